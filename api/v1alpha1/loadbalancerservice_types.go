@@ -1,0 +1,232 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// MaxMembers is the most members that one service may have. It keeps an object within etcd's size limit.
+const MaxMembers = 6000
+
+// EventTimeAnnotation holds, in RFC 3339 form, when pacer received the Marathon event behind the latest spec change.
+const EventTimeAnnotation = "pacer.dev/event-time"
+
+// LoadBalancerService is one pool with at most one listener. pacer makes one for each
+// port of a labelled Marathon app, and you can write your own.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=lbs,categories=pacer
+// +kubebuilder:printcolumn:name="App",type=string,JSONPath=`.status.app`
+// +kubebuilder:printcolumn:name="Address",type=string,JSONPath=`.status.address`
+// +kubebuilder:printcolumn:name="Members",type=string,JSONPath=`.status.members`,description="Members up, of those on the device"
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Partition",type=string,JSONPath=`.status.partition`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+// +kubebuilder:selectablefield:JSONPath=`.status.app`
+// +kubebuilder:selectablefield:JSONPath=`.status.address`
+// +kubebuilder:selectablefield:JSONPath=`.status.partition`
+// +kubebuilder:selectablefield:JSONPath=`.status.ready`
+// +kubebuilder:selectablefield:JSONPath=`.status.reason`
+type LoadBalancerService struct {
+	metav1.TypeMeta `json:",inline"`
+	// Metadata is the standard object metadata.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// Spec is what the devices should serve.
+	Spec LoadBalancerServiceSpec `json:"spec"`
+
+	// Status is what the devices serve, and why that differs from the spec if it does.
+	// +optional
+	// +kubebuilder:default={observedGeneration:-1}
+	Status LoadBalancerServiceStatus `json:"status,omitzero"`
+}
+
+// LoadBalancerServiceList is a list of LoadBalancerService objects.
+// +kubebuilder:object:root=true
+type LoadBalancerServiceList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+	Items           []LoadBalancerService `json:"items"`
+}
+
+// ServiceState says whether a service should exist.
+// +kubebuilder:validation:Enum=Present;Absent
+type ServiceState string
+
+// The states of a service.
+const (
+	StatePresent ServiceState = "Present"
+	StateAbsent  ServiceState = "Absent"
+)
+
+// LoadBalancerServiceSpec is what the devices should serve. Each part has one writer.
+type LoadBalancerServiceSpec struct {
+	// Source is the Marathon app that this object was generated from. pacer writes it.
+	// Absent means that the object is hand-written.
+	// +optional
+	Source *Source `json:"source,omitempty"`
+
+	// Generated holds the last good settings read from the app's labels. pacer writes it.
+	// +optional
+	Generated *Settings `json:"generated,omitempty"`
+
+	// Declared holds settings that people wrote or approved. It replaces generated as a whole.
+	// +optional
+	Declared *Settings `json:"declared,omitempty"`
+
+	// MemberSets hold the members, one set for each source. pacer writes the sets that
+	// name an app; give your own another name, such as static.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	MemberSets []MemberSet `json:"memberSets,omitempty"`
+
+	// Drain lists the members that should get no new traffic. An entry for a task goes when the task does.
+	// +optional
+	// +listType=map
+	// +listMapKey=token
+	// +kubebuilder:validation:MaxItems=6000
+	Drain []Drain `json:"drain,omitempty"`
+
+	// Paused stops every device write for this service, member changes included.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+
+	// State Absent removes the service from the devices; the object goes once they confirm.
+	// The default is Present.
+	// +optional
+	State ServiceState `json:"state,omitempty"`
+}
+
+// Source identifies where a generated object came from.
+type Source struct {
+	// Marathon is the framework id of the Marathon that runs the app.
+	// +optional
+	// +kubebuilder:validation:MaxLength=255
+	Marathon string `json:"marathon,omitempty"`
+
+	// Group is the app id, or the name of the deployment group whose apps feed the service.
+	// +kubebuilder:validation:MaxLength=1024
+	Group string `json:"group"`
+
+	// PortIndex counts the app's service ports from 0.
+	// +optional
+	PortIndex int32 `json:"portIndex"`
+
+	// RequireApproval keeps generated from being applied: only declared settings reach a device.
+	// +optional
+	RequireApproval bool `json:"requireApproval,omitempty"`
+}
+
+// MemberSet is the members that come from one source.
+type MemberSet struct {
+	// Name identifies the set. pacer names an app's set after the app id, with its leading slash.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Name string `json:"name"`
+
+	// Weight is the set's share of traffic in percent, whatever its size. Sets without one
+	// share what is left. With no weights at all, every member counts the same.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	Weight *int32 `json:"weight,omitempty"`
+
+	// Incomplete says that some members could not be listed, so no member leaves the device.
+	// +optional
+	Incomplete bool `json:"incomplete,omitempty"`
+
+	// Members are sorted by address and port.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=6000
+	Members []Member `json:"members,omitempty"`
+}
+
+// Member is one backend.
+type Member struct {
+	// Address is an IPv4 or IPv6 literal.
+	// +kubebuilder:validation:MaxLength=45
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,3}(\.[0-9]{1,3}){3}|[0-9A-Fa-f:.]*:[0-9A-Fa-f:.]*)$`
+	Address string `json:"address"`
+
+	// Port is the backend's port.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	Port int32 `json:"port"`
+
+	// TaskID is the Marathon task that listens there. Absent for a static member.
+	// +optional
+	TaskID string `json:"taskID,omitempty"`
+
+	// Unconfirmed marks a member of unknown health. It stays if it is on the device, and is never added.
+	// +optional
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+}
+
+// DrainMode is how far a drain goes.
+// +kubebuilder:validation:Enum=Disable;Offline
+type DrainMode string
+
+// The drain modes.
+const (
+	DrainDisable DrainMode = "Disable"
+	DrainOffline DrainMode = "Offline"
+)
+
+// Drain asks the devices to take one member out of service without cutting its connections.
+// +kubebuilder:validation:XValidation:rule="has(self.taskID) || has(self.member)",message="set taskID or member"
+type Drain struct {
+	// Token is new for each request. A device echoes it in status once it has acted on the request.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	Token string `json:"token"`
+
+	// TaskID selects the member of this task. It wins over member.
+	// +optional
+	TaskID string `json:"taskID,omitempty"`
+
+	// Member selects the member at this ADDRESS:PORT.
+	// +optional
+	Member string `json:"member,omitempty"`
+
+	// Mode Disable still admits sticky clients. Offline, the default, disables the member,
+	// then forces it offline, then counts its connections.
+	// +optional
+	Mode DrainMode `json:"mode,omitempty"`
+
+	// RequestedBy names the writer of this entry, such as operator.
+	// +optional
+	RequestedBy string `json:"requestedBy,omitempty"`
+
+	// Reason is free text for whoever is on call next.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Reason string `json:"reason,omitempty"`
+
+	// Since is when the drain was asked for.
+	// +optional
+	Since *metav1.Time `json:"since,omitempty"`
+}
+
+// Settings returns the settings that apply: declared, else generated unless it needs approval.
+// With none, a device keeps the settings it has and only follows the members.
+func (s *LoadBalancerServiceSpec) Settings() *Settings {
+	if s.Declared != nil || (s.Source != nil && s.Source.RequireApproval) {
+		return s.Declared
+	}
+	return s.Generated
+}
+
+// MembersFrom returns the app and port that feed the service, or nil if there is none.
+func (s *LoadBalancerServiceSpec) MembersFrom() *MembersFrom {
+	if set := s.Settings(); set != nil && set.MembersFrom != nil {
+		return set.MembersFrom
+	}
+	if s.Source != nil {
+		return &MembersFrom{App: s.Source.Group, PortIndex: s.Source.PortIndex}
+	}
+	return nil
+}

@@ -1,0 +1,38 @@
+package summary
+
+import (
+	"cmp"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+)
+
+// RepeatedDrift is how often an object must drift before it points to a second writer.
+const RepeatedDrift = 3
+
+// Balancer recomputes Stalled and Degraded from Ready, MarathonFresh, the holds and the drift.
+func Balancer(lb *v1alpha1.LoadBalancer) {
+	status := &lb.Status
+	var stalled, held, stale, drifting finding
+	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil &&
+		ready.Status == metav1.ConditionFalse && !passes(ready.Reason) {
+		stalled = finding{ready.Reason, ready.Message}
+	}
+	for _, hold := range status.Holds {
+		held = finding{v1alpha1.ReasonRemovalHeld, fmt.Sprintf(
+			"the removal of %d services and %d members is held; if it is intended, run pacer release", hold.Services, hold.Members)}
+	}
+	if fresh := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionMarathonFresh); fresh != nil && fresh.Status == metav1.ConditionFalse {
+		stale = finding{"MarathonStale", fresh.Message}
+	}
+	for _, drift := range status.Drift {
+		if drift.Count >= RepeatedDrift {
+			drifting = finding{v1alpha1.ReasonRepeatedDrift, "something else keeps changing " + drift.Object + "; look for a second controller"}
+		}
+	}
+	flag(&status.Conditions, status.ObservedGeneration, v1alpha1.ConditionStalled, stalled)
+	flag(&status.Conditions, status.ObservedGeneration, v1alpha1.ConditionDegraded, cmp.Or(held, stale, drifting))
+}

@@ -1,0 +1,197 @@
+// Package summary derives conditions and columns from the parts of a status.
+// Whoever writes a part calls it in the same write, so the two never disagree.
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+)
+
+const maxMessage = 4096
+
+// finding is a reason with its message. The zero value means that there is nothing to say.
+type finding struct{ reason, message string }
+
+// Service recomputes everything in the status except the source and device reports.
+func Service(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) {
+	status := &svc.Status
+	status.ObservedGeneration = svc.Generation
+	devices := Expected(svc, balancers)
+	blocked, behind := fromDevices(svc, devices)
+	invalid, doubtful := fromSource(status.Source)
+	unready := cmp.Or(invalid, fromSettings(&svc.Spec, len(devices)), blocked)
+	if svc.Spec.State == v1alpha1.StateAbsent {
+		unready = cmp.Or(blocked, finding{v1alpha1.ReasonRemoving, "the devices are removing the service"})
+	}
+
+	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, ObservedGeneration: svc.Generation,
+		Reason: v1alpha1.ReasonApplied, Message: "the devices accepted this generation"}
+	var reconciling, stalled finding
+	if unready.reason != "" {
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, unready.reason, clip(unready.message)
+		if passes(unready.reason) {
+			reconciling = unready
+		} else {
+			stalled = unready
+		}
+	}
+	meta.SetStatusCondition(&status.Conditions, ready)
+	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionReconciling, reconciling)
+	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionStalled, stalled)
+	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionDegraded, cmp.Or(doubtful, behind, warning(status)))
+	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionOverridden, overridden(&svc.Spec))
+	status.Ready, status.Reason = ready.Status, ready.Reason
+	columns(svc, devices)
+}
+
+// Expected returns the devices whose report the service needs.
+func Expected(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) []*v1alpha1.LoadBalancer {
+	settings := cmp.Or(svc.Spec.Settings(), svc.Spec.Generated)
+	// A retirement with no settings is an orphan's, which any device may hold.
+	anywhere := settings == nil && svc.Spec.State == v1alpha1.StateAbsent
+	var expected []*v1alpha1.LoadBalancer
+	for i := range balancers {
+		lb := &balancers[i]
+		if anywhere || lb.Status.Serves(settings) || svc.Status.Device(lb.Name) != nil {
+			expected = append(expected, lb)
+		}
+	}
+	slices.SortFunc(expected, func(a, b *v1alpha1.LoadBalancer) int { return strings.Compare(a.Name, b.Name) })
+	return expected
+}
+
+// Accepted reports whether the named device has accepted the service's current generation.
+func Accepted(svc *v1alpha1.LoadBalancerService, device string) bool {
+	report := svc.Status.Device(device)
+	return report != nil && report.AppliedGeneration == svc.Generation && report.Reason == v1alpha1.ReasonApplied
+}
+
+// passes reports whether a reason goes away without a person's help.
+func passes(reason string) bool {
+	return reason == v1alpha1.ReasonProgressing || reason == v1alpha1.ReasonRemoving || reason == v1alpha1.ReasonUnreachable
+}
+
+func fromDevices(svc *v1alpha1.LoadBalancerService, devices []*v1alpha1.LoadBalancer) (blocked, behind finding) {
+	activeHasIt := slices.ContainsFunc(devices, func(lb *v1alpha1.LoadBalancer) bool {
+		return lb.Status.Role == v1alpha1.RoleActive && lb.Status.Reachable && Accepted(svc, lb.Name)
+	})
+	for _, lb := range devices {
+		if Accepted(svc, lb.Name) {
+			continue
+		}
+		found := finding{v1alpha1.ReasonProgressing, "waiting for " + lb.Name}
+		if report := svc.Status.Device(lb.Name); report != nil && report.ObservedGeneration == svc.Generation {
+			found = finding{cmp.Or(report.Reason, found.reason), lb.Name + ": " + report.Message}
+		}
+		switch {
+		case activeHasIt && lb.Status.Role != "" && !lb.Status.Reachable:
+			behind = finding{v1alpha1.ReasonStandbyBehind, lb.Name + " is away and will catch up when it returns"}
+		case blocked.reason == "" || (passes(blocked.reason) && !passes(found.reason)):
+			blocked = found
+		}
+	}
+	return blocked, behind
+}
+
+func fromSource(source *v1alpha1.SourceStatus) (invalid, doubtful finding) {
+	if source == nil {
+		return invalid, doubtful
+	}
+	for _, problem := range source.Problems {
+		into := &doubtful
+		if problem.Blocking {
+			into = &invalid
+		}
+		if into.reason == "" {
+			*into = finding{problem.Reason, problem.Message}
+		} else {
+			into.message += "; " + problem.Message
+		}
+	}
+	if source.Held {
+		doubtful = finding{v1alpha1.ReasonRemovalHeld, "vanished from Marathon with much else, so nothing is removed; if that is intended, run pacer release"}
+	}
+	return invalid, doubtful
+}
+
+func fromSettings(spec *v1alpha1.LoadBalancerServiceSpec, devices int) finding {
+	switch {
+	case spec.Declared == nil && spec.Generated == nil:
+		return finding{v1alpha1.ReasonNoSettings, "neither spec.generated nor spec.declared is set"}
+	case spec.Declared == nil && needsApproval(spec):
+		return finding{v1alpha1.ReasonAwaitingApproval, "no settings are approved yet: run pacer export, review the file and apply it"}
+	case devices == 0:
+		return finding{v1alpha1.ReasonNoDevice, "no device of this installation has the partition or group that the settings name"}
+	}
+	return finding{}
+}
+
+func needsApproval(spec *v1alpha1.LoadBalancerServiceSpec) bool {
+	return spec.Source != nil && spec.Source.RequireApproval
+}
+
+func overridden(spec *v1alpha1.LoadBalancerServiceSpec) finding {
+	switch {
+	case spec.Declared == nil || spec.Generated == nil || equality.Semantic.DeepEqual(spec.Declared, spec.Generated):
+		return finding{}
+	case needsApproval(spec):
+		return finding{v1alpha1.ReasonAwaitingApproval, "the labels ask for settings that are not approved yet: see pacer diff"}
+	}
+	return finding{v1alpha1.ReasonDeclaredDiffers, "spec.declared applies, and differs from what the labels ask for"}
+}
+
+func warning(status *v1alpha1.LoadBalancerServiceStatus) finding {
+	for _, report := range status.Devices {
+		if len(report.Warnings) > 0 {
+			return finding{v1alpha1.ReasonDeviceWarning, report.Name + ": " + strings.Join(report.Warnings, "; ")}
+		}
+	}
+	return finding{}
+}
+
+// columns shows the device that serves the traffic: any but a standby.
+func columns(svc *v1alpha1.LoadBalancerService, devices []*v1alpha1.LoadBalancer) {
+	status := &svc.Status
+	status.App, status.Partition, status.Address, status.Members = "", "", "", ""
+	if from := svc.Spec.MembersFrom(); from != nil {
+		status.App = from.App
+	}
+	if settings := cmp.Or(svc.Spec.Settings(), svc.Spec.Generated); settings != nil && settings.BigIP != nil {
+		status.Partition = settings.BigIP.Partition
+	}
+	for _, lb := range devices {
+		report := status.Device(lb.Name)
+		if report == nil || report.Placement == nil {
+			continue
+		}
+		status.Address, status.Members = strings.Join(report.Addresses, ","), fmt.Sprintf("%d/%d", report.Up, report.Total)
+		if lb.Status.Reachable && lb.Status.Role != v1alpha1.RoleStandby {
+			return
+		}
+	}
+}
+
+// flag keeps a condition present only while it holds, as kstatus expects.
+func flag(conditions *[]metav1.Condition, generation int64, kind string, found finding) {
+	if found.reason == "" {
+		meta.RemoveStatusCondition(conditions, kind)
+		return
+	}
+	meta.SetStatusCondition(conditions, metav1.Condition{Type: kind, Status: metav1.ConditionTrue,
+		ObservedGeneration: generation, Reason: found.reason, Message: clip(found.message)})
+}
+
+func clip(message string) string {
+	if len(message) <= maxMessage {
+		return message
+	}
+	return strings.ToValidUTF8(message[:maxMessage], "") + "…"
+}
