@@ -1,0 +1,158 @@
+package marathon
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"strings"
+)
+
+// wireApp shadows the fields in which a null entry must count as absent, not as a zero value.
+type wireApp struct {
+	App
+	Labels          map[string]*string `json:"labels"`
+	HealthChecks    []*HealthCheck     `json:"healthChecks"`
+	PortDefinitions []*PortDefinition  `json:"portDefinitions"`
+}
+
+// DecodeApp reads one app, bare or as {"app": ...}. An app that has an id but
+// is otherwise of the wrong shape is returned with Err set, and no error.
+func DecodeApp(data []byte) (*App, error) {
+	var reply struct {
+		wireApp
+		Wrapped *wireApp `json:"app"`
+	}
+	err := json.Unmarshal(data, &reply)
+	if err != nil && !wrongShape(err) {
+		return nil, fmt.Errorf("decode app: %w", err)
+	}
+	wire := &reply.wireApp
+	if wire.ID == "" && reply.Wrapped != nil {
+		wire = reply.Wrapped
+	}
+	if wire.ID == "" {
+		return nil, errors.New("decode app: it has no id")
+	}
+	return wire.app(err), nil
+}
+
+// DecodeApps reads a reply to GET /v2/apps, holding one app's JSON in memory at a time.
+// A reply that is cut short or has no list of apps is an error, never an empty cluster.
+// An app of the wrong shape is kept with Err set, and an entry with no id is dropped.
+func DecodeApps(r io.Reader) ([]*App, error) {
+	apps, err := decodeListing(json.NewDecoder(r))
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	if err != nil {
+		return nil, fmt.Errorf("decode apps: %w", err)
+	}
+	return apps, nil
+}
+
+func decodeListing(dec *json.Decoder) ([]*App, error) {
+	if err := expect(dec, '{', "the reply is not a JSON object"); err != nil {
+		return nil, err
+	}
+	var apps []*App
+	for dec.More() {
+		key, err := dec.Token()
+		if err != nil {
+			return nil, err
+		}
+		if key == "apps" {
+			apps, err = decodeList(dec)
+		} else {
+			err = dec.Decode(new(json.RawMessage))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := expect(dec, '}', "the reply does not end"); err != nil {
+		return nil, err
+	}
+	if apps == nil {
+		return nil, errors.New(`the reply has no "apps" key`)
+	}
+	return apps, nil
+}
+
+func decodeList(dec *json.Decoder) ([]*App, error) {
+	if err := expect(dec, '[', `"apps" is not a list`); err != nil {
+		return nil, err
+	}
+	apps := []*App{}
+	for dec.More() {
+		var wire wireApp
+		err := dec.Decode(&wire)
+		if err != nil && !wrongShape(err) {
+			return nil, err
+		}
+		if wire.ID != "" {
+			apps = append(apps, wire.app(err))
+		}
+	}
+	return apps, expect(dec, ']', `"apps" does not end`)
+}
+
+func expect(dec *json.Decoder, want json.Delim, otherwise string) error {
+	token, err := dec.Token()
+	if err == nil && token != want {
+		return errors.New(otherwise)
+	}
+	return err
+}
+
+// wrongShape reports an error after which encoding/json has still read the whole value.
+func wrongShape(err error) bool {
+	_, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	return ok
+}
+
+func (w *wireApp) app(shapeErr error) *App {
+	app := w.App
+	app.ID = ParseAppID(string(app.ID))
+	if w.Labels != nil {
+		app.Labels = make(map[string]string, len(w.Labels))
+	}
+	for name, value := range w.Labels {
+		if value != nil {
+			app.Labels[name] = *value
+		}
+	}
+	app.HealthChecks = present(w.HealthChecks)
+	app.PortDefinitions = present(w.PortDefinitions)
+	if e, ok := errors.AsType[*json.UnmarshalTypeError](shapeErr); ok {
+		field := strings.NewReplacer("wireApp.", "", "App.", "", "app.", "").Replace(e.Field)
+		app.Err = fmt.Errorf("%s: found a JSON %s where %s belongs", field, e.Value, jsonKind(e.Type))
+	}
+	return &app
+}
+
+func present[T any](entries []*T) []T {
+	var kept []T
+	for _, entry := range entries {
+		if entry != nil {
+			kept = append(kept, *entry)
+		}
+	}
+	return kept
+}
+
+func jsonKind(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Int:
+		return "an integer"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "a list"
+	default:
+		return "an object"
+	}
+}
