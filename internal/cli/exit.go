@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// usageExitsTwo is the annotation of a command that exits 2 for a wrong or missing setting.
+// Without it every error exits 1, which leaves 2 free to mean "there are changes".
+const usageExitsTwo = "pacer.dev/usage-exits-two"
+
+// usageError is a wrong or missing setting.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// exitError ends the process with a chosen code.
+type exitError struct {
+	code int
+	// err is printed unless it is nil.
+	err error
+}
+
+func (e exitError) Error() string {
+	if e.err == nil {
+		return fmt.Sprintf("exit code %d", e.code)
+	}
+	return e.err.Error()
+}
+
+func (e exitError) Unwrap() error { return e.err }
+
+func flagError(_ *cobra.Command, err error) error {
+	// pflag would quote the rest of "-pSECRET".
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {
+		err = fmt.Errorf("unknown flag: -%s", unknown.GetSpecifiedName())
+	}
+	return usageError{err}
+}
+
+// report prints a command's error and returns the exit code.
+func report(cmd *cobra.Command, err error) int {
+	if err == nil {
+		return 0
+	}
+	code := 1
+	if exit, ok := errors.AsType[exitError](err); ok {
+		if code = exit.code; exit.err == nil {
+			return code
+		}
+	}
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		cmd.PrintErrln("pacer:", line)
+	}
+	if _, ok := errors.AsType[usageError](err); ok {
+		cmd.PrintErrf("See '%s --help'.\n", cmd.CommandPath())
+		if _, ok := cmd.Annotations[usageExitsTwo]; ok {
+			code = 2
+		}
+	}
+	return code
+}

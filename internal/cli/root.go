@@ -1,0 +1,145 @@
+// Package cli is pacer's command line. Each command has a file of its own, which registers it.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pacer-lb/pacer/internal/settings"
+	"github.com/pacer-lb/pacer/internal/store"
+)
+
+// Process is what a command sees of the outside.
+type Process struct {
+	// Args excludes the program's name.
+	Args   []string
+	Stdin  io.Reader
+	Stdout io.Writer
+	Stderr io.Writer
+	// Embedded starts the embedded store. It is passed in because it is slow to link.
+	Embedded store.StartFunc
+}
+
+var commands []func() *cobra.Command
+
+// register adds a command. Call it from an init function.
+func register(newCommand func() *cobra.Command) { commands = append(commands, newCommand) }
+
+// Main runs the process's command line and returns its exit code.
+func Main(embedded store.StartFunc) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	return Execute(ctx, Process{Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Embedded: embedded})
+}
+
+// Execute runs one command line and returns its exit code.
+func Execute(ctx context.Context, p Process) int {
+	root := newRootCommand(p.Embedded)
+	root.SetIn(p.Stdin)
+	root.SetOut(p.Stdout)
+	root.SetErr(p.Stderr)
+	cmd, args, err := normalize(root, p.Args)
+	if err == nil {
+		root.SetArgs(append([]string{}, args...)) // Given nil, cobra reads os.Args.
+		cmd, err = root.ExecuteContextC(ctx)
+	}
+	return report(cmd, err)
+}
+
+func newRootCommand(embedded store.StartFunc) *cobra.Command {
+	root := newRunCommand(embedded)
+	root.Use = "pacer"
+	root.Short = "Keep load balancers in step with Marathon"
+	root.Long = "pacer keeps load balancers in step with Marathon.\n\nWith no command, it runs the operator: `pacer FLAGS` is `pacer run FLAGS`."
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SuggestionsMinimumDistance = 2
+	root.SetVersionTemplate("pacer {{.Version}}\n")
+	root.SetUsageFunc(printUsage)
+	root.SetFlagErrorFunc(flagError)
+	root.AddCommand(newRunCommand(embedded))
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand())
+	}
+	return root
+}
+
+// normalize finds the command and rewrites the old controller's argument forms for it.
+func normalize(root *cobra.Command, args []string) (*cobra.Command, []string, error) {
+	cmd, _, err := root.Find(args)
+	if err != nil {
+		return cmd, nil, usageError{err}
+	}
+	cmd.InitDefaultHelpFlag()
+	cmd.InitDefaultVersionFlag()
+	if args, err = settings.Normalize(cmd.Flags(), args); err != nil {
+		return cmd, nil, usageError{err}
+	}
+	return cmd, args, nil
+}
+
+// bind gives cmd the groups' flags and --config. Before RunE the groups are filled from flags,
+// variables and the file, and validated. A PreRunE that cmd already has runs between those two steps.
+func bind(cmd *cobra.Command, groups ...settings.Group) {
+	set := settings.Bind(cmd.Flags(), groups...)
+	adjust := cmd.PreRunE
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		err := set.Load()
+		if err == nil && adjust != nil {
+			err = adjust(cmd, args)
+		}
+		if err == nil {
+			err = set.Validate()
+		}
+		if err != nil {
+			return usageError{err}
+		}
+		return nil
+	}
+}
+
+// noArgs is cobra.NoArgs for a command that takes secrets: a stray word may be half a password, so it is not quoted.
+func noArgs(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return nil
+	case !cmd.HasSubCommands() || cmd.Flags().NFlag() > 0:
+		return usageError{errors.New("an argument belongs to no flag: quote values that hold spaces, " +
+			"repeat a flag for each value, and turn a switch off with --flag=false")}
+	}
+	hint := ""
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		hint = "; did you mean " + strings.Join(near, " or ") + "?"
+	}
+	return usageError{fmt.Errorf("unknown command %q%s", args[0], hint)}
+}
+
+func printUsage(cmd *cobra.Command) error {
+	var out strings.Builder
+	out.WriteString("Usage:\n")
+	if cmd.Runnable() {
+		fmt.Fprintf(&out, "  %s\n", cmd.UseLine())
+	}
+	if cmd.HasAvailableSubCommands() {
+		fmt.Fprintf(&out, "  %s COMMAND\n\nCommands:\n", cmd.CommandPath())
+		for _, sub := range cmd.Commands() {
+			if sub.IsAvailableCommand() {
+				fmt.Fprintf(&out, "  %-*s %s\n", sub.NamePadding(), sub.Name(), sub.Short)
+			}
+		}
+	}
+	if cmd.HasExample() {
+		fmt.Fprintf(&out, "\nExamples:\n%s\n", cmd.Example)
+	}
+	out.WriteString(settings.Usage(cmd.Flags()))
+	_, err := io.WriteString(cmd.OutOrStderr(), out.String())
+	return err
+}

@@ -1,0 +1,112 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pacer-lb/pacer/internal/textfile"
+)
+
+// BigIP says which devices to configure and how to log in.
+type BigIP struct {
+	Hosts         []string
+	Username      string
+	Password      string
+	PasswordFile  string
+	LoginProvider string
+	CACert        string
+	Fingerprint   string
+	Timeout       time.Duration
+	SyncGroup     string
+	Save          bool
+	SharedNodes   bool
+}
+
+func (b *BigIP) declare(s *Set) {
+	s.section = "BIG-IP"
+	s.list(&b.Hosts, "hostname", "`HOST[:PORT]` or https:// URL of the BIG-IP; repeat it for each unit of a pair")
+	s.text(&b.Username, "username", "", "`name` of the BIG-IP user")
+	s.text(&b.Password, "password", "", "the user's `password`; prefer --password-file, as others can see a command line")
+	s.text(&b.PasswordFile, "password-file", "", "`file` whose first line is the password").rival = "password"
+	s.text(&b.LoginProvider, "bigip-login-provider", "tmos", "`name` of the login provider")
+	s.text(&b.CACert, "bigip-ca-cert", "", "PEM `file` of the CAs to trust for the BIG-IP")
+	s.text(&b.Fingerprint, "bigip-cert-fingerprint", "", "trust the certificate with this SHA-256 `fingerprint`")
+	s.duration(&b.Timeout, "bigip-timeout", time.Minute, 100*time.Millisecond, "time limit for one request to the BIG-IP")
+	s.text(&b.SyncGroup, "bigip-sync-group", "", "write the active unit only, then sync the device `group` of this name")
+	s.toggle(&b.Save, "bigip-save", true, "save the running configuration after changes")
+	s.toggle(&b.SharedNodes, "shared-nodes", false, "create nodes in Common, so that partitions can share an agent")
+}
+
+// Validate implements Group.
+func (b *BigIP) Validate() error {
+	var errs []error
+	if len(b.Hosts) == 0 {
+		errs = append(errs, missing("hostname"))
+	}
+	var units []string
+	for _, host := range b.Hosts {
+		switch unit, err := hostPort(host); {
+		case err != nil:
+			errs = append(errs, fmt.Errorf("--hostname: %w", err))
+		case slices.Contains(units, unit):
+			errs = append(errs, fmt.Errorf("--hostname: %s is given twice", unit))
+		default:
+			units = append(units, unit)
+		}
+	}
+	if b.Username == "" {
+		errs = append(errs, missing("username"))
+	}
+	if b.PasswordFile != "" {
+		if _, err := textfile.Secret(b.PasswordFile); err != nil {
+			errs = append(errs, fmt.Errorf("--password-file: %w", err))
+		}
+	} else if b.Password == "" {
+		errs = append(errs, fmt.Errorf("%w, unless --password-file is given", missing("password")))
+	}
+	return errors.Join(append(errs, readable("bigip-ca-cert", b.CACert))...)
+}
+
+// hostPort reduces each form of --hostname to HOST:PORT.
+func hostPort(text string) (string, error) {
+	if strings.Contains(text, "@") {
+		return "", errors.New("must not hold credentials; use --username and --password-file")
+	}
+	if addr, err := netip.ParseAddr(text); err == nil {
+		return net.JoinHostPort(addr.String(), "443"), nil
+	}
+	full := text
+	if !strings.Contains(text, "://") {
+		full = "https://" + text
+	}
+	u, err := url.Parse(full)
+	if err != nil || u.Scheme != "https" || u.Hostname() == "" || strings.Contains(u.Host, ",") ||
+		(u.Path != "" && u.Path != "/") || u.RawQuery != "" || u.Fragment != "" {
+		return "", fmt.Errorf("%q must be HOST, HOST:PORT or an https:// URL with no path", text)
+	}
+	port := uint64(443)
+	if u.Port() != "" {
+		if port, err = strconv.ParseUint(u.Port(), 10, 16); err != nil || port == 0 {
+			return "", fmt.Errorf("the port of %q must be 1 to 65535", text)
+		}
+	}
+	return net.JoinHostPort(strings.ToLower(u.Hostname()), strconv.FormatUint(port, 10)), nil
+}
+
+// readable checks a file that is optional.
+func readable(flag, path string) error {
+	if path == "" {
+		return nil
+	}
+	if _, err := textfile.Read(path, textfile.SmallLimit); err != nil {
+		return fmt.Errorf("--%s: %w", flag, err)
+	}
+	return nil
+}

@@ -1,0 +1,113 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// Marathon says which Marathon to follow.
+type Marathon struct {
+	URLs          []string
+	StreamTimeout time.Duration
+	// Optional is set by a command that has another source of apps.
+	Optional bool
+}
+
+func (m *Marathon) declare(s *Set) {
+	s.section = "Marathon"
+	s.list(&m.URLs, "marathon,m", "`URL` of Marathon; give several for failover")
+	s.duration(&m.StreamTimeout, "sse-timeout,t", 30*time.Second, time.Second, "how long the event stream may be silent before it is checked")
+}
+
+// Validate implements Group.
+func (m *Marathon) Validate() error {
+	if len(m.URLs) == 0 && !m.Optional {
+		return missing("marathon")
+	}
+	for i, text := range m.URLs {
+		// The URL is not quoted, as it may hold a password.
+		if u, err := url.Parse(text); err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") {
+			return fmt.Errorf("--marathon: URL %d must look like http://HOST:PORT or https://HOST/PATH", i+1)
+		}
+	}
+	return nil
+}
+
+// MarathonAuth says how to reach Marathon and log in.
+type MarathonAuth struct {
+	CACert              string
+	CredentialFile      string
+	DCOSCredentials     string
+	DCOSCredentialsFile string
+	DCOSToken           string
+	DCOSTokenFile       string
+	Timeout             time.Duration
+	// Insecure covers Marathon alone; InsecureEverywhere covers the BIG-IP too.
+	Insecure           bool
+	InsecureEverywhere bool
+}
+
+func (m *MarathonAuth) declare(s *Set) {
+	s.section = "Marathon"
+	s.duration(&m.Timeout, "marathon-timeout", 30*time.Second, 100*time.Millisecond, "time limit for one request to Marathon")
+	s.text(&m.CredentialFile, "marathon-auth-credential-file", "", "`file` holding user:password for basic auth; overrides the DC/OS settings")
+	s.text(&m.DCOSToken, "dcos-auth-token", "", "DC/OS `token`; overrides the service account")
+	s.text(&m.DCOSTokenFile, "dcos-auth-token-file", "", "`file` holding the DC/OS token").rival = "dcos-auth-token"
+	s.text(&m.DCOSCredentials, "dcos-auth-credentials", "", "DC/OS service account as `JSON` with scheme, uid, private_key and login_endpoint")
+	s.text(&m.DCOSCredentialsFile, "dcos-auth-credentials-file", "", "`file` holding the DC/OS service account").rival = "dcos-auth-credentials"
+	s.text(&m.CACert, "marathon-ca-cert", "", "PEM `file` of the CAs to trust for Marathon and the DC/OS login")
+	s.toggle(&m.Insecure, "marathon-insecure-skip-verify", false, "do not verify Marathon's certificate")
+	s.toggle(&m.InsecureEverywhere, "insecure-skip-verify", false, "verify no certificate, neither Marathon's nor the BIG-IP's")
+}
+
+// Validate implements Group.
+func (m *MarathonAuth) Validate() error {
+	return errors.Join(
+		readable("marathon-ca-cert", m.CACert),
+		readable("marathon-auth-credential-file", m.CredentialFile),
+		readable("dcos-auth-token-file", m.DCOSTokenFile),
+		readable("dcos-auth-credentials-file", m.DCOSCredentialsFile))
+}
+
+// Labels says which apps are served and how their labels are read.
+type Labels struct {
+	Partitions             []string
+	HealthCheck            bool
+	SNATPool               string
+	AppPrefixes            []string
+	FrameworkName          string
+	PreferContainerAddress bool
+}
+
+func (l *Labels) declare(s *Set) {
+	s.section = "Apps"
+	s.list(&l.Partitions, "partition", "`name` of a BIG-IP partition to manage; repeats")
+	s.toggle(&l.HealthCheck, "health-check,H", false, "leave out tasks that do not pass their Marathon health checks")
+	s.text(&l.SNATPool, "vs-snat-pool-name", "", "`name` of the SNAT pool for virtual servers, in place of automap")
+	s.list(&l.AppPrefixes, "app-prefix", "serve only apps under this `path`, such as /shop; repeats")
+	s.toggle(&l.PreferContainerAddress, "prefer-container-address", false, "send traffic to a task's own address where it has one, not to its agent")
+	framework := s.text(&l.FrameworkName, "framework-name", "", "ignore the app whose id is / and this `name`")
+	framework.variables = append(framework.variables, "FRAMEWORK_NAME")
+}
+
+// Validate implements Group.
+func (l *Labels) Validate() error {
+	if len(l.Partitions) == 0 {
+		return missing("partition")
+	}
+	for _, name := range l.Partitions {
+		if name == "" || strings.ContainsAny(name, `*/~,[]"'`) || strings.ContainsFunc(name, unicode.IsSpace) {
+			return fmt.Errorf("--partition: %q is not a partition name; repeat the flag for each one, as there is no wildcard", name)
+		}
+	}
+	for _, prefix := range l.AppPrefixes {
+		if !strings.HasPrefix(prefix, "/") {
+			return fmt.Errorf("--app-prefix: %q must start with /, as app ids do", prefix)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,152 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.uber.org/zap/zapcore"
+
+	"github.com/pacer-lb/pacer/internal/guard"
+)
+
+// Run is every setting of the operator.
+type Run struct {
+	Marathon     Marathon
+	MarathonAuth MarathonAuth
+	Labels       Labels
+	BigIP        BigIP
+	Changes      Changes
+	Store        Store
+	Endpoints    Endpoints
+	Logging      Logging
+}
+
+func (r *Run) groups() []Group {
+	return []Group{&r.Marathon, &r.MarathonAuth, &r.Labels, &r.BigIP, &r.Changes, &r.Store, &r.Endpoints, &r.Logging}
+}
+
+func (r *Run) declare(s *Set) {
+	for _, group := range r.groups() {
+		group.declare(s)
+	}
+}
+
+// Validate implements Group.
+func (r *Run) Validate() error { return validateAll(r.groups()) }
+
+// Changes says what pacer may change, and when.
+type Changes struct {
+	OwnerID         string
+	Adopt           bool
+	DryRun          bool
+	RequireApproval bool
+	Threshold       guard.Threshold
+	VerifyInterval  time.Duration
+}
+
+var ownerID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+
+func (c *Changes) declare(s *Set) {
+	s.section = "Changes"
+	s.duration(&c.VerifyInterval, "verify-interval,v", 30*time.Second, time.Second, "time between full comparisons with Marathon and each device")
+	s.text(&c.OwnerID, "owner-id", "pacer", "`id` that marks this installation's objects on a device")
+	s.toggle(&c.Adopt, "adopt", false, "take over device objects that have a wanted name and that someone else made")
+	s.toggle(&c.DryRun, "dry-run", false, "write nothing to a device or to Marathon, and show in status what would change")
+	s.toggle(&c.RequireApproval, "require-approval", false, "apply only declared settings; members still follow their tasks")
+	s.count(&c.Threshold.Percent, "hold-percent", guard.Default.Percent, "hold unannounced removals from this `percentage` of services or members; above 100, never")
+	s.count(&c.Threshold.Minimum, "hold-minimum", guard.Default.Minimum, "never hold fewer removals than this")
+}
+
+// Validate implements Group.
+func (c *Changes) Validate() error {
+	if !ownerID.MatchString(c.OwnerID) {
+		return fmt.Errorf("--owner-id: %q must be 1 to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit", c.OwnerID)
+	}
+	return nil
+}
+
+// Off is the address that turns an endpoint off.
+const Off = "0"
+
+// Endpoints are the operator's HTTP listeners. All are off by default: marathon-bigip-ctlr
+// opened no port, and on a Mesos agent the usual ones belong to Marathon or to other tasks.
+type Endpoints struct {
+	Metrics string
+	Probes  string
+	Pprof   string
+}
+
+func (e *Endpoints) declare(s *Set) {
+	s.section = "Monitoring"
+	s.text(&e.Metrics, "metrics-bind-address", Off, "`address` for /metrics, such as :9090; 0 is off")
+	s.text(&e.Probes, "health-probe-bind-address", Off, "`address` for /healthz and /readyz; 0 is off")
+	s.text(&e.Pprof, "pprof-bind-address", Off, "`address` for /debug/pprof; 0 is off")
+}
+
+// Validate implements Group.
+func (e *Endpoints) Validate() error {
+	return errors.Join(
+		validAddress("metrics-bind-address", e.Metrics),
+		validAddress("health-probe-bind-address", e.Probes),
+		validAddress("pprof-bind-address", e.Pprof))
+}
+
+func validAddress(flag, address string) error {
+	if address == Off {
+		return nil
+	}
+	_, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil {
+		return fmt.Errorf("--%s: %q must be HOST:PORT, :PORT or 0", flag, address)
+	}
+	return nil
+}
+
+// Logging says what is logged, and where writes are recorded.
+type Logging struct {
+	AuditLog string
+
+	level  string
+	format string
+}
+
+var levels = map[string]zapcore.Level{
+	"debug": zapcore.DebugLevel, "info": zapcore.InfoLevel, "warning": zapcore.WarnLevel, "warn": zapcore.WarnLevel,
+	"error": zapcore.ErrorLevel, "critical": zapcore.DPanicLevel,
+}
+
+func (l *Logging) declare(s *Set) {
+	s.section = "Monitoring"
+	s.text(&l.level, "log-level", "info", "least `level` to log: debug, info, warning, error or critical")
+	s.text(&l.format, "log-format", "text", "`format` of the log: text or json; a Python format gives text")
+	s.text(&l.AuditLog, "audit-log", "-", "`file` that gets a JSON line for every write to a device or Marathon; - is standard output")
+}
+
+// Validate implements Group.
+func (l *Logging) Validate() error {
+	var errs []error
+	if _, ok := levels[strings.ToLower(l.level)]; !ok {
+		errs = append(errs, fmt.Errorf("--log-level: %q must be debug, info, warning, error or critical", l.level))
+	}
+	if !l.JSON() && !l.PythonFormat() && !strings.EqualFold(l.format, "text") {
+		errs = append(errs, fmt.Errorf("--log-format: %q must be text or json", l.format))
+	}
+	return errors.Join(errs...)
+}
+
+// Level is the least level to log.
+func (l *Logging) Level() zapcore.Level { return levels[strings.ToLower(l.level)] }
+
+// JSON reports whether the log is JSON.
+func (l *Logging) JSON() bool { return strings.EqualFold(l.format, "json") }
+
+// PythonFormat reports whether the format is one for marathon-bigip-ctlr, which is not followed.
+func (l *Logging) PythonFormat() bool { return strings.Contains(l.format, "%(") }

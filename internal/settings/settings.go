@@ -1,0 +1,199 @@
+// Package settings declares pacer's flags and fills them from the command line, variables and
+// a config file, in that order of precedence. Flags come in groups, so that each command
+// binds only what it uses.
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+// Group is a set of related settings.
+type Group interface {
+	// Validate names every setting that is wrong or missing.
+	Validate() error
+	declare(*Set)
+}
+
+// origin says where a value came from. A greater origin wins.
+type origin int
+
+const (
+	fromDefault origin = iota
+	fromFile
+	fromVariable
+	fromFlag
+)
+
+const sectionAnnotation = "pacer.dev/section"
+
+// setting is one flag with its other names.
+type setting struct {
+	flag *pflag.Flag
+	// variables lists the PACER_ name first, then those of marathon-bigip-ctlr.
+	variables []string
+	// rival names a flag that gives the same thing another way.
+	rival  string
+	origin origin
+}
+
+// Set is the settings of one command.
+type Set struct {
+	flags    *pflag.FlagSet
+	groups   []Group
+	settings []*setting
+	section  string
+	config   string
+}
+
+// Bind adds the groups' flags and --config to flags, and gives the groups their defaults.
+func Bind(flags *pflag.FlagSet, groups ...Group) *Set {
+	s := &Set{flags: flags, groups: groups}
+	flags.SortFlags = false
+	for _, group := range groups {
+		group.declare(s)
+	}
+	s.section = "Settings file"
+	s.text(&s.config, "config", "", "YAML `file` of settings, keyed by flag name")
+	return s
+}
+
+// Load fills what the parsed command line left unset from variables and the config file.
+func (s *Set) Load() error {
+	for _, st := range s.settings {
+		if st.flag.Changed {
+			st.origin = fromFlag
+		} else if err := st.loadVariable(); err != nil {
+			return err
+		}
+	}
+	if s.config != "" {
+		if err := s.loadFile(s.config); err != nil {
+			return fmt.Errorf("--config: %w", err)
+		}
+	}
+	return s.settleRivals()
+}
+
+// Validate checks every group.
+func (s *Set) Validate() error { return validateAll(s.groups) }
+
+func validateAll(groups []Group) error {
+	var errs []error
+	for _, group := range groups {
+		errs = append(errs, group.Validate())
+	}
+	return errors.Join(errs...)
+}
+
+func (st *setting) loadVariable() error {
+	for _, name := range st.variables {
+		// Templates leave variables empty to mean "not set".
+		text := os.Getenv(name)
+		if text == "" {
+			continue
+		}
+		values := []string{text}
+		if st.isList() {
+			values = splitList(text)
+		}
+		if err := st.set(values, fromVariable); err != nil {
+			return fmt.Errorf("%s (--%s): %w", name, st.flag.Name, err)
+		}
+		break
+	}
+	return nil
+}
+
+func (st *setting) set(values []string, from origin) error {
+	st.origin = from
+	for _, value := range values {
+		if err := st.flag.Value.Set(value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (st *setting) isList() bool {
+	_, ok := st.flag.Value.(*listValue)
+	return ok
+}
+
+// settleRivals lets --password-file on the command line replace a password in a variable, and so on.
+func (s *Set) settleRivals() error {
+	for _, st := range s.settings {
+		rival := s.lookup(st.rival)
+		if rival == nil || st.flag.Value.String() == "" || rival.flag.Value.String() == "" {
+			continue
+		}
+		if st.origin == rival.origin {
+			return fmt.Errorf("set only one of --%s and --%s", rival.flag.Name, st.flag.Name)
+		}
+		loser := rival
+		if st.origin < rival.origin {
+			loser = st
+		}
+		if err := loser.flag.Value.Set(""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Set) lookup(name string) *setting {
+	if i := slices.IndexFunc(s.settings, func(st *setting) bool { return st.flag.Name == name }); i >= 0 {
+		return s.settings[i]
+	}
+	return nil
+}
+
+// add declares a flag. names is "long" or "long,s".
+func (s *Set) add(value pflag.Value, names, usage string) *setting {
+	name, short, _ := strings.Cut(names, ",")
+	flag := s.flags.VarPF(value, name, short, usage)
+	flag.Annotations = map[string][]string{sectionAnnotation: {s.section}}
+	st := &setting{flag: flag, variables: append([]string{variableOf(name)}, legacyVariables[name]...)}
+	s.settings = append(s.settings, st)
+	return st
+}
+
+func variableOf(flag string) string {
+	return "PACER_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+func (s *Set) text(p *string, names, value, usage string) *setting {
+	*p = value
+	return s.add((*textValue)(p), names, usage)
+}
+
+func (s *Set) list(p *[]string, names, usage string) {
+	s.add((*listValue)(p), names, usage)
+}
+
+func (s *Set) toggle(p *bool, names string, value bool, usage string) {
+	*p = value
+	s.add((*boolValue)(p), names, usage).flag.NoOptDefVal = "true"
+}
+
+func (s *Set) count(p *int, names string, value int, usage string) {
+	*p = value
+	s.add((*countValue)(p), names, usage)
+}
+
+func (s *Set) duration(p *time.Duration, names string, value, least time.Duration, usage string) {
+	*p = value
+	s.add(&durationValue{p, least}, names, usage)
+}
+
+// missing is the error for a required setting.
+func missing(flag string) error {
+	variables := append([]string{variableOf(flag)}, legacyVariables[flag]...)
+	return fmt.Errorf("--%s is required (or set %s)", flag, strings.Join(variables, " or "))
+}

@@ -1,0 +1,96 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// DefaultDataDir is where the embedded store lives, relative to the working directory.
+const DefaultDataDir = "pacer-data"
+
+// The values of --store.
+const (
+	StoreEmbedded   = "embedded"
+	StoreKubernetes = "kubernetes"
+)
+
+// Store says where the operator keeps its objects.
+type Store struct {
+	Kind       string
+	DataDir    string
+	Kubeconfig string
+	Context    string
+	Namespace  string
+
+	LeaderElect   bool
+	LeaseDuration time.Duration
+	RenewDeadline time.Duration
+	RetryPeriod   time.Duration
+}
+
+func (o *Store) declare(s *Set) {
+	const least = 100 * time.Millisecond
+	s.section = "Store"
+	s.text(&o.Kind, "store", StoreEmbedded, "`kind` of store for pacer's objects: embedded or kubernetes")
+	s.text(&o.DataDir, "data-dir", DefaultDataDir, "`directory` of the embedded store")
+	s.text(&o.Namespace, "namespace,n", "default", "`name` of the namespace for pacer's objects; one installation to a namespace")
+	s.text(&o.Kubeconfig, "kubeconfig", "", "kubeconfig `file` for --store kubernetes; without it, the pod's service account")
+	s.text(&o.Context, "context", "", "`name` of the kubeconfig context")
+	s.toggle(&o.LeaderElect, "leader-elect", true, "with --store kubernetes, act only while holding the namespace's lease")
+	s.duration(&o.LeaseDuration, "leader-elect-lease-duration", 15*time.Second, time.Second, "how long a standby waits for a silent leader")
+	s.duration(&o.RenewDeadline, "leader-elect-renew-deadline", 10*time.Second, least, "how long the leader tries to renew before it exits")
+	s.duration(&o.RetryPeriod, "leader-elect-retry-period", 2*time.Second, least, "time between attempts to take or renew the lease")
+}
+
+// Validate implements Group.
+func (o *Store) Validate() error {
+	switch {
+	case o.Kind != StoreEmbedded && o.Kind != StoreKubernetes:
+		return fmt.Errorf("--store: %q must be embedded or kubernetes", o.Kind)
+	case o.Kind == StoreEmbedded && o.DataDir == "":
+		return missing("data-dir")
+	case o.Kind == StoreEmbedded && o.Kubeconfig != "":
+		return errors.New("--kubeconfig needs --store kubernetes")
+	case o.Context != "" && o.Kubeconfig == "":
+		return errors.New("--context needs --kubeconfig")
+	case o.LeaseDuration.Truncate(time.Second) <= o.RenewDeadline: // A Lease holds whole seconds.
+		return errors.New("--leader-elect-lease-duration must be longer than --leader-elect-renew-deadline")
+	case o.RenewDeadline <= o.RetryPeriod+o.RetryPeriod/5:
+		return errors.New("--leader-elect-renew-deadline must be more than 1.2 times --leader-elect-retry-period")
+	}
+	return validNamespace(o.Namespace)
+}
+
+// Client says how a command finds the objects of a running pacer.
+type Client struct {
+	DataDir    string
+	Kubeconfig string
+	Context    string
+	Namespace  string
+}
+
+func (c *Client) declare(s *Set) {
+	s.section = "Finding pacer"
+	s.text(&c.DataDir, "data-dir", "", "data `directory` of a running pacer; by default ./"+DefaultDataDir+" if it is there")
+	s.text(&c.Kubeconfig, "kubeconfig", "", "kubeconfig `file`; with no data directory, kubectl's usual rules apply").rival = "data-dir"
+	s.text(&c.Context, "context", "", "`name` of the kubeconfig context")
+	s.text(&c.Namespace, "namespace,n", "", "`name` of the namespace; by default that of the running pacer or the context")
+}
+
+// Validate implements Group.
+func (c *Client) Validate() error {
+	if c.Namespace == "" {
+		return nil
+	}
+	return validNamespace(c.Namespace)
+}
+
+func validNamespace(name string) error {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		return fmt.Errorf("--namespace: %q must be 1 to 63 lower-case letters, digits and inner dashes", name)
+	}
+	return nil
+}

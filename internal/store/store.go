@@ -1,0 +1,32 @@
+// Package store finds the API server that holds pacer's objects: the one embedded in a
+// running pacer, or a Kubernetes cluster.
+package store
+
+import (
+	"context"
+
+	"go.uber.org/zap"
+	"k8s.io/client-go/rest"
+)
+
+// EmbeddedOptions configures the embedded store.
+type EmbeddedOptions struct {
+	DataDir string
+	// Namespace becomes the default in the kubeconfig.
+	Namespace string
+	Log       *zap.Logger
+}
+
+// Embedded is a running embedded store.
+type Embedded interface {
+	// Config returns credentials with full access.
+	Config() *rest.Config
+	// Failed delivers the error that stopped the store, should it stop by itself.
+	Failed() <-chan error
+	// Close stops the store and unlocks its directory.
+	Close() error
+}
+
+// StartFunc starts the embedded store and returns once it serves pacer's kinds.
+// ctx bounds only the start: the store runs until Close, so that it outlives its clients.
+type StartFunc func(ctx context.Context, opts EmbeddedOptions) (Embedded, error)

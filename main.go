@@ -1,0 +1,12 @@
+// Command pacer keeps load balancers in step with Marathon.
+package main
+
+import (
+	"os"
+
+	"github.com/pacer-lb/pacer/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Main(nil))
+}
