@@ -1,0 +1,154 @@
+package labels
+
+import (
+	"math"
+	"math/big"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+var (
+	labelPartition  = define("F5_PARTITION")
+	labelBindAddr   = define("F5_n_BIND_ADDR")
+	labelPort       = define("F5_n_PORT")
+	labelMode       = define("F5_n_MODE")
+	labelBalance    = define("F5_n_BALANCE")
+	labelSSLProfile = define("F5_n_SSL_PROFILE")
+)
+
+// f5Steps fill in, in order, the settings of a service that is not an iApp.
+var f5Steps = []func(*reader, *v1alpha1.Settings){readMonitors, readMode, readBalance, readSSLProfile}
+
+var balanceModes = []v1alpha1.Balance{
+	v1alpha1.BalanceRoundRobin, "fastest-app-response", "fastest-node", "least-sessions", "ratio-session",
+	"dynamic-ratio-member", "dynamic-ratio-node",
+	"least-connections-member", "least-connections-node",
+	"observed-member", "observed-node",
+	"predictive-member", "predictive-node",
+	"ratio-member", "ratio-node",
+	"ratio-least-connections-member", "ratio-least-connections-node",
+	"weighted-least-connections-member", "weighted-least-connections-node",
+}
+
+var (
+	deviceName  = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
+	routeDomain = regexp.MustCompile(`%[0-9]+$`)
+	profileName = regexp.MustCompile(`^/?[^/]+/[^/]+$`)
+)
+
+const maxAddressLength = 64
+
+// BindAddressLabel is the name of the label that gives a port its address on a BIG-IP.
+func BindAddressLabel(portIndex int) string { return (&reader{index: portIndex}).name(labelBindAddr) }
+
+func f5Partition(app *marathon.App, opts Options) string {
+	if partition := strings.TrimSpace(app.Labels[string(labelPartition)]); slices.Contains(opts.Partitions, partition) {
+		return partition
+	}
+	return ""
+}
+
+func readF5(r *reader, s *v1alpha1.Settings) {
+	s.BigIP = &v1alpha1.BigIPSettings{Partition: f5Partition(r.app, r.opts), IApp: readIApp(r)}
+	if len(s.BigIP.Partition) > maxNameLength {
+		r.refuse(string(labelPartition), "is longer than %d characters", maxNameLength)
+	}
+	port := readPort(r, s.BigIP.IApp != nil)
+	s.Name = strings.ReplaceAll(strings.TrimPrefix(string(r.app.ID), "/"), "/", "_") + "_" + port.String()
+	if len(s.Name) > maxNameLength || !deviceName.MatchString(s.Name) {
+		r.fail(ReasonInvalidApp, "the app id and port give the name %s, but a name on the device has at most %d letters, digits, dots, dashes and underscores",
+			quote(s.Name), maxNameLength)
+	}
+	if s.BigIP.IApp != nil {
+		return
+	}
+	readListener(r, s, int32(port.Int64()))
+	for _, step := range f5Steps {
+		step(r, s)
+	}
+}
+
+// readPort returns a big.Int because an iApp's port only goes into its name, and may be any integer.
+func readPort(r *reader, iApp bool) *big.Int {
+	name := r.name(labelPort)
+	value, labelled := r.word(name)
+	port := big.NewInt(int64(r.ports[r.index].Service))
+	if labelled {
+		if _, ok := port.SetString(value, 10); !ok {
+			r.refuse(name, "is not a whole number")
+			return new(big.Int)
+		}
+	}
+	switch {
+	case !labelled && port.Sign() == 0:
+		const unassigned = "is not set and the service port is 0, which Marathon replaces on deployment: set the label or a service port"
+		r.report(r.labelProblem(v1alpha1.ReasonInvalidLabel, name, unassigned, !iApp))
+	case iApp || (port.Sign() > 0 && port.Cmp(big.NewInt(math.MaxUint16)) <= 0):
+	case labelled:
+		r.refuse(name, "is not a port from 1 to 65535")
+		return new(big.Int)
+	default:
+		r.refuse(name, "is not set and the service port %s is not from 1 to 65535", port)
+	}
+	return port
+}
+
+func readListener(r *reader, s *v1alpha1.Settings, port int32) {
+	name := r.name(labelBindAddr)
+	address, ok := r.word(name)
+	if !ok {
+		return
+	}
+	ip, err := netip.ParseAddr(routeDomain.ReplaceAllString(address, ""))
+	if err != nil || ip.Zone() != "" || len(address) > maxAddressLength {
+		r.refuse(name, "is not an IPv4 or IPv6 address, with an optional %%ID route domain")
+	}
+	if len(r.opts.SNATPool) > maxNameLength {
+		r.fail(v1alpha1.ReasonMisconfigured, "the name of the SNAT pool is longer than %d characters", maxNameLength)
+	}
+	s.Listener = &v1alpha1.Listener{Address: address, Port: port, SNATPool: r.opts.SNATPool}
+}
+
+func readMode(r *reader, s *v1alpha1.Settings) {
+	name := r.name(labelMode)
+	value, ok := r.word(name)
+	if !ok {
+		s.Mode = defaultMode(r)
+		return
+	}
+	s.Mode = v1alpha1.Mode(strings.ToLower(value))
+	if s.Mode != v1alpha1.ModeTCP && s.Mode != v1alpha1.ModeHTTP && s.Mode != v1alpha1.ModeUDP {
+		r.refuse(name, "is not tcp, http or udp")
+	}
+}
+
+func readBalance(r *reader, s *v1alpha1.Settings) {
+	name := r.name(labelBalance)
+	s.Balance = v1alpha1.BalanceRoundRobin
+	if value, ok := r.word(name); ok {
+		s.Balance = v1alpha1.Balance(strings.ToLower(value))
+	}
+	if !slices.Contains(balanceModes, s.Balance) {
+		r.refuse(name, "is not a BIG-IP balance mode, such as round-robin or least-connections-member")
+	}
+}
+
+func readSSLProfile(r *reader, s *v1alpha1.Settings) {
+	name := r.name(labelSSLProfile)
+	value, _ := r.word(name)
+	path := "/" + strings.TrimPrefix(value, "/")
+	switch {
+	case value == "":
+	case !profileName.MatchString(value) || len(path) > maxNameLength:
+		r.tlsUnusable = true
+		r.report(r.labelProblem(ReasonTLSUnusable, name,
+			"is not PARTITION/NAME: unless it already has a profile, the virtual server serves WITHOUT TLS", false))
+	case s.Listener != nil:
+		s.Listener.TLS = &v1alpha1.TLS{Profile: v1alpha1.Path(path)}
+	}
+}

@@ -1,0 +1,140 @@
+package labels
+
+import (
+	"cmp"
+	"errors"
+	"net/netip"
+	"slices"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// The reasons why a task is left out.
+const (
+	ReasonNotRunning = "NotRunning"
+	ReasonUnhealthy  = "Unhealthy"
+	ReasonNoPort     = "NoPort"
+	ReasonNoAddress  = "NoAddress"
+	ReasonDuplicate  = "Duplicate"
+	// ReasonHostUnknown also makes the task's set incomplete.
+	ReasonHostUnknown = "HostUnknown"
+	// A task with one of these two reasons is also an unconfirmed member.
+	ReasonHealthUnknown = "HealthUnknown"
+	ReasonNotReady      = "NotReady"
+)
+
+// maxApps leaves half of an object's member sets to other writers.
+const maxApps = 16
+
+// candidate is a task with its verdict. One with no valid endpoint is not a member; one with a reason is left out.
+type candidate struct {
+	set             int
+	taskID          string
+	endpoint        netip.AddrPort
+	reason, message string
+}
+
+// Members returns one set for each app, in the order of their ids, and the tasks that take
+// no traffic on that port. It reads no labels. Past the limit for one service the sets are
+// empty and incomplete, so that a device keeps the members it has.
+func Members(apps []*marathon.App, portIndex int, opts Options) (sets []v1alpha1.MemberSet, leftOut []v1alpha1.LeftOutTask) {
+	sets, leftOut, _ = members(apps, portIndex, opts)
+	return sets, leftOut
+}
+
+func members(apps []*marathon.App, portIndex int, opts Options) (sets []v1alpha1.MemberSet, leftOut []v1alpha1.LeftOutTask, fits bool) {
+	apps = slices.SortedFunc(slices.Values(apps), func(a, b *marathon.App) int { return cmp.Compare(a.ID, b.ID) })
+	var all []candidate
+	for i, app := range apps {
+		sets = append(sets, v1alpha1.MemberSet{Name: string(app.ID), Incomplete: app.Err != nil})
+		if app.Err == nil {
+			all = appendCandidates(all, i, app, portIndex, opts)
+		}
+	}
+	// Of tasks with one endpoint, the confirmed one sorts first and is kept.
+	slices.SortFunc(all, func(a, b candidate) int {
+		return cmp.Or(a.endpoint.Compare(b.endpoint), cmp.Compare(a.reason, b.reason), cmp.Compare(a.taskID, b.taskID), cmp.Compare(a.set, b.set))
+	})
+	count := 0
+	for i := range all {
+		if all[i].endpoint.IsValid() && (i == 0 || all[i].endpoint != all[i-1].endpoint) {
+			count++
+		}
+	}
+	fits = count <= v1alpha1.MaxMembers && len(apps) <= maxApps
+
+	for i, c := range all {
+		set := &sets[c.set]
+		switch {
+		case !c.endpoint.IsValid():
+			set.Incomplete = set.Incomplete || c.reason == ReasonHostUnknown
+		case !fits:
+			c.reason, c.message = ReasonTooManyMembers, "the service is over its limit, so its members are not updated"
+		case i > 0 && c.endpoint == all[i-1].endpoint:
+			c.reason, c.message = ReasonDuplicate, "another task has "+c.endpoint.String()
+		default:
+			set.Members = append(set.Members, v1alpha1.Member{
+				Address: c.endpoint.Addr().String(), Port: int32(c.endpoint.Port()), TaskID: c.taskID, Unconfirmed: c.reason != "",
+			})
+		}
+		if c.reason != "" {
+			leftOut = append(leftOut, v1alpha1.LeftOutTask{TaskID: c.taskID, Reason: c.reason, Message: c.message})
+		}
+	}
+	if !fits {
+		sets = sets[:min(len(sets), maxApps)]
+		for i := range sets {
+			sets[i].Incomplete = true
+		}
+	}
+	slices.SortFunc(leftOut, func(a, b v1alpha1.LeftOutTask) int {
+		return cmp.Or(cmp.Compare(a.TaskID, b.TaskID), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Message, b.Message))
+	})
+	return sets, leftOut, fits
+}
+
+func appendCandidates(all []candidate, set int, app *marathon.App, portIndex int, opts Options) []candidate {
+	checked := opts.HealthCheck && len(app.HealthChecks) > 0
+	unready := app.Unready()
+	ports := map[string]*marathon.Port{} // by version; nil where that version lacks the port
+	all = slices.Grow(all, len(app.Tasks))
+	for i := range app.Tasks {
+		task := &app.Tasks[i]
+		port, seen := ports[task.Version]
+		if !seen {
+			if p, ok := app.PortIn(task.Version, portIndex); ok {
+				port = &p
+			}
+			ports[task.Version] = port
+		}
+		endpoint, err := netip.AddrPort{}, marathon.ErrNoPort
+		if port != nil {
+			endpoint, err = port.Endpoint(task, opts.PreferContainerAddress)
+		}
+
+		c := candidate{set: set, taskID: task.ID}
+		switch {
+		case !task.Serving():
+			c.reason, c.message = ReasonNotRunning, "its state is "+task.State
+		case checked && task.Health() == marathon.Unhealthy:
+			c.reason, c.message = ReasonUnhealthy, "it fails a health check in Marathon"
+		case errors.Is(err, marathon.ErrNoPort):
+			c.reason, c.message = ReasonNoPort, "it does not have this port"
+		case errors.Is(err, marathon.ErrHostUnknown):
+			c.reason, c.message = ReasonHostUnknown, "the lookup of its host "+quote(task.Host)+" failed"
+		case errors.Is(err, marathon.ErrNoHost):
+			c.reason, c.message = ReasonNoAddress, "its host "+quote(task.Host)+" has no address"
+		case err != nil:
+			c.reason, c.message = ReasonNoAddress, "its container has no address yet"
+		case checked && task.Health() == marathon.HealthUnknown:
+			c.endpoint, c.reason, c.message = endpoint, ReasonHealthUnknown, "Marathon has no health result for it"
+		case unready[task.ID]:
+			c.endpoint, c.reason, c.message = endpoint, ReasonNotReady, "it has not passed its readiness check"
+		default:
+			c.endpoint = endpoint
+		}
+		all = append(all, c)
+	}
+	return all
+}

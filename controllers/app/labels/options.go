@@ -1,0 +1,39 @@
+// Package labels turns Marathon apps into the settings and members of services. It does no
+// I/O, so the operator and the command line reach the same result from the same apps.
+package labels
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// Options are the settings of pacer that change what an app means.
+type Options struct {
+	// Partitions are the BIG-IP partitions to serve. Apps in any other are ignored.
+	Partitions []string
+	// SNATPool translates source addresses in place of automap.
+	SNATPool string
+	// HealthCheck makes Marathon's health results decide which tasks are members.
+	HealthCheck bool
+	// IgnoreApp is never published, whatever its labels say.
+	IgnoreApp marathon.AppID
+	// Prefixes limit pacer to the groups at or below these ids. None means all.
+	Prefixes []string
+	// PreferContainerAddress takes a task's own address even where it also has a host port.
+	PreferContainerAddress bool
+}
+
+// InScope reports whether a group lies under one of the prefixes: /shop covers /shop/cart but not /shopping.
+func (o Options) InScope(group string) bool {
+	if len(o.Prefixes) == 0 {
+		return true
+	}
+	id := folder(group)
+	return slices.ContainsFunc(o.Prefixes, func(prefix string) bool { return strings.HasPrefix(id, folder(prefix)) })
+}
+
+func folder(id string) string {
+	return strings.TrimSuffix(string(marathon.ParseAppID(id)), "/") + "/"
+}
