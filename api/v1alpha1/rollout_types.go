@@ -58,7 +58,6 @@ const (
 type RolloutSpec struct {
 	// App is the Marathon app definition, kept whole.
 	// +kubebuilder:pruning:PreserveUnknownFields
-	// +mapType=atomic
 	App runtime.RawExtension `json:"app"`
 
 	// Instances is the wanted number of tasks. Absent means the number in the app definition.

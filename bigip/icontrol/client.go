@@ -1,0 +1,220 @@
+// Package icontrol is a thin client for the BIG-IP iControl REST API. It is safe for concurrent use.
+package icontrol
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const (
+	// MaxReply is the size limit of one reply.
+	MaxReply = 256 << 20
+
+	maxReaders = 4
+	readTries  = 4
+	firstPause = 25 * time.Millisecond
+	maxPause   = 2 * time.Second
+)
+
+// Config says how to reach one unit.
+type Config struct {
+	// Host is HOST:PORT.
+	Host     string
+	Username string
+	// Password is called for each login, so that a changed file takes effect.
+	Password      func() (string, error)
+	LoginProvider string
+	TLS           *tls.Config
+	// Timeout bounds each request.
+	Timeout   time.Duration
+	UserAgent string
+	// Observe, if set, is told of every request. The status is 0 when no reply came.
+	Observe func(method string, status int)
+}
+
+// Client talks to one unit.
+type Client struct {
+	config  Config
+	http    *http.Client
+	session session
+	readers chan struct{}
+	// troubles counts passing failures in a row. All requests slow down by it, since a fixed pace makes an overload worse.
+	troubles atomic.Int32
+}
+
+// New returns a client. It logs in on first use.
+func New(config Config) *Client {
+	return &Client{
+		config:  config,
+		readers: make(chan struct{}, maxReaders),
+		session: session{busy: make(chan struct{}, 1)},
+		http: &http.Client{
+			Timeout:       config.Timeout,
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+			Transport: &http.Transport{
+				Proxy:               http.ProxyFromEnvironment,
+				DialContext:         (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+				TLSClientConfig:     config.TLS,
+				TLSHandshakeTimeout: 10 * time.Second,
+				MaxIdleConnsPerHost: maxReaders + 2,
+				// Under the device's own keep-alive limit, so that a write seldom meets a closing connection.
+				IdleConnTimeout: 3 * time.Second,
+			},
+		},
+	}
+}
+
+// request is one call. The path is escaped and starts below /mgmt.
+type request struct {
+	method, path string
+	body         []byte
+	transaction  string
+	token        string
+}
+
+// decoder consumes the body of a successful reply. It may be called again after a failure.
+type decoder func(io.Reader) error
+
+func into[T any](reply *T) decoder {
+	return func(r io.Reader) error {
+		var fresh T
+		err := json.NewDecoder(r).Decode(&fresh)
+		*reply = fresh
+		return err
+	}
+}
+
+// read sends a GET, and repeats it after a passing failure that was not a time-out.
+func (c *Client) read(ctx context.Context, path string, decode decoder) (err error) {
+	select {
+	case c.readers <- struct{}{}:
+		defer func() { <-c.readers }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	for range readTries {
+		err = c.call(ctx, request{method: http.MethodGet, path: "tm/" + path}, decode)
+		var network net.Error
+		if err == nil || Refused(err) || errors.Is(err, ErrLoginRefused) || ctx.Err() != nil || (errors.As(err, &network) && network.Timeout()) {
+			break
+		}
+	}
+	return err
+}
+
+// call sends one request with the token. Only a 401, which means that nothing happened, repeats it.
+func (c *Client) call(ctx context.Context, req request, decode decoder) error {
+	if err := c.pause(ctx); err != nil {
+		return err
+	}
+	var err error
+	rejected := ""
+	for try := range 3 {
+		if req.token, err = c.token(ctx, rejected); err != nil {
+			break
+		}
+		var reply *Error
+		if err = c.send(ctx, req, decode); !errors.As(err, &reply) || reply.Status != http.StatusUnauthorized || !reply.Passing {
+			break
+		}
+		// A loaded device sends stray 401s, so a token gets a second chance unless the reply blames it.
+		if try > 0 && rejected == "" || strings.Contains(reply.Message, "X-F5-Auth-Token") {
+			rejected = req.token
+		}
+	}
+	if err == nil || Refused(err) {
+		c.troubles.Store(0)
+	} else if ctx.Err() == nil {
+		c.troubles.Add(1)
+	}
+	return err
+}
+
+func (c *Client) pause(ctx context.Context) error {
+	troubles := c.troubles.Load()
+	if troubles == 0 {
+		return nil
+	}
+	return sleep(ctx, wait.Jitter(min(firstPause<<min(troubles-1, 10), maxPause)/2, 1))
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *Client) send(ctx context.Context, req request, decode decoder) error {
+	out, err := http.NewRequestWithContext(ctx, req.method, "https://"+c.config.Host+"/mgmt/"+req.path, bytes.NewReader(req.body))
+	if err != nil {
+		return withoutURL(err)
+	}
+	out.Header.Set("Content-Type", "application/json")
+	out.Header.Set("User-Agent", c.config.UserAgent)
+	if req.token != "" {
+		out.Header.Set("X-F5-Auth-Token", req.token)
+	}
+	if req.transaction != "" {
+		out.Header.Set("X-F5-REST-Coordination-Id", req.transaction)
+	}
+	resp, err := c.http.Do(out)
+	if err != nil {
+		c.observe(req.method, 0)
+		return withoutURL(err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	c.observe(req.method, resp.StatusCode)
+	if resp.StatusCode/100 != 2 {
+		body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
+		if req.token != "" {
+			body = bytes.ReplaceAll(body, []byte(req.token), []byte("[token]"))
+		}
+		return parseError(resp.StatusCode, body)
+	}
+	body := http.MaxBytesReader(nil, resp.Body, MaxReply)
+	if decode != nil {
+		err = decode(body)
+	}
+	if err == nil {
+		_, err = io.Copy(io.Discard, body)
+	}
+	if tooLarge := new(http.MaxBytesError); errors.As(err, &tooLarge) {
+		return fmt.Errorf("the reply is larger than the limit of %d MiB", MaxReply>>20)
+	} else if err != nil {
+		return fmt.Errorf("read the reply: %w", err)
+	}
+	return nil
+}
+
+func (c *Client) observe(method string, status int) {
+	if c.config.Observe != nil {
+		c.config.Observe(method, status)
+	}
+}
+
+// withoutURL drops the URL, which can hold a token, and the local port, which would make equal failures differ.
+func withoutURL(err error) error {
+	if withURL := new(url.Error); errors.As(err, &withURL) {
+		err = withURL.Err
+	}
+	if op := new(net.OpError); errors.As(err, &op) {
+		return &net.OpError{Op: op.Op, Net: op.Net, Addr: op.Addr, Err: op.Err}
+	}
+	return err
+}

@@ -1,0 +1,225 @@
+package icontrol
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+const (
+	// pageSize keeps a reply inside the device's own time limit.
+	pageSize = 2000
+	maxPages = 500
+)
+
+// New returns an empty object of the kind. Any kind that is not named is a collection of members.
+func (k Kind) New() Object {
+	switch k {
+	case Virtuals:
+		return new(Virtual)
+	case VirtualAddresses:
+		return new(VirtualAddress)
+	case Pools:
+		return new(Pool)
+	case Nodes:
+		return new(Node)
+	case HTTPMonitors, HTTPSMonitors, TCPMonitors:
+		return new(Monitor)
+	case IApps:
+		return new(IApp)
+	case DeviceGroups:
+		return new(DeviceGroup)
+	}
+	return new(Member)
+}
+
+func (k Kind) query() url.Values {
+	if k == Virtuals || k == Pools {
+		return url.Values{"expandSubcollections": {"true"}}
+	}
+	return url.Values{}
+}
+
+// List reads a collection: of one partition, or of all that the user may see if partition is empty.
+func (c *Client) List(ctx context.Context, kind Kind, partition string) ([]Object, error) {
+	var all []Object
+	query := kind.query()
+	if partition != "" {
+		query.Set("$filter", "partition eq "+partition)
+	}
+	query.Set("$top", strconv.Itoa(pageSize))
+	for range maxPages {
+		var next page
+		query.Set("$skip", strconv.Itoa(len(all)))
+		if err := c.read(ctx, string(kind)+"?"+query.Encode(), func(r io.Reader) error { return next.decode(r, kind) }); err != nil {
+			return nil, fmt.Errorf("list %s: %w", kind, err)
+		}
+		all = append(all, next.items...)
+		if !next.more || len(next.items) == 0 {
+			return all, nil
+		}
+	}
+	return nil, fmt.Errorf("list %s: more than the limit of %d objects", kind, pageSize*maxPages)
+}
+
+type page struct {
+	items []Object
+	more  bool
+}
+
+// decode reads item by item, so that a large reply is never held whole.
+func (p *page) decode(r io.Reader, kind Kind) error {
+	*p = page{}
+	in := json.NewDecoder(r)
+	if open, err := in.Token(); err != nil || open != json.Delim('{') {
+		return errors.Join(errors.New("not a JSON object"), err)
+	}
+	collection := false
+	for in.More() {
+		key, err := in.Token()
+		if err != nil {
+			return err
+		}
+		collection, p.more = collection || key == "kind", p.more || key == "nextLink"
+		if key == "items" {
+			err = p.decodeItems(in, kind)
+		} else {
+			err = in.Decode(new(json.RawMessage))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if _, err := in.Token(); err != nil {
+		return err
+	}
+	if !collection {
+		return errors.New("not a collection")
+	}
+	return nil
+}
+
+func (p *page) decodeItems(in *json.Decoder, kind Kind) error {
+	if open, err := in.Token(); err != nil || open == nil {
+		return err
+	}
+	for in.More() {
+		item := kind.New()
+		if err := in.Decode(item); err != nil {
+			return err
+		}
+		p.items = append(p.items, item)
+	}
+	_, err := in.Token()
+	return err
+}
+
+func object(kind Kind, reply *Object) decoder {
+	return func(r io.Reader) error {
+		*reply = kind.New()
+		return json.NewDecoder(r).Decode(*reply)
+	}
+}
+
+// Get reads one object by its full path.
+func (c *Client) Get(ctx context.Context, kind Kind, fullPath string) (Object, error) {
+	path := kind.item(fullPath)
+	if query := kind.query(); len(query) > 0 {
+		path += "?" + query.Encode()
+	}
+	var reply Object
+	if err := c.read(ctx, path, object(kind, &reply)); err != nil {
+		return nil, fmt.Errorf("read %s %s: %w", kind, fullPath, err)
+	}
+	return reply, nil
+}
+
+// Write is one change to one object.
+type Write struct {
+	// Method is POST, PATCH, PUT or DELETE.
+	Method   string
+	Kind     Kind
+	FullPath string
+	Body     Object
+}
+
+func (w Write) request() (req request, err error) {
+	req = request{method: w.Method, path: "tm/" + w.Kind.item(w.FullPath)}
+	if w.Method == http.MethodPost {
+		req.path = "tm/" + string(w.Kind)
+	}
+	if w.Method != http.MethodDelete {
+		req.body, err = json.Marshal(w.Body)
+	}
+	return req, err
+}
+
+// Do makes one write and returns the object as it now is, without its subcollections; nil
+// after a DELETE. It never repeats a write that may have landed.
+func (c *Client) Do(ctx context.Context, w Write) (Object, error) {
+	req, err := w.request()
+	if err != nil {
+		return nil, err
+	}
+	if w.Method == http.MethodDelete {
+		return nil, c.call(ctx, req, nil)
+	}
+	var reply Object
+	if err := c.call(ctx, req, object(w.Kind, &reply)); err != nil {
+		return nil, err
+	}
+	return reply, nil
+}
+
+type transaction struct {
+	TransID       json.Number `json:"transId"`
+	State         string      `json:"state"`
+	FailureReason string      `json:"failureReason"`
+}
+
+// Commit makes all the writes or none.
+func (c *Client) Commit(ctx context.Context, writes []Write) error {
+	var state transaction
+	if err := c.call(ctx, request{method: http.MethodPost, path: "tm/transaction", body: []byte("{}")}, into(&state)); err != nil {
+		return err
+	}
+	id := state.TransID.String()
+	if id == "" {
+		// Without an id the writes would go through one by one.
+		return errors.New("the device gave no transaction id")
+	}
+	path := "transaction/" + id
+	for _, w := range writes {
+		req, err := w.request()
+		if err == nil {
+			req.transaction = id
+			err = c.call(ctx, req, nil)
+		}
+		if err != nil {
+			// It expires by itself if this fails too.
+			_ = c.call(ctx, request{method: http.MethodDelete, path: "tm/" + path}, nil)
+			return err
+		}
+	}
+	err := c.call(ctx, request{method: http.MethodPatch, path: "tm/" + path, body: []byte(`{"state":"VALIDATING"}`)}, into(&state))
+	for deadline := time.Now().Add(c.config.Timeout); err == nil && state.State != "COMPLETED"; {
+		if state.State == "FAILED" {
+			return &Error{Status: http.StatusBadRequest, Message: "transaction failed: " + state.FailureReason}
+		}
+		if time.Now().After(deadline) {
+			return errors.New("the transaction did not finish in time")
+		}
+		if err = sleep(ctx, 100*time.Millisecond); err == nil {
+			if err = c.read(ctx, path, into(&state)); Refused(err) {
+				return errors.New("the transaction's outcome is unknown: " + err.Error())
+			}
+		}
+	}
+	return err
+}

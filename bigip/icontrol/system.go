@@ -1,0 +1,121 @@
+package icontrol
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+)
+
+// Partition is an administrative partition.
+type Partition struct {
+	DefaultRouteDomain int
+	// Version is the TMOS version of the unit that answered.
+	Version string
+}
+
+// Partition reads one partition.
+func (c *Client) Partition(ctx context.Context, name string) (Partition, error) {
+	var reply struct {
+		DefaultRouteDomain int
+		SelfLink           string
+	}
+	if err := c.read(ctx, "auth/partition/"+url.PathEscape(name), into(&reply)); err != nil {
+		return Partition{}, fmt.Errorf("read partition %s: %w", name, err)
+	}
+	partition := Partition{DefaultRouteDomain: reply.DefaultRouteDomain}
+	if link, err := url.Parse(reply.SelfLink); err == nil {
+		partition.Version = link.Query().Get("ver")
+	}
+	return partition, nil
+}
+
+type stats struct {
+	Entries map[string]struct {
+		NestedStats struct {
+			Entries map[string]struct {
+				Value       *int64
+				Description string
+			}
+		}
+	}
+}
+
+// FailoverStatus returns ACTIVE, STANDBY or another state of the unit.
+func (c *Client) FailoverStatus(ctx context.Context) (string, error) {
+	return c.status(ctx, "cm/failover-status")
+}
+
+// SyncStatus returns In Sync, Changes Pending, Disconnected or another state of config sync.
+func (c *Client) SyncStatus(ctx context.Context) (string, error) {
+	return c.status(ctx, "cm/sync-status")
+}
+
+func (c *Client) status(ctx context.Context, path string) (string, error) {
+	var reply stats
+	if err := c.read(ctx, path, into(&reply)); err != nil {
+		return "", fmt.Errorf("read %s: %w", path, err)
+	}
+	for _, entry := range reply.Entries {
+		return entry.NestedStats.Entries["status"].Description, nil
+	}
+	return "", errors.New("read " + path + ": the reply has no status")
+}
+
+// MemberID identifies a member in statistics, whose own keys vary with the version.
+type MemberID struct {
+	// Node is the node's full path.
+	Node string
+	Port uint16
+}
+
+// Connections returns the open connections of those members of a pool that report a count.
+func (c *Client) Connections(ctx context.Context, pool string) (map[MemberID]int64, error) {
+	var reply stats
+	if err := c.read(ctx, string(Members(pool))+"/stats", into(&reply)); err != nil {
+		return nil, fmt.Errorf("count the connections of pool %s: %w", pool, err)
+	}
+	counts := make(map[MemberID]int64, len(reply.Entries))
+	for _, entry := range reply.Entries {
+		values := entry.NestedStats.Entries
+		if port, count := values["port"].Value, values["serverside.curConns"].Value; port != nil && count != nil {
+			counts[MemberID{Node: values["nodeName"].Description, Port: uint16(*port)}] = *count
+		}
+	}
+	return counts, nil
+}
+
+// Access is a user's role in one partition, or in all-partitions.
+type Access struct {
+	Partition string `json:"name"`
+	Role      string `json:"role"`
+}
+
+// Access returns the roles of the client's user. Only local users can be read.
+func (c *Client) Access(ctx context.Context) ([]Access, error) {
+	var reply struct{ PartitionAccess []Access }
+	if err := c.read(ctx, "auth/user/"+url.PathEscape(c.config.Username), into(&reply)); err != nil {
+		return nil, fmt.Errorf("read user %s: %w", c.config.Username, err)
+	}
+	return reply.PartitionAccess, nil
+}
+
+// Save writes the running configuration to disk.
+func (c *Client) Save(ctx context.Context) error {
+	return c.command(ctx, "sys/config", map[string]string{"command": "save"})
+}
+
+// Sync copies this unit's configuration to the other units of a device group.
+func (c *Client) Sync(ctx context.Context, group string) error {
+	return c.command(ctx, "cm", map[string]string{"command": "run", "utilCmdArgs": "config-sync to-group " + group})
+}
+
+func (c *Client) command(ctx context.Context, path string, args map[string]string) error {
+	body, err := json.Marshal(args)
+	if err != nil {
+		return err
+	}
+	return c.call(ctx, request{method: http.MethodPost, path: "tm/" + path, body: body}, nil)
+}

@@ -1,0 +1,77 @@
+// Package audit writes one JSON line for every write that pacer makes to the outside.
+package audit
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+// Log is an audit log. A nil Log discards its entries.
+type Log struct {
+	mu   sync.Mutex
+	out  io.Writer
+	file *os.File
+}
+
+// Entry is one write.
+type Entry struct {
+	Time time.Time `json:"time"`
+	// Target is the device written to. Its key tells audit lines from log lines on a shared stream.
+	Target  string `json:"audit"`
+	Service string `json:"service,omitempty"`
+	balancer.Change
+	Why string `json:"why"`
+	// Result is done, refused, or unknown when the write may or may not have landed.
+	Result string `json:"result"`
+	Error  string `json:"error,omitempty"`
+}
+
+// The results of a write.
+const (
+	Done    = "done"
+	Refused = "refused"
+	Unknown = "unknown"
+)
+
+// New returns a Log that writes to out.
+func New(out io.Writer) *Log { return &Log{out: out} }
+
+// Open appends to the file at path, or to standard output for "-".
+func Open(path string) (*Log, error) {
+	if path == "-" {
+		return New(os.Stdout), nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return &Log{out: file, file: file}, nil
+}
+
+// Record writes one entry, stamped with the present time.
+func (l *Log) Record(entry Entry) error {
+	if l == nil {
+		return nil
+	}
+	entry.Time = time.Now().UTC()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := json.NewEncoder(l.out).Encode(entry); err != nil {
+		return fmt.Errorf("write the audit log: %w", err)
+	}
+	return nil
+}
+
+// Close closes the file, if there is one.
+func (l *Log) Close() error {
+	if l == nil || l.file == nil {
+		return nil
+	}
+	return l.file.Close()
+}

@@ -1,0 +1,183 @@
+// Package balancer is the vocabulary between the device reconciler and its drivers.
+package balancer
+
+import (
+	"cmp"
+	"math"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+)
+
+// MaxWeight is the weight of the heaviest member of a weighted service.
+const MaxWeight = 100
+
+// Service is what one LoadBalancerService asks of a device. It is never changed once made.
+type Service struct {
+	Name       string
+	UID        string
+	Generation int64
+	// Origin is a Marathon framework id, or v1alpha1.OriginDeclared.
+	Origin    string
+	Group     string
+	PortIndex int32
+
+	// Settings are nil when none apply: the device then keeps its settings and follows the members.
+	Settings *v1alpha1.Settings
+	// Proposed are settings that wait for approval. They only help to find the service on the device.
+	Proposed *v1alpha1.Settings
+
+	// Members are sorted, and each address and port comes once.
+	Members []Member
+	// KeepMembers says that Members may be incomplete, so none may leave the device.
+	KeepMembers bool
+	Weighted    bool
+
+	Paused bool
+	Absent bool
+	// Deleted says that Absent was inferred from the deletion of a hand-written object.
+	Deleted bool
+	// Placement is what the device last reported owning.
+	Placement *v1alpha1.Placement
+}
+
+// Member is one backend with everything that the spec says about it.
+type Member struct {
+	Address     netip.AddrPort
+	TaskID      string
+	Unconfirmed bool
+	// Weight is 1 unless the service is weighted. At 0 the member gets no new traffic.
+	Weight int
+	// Drain is empty for a member that should serve.
+	Drain       v1alpha1.DrainMode
+	DrainTokens []string
+}
+
+// ServiceOf reads what an object asks of the named device.
+func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
+	spec := &obj.Spec
+	svc := &Service{
+		Name: obj.Name, UID: string(obj.UID), Generation: obj.Generation, Origin: v1alpha1.OriginDeclared,
+		Settings: spec.Settings(), Paused: spec.Paused, Absent: spec.State == v1alpha1.StateAbsent,
+	}
+	if svc.Settings == nil {
+		svc.Proposed = spec.Generated
+	}
+	if spec.Source != nil {
+		svc.Origin, svc.Group, svc.PortIndex = spec.Source.Marathon, spec.Source.Group, spec.Source.PortIndex
+	}
+	if report := obj.Status.Device(device); report != nil {
+		svc.Placement = report.Placement
+	}
+	svc.KeepMembers = incomplete(spec)
+	svc.Members, svc.Weighted = members(spec.MemberSets)
+	markDrains(svc.Members, spec.Drain)
+	return svc
+}
+
+// incomplete is also true before anyone has listed members, as when Git applies settings to an empty store.
+func incomplete(spec *v1alpha1.LoadBalancerServiceSpec) bool {
+	listed := false
+	for _, set := range spec.MemberSets {
+		if set.Incomplete {
+			return true
+		}
+		listed = listed || spec.MembersFrom() == nil || strings.HasPrefix(set.Name, "/")
+	}
+	return !listed
+}
+
+func members(sets []v1alpha1.MemberSet) (all []Member, weighted bool) {
+	weights, weighted := memberWeights(sets)
+	for i, set := range sets {
+		for _, m := range set.Members {
+			// The CRD's pattern admits a few texts that are no address; they cannot be served.
+			if addr, err := netip.ParseAddr(m.Address); err == nil {
+				all = append(all, Member{
+					Address: netip.AddrPortFrom(addr.Unmap(), uint16(m.Port)),
+					TaskID:  m.TaskID, Unconfirmed: m.Unconfirmed, Weight: weights[i],
+				})
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Member) int {
+		return cmp.Or(a.Address.Compare(b.Address), cmp.Compare(rank(a), rank(b)))
+	})
+	return slices.CompactFunc(all, func(a, b Member) bool { return a.Address == b.Address }), weighted
+}
+
+// rank puts the confirmed copy of a repeated member first.
+func rank(m Member) int {
+	if m.Unconfirmed {
+		return 1
+	}
+	return 0
+}
+
+// memberWeights gives the weight of one member of each set, so that a set's share holds whatever its size.
+func memberWeights(sets []v1alpha1.MemberSet) (weights []int, weighted bool) {
+	sizes := make([]int, len(sets))
+	left, sharing := 100.0, 0
+	for i, set := range sets {
+		for _, m := range set.Members {
+			sizes[i] += 1 - rank(Member{Unconfirmed: m.Unconfirmed})
+		}
+		if set.Weight == nil {
+			sharing += sizes[i]
+		} else if weighted = true; sizes[i] > 0 {
+			left -= float64(*set.Weight)
+		}
+	}
+	shares := make([]float64, len(sets))
+	heaviest := 0.0
+	for i, set := range sets {
+		shares[i] = max(left, 0) / float64(max(sharing, 1))
+		if set.Weight != nil {
+			shares[i] = float64(*set.Weight) / float64(max(sizes[i], 1))
+		}
+		if sizes[i] > 0 {
+			heaviest = max(heaviest, shares[i])
+		}
+	}
+	weights = make([]int, len(sets))
+	for i, share := range shares {
+		switch {
+		case !weighted || heaviest == 0: // With nobody else to take it, traffic goes to whoever is there.
+			weights[i] = 1
+		case share > 0:
+			weights[i] = min(MaxWeight, max(1, int(math.Round(MaxWeight*share/heaviest))))
+		}
+	}
+	return weights, weighted
+}
+
+func markDrains(members []Member, drains []v1alpha1.Drain) {
+	if len(drains) == 0 {
+		return
+	}
+	byTask, byAddress := map[string]*Member{}, map[netip.AddrPort]*Member{}
+	for i := range members {
+		byTask[members[i].TaskID], byAddress[members[i].Address] = &members[i], &members[i]
+	}
+	for _, drain := range drains {
+		member := byTask[drain.TaskID]
+		if drain.TaskID == "" {
+			address, _ := netip.ParseAddrPort(drain.Member)
+			member = byAddress[address]
+		}
+		if member == nil {
+			continue
+		}
+		if member.Drain != v1alpha1.DrainOffline {
+			member.Drain = cmp.Or(drain.Mode, v1alpha1.DrainOffline)
+		}
+		member.DrainTokens = append(member.DrainTokens, drain.Token)
+	}
+}
+
+// Before orders services by group and port index, which breaks ties that history does not.
+func (s *Service) Before(other *Service) bool {
+	return cmp.Or(strings.Compare(s.Group, other.Group), cmp.Compare(s.PortIndex, other.PortIndex), strings.Compare(s.Name, other.Name)) < 0
+}
