@@ -6,15 +6,16 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 )
 
 // wireApp shadows the fields in which a null entry must count as absent, not as a zero value.
 type wireApp struct {
 	App
-	Labels          map[string]*string `json:"labels"`
-	HealthChecks    []*HealthCheck     `json:"healthChecks"`
-	PortDefinitions []*PortDefinition  `json:"portDefinitions"`
+	Labels          map[string]any    `json:"labels"`
+	HealthChecks    []*HealthCheck    `json:"healthChecks"`
+	PortDefinitions []*PortDefinition `json:"portDefinitions"`
 }
 
 // DecodeApp reads one app, bare or as {"app": ...}. An app that has an id but
@@ -118,16 +119,22 @@ func (w *wireApp) app(shapeErr error) *App {
 	if w.Labels != nil {
 		app.Labels = make(map[string]string, len(w.Labels))
 	}
+	var notText []string
 	for name, value := range w.Labels {
-		if value != nil {
-			app.Labels[name] = *value
+		if text, ok := value.(string); ok {
+			app.Labels[name] = text
+		} else if value != nil {
+			app.Labels[name], notText = fmt.Sprint(value), append(notText, name)
 		}
+	}
+	if len(notText) > 0 {
+		app.Err = fmt.Errorf("the value of the label %.255q is not a string: put it in quotes", slices.Min(notText))
 	}
 	app.HealthChecks = present(w.HealthChecks)
 	app.PortDefinitions = present(w.PortDefinitions)
 	if e, ok := errors.AsType[*json.UnmarshalTypeError](shapeErr); ok {
 		field := strings.NewReplacer("wireApp.", "", "App.", "", "app.", "").Replace(e.Field)
-		app.Err = fmt.Errorf("%s: found a JSON %s where %s belongs", field, e.Value, jsonKind(e.Type))
+		app.Err = fmt.Errorf("%s: found a JSON %.40s where %s belongs", field, e.Value, jsonKind(e.Type))
 	}
 	return &app
 }

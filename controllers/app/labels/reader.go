@@ -92,7 +92,9 @@ func (r *reader) keyed(l label, each func(key, name, value string)) {
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		if value, ok := r.text(name); ok {
+		if len(name) > maxNameLength {
+			r.refuse(name, "has a name longer than %d characters", maxNameLength)
+		} else if value, ok := r.text(name); ok {
 			each(name[len(prefix):], name, value)
 		}
 	}
