@@ -5,8 +5,9 @@ import (
 	"os"
 
 	"github.com/pacer-lb/pacer/internal/cli"
+	"github.com/pacer-lb/pacer/internal/store/embedded"
 )
 
 func main() {
-	os.Exit(cli.Main(nil))
+	os.Exit(cli.Main(embedded.Start))
 }

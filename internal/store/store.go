@@ -7,6 +7,8 @@ import (
 
 	"go.uber.org/zap"
 	"k8s.io/client-go/rest"
+
+	"github.com/pacer-lb/pacer/internal/version"
 )
 
 // EmbeddedOptions configures the embedded store.
@@ -30,3 +32,11 @@ type Embedded interface {
 // StartFunc starts the embedded store and returns once it serves pacer's kinds.
 // ctx bounds only the start: the store runs until Close, so that it outlives its clients.
 type StartFunc func(ctx context.Context, opts EmbeddedOptions) (Embedded, error)
+
+// Tune names pacer as the client and turns client-side throttling off: a lost agent changes
+// hundreds of objects at once, and the server has limits of its own.
+func Tune(config *rest.Config) *rest.Config {
+	config.UserAgent = "pacer/" + version.String()
+	config.QPS = -1
+	return config
+}

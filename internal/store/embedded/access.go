@@ -1,0 +1,160 @@
+package embedded
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/subtle"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"k8s.io/apiserver/pkg/authentication/authenticator"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/keyutil"
+
+	"github.com/pacer-lb/pacer/internal/store"
+)
+
+const accessFile = "access.json"
+
+// access is kept from one start to the next, so that a copied kubeconfig goes on working.
+// Deleting its file replaces the token and the certificate.
+type access struct {
+	Port        int    `json:"port"`
+	Token       string `json:"token"`
+	Certificate []byte `json:"certificate"`
+	Key         []byte `json:"key"`
+}
+
+// openAccess returns the credentials and a TLS listener, on the last port if that is free.
+func openAccess(dir *dataDir) (*access, net.Listener, error) {
+	a := &access{}
+	text, err := os.ReadFile(dir.file(accessFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = a.generate()
+	} else if err == nil {
+		err = json.Unmarshal(text, a)
+	}
+	var pair tls.Certificate
+	if err == nil {
+		pair, err = tls.X509KeyPair(a.Certificate, a.Key)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w; delete it to get new credentials", dir.file(accessFile), err)
+	}
+
+	listener, err := net.Listen("tcp", a.address())
+	if err != nil {
+		a.Port = 0
+		if listener, err = net.Listen("tcp", a.address()); err != nil {
+			return nil, nil, err
+		}
+	}
+	a.Port = listener.Addr().(*net.TCPAddr).Port
+	if text, err = json.Marshal(a); err == nil {
+		err = dir.write(accessFile, text)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, listener.Close())
+	}
+	return a, tls.NewListener(listener, &tls.Config{
+		Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"},
+	}), nil
+}
+
+func (a *access) generate() error {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return err
+	}
+	// Clients pin this very certificate, so an expiry or a wrong clock could only lock them out.
+	template := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: "pacer store"},
+		NotBefore:   time.Unix(0, 0),
+		NotAfter:    time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC),
+		KeyUsage:    x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		DNSNames:    []string{"localhost"},
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		IsCA:        true, BasicConstraintsValid: true,
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if err != nil {
+		return err
+	}
+	a.Token, a.Certificate = rand.Text(), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+	a.Key, err = keyutil.MarshalPrivateKeyToPEM(key)
+	return err
+}
+
+func (a *access) address() string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(a.Port)) }
+
+func (a *access) restConfig(token string) *rest.Config {
+	return store.Tune(&rest.Config{
+		Host:               "https://" + a.address(),
+		BearerToken:        token,
+		TLSClientConfig:    rest.TLSClientConfig{CAData: a.Certificate},
+		DisableCompression: true,
+	})
+}
+
+func (a *access) writeKubeconfig(dir *dataDir, namespace string) error {
+	const name = "pacer"
+	text, err := clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + a.address(), CertificateAuthorityData: a.Certificate, DisableCompression: true}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: a.Token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
+		CurrentContext: name,
+	})
+	if err != nil {
+		return err
+	}
+	return dir.write(filepath.Base(store.KubeconfigPath(dir.path)), text)
+}
+
+// role is a token and what its holder may do.
+type role struct {
+	name   string
+	token  string
+	allows func(authorizer.Attributes) bool
+}
+
+type roles []role
+
+func (a *access) roles() roles {
+	return roles{{name: "pacer:admin", token: a.Token, allows: func(authorizer.Attributes) bool { return true }}}
+}
+
+func (rs roles) AuthenticateToken(_ context.Context, token string) (*authenticator.Response, bool, error) {
+	for _, r := range rs {
+		if r.token != "" && subtle.ConstantTimeCompare([]byte(token), []byte(r.token)) == 1 {
+			return &authenticator.Response{User: &user.DefaultInfo{Name: r.name, Groups: []string{user.AllAuthenticated}}}, true, nil
+		}
+	}
+	return nil, false, nil
+}
+
+func (rs roles) authorize(_ context.Context, request authorizer.Attributes) (authorizer.Decision, string, error) {
+	name := request.GetUser().GetName()
+	if name == user.APIServerUser || slices.ContainsFunc(rs, func(r role) bool { return r.name == name && r.allows(request) }) {
+		return authorizer.DecisionAllow, "", nil
+	}
+	return authorizer.DecisionDeny, "the token does not allow this", nil
+}

@@ -1,0 +1,156 @@
+package embedded
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver"
+	generatedopenapi "k8s.io/apiextensions-apiserver/pkg/generated/openapi"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/authentication/request/bearertoken"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/endpoints/discovery/aggregated"
+	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
+	openapinamer "k8s.io/apiserver/pkg/endpoints/openapi"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/apiserver/pkg/util/compatibility"
+	"k8s.io/apiserver/pkg/util/webhook"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+)
+
+// api is the API server behind an HTTP server of our own. The stock one takes a second or more
+// to stop, and ends the process if it is stopped while starting.
+type api struct {
+	server *apiserver.CustomResourceDefinitions
+	http   *http.Server
+	// ready is closed once pacer's kinds are served.
+	ready chan struct{}
+	// running lasts until close.
+	running context.Context
+	stop    context.CancelFunc
+}
+
+func startAPI(client *clientv3.Client, access *access, listener net.Listener, log *zap.Logger, fail func(error)) (*api, error) {
+	server, err := apiConfig(client, access).Complete().New(genericapiserver.NewEmptyDelegate())
+	if err != nil {
+		return nil, err
+	}
+	installDiscovery(server.GenericAPIServer)
+	server.GenericAPIServer.PrepareRun()
+
+	a := &api{server: server, ready: make(chan struct{})}
+	a.running, a.stop = context.WithCancel(context.Background())
+	a.http = &http.Server{Handler: a, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 90 * time.Second, ErrorLog: zap.NewStdLog(log)}
+	go func() {
+		if err := a.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			fail(err)
+		}
+	}()
+	return a, nil
+}
+
+func apiConfig(client *clientv3.Client, access *access) *apiserver.Config {
+	config := genericapiserver.NewRecommendedConfig(apiserver.Codecs)
+	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
+	config.MergedResourceConfig = apiserver.DefaultAPIResourceConfigSource()
+	config.RESTOptionsGetter = directStorage{client, apiserver.Codecs.LegacyCodec(apiextensionsv1.SchemeGroupVersion)}
+	config.ExternalAddress = access.address()
+	config.LoopbackClientConfig = access.restConfig(rand.Text())
+	config.EnableProfiling, config.EnableMetrics = false, false
+
+	roles := access.roles()
+	config.Authentication.Authenticator = bearertoken.New(roles)
+	config.Authorization.Authorizer = authorizer.AuthorizerFunc(roles.authorize)
+
+	namer := openapinamer.NewDefinitionNamer(apiserver.Scheme)
+	config.OpenAPIConfig = genericapiserver.DefaultOpenAPIConfig(generatedopenapi.GetOpenAPIDefinitions, namer)
+	config.OpenAPIV3Config = genericapiserver.DefaultOpenAPIV3Config(generatedopenapi.GetOpenAPIDefinitions, namer)
+
+	return &apiserver.Config{GenericConfig: config, ExtraConfig: apiserver.ExtraConfig{
+		CRDRESTOptionsGetter: directStorage{client, unstructured.UnstructuredJSONScheme},
+		MasterCount:          1,
+		ServiceResolver:      webhook.NewDefaultServiceResolver(),
+	}}
+}
+
+// installDiscovery adds the paths that kubectl needs, and that other parts of a cluster would serve.
+func installDiscovery(server *genericapiserver.GenericAPIServer) {
+	version := metav1.GroupVersionForDiscovery{GroupVersion: v1alpha1.GroupVersion.String(), Version: v1alpha1.GroupVersion.Version}
+	server.DiscoveryGroupManager.AddGroup(metav1.APIGroup{
+		Name: v1alpha1.GroupVersion.Group, Versions: []metav1.GroupVersionForDiscovery{version}, PreferredVersion: version,
+	})
+	groups := aggregated.WrapAggregatedDiscoveryToHandler(server.DiscoveryGroupManager, server.AggregatedDiscoveryGroupManager, nil)
+	server.Handler.GoRestfulContainer.Add(groups.GenerateWebService("/apis", metav1.APIGroupList{}))
+
+	// When an object is missing, kubectl asks for its namespace and reports that error instead. Here every namespace exists.
+	const namespaces = "/api/v1/namespaces/"
+	server.Handler.NonGoRestfulMux.HandlePrefix(namespaces, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		name := strings.TrimPrefix(r.URL.Path, namespaces)
+		if r.Method != http.MethodGet || strings.Contains(name, "/") {
+			http.NotFound(w, r)
+			return
+		}
+		responsewriters.WriteRawJSON(http.StatusOK, metav1.PartialObjectMetadata{
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: name},
+		}, w)
+	}))
+}
+
+// becomeReady starts the server's own controllers and returns once pacer's kinds are served.
+func (a *api) becomeReady(ctx context.Context) error {
+	// Those controllers look for a synced cache every 100 ms, so sync it before they start.
+	a.server.Informers.Start(a.running.Done())
+	synced := a.server.Informers.Apiextensions().V1().CustomResourceDefinitions().Informer().HasSynced
+	if err := await(ctx, synced); err != nil {
+		return err
+	}
+	generic := a.server.GenericAPIServer
+	generic.RunPostStartHooks(a.running)
+	// A hook that is cancelled ends the process, so these are waited for even if ctx ends.
+	err := await(context.WithoutCancel(ctx), func() bool {
+		for _, check := range generic.HealthzChecks() {
+			if check.Check(nil) != nil {
+				return false
+			}
+		}
+		return true
+	})
+	close(a.ready)
+	return err
+}
+
+func await(ctx context.Context, done func() bool) error {
+	return wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) { return done(), nil })
+}
+
+// ServeHTTP holds back early requests, as a 404 for a kind not yet served would read as a deleted object.
+func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !strings.HasPrefix(r.URL.Path, "/apis/"+apiextensionsv1.GroupName+"/") {
+		select {
+		case <-a.ready:
+		case <-r.Context().Done():
+			return
+		}
+	}
+	a.server.GenericAPIServer.Handler.ServeHTTP(w, r)
+}
+
+func (a *api) close() error {
+	a.stop()
+	a.server.Informers.Shutdown()
+	err := a.http.Close()
+	a.server.GenericAPIServer.NonLongRunningRequestWaitGroup.Wait()
+	a.server.GenericAPIServer.Destroy()
+	return err
+}

@@ -1,0 +1,102 @@
+// Package embedded runs the Kubernetes API server for custom resources on an etcd inside this
+// process. It is slow to compile and to link, so only main imports it.
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/pacer-lb/pacer/internal/logging"
+	"github.com/pacer-lb/pacer/internal/store"
+)
+
+type server struct {
+	config *rest.Config
+	failed chan error
+	// closers run last to first.
+	closers []func() error
+}
+
+// Start is the store.StartFunc of the embedded store.
+func Start(ctx context.Context, opts store.EmbeddedOptions) (store.Embedded, error) {
+	s := &server{failed: make(chan error, 1)}
+	if err := s.start(ctx, opts); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *server) start(ctx context.Context, opts store.EmbeddedOptions) error {
+	dir, err := openDataDir(opts.DataDir)
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, dir.close)
+
+	db, err := openDatabase(ctx, dir, logging.Library(opts.Log, "etcd"))
+	if err != nil {
+		return fmt.Errorf("open the store in %s: %w", dir.path, err)
+	}
+	s.closers = append(s.closers, db.close)
+
+	kinds, err := loadKinds(db.client)
+	if err != nil {
+		return err
+	}
+	if _, err := kinds.install(ctx); err != nil {
+		return err
+	}
+	access, listener, err := openAccess(dir)
+	if err != nil {
+		return err
+	}
+	api, err := startAPI(db.client, access, listener, logging.Library(opts.Log, "store"), s.fail)
+	if err != nil {
+		return errors.Join(fmt.Errorf("start the store's API: %w", err), listener.Close())
+	}
+	s.closers = append(s.closers, api.close)
+	if err := api.becomeReady(ctx); err != nil {
+		return fmt.Errorf("start the store's API: %w", err)
+	}
+
+	background, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	s.closers = append(s.closers, func() error { stop(); running.Wait(); return nil })
+	running.Go(func() { db.maintain(background, opts.Log) })
+	running.Go(func() { kinds.keep(background, opts.Log) })
+	running.Go(func() {
+		select {
+		case <-db.etcd.Server.StopNotify():
+			s.fail(errors.New("etcd stopped"))
+		case <-background.Done():
+		}
+	})
+
+	s.config = access.restConfig(access.Token)
+	return access.writeKubeconfig(dir, opts.Namespace)
+}
+
+func (s *server) fail(err error) {
+	select {
+	case s.failed <- err:
+	default:
+	}
+}
+
+func (s *server) Config() *rest.Config { return rest.CopyConfig(s.config) }
+
+func (s *server) Failed() <-chan error { return s.failed }
+
+func (s *server) Close() error {
+	var errs []error
+	for _, closer := range slices.Backward(s.closers) {
+		errs = append(errs, closer())
+	}
+	s.closers = nil
+	return errors.Join(errs...)
+}
