@@ -1,0 +1,133 @@
+package marathon
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+)
+
+// cache holds the apps. Nothing in it is changed in place, so readers keep what they got.
+type cache struct {
+	apps   map[AppID]entry
+	groups map[string][]*App
+
+	// Reads and listings are ordered by when they began, on this counter: whatever began
+	// later has seen all that prompted the other, however late either one finishes.
+	clock uint64
+	// listingBegan is when the running listing began, or 0. listedAt is the same for the last good one.
+	listingBegan, listedAt uint64
+	// overtaken holds the apps, present or gone, that were read since the running listing began.
+	overtaken map[AppID]bool
+}
+
+// entry with no app stands for one that is gone.
+type entry struct {
+	app   *App
+	group string
+}
+
+func newCache() cache {
+	return cache{apps: map[AppID]entry{}, groups: map[string][]*App{}, overtaken: map[AppID]bool{}}
+}
+
+func (c *cache) tick() uint64 {
+	c.clock++
+	return c.clock
+}
+
+func (c *cache) replace(id AppID, old, next entry) {
+	if old.app != nil {
+		rest := slices.DeleteFunc(slices.Clone(c.groups[old.group]), func(app *App) bool { return app.ID == id })
+		c.groups[old.group] = rest
+		if len(rest) == 0 {
+			delete(c.groups, old.group)
+		}
+		delete(c.apps, id)
+	}
+	if next.app != nil {
+		apps := append(slices.Clone(c.groups[next.group]), next.app)
+		slices.SortFunc(apps, func(a, b *App) int { return cmp.Compare(a.ID, b.ID) })
+		c.groups[next.group] = slices.Clip(apps)
+		c.apps[id] = next
+	}
+}
+
+// store puts what was read in the cache and returns the groups that changed. It needs the lock.
+func (s *Source) store(id AppID, next entry) []string {
+	old := s.cache.apps[id]
+	if next.app != nil && len(next.app.ReadinessChecks) > 0 && len(next.app.Deployments) > 0 {
+		s.request(id, want{}, readinessPoll) // No event reports readiness.
+	}
+	s.ended.observe(id, old, next, len(s.cache.groups[next.group]) == 0)
+	if old == next {
+		return nil
+	}
+	s.cache.replace(id, old, next)
+	var keys []string
+	for _, e := range []entry{old, next} {
+		if e.app != nil {
+			keys = append(keys, e.group)
+		}
+	}
+	return slices.Compact(keys)
+}
+
+func (s *Source) cached(id AppID) *App {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.cache.apps[id].app
+}
+
+// prepare completes apps that were just read, without the lock, since it may wait on the
+// network. An unchanged app gives way to its cached twin, so that store compares pointers.
+func (s *Source) prepare(ctx context.Context, apps ...*App) []entry {
+	s.resolver.Resolve(ctx, apps...)
+	s.addOldVersions(ctx, apps)
+	entries := make([]entry, len(apps))
+	for i, app := range apps {
+		// Marathon keeps both in no particular order.
+		slices.SortStableFunc(app.Tasks, func(a, b Task) int { return cmp.Compare(a.ID, b.ID) })
+		slices.SortStableFunc(app.ReadinessCheckResults, func(a, b ReadinessResult) int { return cmp.Compare(a.TaskID, b.TaskID) })
+		if twin := s.cached(app.ID); reflect.DeepEqual(twin, app) {
+			app = twin
+		}
+		entries[i] = entry{app, s.options.Group(app)}
+	}
+	return entries
+}
+
+// addOldVersions fetches each definition once, as they never change. One that Marathon no
+// longer has is kept as nil. After one failure the rest are left for the next read.
+func (s *Source) addOldVersions(ctx context.Context, apps []*App) {
+	failed := false
+	for _, app := range apps {
+		var known map[string]*App
+		if cached := s.cached(app.ID); cached != nil {
+			known = cached.OldVersions
+		}
+		for _, version := range app.NeededVersions() {
+			old, ok := known[version]
+			if !ok && !failed {
+				var err error
+				if old, err = s.api.AppVersion(ctx, app.ID, version); err != nil {
+					s.log.V(1).Info("Could not read an earlier version", "app", app.ID, "version", version, "error", err.Error())
+				}
+				ok, failed = err == nil, err != nil
+			}
+			if !ok {
+				continue
+			}
+			if app.OldVersions == nil {
+				app.OldVersions = map[string]*App{}
+			}
+			app.OldVersions[version] = old
+		}
+	}
+}
+
+// incomplete reports whether reading the app again soon might tell more.
+func incomplete(app *App) bool {
+	return app != nil && (len(app.OldVersions) < len(app.NeededVersions()) ||
+		slices.ContainsFunc(app.Tasks, func(task Task) bool { return task.HostUnknown }))
+}

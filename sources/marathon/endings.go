@@ -1,0 +1,155 @@
+package marathon
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	lru "k8s.io/apimachinery/pkg/util/cache"
+)
+
+// What is forgotten counts as unannounced, which errs towards keeping traffic.
+const (
+	rememberFor   = time.Hour
+	rememberApps  = 20_000
+	rememberTasks = 100_000
+	// staleDefinitions is how long after its announced end an app may still be read.
+	staleDefinitions = 10 * time.Second
+)
+
+// endings remembers what Marathon announced, to tell a removal from a faulty reply.
+type endings struct {
+	apps  recent[AppID, time.Time]
+	tasks recent[string, struct{}]
+	// lastGroup has the group of each app that vanished.
+	lastGroup recent[AppID, string]
+	// unannounced has an entry for each group that lost an app, with those that left without a word.
+	unannounced recent[string, map[AppID]time.Time]
+}
+
+func newEndings() endings {
+	return endings{
+		apps:        newRecent[AppID, time.Time](rememberApps),
+		tasks:       newRecent[string, struct{}](rememberTasks),
+		lastGroup:   newRecent[AppID, string](rememberApps),
+		unannounced: newRecent[string, map[AppID]time.Time](rememberApps),
+	}
+}
+
+// AppEnded reports whether Marathon announced the app's end in the last hour, and it has
+// not come back. The announcement can precede the app's leaving the cache.
+func (s *Source) AppEnded(id AppID) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	_, ok := s.ended.apps.get(id)
+	return ok
+}
+
+// TaskEnded reports whether Marathon announced, in the last hour, that the task ended or
+// is being killed. Being lost or unreachable is no end.
+func (s *Source) TaskEnded(taskID string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	_, ok := s.ended.tasks.get(taskID)
+	return ok && taskID != ""
+}
+
+// GroupEnded reports whether the group is empty, and each app that it lost in the last
+// hour was announced or was seen to join another group.
+func (s *Source) GroupEnded(key string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	silent, lostApps := s.ended.unannounced.get(key)
+	return lostApps && len(silent) == 0 && len(s.cache.groups[key]) == 0
+}
+
+func (e *endings) announceApp(id AppID) {
+	e.apps.set(id, time.Now())
+	e.explain(id)
+}
+
+// explain accounts for an app that had vanished without a word.
+func (e *endings) explain(id AppID) {
+	if group, ok := e.lastGroup.get(id); ok {
+		silent, _ := e.unannounced.get(group)
+		delete(silent, id)
+	}
+}
+
+// observe is told of each app that is stored, changed or not.
+func (e *endings) observe(id AppID, old, next entry, foundsGroup bool) {
+	announcedAt, announced := e.apps.get(id)
+	if next.app != nil {
+		// An announcement can also trail the app's successor under the same id.
+		if announced && (old.app == nil || time.Since(announcedAt) > staleDefinitions) {
+			e.apps.remove(id)
+		}
+		if old.app == nil {
+			e.explain(id)
+			e.lastGroup.remove(id)
+		}
+		if foundsGroup {
+			e.unannounced.remove(next.group)
+		}
+	}
+	if old.app == nil || next.app != nil && next.group == old.group {
+		return
+	}
+	silent, ok := e.unannounced.get(old.group)
+	if !ok {
+		silent = map[AppID]time.Time{}
+	}
+	maps.DeleteFunc(silent, func(_ AppID, left time.Time) bool { return time.Since(left) > rememberFor })
+	if next.app == nil {
+		e.lastGroup.set(id, old.group)
+		if !announced {
+			silent[id] = time.Now()
+		}
+	}
+	e.unannounced.set(old.group, silent)
+}
+
+// tasksOfInstance returns the ids that an instance's task is known to have had.
+func tasksOfInstance(app *App, instanceID string) []string {
+	var ids []string
+	stem := instanceID
+	if i := strings.LastIndex(instanceID, ".marathon-"); i >= 0 {
+		stem = instanceID[:i+1] + instanceID[i+len(".marathon-"):]
+		ids = append(ids, stem)
+	}
+	if app != nil {
+		for i := range app.Tasks {
+			if rest, ok := strings.CutPrefix(app.Tasks[i].ID, stem); ok && strings.HasPrefix(rest, ".") {
+				ids = append(ids, app.Tasks[i].ID)
+			}
+		}
+	}
+	return ids
+}
+
+// confirm marks the suspects that a later read no longer shows alive. From 1.8 an instance
+// outlives its task, so by the time of its event the cache may hold the successor.
+func (e *endings) confirm(suspects []string, app *App) {
+	for _, id := range suspects {
+		if app == nil || !slices.ContainsFunc(app.Tasks, func(task Task) bool { return task.ID == id && !endedState(task.State) }) {
+			e.tasks.set(id, struct{}{})
+		}
+	}
+}
+
+// recent is a map that is bounded in size and forgets after rememberFor.
+type recent[K comparable, V any] struct{ lru *lru.LRUExpireCache }
+
+func newRecent[K comparable, V any](size int) recent[K, V] {
+	return recent[K, V]{lru.NewLRUExpireCache(size)}
+}
+
+func (r recent[K, V]) set(key K, value V) { r.lru.Add(key, value, rememberFor) }
+func (r recent[K, V]) remove(key K)       { r.lru.Remove(key) }
+
+func (r recent[K, V]) get(key K) (V, bool) {
+	stored, _ := r.lru.Get(key)
+	value, ok := stored.(V)
+	return value, ok
+}

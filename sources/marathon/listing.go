@@ -1,0 +1,149 @@
+package marathon
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+)
+
+// streamGrace is how long the first listing waits for a stream that neither opens nor fails.
+const streamGrace = 3 * time.Second
+
+// keepListing runs one listing at a time. Requests made during one share the next.
+func (s *Source) keepListing(ctx context.Context) {
+	interval := s.options.VerifyInterval
+	due := time.NewTimer(min(streamGrace, interval))
+	defer due.Stop()
+	overdue := time.AfterFunc(time.Hour, func() { s.setStatus(func(st *status) { st.overdue = true }) })
+	overdue.Stop()
+	defer overdue.Stop()
+	for failures := 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-due.C:
+		case <-s.listNow:
+		case <-s.resolver.changed:
+		}
+		start := time.Now()
+		if err := s.list(ctx); err != nil {
+			failures++
+			due.Reset(min(retryDelay(failures), interval))
+			continue
+		}
+		failures = 0
+		took := time.Since(start)
+		due.Reset(max(jitterDown(interval)-took, interval/2)) // A slow Marathon still gets a rest.
+		overdue.Reset(2*(interval+took) + 5*time.Second)
+	}
+}
+
+func (s *Source) list(ctx context.Context) error {
+	s.mu.Lock()
+	select {
+	case <-s.listNow: // This listing answers that request too.
+	default:
+	}
+	waiters, connection := s.listWaiters, s.status.connections
+	s.listWaiters = nil
+	identify := s.status.identity.id == "" || s.status.identifiedOn != connection
+	who := s.status.identity
+	s.cache.listingBegan = s.cache.tick()
+	s.mu.Unlock()
+
+	entries, who, err := s.fetchListing(ctx, who, identify)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err == nil {
+		s.storeListing(entries, who)
+		now := time.Now()
+		s.status.identity, s.status.identifiedOn = who, connection
+		s.status.lastListing, s.status.overdue = now, false
+		lastListing.Set(float64(now.UnixMilli()) / 1000)
+		dataTime.Store(&now)
+		signal(s.listed)
+	}
+	s.cache.listingBegan = 0
+	clear(s.cache.overtaken)
+	s.status.listErr = err
+	s.publishHealth()
+	for _, waiter := range waiters {
+		waiter <- err
+	}
+	return err
+}
+
+func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) ([]entry, identity, error) {
+	var info Info
+	var infoErr error
+	if identify {
+		if info, infoErr = s.api.Info(ctx); infoErr != nil && !withheld(infoErr) {
+			return nil, who, infoErr
+		}
+	}
+	apps, err := s.api.Apps(ctx)
+	if err != nil {
+		return nil, who, err
+	}
+	if infoErr != nil {
+		// The refusal may have been a passing one that would have hit the listing too.
+		if info, infoErr = s.api.Info(ctx); infoErr != nil && !withheld(infoErr) {
+			return nil, who, infoErr
+		}
+	}
+	if info.FrameworkID != "" {
+		who = identity{id: info.FrameworkID}
+	} else if who.id == "" {
+		urls := strings.Join(slices.Sorted(slices.Values(s.api.Endpoints())), " ")
+		who = identity{id: fmt.Sprintf("urls-%.8x", sha256.Sum256([]byte(urls))), guessed: true}
+	}
+	return s.prepare(ctx, apps...), who, nil
+}
+
+// withheld reports a refusal that waiting will not cure.
+func withheld(err error) bool {
+	status := statusOf(err)
+	return status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNotFound
+}
+
+// storeListing leaves alone the apps that a newer read has overtaken. It needs the lock.
+func (s *Source) storeListing(entries []entry, who identity) {
+	var changed []string
+	listed := make(map[AppID]bool, len(entries))
+	for _, e := range entries {
+		listed[e.app.ID] = true
+		if !s.cache.overtaken[e.app.ID] {
+			changed = append(changed, s.store(e.app.ID, e)...)
+		}
+	}
+	for id := range s.cache.apps {
+		if !listed[id] && !s.cache.overtaken[id] {
+			changed = append(changed, s.store(id, entry{})...)
+		}
+	}
+	s.cache.listedAt = s.cache.listingBegan
+
+	if s.status.synced() {
+		slices.Sort(changed)
+		s.queueKeys(priorityNormal, slices.Compact(changed))
+	}
+	// The identity is new at the first listing, and is part of what every group is stored with.
+	if who != s.status.identity {
+		s.queueKeys(handler.LowPriority, slices.Sorted(maps.Keys(s.cache.groups)))
+		s.log.Info("Listed Marathon's apps", "apps", len(s.cache.apps), "frameworkID", who.id)
+		if who.guessed {
+			s.log.Info(guessedIdentity, "frameworkID", who.id)
+		}
+	}
+}

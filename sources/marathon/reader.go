@@ -1,0 +1,163 @@
+package marathon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+)
+
+const (
+	readers       = 8
+	readinessPoll = time.Second
+	// failuresBeforeListing is when a failing read calls for a listing, which
+	// either stands in for it or shows the failure in Health.
+	failuresBeforeListing = 3
+)
+
+// want is everything that one read of an app has to answer for.
+type want struct {
+	priority int
+	// received is when the oldest event arrived, if there was one.
+	received time.Time
+	// announced queues the group even if nothing changed, to free a removal that is being held.
+	announced bool
+	// suspects are the tasks of instances that ended. The read tells which of them did.
+	suspects []string
+	waiters  []chan<- error
+	// asked is the cache's clock at the latest request.
+	asked    uint64
+	failures int
+}
+
+func (w *want) merge(other want) {
+	w.priority = max(w.priority, other.priority)
+	if w.received.IsZero() || !other.received.IsZero() && other.received.Before(w.received) {
+		w.received = other.received
+	}
+	w.announced = w.announced || other.announced
+	for _, id := range other.suspects {
+		if !slices.Contains(w.suspects, id) {
+			w.suspects = append(w.suspects, id)
+		}
+	}
+	w.waiters = append(w.waiters, other.waiters...)
+	w.asked = max(w.asked, other.asked)
+	w.failures = max(w.failures, other.failures)
+}
+
+// request asks for a read. The queue merges repeats and hands an app to one reader at
+// a time, so a request made during a read causes exactly one more. It needs the lock.
+func (s *Source) request(id AppID, w want, after time.Duration) {
+	if w.asked == 0 {
+		w.asked = s.cache.tick()
+	}
+	if s.wanted[id] == nil {
+		s.wanted[id] = &want{}
+	}
+	s.wanted[id].merge(w)
+	s.reads.AddWithOpts(priorityqueue.AddOpts{After: after, Priority: &w.priority}, id)
+}
+
+func (s *Source) keepReading(ctx context.Context) {
+	for {
+		id, stopped := s.reads.Get()
+		if stopped {
+			return
+		}
+		if w, began := s.beginRead(id); w != nil {
+			next, err := s.readApp(ctx, id)
+			if ctx.Err() == nil {
+				s.finishRead(id, w, began, next, err)
+			}
+		}
+		s.reads.Done(id)
+	}
+}
+
+// beginRead returns nil when there is nothing left to read for.
+func (s *Source) beginRead(id AppID) (*want, uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	w := s.wanted[id]
+	delete(s.wanted, id)
+	if w != nil && w.failures > 0 && w.asked < s.cache.listedAt && len(w.waiters) == 0 {
+		s.settle(id, w, nil) // A listing has answered since.
+		return nil, 0
+	}
+	return w, s.cache.tick()
+}
+
+func (s *Source) readApp(ctx context.Context, id AppID) (entry, error) {
+	app, err := s.api.App(ctx, id)
+	if errors.Is(err, ErrAppGone) {
+		return entry{}, nil
+	}
+	if err != nil {
+		return entry{}, fmt.Errorf("read app %s: %w", id, err)
+	}
+	return s.prepare(ctx, app)[0], nil
+}
+
+func (s *Source) finishRead(id AppID, w *want, began uint64, next entry, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, waiter := range w.waiters {
+		waiter <- err // They cannot look at the cache before the lock is free.
+	}
+	w.waiters = nil
+	if err != nil {
+		s.retry(id, w, err)
+		return
+	}
+	var changed []string
+	if began > s.cache.listedAt {
+		changed = s.store(id, next)
+		if s.cache.listingBegan != 0 && began > s.cache.listingBegan {
+			s.cache.overtaken[id] = true
+		}
+	}
+	s.settle(id, w, changed)
+	if incomplete(next.app) {
+		s.request(id, want{asked: w.asked, failures: w.failures + 1}, retryDelay(w.failures+1))
+	}
+}
+
+func (s *Source) retry(id AppID, w *want, err error) {
+	if statusOf(err) == http.StatusForbidden && s.cache.apps[id].app == nil {
+		return // The stream also names apps that this account may not see.
+	}
+	w.failures++
+	s.log.V(1).Info("Could not read an app", "app", id, "failures", w.failures, "error", err.Error())
+	if w.failures == failuresBeforeListing && s.status.listErr == nil {
+		signal(s.listNow)
+	}
+	s.request(id, *w, retryDelay(w.failures))
+}
+
+// settle queues what a want led to, once the cache is at least as new as it is.
+func (s *Source) settle(id AppID, w *want, keys []string) {
+	current := s.cache.apps[id]
+	s.ended.confirm(w.suspects, current.app)
+	if w.announced {
+		group, known := current.group, current.app != nil
+		if !known {
+			group, known = s.ended.lastGroup.get(id)
+		}
+		if known && !slices.Contains(keys, group) {
+			keys = append(keys, group)
+		}
+	}
+	for _, key := range keys {
+		if earlier, ok := s.eventTimes.get(key); !w.received.IsZero() && (!ok || w.received.Before(earlier)) {
+			s.eventTimes.set(key, w.received)
+		}
+	}
+	if s.status.synced() {
+		s.queueKeys(w.priority, keys)
+	}
+}

@@ -1,0 +1,170 @@
+package marathon
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/url"
+	"regexp"
+	"slices"
+	"time"
+)
+
+const eventStream = "text/event-stream"
+
+// Info is what Marathon says of itself.
+type Info struct {
+	Version string `json:"version"`
+	Leader  string `json:"leader"`
+	// FrameworkID is empty until Marathon has registered with Mesos.
+	FrameworkID string `json:"frameworkId"`
+}
+
+// Info reads /v2/info.
+func (c *Client) Info(ctx context.Context) (Info, error) {
+	return read(ctx, c, call{kind: kindInfo, path: "/v2/info"}, func(r io.Reader) (info Info, err error) {
+		err = json.NewDecoder(r).Decode(&info)
+		return info, err
+	})
+}
+
+// Apps lists every app with its tasks and readiness results.
+func (c *Client) Apps(ctx context.Context) ([]*App, error) {
+	return read(ctx, c, call{kind: kindList, path: "/v2/apps", query: listQuery(), patience: 3 * c.timeout}, decodeWholeListing)
+}
+
+func listQuery() url.Values { return url.Values{"embed": {"apps.tasks", "apps.readiness"}} }
+
+// decodeWholeListing reads on to the end, or the connection could not be used again.
+func decodeWholeListing(r io.Reader) ([]*App, error) {
+	apps, err := DecodeApps(r)
+	if err == nil {
+		_, err = io.Copy(io.Discard, r)
+	}
+	return apps, err
+}
+
+var (
+	wellFormedID = regexp.MustCompile(`^(/[a-z0-9][a-z0-9.-]*)+$`)
+	// Marathon routes /a/tasks to the tasks of /a, so its answer would not be about the app /a/tasks.
+	shadowedID = regexp.MustCompile(`./(tasks|versions|restart)(/|$)`)
+)
+
+func hasOwnRoute(id AppID) bool {
+	return wellFormedID.MatchString(string(id)) && !shadowedID.MatchString(string(id))
+}
+
+// App reads one app with its tasks and readiness results. It returns ErrAppGone
+// only when Marathon itself says that there is no such app.
+func (c *Client) App(ctx context.Context, id AppID) (*App, error) {
+	id = ParseAppID(string(id))
+	if !hasOwnRoute(id) {
+		return c.findApp(ctx, id)
+	}
+	req := call{kind: kindApp, path: "/v2/apps" + string(id), query: url.Values{"embed": {"app.tasks", "app.readiness"}}, missing: doesNotExist(id)}
+	app, err := read(ctx, c, req, appDecoder(id))
+	if errors.Is(err, errMissing) {
+		return nil, ErrAppGone
+	}
+	return app, err
+}
+
+// findApp uses the listing's filter, which matches any part of an id.
+func (c *Client) findApp(ctx context.Context, id AppID) (*App, error) {
+	query := listQuery()
+	query.Set("id", string(id))
+	apps, err := read(ctx, c, call{kind: kindApp, path: "/v2/apps", query: query}, decodeWholeListing)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(apps, func(app *App) bool { return app.ID == id }); i >= 0 {
+		return apps[i], nil
+	}
+	return nil, ErrAppGone
+}
+
+var wellFormedVersion = regexp.MustCompile(`^[0-9][0-9TZ:.+-]*$`)
+
+// AppVersion reads an earlier definition of an app. It returns nil, and no error,
+// when Marathon no longer has that version or has no route to it.
+func (c *Client) AppVersion(ctx context.Context, id AppID, version string) (*App, error) {
+	if !hasOwnRoute(id) || !wellFormedVersion.MatchString(version) {
+		return nil, nil
+	}
+	req := call{kind: kindVersion, path: "/v2/apps" + string(id) + "/versions/" + version, missing: doesNotExist(id)}
+	app, err := read(ctx, c, req, appDecoder(id))
+	if errors.Is(err, errMissing) {
+		return nil, nil
+	}
+	return app, err
+}
+
+func doesNotExist(id AppID) string { return fmt.Sprintf("App '%s' does not exist", id) }
+
+func appDecoder(id AppID) func(io.Reader) (*App, error) {
+	return func(r io.Reader) (*App, error) {
+		data, err := io.ReadAll(r)
+		if err != nil {
+			return nil, err
+		}
+		app, err := DecodeApp(data)
+		if err == nil && app.ID != id {
+			return nil, errors.New("the reply is about another app")
+		}
+		return app, err
+	}
+}
+
+// Events opens the event stream, asking for the given types. Reading fails once no
+// byte, not even a heartbeat, has come for idle.
+func (c *Client) Events(ctx context.Context, types []string, idle time.Duration) (io.ReadCloser, error) {
+	req := call{
+		kind: kindEvents, path: "/v2/events", query: url.Values{"event_type": types, "plan-format": {"light"}},
+		accept: eventStream, patience: min(c.timeout, idle),
+	}
+	first := c.nextStream.Swap(-1)
+	if first < 0 {
+		first = c.current.Load()
+	}
+	var stream io.ReadCloser
+	err := c.failover(ctx, req.kind, int(first), func(i int) error {
+		r, err := c.exchange(ctx, c.endpoints[i], req)
+		if err != nil {
+			return err
+		}
+		if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != eventStream {
+			r.close()
+			return &failure{reason: ReasonBadReply, text: "the reply is not an event stream"}
+		}
+		next := int32((i + 1) % len(c.endpoints)) //nolint:gosec // An index into the endpoints.
+		stream = &openStream{reply: r, body: r.body(idle), shun: func() { c.nextStream.Store(next) }}
+		return nil
+	})
+	return stream, err
+}
+
+// openStream sends its successor to the next endpoint if this one hangs, or closes
+// with nothing said, as a node does that is not ready.
+type openStream struct {
+	reply *reply
+	body  io.Reader
+	shun  func()
+	heard bool
+}
+
+func (s *openStream) Read(p []byte) (int, error) {
+	n, err := s.body.Read(p)
+	s.heard = s.heard || n > 0
+	if err != nil && (!s.heard || errors.Is(err, errSilent)) {
+		s.shun()
+	}
+	return n, err
+}
+
+func (s *openStream) Close() error {
+	s.reply.close()
+	return nil
+}

@@ -1,0 +1,212 @@
+package marathon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+)
+
+// Priorities, of reads and of the keys that they queue.
+const (
+	priorityNormal = 0
+	priorityDeath  = 10
+)
+
+var errStopped = errors.New("the Marathon source has stopped")
+
+// API is what a Source needs of a Client.
+type API interface {
+	Endpoints() []string
+	Info(ctx context.Context) (Info, error)
+	Apps(ctx context.Context) ([]*App, error)
+	App(ctx context.Context, id AppID) (*App, error)
+	AppVersion(ctx context.Context, id AppID, version string) (*App, error)
+	Events(ctx context.Context, types []string, idle time.Duration) (io.ReadCloser, error)
+}
+
+// SourceOptions tunes a Source.
+type SourceOptions struct {
+	// VerifyInterval is the longest time between listings, by default 30 s.
+	VerifyInterval time.Duration
+	// StreamTimeout is how long the event stream may be silent, by default 30 s.
+	// Marathon sends a heartbeat every 10 s.
+	StreamTimeout time.Duration
+	// Group gives an app's reconcile key, by default its id. It is called
+	// concurrently, each time that the app is read or listed.
+	Group func(*App) string
+}
+
+// Source keeps a cache of Marathon's apps and queues the groups that change. Events are
+// only hints: each has its app read again, and regular listings catch what they miss.
+type Source struct {
+	api      API
+	resolver *Resolver
+	options  SourceOptions
+	log      logr.Logger
+
+	reads         priorityqueue.PriorityQueue[AppID]
+	listNow       chan struct{}
+	listed        chan struct{}
+	healthChanged chan struct{}
+	stopped       chan struct{}
+
+	mu     sync.RWMutex
+	cache  cache
+	ended  endings
+	plans  plans
+	status status
+	// wanted says why each app in reads is there.
+	wanted map[AppID]*want
+	// listWaiters are answered by the next listing to begin.
+	listWaiters []chan<- error
+	eventTimes  recent[string, time.Time]
+	queues      []workqueue.TypedRateLimitingInterface[string]
+}
+
+// NewSource returns a Source that does nothing until it is started.
+func NewSource(api API, resolver *Resolver, options SourceOptions) *Source {
+	options.VerifyInterval = cmp.Or(options.VerifyInterval, 30*time.Second)
+	options.StreamTimeout = cmp.Or(options.StreamTimeout, 30*time.Second)
+	if options.Group == nil {
+		options.Group = func(app *App) string { return string(app.ID) }
+	}
+	return &Source{
+		api: api, resolver: resolver, options: options,
+		reads:         priorityqueue.New[AppID](""),
+		listNow:       make(chan struct{}, 1),
+		listed:        make(chan struct{}, 1),
+		healthChanged: make(chan struct{}, 1),
+		stopped:       make(chan struct{}),
+		cache:         newCache(),
+		ended:         newEndings(),
+		plans:         newPlans(),
+		status:        newStatus(),
+		wanted:        map[AppID]*want{},
+		eventTimes:    newRecent[string, time.Time](rememberApps),
+	}
+}
+
+// Start follows Marathon until ctx ends. No failure of Marathon makes it return.
+func (s *Source) Start(ctx context.Context) error {
+	s.log = log.FromContext(ctx).WithName("marathon")
+	var running sync.WaitGroup
+	running.Go(func() { s.followStream(ctx) })
+	running.Go(func() { s.keepListing(ctx) })
+	for range readers {
+		running.Go(func() { s.keepReading(ctx) })
+	}
+	<-ctx.Done()
+	close(s.stopped)
+	s.reads.ShutDown()
+	running.Wait()
+	streamUp.Set(0)
+	return nil
+}
+
+// NeedLeaderElection is false: a source never writes, and a standby's cache should be warm.
+func (s *Source) NeedLeaderElection() bool { return false }
+
+// Keys queues the key of each group that changes, ahead of the rest if one of its tasks
+// died. A controller first gets every group, sorted and at low priority.
+func (s *Source) Keys() source.TypedSource[string] {
+	return source.TypedFunc[string](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.queues = append(s.queues, queue)
+		if s.status.synced() {
+			addKeys(queue, handler.LowPriority, slices.Sorted(maps.Keys(s.cache.groups)))
+		}
+		return nil
+	})
+}
+
+// queueKeys needs the lock.
+func (s *Source) queueKeys(priority int, keys []string) {
+	for _, queue := range s.queues {
+		addKeys(queue, priority, keys)
+	}
+}
+
+func addKeys(queue workqueue.TypedRateLimitingInterface[string], priority int, keys []string) {
+	if q, ok := queue.(priorityqueue.PriorityQueue[string]); ok {
+		q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, keys...)
+		return
+	}
+	for _, key := range keys {
+		queue.Add(key)
+	}
+}
+
+// Group returns a group's apps, sorted by id. They are shared and must not be changed.
+// Until a first listing has succeeded synced is false, and nothing is known of any group.
+func (s *Source) Group(key string) (apps []*App, synced bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if !s.status.synced() {
+		return nil, false
+	}
+	return s.cache.groups[key], true
+}
+
+// TakeEventTime returns when the oldest event arrived that has queued the group since the last call.
+func (s *Source) TakeEventTime(key string) (time.Time, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	received, ok := s.eventTimes.get(key)
+	s.eventTimes.remove(key)
+	return received, ok
+}
+
+// Relist returns once a listing that began after the call is in the cache, or has failed.
+func (s *Source) Relist(ctx context.Context) error {
+	done := make(chan error, 1)
+	s.mu.Lock()
+	s.listWaiters = append(s.listWaiters, done)
+	s.mu.Unlock()
+	signal(s.listNow)
+	return s.await(ctx, done)
+}
+
+// Refresh returns once a read of the app that began after the call is in the cache, or has
+// failed. That the app is gone is a result like any other, and no error.
+func (s *Source) Refresh(ctx context.Context, id AppID) error {
+	done := make(chan error, 1)
+	s.mu.Lock()
+	s.request(ParseAppID(string(id)), want{waiters: []chan<- error{done}}, 0)
+	s.mu.Unlock()
+	return s.await(ctx, done)
+}
+
+func (s *Source) await(ctx context.Context, done <-chan error) error {
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-s.stopped:
+		return errStopped
+	}
+}
+
+// Listed signals after each successful listing. It has one slot, for one receiver.
+func (s *Source) Listed() <-chan struct{} { return s.listed }
+
+// retryDelay doubles from 100 ms to 5 s, less up to a fifth so that replicas fall out of step.
+func retryDelay(failures int) time.Duration {
+	return jitterDown(min(50*time.Millisecond<<min(failures, 10), 5*time.Second))
+}
+
+func jitterDown(d time.Duration) time.Duration { return wait.Jitter(d*4/5, 0.25) }
