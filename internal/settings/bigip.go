@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pacer-lb/pacer/internal/textfile"
+	"github.com/pacer-lb/pacer/internal/trust"
 )
 
 // BigIP says which devices to configure and how to log in.
@@ -37,7 +38,7 @@ func (b *BigIP) declare(s *Set) {
 	s.text(&b.PasswordFile, "password-file", "", "`file` whose first line is the password").rival = "password"
 	s.text(&b.LoginProvider, "bigip-login-provider", "tmos", "`name` of the login provider")
 	s.text(&b.CACert, "bigip-ca-cert", "", "PEM `file` of the CAs to trust for the BIG-IP")
-	s.text(&b.Fingerprint, "bigip-cert-fingerprint", "", "trust the certificate with this SHA-256 `fingerprint`")
+	s.text(&b.Fingerprint, "bigip-cert-fingerprint", "", "trust the certificate with this SHA-256 `fingerprint`; for a pair, give both with a comma between")
 	s.duration(&b.Timeout, "bigip-timeout", time.Minute, 100*time.Millisecond, "time limit for one request to the BIG-IP")
 	s.text(&b.SyncGroup, "bigip-sync-group", "", "write the active unit only, then sync the device `group` of this name")
 	s.toggle(&b.Save, "bigip-save", true, "save the running configuration after changes")
@@ -65,13 +66,14 @@ func (b *BigIP) Validate() error {
 		errs = append(errs, missing("username"))
 	}
 	if b.PasswordFile != "" {
-		if _, err := textfile.Secret(b.PasswordFile); err != nil {
-			errs = append(errs, fmt.Errorf("--password-file: %w", err))
-		}
+		_, err := textfile.Secret(b.PasswordFile)
+		errs = append(errs, named("password-file", err))
 	} else if b.Password == "" {
 		errs = append(errs, fmt.Errorf("%w, unless --password-file is given", missing("password")))
 	}
-	return errors.Join(append(errs, readable("bigip-ca-cert", b.CACert))...)
+	return errors.Join(append(errs,
+		named("bigip-ca-cert", trust.Options{CAFile: b.CACert}.Check()),
+		named("bigip-cert-fingerprint", trust.Options{Fingerprint: b.Fingerprint}.Check()))...)
 }
 
 // hostPort reduces each form of --hostname to HOST:PORT.
@@ -105,7 +107,13 @@ func readable(flag, path string) error {
 	if path == "" {
 		return nil
 	}
-	if _, err := textfile.Read(path, textfile.SmallLimit); err != nil {
+	_, err := textfile.Read(path, textfile.SmallLimit)
+	return named(flag, err)
+}
+
+// named puts a flag's name before an error, if there is one.
+func named(flag string, err error) error {
+	if err != nil {
 		return fmt.Errorf("--%s: %w", flag, err)
 	}
 	return nil

@@ -73,7 +73,7 @@ func Reference(groups ...Group) string {
 			value = "`" + st.flag.DefValue + "`"
 		}
 		usage = strings.ToUpper(usage[:1]) + usage[1:]
-		fmt.Fprintf(&out, "| %s | `%s` | %s | %s. |\n", names, strings.Join(st.variables, "`, `"), value, usage)
+		fmt.Fprintf(&out, "| %s | `%s` | %s | %s. |\n", names, strings.Join(st.variables[:min(2, len(st.variables))], "`, `"), value, usage)
 	}
 	return out.String()
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/pacer-lb/pacer/internal/trust"
 )
 
 // Marathon says which Marathon to follow.
@@ -20,7 +22,7 @@ type Marathon struct {
 func (m *Marathon) declare(s *Set) {
 	s.section = "Marathon"
 	s.list(&m.URLs, "marathon,m", "`URL` of Marathon; give several for failover")
-	s.duration(&m.StreamTimeout, "sse-timeout,t", 30*time.Second, time.Second, "how long the event stream may be silent before it is checked")
+	s.duration(&m.StreamTimeout, "sse-timeout,t", 30*time.Second, time.Second, "how long the event stream may be silent before pacer reconnects")
 }
 
 // Validate implements Group.
@@ -53,7 +55,7 @@ type MarathonAuth struct {
 
 func (m *MarathonAuth) declare(s *Set) {
 	s.section = "Marathon"
-	s.duration(&m.Timeout, "marathon-timeout", 30*time.Second, 100*time.Millisecond, "time limit for one request to Marathon")
+	s.duration(&m.Timeout, "marathon-timeout", 10*time.Second, 100*time.Millisecond, "how long a Marathon may be silent before the next is tried; a listing gets three times this")
 	s.text(&m.CredentialFile, "marathon-auth-credential-file", "", "`file` holding user:password for basic auth; overrides the DC/OS settings")
 	s.text(&m.DCOSToken, "dcos-auth-token", "", "DC/OS `token`; overrides the service account")
 	s.text(&m.DCOSTokenFile, "dcos-auth-token-file", "", "`file` holding the DC/OS token").rival = "dcos-auth-token"
@@ -61,13 +63,16 @@ func (m *MarathonAuth) declare(s *Set) {
 	s.text(&m.DCOSCredentialsFile, "dcos-auth-credentials-file", "", "`file` holding the DC/OS service account").rival = "dcos-auth-credentials"
 	s.text(&m.CACert, "marathon-ca-cert", "", "PEM `file` of the CAs to trust for Marathon and the DC/OS login")
 	s.toggle(&m.Insecure, "marathon-insecure-skip-verify", false, "do not verify Marathon's certificate")
-	s.toggle(&m.InsecureEverywhere, "insecure-skip-verify", false, "verify no certificate, neither Marathon's nor the BIG-IP's")
+	s.toggle(&m.InsecureEverywhere, "insecure-skip-verify", false, "do not verify the certificate of Marathon or the BIG-IP; one with a CA file or fingerprint is still verified")
 }
 
 // Validate implements Group.
 func (m *MarathonAuth) Validate() error {
+	if m.CACert != "" && m.Insecure {
+		return errors.New("set only one of --marathon-ca-cert and --marathon-insecure-skip-verify")
+	}
 	return errors.Join(
-		readable("marathon-ca-cert", m.CACert),
+		named("marathon-ca-cert", trust.Options{CAFile: m.CACert}.Check()),
 		readable("marathon-auth-credential-file", m.CredentialFile),
 		readable("dcos-auth-token-file", m.DCOSTokenFile),
 		readable("dcos-auth-credentials-file", m.DCOSCredentialsFile))

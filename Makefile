@@ -1,0 +1,79 @@
+# Run `make help` for the targets. Files in hack/make add more.
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+
+# Every target builds with the same flags, so that the dependencies are compiled once.
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -s -w -X github.com/pacer-lb/pacer/internal/version.stamp=$(VERSION)
+PACKAGES ?= ./...
+TESTFLAGS ?=
+
+TOOLS := $(CURDIR)/bin/tools
+CONTROLLER_GEN := $(TOOLS)/controller-gen
+GOLANGCI_LINT := $(TOOLS)/golangci-lint
+
+##@ Everyday
+
+.PHONY: help
+help: ## List the targets
+	@awk -F ':.*## ' '/^##@/ { printf "\n%s\n", substr($$0, 5) } /^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+.PHONY: build
+build: ## Build bin/pacer
+	go build -ldflags '$(LDFLAGS)' -o bin/pacer .
+
+.PHONY: demo
+demo: build ## Run pacer against the simulators until Ctrl-C; ONCE=1 exits by itself
+	ONCE='$(ONCE)' go run ./hack/demo
+
+.PHONY: test
+test: ## Run the tests; needs only Go (PACKAGES and TESTFLAGS narrow it)
+	go test -timeout 20m $(TESTFLAGS) $(PACKAGES)
+
+##@ Checks
+
+.PHONY: vet
+vet: ## Run go vet
+	go vet $(PACKAGES)
+
+.PHONY: lint
+lint: golangci-lint ## Run golangci-lint
+	'$(GOLANGCI_LINT)' run $(PACKAGES)
+
+.PHONY: race
+race: ## Run every test under the race detector; needs a C compiler
+	CGO_ENABLED=1 go test -race -timeout 40m $(TESTFLAGS) $(PACKAGES)
+
+.PHONY: race-light
+race-light: ## The same, without the packages that need the embedded store
+	packages=$$(hack/light-packages.sh); CGO_ENABLED=1 go test -race -vet=off -timeout 20m $(TESTFLAGS) $$packages
+
+.PHONY: verify
+verify: ## Regenerate, and fail if that changed a file
+	hack/unchanged.sh $(MAKE) --no-print-directory generate manifests
+
+##@ Generated files
+
+.PHONY: generate
+generate: controller-gen ## Write the deep-copy code and the flag reference
+	'$(CONTROLLER_GEN)' object paths=./api/...
+	go test ./internal/settings -run '^TestFlagReference$$' -update
+
+.PHONY: manifests
+manifests: controller-gen ## Write the CRDs
+	'$(CONTROLLER_GEN)' crd paths=./api/... output:crd:dir=config/crd
+
+##@ Tools
+
+.PHONY: tools
+tools: controller-gen golangci-lint ## Install the pinned tools into bin/tools
+
+.PHONY: controller-gen golangci-lint
+controller-gen golangci-lint:
+	@hack/install-tool.sh $@
+
+-include hack/make/*.mk

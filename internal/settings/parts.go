@@ -1,0 +1,38 @@
+package settings
+
+import (
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/internal/version"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// Options says how labels are read.
+func (l *Labels) Options() labels.Options {
+	options := labels.Options{
+		Partitions:             l.Partitions,
+		SNATPool:               l.SNATPool,
+		HealthCheck:            l.HealthCheck,
+		Prefixes:               l.AppPrefixes,
+		PreferContainerAddress: l.PreferContainerAddress,
+	}
+	if l.FrameworkName != "" {
+		options.IgnoreApp = marathon.AppID("/" + l.FrameworkName)
+	}
+	return options
+}
+
+// Config configures a client for the Marathon at urls.
+func (m *MarathonAuth) Config(urls ...string) marathon.Config {
+	return marathon.Config{
+		URLs:                urls,
+		CredentialFile:      m.CredentialFile,
+		DCOSToken:           m.DCOSToken,
+		DCOSTokenFile:       m.DCOSTokenFile,
+		DCOSCredentials:     m.DCOSCredentials,
+		DCOSCredentialsFile: m.DCOSCredentialsFile,
+		CACertFile:          m.CACert,
+		InsecureSkipVerify:  m.Insecure || (m.InsecureEverywhere && m.CACert == ""),
+		Timeout:             m.Timeout,
+		UserAgent:           "pacer/" + version.String(),
+	}
+}
