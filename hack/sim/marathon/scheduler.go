@@ -1,0 +1,120 @@
+package marathonsim
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// converge launches and kills what brings one app nearer to its definition.
+func (c *Cluster) converge(a *app) {
+	a.tasks = slices.DeleteFunc(a.tasks, func(t *task) bool { return t.expunged })
+	var settled bool
+	switch {
+	case a.def == nil:
+		c.kill(a.tasks, true)
+		settled = len(a.tasks) == 0
+	case a.restarting:
+		settled = c.replace(a)
+	default:
+		settled = c.scale(a)
+	}
+	a.vacated = nil
+	if !settled {
+		return
+	}
+	d := a.deployment
+	if d != nil && d.waiting[a.id] {
+		if a.def == nil && c.profile.networks() {
+			c.publishTerminated(a)
+		}
+		if delete(d.waiting, a.id); len(d.waiting) == 0 {
+			c.finish(d, true)
+		}
+	}
+	if d == nil && a.def == nil && a.shown == nil && c.apps[a.id] == a {
+		delete(c.apps, a.id)
+	}
+}
+
+func (c *Cluster) publishTerminated(a *app) {
+	c.publish(Event{Type: "app_terminated_event", AppID: a.id}, object{"appId": a.id})
+}
+
+// census returns the tasks that count towards an app's size, the number that
+// are dying, and how many of those are to be replaced once they have ended.
+func census(a *app) (live []*task, dying, returning int) {
+	for _, t := range a.tasks {
+		switch {
+		case t.dying && !t.retired:
+			returning++
+			fallthrough
+		case t.dying:
+			dying++
+		case !t.inactive && !t.state.ended():
+			live = append(live, t)
+		}
+	}
+	return live, dying, returning
+}
+
+func countAvailable(tasks []*task) (n int) {
+	for _, t := range tasks {
+		if t.available() {
+			n++
+		}
+	}
+	return n
+}
+
+func (c *Cluster) scale(a *app) bool {
+	want := a.def.instances
+	if a.saved != nil {
+		want = a.saved.size
+	}
+	live, dying, returning := census(a)
+	if surplus := len(live) - want; surplus > 0 {
+		c.kill(victims(live, a.def.KillSelection)[:surplus], true)
+		return false
+	}
+	c.launch(a, want-len(live)-returning)
+	// A deployment that only scales down does not wait for the rest to be healthy.
+	waits := slices.ContainsFunc(live, func(t *task) bool { return !t.available() })
+	if d := a.deployment; d != nil && d.original[a.id] != nil && d.original[a.id].instances >= want {
+		waits = false
+	}
+	return len(live) == want && dying == 0 && !waits
+}
+
+// replace is one round of a rolling restart.
+func (c *Cluster) replace(a *app) bool {
+	live, dying, _ := census(a)
+	var old, fresh []*task
+	for _, t := range live {
+		if t.def.configAt == a.def.configAt {
+			fresh = append(fresh, t)
+		} else {
+			old = append(old, t)
+		}
+	}
+	want, strategy := a.def.instances, a.def.UpgradeStrategy
+	floor := int(math.Ceil(float64(want) * strategy.MinimumHealthCapacity))
+	ceiling := max(int(float64(want)*(1+strategy.MaximumOverCapacity)), floor+1)
+	available := countAvailable(fresh)
+	keep := min(len(old), max(0, floor-available))
+	c.kill(victims(old, a.def.KillSelection)[:len(old)-keep], true)
+	c.kill(victims(fresh, a.def.KillSelection)[:max(0, len(fresh)-want)], true)
+	c.launch(a, min(want-len(fresh), ceiling-len(live)-dying))
+	return len(old) == 0 && dying == 0 && len(fresh) == want && available == want
+}
+
+// victims orders tasks, given oldest first, as a scale-down picks them. Health plays no part.
+func victims(tasks []*task, selection string) []*task {
+	tasks = slices.Clone(tasks)
+	if selection != "OLDEST_FIRST" {
+		slices.Reverse(tasks)
+	}
+	rank := map[State]int{Unreachable: -3, Lost: -3, Staging: -2, Starting: -1}
+	slices.SortStableFunc(tasks, func(a, b *task) int { return cmp.Compare(rank[a.state], rank[b.state]) })
+	return tasks
+}
