@@ -1,0 +1,115 @@
+package bigipsim
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+)
+
+// flow is one client's connection through a virtual to a member.
+type flow struct {
+	ctx             context.Context // ends when the flow is cut or done
+	cut             context.CancelFunc
+	virtual, member *object
+	count           *int // the virtual's
+}
+
+func (l *liveMember) cut() {
+	for f := range l.flows {
+		f.cut()
+	}
+}
+
+// admit chooses a member and counts the connection in one step, so statistics
+// read after forcing a member offline miss nothing. It gives nil for a refusal.
+func (d *Device) admit(l *listener, client netip.Addr) *flow {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var v *object
+	for k := range l.virtuals {
+		if o := d.get(k); o.source.Contains(client) && (v == nil || o.source.Bits() > v.source.Bits()) {
+			v = o
+		}
+	}
+	if v == nil || d.standby.Load() || v.props.has("disabled") || d.get(v.anchor).text("enabled") == "no" {
+		return nil
+	}
+	count, pool := l.virtuals[v.key], d.get(poolKind.key(v.text("pool")))
+	if limit := v.number("connectionLimit"); pool == nil || limit > 0 && *count >= limit {
+		return nil
+	}
+	sticky := slices.ContainsFunc(v.uses, func(k key) bool { return k.kind.typ == "source-addr" })
+	m := d.choose(pool, client, sticky)
+	if m == nil {
+		return nil
+	}
+	f := &flow{virtual: v, member: m, count: count}
+	f.ctx, f.cut = context.WithCancel(d.ctx)
+	if m.live.flows == nil {
+		m.live.flows, m.live.clients = map[*flow]struct{}{}, map[netip.Addr]bool{}
+	}
+	if m.live.flows[f] = struct{}{}; sticky {
+		m.live.clients[client] = true
+	}
+	*count++
+	m.live.total.Add(1)
+	m.live.peak.Store(max(m.live.peak.Load(), m.live.open.Add(1)))
+	return f
+}
+
+func (d *Device) finish(f *flow) {
+	f.cut()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(f.member.live.flows, f)
+	f.member.live.open.Add(-1)
+	*f.count--
+}
+
+func (d *Device) choose(pool *object, client netip.Addr, sticky bool) *object {
+	var ready []*object
+	for _, m := range d.members(pool.path) {
+		session, state := d.view(m, false).status()
+		node, limit := d.get(m.anchor), int64(m.number("connectionLimit"))
+		alive := state == "up" || state == "unchecked" || state == "checking" && d.quirks.CheckingTakesTraffic
+		switch {
+		case !alive || node.props.has("state") || limit > 0 && m.live.connections() >= limit:
+			delete(m.live.clients, client)
+		case sticky && m.live.clients[client]: // even when disabled
+			return m
+		case session != "user-disabled" && !node.props.has("session"):
+			ready = append(ready, m)
+		}
+	}
+	mode := pool.text("loadBalancingMode")
+	weight := func(m *object) int {
+		switch {
+		case !strings.HasPrefix(mode, "ratio-"):
+			return 1
+		case strings.HasSuffix(mode, "-node"):
+			return d.get(m.anchor).number("ratio")
+		}
+		return m.number("ratio")
+	}
+	ready = slices.DeleteFunc(ready, func(m *object) bool { return weight(m) == 0 })
+	if len(ready) == 0 {
+		return nil
+	}
+	if strings.Contains(mode, "least-") {
+		heavier := func(a, b *object) int {
+			return int(a.live.connections())*weight(b) - int(b.live.connections())*weight(a)
+		}
+		least := slices.MinFunc(ready, heavier)
+		ready = slices.DeleteFunc(ready, func(m *object) bool { return heavier(m, least) > 0 })
+	}
+	best, sum := ready[0], 0
+	for _, m := range ready {
+		m.live.credit += weight(m)
+		if sum += weight(m); m.live.credit > best.live.credit {
+			best = m
+		}
+	}
+	best.live.credit -= sum
+	return best
+}
