@@ -20,7 +20,7 @@ const (
 )
 
 // App describes a common app, to be written in the layout of the cluster's
-// version. With a health check, five labels and five tasks it is about 4.3 kB
+// version. With a health check, five labels and five tasks it is about 4.6 kB
 // in a listing.
 type App struct {
 	ID        string

@@ -15,8 +15,8 @@ func typical(i, instances int) App {
 
 func TestTypicalAppSize(t *testing.T) {
 	s := start(t, Options{NoTraffic: true}, typical(0, 5))
-	if size := len(s.get("/v2/apps?embed=apps.tasks").body); size < 4000 || size > 4600 {
-		t.Errorf("a typical app is %d bytes, want about 4300", size)
+	if size := len(s.get("/v2/apps?embed=apps.tasks").body); size < 4300 || size > 4700 {
+		t.Errorf("a typical app is %d bytes, want 4300 or a little more", size)
 	}
 }
 
