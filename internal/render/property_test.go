@@ -1,0 +1,171 @@
+package render
+
+import (
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/runtime"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"pgregory.net/rapid"
+	"sigs.k8s.io/yaml"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/config/crd"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// labelValues are mostly usable, and few, so that services often collide.
+var labelValues = []struct {
+	suffix string
+	values []string
+}{
+	{"BIND_ADDR", []string{"192.0.2.1", "192.0.2.1%0", " 2001:DB8::1%7", "::ffff:192.0.2.1", "192.0.2.01"}},
+	{"PORT", []string{"80", "+080", "65535", "-1"}},
+	{"MODE", []string{"tcp", "HTTP", "udp"}},
+	{"BALANCE", []string{"Ratio-Member", "weighted-least-connections-node", "fastest-node"}},
+	{"SSL_PROFILE", []string{"Common/a", "/Common/a", "a", "a/" + strings.Repeat("b", 253)}},
+	{"IAPP_TEMPLATE", []string{"", "", "/Common/f5.http"}},
+	{"IAPP_VARIABLE_a", []string{"", "yes", " two\nlines ", "\x7f\u0085\u009b\ufeff\uffff"}},
+	{"IAPP_TABLE_t", []string{`{"columns":[],"rows":[[]]}`, `{"columns":["a"],"rows":[[1.5]]}`}},
+	{"IAPP_POOL_MEMBER_TABLE", []string{`{"name":"","columns":[]}`, `{"name":"t","columns":[{"name":"a","kind":"Port"},{"name":"b","value":""}]}`}},
+}
+
+func oneOf[T any](t *rapid.T, values ...T) T { return rapid.SampledFrom(values).Draw(t, "") }
+
+func drawApp(t *rapid.T) *marathon.App {
+	app := &marathon.App{
+		ID:     oneOf[marathon.AppID](t, "/a/b", "/a_b", "/a-b", "/c", "/d", "/é"),
+		Ports:  rapid.SliceOfN(rapid.SampledFrom([]int{80, 81, 0}), 0, 3).Draw(t, "ports"),
+		Labels: map[string]string{"F5_PARTITION": "mesos"},
+	}
+	if oneOf(t, false, false, true) {
+		app.Labels["HAPROXY_GROUP"], app.Labels["HAPROXY_DEPLOYMENT_GROUP"] = "external", "web"
+	}
+	for i := range app.Ports {
+		for _, l := range labelValues {
+			name := fmt.Sprintf("F5_%d_%s", i, l.suffix)
+			if luck := rapid.IntRange(0, 40).Draw(t, name); luck == 23 {
+				app.Labels[name] = rapid.String().Draw(t, "noise")
+			} else if luck%2 == 0 {
+				app.Labels[name] = oneOf(t, l.values...)
+			}
+		}
+	}
+	for range oneOf(t, 0, 1, 2) {
+		app.HealthChecks = append(app.HealthChecks, marathon.HealthCheck{
+			Protocol: oneOf(t, "", "HTTPS", "TCP", "COMMAND", "GRPC"), Path: oneOf(t, nil, new("/a\r\nb")),
+			Port: oneOf(t, 0, 81), PortIndex: oneOf(t, nil, new(1)), IntervalSeconds: oneOf(t, nil, new(1), new(86400), new(86401)),
+			TimeoutSeconds: oneOf(t, nil, new(0)), MaxConsecutiveFailures: oneOf(t, nil, new(0), new(10000), new(10001)),
+		})
+	}
+	for i := range oneOf(t, 0, 2, 4) {
+		app.Tasks = append(app.Tasks, marathon.Task{
+			ID: fmt.Sprint(i), Host: oneOf(t, "198.51.100.1", "fe80::1%eth0", "agent"), State: oneOf(t, "", "", "TASK_KILLING"),
+			Ports:              rapid.SliceOfN(rapid.SampledFrom([]int{1, 2, 0, 65536}), 0, 3).Draw(t, "host ports"),
+			HealthCheckResults: oneOf(t, nil, []marathon.HealthResult{{Alive: new(true)}}),
+		})
+	}
+	return app
+}
+
+var estates = rapid.SliceOfNDistinct(rapid.Custom(drawApp), 1, 4, func(app *marathon.App) marathon.AppID { return app.ID })
+
+func TestOrderDoesNotMatter(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		apps, opts := estates.Draw(t, "apps"), mesos
+		opts.HealthCheck = rapid.Bool().Draw(t, "health")
+		want := printed(t, apps, opts)
+		for _, app := range apps {
+			app.Tasks = rapid.Permutation(app.Tasks).Draw(t, "tasks")
+		}
+		if diff := cmp.Diff(want, printed(t, rapid.Permutation(apps).Draw(t, "shuffled"), opts)); diff != "" {
+			t.Fatal(diff)
+		}
+	})
+}
+
+func TestABadServiceChangesNoOther(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		apps := estates.Draw(t, "apps")
+		bad := rapid.Custom(drawApp).Draw(t, "bad")
+		bad.ID = oneOf[marathon.AppID](t, "/0", "/z")
+		delete(bad.Labels, "HAPROXY_GROUP")
+		for i := range bad.Ports {
+			bad.Labels[fmt.Sprintf("F5_%d_%s", i, oneOf(t, "PORT", "IAPP_POOL_MEMBER_TABLE"))] = "eighty"
+		}
+		want, _ := Objects(apps, mesos)
+		got, reports := Objects(append(apps, bad), mesos)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Fatal(diff)
+		}
+		if !slices.ContainsFunc(reports, func(r Report) bool { return r.App == bad.ID && r.Blocking }) {
+			t.Fatalf("%s is not in %v", bad.ID, reports)
+		}
+	})
+}
+
+func TestPrintedTextStaysText(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		key, value := rapid.StringN(0, 20, -1).Draw(t, "key"), rapid.String().Draw(t, "value")+oneOf(t, "", "\x7f\u0085\u009b\ufeff\uffff")
+		text := printed(t, []*marathon.App{{ID: "/a", Ports: []int{80}, Labels: map[string]string{
+			"F5_PARTITION": "mesos", "F5_0_IAPP_TEMPLATE": "t", "F5_0_IAPP_VARIABLE_" + key: value,
+		}}}, mesos)
+		if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
+			t.Fatalf("control character in %q", text)
+		}
+		var back v1alpha1.LoadBalancerService
+		if err := yaml.Unmarshal([]byte(text), &back); err != nil || back.Spec.Generated.BigIP.IApp.Variables[key] != value {
+			t.Fatalf("%q did not survive in %s: %v", value, text, err)
+		}
+	})
+}
+
+// TestTheStoreAcceptsEveryObject runs the API server's own validators over the CRD.
+func TestTheStoreAcceptsEveryObject(t *testing.T) {
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	text, err := fs.ReadFile(crd.Files, "pacer.dev_loadbalancerservices.yaml")
+	check(err)
+	var definition apiextensionsv1.CustomResourceDefinition
+	check(yaml.Unmarshal(text, &definition))
+	var props apiextensions.JSONSchemaProps
+	check(apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(definition.Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil))
+	markers, _, err := validation.NewSchemaValidator(&props)
+	check(err)
+	structural, err := schema.NewStructural(&props)
+	check(err)
+	rules := cel.NewValidator(structural, true, celconfig.PerCallLimit)
+
+	validated := 0
+	rapid.Check(t, func(t *rapid.T) {
+		objects, _ := Objects(estates.Draw(t, "apps"), mesos)
+		for i := range objects {
+			object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&objects[i])
+			if err != nil {
+				t.Fatal(err)
+			}
+			errs, _ := rules.Validate(t.Context(), nil, structural, object, nil, celconfig.RuntimeCELCostBudget)
+			if errs = append(errs, validation.ValidateCustomResource(nil, object, markers)...); len(errs) > 0 {
+				t.Fatalf("%v: %v", object, errs)
+			}
+			validated++
+		}
+	})
+	if validated == 0 {
+		t.Error("no drawn service was valid")
+	}
+}
