@@ -83,7 +83,7 @@ func badCredentials(flag string, err error) error {
 }
 
 func basicFromFile(text string) (string, error) {
-	line, _, _ := strings.Cut(text, "\n")
+	line, _, _ := strings.Cut(strings.ReplaceAll(text, "\r", "\n"), "\n")
 	if line == "" {
 		return "", nil
 	}

@@ -40,7 +40,7 @@ func (c *Client) follow(ctx context.Context, ep endpoint, req call, authorizatio
 	target.Path += req.path
 	target.RawQuery = req.query.Encode()
 	withheld := false
-	for range maxRedirects + 1 {
+	for hop := range maxRedirects + 1 {
 		header := http.Header{"Accept": {req.accept}}
 		if req.accept == eventStream {
 			header.Set("Accept-Encoding", "identity") // A proxy that compresses also holds events back.
@@ -49,6 +49,9 @@ func (c *Client) follow(ctx context.Context, ep endpoint, req call, authorizatio
 			header.Set("Authorization", authorization)
 		}
 		r, err := c.wire.send(ctx, http.MethodGet, &target, header, nil, req.patience)
+		if err != nil && hop > 0 {
+			return nil, fmt.Errorf("redirected to %s: %w", target.Host, err)
+		}
 		if err != nil || r.StatusCode == http.StatusOK {
 			return r, err
 		}

@@ -3,6 +3,7 @@ package marathon
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -113,6 +114,9 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 
 // withheld reports a refusal that waiting will not cure.
 func withheld(err error) bool {
+	if each, ok := errors.AsType[endpointErrors](err); ok {
+		return slices.ContainsFunc(each, withheld)
+	}
 	status := statusOf(err)
 	return status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNotFound
 }
