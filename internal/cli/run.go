@@ -1,10 +1,10 @@
 package cli
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
+	"github.com/pacer-lb/pacer/internal/logging"
+	"github.com/pacer-lb/pacer/internal/operator"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/store"
 	"github.com/pacer-lb/pacer/internal/version"
@@ -21,9 +21,17 @@ func newRunCommand(embedded store.StartFunc) *cobra.Command {
 		Version:     version.String(),
 		Args:        noArgs,
 		Annotations: map[string]string{usageExitsTwo: ""},
-		RunE: func(*cobra.Command, []string) error {
-			_ = embedded
-			return errors.New("this build has no controllers")
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			log := logging.New(cmd.OutOrStdout(), s.Logging.Level(), s.Logging.JSON())
+			logging.Install(log)
+			op, err := operator.New(&s, log)
+			if err != nil {
+				return usageError{err}
+			}
+			if s.Logging.PythonFormat() {
+				log.Warn("A Python --log-format is not followed; logging as text. The formats are text and json")
+			}
+			return op.Run(cmd.Context(), embedded)
 		},
 	}
 	// Both flags set one value, which is the one that cobra looks at.

@@ -14,19 +14,14 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver"
 	generatedopenapi "k8s.io/apiextensions-apiserver/pkg/generated/openapi"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/authentication/request/bearertoken"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
-	"k8s.io/apiserver/pkg/endpoints/discovery/aggregated"
-	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	openapinamer "k8s.io/apiserver/pkg/endpoints/openapi"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/util/compatibility"
 	"k8s.io/apiserver/pkg/util/webhook"
-
-	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
 // api is the API server behind an HTTP server of our own. The stock one takes a second or more
@@ -62,7 +57,7 @@ func startAPI(client *clientv3.Client, access *access, listener net.Listener, lo
 
 func apiConfig(client *clientv3.Client, access *access) *apiserver.Config {
 	config := genericapiserver.NewRecommendedConfig(apiserver.Codecs)
-	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
+	config.EffectiveVersion = releasedVersion{compatibility.DefaultBuildEffectiveVersion()}
 	config.MergedResourceConfig = apiserver.DefaultAPIResourceConfigSource()
 	config.RESTOptionsGetter = directStorage{client, apiserver.Codecs.LegacyCodec(apiextensionsv1.SchemeGroupVersion)}
 	config.ExternalAddress = access.address()
@@ -82,29 +77,6 @@ func apiConfig(client *clientv3.Client, access *access) *apiserver.Config {
 		MasterCount:          1,
 		ServiceResolver:      webhook.NewDefaultServiceResolver(),
 	}}
-}
-
-// installDiscovery adds the paths that kubectl needs, and that other parts of a cluster would serve.
-func installDiscovery(server *genericapiserver.GenericAPIServer) {
-	version := metav1.GroupVersionForDiscovery{GroupVersion: v1alpha1.GroupVersion.String(), Version: v1alpha1.GroupVersion.Version}
-	server.DiscoveryGroupManager.AddGroup(metav1.APIGroup{
-		Name: v1alpha1.GroupVersion.Group, Versions: []metav1.GroupVersionForDiscovery{version}, PreferredVersion: version,
-	})
-	groups := aggregated.WrapAggregatedDiscoveryToHandler(server.DiscoveryGroupManager, server.AggregatedDiscoveryGroupManager, nil)
-	server.Handler.GoRestfulContainer.Add(groups.GenerateWebService("/apis", metav1.APIGroupList{}))
-
-	// When an object is missing, kubectl asks for its namespace and reports that error instead. Here every namespace exists.
-	const namespaces = "/api/v1/namespaces/"
-	server.Handler.NonGoRestfulMux.HandlePrefix(namespaces, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		name := strings.TrimPrefix(r.URL.Path, namespaces)
-		if r.Method != http.MethodGet || strings.Contains(name, "/") {
-			http.NotFound(w, r)
-			return
-		}
-		responsewriters.WriteRawJSON(http.StatusOK, metav1.PartialObjectMetadata{
-			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: name},
-		}, w)
-	}))
 }
 
 // becomeReady starts the server's own controllers and returns once pacer's kinds are served.

@@ -17,6 +17,7 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.etcd.io/raft/v3/raftpb"
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 )
 
 const (
@@ -62,7 +63,7 @@ func openDatabase(ctx context.Context, dir *dataDir, log *zap.Logger) (*database
 func etcdConfig(path string, log *zap.Logger) *embed.Config {
 	config := embed.NewConfig()
 	config.Name, config.Dir = "pacer", path
-	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(log)
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core { return calmCore{core} })))
 
 	// A member must have a peer URL. Nothing listens on this one or dials it.
 	config.AdvertisePeerUrls = []url.URL{{Scheme: "unix", Host: "pacer:0"}}
@@ -76,6 +77,17 @@ func etcdConfig(path string, log *zap.Logger) *embed.Config {
 	// Above the API's limit on a request, so that the API is the one to refuse, and in plain words.
 	config.MaxRequestBytes = 8 << 20
 	return config
+}
+
+// calmCore drops a false alarm. A new etcd may look for its raft term before the first
+// commit has stored it, and succeeds when it looks again.
+type calmCore struct{ zapcore.Core }
+
+func (c calmCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
+	if entry.Message == "failed to update storage version" && !c.Enabled(zapcore.InfoLevel) {
+		return checked
+	}
+	return c.Core.Check(entry, checked)
 }
 
 func startEtcd(config *embed.Config) (etcd *embed.Etcd, err error) {

@@ -16,8 +16,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -104,6 +108,21 @@ func TestOneRunningStore(t *testing.T) {
 				}
 			}
 		}
+	})
+
+	t.Run("answers what kubectl asks of any cluster", func(t *testing.T) {
+		cluster, err := discovery.NewDiscoveryClientForConfig(s.Config())
+		must(t, err)
+		groups, err := restmapper.GetAPIGroupResources(cluster)
+		must(t, err)
+		for _, kind := range []schema.GroupKind{{Kind: "List"}, {Group: "pacer.dev", Kind: "Rollout"}} {
+			_, err = restmapper.NewDiscoveryRESTMapper(groups).RESTMapping(kind)
+			must(t, err)
+		}
+		info, err := cluster.ServerVersion()
+		must(t, err)
+		_, err = version.ParseSemantic(info.GitVersion)
+		must(t, err)
 	})
 
 	t.Run("refuses a second pacer", func(t *testing.T) {

@@ -1,0 +1,135 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/go-logr/zapr"
+	"go.uber.org/zap"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/settings"
+)
+
+// leaseName is the same for every installation, so that two in one namespace cannot both write.
+const leaseName = "pacer"
+
+func (o *Operator) newManager(ctx context.Context, config *rest.Config) (manager.Manager, error) {
+	s, endpoints := o.settings.Store, o.settings.Endpoints
+	scheme := runtime.NewScheme()
+	if err := errors.Join(
+		v1alpha1.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), clientgoscheme.AddToScheme(scheme),
+		checkFree("metrics-bind-address", endpoints.Metrics),
+		checkFree("health-probe-bind-address", endpoints.Probes),
+		checkFree("pprof-bind-address", endpoints.Pprof),
+	); err != nil {
+		return nil, err
+	}
+	// The embedded store's lock stands in for the election.
+	elect := o.cluster != nil && s.LeaderElect
+	mgr, err := manager.New(config, manager.Options{
+		Scheme: scheme,
+		Logger: zapr.NewLogger(o.log),
+		Cache: cache.Options{
+			DefaultNamespaces: map[string]cache.Config{s.Namespace: {}},
+			DefaultTransform:  cache.TransformStripManagedFields(),
+		},
+		// Names are unique within one run, and tests make several runs in one process.
+		Controller: ctrlconfig.Controller{SkipNameValidation: new(true)},
+
+		Metrics:                metricsserver.Options{BindAddress: endpoints.Metrics},
+		HealthProbeBindAddress: endpoints.Probes,
+		PprofBindAddress:       endpoints.Pprof,
+
+		LeaderElection:                elect,
+		LeaderElectionID:              leaseName,
+		LeaderElectionNamespace:       s.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		LeaseDuration:                 &s.LeaseDuration,
+		RenewDeadline:                 &s.RenewDeadline,
+		RetryPeriod:                   &s.RetryPeriod,
+		// Leaves time to release the lease within the 30 s that a pod is given.
+		GracefulShutdownTimeout: new(20 * time.Second),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if elect {
+		o.log.Info("Waiting to lead", zap.String("lease", s.Namespace+"/"+leaseName))
+		if err := mgr.Add(manager.RunnableFunc(func(context.Context) error { o.log.Info("Leading"); return nil })); err != nil {
+			return nil, err
+		}
+	}
+	return mgr, addProbes(ctx, mgr)
+}
+
+// addProbes makes neither probe depend on Marathon, a device or the lease: a restart would
+// mend none of them, and a standby must be ready for a rolling update to go on.
+func addProbes(ctx context.Context, mgr manager.Manager) error {
+	// Asking now fills a standby's cache too, so that it takes over without a listing.
+	var informers []cache.Informer
+	for _, kind := range []client.Object{&v1alpha1.LoadBalancerService{}, &v1alpha1.LoadBalancer{}} {
+		informer, err := mgr.GetCache().GetInformer(ctx, kind)
+		if err != nil {
+			return err
+		}
+		informers = append(informers, informer)
+	}
+	return errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("store", func(*http.Request) error {
+		for _, informer := range informers {
+			if !informer.HasSynced() {
+				return errors.New("the store has not been read yet")
+			}
+		}
+		return nil
+	}))
+}
+
+// checkFree exists to name the flag, which the manager's own error would not.
+func checkFree(flag, address string) error {
+	if address == settings.Off {
+		return nil
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return fmt.Errorf("--%s: %w", flag, err)
+	}
+	return listener.Close()
+}
+
+// checkCluster turns the usual mistakes into one clear error, where the cache would retry for ever.
+func checkCluster(ctx context.Context, config *rest.Config, namespace string) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	cluster, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	for _, resource := range []string{"loadbalancerservices", "loadbalancers"} {
+		request := cluster.RESTClient().Get().AbsPath("/apis", v1alpha1.GroupVersion.String(), "namespaces", namespace, resource)
+		switch err := request.Param("limit", "1").Do(ctx).Error(); {
+		case apierrors.IsNotFound(err):
+			return fmt.Errorf("the cluster at %s lacks the CRD %s.%s: install it with `pacer crds | kubectl apply --server-side -f -`",
+				config.Host, resource, v1alpha1.GroupVersion.Group)
+		case err != nil:
+			return fmt.Errorf("list %s in the cluster at %s: %w", resource, config.Host, err)
+		}
+	}
+	return nil
+}

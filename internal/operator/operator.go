@@ -1,0 +1,113 @@
+// Package operator joins the store, the sources and the controllers into one running process.
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.uber.org/zap"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/internal/audit"
+	"github.com/pacer-lb/pacer/internal/settings"
+	"github.com/pacer-lb/pacer/internal/store"
+	"github.com/pacer-lb/pacer/internal/version"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// Operator is everything that can be built from the settings alone.
+type Operator struct {
+	settings *settings.Run
+	log      *zap.Logger
+	// cluster is nil for the embedded store.
+	cluster  *rest.Config
+	marathon *marathon.Client
+	audit    *audit.Log
+}
+
+// New uses no network and starts nothing, so an error from it is a wrong setting.
+func New(s *settings.Run, log *zap.Logger) (*Operator, error) {
+	o := &Operator{settings: s, log: log}
+	var err error
+	if s.Store.Kind == settings.StoreKubernetes {
+		if o.cluster, err = store.Cluster(s.Store.Kubeconfig, s.Store.Context); err != nil {
+			return nil, err
+		}
+	}
+	if o.marathon, err = marathon.NewClient(s.MarathonAuth.Config(s.Marathon.URLs...)); err != nil {
+		return nil, err
+	}
+	if o.audit, err = audit.Open(s.Logging.AuditLog); err != nil {
+		return nil, fmt.Errorf("--audit-log: %w", err)
+	}
+	return o, nil
+}
+
+// Run works until ctx ends, which is not an error, or until the store or the lease is lost.
+func (o *Operator) Run(ctx context.Context, startEmbedded store.StartFunc) error {
+	o.log.Info("Starting", zap.String("version", version.String()), zap.String("store", o.settings.Store.Kind),
+		zap.String("namespace", o.settings.Store.Namespace), zap.Bool("dryRun", o.settings.Changes.DryRun))
+	var err error
+	if o.cluster != nil {
+		err = o.manage(ctx, o.cluster)
+	} else {
+		err = o.runEmbedded(ctx, startEmbedded)
+	}
+	err = errors.Join(err, o.audit.Close())
+	if ctx.Err() == nil {
+		return err
+	}
+	if err != nil && !errors.Is(err, context.Canceled) {
+		o.log.Warn("Did not stop cleanly", zap.Error(err))
+	}
+	o.log.Info("Stopped")
+	return nil
+}
+
+func (o *Operator) runEmbedded(ctx context.Context, start store.StartFunc) error {
+	s := o.settings.Store
+	embedded, err := start(ctx, store.EmbeddedOptions{DataDir: s.DataDir, Namespace: s.Namespace, Log: o.log})
+	if err != nil {
+		return err
+	}
+	o.log.Info("The store is ready", zap.String("kubeconfig", store.KubeconfigPath(s.DataDir)))
+
+	managing, stop := context.WithCancel(ctx)
+	defer stop()
+	managed := make(chan error, 1)
+	go func() { managed <- o.manage(managing, embedded.Config()) }()
+	select {
+	case err = <-managed:
+	case err = <-embedded.Failed():
+		stop()
+		err = errors.Join(fmt.Errorf("the store failed: %w", err), <-managed)
+	}
+	return errors.Join(err, embedded.Close())
+}
+
+func (o *Operator) manage(ctx context.Context, config *rest.Config) error {
+	if o.cluster != nil {
+		if err := checkCluster(ctx, config, o.settings.Store.Namespace); err != nil {
+			return err
+		}
+	}
+	mgr, err := o.newManager(ctx, config)
+	if err != nil {
+		return err
+	}
+	if err := o.addControllers(mgr); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func (o *Operator) addControllers(mgr manager.Manager) error {
+	s := o.settings
+	source := marathon.NewSource(o.marathon, marathon.NewResolver(marathon.ResolverOptions{}), marathon.SourceOptions{
+		VerifyInterval: s.Changes.VerifyInterval, StreamTimeout: s.Marathon.StreamTimeout, Group: labels.Group,
+	})
+	return mgr.Add(source)
+}
