@@ -126,7 +126,8 @@ func (t *tx) runTemplate(app *object, template Template) (built []key, err error
 		return at.path
 	}
 	pool := cmp.Or(vars["pool__pool_to_use"], createNew)
-	if pool == createNew {
+	switch pool {
+	case createNew:
 		var members []props
 		if members, err = templateMembers(app, template); err != nil {
 			return nil, err
@@ -146,7 +147,7 @@ func (t *tx) runTemplate(app *object, template Template) (built []key, err error
 			"monitor": quote(monitor), "members": encode(members),
 			"loadBalancingMode": quote(cmp.Or(vars["pool__lb_method"], "least-connections-member")),
 		})
-	} else if pool == doNotUse {
+	case doNotUse:
 		pool = ""
 	}
 	if template.AddressVariable == "" {

@@ -151,11 +151,13 @@ func (d *Device) readCollection(c *call, w *writer, sc scope) (reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	views := make([]view, len(objects))
+	views, size := make([]view, len(objects)), 0
 	for i, o := range objects {
 		views[i] = d.view(o, w.expand)
+		size += 1200 + 640*len(views[i].members) + 300*len(o.profiles)
 	}
 	return func() []byte {
+		w.buf = make([]byte, 0, size) // growing to tens of megabytes costs more than filling them
 		return w.collection(sc.kind.stem, sc.location(), header, len(views), func(i int) { w.object(views[i]) })
 	}, nil
 }

@@ -8,9 +8,9 @@ import (
 
 const linkBase = "https://localhost/mgmt/tm/"
 
-var pathEscaper = strings.NewReplacer("/", "~", "%", "%25")
-
-func escapePath(path string) string { return pathEscaper.Replace(path) }
+func escapePath(path string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(path, "/", "~"), "%", "%25")
+}
 
 func (sc scope) location() string {
 	if sc.kind == memberKind {
@@ -211,7 +211,6 @@ func (w *writer) profile(virtual *object, a attachment) {
 func (w *writer) collection(stem, location string, header []property, n int, item func(i int)) []byte {
 	only := w.only
 	w.only = nil
-	w.buf = slices.Grow(w.buf, n*1024)
 	w.open('{')
 	w.text("kind", stem+"collectionstate")
 	w.text("selfLink", w.d.url(location))

@@ -195,7 +195,7 @@ func newKind(path, label, family string, fields ...field) *kind {
 	k := &kind{path: path, label: label, family: family, byName: map[string]field{}}
 	k.typ = path[strings.LastIndexByte(path, '/')+1:]
 	k.stem = "tm:" + strings.ReplaceAll(path, "/", ":") + ":" + k.typ
-	k.fields = append(fields, text("description"), structured("metadata"))
+	k.fields = slices.Concat(fields, []field{text("description"), structured("metadata")})
 	slices.SortFunc(k.fields, func(a, b field) int { return strings.Compare(a.name, b.name) })
 	for _, f := range k.fields {
 		k.byName[f.name] = f
