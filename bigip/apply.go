@@ -1,0 +1,211 @@
+package bigip
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+// job is one Apply of one service. It holds the writer's lock.
+type job struct {
+	*driver
+	*want
+	why     string
+	made    []balancer.Change
+	refused map[key]bool
+}
+
+func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
+	if err := d.lockWriter(ctx); err != nil {
+		return balancer.Report{Err: err}
+	}
+	defer d.unlockWriter()
+	d.mu.Lock()
+	j := &job{driver: d, want: d.claims.wants[name], why: why}
+	ready := j.want != nil && d.model != nil
+	d.mu.Unlock()
+	if !ready {
+		return balancer.Report{}
+	}
+
+	err := j.run(ctx)
+	counts, countErr := j.countConnections(ctx, err)
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	j.connections = counts
+	p := j.planLocked()
+	report := p.report()
+	report.Made = j.made
+	switch {
+	case icontrol.Refused(err):
+		report.Err = balancer.Refuse(v1alpha1.ReasonRefused, "%v", err)
+	case err != nil:
+		report.Err = classify(err)
+	case report.Err == nil && len(report.Pending) > 0:
+		report.Err = balancer.Refuse(v1alpha1.ReasonRefused, "the device accepted this change but did not keep it: %s", report.Pending[0])
+	case countErr != nil:
+		report.Warnings = append(slices.Clone(report.Warnings), countErr.Error())
+	}
+	refusal, _ := errors.AsType[*balancer.Refusal](report.Err)
+	j.want.refused = refusal != nil && refusal.Reason != v1alpha1.ReasonProgressing
+	return report
+}
+
+// planLocked plans and takes hold of what the service owns, before a write can hide how it came to own it.
+func (j *job) planLocked() *planner {
+	p := j.planner(j.want)
+	p.refusedSteps = j.refused
+	p.make()
+	j.claims.hold(j.Name, p.owned)
+	return p
+}
+
+func (j *job) plan() *planner {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.planLocked()
+}
+
+// run gives a refusal that may come from an outdated model one more try, after reading again.
+func (j *job) run(ctx context.Context) error {
+	p, err := j.refreshed(ctx)
+	if err != nil || (p.empty() && p.waitFor == "") {
+		return err
+	}
+	if err := j.mayWrite(ctx); err != nil {
+		return err
+	}
+	if err = j.runPhases(ctx, p, phases); !outdated(err) {
+		return err
+	}
+	j.refused = nil
+	if p, err = j.refreshed(ctx); err != nil {
+		return err
+	}
+	return j.runPhases(ctx, p, phases)
+}
+
+// outdated reports whether a refusal says that something exists, is missing or is in use, against what the plan assumed.
+func outdated(err error) bool {
+	return icontrol.NotFound(err) || icontrol.HasCode(err, icontrol.CodeNotFound, icontrol.CodeExists, icontrol.CodeAddressExists,
+		icontrol.CodeNodeClash, icontrol.CodeOtherPartition, icontrol.CodeMonitorMissing, icontrol.CodeMonitorInUse, icontrol.CodePoolInUse) ||
+		(icontrol.Refused(err) && strings.Contains(err.Error(), "could not be retrieved"))
+}
+
+// refreshed plans from the model, after reading whatever is in doubt: all of a service whose
+// last write had no clear outcome, or the pool of one that has nothing to do but wait for its members.
+func (j *job) refreshed(ctx context.Context) (*planner, error) {
+	j.mu.Lock()
+	p := j.planLocked()
+	collections, stale := j.stale[j.Name]
+	var keys []key
+	if stale || (j.following() && !p.empty()) {
+		keys = union(j.keys, p.owned)
+	} else if p.empty() {
+		if report := p.report(); report.Unsettled || report.Draining {
+			keys = p.ownedOf(icontrol.Pools)
+			for _, app := range p.ownedOf(icontrol.IApps) {
+				keys = append(keys, j.model.iappParts(app)...)
+			}
+		}
+	}
+	j.mu.Unlock()
+	if len(keys) == 0 {
+		return p, nil
+	}
+	if err := j.reread(ctx, keys, collections); err != nil {
+		return nil, err
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	delete(j.stale, j.Name)
+	return j.planLocked(), nil
+}
+
+// runPhases runs the phases before end, planning afresh after each that wrote.
+func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
+	var memberErr error
+	for in := range end {
+		steps := p.steps[in]
+		var err error
+		switch {
+		case in == listenerPhase && p.waitFor != "":
+			err = j.swap(ctx)
+		case len(steps) == 0:
+			continue
+		case in == memberPhase:
+			if memberErr = j.runEach(ctx, steps); !icontrol.Refused(memberErr) {
+				err, memberErr = memberErr, nil
+			}
+		case in == listenerPhase && len(steps) > 1:
+			err = j.commit(ctx, steps)
+		case in == listenerPhase:
+			if err = j.write(ctx, steps[0]); icontrol.HasCode(err, icontrol.CodeDestinationTaken) {
+				err = j.displace(ctx, p, steps[0], err)
+			}
+		default:
+			for i := 0; i < len(steps) && err == nil; i++ {
+				err = j.write(ctx, steps[i])
+			}
+		}
+		if err != nil {
+			return err
+		}
+		p = j.plan()
+	}
+	return memberErr
+}
+
+// runEach goes on past refusals and returns the first.
+func (j *job) runEach(ctx context.Context, steps []step) (first error) {
+	for _, s := range steps {
+		if s.pool != "" && j.refused[key{icontrol.Nodes, nodeOf(s.path)}] {
+			continue
+		}
+		err := j.write(ctx, s)
+		switch {
+		case err == nil:
+			continue
+		case !icontrol.Refused(err):
+			return err
+		case first == nil:
+			first, j.refused = err, map[key]bool{}
+		}
+		j.refused[s.key] = true
+	}
+	return first
+}
+
+// countConnections reads the connections of members that are forced offline. An error leaves them unknown.
+func (j *job) countConnections(ctx context.Context, applyErr error) (map[endpoint]int64, error) {
+	if (applyErr != nil && !icontrol.Refused(applyErr)) ||
+		!slices.ContainsFunc(j.Members, func(m balancer.Member) bool { return m.Drain == v1alpha1.DrainOffline }) {
+		return nil, nil
+	}
+	counts, unknown := map[endpoint]int64{}, map[endpoint]bool{}
+	for _, pool := range j.plan().ownedOf(icontrol.Pools) {
+		stats, err := j.client.Connections(ctx, pool.path)
+		if err != nil {
+			return nil, err
+		}
+		j.mu.Lock()
+		for path, m := range j.model.members[pool.path] {
+			count, ok := stats[icontrol.MemberID{Node: nodeOf(path), Port: m.at.port}]
+			counts[m.at] += count
+			unknown[m.at] = unknown[m.at] || !ok || !m.offline()
+		}
+		j.mu.Unlock()
+	}
+	for at := range counts {
+		if unknown[at] {
+			delete(counts, at)
+		}
+	}
+	return counts, nil
+}

@@ -1,0 +1,152 @@
+// Package bigip is the driver for F5 BIG-IP. It keeps a model of the device, which each
+// verify replaces and each write updates, so that a change costs only its own writes.
+package bigip
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/trust"
+)
+
+// client is what the driver needs of iControl REST.
+type client interface {
+	List(ctx context.Context, kind icontrol.Kind, partition string) ([]icontrol.Object, error)
+	Get(ctx context.Context, kind icontrol.Kind, fullPath string) (icontrol.Object, error)
+	Do(context.Context, icontrol.Write) (icontrol.Object, error)
+	Commit(context.Context, []icontrol.Write) error
+	Partition(ctx context.Context, name string) (icontrol.Partition, error)
+	Connections(ctx context.Context, pool string) (map[icontrol.MemberID]int64, error)
+	FailoverStatus(context.Context) (string, error)
+	SyncStatus(context.Context) (string, error)
+	Save(context.Context) error
+	Sync(ctx context.Context, group string) error
+	Logout(context.Context) error
+}
+
+// driver drives one unit.
+type driver struct {
+	config  Config
+	options options
+	client  client
+	pair    *pair
+
+	// writer is the lock of the device's one writer. It is held during I/O, and guards marking.
+	writer  chan struct{}
+	marking map[icontrol.Kind]marking
+
+	// mu guards the rest. It is never held during I/O.
+	mu     sync.Mutex
+	facts  balancer.Facts
+	claims *claims
+	model  *model
+	// journal holds the edits made since a running verify began, which its reads may have missed.
+	journal   []func(*model)
+	verifying bool
+	// stale names the services to read again before writing, with any collections to read along.
+	stale map[string][]icontrol.Kind
+	// left holds the nodes and virtual addresses that pacer stopped using, and when.
+	left map[key]time.Time
+	// halted, if set, is why nothing may be written.
+	halted     *balancer.Refusal
+	roleRead   time.Time
+	save, sync chore
+}
+
+func (d *driver) Facts() balancer.Facts {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	facts := d.facts
+	facts.Unsaved = d.save.pending()
+	for _, problem := range []string{d.save.refusal, d.sync.refusal} {
+		if problem != "" {
+			facts.Problems = append(facts.Problems[:len(facts.Problems):len(facts.Problems)], problem)
+		}
+	}
+	return facts
+}
+
+func (d *driver) Want(svc *balancer.Service) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if old := d.claims.wants[svc.Name]; old != nil && old.UID == svc.UID && old.Generation >= svc.Generation && old.Deleted == svc.Deleted {
+		return
+	}
+	d.claims.add(newWant(svc, d.config.Partitions))
+}
+
+func (d *driver) Forget(name string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.claims.remove(name)
+	if len(d.claims.held[name]) == 0 {
+		delete(d.claims.held, name)
+		delete(d.stale, name)
+	}
+}
+
+func (d *driver) Check(name string) balancer.Report {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	w := d.claims.wants[name]
+	if w == nil || d.model == nil {
+		return balancer.Report{}
+	}
+	p := d.planner(w)
+	p.make()
+	report := p.report()
+	if len(report.Pending) > 0 && d.following() {
+		report.Err = d.awaitSync()
+	}
+	return report
+}
+
+// planner needs mu.
+func (d *driver) planner(w *want) *planner {
+	return &planner{want: w, model: d.model, claims: d.claims, options: d.options}
+}
+
+// edit changes the model with what a write or a read has just shown. change may be run twice.
+func (d *driver) edit(change func(*model)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	change(d.model)
+	if d.verifying {
+		d.journal = append(d.journal, change)
+	}
+}
+
+func (d *driver) lockWriter(ctx context.Context) error {
+	select {
+	case d.writer <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (d *driver) unlockWriter() { <-d.writer }
+
+func (d *driver) Close(ctx context.Context, save bool) error {
+	var err error
+	if save {
+		err = d.runChores(ctx, true)
+	}
+	return errors.Join(err, d.client.Logout(ctx))
+}
+
+// classify names the cause of an error that concerns the whole device.
+func classify(err error) error {
+	if errors.Is(err, icontrol.ErrLoginRefused) {
+		return &balancer.Fault{Reason: v1alpha1.ReasonLoginRefused, Err: err}
+	}
+	if untrusted, ok := errors.AsType[*trust.Error](err); ok {
+		return &balancer.Fault{Reason: v1alpha1.ReasonUntrusted, Err: untrusted}
+	}
+	return err
+}

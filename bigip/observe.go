@@ -1,0 +1,193 @@
+package bigip
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pacer-lb/pacer/bigip/icontrol"
+)
+
+const (
+	probeTimeout = 10 * time.Second
+	// verifyReaders leaves room under the client's limit for the reads of a change.
+	verifyReaders = 2
+)
+
+func (d *driver) Probe(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	if _, err := d.client.Partition(ctx, d.config.Partitions[0]); err != nil && !icontrol.Refused(err) {
+		return classify(err)
+	}
+	return nil
+}
+
+// collection is one read of a verify. With no partition it covers the whole device.
+type collection struct {
+	kind      icontrol.Kind
+	partition string
+	items     []icontrol.Object
+}
+
+// Verify reads without holding up writes, then replays on the result what was written meanwhile.
+func (d *driver) Verify(ctx context.Context) error {
+	d.mu.Lock()
+	d.verifying, d.journal = true, nil
+	d.mu.Unlock()
+
+	fresh, problems, err := d.readAll(ctx)
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	journal := d.journal
+	d.verifying, d.journal = false, nil
+	if err != nil {
+		return classify(err)
+	}
+	for _, change := range journal {
+		change(fresh)
+	}
+	d.model, d.facts.Problems = fresh, problems
+	if d.halted != nil {
+		d.facts.Problems = append(problems, d.halted.Message)
+	}
+	d.findStrandedNodes()
+	return nil
+}
+
+func (d *driver) readAll(ctx context.Context) (*model, []string, error) {
+	domains, problems, err := d.readPartitions(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := d.readPair(ctx); err != nil {
+		return nil, nil, err
+	}
+	// An address has one node and one virtual address on the whole device. They come first, as the rest refer to them.
+	reads := []collection{{kind: icontrol.Nodes}, {kind: icontrol.VirtualAddresses}}
+	for _, partition := range d.config.Partitions {
+		if _, ok := domains[partition]; ok {
+			for _, kind := range slices.Concat([]icontrol.Kind{icontrol.Pools, icontrol.Virtuals, icontrol.IApps}, monitorKinds) {
+				reads = append(reads, collection{kind: kind, partition: partition})
+			}
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(verifyReaders)
+	for i := range reads {
+		group.Go(func() (err error) {
+			reads[i].items, err = d.client.List(ctx, reads[i].kind, reads[i].partition)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, nil, err
+	}
+	fresh := newModel(domains)
+	for _, read := range reads {
+		for _, obj := range read.items {
+			fresh.load(key{read.kind, obj.Common().FullPath}, obj)
+		}
+	}
+	return fresh, problems, nil
+}
+
+// readPartitions leaves out a partition that cannot be used, so that the others still work.
+func (d *driver) readPartitions(ctx context.Context) (domains map[string]int, problems []string, err error) {
+	domains = map[string]int{}
+	for _, name := range d.config.Partitions {
+		partition, err := d.client.Partition(ctx, name)
+		if icontrol.NotFound(err) {
+			partition, err = d.client.Partition(ctx, name)
+		}
+		d.mu.Lock()
+		known := false
+		if d.model != nil {
+			_, known = d.model.domains[name]
+		}
+		if err == nil {
+			domains[name], d.facts.Version = partition.DefaultRouteDomain, partition.Version
+		}
+		d.mu.Unlock()
+		switch {
+		case err == nil:
+		// A partition with objects cannot be deleted, so one that was there is more likely hidden by a restart.
+		case !icontrol.Refused(err) || (known && len(d.config.Partitions) == 1):
+			return nil, nil, err
+		default:
+			problems = append(problems, fmt.Sprintf("--partition %s cannot be used: %v", name, err))
+		}
+	}
+	return domains, problems, nil
+}
+
+// reread reads some objects and whole collections again.
+func (d *driver) reread(ctx context.Context, keys []key, collections []icontrol.Kind) error {
+	for _, kind := range collections {
+		items, err := d.client.List(ctx, kind, "")
+		if err != nil {
+			return err
+		}
+		d.edit(func(m *model) { m.replaceAll(kind, items) })
+	}
+	for _, k := range keys {
+		obj, err := d.get(ctx, k)
+		if err != nil {
+			return err
+		}
+		d.edit(func(m *model) {
+			if obj == nil {
+				m.drop(k)
+			} else {
+				m.load(k, obj)
+			}
+		})
+	}
+	return nil
+}
+
+// get returns nil for an object that is missing. A restarting device calls everything
+// missing, so a 404 for a known object counts only if its partition is found and the 404 repeats.
+func (d *driver) get(ctx context.Context, k key) (icontrol.Object, error) {
+	obj, err := d.client.Get(ctx, k.kind, k.path)
+	d.mu.Lock()
+	known := d.model.objects[k] != nil
+	d.mu.Unlock()
+	if icontrol.NotFound(err) && known {
+		if _, err := d.client.Partition(ctx, partitionOf(k.path)); err != nil {
+			return nil, fmt.Errorf("the device cannot say whether %s exists: %s", k, err.Error())
+		}
+		obj, err = d.client.Get(ctx, k.kind, k.path)
+	}
+	if icontrol.NotFound(err) {
+		return nil, nil
+	}
+	return obj, err
+}
+
+// replaceAll takes a fresh list of all nodes, or all virtual addresses.
+func (m *model) replaceAll(kind icontrol.Kind, items []icontrol.Object) {
+	places := m.nodes
+	if kind == icontrol.VirtualAddresses {
+		places = m.addresses
+	}
+	for _, path := range places {
+		m.drop(key{kind, path})
+	}
+	for _, obj := range items {
+		m.put(key{kind, obj.Common().FullPath}, obj)
+	}
+}
+
+// iappParts returns the pools and virtual servers of an iApp: those known, or else those that F5's templates make.
+func (m *model) iappParts(app key) []key {
+	parts := slices.DeleteFunc(slices.Clone(m.users[app]), key.isMonitor)
+	if len(parts) == 0 && m.objects[app] != nil {
+		parts = []key{{icontrol.Pools, app.path + "_pool"}, {icontrol.Virtuals, app.path + "_vs"}}
+	}
+	return parts
+}

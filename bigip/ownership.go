@@ -1,0 +1,194 @@
+package bigip
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+// monitorName matches the names that pacer and the old controller give to a pool's monitors.
+var monitorName = regexp.MustCompile(`^(.+)_\d+_(?:https?|tcp)$`)
+
+func (p *planner) owns(k key) bool { return slices.Contains(p.owned, k) }
+
+func (p *planner) own(k key) {
+	if p.model.objects[k] != nil && !p.owns(k) {
+		p.owned = append(p.owned, k)
+	}
+}
+
+// ownedOf returns the owned objects of one kind.
+func (p *planner) ownedOf(kind icontrol.Kind) []key {
+	return slices.DeleteFunc(slices.Clone(p.owned), func(k key) bool { return k.kind != kind })
+}
+
+// findOwned collects what is the service's own, claiming the names it wants. It returns the first name that it cannot have.
+func (p *planner) findOwned() (conflict *balancer.Refusal) {
+	for _, k := range p.model.marked[p.Name] {
+		if m, _ := markOf(p.model.objects[k]); p.sameInstallation(m) {
+			p.own(k)
+		}
+	}
+	for _, k := range p.claims.held[p.Name] {
+		if obj := p.model.objects[k]; obj != nil && p.claims.holder[k] == p.Name {
+			if _, marked := markOf(obj); !marked {
+				p.own(k)
+			}
+		}
+	}
+	if proposed := desire(p.Proposed, false); proposed != nil && !p.leaving && len(p.owned) == 0 {
+		// Nothing is approved yet, but the old controller's pool must go on following its tasks.
+		k := proposed.keys()[0]
+		if obj := p.model.objects[k]; obj != nil && p.holderOf(k) == "" && (legacy(obj) || p.matches(k, proposed)) {
+			p.own(k)
+		}
+	}
+	for _, k := range p.keys {
+		p.ownDependants()
+		if conflict = p.claim(k); conflict != nil {
+			break
+		}
+	}
+	p.ownDependants()
+	slices.SortFunc(p.owned, compareKeys)
+	return conflict
+}
+
+// ownDependants adds what the old controller made along with an owned pool.
+func (p *planner) ownDependants() {
+	for _, pool := range p.ownedOf(icontrol.Pools) {
+		k := key{icontrol.Virtuals, pool.path}
+		if v := lookup[*icontrol.Virtual](p.model, k); v != nil && v.Pool == pool.path && legacy(v) && p.holderOf(k) == "" {
+			p.own(k)
+		}
+		for _, path := range monitorsOf(lookup[*icontrol.Pool](p.model, pool)) {
+			if k, ok := p.model.monitorKey(path); ok && !p.owns(k) && p.holderOf(k) == "" {
+				if name := monitorName.FindStringSubmatch(path); name != nil && name[1] == pool.path {
+					p.own(k)
+				}
+			}
+		}
+	}
+}
+
+// holderOf names the service that has marked or adopted an existing object, if any has.
+func (p *planner) holderOf(k key) string {
+	if m, ok := markOf(p.model.objects[k]); ok {
+		return m.service
+	}
+	if name := p.claims.holder[k]; p.claims.wants[name] != nil {
+		return name
+	}
+	return ""
+}
+
+// sameInstallation reports whether a mark was made by this installation, as far as this service can tell.
+func (p *planner) sameInstallation(m mark) bool {
+	switch {
+	case m.owner != p.options.owner:
+		return false
+	case m.origin == p.Origin, p.Origin == "", m.origin == v1alpha1.OriginDeclared:
+		return true
+	case p.Deleted: // Deleting the settings that Git applied does not retire an app.
+		return false
+	case p.Origin == v1alpha1.OriginDeclared: // Git may apply settings before the app's part of the object is back.
+		return m.service == p.Name
+	}
+	// Marathon has registered anew since this service was placed.
+	return m.service == p.Name && p.Placement != nil && p.Placement.Origin == m.origin
+}
+
+// claim takes a wanted name if it is free or can be adopted.
+func (p *planner) claim(k key) *balancer.Refusal {
+	obj := p.model.objects[k]
+	if obj == nil {
+		return p.lostTie(k)
+	}
+	if p.owns(k) {
+		return nil
+	}
+	m, marked := markOf(obj)
+	holder := p.claims.wants[p.holderOf(k)]
+	switch {
+	case obj.Common().AppService != "" && k.kind != icontrol.IApps:
+		return conflict("%s is part of the iApp %s", k, obj.Common().AppService)
+	case marked && m.owner != p.options.owner:
+		return p.force(k, "%s belongs to the installation with owner id %s", k, m.owner)
+	case holder != nil && holder.Name != p.Name && (!marked || m.origin == holder.Origin || p.sameInstallation(m)):
+		if holder.keeps(k) {
+			return conflict("service %s holds %s", holder.Name, k)
+		}
+	case marked && !p.sameInstallation(m):
+		return p.force(k, "%s belongs to an installation that follows another Marathon (%s)", k, m.origin)
+	case marked && m.origin != v1alpha1.OriginDeclared:
+		// Its object may only be missing for a moment. If not, it is retired as an orphan and hands the name over.
+		return balancer.Refuse(v1alpha1.ReasonProgressing, "waiting for service %s to give up %s", m.service, k)
+	case !marked && !legacy(obj) && !p.matches(k, p.desired):
+		return p.force(k, "%s exists, differs from what is wanted, and is not pacer's", k)
+	case !marked:
+		if lost := p.lostTie(k); lost != nil {
+			return lost
+		}
+	}
+	p.own(k)
+	return nil
+}
+
+// lostTie gives a name that nobody holds to the last service that asks for it, as the old controller did.
+func (p *planner) lostTie(k key) *balancer.Refusal {
+	for _, rival := range p.claims.rivals(p.claims.byKey[k], p.want) {
+		if p.Before(rival.Service) && len(p.owned) == 0 {
+			return conflict("service %s also asks for %s", rival.Name, k)
+		}
+	}
+	return nil
+}
+
+func (p *planner) force(k key, format string, args ...any) *balancer.Refusal {
+	if !p.options.adopt {
+		return conflict(format+"; remove it, or start pacer with --adopt to take it over", args...)
+	}
+	p.forced = true
+	p.own(k)
+	return nil
+}
+
+func conflict(format string, args ...any) *balancer.Refusal {
+	return balancer.Refuse(v1alpha1.ReasonConflict, format, args...)
+}
+
+// matches reports whether an object is already what d calls for.
+func (p *planner) matches(k key, d *desired) bool {
+	switch obj := p.model.objects[k].(type) {
+	case *icontrol.IApp:
+		// Rows follow tasks, which may have moved since the old controller stopped.
+		return len(p.diffIApp(obj, d)) == 0
+	case *icontrol.Pool:
+		return len(diffPool(obj, d).fields) == 0 && p.membersMatch(k.path)
+	case *icontrol.Virtual:
+		return d.unsafe == nil && len(p.diffVirtual(k, d).fields) == 0
+	case *icontrol.Monitor:
+		i := slices.IndexFunc(d.monitors, func(m desiredMonitor) bool { return m.key == k })
+		return len(diffMonitor(obj, d.monitors[i]).fields) == 0
+	}
+	return false
+}
+
+// mark returns the mark that an object of this service should carry.
+func (p *planner) mark(k key) mark {
+	m := mark{owner: p.options.owner, origin: p.Origin, service: p.Name, group: p.Group}
+	if obj := p.model.objects[k]; obj != nil {
+		old, _ := markOf(obj)
+		if old.service == p.Name && (p.Origin == "" || p.Origin == v1alpha1.OriginDeclared) {
+			m.origin, m.group = old.origin, old.group
+		}
+		m.persist = old.persist
+	}
+	if k.kind == icontrol.Virtuals && p.desired != nil && p.desired.virtual != nil {
+		m.persist = p.desired.virtual.persist != ""
+	}
+	return m
+}

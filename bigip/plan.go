@@ -1,0 +1,248 @@
+package bigip
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+// phase orders the steps of a plan. Members come first, so that refused settings never hold them up.
+type phase int
+
+const (
+	// Steps of memberPhase are independent: one refusal stops no other.
+	memberPhase phase = iota
+	poolPhase
+	// Steps of listenerPhase go in one transaction if there are several.
+	listenerPhase
+	cleanupPhase
+	phases
+)
+
+// step is one write.
+type step struct {
+	action balancer.Action
+	key
+	// pool is the path of a member's pool.
+	pool   string
+	body   icontrol.Object
+	fields []balancer.Field
+	// mark, if set, goes on the object, in the form that the device accepts.
+	mark *mark
+}
+
+func (s step) change() balancer.Change {
+	name := s.path
+	if s.pool != "" {
+		name = s.pool + " " + nameOf(s.path)
+	}
+	return balancer.Change{Action: s.action, Kind: s.noun(), Name: name, Fields: s.fields}
+}
+
+// diff is the body of a write and the fields that it changes.
+type diff struct {
+	body   icontrol.Object
+	fields []balancer.Field
+}
+
+// differs records a field if its two values differ.
+func (d *diff) differs(name, before, after string) bool {
+	if before != after {
+		d.fields = append(d.fields, balancer.Field{Name: name, Before: before, After: after})
+	}
+	return before != after
+}
+
+// plan is what would bring one service in line. Making it changes nothing.
+type plan struct {
+	steps [phases][]step
+	// refusal is why the steps fall short of the request.
+	refusal *balancer.Refusal
+	// waitFor is the service that must leave the wanted address first.
+	waitFor string
+	// owned is what the service owns now; forced says that some of it is only owned through --adopt.
+	owned  []key
+	forced bool
+	// handover says that objects wait to be taken over by another service.
+	handover bool
+}
+
+func (p *plan) changes() []balancer.Change {
+	var changes []balancer.Change
+	for _, steps := range p.steps {
+		for _, s := range steps {
+			changes = append(changes, s.change())
+		}
+	}
+	return changes
+}
+
+func (p *plan) empty() bool {
+	return !slices.ContainsFunc(p.steps[:], func(steps []step) bool { return len(steps) > 0 })
+}
+
+// options are the settings that planning depends on.
+type options struct {
+	owner              string
+	adopt, sharedNodes bool
+}
+
+// planner makes the plan of one service. It does no I/O.
+type planner struct {
+	*want
+	plan
+	model   *model
+	claims  *claims
+	options options
+	// refusedSteps are the nodes and members that the device has just refused.
+	refusedSteps map[key]bool
+	// swapping plans as if the service that holds the wanted address left it in the same transaction.
+	swapping bool
+
+	// planned holds the objects that a step creates or deletes.
+	planned map[key]balancer.Action
+	// carried are nodes that must follow the service into another partition.
+	carried []key
+}
+
+func (p *planner) add(in phase, s step) {
+	if p.planned == nil {
+		p.planned = map[key]balancer.Action{}
+	}
+	p.planned[s.key] = s.action
+	p.steps[in] = append(p.steps[in], s)
+}
+
+func (p *planner) refuse(refusal *balancer.Refusal) { p.refusal = cmp.Or(p.refusal, refusal) }
+
+func (p *planner) make() *plan {
+	blocked := p.findOwned()
+	if p.desired != nil {
+		blocked = cmp.Or(p.desired.unusable, blocked)
+		if _, ok := p.model.domains[p.desired.partition]; !ok {
+			blocked = balancer.Refuse(v1alpha1.ReasonMisconfigured, "the partition %s does not exist, or pacer's user may not read it", p.desired.partition)
+		}
+	}
+	p.refuse(blocked)
+	if !p.leaving {
+		p.followMembers(blocked == nil)
+	}
+	switch {
+	case p.leaving:
+		p.cleanUp()
+	case p.desired == nil || blocked != nil:
+	case p.desired.iapp != nil:
+		p.planIApp()
+		p.cleanUp()
+	default:
+		p.planMonitors()
+		p.planPool()
+		p.planVirtual()
+		p.cleanUp()
+	}
+	p.markAdopted()
+	return &p.plan
+}
+
+// write adds the step that creates the object, or that changes it or its mark.
+func (p *planner) write(in phase, k key, d diff) {
+	m := p.mark(k)
+	obj := p.model.objects[k]
+	if obj == nil {
+		d.body.Common().Name, d.body.Common().Partition = nameOf(k.path), partitionOf(k.path)
+		p.add(in, step{action: balancer.Create, key: k, body: d.body, fields: d.fields, mark: &m})
+		return
+	}
+	s := step{action: balancer.Update, key: k, body: d.body}
+	old, marked := markOf(obj)
+	if (marked || len(d.fields) > 0) && old != m {
+		before := ""
+		if marked {
+			before = old.String()
+		}
+		d.differs("mark", before, m.String())
+		s.mark = &m
+	}
+	if s.fields = d.fields; len(s.fields) > 0 {
+		p.add(in, s)
+	}
+}
+
+// markAdopted marks an adopted pool along with the first member change, so that it can be found without the store.
+func (p *planner) markAdopted() {
+	if p.leaving || p.empty() {
+		return
+	}
+	for _, k := range p.ownedOf(icontrol.Pools) {
+		if _, marked := markOf(p.model.objects[k]); !marked && p.planned[k] == "" && p.refusal == nil {
+			m := p.mark(k)
+			p.add(memberPhase, step{action: balancer.Update, key: k, body: &icontrol.Pool{}, mark: &m,
+				fields: []balancer.Field{{Name: "mark", After: m.String()}}})
+		}
+	}
+}
+
+// cleanUp deletes what the service owns and no longer wants, users first. The old listener stays while the new one cannot serve.
+func (p *planner) cleanUp() {
+	for _, kind := range append([]icontrol.Kind{icontrol.IApps, icontrol.Virtuals, icontrol.Pools}, monitorKinds...) {
+		for _, k := range p.ownedOf(kind) {
+			switch {
+			case slices.Contains(p.keys, k) || p.planned[k] == balancer.Delete:
+			case p.refusal != nil && !k.isMonitor():
+			case p.wantedByOther(k):
+				p.handover = true
+			case whitelisted(p.model.objects[k]) || p.inUse(k):
+				if k.kind == icontrol.Pools && p.leaving {
+					p.emptyPool(k.path)
+				}
+			default:
+				p.add(cleanupPhase, p.deletion(k))
+			}
+		}
+	}
+	if p.handover && p.leaving {
+		p.refuse(balancer.Refuse(v1alpha1.ReasonProgressing, "waiting for another service to take over the name"))
+	}
+}
+
+func (p *planner) wantedByOther(k key) bool {
+	return len(p.claims.rivals(p.claims.byKey[k], p.want)) > 0
+}
+
+// inUse reports whether something will still refer to a pool or monitor once the plan has run.
+func (p *planner) inUse(k key) bool {
+	if k.kind != icontrol.Pools && !k.isMonitor() {
+		return false
+	}
+	if k.isMonitor() {
+		k.kind = anyMonitor
+	}
+	return slices.ContainsFunc(p.model.users[k], func(user key) bool {
+		rewired := p.planned[user] == balancer.Update && slices.Contains(p.keys, user) && !whitelisted(p.model.objects[user])
+		return p.planned[user] != balancer.Delete && !rewired
+	})
+}
+
+// deletion records what goes, for the audit log and for pacer plan.
+func (p *planner) deletion(k key) step {
+	var d diff
+	switch obj := p.model.objects[k].(type) {
+	case *icontrol.Virtual:
+		d.differs("destination", obj.Destination, "")
+		d.differs("pool", obj.Pool, "")
+		d.differs("profiles", list(paths(obj.ProfilesReference.Items)), "")
+	case *icontrol.Pool:
+		d.differs("loadBalancingMode", obj.LoadBalancingMode, "")
+		d.differs("monitor", list(monitorsOf(obj)), "")
+		d.differs("members", list(p.model.memberPaths(k.path)), "")
+	case *icontrol.Monitor:
+		d.differs("interval", number(obj.Interval), "")
+		d.differs("timeout", number(obj.Timeout), "")
+	case *icontrol.IApp:
+		d.differs("template", obj.Template, "")
+	}
+	return step{action: balancer.Delete, key: k, fields: d.fields}
+}

@@ -1,0 +1,228 @@
+package bigip
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+const sharedPartition = "Common"
+
+// followMembers keeps every owned pool or iApp on the service's tasks, an old one included
+// for as long as it serves. With settings false, an iApp's other settings stay as they are.
+func (p *planner) followMembers(settings bool) {
+	for _, k := range p.ownedOf(icontrol.Pools) {
+		if p.keeps(k) || !p.wantedByOther(k) {
+			p.planMembers(k.path)
+		}
+	}
+	for _, k := range p.ownedOf(icontrol.IApps) {
+		p.planRows(k, settings)
+	}
+}
+
+func (p *planner) endpointOf(m balancer.Member, pool string) endpoint {
+	return endpoint{ip{m.Address.Addr(), p.model.domains[partitionOf(pool)]}, m.Address.Port()}
+}
+
+// present maps the endpoints in a pool to the paths of their members.
+func (p *planner) present(pool string) map[endpoint]string {
+	present := make(map[endpoint]string, len(p.model.members[pool]))
+	for path, m := range p.model.members[pool] {
+		present[m.at] = path
+	}
+	return present
+}
+
+// joins reports whether a member that is not on the device should be added.
+func joins(m balancer.Member) bool { return !m.Unconfirmed && m.Drain != v1alpha1.DrainOffline }
+
+func (p *planner) membersMatch(pool string) bool {
+	present, found := p.present(pool), 0
+	for _, m := range p.Members {
+		if _, ok := present[p.endpointOf(m, pool)]; ok {
+			found++
+		} else if joins(m) {
+			return false
+		}
+	}
+	return found == len(p.model.members[pool])
+}
+
+// planMembers removes dead members first, since requests fail until they go; but only once others can take their traffic.
+func (p *planner) planMembers(pool string) {
+	present := p.present(pool)
+	var joining, staying []balancer.Member
+	kept := make(map[string]bool, len(present))
+	for _, m := range p.Members {
+		if path, ok := present[p.endpointOf(m, pool)]; ok {
+			kept[path], staying = true, append(staying, m)
+		} else if joins(m) {
+			joining = append(joining, m)
+		}
+	}
+	leave := func() {
+		if p.KeepMembers || len(kept) == len(p.model.members[pool]) {
+			return
+		}
+		for _, path := range p.model.memberPaths(pool) {
+			if !kept[path] {
+				p.add(memberPhase, removal(pool, path))
+			}
+		}
+	}
+	if len(staying) > 0 {
+		leave()
+	}
+	for _, m := range joining {
+		if body, ok := p.newMember(pool, m); ok {
+			p.add(memberPhase, step{action: balancer.Create, key: memberKey(pool, fullPath(body.Partition, body.Name)), pool: pool, body: &body,
+				fields: []balancer.Field{{Name: "address", After: m.Address.String()}, {Name: "task", After: m.TaskID}}})
+		}
+	}
+	// Members are enabled before others are disabled.
+	for _, serving := range []bool{true, false} {
+		for _, m := range staying {
+			if serves(m) == serving {
+				p.adjust(pool, present[p.endpointOf(m, pool)], m)
+			}
+		}
+	}
+	if len(staying) == 0 {
+		leave()
+	}
+}
+
+func serves(m balancer.Member) bool { return m.Drain == "" && m.Weight > 0 }
+
+func memberKey(pool, path string) key { return key{icontrol.Members(pool), path} }
+
+func removal(pool, path string) step {
+	return step{action: balancer.Delete, key: memberKey(pool, path), pool: pool, fields: []balancer.Field{{Name: "member", Before: path}}}
+}
+
+// emptyPool is for a pool that must outlive its service: its members' ports may soon be another app's.
+func (p *planner) emptyPool(pool string) {
+	for _, path := range p.model.memberPaths(pool) {
+		p.add(memberPhase, removal(pool, path))
+	}
+}
+
+func (p *planner) adjust(pool, path string, m balancer.Member) {
+	have := p.model.members[pool][path]
+	update := func(d diff) {
+		if len(d.fields) > 0 {
+			p.add(memberPhase, step{action: balancer.Update, key: memberKey(pool, path), pool: pool, body: d.body, fields: d.fields})
+		}
+	}
+	body := &icontrol.Member{}
+	d := diff{body: body}
+	if m.Weight > 0 && have.ratio != m.Weight {
+		d.differs("ratio", strconv.Itoa(have.ratio), strconv.Itoa(m.Weight))
+		body.Ratio = m.Weight
+	}
+	if have.tuned {
+		d.differs("connectionLimit, priorityGroup", "set", "0")
+		body.ConnectionLimit, body.PriorityGroup = new(int64), new(int64)
+	}
+	now, offline := have.admin(), m.Drain == v1alpha1.DrainOffline
+	switch {
+	case serves(m):
+		if d.differs("state", now, "enabled") {
+			body.Session, body.State = icontrol.SessionEnabled, icontrol.StateUserUp
+		}
+	case !offline || now == "enabled":
+		if d.differs("state", now, "disabled") {
+			body.Session, body.State, now = icontrol.SessionDisabled, icontrol.StateUserUp, "disabled"
+		}
+	}
+	update(d)
+	if offline {
+		d = diff{body: &icontrol.Member{Session: icontrol.SessionDisabled, State: icontrol.StateUserDown}}
+		d.differs("state", now, "offline")
+		update(d)
+	}
+}
+
+// admin is the state that people or pacer have put a member in, whatever its monitor says.
+func (m member) admin() string {
+	switch {
+	case m.offline():
+		return "offline"
+	case m.disabled():
+		return "disabled"
+	}
+	return "enabled"
+}
+
+// newMember returns the body of a new member, planning its node if there is none.
+func (p *planner) newMember(pool string, m balancer.Member) (icontrol.Member, bool) {
+	at := p.endpointOf(m, pool)
+	node, ok := p.nodeFor(pool, at.ip)
+	body := icontrol.Member{
+		Meta:    icontrol.Meta{Name: joinPort(nameOf(node), at.port), Partition: partitionOf(node)},
+		Session: icontrol.SessionEnabled, Ratio: max(m.Weight, 1),
+	}
+	if !serves(m) {
+		body.Session = icontrol.SessionDisabled
+	}
+	return body, ok
+}
+
+// nodeFor reuses the node that has the address, whatever its name, since the device allows only one.
+func (p *planner) nodeFor(pool string, at ip) (path string, ok bool) {
+	partition := partitionOf(pool)
+	path, exists := p.model.nodes[at]
+	if exists && (partitionOf(path) == partition || partitionOf(path) == sharedPartition) {
+		return path, true
+	}
+	existing := key{icontrol.Nodes, path}
+	if exists && (!p.canCarry(existing) || p.model.objects[key{icontrol.Pools, pool}] != nil) {
+		p.refuse(conflict("the node of %s is %s, which partition %s cannot use; delete that node, and start pacer with --shared-nodes to keep nodes in %s",
+			at.addr, path, partition, sharedPartition))
+		return "", false
+	}
+	if p.options.sharedNodes {
+		partition = sharedPartition
+	}
+	k := key{icontrol.Nodes, fullPath(partition, at.String())}
+	if p.planned[k] != "" || p.refusedSteps[k] {
+		return k.path, !p.refusedSteps[k]
+	}
+	in := memberPhase
+	if exists {
+		in, p.carried = listenerPhase, append(p.carried, existing)
+	}
+	// The device would make the node by itself, but unmarked, and then a crash could strand it.
+	p.add(in, step{action: balancer.Create, key: k, mark: &mark{owner: p.options.owner},
+		body:   &icontrol.Node{Meta: icontrol.Meta{Name: at.String(), Partition: partition}, Address: at.String()},
+		fields: []balancer.Field{{Name: "address", After: at.String()}}})
+	return k.path, true
+}
+
+// canCarry reports whether only this service uses a node, which can then move with it.
+func (p *planner) canCarry(node key) bool {
+	use := 0
+	for _, pool := range p.ownedOf(icontrol.Pools) {
+		use += len(slices.DeleteFunc(p.model.memberPaths(pool.path), func(path string) bool { return nodeOf(path) != node.path }))
+	}
+	return use > 0 && use == p.model.nodeUse[node.path] && ownsNode(p.model, node, p.options.owner)
+}
+
+// ownsNode reports whether pacer may delete a node that its members have left: one that it
+// marked, or that the device made for a member in one of its partitions.
+func ownsNode(m *model, k key, owner string) bool {
+	node := lookup[*icontrol.Node](m, k)
+	if node == nil || whitelisted(node) {
+		return false
+	}
+	if mark, ok := markOf(node); ok {
+		return mark.owner == owner
+	}
+	_, managed := m.domains[partitionOf(k.path)]
+	at, named := parseIP(nameOf(k.path), 0)
+	return managed && named && at.String() == nameOf(k.path) && node.Description == nil
+}

@@ -1,0 +1,240 @@
+package bigip
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+func (m *model) wantedSocket(d *desired) socket {
+	at, _ := parseIP(d.virtual.address, m.domains[d.partition])
+	return socket{endpoint{at, d.virtual.port}, d.virtual.protocol, cmp.Or(d.virtual.source, at.everyone())}
+}
+
+func (p *planner) planVirtual() {
+	moving := len(p.carried) > 0
+	hasOld := slices.ContainsFunc(p.owned, func(k key) bool {
+		return (k.kind == icontrol.Virtuals || k.kind == icontrol.IApps) && !slices.Contains(p.keys, k)
+	})
+	// Traffic does not move to a new pool that lacks members.
+	if (hasOld || moving) && (p.refusal != nil || len(p.refusedSteps) > 0) {
+		p.refuse(balancer.Refuse(v1alpha1.ReasonRefused, "the new pool is not complete"))
+		p.steps[listenerPhase] = nil
+		return
+	}
+	if p.desired.virtual == nil {
+		return
+	}
+	blocked := p.desired.unsafe
+	if blocked == nil {
+		blocked = p.freeSocket()
+	}
+	if blocked != nil {
+		p.refuse(blocked)
+		p.steps[listenerPhase] = nil
+		return
+	}
+	p.write(listenerPhase, p.desired.virtualKey(), p.diffVirtual(p.desired.virtualKey(), p.desired))
+}
+
+// freeSocket makes way for the wanted listener among the service's own old objects, or says who else is in the way.
+func (p *planner) freeSocket() *balancer.Refusal {
+	own, wanted := p.desired.virtualKey(), p.model.wantedSocket(p.desired)
+	if p.model.sockets[own.path] == wanted {
+		return nil
+	}
+	address := key{icontrol.VirtualAddresses, p.model.addresses[wanted.ip]}
+	elsewhere := address.path != "" && !p.canUse(address.path)
+	for _, path := range p.model.listeners[wanted.ip] {
+		if k := (key{icontrol.Virtuals, path}); k != own && (elsewhere || p.model.sockets[path] == wanted) {
+			if refusal := p.moveAside(k, wanted, elsewhere); refusal != nil {
+				return refusal
+			}
+		}
+	}
+	if elsewhere {
+		if !slices.ContainsFunc(p.model.listeners[wanted.ip], func(path string) bool { return p.owns(key{icontrol.Virtuals, path}) }) {
+			return conflict("the address %s belongs to another partition, as %s", wanted.addr, address.path)
+		}
+		if lookup[*icontrol.VirtualAddress](p.model, address).AutoDelete != "true" {
+			p.add(listenerPhase, p.deletion(address))
+		}
+	}
+	if len(p.steps[listenerPhase]) > 0 || p.swapping {
+		return nil
+	}
+	for _, rival := range p.claims.rivals(p.claims.byAddress[wanted.addrPort()], p.want) {
+		if rival.Before(p.Service) && rival.desired.path() != own.path && p.model.wantedSocket(rival.desired) == wanted {
+			return conflict("service %s also asks for %s", rival.Name, wanted.endpoint)
+		}
+	}
+	return nil
+}
+
+func (p *planner) canUse(path string) bool {
+	return partitionOf(path) == p.desired.partition || partitionOf(path) == sharedPartition
+}
+
+// moveAside deals with a virtual server that is in the way of the wanted one.
+func (p *planner) moveAside(k key, wanted socket, otherPartition bool) *balancer.Refusal {
+	obj := p.model.objects[k]
+	holder := p.claims.wants[p.holderOf(k)]
+	switch {
+	case p.owns(key{icontrol.IApps, obj.Common().AppService}): // An iApp cannot join a transaction; see displace.
+	case p.owns(k) && !whitelisted(obj):
+		if p.planned[k] != balancer.Delete {
+			p.add(listenerPhase, p.deletion(k))
+		}
+	case otherPartition:
+		return conflict("the address %s is used by %s in another partition", wanted.addr, k)
+	case holder == nil || holder.Name == p.Name:
+		return conflict("%s is taken by %s", wanted.endpoint, k)
+	case holder.Paused || holder.refused || (!holder.leaving && (holder.desired == nil || p.staysOn(holder.desired, wanted))):
+		return conflict("%s is taken by service %s (%s)", wanted.endpoint, holder.Name, k)
+	case !p.swapping:
+		p.waitFor = holder.Name
+		return balancer.Refuse(v1alpha1.ReasonProgressing, "waiting for service %s to leave %s", holder.Name, wanted.endpoint)
+	}
+	return nil
+}
+
+func (p *planner) staysOn(d *desired, at socket) bool {
+	return d.virtual != nil && p.model.wantedSocket(d) == at
+}
+
+// release returns the steps that free the service's addresses at the start of a swap.
+func (p *planner) release() []step {
+	var steps []step
+	for i, k := range p.ownedOf(icontrol.Virtuals) {
+		if p.planned[k] == balancer.Delete || (!slices.Contains(p.keys, k) && !p.wantedByOther(k)) {
+			steps = append(steps, p.deletion(k))
+			continue
+		}
+		// A source that no client has keeps it apart from its successor, whenever the device checks.
+		at := p.model.sockets[k.path]
+		nobody := at.everyone().Addr()
+		for range i + 1 {
+			nobody = nobody.Next()
+		}
+		source := at.ip.source(netip.PrefixFrom(nobody, nobody.BitLen()))
+		steps = append(steps, step{action: balancer.Update, key: k, body: &icontrol.Virtual{Source: source},
+			fields: []balancer.Field{{Name: "source", Before: at.source.String(), After: source}}})
+	}
+	return steps
+}
+
+// destination names the virtual address that exists, since the device allows only one for an address.
+func (p *planner) destination(d *desired, at endpoint) string {
+	path, exists := p.model.addresses[at.ip]
+	if !exists || (partitionOf(path) != d.partition && partitionOf(path) != sharedPartition) {
+		path = fullPath(d.partition, at.ip.String())
+	}
+	return joinPort(path, at.port)
+}
+
+func (p *planner) diffVirtual(k key, want *desired) diff {
+	have := lookup[*icontrol.Virtual](p.model, k)
+	fresh := have == nil
+	if fresh {
+		have = &icontrol.Virtual{}
+	}
+	v, body := want.virtual, &icontrol.Virtual{}
+	d := diff{body: body}
+
+	now, wanted := p.model.sockets[k.path], p.model.wantedSocket(want)
+	if now.endpoint != wanted.endpoint {
+		body.Destination = p.destination(want, wanted.endpoint)
+		d.differs("destination", have.Destination, body.Destination)
+	}
+	if body.Destination != "" || now.source != wanted.source || p.swapping {
+		body.Source = wanted.ip.source(wanted.source)
+		if now.source != wanted.source {
+			d.differs("source", have.Source, body.Source)
+		}
+	}
+	if d.differs("ipProtocol", have.IPProtocol, v.protocol) {
+		body.IPProtocol = v.protocol
+	}
+	if d.differs("pool", have.Pool, want.path()) {
+		body.Pool = want.path()
+	}
+	if !sameSNAT(have.SNAT, v.snat) {
+		d.differs("sourceAddressTranslation", snatText(have.SNAT), snatText(v.snat))
+		body.SNAT = v.snat
+	}
+	if have.Disabled {
+		d.differs("state", "disabled", "enabled")
+	}
+	body.Enabled = fresh || have.Disabled
+	diffAttachments(&d, have, v)
+	if !whitelisted(have) {
+		diffRestrictions(&d, have, v)
+	}
+	return d
+}
+
+// diffAttachments covers profiles, iRules and persistence.
+func diffAttachments(d *diff, have *icontrol.Virtual, v *desiredVirtual) {
+	body := d.body.(*icontrol.Virtual)
+	existing := have.ProfilesReference.Items
+	if v.protocol == "udp" {
+		// The device adds one of these by itself.
+		existing = slices.DeleteFunc(slices.Clone(existing), func(ref icontrol.Reference) bool {
+			path := ref.Path()
+			return (path == "/Common/fastL4" || path == "/Common/udp") && !slices.Contains(paths(v.profiles), path)
+		})
+	}
+	profiles, rules := append([]icontrol.Reference{}, v.profiles...), v.rules
+	if whitelisted(have) && have.IPProtocol == v.protocol {
+		rules = union(rules, have.Rules)
+		for _, ref := range existing {
+			if !slices.Contains(paths(v.profiles), ref.Path()) {
+				profiles = append(profiles, ref)
+			}
+		}
+	}
+	if d.differs("profiles", list(paths(existing)), list(paths(profiles))) || body.IPProtocol != "" {
+		body.Profiles = profiles
+	}
+	if d.differs("rules", list(have.Rules), list(rules)) {
+		body.Rules = append([]string{}, rules...)
+	}
+	if old, _ := markOf(have); (v.persist != "" || old.persist) && d.differs("persist", list(paths(have.Persist)), v.persist) {
+		body.Persist = []icontrol.Reference{}
+		if v.persist != "" {
+			body.Persist = append(body.Persist, icontrol.ReferenceTo(v.persist, ""))
+		}
+	}
+}
+
+// diffRestrictions covers what can keep clients out: the connection limit, VLANs and policies.
+func diffRestrictions(d *diff, have *icontrol.Virtual, v *desiredVirtual) {
+	body := d.body.(*icontrol.Virtual)
+	if d.differs("connectionLimit", number(ptr.Deref(have.ConnectionLimit, 0)), number(v.limit)) {
+		body.ConnectionLimit = &v.limit
+	}
+	if have.VlansEnabled || len(have.Vlans) > 0 {
+		d.differs("vlans", cmp.Or(list(have.Vlans), "none"), "all")
+		body.VlansDisabled, body.Vlans = true, []string{}
+	}
+	if d.differs("policies", list(paths(have.PoliciesReference.Items)), "") {
+		body.Policies = []icontrol.Reference{}
+	}
+}
+
+// sameSNAT allows for the device turning a bare pool name into a full path.
+func sameSNAT(have, want icontrol.SNAT) bool {
+	if !strings.HasPrefix(want.Pool, "/") {
+		return have.Type == want.Type && (have.Pool == want.Pool || strings.HasSuffix(have.Pool, "/"+want.Pool))
+	}
+	return have == want
+}
+
+func snatText(s icontrol.SNAT) string { return strings.TrimSpace(s.Type + " " + s.Pool) }

@@ -1,0 +1,132 @@
+package bigip
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+// Document is the BIG-IP configuration that some services call for. Addresses are as
+// written: on a device they gain the partition's route domain.
+type Document struct {
+	Partitions map[string]*PartitionConfig `json:"partitions"`
+}
+
+// PartitionConfig is the configuration of one partition. Each list is sorted by name.
+type PartitionConfig struct {
+	VirtualServers []VirtualServer `json:"virtualServers"`
+	Pools          []Pool          `json:"pools"`
+	Monitors       []Monitor       `json:"monitors"`
+	IApps          []IApp          `json:"iapps"`
+}
+
+// VirtualServer is a listener.
+type VirtualServer struct {
+	Name            string        `json:"name"`
+	Destination     string        `json:"destination"`
+	IPProtocol      string        `json:"ipProtocol"`
+	Pool            string        `json:"pool"`
+	SNAT            icontrol.SNAT `json:"sourceAddressTranslation"`
+	Profiles        []string      `json:"profiles"`
+	Source          string        `json:"source,omitempty"`
+	Rules           []string      `json:"rules,omitempty"`
+	Persist         string        `json:"persist,omitempty"`
+	ConnectionLimit int64         `json:"connectionLimit,omitempty"`
+}
+
+// Pool is a pool with its members.
+type Pool struct {
+	Name              string   `json:"name"`
+	LoadBalancingMode string   `json:"loadBalancingMode"`
+	Monitors          []string `json:"monitors"`
+	Members           []Member `json:"members"`
+}
+
+// Member is one backend.
+type Member struct {
+	Address string `json:"address"`
+	Port    uint16 `json:"port"`
+}
+
+// Monitor is a health monitor.
+type Monitor struct {
+	Name     string `json:"name"`
+	Type     string `json:"type"`
+	Interval int64  `json:"interval"`
+	Timeout  int64  `json:"timeout"`
+	Send     string `json:"send,omitempty"`
+	Recv     string `json:"recv,omitempty"`
+}
+
+// IApp is an application service.
+type IApp struct {
+	Name            string                        `json:"name"`
+	Template        string                        `json:"template"`
+	Variables       map[string]string             `json:"variables,omitempty"`
+	Options         map[string]string             `json:"options,omitempty"`
+	Tables          map[string]v1alpha1.IAppTable `json:"tables,omitempty"`
+	PoolMemberTable *MemberTable                  `json:"poolMemberTable,omitempty"`
+}
+
+// MemberTable is an iApp's table of members.
+type MemberTable struct {
+	v1alpha1.IAppMemberTable
+	Members []Member `json:"members"`
+}
+
+// Render returns what the services would put on an empty device. Names and addresses must not clash.
+func Render(services []v1alpha1.LoadBalancerService) Document {
+	doc := Document{Partitions: map[string]*PartitionConfig{}}
+	for i := range services {
+		svc := balancer.ServiceOf(&services[i], "")
+		d := desire(svc.Settings, svc.Weighted)
+		if d == nil || svc.Absent {
+			continue
+		}
+		if doc.Partitions[d.partition] == nil {
+			doc.Partitions[d.partition] = &PartitionConfig{[]VirtualServer{}, []Pool{}, []Monitor{}, []IApp{}}
+		}
+		doc.Partitions[d.partition].add(d, svc.Members)
+	}
+	for _, p := range doc.Partitions {
+		slices.SortFunc(p.VirtualServers, func(a, b VirtualServer) int { return cmp.Compare(a.Name, b.Name) })
+		slices.SortFunc(p.Pools, func(a, b Pool) int { return cmp.Compare(a.Name, b.Name) })
+		slices.SortFunc(p.Monitors, func(a, b Monitor) int { return cmp.Compare(a.Name, b.Name) })
+		slices.SortFunc(p.IApps, func(a, b IApp) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	return doc
+}
+
+func (p *PartitionConfig) add(d *desired, wanted []balancer.Member) {
+	members := []Member{}
+	for _, m := range wanted {
+		if !m.Unconfirmed {
+			members = append(members, Member{m.Address.Addr().String(), m.Address.Port()})
+		}
+	}
+	if d.iapp != nil {
+		app := IApp{Name: d.name, Template: d.iapp.Template, Variables: d.iapp.Variables, Options: d.iapp.Options, Tables: d.iapp.Tables}
+		if d.iapp.MemberTable != nil {
+			app.PoolMemberTable = &MemberTable{*d.iapp.MemberTable, members}
+		}
+		p.IApps = append(p.IApps, app)
+		return
+	}
+	p.Pools = append(p.Pools, Pool{d.name, d.mode, append([]string{}, d.monitorPaths...), members})
+	for _, m := range d.monitors {
+		p.Monitors = append(p.Monitors, Monitor{nameOf(m.path), nameOf(string(m.kind)), m.interval, m.timeout, m.send, m.recv})
+	}
+	if v := d.virtual; v != nil && d.unsafe == nil {
+		server := VirtualServer{
+			Name: d.name, Destination: joinPort(fullPath(d.partition, v.address), v.port), IPProtocol: v.protocol, Pool: d.path(),
+			SNAT: v.snat, Profiles: paths(v.profiles), Rules: v.rules, Persist: v.persist, ConnectionLimit: v.limit,
+		}
+		if v.source.IsValid() {
+			server.Source = v.source.String()
+		}
+		p.VirtualServers = append(p.VirtualServers, server)
+	}
+}

@@ -1,0 +1,135 @@
+package bigip
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+// report describes the service as the model has it. The plan must have been made.
+func (p *planner) report() balancer.Report {
+	report := balancer.Report{Service: p.Service, Pending: p.changes()}
+	if p.refusal != nil {
+		report.Err = p.refusal
+	}
+	if p.desired != nil {
+		report.Warnings = p.desired.warnings
+	}
+	if p.leaving && len(report.Pending) == 0 && p.refusal == nil {
+		return report
+	}
+	// What only --adopt allows is not pacer's until it has been written.
+	if !p.forced {
+		report.Placement = p.placement()
+	}
+	pools, virtuals := p.ownedOf(icontrol.Pools), p.ownedOf(icontrol.Virtuals)
+	for _, app := range p.ownedOf(icontrol.IApps) {
+		for _, part := range p.model.users[app] {
+			switch part.kind {
+			case icontrol.Pools:
+				pools = append(pools, part)
+			case icontrol.Virtuals:
+				virtuals = append(virtuals, part)
+			}
+		}
+	}
+	for _, k := range virtuals {
+		report.Addresses = append(report.Addresses, p.model.sockets[k.path].endpoint.String())
+	}
+	slices.Sort(report.Addresses)
+	report.Addresses = slices.Compact(report.Addresses)
+	if len(pools) > 0 {
+		// During a move the pool that counts is the one with a listener.
+		serving := slices.IndexFunc(pools, func(k key) bool { return len(p.model.users[k]) > 0 })
+		p.reportMembers(&report, pools[max(serving, 0)])
+	}
+	return report
+}
+
+// placement prefers an object with no mark, since status is then the only record that it is pacer's.
+func (p *planner) placement() *v1alpha1.Placement {
+	candidates := append(p.ownedOf(icontrol.IApps), p.ownedOf(icontrol.Pools)...)
+	if len(candidates) == 0 {
+		return nil
+	}
+	chosen := candidates[0]
+	for _, k := range candidates {
+		if _, marked := markOf(p.model.objects[k]); !marked {
+			chosen = k
+		}
+	}
+	m, _ := markOf(p.model.objects[chosen])
+	return &v1alpha1.Placement{
+		Partition: partitionOf(chosen.path), Name: nameOf(chosen.path), Origin: cmp.Or(m.origin, p.Origin),
+		IApp: chosen.kind == icontrol.IApps, Listener: p.owns(key{icontrol.Virtuals, chosen.path}),
+	}
+}
+
+func (p *planner) reportMembers(report *balancer.Report, pool key) {
+	members, present := p.model.members[pool.path], p.present(pool.path)
+	report.Total = int32(len(members))
+	for _, m := range members {
+		switch m.status() {
+		case v1alpha1.MemberUp:
+			report.Up++
+		case v1alpha1.MemberChecking:
+			report.Unsettled = true
+		}
+	}
+	for _, m := range p.Members {
+		at := p.endpointOf(m, pool.path)
+		status := v1alpha1.MemberStatus{TaskID: m.TaskID, State: v1alpha1.MemberMissing}
+		if path, ok := present[at]; ok {
+			status.State = members[path].status()
+		}
+		if m.Drain == "" && (status.State == v1alpha1.MemberUp || (m.Unconfirmed && status.State == v1alpha1.MemberMissing)) {
+			continue
+		}
+		status.Member = m.Address.String()
+		if m.Drain != "" {
+			report.Draining = p.reportDrain(&status, m, at, p.owns(pool)) || report.Draining
+		}
+		report.Members = append(report.Members, status)
+	}
+}
+
+// reportDrain echoes a drain once the member is in the state it asks for, and reports whether
+// to go on counting. What an iApp's template does with a member's connections is unknown.
+func (p *planner) reportDrain(status *v1alpha1.MemberStatus, m balancer.Member, at endpoint, ownPool bool) (counting bool) {
+	switch {
+	case status.State == v1alpha1.MemberMissing:
+		if ownPool {
+			status.Connections = new(int64)
+		}
+	case m.Drain == v1alpha1.DrainDisable && status.State == v1alpha1.MemberDisabled:
+	case status.State == v1alpha1.MemberOffline:
+		count, known := p.connections[at]
+		if known {
+			status.Connections = &count
+		}
+		counting = !known || count > 0
+	default:
+		return false
+	}
+	status.DrainTokens = m.DrainTokens
+	return counting
+}
+
+func (m member) status() v1alpha1.MemberState {
+	switch {
+	case m.offline():
+		return v1alpha1.MemberOffline
+	case m.disabled():
+		return v1alpha1.MemberDisabled
+	case m.state == "up" || m.state == "unchecked":
+		return v1alpha1.MemberUp
+	case m.state == "checking":
+		return v1alpha1.MemberChecking
+	case m.state == "down":
+		return v1alpha1.MemberDown
+	}
+	return v1alpha1.MemberUnknown
+}

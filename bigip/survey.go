@@ -1,0 +1,64 @@
+package bigip
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+func (d *driver) Survey() (survey balancer.Survey) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.model == nil {
+		return survey
+	}
+	for service, keys := range d.model.marked {
+		if d.claims.wants[service] == nil {
+			survey.Orphans = append(survey.Orphans, d.orphans(service, keys)...)
+		}
+	}
+	for k, obj := range d.model.objects {
+		if k.kind != icontrol.Nodes && k.kind != icontrol.VirtualAddresses && obj.Common().AppService == "" && !d.claimed(k) {
+			survey.Unclaimed = append(survey.Unclaimed, k.String())
+		}
+	}
+	slices.SortFunc(survey.Orphans, func(a, b v1alpha1.Orphan) int {
+		return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Service, b.Service))
+	})
+	slices.Sort(survey.Unclaimed)
+	return survey
+}
+
+// orphans leaves out a service of which only whitelisted or borrowed objects remain, as retiring it would do nothing.
+func (d *driver) orphans(service string, keys []key) (orphans []v1alpha1.Orphan) {
+	for _, k := range slices.SortedFunc(slices.Values(keys), func(a, b key) int { return compareKeys(b, a) }) {
+		m, _ := markOf(d.model.objects[k])
+		if m.owner != d.options.owner || slices.ContainsFunc(orphans, func(o v1alpha1.Orphan) bool { return o.Origin == m.origin }) {
+			continue
+		}
+		retire := d.planner(newWant(&balancer.Service{Name: service, Origin: m.origin, Absent: true}, nil)).make()
+		if !retire.empty() || retire.handover {
+			orphans = append(orphans, v1alpha1.Orphan{Service: service, Origin: m.origin, Group: m.group, Object: k.String()})
+		}
+	}
+	return orphans
+}
+
+func (d *driver) claimed(k key) bool {
+	obj := d.model.objects[k]
+	if d.claims.wants[d.claims.holder[k]] != nil || (len(d.claims.byKey[k]) > 0 && legacy(obj)) {
+		return true
+	}
+	if m, marked := markOf(obj); marked {
+		return m.owner == d.options.owner
+	}
+	name := monitorName.FindStringSubmatch(k.path)
+	if !k.isMonitor() || name == nil {
+		return false
+	}
+	pool := key{icontrol.Pools, name[1]}
+	return slices.Contains(d.model.users[key{anyMonitor, k.path}], pool) && d.claimed(pool)
+}

@@ -1,0 +1,118 @@
+package bigip
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+// want is one service's request, with what the driver remembers of its last Apply.
+type want struct {
+	*balancer.Service
+	// desired is nil when the service keeps the settings it has, or is leaving.
+	desired *desired
+	// leaving says that the service is absent, or has moved to another balancer.
+	leaving bool
+	keys    []key
+
+	// refused services lose ties, so that one that cannot work blocks no other.
+	refused bool
+	// displaced says that this generation has had its one try at replacing a listener without a transaction.
+	displaced   bool
+	connections map[endpoint]int64
+}
+
+// claims knows which service wants, and which holds, each name and address.
+type claims struct {
+	wants     map[string]*want
+	byKey     index[key, string]
+	byAddress index[netip.AddrPort, string]
+	// held lists what each service owned at its last Apply. It is all that protects an adopted object until it is marked.
+	held   map[string][]key
+	holder map[key]string
+}
+
+func newClaims() *claims {
+	return &claims{
+		wants: map[string]*want{}, byKey: index[key, string]{}, byAddress: index[netip.AddrPort, string]{},
+		held: map[string][]key{}, holder: map[key]string{},
+	}
+}
+
+func newWant(svc *balancer.Service, partitions []string) *want {
+	w := &want{Service: svc, leaving: svc.Absent}
+	if svc.Absent || svc.Settings == nil {
+		return w
+	}
+	if d := desire(svc.Settings, svc.Weighted); d != nil && slices.Contains(partitions, d.partition) {
+		w.desired, w.keys = d, d.keys()
+	} else {
+		w.leaving = true
+	}
+	return w
+}
+
+// keeps reports whether the service has a use for an object that it holds.
+func (w *want) keeps(k key) bool {
+	return w.Paused || (!w.leaving && (w.desired == nil || slices.Contains(w.keys, k)))
+}
+
+func (c *claims) add(w *want) {
+	c.remove(w.Name)
+	c.wants[w.Name] = w
+	c.reindex(w, true)
+	if _, known := c.held[w.Name]; known || w.Placement == nil {
+		return
+	}
+	path := fullPath(w.Placement.Partition, w.Placement.Name)
+	keys := []key{{icontrol.Pools, path}}
+	if w.Placement.IApp {
+		keys = []key{iappKey(w.Placement.Partition, w.Placement.Name)}
+	} else if w.Placement.Listener {
+		keys = append(keys, key{icontrol.Virtuals, path})
+	}
+	c.hold(w.Name, keys)
+}
+
+// remove forgets the request but not what the service holds, in case its object comes back.
+func (c *claims) remove(name string) {
+	if w := c.wants[name]; w != nil {
+		c.reindex(w, false)
+		delete(c.wants, name)
+	}
+}
+
+func (c *claims) reindex(w *want, present bool) {
+	for _, k := range w.keys {
+		c.byKey.set(k, w.Name, present)
+	}
+	if w.desired != nil && w.desired.virtual != nil {
+		at, _ := parseIP(w.desired.virtual.address, 0)
+		c.byAddress.set(netip.AddrPortFrom(at.addr, w.desired.virtual.port), w.Name, present)
+	}
+}
+
+func (c *claims) hold(name string, keys []key) {
+	for _, k := range c.held[name] {
+		if c.holder[k] == name {
+			delete(c.holder, k)
+		}
+	}
+	c.held[name] = keys
+	for _, k := range keys {
+		c.holder[k] = name
+	}
+}
+
+// rivals returns the other services in a list that are in a state to take what they ask for.
+func (c *claims) rivals(names []string, of *want) []*want {
+	var rivals []*want
+	for _, name := range names {
+		if w := c.wants[name]; name != of.Name && !w.refused && !w.Paused {
+			rivals = append(rivals, w)
+		}
+	}
+	return rivals
+}

@@ -1,0 +1,261 @@
+package bigip
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/internal/audit"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+// marking is how one kind of object takes a mark from pacer's user.
+type marking int
+
+const (
+	markingUntried marking = iota
+	markingMetadata
+	markingDescription
+)
+
+// write makes one step and brings the model up to date.
+func (j *job) write(ctx context.Context, s step) error {
+	var reply icontrol.Object
+	err := j.marked(ctx, []step{s}, func(writes []icontrol.Write) (err error) {
+		reply, err = j.client.Do(ctx, writes[0])
+		return err
+	})
+	if err != nil {
+		j.doubt(err, s)
+		return fmt.Errorf("%s %s: %w", s.action, s.change().Object(), err)
+	}
+	j.wrote(s)
+	j.edit(func(m *model) { m.record(s, reply) })
+	if s.kind == icontrol.IApps && s.action != balancer.Delete {
+		j.mu.Lock()
+		parts := j.model.iappParts(s.key)
+		j.mu.Unlock()
+		if err := j.reread(ctx, parts, nil); err != nil {
+			return err
+		}
+	}
+	if s.mark == nil || j.marking[s.kind] != markingUntried {
+		return nil
+	}
+	if metadata(reply, markName) != "" {
+		j.marking[s.kind] = markingMetadata
+	}
+	if _, kept := markOf(reply); kept {
+		return nil
+	}
+	// The device dropped the metadata without a word.
+	j.marking[s.kind] = markingDescription
+	again := step{action: balancer.Update, key: s.key, body: s.kind.New(), mark: s.mark, fields: []balancer.Field{{Name: "mark", After: s.mark.String()}}}
+	if app, ok := reply.(*icontrol.IApp); ok {
+		again.body = asWritten(app)
+	}
+	return j.write(ctx, again)
+}
+
+// commit makes several steps at once. A transaction returns no objects, so they are read back.
+func (j *job) commit(ctx context.Context, steps []step) error {
+	err := j.marked(ctx, steps, func(writes []icontrol.Write) error { return j.client.Commit(ctx, writes) })
+	j.doubt(err, steps...)
+	if err != nil {
+		last := steps[len(steps)-1]
+		return fmt.Errorf("%s %s in place of the old one: %w", last.action, last.key, err)
+	}
+	var keys []key
+	for _, s := range steps {
+		if j.wrote(s); s.action == balancer.Delete {
+			j.edit(func(m *model) { m.drop(s.key) })
+		} else if !slices.Contains(keys, s.key) {
+			keys = append(keys, s.key)
+		}
+	}
+	return j.reread(ctx, keys, []icontrol.Kind{icontrol.VirtualAddresses})
+}
+
+// marked sends steps with their marks. Some roles may not set metadata, and no code
+// tells that refusal from others, so the first refusal of a kind is tried again with the description.
+func (j *job) marked(ctx context.Context, steps []step, send func([]icontrol.Write) error) error {
+	var untried []icontrol.Kind
+	attempt := func(fallBack bool) error {
+		writes := make([]icontrol.Write, len(steps))
+		for i, s := range steps {
+			writes[i] = icontrol.Write{Method: s.method(), Kind: s.kind, FullPath: s.path, Body: s.body}
+			if s.mark != nil && j.stamp(s, fallBack) {
+				untried = append(untried, s.kind)
+			}
+		}
+		err := send(writes)
+		for _, s := range steps {
+			j.record(ctx, j.Name, j.why, s.change(), err)
+		}
+		return err
+	}
+	err := attempt(false)
+	if len(untried) == 0 || !icontrol.Refused(err) || outdated(err) || icontrol.HasCode(err, icontrol.CodeDestinationTaken) {
+		return err
+	}
+	if err = attempt(true); err == nil {
+		for _, kind := range untried {
+			j.marking[kind] = markingDescription
+		}
+	}
+	return err
+}
+
+// stamp puts the step's mark in its body, and reports whether it used metadata that the device has yet to accept.
+func (j *job) stamp(s step, fallBack bool) (untried bool) {
+	existing := &icontrol.Meta{}
+	j.mu.Lock()
+	if obj := j.model.objects[s.key]; obj != nil {
+		existing = obj.Common()
+	}
+	j.mu.Unlock()
+	if s.isMonitor() || s.kind == icontrol.Nodes { // Not every version keeps metadata on these.
+		j.marking[s.kind] = markingDescription
+	}
+	_, described := splitDescription(existing)
+	how := j.marking[s.kind]
+	if described != "" || how == markingDescription || (fallBack && how == markingUntried) {
+		stampDescription(s.body.Common(), existing, *s.mark)
+		return false
+	}
+	stampMetadata(s.body.Common(), existing, *s.mark)
+	return how == markingUntried
+}
+
+func (s step) method() string {
+	switch {
+	case s.action == balancer.Create:
+		return http.MethodPost
+	case s.action == balancer.Delete:
+		return http.MethodDelete
+	case s.kind == icontrol.IApps: // Only a PUT runs the template again.
+		return http.MethodPut
+	}
+	return http.MethodPatch
+}
+
+// record writes the audit line of one write.
+func (d *driver) record(ctx context.Context, service, why string, change balancer.Change, err error) {
+	entry := audit.Entry{Target: d.facts.Name, Service: service, Change: change, Why: why, Result: audit.Done}
+	if err != nil {
+		entry.Result, entry.Error = audit.Unknown, err.Error()
+		if icontrol.Refused(err) {
+			entry.Result = audit.Refused
+		}
+	}
+	if err := d.config.Audit.Record(entry); err != nil {
+		log.FromContext(ctx).Error(err, "A write is missing from the audit log", "change", change.String())
+	}
+}
+
+// doubt has the service read again before its next write, unless the device simply said no.
+func (j *job) doubt(err error, steps ...step) {
+	if err != nil && icontrol.Refused(err) && !outdated(err) {
+		return
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	collections := j.stale[j.Name]
+	for _, s := range steps {
+		if err != nil && !icontrol.Refused(err) {
+			j.changedLocked(s)
+		}
+		switch {
+		case err == nil || s.action == balancer.Delete:
+		case s.kind == icontrol.Virtuals:
+			collections = union([]icontrol.Kind{icontrol.VirtualAddresses}, collections)
+		case !s.isMonitor() && s.kind != icontrol.IApps:
+			collections = union([]icontrol.Kind{icontrol.Nodes}, collections)
+		}
+	}
+	j.stale[j.Name] = collections
+}
+
+func (j *job) wrote(s step) {
+	j.made = append(j.made, s.change())
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.changedLocked(s)
+}
+
+// changedLocked notes the work that follows from a step that did, or may have, landed.
+func (j *job) changedLocked(s step) {
+	now := time.Now()
+	j.noteChange(now)
+	for _, k := range j.model.leftBy(s) {
+		j.left[k] = now
+	}
+}
+
+// leftBy returns the nodes and virtual addresses that a step may leave unused. It is asked before the step is recorded.
+func (m *model) leftBy(s step) (left []key) {
+	switch {
+	case s.action == balancer.Create:
+	case s.pool != "" && s.action == balancer.Delete:
+		left = append(left, key{icontrol.Nodes, nodeOf(s.path)})
+	case s.kind == icontrol.Pools && s.action == balancer.Delete:
+		for path := range m.members[s.path] {
+			left = append(left, key{icontrol.Nodes, nodeOf(path)})
+		}
+	case s.kind == icontrol.Virtuals:
+		if path, ok := m.addresses[m.sockets[s.path].ip]; ok {
+			left = append(left, key{icontrol.VirtualAddresses, path})
+		}
+	case s.kind == icontrol.IApps:
+		for _, part := range m.users[s.key] {
+			left = append(left, m.leftBy(step{action: balancer.Delete, key: part})...)
+		}
+	}
+	return left
+}
+
+// record applies a write that succeeded. A reply has no subcollections, so those come from what was sent.
+func (m *model) record(s step, reply icontrol.Object) {
+	switch reply := reply.(type) {
+	case nil:
+		if s.pool != "" {
+			m.dropMember(s.pool, s.path)
+		} else {
+			m.drop(s.key)
+		}
+	case *icontrol.Member:
+		reply.FullPath = s.path
+		m.putMember(s.pool, reply)
+	case *icontrol.Pool:
+		m.put(s.key, reply)
+		for _, sent := range s.body.(*icontrol.Pool).Members {
+			if sent.State = "unchecked"; len(monitorsOf(reply)) > 0 {
+				sent.State = "checking"
+			}
+			m.putMember(s.path, &sent)
+		}
+	case *icontrol.Virtual:
+		sent, old := s.body.(*icontrol.Virtual), cmp.Or(lookup[*icontrol.Virtual](m, s.key), &icontrol.Virtual{})
+		merged := *reply
+		merged.ProfilesReference, merged.PoliciesReference = old.ProfilesReference, old.PoliciesReference
+		if sent.Profiles != nil {
+			merged.ProfilesReference.Items = sent.Profiles
+		}
+		if sent.Policies != nil {
+			merged.PoliciesReference.Items = sent.Policies
+		}
+		// The device makes the virtual address along with its first virtual server.
+		if path, _, ok := splitPort(sent.Destination); ok && m.objects[key{icontrol.VirtualAddresses, path}] == nil {
+			m.put(key{icontrol.VirtualAddresses, path}, &icontrol.VirtualAddress{AutoDelete: "true"})
+		}
+		m.put(s.key, &merged)
+	default:
+		m.put(s.key, reply)
+	}
+}
