@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/go-logr/zapr"
-	"go.uber.org/zap"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -41,8 +40,6 @@ func (o *Operator) newManager(ctx context.Context, config *rest.Config) (manager
 	); err != nil {
 		return nil, err
 	}
-	// The embedded store's lock stands in for the election.
-	elect := o.cluster != nil && s.LeaderElect
 	mgr, err := manager.New(config, manager.Options{
 		Scheme: scheme,
 		Logger: zapr.NewLogger(o.log),
@@ -57,7 +54,8 @@ func (o *Operator) newManager(ctx context.Context, config *rest.Config) (manager
 		HealthProbeBindAddress: endpoints.Probes,
 		PprofBindAddress:       endpoints.Pprof,
 
-		LeaderElection:                elect,
+		// The embedded store's lock stands in for the election.
+		LeaderElection:                o.cluster != nil && s.LeaderElect,
 		LeaderElectionID:              leaseName,
 		LeaderElectionNamespace:       s.Namespace,
 		LeaderElectionReleaseOnCancel: true,
@@ -69,12 +67,6 @@ func (o *Operator) newManager(ctx context.Context, config *rest.Config) (manager
 	})
 	if err != nil {
 		return nil, err
-	}
-	if elect {
-		o.log.Info("Waiting to lead", zap.String("lease", s.Namespace+"/"+leaseName))
-		if err := mgr.Add(manager.RunnableFunc(func(context.Context) error { o.log.Info("Leading"); return nil })); err != nil {
-			return nil, err
-		}
 	}
 	return mgr, addProbes(ctx, mgr)
 }
