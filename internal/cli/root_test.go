@@ -14,7 +14,7 @@ func TestCommandLine(t *testing.T) {
 		secret = "hunter2"
 		valid  = "-m http://127.0.0.1:1 http://127.0.0.1:2 --hostname 127.0.0.1:1 --username u --password " + secret + " --part mesos"
 	)
-	t.Setenv("F5_CC_DCOS_AUTH_TOKEN", secret)
+	t.Setenv("F5_CC_BIGIP_PASSWORD", secret)
 	for _, tc := range []struct {
 		line string
 		code int
@@ -26,10 +26,15 @@ func TestCommandLine(t *testing.T) {
 		{"run --version", 0, "pacer "},
 		{"crds", 0, "name: loadbalancerservices.pacer.dev"},
 		{"", 2, "--marathon is required"},
-		{"run --hostname lb", 2, "--username is required"},
+		{"run --hostname 127.0.0.1:1", 2, "--username is required"},
 		{"rnu", 2, "did you mean run"},
 		{"run -p" + secret, 2, "unknown flag: -p"},
 		{valid + " --password half " + secret, 2, "belongs to no flag"},
+		{valid + " --audit-log /missing/audit", 2, "--audit-log"},
+		{valid + " --dcos-auth-credentials " + secret, 2, "--dcos-auth-credentials"},
+		{valid + " --log-format %(message)s", 1, "Python --log-format"},
+		{"run " + valid + " --log-format JSON", 1, `"msg":"Starting"`},
+		{"run " + valid, 1, "reached the store"},
 		{"crds --bogus", 1, "unknown flag: --bogus"},
 	} {
 		t.Run(tc.line, func(t *testing.T) {

@@ -10,8 +10,10 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/pacer-lb/pacer/bigip"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/internal/audit"
+	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/store"
 	"github.com/pacer-lb/pacer/internal/version"
@@ -25,6 +27,7 @@ type Operator struct {
 	// cluster is nil for the embedded store.
 	cluster  *rest.Config
 	marathon *marathon.Client
+	drivers  []balancer.Driver
 	audit    *audit.Log
 }
 
@@ -42,6 +45,9 @@ func New(s *settings.Run, log *zap.Logger) (*Operator, error) {
 	}
 	if o.audit, err = audit.Open(s.Logging.AuditLog); err != nil {
 		return nil, fmt.Errorf("--audit-log: %w", err)
+	}
+	if o.drivers, err = bigip.New(s.BigIPConfig(o.audit)); err != nil {
+		return nil, errors.Join(err, o.audit.Close())
 	}
 	return o, nil
 }

@@ -1,7 +1,9 @@
 package settings
 
 import (
+	"github.com/pacer-lb/pacer/bigip"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/version"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
@@ -34,5 +36,28 @@ func (m *MarathonAuth) Config(urls ...string) marathon.Config {
 		InsecureSkipVerify:  m.Insecure || (m.InsecureEverywhere && m.CACert == ""),
 		Timeout:             m.Timeout,
 		UserAgent:           "pacer/" + version.String(),
+	}
+}
+
+// BigIPConfig configures the BIG-IP drivers. A command that writes nothing passes a nil log.
+func (r *Run) BigIPConfig(log *audit.Log) bigip.Config {
+	b := r.BigIP
+	return bigip.Config{
+		Hosts:         b.Hosts,
+		Username:      b.Username,
+		Password:      b.Password,
+		PasswordFile:  b.PasswordFile,
+		LoginProvider: b.LoginProvider,
+		CACert:        b.CACert,
+		Fingerprint:   b.Fingerprint,
+		Insecure:      r.MarathonAuth.InsecureEverywhere && b.CACert == "" && b.Fingerprint == "",
+		Timeout:       b.Timeout,
+		Partitions:    r.Labels.Partitions,
+		Owner:         r.Changes.OwnerID,
+		Adopt:         r.Changes.Adopt,
+		SharedNodes:   b.SharedNodes,
+		Save:          b.Save,
+		SyncGroup:     b.SyncGroup,
+		Audit:         log,
 	}
 }

@@ -64,6 +64,9 @@ func (c *Changes) declare(s *Set) {
 
 // Validate implements Group.
 func (c *Changes) Validate() error {
+	if c.Threshold.Minimum < 1 {
+		return errors.New("--hold-minimum must be at least 1")
+	}
 	if !ownerID.MatchString(c.OwnerID) {
 		return fmt.Errorf("--owner-id: %q must be 1 to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit", c.OwnerID)
 	}
