@@ -42,8 +42,12 @@ func (m *MarathonAuth) Config(urls ...string) marathon.Config {
 // BigIPConfig configures the BIG-IP drivers. A command that writes nothing passes a nil log.
 func (r *Run) BigIPConfig(log *audit.Log) bigip.Config {
 	b := r.BigIP
+	hosts := make([]string, len(b.Hosts))
+	for i, host := range b.Hosts {
+		hosts[i], _ = hostPort(host) // Validate has reported any error.
+	}
 	return bigip.Config{
-		Hosts:         b.Hosts,
+		Hosts:         hosts,
 		Username:      b.Username,
 		Password:      b.Password,
 		PasswordFile:  b.PasswordFile,

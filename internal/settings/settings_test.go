@@ -210,3 +210,15 @@ func TestMistakesAreNamedAndSecretsAreNot(t *testing.T) {
 		})
 	}
 }
+
+func TestSkippingVerificationSparesWhatHasItsOwnTrust(t *testing.T) {
+	r := mustRead(t, required+"--insecure-skip-verify --hostname 2001:db8::1", nil, "")
+	equal(t, r.BigIPConfig(nil).Hosts, []string{"lb:443", "[2001:db8::1]:443"})
+	equal(t, []bool{r.BigIPConfig(nil).Insecure, r.MarathonAuth.Config().InsecureSkipVerify}, []bool{true, true})
+
+	r.BigIP.Fingerprint, r.MarathonAuth.CACert = "pinned", "ca.pem"
+	equal(t, []bool{r.BigIPConfig(nil).Insecure, r.MarathonAuth.Config().InsecureSkipVerify}, []bool{false, false})
+
+	r = mustRead(t, required+"--marathon-insecure-skip-verify", nil, "")
+	equal(t, []bool{r.BigIPConfig(nil).Insecure, r.MarathonAuth.Config().InsecureSkipVerify}, []bool{false, true})
+}
