@@ -33,7 +33,8 @@ func TestEventFraming(t *testing.T) {
 		}
 	}
 	var last error
-	for _, last = range readEvents(strings.NewReader("data: "+strings.Repeat("x", 1<<20)+"\n\n"), 1<<19) {
+	for _, err := range readEvents(strings.NewReader("data: "+strings.Repeat("x", 1<<20)+"\n\n"), 1<<19) {
+		last = err
 	}
 	if !errors.Is(last, bufio.ErrTooLong) {
 		t.Errorf("an event past the limit gave %v", last)
