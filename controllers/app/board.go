@@ -1,0 +1,113 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/summary"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// startGrace is how long a restart leaves a stored condition alone while it waits for Marathon.
+const startGrace = 30 * time.Second
+
+// board shows Marathon's health and the guard's hold on every LoadBalancer.
+type board struct {
+	store   *objects.Client
+	source  Source
+	log     logr.Logger
+	changed chan struct{}
+
+	mu   sync.Mutex
+	hold *v1alpha1.Hold
+	// holdKnown is false until the guard has read the stored hold, which must not be wiped before then.
+	holdKnown bool
+}
+
+func (b *board) show(hold *v1alpha1.Hold) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.hold, b.holdKnown = hold, true
+	signal(b.changed)
+}
+
+// Start keeps the LoadBalancers current until ctx ends.
+func (b *board) Start(ctx context.Context) error {
+	graceOver, starting := time.After(startGrace), true
+	for ctx.Err() == nil {
+		var again <-chan time.Time
+		if err := b.publish(ctx, starting); err != nil && ctx.Err() == nil {
+			b.log.Error(err, "Cannot show Marathon's state on the LoadBalancers")
+			again = time.After(2 * time.Second)
+		}
+		select {
+		case <-b.changed:
+		case <-b.source.HealthChanged():
+		case <-graceOver:
+			starting = false
+		case <-again:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func (b *board) publish(ctx context.Context, starting bool) error {
+	balancers, err := b.store.Balancers(ctx)
+	if err != nil {
+		return err
+	}
+	b.mu.Lock()
+	hold, holdKnown := b.hold, b.holdKnown
+	b.mu.Unlock()
+	health := b.source.Health()
+	// The stream may connect a moment after the first listing.
+	settling := starting && (health.Reason == marathon.ReasonStarting || health.Reason == marathon.ReasonStreamDown)
+
+	var errs []error
+	for i := range balancers {
+		lb := &v1alpha1.LoadBalancer{}
+		err := b.store.Fetch(ctx, balancers[i].Name, lb)
+		if err == nil {
+			err = b.store.EditStatus(ctx, lb, func() error {
+				stored := meta.FindStatusCondition(lb.Status.Conditions, v1alpha1.ConditionMarathonFresh)
+				if stored == nil || stored.Status != metav1.ConditionTrue || stored.Reason != marathon.ReasonFresh || !settling {
+					meta.SetStatusCondition(&lb.Status.Conditions, freshness(health))
+				}
+				if holdKnown {
+					guard.Show(&lb.Status, v1alpha1.HoldMarathon, hold.DeepCopy())
+				}
+				summary.Balancer(lb)
+				return nil
+			})
+		}
+		errs = append(errs, client.IgnoreNotFound(err))
+	}
+	return errors.Join(errs...)
+}
+
+// freshness names a time only while the data is stale, as that time stands still.
+func freshness(health marathon.SourceHealth) metav1.Condition {
+	c := metav1.Condition{Type: v1alpha1.ConditionMarathonFresh, Status: metav1.ConditionFalse, Reason: health.Reason, Message: health.Message}
+	switch {
+	case health.Fresh:
+		c.Status = metav1.ConditionTrue
+	case health.Reason == marathon.ReasonStarting:
+		c.Status = metav1.ConditionUnknown
+	case health.Synced:
+		c.Message += "; nothing is removed, and the data dates from " + health.LastListing.UTC().Format(time.RFC3339)
+	default:
+		c.Message += "; no listing has succeeded since pacer started, so the stored services stay as they are"
+	}
+	return c
+}

@@ -1,0 +1,161 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"sync"
+
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/internal/guard"
+)
+
+// maxListedOrphans is where a device stops listing the orphans of one origin.
+const maxListedOrphans = 500
+
+// census is all that is missing, whether or not the reconciler has come to it yet.
+type census struct {
+	losses []loss
+	// displaced are lost members whose address and port another task has. They are not among the losses.
+	displaced []loss
+	// services and members are the size of the estate: what Marathon asks for, and what is missing.
+	services, members int
+	// lostOrphans is how many of the losses are orphans.
+	lostOrphans int
+	// seen has the name of every object and orphan.
+	seen      map[string]bool
+	balancers []v1alpha1.LoadBalancer
+}
+
+func (r *reconciler) takeCensus(ctx context.Context) (*census, error) {
+	var stored v1alpha1.LoadBalancerServiceList
+	if err := r.store.List(ctx, &stored, client.InNamespace(r.opts.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("list services: %w", err)
+	}
+	balancers, err := r.store.Balancers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return count(stored.Items, balancers, r.groups.keys(), r.ledger.isBuried, r.facts()), nil
+}
+
+func count(stored []v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer, keys []string, buried func(string) bool, f *facts) *census {
+	c := &census{balancers: balancers, seen: map[string]bool{}}
+	asked := map[string]*labels.Service{}
+	for _, key := range keys {
+		g := f.group(key)
+		for i := range g.services {
+			asked[g.services[i].Name] = &g.services[i]
+		}
+	}
+	orphans := f.orphans(balancers, "")
+	for i := range stored {
+		svc := &stored[i]
+		d := decide(svc, asked[svc.Name], f)
+		c.losses = append(c.losses, d.losses...)
+		if !d.disown && d.spec.State != v1alpha1.StateAbsent && d.spec.MembersFrom() != nil {
+			c.add(d.spec.MemberSets)
+		}
+		c.seen[svc.Name] = true
+		delete(asked, svc.Name)
+		delete(orphans, svc.Name)
+	}
+	for name, want := range asked {
+		c.add(want.MemberSets)
+		delete(orphans, name)
+	}
+	for name, key := range orphans {
+		c.seen[name] = true
+		if _, losses := decideOrphan(name, key, f); len(losses) > 0 && !buried(name) {
+			c.losses = append(c.losses, losses...)
+			c.services++
+			c.lostOrphans++
+		}
+	}
+	c.findDisplaced(keys, f)
+	return c
+}
+
+func (c *census) add(sets []v1alpha1.MemberSet) {
+	c.services++
+	for _, set := range sets {
+		if isAppSet(set) {
+			c.members += len(set.Members)
+		}
+	}
+}
+
+func (c *census) findDisplaced(keys []string, f *facts) {
+	at := map[netip.AddrPort][]loss{}
+	for _, l := range c.losses {
+		if l.endpoint.IsValid() {
+			at[l.endpoint] = append(at[l.endpoint], l)
+		}
+	}
+	if len(at) == 0 {
+		return
+	}
+	displaced := map[item]bool{}
+	for _, key := range keys {
+		for endpoint, task := range f.group(key).endpoints(f.opts.Labels.PreferContainerAddress) {
+			for _, l := range at[endpoint] {
+				if l.task != task && !displaced[l.item] {
+					displaced[l.item] = true
+					c.displaced = append(c.displaced, l)
+				}
+			}
+		}
+	}
+	c.losses = slices.DeleteFunc(c.losses, func(l loss) bool { return displaced[l.item] })
+}
+
+func (c *census) exceeds(t guard.Threshold) bool {
+	services, members := tally(c.losses)
+	// A list of orphans that was cut short is a sample of the estate. Judged against the
+	// whole, a large loss would slip through one list at a time.
+	sampled := slices.ContainsFunc(c.balancers, func(lb v1alpha1.LoadBalancer) bool { return len(lb.Status.Orphans) >= maxListedOrphans })
+	return t.Exceeded(services, c.services) || t.Exceeded(members, c.members) || (sampled && t.Exceeded(c.lostOrphans, maxListedOrphans))
+}
+
+func tally(losses []loss) (services, members int) {
+	for _, l := range losses {
+		switch l.kind {
+		case lostService:
+			services++
+		case lostMember:
+			members++
+		}
+	}
+	return services, members
+}
+
+// groupSet takes the place of a queue, to learn the key of every group from the source
+// however far behind the reconciler is. The source only ever calls Add.
+type groupSet struct {
+	workqueue.TypedRateLimitingInterface[string]
+	known sync.Map
+}
+
+// Add notes a key.
+func (s *groupSet) Add(key string) { s.known.Store(key, nil) }
+
+// prune deletes before it looks, so that a group that returns meanwhile is not lost.
+func (s *groupSet) prune(key string, cache Cache) {
+	s.known.Delete(key)
+	if apps, _ := cache.Group(key); len(apps) > 0 {
+		s.Add(key)
+	}
+}
+
+func (s *groupSet) keys() []string {
+	var keys []string
+	for key := range s.known.Range {
+		keys = append(keys, key.(string))
+	}
+	return keys
+}

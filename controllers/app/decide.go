@@ -1,0 +1,215 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// The reasons of the problems that only the running operator can find.
+const (
+	reasonAppNotFound = "AppNotFound"
+	reasonOutOfScope  = "OutOfScope"
+	reasonTLSKept     = "TLSKept"
+)
+
+const maxLeftOut = 20
+
+// decision is what one object should become.
+type decision struct {
+	spec v1alpha1.LoadBalancerServiceSpec
+	// disown deletes the object, which leaves the device as it is.
+	disown   bool
+	problems []v1alpha1.Problem
+	leftOut  []v1alpha1.LeftOutTask
+	losses   []loss
+}
+
+// decide does no I/O and changes none of its arguments. want is nil if no app asks for the
+// service, and stored has only a name if there is no object yet.
+func decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts) decision {
+	d := decision{spec: *stored.Spec.DeepCopy()}
+	spec := &d.spec
+	if spec.State == v1alpha1.StateAbsent {
+		// With declared settings the object is someone else's, and so is the wish to retire it.
+		if want == nil || spec.Declared != nil {
+			return d
+		}
+		spec.State = ""
+	}
+
+	unwanted := false
+	switch {
+	case want != nil:
+		d.takeSettings(want, f)
+	case spec.Source == nil:
+	case !f.serves(spec) && spec.Declared == nil:
+		d.disown = true
+		return d
+	case !f.serves(spec):
+		d.report(reasonOutOfScope, false, "%q is outside this installation's prefixes or partitions, so only its members are followed", spec.Source.Group)
+	case f.unreadable(spec):
+		d.report(labels.ReasonInvalidApp, false, "an app of %q cannot be read, so the service stays as it is", spec.Source.Group)
+	default:
+		unwanted = true
+	}
+
+	m := mergeMembers(stored, spec, want, f)
+	lostApp := m.lostApp && !namesMembers(spec)
+	if want != nil && lostApp && stored.Spec.Generated != nil {
+		// The app that vanished may be the one whose labels count.
+		spec.Generated = stored.Spec.Generated.DeepCopy()
+	}
+	if unwanted {
+		if service := (item{service: stored.Name}); f.approved(service) || f.gaveUp(spec, lostApp) {
+			return retire(stored, m, f)
+		} else if spec.Declared == nil || spec.Generated != nil {
+			d.losses = append(d.losses, loss{item: service, kind: lostService, key: spec.Source.Group, apps: appsOf(spec)})
+		} else if len(m.losses) == 0 {
+			return retire(stored, m, f) // It was retired before, and nothing is left to lose.
+		}
+	}
+	d.takeMembers(m)
+	return d
+}
+
+// retire ends the generated part of a service.
+func retire(stored *v1alpha1.LoadBalancerService, m *merge, f *facts) decision {
+	d := decision{spec: *stored.Spec.DeepCopy()}
+	if d.spec.Declared == nil {
+		d.spec.State = v1alpha1.StateAbsent
+		return d
+	}
+	d.spec.Generated = nil
+	if namesMembers(&d.spec) {
+		d.takeMembers(m)
+		return d
+	}
+	for i := range d.spec.MemberSets {
+		if set := &d.spec.MemberSets[i]; isAppSet(*set) {
+			set.Members, set.Incomplete = nil, false
+		}
+	}
+	d.spec.Drain = m.drain
+	d.losses = slices.DeleteFunc(m.losses, func(l loss) bool { return l.kind != lostDrain })
+	if group := d.spec.Source.Group; len(f.group(group).apps) == 0 {
+		d.report(reasonAppNotFound, false, "Marathon has no %q, so it gives no members; delete the object to retire the service", group)
+	} else {
+		d.report(reasonAppNotFound, false, "the labels of %q no longer ask for this service, so it gives no members; set membersFrom in spec.declared to take them anyway", group)
+	}
+	return d
+}
+
+func (d *decision) takeSettings(want *labels.Service, f *facts) {
+	spec := &d.spec
+	spec.Source = &v1alpha1.Source{
+		Marathon: f.framework, Group: want.Group, PortIndex: int32(want.PortIndex), RequireApproval: f.opts.RequireApproval,
+	}
+	d.problems = slices.Clone(want.Problems)
+	if want.Settings != nil {
+		last := spec.Generated
+		spec.Generated = want.Settings.DeepCopy()
+		if listener := spec.Generated.Listener; want.TLSUnusable && listener != nil && last != nil && last.Listener != nil && last.Listener.TLS != nil {
+			kept, asked := last.Listener.TLS, cmp.Or(listener.TLS, &v1alpha1.TLS{})
+			listener.TLS = &v1alpha1.TLS{
+				Profile: cmp.Or(asked.Profile, kept.Profile), CertificateFile: cmp.Or(asked.CertificateFile, kept.CertificateFile),
+			}
+			d.report(reasonTLSKept, true, "the TLS label cannot be used, so the listener keeps %q until it is fixed",
+				cmp.Or(string(kept.Profile), kept.CertificateFile))
+		}
+	}
+	if spec.Declared != nil {
+		// The labels do not reach the device, so their faults block nothing. The member limit does.
+		for i := range d.problems {
+			d.problems[i].Blocking = d.problems[i].Reason == labels.ReasonTooManyMembers && !namesMembers(spec)
+		}
+	}
+}
+
+func (d *decision) takeMembers(m *merge) {
+	d.spec.MemberSets, d.spec.Drain, d.leftOut = m.sets, m.drain, m.leftOut
+	d.losses = append(d.losses, m.losses...)
+	if m.overLimit {
+		d.problems = slices.DeleteFunc(d.problems, func(p v1alpha1.Problem) bool { return p.Reason == labels.ReasonTooManyMembers })
+		d.report(labels.ReasonTooManyMembers, true, "one service may have %d members, %d KiB of them and %d apps at most, so no more are added",
+			v1alpha1.MaxMembers, maxMemberBytes>>10, maxAppSets)
+	}
+	if m.noApps && namesMembers(&d.spec) {
+		d.report(reasonAppNotFound, false, "membersFrom names %q, which Marathon does not have; for an app in a deployment group, name the group", m.key)
+	}
+}
+
+func (d *decision) report(reason string, blocking bool, format string, args ...any) {
+	d.problems = append(d.problems, v1alpha1.Problem{Reason: reason, Blocking: blocking, Message: fmt.Sprintf(format, args...)})
+}
+
+// status is nil when there is nothing to say, so that a sound app needs no status write.
+func (d *decision) status(held bool) *v1alpha1.SourceStatus {
+	if len(d.problems) == 0 && len(d.leftOut) == 0 && !held {
+		return nil
+	}
+	return &v1alpha1.SourceStatus{
+		Problems: d.problems, LeftOut: d.leftOut[:min(len(d.leftOut), maxLeftOut)], LeftOutCount: int32(len(d.leftOut)), Held: held,
+	}
+}
+
+// serves is false for an object from before pacer's prefixes or partitions were narrowed, which is now another installation's.
+func (f *facts) serves(spec *v1alpha1.LoadBalancerServiceSpec) bool {
+	if g := spec.Generated; g != nil && g.HAProxy == nil && g.BigIP != nil && !slices.Contains(f.opts.Labels.Partitions, g.BigIP.Partition) {
+		return false
+	}
+	return f.opts.Labels.InScope(spec.Source.Group)
+}
+
+// unreadable reports whether an app that cannot be decoded might still ask for the service.
+func (f *facts) unreadable(spec *v1alpha1.LoadBalancerServiceSpec) bool {
+	return f.group(spec.Source.Group).unreadable() || slices.ContainsFunc(appsOf(spec), func(id marathon.AppID) bool {
+		app := f.app(spec.Source.Group, id)
+		return app != nil && app.Err != nil
+	})
+}
+
+// gaveUp reports whether a service that nothing asks for may go without the guard's approval.
+func (f *facts) gaveUp(spec *v1alpha1.LoadBalancerServiceSpec, lostApp bool) bool {
+	key := spec.Source.Group
+	if len(f.group(key).apps) > 0 {
+		return !lostApp
+	}
+	if f.foreign(spec) {
+		return false
+	}
+	apps := appsOf(spec)
+	return f.cache.GroupEnded(key) ||
+		len(apps) > 0 && !slices.ContainsFunc(apps, func(id marathon.AppID) bool { return !f.cache.AppEnded(id) })
+}
+
+// foreign reports whether the object came from another Marathon, of whose apps this one's events say nothing.
+func (f *facts) foreign(spec *v1alpha1.LoadBalancerServiceSpec) bool {
+	return spec.Source != nil && spec.Source.Marathon != "" && spec.Source.Marathon != f.framework
+}
+
+// appsOf returns the apps known to have made up the object's own group.
+func appsOf(spec *v1alpha1.LoadBalancerServiceSpec) []marathon.AppID {
+	var ids []marathon.AppID
+	for _, set := range spec.MemberSets {
+		if isAppSet(set) && !namesMembers(spec) {
+			ids = append(ids, marathon.AppID(set.Name))
+		}
+	}
+	if len(ids) == 0 && strings.HasPrefix(spec.Source.Group, "/") {
+		ids = append(ids, marathon.AppID(spec.Source.Group))
+	}
+	return ids
+}
+
+func namesMembers(spec *v1alpha1.LoadBalancerServiceSpec) bool {
+	settings := spec.Settings()
+	return settings != nil && settings.MembersFrom != nil
+}
+
+func isAppSet(set v1alpha1.MemberSet) bool { return strings.HasPrefix(set.Name, "/") }

@@ -1,0 +1,230 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+const (
+	// settleTime lets an event catch up with the read that showed its effect.
+	settleTime    = 250 * time.Millisecond
+	maxGuardRetry = 15 * time.Second
+	readTimeout   = time.Minute
+	maxExamples   = 20
+)
+
+// removalGuard rules on losses, away from the reconciler's one worker.
+type removalGuard struct {
+	*reconciler
+	// hold is the one in force, or nil. It outlives the process in the LoadBalancers' status.
+	hold *v1alpha1.Hold
+	// covered is what hold.ID names. It is unknown for a hold from before a restart.
+	covered []loss
+}
+
+// Start runs the guard until ctx ends.
+func (g *removalGuard) Start(ctx context.Context) error {
+	ctx = log.IntoContext(ctx, g.log.WithName("guard"))
+	select {
+	case <-g.started:
+	case <-ctx.Done():
+		return nil
+	}
+	for !g.source.Health().Synced {
+		select {
+		case <-g.source.Listed():
+		case <-ctx.Done():
+			return nil
+		}
+	}
+
+	step, retry := g.resume, settleTime
+	for ctx.Err() == nil {
+		var again <-chan time.Time
+		if err := step(ctx); err == nil {
+			step, retry = g.pass, settleTime
+		} else if ctx.Err() == nil {
+			log.FromContext(ctx).Error(err, "Cannot confirm removals, so none is made")
+			retry = min(2*retry, maxGuardRetry)
+			again = time.After(retry)
+		}
+		select {
+		case <-g.ledger.changed:
+		case <-g.source.Listed():
+		case <-again:
+		case <-ctx.Done():
+		}
+		select {
+		case <-time.After(settleTime):
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// resume takes up a stored hold, and queues what the source does not know of: stored objects and orphans.
+func (g *removalGuard) resume(ctx context.Context) error {
+	balancers, err := g.store.Balancers(ctx)
+	if err != nil {
+		return err
+	}
+	for i := range balancers {
+		if hold := balancers[i].Status.Hold(v1alpha1.HoldMarathon); hold != nil && (g.hold == nil || hold.Since.Before(&g.hold.Since)) {
+			g.hold = hold.DeepCopy()
+		}
+	}
+	keys, err := g.storedKeys(ctx)
+	if err != nil {
+		return err
+	}
+	for _, key := range g.facts().orphans(balancers, "") {
+		keys = append(keys, key)
+	}
+	g.enqueue(handler.LowPriority, keys)
+	g.board.show(g.hold)
+	signal(g.ledger.changed)
+	return nil
+}
+
+func (g *removalGuard) pass(ctx context.Context) error {
+	if g.hold == nil && g.ledger.empty() {
+		return nil
+	}
+	var unread error
+	if suspects := g.ledger.with(suspected); len(suspects) > 0 {
+		if unread = within(ctx, g.source.Relist); unread == nil {
+			g.ledger.advance(suspects, rechecked)
+		} else if g.hold == nil {
+			return fmt.Errorf("list apps again: %w", unread)
+		}
+	}
+	c, err := g.look(ctx)
+	if err != nil {
+		return err
+	}
+	if g.hold != nil || c.exceeds(g.opts.Threshold) {
+		g.keepHold(ctx, c)
+		return unread
+	}
+	return g.confirm(ctx, c)
+}
+
+// look takes a census and brings the ledger in line with it.
+func (g *removalGuard) look(ctx context.Context) (*census, error) {
+	c, err := g.takeCensus(ctx)
+	if err != nil {
+		return nil, err
+	}
+	g.enqueue(priorityRemoval, g.ledger.advance(c.displaced, approved))
+	g.enqueue(priorityNormal, g.ledger.dismiss(c))
+	return c, nil
+}
+
+// confirm reads each app of a small loss by itself, and approves what is missing even then.
+func (g *removalGuard) confirm(ctx context.Context, c *census) error {
+	var errs []error
+	read, checked := map[marathon.AppID]error{}, map[item]bool{}
+	for _, l := range c.losses {
+		// With no app to ask for, the second listing has to do.
+		checked[l.item] = len(l.apps) > 0 || g.ledger.is(l.item, rechecked)
+		for _, id := range l.apps {
+			if _, done := read[id]; !done {
+				if read[id] = within(ctx, func(ctx context.Context) error { return g.source.Refresh(ctx, id) }); read[id] != nil {
+					errs = append(errs, fmt.Errorf("read app %q again: %w", id, read[id]))
+				}
+			}
+			checked[l.item] = checked[l.item] && read[id] == nil
+		}
+	}
+	if len(read) > 0 {
+		var err error
+		if c, err = g.look(ctx); err != nil {
+			return err
+		}
+		if c.exceeds(g.opts.Threshold) {
+			// More went missing meanwhile. The next pass gives it its second read.
+			g.ledger.advance(c.losses, suspected)
+			signal(g.ledger.changed)
+			return errors.Join(errs...)
+		}
+	}
+	gone := slices.DeleteFunc(c.losses, func(l loss) bool { return !checked[l.item] })
+	if services, members := tally(gone); services+members > 0 {
+		log.FromContext(ctx).Info("Removing what a second read confirms is gone", "services", services, "members", members)
+	}
+	g.enqueue(priorityRemoval, g.ledger.advance(gone, approved))
+	return errors.Join(errs...)
+}
+
+// keepHold begins, updates or ends the hold. Once begun it takes in every loss, however small.
+func (g *removalGuard) keepHold(ctx context.Context, c *census) {
+	logger := log.FromContext(ctx)
+	losses := slices.DeleteFunc(c.losses, func(l loss) bool { return !carriesTraffic(l) })
+	since := metav1.Now().Rfc3339Copy()
+	if g.hold != nil {
+		since = g.hold.Since
+	}
+	hold := describeHold(since, losses)
+
+	switch {
+	case len(losses) == 0:
+		logger.Info("The hold has ended, as nothing is missing any more")
+		hold = nil
+	case guard.Released(hold.ID, c.balancers):
+		logger.Info("Held removals were released", "id", hold.ID)
+		g.enqueue(priorityRemoval, g.ledger.advance(losses, approved))
+		hold = nil
+	case g.covered != nil && guard.Released(g.hold.ID, c.balancers):
+		// The losses changed while the release was on its way. It covers those that were shown, and the rest stay held.
+		logger.Info("Held removals were released", "id", g.hold.ID)
+		shown := slices.DeleteFunc(g.covered, func(l loss) bool { return !g.ledger.is(l.item, held) })
+		g.enqueue(priorityRemoval, g.ledger.advance(shown, approved))
+		losses = slices.DeleteFunc(losses, func(l loss) bool { return g.ledger.approved(l.item) })
+		if hold = describeHold(since, losses); len(losses) == 0 {
+			hold = nil
+		}
+	case g.hold == nil:
+		logger.Info("Holding removals, as much has vanished from Marathon unannounced; if that is intended, run pacer release",
+			"id", hold.ID, "services", hold.Services, "members", hold.Members)
+	}
+
+	g.hold, g.covered = hold, nil
+	if hold != nil {
+		g.covered = losses
+		g.enqueue(priorityNormal, g.ledger.advance(losses, held))
+	} else {
+		signal(g.ledger.changed) // Drains have waited.
+	}
+	g.board.show(hold)
+}
+
+func describeHold(since metav1.Time, losses []loss) *v1alpha1.Hold {
+	var items, names []string
+	for _, l := range losses {
+		items, names = append(items, l.service+" "+l.task), append(names, l.service)
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	services, members := tally(losses)
+	return &v1alpha1.Hold{
+		Source: v1alpha1.HoldMarathon, ID: guard.ID(since, items), Since: since,
+		Services: int32(services), Members: int32(members), Examples: slices.Clone(names[:min(len(names), maxExamples)]),
+	}
+}
+
+func within(ctx context.Context, read func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	return read(ctx)
+}

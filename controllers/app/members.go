@@ -1,0 +1,254 @@
+package app
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+const (
+	// maxMemberBytes leaves room for drains and status within etcd's 1.5 MiB.
+	maxMemberBytes = 1 << 20
+	memberOverhead = len(`{"address":"","port":65535,"taskID":""},`)
+	maxAppSets     = 16
+)
+
+// merge joins the members that Marathon shows now with those that are stored.
+type merge struct {
+	sets    []v1alpha1.MemberSet
+	drain   []v1alpha1.Drain
+	leftOut []v1alpha1.LeftOutTask
+	losses  []loss
+	// lostApp says that members stay whose whole app is missing.
+	lostApp, noApps, overLimit bool
+
+	*facts
+	stored *v1alpha1.LoadBalancerService
+	// key is the group that gives the members.
+	key string
+	// before has the stored members, and left the reason why a task is left out now, by task id.
+	before map[string]v1alpha1.Member
+	left   map[string]string
+	listed map[string]bool
+}
+
+// mergeMembers works out the sets and drains of spec, which is stored's spec with its new settings.
+func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalancerServiceSpec, want *labels.Service, f *facts) *merge {
+	m := &merge{facts: f, stored: stored, drain: spec.Drain,
+		before: map[string]v1alpha1.Member{}, left: map[string]string{}, listed: map[string]bool{}}
+	from := spec.MembersFrom()
+	if from == nil {
+		m.sets = slices.DeleteFunc(slices.Clone(spec.MemberSets), isAppSet)
+		return m
+	}
+	m.key = from.App
+	apps := f.group(m.key).apps
+	m.noApps = len(apps) == 0
+
+	var now []v1alpha1.MemberSet
+	if want != nil && !namesMembers(spec) {
+		now, m.leftOut = want.MemberSets, slices.Clone(want.LeftOut)
+	} else {
+		now, m.leftOut = labels.Members(apps, int(from.PortIndex), f.opts.Labels)
+	}
+	for _, app := range apps {
+		m.list(app)
+	}
+	for _, task := range m.leftOut {
+		m.left[task.TaskID] = task.Reason
+		m.overLimit = m.overLimit || task.Reason == labels.ReasonTooManyMembers
+	}
+	for _, set := range spec.MemberSets {
+		if isAppSet(set) {
+			for _, member := range set.Members {
+				m.before[member.TaskID] = member
+			}
+		}
+	}
+
+	m.join(spec.MemberSets, m.withVerdicts(now))
+	m.limit()
+	m.pruneDrains()
+	return m
+}
+
+func (m *merge) list(app *marathon.App) {
+	for i := range app.Tasks {
+		m.listed[app.Tasks[i].ID] = true
+	}
+}
+
+// withVerdicts copies the sets, giving each task of unknown health its last verdict.
+func (m *merge) withVerdicts(now []v1alpha1.MemberSet) []v1alpha1.MemberSet {
+	failed := map[string]v1alpha1.LeftOutTask{}
+	if status := m.stored.Status.Source; status != nil {
+		for _, task := range status.LeftOut {
+			if task.Reason == labels.ReasonUnhealthy {
+				failed[task.TaskID] = task
+			}
+		}
+	}
+	for i, task := range m.leftOut {
+		_, member := m.before[task.TaskID]
+		if last, ok := failed[task.TaskID]; ok && !member && task.Reason == labels.ReasonHealthUnknown {
+			m.leftOut[i], m.left[task.TaskID] = last, last.Reason
+		}
+	}
+	sets := make([]v1alpha1.MemberSet, len(now))
+	for i, set := range now {
+		sets[i] = v1alpha1.MemberSet{Name: set.Name}
+		for _, member := range set.Members {
+			if last, ok := m.before[member.TaskID]; ok && !last.Unconfirmed {
+				member.Unconfirmed = false
+			}
+			if m.left[member.TaskID] != labels.ReasonUnhealthy {
+				sets[i].Members = append(sets[i].Members, member)
+			}
+		}
+	}
+	return sets
+}
+
+// join keeps the stored order of the sets, so that other writers see no change in theirs.
+func (m *merge) join(stored, now []v1alpha1.MemberSet) {
+	taken, placed := map[netip.AddrPort]bool{}, map[string]bool{}
+	for _, set := range now {
+		for _, member := range set.Members {
+			taken[endpointOf(member)], placed[member.TaskID] = true, true
+		}
+	}
+	for _, old := range stored {
+		if !isAppSet(old) {
+			m.sets = append(m.sets, old)
+			continue
+		}
+		set := v1alpha1.MemberSet{Name: old.Name, Weight: old.Weight}
+		i := slices.IndexFunc(now, func(s v1alpha1.MemberSet) bool { return s.Name == old.Name })
+		if i >= 0 {
+			set.Members = now[i].Members
+			now = slices.Delete(now, i, i+1)
+		}
+		id := marathon.AppID(old.Name)
+		app := m.app(m.key, id)
+		if app != nil {
+			m.list(app)
+		}
+		for _, member := range old.Members {
+			if member.TaskID != "" && !placed[member.TaskID] && !taken[endpointOf(member)] && m.stays(member, id, app) {
+				set.Members = append(set.Members, member)
+				placed[member.TaskID] = true
+			}
+		}
+		if (app != nil && app.Err != nil) || (app == nil && len(set.Members) > 0) {
+			set.Incomplete = old.Incomplete
+		}
+		// A weight can be set before its app exists.
+		if i >= 0 || len(set.Members) > 0 || m.noApps || (set.Weight != nil && !m.cache.AppEnded(id)) {
+			m.sets = append(m.sets, set)
+		}
+	}
+	for _, set := range now {
+		set.Incomplete = m.app(m.key, marathon.AppID(set.Name)).Err != nil
+		m.sets = append(m.sets, set)
+	}
+
+	serving := map[string]bool{}
+	for i := range m.sets {
+		set := &m.sets[i]
+		if !isAppSet(*set) {
+			continue
+		}
+		slices.SortFunc(set.Members, func(a, b v1alpha1.Member) int { return endpointOf(a).Compare(endpointOf(b)) })
+		for _, member := range set.Members {
+			serving[member.TaskID] = !member.Unconfirmed
+		}
+		if app := m.app(m.key, marathon.AppID(set.Name)); app != nil && !set.Incomplete {
+			set.Incomplete = slices.ContainsFunc(app.Tasks, func(task marathon.Task) bool {
+				return m.left[task.ID] == labels.ReasonHostUnknown && !placed[task.ID]
+			})
+		}
+	}
+	m.leftOut = slices.DeleteFunc(m.leftOut, func(task v1alpha1.LeftOutTask) bool { return serving[task.TaskID] })
+}
+
+// stays decides on a stored member that Marathon does not show as one now. app is nil if it is missing.
+func (m *merge) stays(member v1alpha1.Member, id marathon.AppID, app *marathon.App) bool {
+	task := item{m.stored.Name, member.TaskID}
+	switch {
+	case app != nil && app.Err != nil:
+		return !m.cache.TaskEnded(member.TaskID)
+	case m.listed[member.TaskID]:
+		// With no apps, the task is listed elsewhere: a slip in membersFrom must not empty the pool.
+		reason := m.left[member.TaskID]
+		return reason == labels.ReasonHostUnknown || reason == labels.ReasonTooManyMembers || m.noApps
+	case m.stored.Spec.State == v1alpha1.StateAbsent, m.approved(task), m.cache.TaskEnded(member.TaskID):
+		return false
+	case app == nil && !m.foreign(&m.stored.Spec) && m.cache.AppEnded(id):
+		return false
+	}
+	m.lostApp = m.lostApp || app == nil
+	m.losses = append(m.losses, loss{item: task, kind: lostMember, key: m.key, apps: []marathon.AppID{id}, endpoint: endpointOf(member)})
+	return true
+}
+
+// limit takes back the additions if the object would be too large to store.
+func (m *merge) limit() {
+	count, size := 0, 0
+	for _, set := range m.sets {
+		count += len(set.Members)
+		for _, member := range set.Members {
+			size += memberOverhead + len(member.Address) + len(member.TaskID)
+		}
+	}
+	m.overLimit = m.overLimit || count > v1alpha1.MaxMembers || size > maxMemberBytes
+	if !m.overLimit {
+		return
+	}
+	for i := range m.sets {
+		set := &m.sets[i]
+		if !isAppSet(*set) {
+			continue
+		}
+		set.Members = slices.DeleteFunc(set.Members, func(member v1alpha1.Member) bool {
+			_, known := m.before[member.TaskID]
+			if !known && m.left[member.TaskID] == "" {
+				m.leftOut = append(m.leftOut, v1alpha1.LeftOutTask{TaskID: member.TaskID, Reason: labels.ReasonTooManyMembers})
+			}
+			return !known
+		})
+		// With nothing stored, the device may hold members that must not be swept.
+		set.Incomplete = set.Incomplete || len(m.before) == 0
+	}
+	slices.SortStableFunc(m.leftOut, func(a, b v1alpha1.LeftOutTask) int { return cmp.Compare(a.TaskID, b.TaskID) })
+}
+
+// pruneDrains drops the drains of tasks that are gone. One that came back undrained would take traffic.
+func (m *merge) pruneDrains() {
+	if len(m.drain) == 0 {
+		return
+	}
+	members := map[string]bool{}
+	for _, set := range m.sets {
+		for _, member := range set.Members {
+			members[member.TaskID] = true
+		}
+	}
+	unreadable := m.group(m.key).unreadable()
+	m.drain = slices.DeleteFunc(slices.Clone(m.drain), func(drain v1alpha1.Drain) bool {
+		task := item{m.stored.Name, drain.TaskID}
+		switch {
+		case drain.TaskID == "" || members[drain.TaskID] || m.listed[drain.TaskID]:
+			return false
+		case m.approved(task), m.cache.TaskEnded(drain.TaskID), m.cache.GroupEnded(m.key):
+			return true
+		case unreadable:
+			return false
+		}
+		m.losses = append(m.losses, loss{item: task, kind: lostDrain, key: m.key})
+		return false
+	})
+}

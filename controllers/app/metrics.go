@@ -1,0 +1,30 @@
+package app
+
+import (
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+)
+
+var labelProblems = prometheus.NewGauge(prometheus.GaugeOpts{
+	Name: "pacer_label_problems",
+	Help: "Labels and app fields that could not be used as written, over all services.",
+})
+
+func init() { metrics.Registry.MustRegister(labelProblems) }
+
+// problemCounts keeps the gauge at the sum over the services that exist.
+type problemCounts struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+func (p *problemCounts) set(service string, count int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	labelProblems.Add(float64(count - p.counts[service]))
+	if p.counts[service] = count; count == 0 {
+		delete(p.counts, service)
+	}
+}

@@ -1,0 +1,151 @@
+// Package app keeps LoadBalancerService objects in step with Marathon's apps.
+//
+// The reconciler applies at once whatever Marathon shows or announced. What is merely
+// missing stays in the spec as a loss until the removal guard has read Marathon again and
+// counted all losses: it approves a few, and holds many until they return or are released.
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancerservices,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancers,verbs=get;list;watch
+// +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancerservices/status;loadbalancers/status,verbs=update
+
+const (
+	priorityNormal  = 0
+	priorityRemoval = 10
+)
+
+// Cache is what is known of Marathon. Its methods answer from memory.
+type Cache interface {
+	Group(key string) (apps []*marathon.App, synced bool)
+	AppEnded(id marathon.AppID) bool
+	TaskEnded(taskID string) bool
+	GroupEnded(key string) bool
+	FrameworkID() string
+}
+
+// Source is what this package needs of a marathon.Source, which must group apps by labels.Group.
+// This package must be the only receiver of its channels.
+type Source interface {
+	Cache
+	Keys() source.TypedSource[string]
+	TakeEventTime(key string) (time.Time, bool)
+	Relist(ctx context.Context) error
+	Refresh(ctx context.Context, id marathon.AppID) error
+	Listed() <-chan struct{}
+	Health() marathon.SourceHealth
+	HealthChanged() <-chan struct{}
+}
+
+var _ Source = (*marathon.Source)(nil)
+
+// Options configure the app reconciler.
+type Options struct {
+	// Namespace holds the objects.
+	Namespace string
+	Labels    labels.Options
+	// RequireApproval lets only declared settings reach a device.
+	RequireApproval bool
+	// Threshold is the size from which removals are held. The zero value means guard.Default.
+	Threshold guard.Threshold
+}
+
+type reconciler struct {
+	store  *objects.Client
+	source Source
+	opts   Options
+	log    logr.Logger
+
+	ledger   *ledger
+	board    *board
+	groups   groupSet
+	echoes   echoes
+	problems problemCounts
+
+	// started is closed once queue is set.
+	started chan struct{}
+	queue   priorityqueue.PriorityQueue[string]
+}
+
+// Setup adds the app reconciler and the removal guard to mgr. The caller adds src itself.
+func Setup(mgr manager.Manager, src Source, opts Options) error {
+	opts.Threshold = cmp.Or(opts.Threshold, guard.Default)
+	store := objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-app")
+	logger := mgr.GetLogger().WithName("app")
+	r := &reconciler{
+		store: store, source: src, opts: opts, log: logger,
+		ledger:   newLedger(),
+		board:    &board{store: store, source: src, log: logger, changed: make(chan struct{}, 1)},
+		echoes:   echoes{generations: map[string]int64{}, creations: map[string][]string{}},
+		problems: problemCounts{counts: map[string]int{}},
+		started:  make(chan struct{}),
+	}
+
+	if err := mgr.GetFieldIndexer().IndexField(context.Background(), &v1alpha1.LoadBalancerService{}, keyIndex, keysOf); err != nil {
+		return fmt.Errorf("index services by group: %w", err)
+	}
+	ours := builder.WithPredicates(predicate.NewPredicateFuncs(func(obj client.Object) bool { return obj.GetNamespace() == r.opts.Namespace }))
+	err := builder.TypedControllerManagedBy[string](mgr).
+		Named("app").
+		WatchesRawSource(source.TypedFunc[string](r.subscribe)).
+		Watches(&v1alpha1.LoadBalancerService{}, r.onService(), ours).
+		Watches(&v1alpha1.LoadBalancer{}, r.onBalancer(), ours).
+		WithLogConstructor(func(key *string) logr.Logger {
+			if key == nil {
+				return r.log
+			}
+			return r.log.WithValues("app", *key)
+		}).
+		WithOptions(controller.TypedOptions[string]{
+			// One worker creates objects in the order of their groups, which breaks ties between them.
+			MaxConcurrentReconciles: 1,
+			UsePriorityQueue:        new(true),
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](10*time.Millisecond, 5*time.Second),
+			ReconciliationTimeout:   30 * time.Second,
+		}).
+		Complete(r)
+	if err != nil {
+		return fmt.Errorf("set up the app reconciler: %w", err)
+	}
+	return errors.Join(mgr.Add(&removalGuard{reconciler: r}), mgr.Add(r.board))
+}
+
+func (r *reconciler) subscribe(ctx context.Context, q queue) error {
+	r.queue = q.(priorityqueue.PriorityQueue[string])
+	defer close(r.started)
+	return errors.Join(r.source.Keys().Start(ctx, &r.groups), r.source.Keys().Start(ctx, q))
+}
+
+func (r *reconciler) enqueue(priority int, keys []string) {
+	if len(keys) > 0 {
+		<-r.started
+		slices.Sort(keys)
+		r.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, slices.Compact(keys)...)
+	}
+}
+
+func (r *reconciler) facts() *facts { return newFacts(r.source, r.opts, r.ledger.approved) }
