@@ -1,0 +1,234 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/netip"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+const framework = "framework-1"
+
+var testOptions = Options{Namespace: "default", Labels: labels.Options{Partitions: []string{"mesos"}, HealthCheck: true}}
+
+// web is a labelled app with one healthy task on each of the ports. The tasks are named t<port>.
+func web(id string, ports ...int) *marathon.App {
+	app := &marathon.App{
+		ID: marathon.AppID(id), Ports: []int{10000},
+		Labels:       map[string]string{"F5_PARTITION": "mesos", "F5_0_BIND_ADDR": "192.0.2.1", "F5_0_PORT": "80"},
+		HealthChecks: []marathon.HealthCheck{{Protocol: "TCP", PortIndex: new(0)}},
+	}
+	for _, port := range ports {
+		app.Tasks = append(app.Tasks, marathon.Task{
+			ID: fmt.Sprint("t", port), Host: "agent", HostAddr: netip.MustParseAddr("10.0.0.1"), State: "TASK_RUNNING",
+			Ports: []int{port}, HealthCheckResults: []marathon.HealthResult{{Alive: new(true)}},
+		})
+	}
+	return app
+}
+
+func with(app *marathon.App, change func(*marathon.App)) *marathon.App {
+	change(app)
+	return app
+}
+
+func labelled(app *marathon.App, pairs ...string) *marathon.App {
+	for pair := range slices.Chunk(pairs, 2) {
+		app.Labels[pair[0]] = pair[1]
+	}
+	return app
+}
+
+// forgetHealth is what a new leader does.
+func forgetHealth(app *marathon.App) {
+	for i := range app.Tasks {
+		app.Tasks[i].HealthCheckResults = nil
+	}
+}
+
+// members lists the task ids, marking the unconfirmed with ?.
+func members(spec *v1alpha1.LoadBalancerServiceSpec) string {
+	var ids []string
+	for _, set := range spec.MemberSets {
+		for _, m := range set.Members {
+			if m.Unconfirmed {
+				m.TaskID += "?"
+			}
+			ids = append(ids, m.TaskID)
+		}
+		if set.Incomplete {
+			ids = append(ids, "...")
+		}
+	}
+	return strings.Join(ids, " ")
+}
+
+// fakeSource keeps what Marathon would answer apart from what is cached, so that a reply can be wrong.
+type fakeSource struct {
+	mu             sync.Mutex
+	truth, cached  map[marathon.AppID]*marathon.App
+	ended          map[string]bool
+	eventTimes     map[string]time.Time
+	health         marathon.SourceHealth
+	queues         []queue
+	listed, change chan struct{}
+
+	listErr, readErr error
+	relists, visits  int
+}
+
+func newSource(apps ...*marathon.App) *fakeSource {
+	return &fakeSource{
+		truth: byID(apps), cached: map[marathon.AppID]*marathon.App{}, ended: map[string]bool{}, eventTimes: map[string]time.Time{},
+		health: marathon.SourceHealth{Reason: marathon.ReasonStarting, Message: "Waiting"},
+		listed: make(chan struct{}, 1), change: make(chan struct{}, 1),
+	}
+}
+
+func byID(apps []*marathon.App) map[marathon.AppID]*marathon.App {
+	m := map[marathon.AppID]*marathon.App{}
+	for _, app := range apps {
+		m[app.ID] = app
+	}
+	return m
+}
+
+func (s *fakeSource) locked(do func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	do()
+}
+
+func (s *fakeSource) store(id marathon.AppID, app *marathon.App) {
+	old := s.cached[id]
+	if s.cached[id] = app; app == nil {
+		delete(s.cached, id)
+	}
+	var keys []string
+	for _, version := range []*marathon.App{old, app} {
+		if version != nil && !reflect.DeepEqual(old, app) {
+			keys = append(keys, labels.Group(version))
+		}
+	}
+	for _, key := range slices.Compact(keys) {
+		for _, q := range s.queues {
+			q.Add(key)
+		}
+	}
+}
+
+func (s *fakeSource) list(apps map[marathon.AppID]*marathon.App) {
+	for _, id := range slices.Concat(slices.Sorted(maps.Keys(apps)), slices.Sorted(maps.Keys(s.cached))) {
+		s.store(id, apps[id])
+	}
+	s.health = marathon.SourceHealth{Synced: true, Fresh: true, StreamUp: true, Reason: marathon.ReasonFresh, Message: "Following", LastListing: time.Now()}
+	signal(s.listed)
+	signal(s.change)
+}
+
+// listOnce is one listing that says this, whatever the truth.
+func (s *fakeSource) listOnce(apps ...*marathon.App) { s.locked(func() { s.list(byID(apps)) }) }
+
+// become changes Marathon with no event; a listing shows it.
+func (s *fakeSource) become(apps ...*marathon.App) {
+	s.locked(func() { s.truth = byID(apps); s.list(s.truth) })
+}
+
+// event changes one app, or deletes it if app is nil, and announces the end of some ids.
+func (s *fakeSource) event(id marathon.AppID, app *marathon.App, ended ...string) {
+	s.locked(func() {
+		if s.truth[id] = app; app == nil {
+			delete(s.truth, id)
+		}
+		for _, name := range ended {
+			s.ended[name] = true
+		}
+		s.eventTimes[string(id)] = time.Now()
+		if reflect.DeepEqual(s.cached[id], app) {
+			for _, q := range s.queues {
+				q.Add(string(id))
+			}
+		}
+		s.store(id, app)
+	})
+}
+
+func (s *fakeSource) Keys() source.TypedSource[string] {
+	return source.TypedFunc[string](func(_ context.Context, q queue) error {
+		s.locked(func() {
+			s.queues = append(s.queues, q)
+			for _, id := range slices.Sorted(maps.Keys(s.cached)) {
+				q.Add(labels.Group(s.cached[id]))
+			}
+		})
+		return nil
+	})
+}
+
+func (s *fakeSource) Group(key string) (apps []*marathon.App, synced bool) {
+	s.locked(func() {
+		for _, id := range slices.Sorted(maps.Keys(s.cached)) {
+			if labels.Group(s.cached[id]) == key {
+				apps = append(apps, s.cached[id])
+			}
+		}
+		synced = s.health.Synced
+	})
+	return apps, synced
+}
+
+func (s *fakeSource) TakeEventTime(key string) (at time.Time, ok bool) {
+	s.locked(func() { at, ok = s.eventTimes[key]; delete(s.eventTimes, key); s.visits++ })
+	return at, ok
+}
+
+func (s *fakeSource) TaskEnded(id string) (ended bool) {
+	s.locked(func() { ended = s.ended[id] })
+	return ended
+}
+
+func (s *fakeSource) AppEnded(id marathon.AppID) bool { return s.TaskEnded(string(id)) }
+
+func (s *fakeSource) GroupEnded(key string) bool {
+	apps, _ := s.Group(key)
+	return len(apps) == 0 && s.TaskEnded(key)
+}
+
+func (s *fakeSource) Relist(context.Context) (err error) {
+	s.locked(func() {
+		s.relists++
+		if err = s.listErr; err == nil {
+			s.list(s.truth)
+		}
+	})
+	return err
+}
+
+func (s *fakeSource) Refresh(_ context.Context, id marathon.AppID) (err error) {
+	s.locked(func() {
+		if err = s.readErr; err == nil {
+			s.store(id, s.truth[id])
+		}
+	})
+	return err
+}
+
+func (s *fakeSource) Health() (health marathon.SourceHealth) {
+	s.locked(func() { health = s.health })
+	return health
+}
+
+func (s *fakeSource) Listed() <-chan struct{}        { return s.listed }
+func (s *fakeSource) HealthChanged() <-chan struct{} { return s.change }
+func (s *fakeSource) FrameworkID() string            { return framework }
