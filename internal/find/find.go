@@ -1,0 +1,130 @@
+// Package find picks objects by whichever name the person on call has at hand.
+package find
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+)
+
+// ErrNotFound is wrapped by the error for a name that fits nothing.
+var ErrNotFound = errors.New("no service has the name, app id or address")
+
+// ways are tried in order, so that an object's name always means that object alone.
+var ways = []func(svc *v1alpha1.LoadBalancerService, query string) bool{
+	func(svc *v1alpha1.LoadBalancerService, query string) bool { return svc.Name == query },
+	hasApp, hasDeviceName, hasAddress,
+}
+
+// Services returns, sorted by name, the services that have this object name, app id or deployment
+// group, name on a device, or listener ADDRESS[:PORT].
+func Services(all []v1alpha1.LoadBalancerService, query string) ([]*v1alpha1.LoadBalancerService, error) {
+	for _, fits := range ways {
+		var found []*v1alpha1.LoadBalancerService
+		for i := range all {
+			if query != "" && fits(&all[i], query) {
+				found = append(found, &all[i])
+			}
+		}
+		if len(found) > 0 {
+			slices.SortFunc(found, func(a, b *v1alpha1.LoadBalancerService) int { return strings.Compare(a.Name, b.Name) })
+			return found, nil
+		}
+	}
+	return nil, fmt.Errorf("%w %q", ErrNotFound, query)
+}
+
+// OneApp is Services for a command that changes something: the services may be several ports
+// of one app, but not those of several apps that share an address.
+func OneApp(all []v1alpha1.LoadBalancerService, query string) ([]*v1alpha1.LoadBalancerService, error) {
+	found, err := Services(all, query)
+	if !slices.ContainsFunc(found, func(svc *v1alpha1.LoadBalancerService) bool { return appOf(svc) != appOf(found[0]) }) {
+		return found, err
+	}
+	var names []string
+	for _, svc := range found[:min(len(found), 10)] {
+		names = append(names, svc.Name)
+	}
+	return nil, fmt.Errorf("%q fits %d services of different apps; name one, such as %s", query, len(found), strings.Join(names, ", "))
+}
+
+// Device returns the LoadBalancer with this name, or whose endpoint has this URL, HOST:PORT or
+// host. It returns nil unless exactly one fits.
+func Device(all []v1alpha1.LoadBalancer, query string) *v1alpha1.LoadBalancer {
+	var found []*v1alpha1.LoadBalancer
+	for i := range all {
+		lb := &all[i]
+		if lb.Name == query {
+			return lb
+		}
+		if u, err := url.Parse(lb.Status.Endpoint); err == nil && query != "" && slices.Contains([]string{u.String(), u.Host, u.Hostname()}, query) {
+			found = append(found, lb)
+		}
+	}
+	if len(found) != 1 {
+		return nil
+	}
+	return found[0]
+}
+
+func appOf(svc *v1alpha1.LoadBalancerService) string {
+	if from := svc.Spec.MembersFrom(); from != nil {
+		return from.App
+	}
+	return svc.Name
+}
+
+func hasApp(svc *v1alpha1.LoadBalancerService, query string) bool {
+	id := "/" + strings.Trim(query, "/")
+	is := func(name string) bool { return name == query || name == id }
+	return is(appOf(svc)) || (svc.Spec.Source != nil && is(svc.Spec.Source.Group)) ||
+		slices.ContainsFunc(svc.Spec.MemberSets, func(set v1alpha1.MemberSet) bool { return set.Name == id })
+}
+
+func hasDeviceName(svc *v1alpha1.LoadBalancerService, query string) bool {
+	is := func(partition, name string) bool { return query == name || query == "/"+partition+"/"+name }
+	if s := settingsOf(svc); s != nil && is(cmp.Or(s.BigIP, &v1alpha1.BigIPSettings{}).Partition, s.Name) {
+		return true
+	}
+	return slices.ContainsFunc(svc.Status.Devices, func(d v1alpha1.DeviceStatus) bool {
+		return d.Placement != nil && is(d.Placement.Partition, d.Placement.Name)
+	})
+}
+
+func hasAddress(svc *v1alpha1.LoadBalancerService, query string) bool {
+	address, port := splitAddress(query)
+	if !address.IsValid() {
+		return false
+	}
+	is := func(a netip.Addr, p uint16) bool { return a == address && (port == 0 || p == port) }
+	if s := settingsOf(svc); s != nil && s.Listener != nil {
+		if a, _ := splitAddress(s.Listener.Address); is(a, uint16(s.Listener.Port)) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(svc.Status.Devices, func(d v1alpha1.DeviceStatus) bool {
+		return slices.ContainsFunc(d.Addresses, func(text string) bool { return is(splitAddress(text)) })
+	})
+}
+
+// splitAddress reads ADDRESS[%ID][:PORT] and drops the route domain, which people seldom know.
+func splitAddress(text string) (netip.Addr, uint16) {
+	if before, after, ok := strings.Cut(text, "%"); ok {
+		text = before + strings.TrimLeft(after, "0123456789")
+	}
+	if at, err := netip.ParseAddrPort(text); err == nil {
+		return at.Addr(), at.Port()
+	}
+	address, _ := netip.ParseAddr(text)
+	return address, 0
+}
+
+func settingsOf(svc *v1alpha1.LoadBalancerService) *v1alpha1.Settings {
+	return cmp.Or(svc.Spec.Settings(), svc.Spec.Generated)
+}
