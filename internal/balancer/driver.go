@@ -48,6 +48,8 @@ type Facts struct {
 	Groups     []string
 	Role       v1alpha1.Role
 	Unsaved    bool
+	// Workers is how many calls of Apply are worth making at once. Zero means two.
+	Workers int
 	// Problems need a person, but stop only part of the work.
 	Problems []string
 }

@@ -1,0 +1,163 @@
+package device
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/internal/objects"
+)
+
+// deletionQuiet is the lull that ends a batch of deletions, so that the guard judges the batch and not its first few.
+const deletionQuiet = 2 * time.Second
+
+// deletions tracks hand-written objects that were seen deleted. It is kept in memory on purpose:
+// after a restart they are orphans, which wait for pacer release.
+type deletions struct {
+	mu sync.Mutex
+	// waiting are yet to be judged, or held. passed may be removed from the device.
+	waiting, passed map[string]*balancer.Service
+	last, oldest    time.Time
+	held            *v1alpha1.Hold
+	crd             types.UID
+}
+
+func (d *deletions) saw(obj *v1alpha1.LoadBalancerService, device string) {
+	svc := balancer.ServiceOf(obj, device)
+	if obj.Spec.Source != nil || svc.Absent || svc.Paused || svc.Placement == nil {
+		return
+	}
+	svc.Absent, svc.Deleted = true, true
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.waiting) == 0 {
+		d.waiting, d.oldest = map[string]*balancer.Service{}, obj.CreationTimestamp.Time
+	}
+	d.waiting[obj.Name], d.last = svc, time.Now()
+	if obj.CreationTimestamp.Time.Before(d.oldest) {
+		d.oldest = obj.CreationTimestamp.Time
+	}
+}
+
+func (d *deletions) cancel(name string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.waiting, name)
+	delete(d.passed, name)
+}
+
+func (d *deletions) approved(name string) *balancer.Service {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.passed[name]
+}
+
+func (d *deletions) hold() *v1alpha1.Hold {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.held.DeepCopy()
+}
+
+func readCRD(ctx context.Context, store *objects.Client) (*metav1.PartialObjectMetadata, error) {
+	crd := &metav1.PartialObjectMetadata{}
+	crd.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
+	return crd, store.Live().Get(ctx, client.ObjectKey{Name: "loadbalancerservices." + v1alpha1.GroupVersion.Group}, crd)
+}
+
+func (d *deletions) noteCRD(ctx context.Context, store *objects.Client) {
+	if crd, err := readCRD(ctx, store); err == nil {
+		d.crd = crd.UID
+	}
+}
+
+// sweptAway reports whether objects went because their namespace or their CRD did, which nobody means as "take them off the device".
+func (d *deletions) sweptAway(ctx context.Context, store *objects.Client, oldest time.Time, fleet bool) (bool, error) {
+	switch crd, err := readCRD(ctx, store); {
+	case apierrors.IsForbidden(err): // The trial below covers a CRD that is still going.
+	case apierrors.IsNotFound(err):
+		return true, nil
+	case err != nil:
+		return false, err
+	case crd.DeletionTimestamp != nil || (crd.UID != d.crd && !crd.CreationTimestamp.Time.Before(oldest)):
+		d.crd = crd.UID
+		return true, nil
+	}
+	trial := &v1alpha1.LoadBalancerService{ObjectMeta: metav1.ObjectMeta{Namespace: store.Namespace, GenerateName: "trial-"}}
+	switch err := store.Create(ctx, trial, client.DryRunAll); {
+	case err == nil, apierrors.IsInvalid(err):
+		return false, nil
+	case apierrors.IsNotFound(err), apierrors.IsMethodNotSupported(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		return true, nil
+	case apierrors.IsForbidden(err): // A dying namespace takes pacer's role with it. A member of a fleet never had this right.
+		return !fleet, nil
+	default:
+		return false, err
+	}
+}
+
+// judgeDeletions lets a settled batch of deletions through, holds it, or drops it.
+func (l *loop) judgeDeletions(ctx context.Context) {
+	d := &l.deletions
+	d.mu.Lock()
+	names, last, oldest, held := slices.Sorted(maps.Keys(d.waiting)), d.last, d.oldest, d.held
+	if len(names) == 0 {
+		d.held = nil
+	}
+	d.mu.Unlock()
+	balancers, err := l.store.Balancers(ctx)
+	if len(names) == 0 || time.Since(last) < deletionQuiet || err != nil {
+		return
+	}
+	released := held != nil && guard.Released(held.ID, balancers) && held.ID == guard.ID(held.Since, names)
+	if held != nil && !released && held.ID == guard.ID(held.Since, names) {
+		return
+	}
+	swept, err := d.sweptAway(ctx, l.store, oldest, l.Fleet)
+	if err != nil {
+		return
+	}
+	tooMany := held != nil || l.Threshold.Exceeded(len(names), len(names)+len(l.services(ctx)))
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch {
+	case !d.last.Equal(last):
+	case swept:
+		l.log.Info("Objects went with their namespace or CRD; the device keeps serving them", "services", len(names))
+		d.waiting, d.held = nil, nil
+	case tooMany && !released:
+		d.held = holdOf(held, names, d.waiting)
+		l.log.Info("Holding the removal of deleted objects; run pacer release to go ahead", "services", len(names))
+	default:
+		if d.passed == nil {
+			d.passed = map[string]*balancer.Service{}
+		}
+		maps.Copy(d.passed, d.waiting)
+		d.waiting, d.held = nil, nil
+		l.enqueue(priorityChange, names...)
+	}
+}
+
+func holdOf(earlier *v1alpha1.Hold, names []string, services map[string]*balancer.Service) *v1alpha1.Hold {
+	hold := &v1alpha1.Hold{Source: v1alpha1.HoldDeleted, Since: metav1.Now().Rfc3339Copy(), Services: int32(len(names)), Examples: names[:min(len(names), 20)]}
+	if earlier != nil {
+		hold.Since = earlier.Since
+	}
+	hold.ID = guard.ID(hold.Since, names)
+	for _, svc := range services {
+		hold.Members += int32(len(svc.Members))
+	}
+	return hold
+}

@@ -1,0 +1,117 @@
+package device
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+const (
+	maxPending = 20
+	maxNotUp   = 100
+)
+
+// entry turns a driver's report into this device's part of the status, or nil if the service is none of its business.
+func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, state state) *v1alpha1.DeviceStatus {
+	last := obj.Status.Device(l.name)
+	if state.down != nil || report.Service == nil {
+		return l.entryWhileAway(obj, last, state)
+	}
+	absent := obj.Spec.State == v1alpha1.StateAbsent
+	if report.Placement == nil && len(report.Pending) == 0 && report.Err == nil && !l.concerns(obj) && (!absent || last == nil) {
+		return nil
+	}
+	entry := &v1alpha1.DeviceStatus{
+		Name: l.name, ObservedGeneration: report.Service.Generation, Reason: v1alpha1.ReasonApplied,
+		Placement: report.Placement, Addresses: report.Addresses, Total: report.Total, Up: report.Up,
+		Members: shorten(report.Members), Pending: describe(report.Pending, maxPending), Warnings: report.Warnings,
+	}
+	if last != nil {
+		entry.AppliedGeneration = last.AppliedGeneration
+	}
+	if object := l.repeatedDrift(obj.Name); object != "" {
+		entry.Warnings = append(slices.Clone(entry.Warnings), "something else keeps changing "+object)
+	}
+	refusal, count := refusalOf(report.Err), len(report.Pending)
+	switch {
+	case refusal != nil:
+		entry.Reason, entry.Message = refusal.Reason, refusal.Message
+	case report.Err != nil:
+		entry.Reason, entry.Message = v1alpha1.ReasonProgressing, "will retry: "+report.Err.Error()
+	case count == 0:
+		entry.AppliedGeneration = report.Service.Generation
+	case l.DryRun:
+		entry.Reason, entry.Message = v1alpha1.ReasonDryRun, "would "+strings.Join(describe(report.Pending, 3), "; ")
+	case state.paused || obj.Spec.Paused:
+		entry.Reason, entry.Message = v1alpha1.ReasonPaused, fmt.Sprintf("paused with %d changes pending; run pacer resume", count)
+	default:
+		entry.Reason, entry.Message = v1alpha1.ReasonProgressing, fmt.Sprintf("%d changes are pending", count)
+	}
+	if state.paused || obj.Spec.Paused || l.DryRun {
+		for i := range entry.Members {
+			entry.Members[i].Connections = nil // Nothing is counted while paused, and unknown is not zero.
+		}
+	}
+	return entry
+}
+
+// entryWhileAway keeps the last report, and only adds that a newer generation has not reached the device.
+func (l *loop) entryWhileAway(obj *v1alpha1.LoadBalancerService, last *v1alpha1.DeviceStatus, state state) *v1alpha1.DeviceStatus {
+	if last == nil && !l.concerns(obj) {
+		return nil
+	}
+	entry := cmp.Or(last.DeepCopy(), &v1alpha1.DeviceStatus{Name: l.name})
+	for i := range entry.Members {
+		entry.Members[i].Connections = nil
+	}
+	if state.down != nil && (entry.AppliedGeneration != obj.Generation || entry.Reason != v1alpha1.ReasonApplied) {
+		entry.ObservedGeneration, entry.Reason, entry.Message = obj.Generation, reasonOf(state.down), state.down.Error()
+	}
+	return entry
+}
+
+// concerns reports whether the service names this device, or is an orphan's retirement, which any device may hold.
+func (l *loop) concerns(obj *v1alpha1.LoadBalancerService) bool {
+	settings := cmp.Or(obj.Spec.Settings(), obj.Spec.Generated)
+	var status v1alpha1.LoadBalancerStatus
+	identify(&status, l.driver.Facts())
+	return status.Serves(settings) || (settings == nil && obj.Spec.State == v1alpha1.StateAbsent)
+}
+
+// setEntry replaces one device's report, and drops those of devices that are gone.
+func setEntry(status *v1alpha1.LoadBalancerServiceStatus, name string, entry *v1alpha1.DeviceStatus, balancers []v1alpha1.LoadBalancer) {
+	status.Devices = slices.DeleteFunc(status.Devices, func(other v1alpha1.DeviceStatus) bool {
+		return other.Name == name || !slices.ContainsFunc(balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Name == other.Name })
+	})
+	if entry != nil {
+		status.Devices = append(status.Devices, *entry)
+	}
+	slices.SortFunc(status.Devices, func(a, b v1alpha1.DeviceStatus) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// shorten keeps every draining member, on which kills depend, and the first of the others.
+func shorten(members []v1alpha1.MemberStatus) []v1alpha1.MemberStatus {
+	others := 0
+	return slices.DeleteFunc(slices.Clone(members), func(m v1alpha1.MemberStatus) bool {
+		if len(m.DrainTokens) > 0 {
+			return false
+		}
+		others++
+		return others > maxNotUp
+	})
+}
+
+func describe(changes []balancer.Change, limit int) []string {
+	var texts []string
+	for i, change := range changes {
+		if i == limit {
+			return append(texts, fmt.Sprintf("and %d more", len(changes)-limit))
+		}
+		texts = append(texts, change.String())
+	}
+	return texts
+}

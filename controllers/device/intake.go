@@ -1,0 +1,169 @@
+package device
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+// The queue's priorities. Requests fail until a dead member leaves, so that comes first.
+const (
+	priorityRemoval = 10
+	priorityChange  = 0
+	prioritySweep   = handler.LowPriority
+	priorityLook    = handler.LowPriority - 1
+)
+
+func (l *loop) enqueue(priority int, names ...string) {
+	l.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, names...)
+}
+
+// watch calls changed for every event of one kind, with nil for the side that is missing, and returns once it has seen all that exist.
+func watch[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, informers cache.Informers, changed func(before, after P, initial bool)) error {
+	informer, err := informers.GetInformer(ctx, P(new(T)))
+	if err != nil {
+		return err
+	}
+	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerDetailedFuncs{
+		AddFunc:    func(obj any, initial bool) { changed(nil, obj.(P), initial) },
+		UpdateFunc: func(before, after any) { changed(before.(P), after.(P), false) },
+		DeleteFunc: func(obj any) {
+			if missed, ok := obj.(toolscache.DeletedFinalStateUnknown); ok {
+				obj = missed.Obj
+			}
+			changed(obj.(P), nil, false)
+		},
+	})
+	if err != nil {
+		return err
+	}
+	select {
+	case <-registration.HasSyncedChecker().Done():
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// watchStore returns once the driver knows every stored service, which it must before it judges what is an orphan or a clash.
+func (l *loop) watchStore(ctx context.Context, informers cache.Informers) error {
+	l.deletions.noteCRD(ctx, l.store)
+	if err := watch(ctx, informers, l.serviceChanged); err != nil {
+		return err
+	}
+	return watch(ctx, informers, func(before, after *v1alpha1.LoadBalancer, initial bool) {
+		l.balancerChanged(ctx, before, after, initial)
+	})
+}
+
+func (l *loop) serviceChanged(before, after *v1alpha1.LoadBalancerService, initial bool) {
+	if after == nil {
+		l.store.Forget(before)
+		l.deletions.saw(before, l.name)
+		l.driver.Forget(before.Name)
+		l.resurvey()
+		l.enqueue(priorityChange, before.Name)
+		return
+	}
+	if before != nil && before.UID == after.UID && before.Generation == after.Generation {
+		return
+	}
+	l.driver.Want(balancer.ServiceOf(after, l.name))
+	l.retries.Forget(after.Name)
+	announced := !initial && l.noteEvent(before, after)
+	switch {
+	case before == nil:
+		l.deletions.cancel(after.Name)
+		l.resurvey()
+		// A service found by a listing is part of a first sync, which no change should wait behind.
+		if initial || (after.Spec.Source != nil && !announced) {
+			l.enqueue(prioritySweep, after.Name)
+		} else {
+			l.enqueue(priorityChange, after.Name)
+		}
+	case losesMember(before.Spec.MemberSets, after.Spec.MemberSets):
+		l.enqueue(priorityRemoval, after.Name)
+	default:
+		l.enqueue(priorityChange, after.Name)
+	}
+}
+
+// noteEvent reports whether a Marathon event is behind a change. The annotation outlives its change, so only a new value counts.
+func (l *loop) noteEvent(before, after *v1alpha1.LoadBalancerService) bool {
+	stamp := after.Annotations[v1alpha1.EventTimeAnnotation]
+	at, err := time.Parse(time.RFC3339Nano, stamp)
+	if err != nil || (before != nil && before.Annotations[v1alpha1.EventTimeAnnotation] == stamp) {
+		return false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if _, older := l.eventTimes[after.Name]; !older {
+		l.eventTimes[after.Name] = at
+	}
+	return true
+}
+
+func losesMember(before, after []v1alpha1.MemberSet) bool {
+	kept := map[v1alpha1.Member]bool{}
+	for _, set := range after {
+		for _, m := range set.Members {
+			kept[v1alpha1.Member{Address: m.Address, Port: m.Port}] = true
+		}
+	}
+	return slices.ContainsFunc(before, func(set v1alpha1.MemberSet) bool {
+		return slices.ContainsFunc(set.Members, func(m v1alpha1.Member) bool { return !kept[v1alpha1.Member{Address: m.Address, Port: m.Port}] })
+	})
+}
+
+func (l *loop) balancerChanged(ctx context.Context, before, after *v1alpha1.LoadBalancer, initial bool) {
+	// Every service's conditions depend on which devices there are, and on which of them serve.
+	all := before == nil || after == nil || before.Status.Role != after.Status.Role ||
+		before.Status.Reachable != after.Status.Reachable || before.Status.Driver != after.Status.Driver
+	if after != nil && after.Name == l.name {
+		if initial && after.Status.Unsaved {
+			l.driver.MarkUnsaved()
+		}
+		l.mu.Lock()
+		if initial {
+			l.drift.restore(after.Status.Drift)
+		}
+		if l.paused != after.Spec.Paused {
+			l.log.Info("The pause was changed", "paused", after.Spec.Paused)
+			l.paused, all = after.Spec.Paused, true
+		}
+		l.mu.Unlock()
+	}
+	wake(l.changed)
+	if all && !initial {
+		for _, svc := range l.services(ctx) {
+			l.enqueue(prioritySweep, svc.Name)
+		}
+	}
+}
+
+// services returns the stored services. They are shared with the cache and must not be changed.
+func (l *loop) services(ctx context.Context) []v1alpha1.LoadBalancerService {
+	var list v1alpha1.LoadBalancerServiceList
+	if err := l.store.List(ctx, &list, client.InNamespace(l.Namespace), client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
+		l.log.Error(err, "Cannot list the services")
+	}
+	return list.Items
+}
+
+func (l *loop) resurvey() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.surveyed = false
+}

@@ -1,0 +1,114 @@
+package device
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/objects"
+)
+
+func gauge(name, help string) *prometheus.GaugeVec {
+	return promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"device"})
+}
+
+func counter(name, help string, labels ...string) *prometheus.CounterVec {
+	return promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, append([]string{"device"}, labels...))
+}
+
+// The gauges appear with a device's first verify or failure, so a standby replica shows none.
+var (
+	up         = gauge("pacer_device_up", "1 if the device answers and accepts pacer's credentials.")
+	lastVerify = gauge("pacer_device_last_verify_timestamp_seconds", "When the whole device was last read and compared.")
+	pending    = gauge("pacer_device_pending_services", "Services that differed from the device at the last verify but may not be written, as in a dry run or a pause.")
+	orphans    = gauge("pacer_device_orphans", "Services that carry pacer's mark on the device but have no object.")
+	verifies   = counter("pacer_device_verifies_total", "Completed verifies.")
+	changes    = counter("pacer_device_changes_total", "Objects created, changed or deleted for services.")
+	drifted    = counter("pacer_drift_total", "Times a verify found a service changed by something else.")
+	failures   = counter("pacer_device_errors_total", "Errors, by kind: device, refused, verify, tidy or store.", "kind")
+	delay      = promauto.With(metrics.Registry).NewHistogramVec(prometheus.HistogramOpts{
+		Name: "pacer_event_to_applied_seconds", Help: "Time from receiving a Marathon event to the last device write that it caused.",
+		Buckets: []float64{.01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60},
+	}, []string{"device"})
+)
+
+func startSeries(device string) {
+	for _, series := range []*prometheus.CounterVec{verifies, changes, drifted} {
+		series.WithLabelValues(device)
+	}
+	for _, kind := range []string{"device", "refused", "verify", "tidy", "store"} {
+		failures.WithLabelValues(device, kind)
+	}
+	delay.WithLabelValues(device)
+}
+
+func countError(device, kind string) { failures.WithLabelValues(device, kind).Inc() }
+
+var (
+	servicesDesc = prometheus.NewDesc("pacer_services", "Services, by the status of their Ready condition.", []string{"ready"}, nil)
+	notReadyDesc = prometheus.NewDesc("pacer_service_not_ready", "1 for each service that is not Ready.", []string{"service", "reason"}, nil)
+	heldDesc     = prometheus.NewDesc("pacer_removals_held", "Services or members whose removal is held.", []string{"device", "source", "kind"}, nil)
+)
+
+// storeCollector reads its series from the cache at each scrape, so they go when their objects do.
+type storeCollector struct {
+	store atomic.Pointer[objects.Client]
+}
+
+var collector storeCollector
+
+func init() { metrics.Registry.MustRegister(&collector) }
+
+func collectFrom(store *objects.Client) (stop func()) {
+	collector.store.Store(store)
+	return func() { collector.store.CompareAndSwap(store, nil) }
+}
+
+func (*storeCollector) Describe(out chan<- *prometheus.Desc) {
+	out <- servicesDesc
+	out <- notReadyDesc
+	out <- heldDesc
+}
+
+func (c *storeCollector) Collect(out chan<- prometheus.Metric) {
+	store := c.store.Load()
+	if store == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	send := func(desc *prometheus.Desc, value int32, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+	}
+	var services v1alpha1.LoadBalancerServiceList
+	if store.List(ctx, &services, client.InNamespace(store.Namespace), client.UnsafeDisableDeepCopy) == nil {
+		var ready int32
+		for i := range services.Items {
+			if svc := &services.Items[i]; svc.Status.Ready == metav1.ConditionTrue {
+				ready++
+			} else {
+				send(notReadyDesc, 1, svc.Name, svc.Status.Reason)
+			}
+		}
+		send(servicesDesc, ready, "true")
+		send(servicesDesc, int32(len(services.Items))-ready, "false")
+	}
+	balancers, _ := store.Balancers(ctx)
+	for i := range balancers {
+		for source, label := range map[string]string{v1alpha1.HoldMarathon: "marathon", v1alpha1.HoldDeleted: "deleted"} {
+			var hold v1alpha1.Hold
+			if found := balancers[i].Status.Hold(source); found != nil {
+				hold = *found
+			}
+			send(heldDesc, hold.Services, balancers[i].Name, label, "services")
+			send(heldDesc, hold.Members, balancers[i].Name, label, "members")
+		}
+	}
+}

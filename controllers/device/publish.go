@@ -1,0 +1,157 @@
+package device
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/internal/summary"
+)
+
+const (
+	publishPeriod = time.Second
+	maxOrphans    = 500
+	maxUnclaimed  = 50
+)
+
+// keepPublished keeps the LoadBalancer's status true. A pass that finds nothing new writes nothing.
+func (l *loop) keepPublished(ctx context.Context) {
+	failing := false
+	var lastSurvey time.Time
+	for pause(ctx, publishPeriod, l.changed) {
+		l.judgeDeletions(ctx)
+		// A survey costs the size of the device, so a stream of new services shares one.
+		if time.Since(lastSurvey) >= publishPeriod/2 && l.takeSurvey() {
+			lastSurvey = time.Now()
+		}
+		err := l.publish(ctx)
+		if err != nil && ctx.Err() == nil {
+			countError(l.name, "store")
+			if !failing {
+				l.log.Error(err, "Cannot write the LoadBalancer's status; will retry")
+			}
+		}
+		failing = err != nil
+	}
+}
+
+func (l *loop) takeSurvey() (taken bool) {
+	l.mu.Lock()
+	needed := l.health.verified && !l.surveyed
+	l.surveyed = l.surveyed || needed
+	l.mu.Unlock()
+	if !needed {
+		return false
+	}
+	survey := l.driver.Survey()
+	perOrigin := map[string]int{}
+	orphans.WithLabelValues(l.name).Set(float64(len(survey.Orphans)))
+	survey.Orphans = slices.DeleteFunc(survey.Orphans, func(orphan v1alpha1.Orphan) bool {
+		perOrigin[orphan.Origin]++
+		return perOrigin[orphan.Origin] > maxOrphans
+	})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.survey = &survey
+	return true
+}
+
+// publish writes this loop's part of the LoadBalancer, which it creates if need be.
+func (l *loop) publish(ctx context.Context) error {
+	lb := &v1alpha1.LoadBalancer{}
+	err := l.store.Fetch(ctx, l.name, lb)
+	if apierrors.IsNotFound(err) {
+		// Deleting the object does not lift a pause.
+		lb = &v1alpha1.LoadBalancer{Spec: v1alpha1.LoadBalancerSpec{Paused: l.state().paused}}
+		lb.Name, lb.Namespace = l.name, l.Namespace
+		if l.Fleet {
+			lb.Labels = map[string]string{FleetLabel: "true"}
+		}
+		if err = l.store.Create(ctx, lb); apierrors.IsAlreadyExists(err) {
+			err = l.store.Live().Get(ctx, client.ObjectKeyFromObject(lb), lb)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("read or create the LoadBalancer %s: %w", l.name, err)
+	}
+	return l.store.EditStatus(ctx, lb, func() error {
+		before, state := lb.Status.DeepCopy(), l.state()
+		l.fill(lb, state)
+		if state.verified && !equality.Semantic.DeepEqual(before, &lb.Status) {
+			lb.Status.LastVerify = &metav1.Time{Time: state.lastVerify}
+		}
+		return nil
+	})
+}
+
+func identify(status *v1alpha1.LoadBalancerStatus, facts balancer.Facts) {
+	status.Driver, status.Endpoint, status.Partitions, status.Groups = facts.Driver, facts.Endpoint, facts.Partitions, facts.Groups
+}
+
+// describes reports whether a stored status already says which services the device takes.
+func describes(status *v1alpha1.LoadBalancerStatus, facts balancer.Facts) bool {
+	return status.Driver == facts.Driver && slices.Equal(status.Partitions, facts.Partitions) && slices.Equal(status.Groups, facts.Groups)
+}
+
+// fill leaves what an earlier run found in place until this one knows better, so that a restart changes nothing.
+func (l *loop) fill(lb *v1alpha1.LoadBalancer, state state) {
+	status, facts := &lb.Status, l.driver.Facts()
+	identify(status, facts)
+	status.ObservedGeneration = lb.Generation
+	if state.verified || status.Role == "" || facts.Role == "" {
+		status.Role = facts.Role
+	}
+	if state.verified {
+		status.Version, status.Unsaved, status.Pending = facts.Version, facts.Unsaved, state.pending
+		guard.Show(status, v1alpha1.HoldDeleted, l.deletions.hold())
+		l.mu.Lock()
+		status.Drift = l.drift.current(time.Now())
+		if survey := l.survey; survey != nil {
+			status.Orphans, status.UnclaimedCount = slices.Clone(survey.Orphans), int32(len(survey.Unclaimed))
+			status.Unclaimed = slices.Clone(survey.Unclaimed[:min(len(survey.Unclaimed), maxUnclaimed)])
+		}
+		l.mu.Unlock()
+	}
+	known := state.verified || state.down != nil
+	if known {
+		status.Reachable = state.down == nil
+	}
+	if known || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady) == nil {
+		ready := readiness(state, facts)
+		ready.Type, ready.ObservedGeneration = v1alpha1.ConditionReady, lb.Generation
+		meta.SetStatusCondition(&status.Conditions, ready)
+	}
+	summary.Balancer(lb)
+}
+
+func readiness(state state, facts balancer.Facts) metav1.Condition {
+	condition := func(status metav1.ConditionStatus, reason, message string) metav1.Condition {
+		return metav1.Condition{Status: status, Reason: reason, Message: message}
+	}
+	switch {
+	case state.down != nil:
+		return condition(metav1.ConditionFalse, reasonOf(state.down), state.down.Error())
+	case !state.verified:
+		return condition(metav1.ConditionUnknown, v1alpha1.ReasonProgressing, "reading the device")
+	case len(facts.Problems) > 0:
+		return condition(metav1.ConditionFalse, v1alpha1.ReasonMisconfigured, strings.Join(facts.Problems, "; "))
+	case state.unread != nil:
+		return condition(metav1.ConditionFalse, v1alpha1.ReasonProgressing, "changes go on, but the device cannot be verified: "+state.unread.Error())
+	case state.dryRun:
+		return condition(metav1.ConditionTrue, v1alpha1.ReasonDryRun, fmt.Sprintf("dry run: %d services would change", state.pending))
+	case state.paused:
+		return condition(metav1.ConditionFalse, v1alpha1.ReasonPaused, "nothing is written until pacer resume")
+	}
+	return condition(metav1.ConditionTrue, v1alpha1.ReasonVerified, "the device answers and has been verified")
+}

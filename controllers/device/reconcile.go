@@ -1,0 +1,190 @@
+package device
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/summary"
+)
+
+const (
+	firstRetry = 100 * time.Millisecond
+	// maxPassingRetry caps the wait after a failure that should pass by itself, and maxRetry any other.
+	maxPassingRetry = 3 * time.Second
+	maxRetry        = 10 * time.Second
+	firstLook       = time.Second
+	drainLook       = 300 * time.Millisecond
+	closeTimeout    = 8 * time.Second
+)
+
+// Reconcile brings one service in line on the device and reports the outcome.
+func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
+	state := l.state()
+	if !state.verified && state.down == nil {
+		return reconcile.Result{}, nil // The first verify queues every service.
+	}
+	obj := &v1alpha1.LoadBalancerService{}
+	if err := l.store.Fetch(ctx, name, obj); apierrors.IsNotFound(err) {
+		return l.reconcileMissing(ctx, name, state), nil
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	l.driver.Want(balancer.ServiceOf(obj, l.name))
+
+	acting := state.writable() && !obj.Spec.Paused
+	var report balancer.Report
+	if acting {
+		report = l.apply(ctx, name, l.why(obj))
+		if ctx.Err() != nil {
+			return reconcile.Result{}, nil
+		}
+		l.observeDelay(name, report)
+	} else {
+		report = l.driver.Check(name)
+	}
+	if err := l.writeStatus(ctx, obj, report, state); err != nil {
+		if apierrors.IsNotFound(err) || ctx.Err() != nil {
+			return reconcile.Result{}, nil
+		}
+		countError(l.name, "store")
+		return reconcile.Result{}, err
+	}
+	if !acting {
+		return reconcile.Result{}, nil
+	}
+	return l.next(name, report), nil
+}
+
+// reconcileMissing removes nothing, unless the deletion of a hand-written object has passed the guard.
+func (l *loop) reconcileMissing(ctx context.Context, name string, state state) reconcile.Result {
+	svc := l.deletions.approved(name)
+	if svc == nil {
+		l.driver.Forget(name)
+		l.retries.Forget(name)
+		l.observeDelay(name, balancer.Report{})
+		return reconcile.Result{}
+	}
+	l.driver.Want(svc)
+	if !state.writable() {
+		return reconcile.Result{RequeueAfter: maxPassingRetry}
+	}
+	report := l.apply(ctx, name, "its hand-written object was deleted")
+	if report.Err == nil {
+		l.deletions.cancel(name)
+		l.enqueue(priorityChange, name)
+	}
+	return l.next(name, report)
+}
+
+func (l *loop) apply(ctx context.Context, name, why string) balancer.Report {
+	report := l.driver.Apply(ctx, name, why)
+	if len(report.Made) > 0 {
+		log.FromContext(ctx).Info("Changed the device", "changes", describe(report.Made, 5), "why", why)
+		changes.WithLabelValues(l.name).Add(float64(len(report.Made)))
+	}
+	switch refusal := refusalOf(report.Err); {
+	case report.Err == nil || ctx.Err() != nil:
+	case refusal == nil:
+		countError(l.name, "device")
+		wake(l.probe)
+	case refusal.Reason == v1alpha1.ReasonRefused:
+		countError(l.name, "refused")
+	}
+	return report
+}
+
+func refusalOf(err error) *balancer.Refusal {
+	refusal, _ := errors.AsType[*balancer.Refusal](err)
+	return refusal
+}
+
+// why is the audit log's reason for whatever this reconcile writes.
+func (l *loop) why(obj *v1alpha1.LoadBalancerService) string {
+	switch last := obj.Status.Device(l.name); {
+	case obj.Spec.State == v1alpha1.StateAbsent:
+		return "the service is retired"
+	case last == nil:
+		return "the service is new to this device"
+	case last.AppliedGeneration == obj.Generation:
+		return "the device drifted from the spec"
+	}
+	return fmt.Sprintf("the spec changed to generation %d", obj.Generation)
+}
+
+// next says when to come back. Waiting on a device's refusal or monitor never outranks a change.
+func (l *loop) next(name string, report balancer.Report) reconcile.Result {
+	after := func(d time.Duration, priority int) reconcile.Result {
+		return reconcile.Result{RequeueAfter: wait.Jitter(d*4/5, 0.25), Priority: &priority}
+	}
+	switch refusal := refusalOf(report.Err); {
+	case report.Err != nil && (refusal == nil || refusal.Reason == v1alpha1.ReasonProgressing):
+		return after(min(l.retries.When(name), maxPassingRetry), priorityChange)
+	case report.Draining:
+		return after(drainLook, priorityChange)
+	case report.Err != nil:
+		return after(l.retries.When(name), prioritySweep)
+	case report.Unsettled:
+		return after(max(l.retries.When(name), firstLook), priorityLook)
+	}
+	l.retries.Forget(name)
+	return reconcile.Result{}
+}
+
+// writeStatus stores this device's report, and deletes a retired object once every device has confirmed.
+func (l *loop) writeStatus(ctx context.Context, obj *v1alpha1.LoadBalancerService, report balancer.Report, state state) error {
+	uid, gone := obj.UID, false
+	var before, after *v1alpha1.DeviceStatus
+	err := l.store.EditStatus(ctx, obj, func() error {
+		balancers, err := l.store.Balancers(ctx)
+		if err != nil || obj.UID != uid {
+			return err
+		}
+		before, after = obj.Status.Device(l.name).DeepCopy(), l.entry(obj, report, state)
+		setEntry(&obj.Status, l.name, after, balancers)
+		summary.Service(obj, balancers)
+		gone = obj.Spec.State == v1alpha1.StateAbsent && len(balancers) > 0 &&
+			!slices.ContainsFunc(summary.Expected(obj, balancers), func(lb *v1alpha1.LoadBalancer) bool { return !summary.Accepted(obj, lb.Name) })
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if after != nil && after.Reason != v1alpha1.ReasonApplied && (before == nil || before.Reason != after.Reason) && refusalOf(report.Err) != nil {
+		log.FromContext(ctx).Info("The service is not applied", "reason", after.Reason, "message", after.Message)
+	}
+	if !gone || l.Fleet {
+		return nil
+	}
+	// The app may have come back since the object was read.
+	err = l.store.Delete(ctx, obj, client.Preconditions{UID: &obj.UID, ResourceVersion: &obj.ResourceVersion})
+	if apierrors.IsConflict(err) {
+		l.enqueue(priorityChange, obj.Name)
+		return nil
+	}
+	return err
+}
+
+// observeDelay times the oldest event behind a change, once the change is on the device.
+func (l *loop) observeDelay(name string, report balancer.Report) {
+	if report.Err != nil && refusalOf(report.Err) == nil {
+		return
+	}
+	l.mu.Lock()
+	at, ok := l.eventTimes[name]
+	delete(l.eventTimes, name)
+	l.mu.Unlock()
+	if ok && len(report.Made) > 0 {
+		delay.WithLabelValues(l.name).Observe(time.Since(at).Seconds())
+	}
+}

@@ -1,0 +1,240 @@
+// Package device holds the reconciler that applies LoadBalancerService objects to devices.
+// Each device has its own queue and workers, so one that is slow or away delays no other.
+package device
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/internal/objects"
+)
+
+// +kubebuilder:rbac:groups=pacer.dev,namespace=pacer,resources=loadbalancerservices,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups=pacer.dev,namespace=pacer,resources=loadbalancers,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups=pacer.dev,namespace=pacer,resources=loadbalancerservices/status;loadbalancers/status,verbs=update
+// +kubebuilder:rbac:groups=events.k8s.io,namespace=pacer,resources=events,verbs=create;patch
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=loadbalancerservices.pacer.dev,verbs=get
+
+// FleetLabel marks the LoadBalancer of a device that another process drives.
+const FleetLabel = "pacer.dev/fleet"
+
+// reconcileTimeout is long because one reconcile may write thousands of members.
+const reconcileTimeout = 10 * time.Minute
+
+// Options configure the device reconciler.
+type Options struct {
+	Namespace      string
+	VerifyInterval time.Duration
+	// DryRun reads the devices and reports what would change, and writes nothing to them.
+	DryRun bool
+	// Events emits Kubernetes Events, which the embedded store does not have.
+	Events bool
+	// Threshold holds back the removal of many hand-written objects at once.
+	Threshold guard.Threshold
+	// Fleet says that this process only runs beside its devices: it reads services and reports, and retires nothing.
+	Fleet bool
+}
+
+// loop is the reconciler of one device.
+type loop struct {
+	Options
+	name   string
+	driver balancer.Driver
+	store  *objects.Client
+	log    logr.Logger
+
+	queue priorityqueue.PriorityQueue[string]
+	// queued is closed once queue is set.
+	queued chan struct{}
+	// retries paces each service that is not done yet.
+	retries workqueue.TypedRateLimiter[string]
+	// probe and changed wake the loops that watch the device and publish its status.
+	probe, changed chan struct{}
+
+	deletions deletions
+
+	mu     sync.Mutex
+	health health
+	paused bool
+	drift  driftLog
+	survey *balancer.Survey
+	// surveyed is false when the wanted services have changed since the last survey.
+	surveyed bool
+	// eventTimes holds the time of the oldest Marathon event that each service has yet to apply.
+	eventTimes map[string]time.Time
+}
+
+// Setup adds one controller for each driver.
+func Setup(mgr manager.Manager, drivers []balancer.Driver, opts Options) error {
+	var loops []*loop
+	for _, driver := range drivers {
+		facts := driver.Facts()
+		l := &loop{
+			Options: opts, name: facts.Name, driver: driver, eventTimes: map[string]time.Time{},
+			store:   objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-"+facts.Name),
+			log:     mgr.GetLogger().WithName("device").WithValues("device", facts.Name),
+			retries: workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, maxRetry),
+			queued:  make(chan struct{}), probe: make(chan struct{}, 1), changed: make(chan struct{}, 1),
+		}
+		startSeries(l.name)
+		err := builder.TypedControllerManagedBy[string](mgr).
+			Named(facts.Name).
+			WatchesRawSource(source.TypedFunc[string](l.takeQueue)).
+			WithLogConstructor(l.logger).
+			WithOptions(controller.TypedOptions[string]{
+				// While one worker writes status, the other keeps the device's one writer busy.
+				MaxConcurrentReconciles: cmp.Or(facts.Workers, 2),
+				RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, maxPassingRetry),
+				ReconciliationTimeout:   reconcileTimeout,
+			}).
+			Complete(l)
+		if err != nil {
+			return err
+		}
+		loops = append(loops, l)
+	}
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		if err := run(log.IntoContext(ctx, mgr.GetLogger().WithName("device")), mgr, loops, opts); ctx.Err() == nil {
+			return err
+		}
+		return nil
+	}))
+}
+
+func (l *loop) logger(name *string) logr.Logger {
+	if name == nil {
+		return l.log
+	}
+	return l.log.WithValues("service", *name)
+}
+
+func (l *loop) takeQueue(_ context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
+	var ok bool
+	if l.queue, ok = queue.(priorityqueue.PriorityQueue[string]); !ok {
+		return errors.New("the device reconciler needs the priority queue")
+	}
+	close(l.queued)
+	return nil
+}
+
+// run starts the loops once every device has its LoadBalancer, so that no service is called Ready on the word of one unit.
+func run(ctx context.Context, mgr manager.Manager, loops []*loop, opts Options) error {
+	store := objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer")
+	err := wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		done, err := register(ctx, store, loops, opts.Fleet)
+		if err != nil && ctx.Err() == nil {
+			log.FromContext(ctx).Error(err, "Cannot register the devices yet")
+			pause(ctx, time.Second, nil)
+		}
+		return done, nil
+	})
+	if err != nil {
+		return err
+	}
+	defer collectFrom(store)()
+	if opts.Events {
+		if err := emitEvents(ctx, mgr.GetCache(), mgr.GetEventRecorder("pacer")); err != nil {
+			return err
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, l := range loops {
+		group.Go(func() error { return l.run(log.IntoContext(ctx, l.log), mgr.GetCache()) })
+	}
+	return group.Wait()
+}
+
+// register reports whether the cache shows a LoadBalancer for each device, and none for a device that has left the settings.
+func register(ctx context.Context, store *objects.Client, loops []*loop, fleet bool) (done bool, err error) {
+	balancers, err := store.Balancers(ctx)
+	if err != nil {
+		return false, err
+	}
+	done = true
+	for _, lb := range balancers {
+		if !fleet && lb.Labels[FleetLabel] == "" && !slices.ContainsFunc(loops, func(l *loop) bool { return l.name == lb.Name }) {
+			if err := store.Delete(ctx, lb.DeepCopy()); client.IgnoreNotFound(err) != nil {
+				return false, fmt.Errorf("delete the LoadBalancer %s: %w", lb.Name, err)
+			}
+			done = false
+		}
+	}
+	for _, l := range loops {
+		i := slices.IndexFunc(balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Name == l.name })
+		if i >= 0 && describes(&balancers[i].Status, l.driver.Facts()) {
+			continue
+		}
+		if err := l.publish(ctx); err != nil {
+			return false, err
+		}
+		done = false
+	}
+	return done, nil
+}
+
+func (l *loop) run(ctx context.Context, informers cache.Informers) error {
+	select {
+	case <-l.queued:
+	case <-ctx.Done():
+		return nil
+	}
+	if err := l.watchStore(ctx, informers); err != nil {
+		return err
+	}
+	var running sync.WaitGroup
+	running.Go(func() { l.watchDevice(ctx) })
+	running.Go(func() { l.keepTidy(ctx) })
+	running.Go(func() { l.keepPublished(ctx) })
+	running.Wait()
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+	defer cancel()
+	if err := l.driver.Close(ctx, l.writable()); err != nil {
+		l.log.Error(err, "Could not leave the device cleanly")
+	}
+	// Records that the configuration is saved, so that the next start need not save it again.
+	if err := l.publish(ctx); err != nil {
+		l.log.Error(err, "Could not write the last status")
+	}
+	return nil
+}
+
+// pause waits for d or a wake-up, and reports whether ctx is still live.
+func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-wake:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+func wake(ch chan<- struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,207 @@
+package device
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/summary"
+)
+
+const (
+	tidyPeriod = 250 * time.Millisecond
+	// urgentRepairs of each verify rank as changes, so that churn cannot starve repair, nor a wiped device delay changes.
+	urgentRepairs = 20
+)
+
+// health is what is known of the device as a whole.
+type health struct {
+	// verified says that the driver has a model of the device, as of lastVerify.
+	verified   bool
+	lastVerify time.Time
+	// down is why the device cannot be used. unread is why the last verify failed although it answers.
+	down, unread error
+	pending      int32
+}
+
+// state is a snapshot for one reconcile.
+type state struct {
+	health
+	paused, dryRun bool
+}
+
+func (s state) writable() bool { return s.verified && s.down == nil && !s.paused && !s.dryRun }
+
+func (l *loop) state() state {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return state{l.health, l.paused, l.DryRun}
+}
+
+func (l *loop) writable() bool { return l.state().writable() }
+
+func reasonOf(err error) string {
+	if fault, ok := errors.AsType[*balancer.Fault](err); ok {
+		return fault.Reason
+	}
+	return v1alpha1.ReasonUnreachable
+}
+
+// watchDevice verifies on a timer, and probes whenever a write suggests that the device has gone.
+func (l *loop) watchDevice(ctx context.Context) {
+	var due time.Time
+	backoff := firstRetry
+	for ctx.Err() == nil {
+		if time.Now().Before(due) {
+			if err := l.driver.Probe(ctx); err != nil {
+				l.setDown(ctx, err)
+				due = time.Time{}
+			}
+		} else if started := time.Now(); l.verify(ctx) {
+			due, backoff = started.Add(wait.Jitter(l.VerifyInterval*9/10, 0.1)), firstRetry
+		} else {
+			backoff = min(2*backoff, maxPassingRetry)
+			pause(ctx, wait.Jitter(backoff/2, 1), nil)
+		}
+		pause(ctx, time.Until(due), l.probe)
+	}
+}
+
+func (l *loop) verify(ctx context.Context) (ok bool) {
+	before := l.state()
+	if before.down != nil {
+		if err := l.driver.Probe(ctx); err != nil {
+			l.setDown(ctx, err)
+			return false
+		}
+	}
+	if err := l.driver.Verify(ctx); err != nil {
+		l.verifyFailed(ctx, err)
+		return false
+	}
+	l.mu.Lock()
+	l.health = health{verified: true, lastVerify: time.Now(), pending: l.health.pending}
+	l.surveyed = false
+	l.mu.Unlock()
+	if !before.verified || before.down != nil || before.unread != nil {
+		l.log.Info("The device is verified", "version", l.driver.Facts().Version)
+	}
+	l.compare(ctx, !before.verified || before.down != nil)
+	up.WithLabelValues(l.name).Set(1)
+	lastVerify.WithLabelValues(l.name).SetToCurrentTime()
+	verifies.WithLabelValues(l.name).Inc()
+	wake(l.changed)
+	return true
+}
+
+// verifyFailed lets changes go on from the last model if the device still answers: a large read can fail where small writes work.
+func (l *loop) verifyFailed(ctx context.Context, err error) {
+	if ctx.Err() != nil {
+		return
+	}
+	countError(l.name, "verify")
+	if probeErr := l.driver.Probe(ctx); probeErr != nil {
+		l.setDown(ctx, probeErr)
+		return
+	}
+	before := l.state()
+	if !before.verified {
+		l.setDown(ctx, err)
+		return
+	}
+	if before.unread == nil {
+		l.log.Error(err, "Cannot verify the device; changes go on")
+	}
+	l.mu.Lock()
+	l.health.down, l.health.unread = nil, err
+	l.mu.Unlock()
+	up.WithLabelValues(l.name).Set(1)
+	if before.down != nil {
+		l.compare(ctx, true)
+	}
+	wake(l.changed)
+}
+
+func (l *loop) setDown(ctx context.Context, err error) {
+	if ctx.Err() != nil {
+		return
+	}
+	l.mu.Lock()
+	was := l.health.down
+	// One outage keeps its first wording, or each retry would rewrite the status.
+	changed := was == nil || reasonOf(was) != reasonOf(err)
+	if changed {
+		l.health.down = err
+	}
+	l.mu.Unlock()
+	up.WithLabelValues(l.name).Set(0)
+	if !changed {
+		return
+	}
+	l.log.Error(err, "Cannot use the device; what it has keeps serving", "reason", reasonOf(err))
+	for _, svc := range l.services(ctx) {
+		l.enqueue(prioritySweep, svc.Name)
+	}
+	wake(l.changed)
+}
+
+// compare queues the services that differ from the device or from their status, or all of them.
+func (l *loop) compare(ctx context.Context, all bool) {
+	state := l.state()
+	var urgent int
+	var blocked int32
+	services := l.services(ctx)
+	for i := range services {
+		obj := &services[i]
+		report := l.driver.Check(obj.Name)
+		priority := prioritySweep
+		if len(report.Pending) > 0 {
+			acting := state.writable() && !obj.Spec.Paused
+			if !acting {
+				blocked++
+			}
+			if report.Err == nil && report.Service.Generation == obj.Generation && summary.Accepted(obj, l.name) {
+				l.noteDrift(obj.Name, report.Pending)
+				if urgent++; urgent <= urgentRepairs {
+					priority = priorityChange
+				}
+			}
+			if acting {
+				l.enqueue(priority, obj.Name)
+				continue
+			}
+		}
+		if all || obj.Status.ObservedGeneration != obj.Generation || obj.Spec.State == v1alpha1.StateAbsent ||
+			!equality.Semantic.DeepEqual(obj.Status.Device(l.name), l.entry(obj, report, state)) {
+			l.enqueue(priority, obj.Name)
+		}
+	}
+	l.mu.Lock()
+	l.health.pending = blocked
+	l.mu.Unlock()
+	pending.WithLabelValues(l.name).Set(float64(blocked))
+}
+
+// keepTidy gives the driver its turns for deferred work.
+func (l *loop) keepTidy(ctx context.Context) {
+	failing := false
+	for pause(ctx, tidyPeriod, nil) {
+		if !l.writable() {
+			continue
+		}
+		err := l.driver.Tidy(ctx)
+		if err != nil && ctx.Err() == nil {
+			countError(l.name, "tidy")
+			wake(l.probe)
+			if !failing {
+				l.log.Error(err, "Deferred work on the device failed; will retry")
+			}
+		}
+		failing = err != nil
+	}
+}
