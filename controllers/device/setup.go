@@ -30,10 +30,10 @@ import (
 	"github.com/pacer-lb/pacer/internal/objects"
 )
 
-// +kubebuilder:rbac:groups=pacer.dev,namespace=pacer,resources=loadbalancerservices,verbs=get;list;watch;create;delete
-// +kubebuilder:rbac:groups=pacer.dev,namespace=pacer,resources=loadbalancers,verbs=get;list;watch;create;delete
-// +kubebuilder:rbac:groups=pacer.dev,namespace=pacer,resources=loadbalancerservices/status;loadbalancers/status,verbs=update
-// +kubebuilder:rbac:groups=events.k8s.io,namespace=pacer,resources=events,verbs=create;patch
+// +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancerservices,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancers,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancerservices/status;loadbalancers/status,verbs=update
+// +kubebuilder:rbac:groups=events.k8s.io,namespace=system,resources=events,verbs=create;patch
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=loadbalancerservices.pacer.dev,verbs=get
 
 // FleetLabel marks the LoadBalancer of a device that another process drives.
