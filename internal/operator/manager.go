@@ -26,6 +26,10 @@ import (
 	"github.com/pacer-lb/pacer/internal/settings"
 )
 
+// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=pacer,resources=leases,verbs=create
+// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=pacer,resources=leases,resourceNames=pacer,verbs=get;update
+// +kubebuilder:rbac:groups="",namespace=pacer,resources=events,verbs=create;patch
+
 // leaseName is the same for every installation, so that two in one namespace cannot both write.
 const leaseName = "pacer"
 

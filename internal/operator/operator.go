@@ -11,7 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/pacer-lb/pacer/bigip"
+	"github.com/pacer-lb/pacer/controllers/app"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/controllers/device"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/settings"
@@ -115,5 +117,19 @@ func (o *Operator) addControllers(mgr manager.Manager) error {
 	source := marathon.NewSource(o.marathon, marathon.NewResolver(marathon.ResolverOptions{}), marathon.SourceOptions{
 		VerifyInterval: s.Changes.VerifyInterval, StreamTimeout: s.Marathon.StreamTimeout, Group: labels.Group,
 	})
-	return mgr.Add(source)
+	if err := mgr.Add(source); err != nil {
+		return err
+	}
+	if err := app.Setup(mgr, source, app.Options{
+		Namespace: s.Store.Namespace, Labels: s.Labels.Options(), RequireApproval: s.Changes.RequireApproval, Threshold: s.Changes.Threshold,
+	}); err != nil {
+		return fmt.Errorf("set up the app reconciler: %w", err)
+	}
+	if err := device.Setup(mgr, o.drivers, device.Options{
+		Namespace: s.Store.Namespace, VerifyInterval: s.Changes.VerifyInterval, DryRun: s.Changes.DryRun,
+		Events: o.cluster != nil, Threshold: s.Changes.Threshold,
+	}); err != nil {
+		return fmt.Errorf("set up the device reconciler: %w", err)
+	}
+	return nil
 }
