@@ -133,7 +133,7 @@ func WebApp(id string, instances int, at netip.AddrPort) marathonsim.App {
 // ObjectPath returns the full path of the pool and virtual server for an app's first port.
 func ObjectPath(app marathonsim.AppState) string {
 	name := strings.ReplaceAll(strings.TrimPrefix(app.ID, "/"), "/", "_")
-	return fmt.Sprintf("/%s/%s_%d", app.Labels["F5_PARTITION"], name, app.ServicePorts[0])
+	return fmt.Sprintf("/%s/%s_%s", app.Labels["F5_PARTITION"], name, cmp.Or(app.Labels["F5_0_PORT"], strconv.Itoa(app.ServicePorts[0])))
 }
 
 // InStep fails unless the pool of each app's first port holds exactly the app's tasks.
