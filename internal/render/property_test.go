@@ -94,6 +94,24 @@ func TestOrderDoesNotMatter(t *testing.T) {
 	})
 }
 
+func TestRepeatedIDsGiveDistinctObjectsInAnyOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		apps := slices.Concat(estates.Draw(t, "apps"), estates.Draw(t, "again"))
+		shuffled := rapid.Permutation(append(apps, apps[0])).Draw(t, "shuffled")
+		if diff := cmp.Diff(printed(t, apps, mesos), printed(t, shuffled, mesos)); diff != "" {
+			t.Fatal(diff)
+		}
+		objects, _ := Objects(apps, mesos)
+		seen := map[string]bool{}
+		for _, object := range objects {
+			if seen[object.Name] {
+				t.Fatalf("two objects are called %s", object.Name)
+			}
+			seen[object.Name] = true
+		}
+	})
+}
+
 func TestABadServiceChangesNoOther(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		apps := estates.Draw(t, "apps")

@@ -34,20 +34,13 @@ func (r Report) String() string {
 // Objects returns the object of each valid service and the problems of all, both in the order
 // of app id and port, whatever the order of apps. Host names must already be resolved.
 func Objects(apps []*marathon.App, opts labels.Options) ([]v1alpha1.LoadBalancerService, []Report) {
-	groups := map[string][]*marathon.App{}
-	for _, app := range apps {
-		group := labels.Group(app)
-		groups[group] = append(groups[group], app)
-	}
-	var services []labels.Service
-	for _, group := range groups {
-		services = append(services, labels.Services(group, opts)...)
-	}
-	slices.SortFunc(services, func(a, b labels.Service) int {
+	services := servicesOf(apps, opts)
+	slices.SortStableFunc(services, func(a, b labels.Service) int {
 		return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.PortIndex, b.PortIndex))
 	})
 	settleNames(services)
 	settleAddresses(services)
+	settleObjectNames(services)
 
 	var objects []v1alpha1.LoadBalancerService
 	var reports []Report

@@ -2,13 +2,12 @@
 package files
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -20,13 +19,13 @@ import (
 const sizeLimit = 256 << 20
 
 // Load returns the apps in a file, or in the .json, .yaml and .yml files at any depth of a
-// folder, sorted by id. An app of the wrong shape, or with two different definitions, has Err set.
+// folder, sorted by id. An app of the wrong shape has Err set. An id may come more than once.
 func Load(path string) ([]*marathon.App, error) {
 	paths, err := list(path)
 	if err != nil {
 		return nil, err
 	}
-	found := collection{}
+	var found []*marathon.App
 	for _, path := range paths {
 		text, err := textfile.Read(path, sizeLimit)
 		if err != nil {
@@ -36,11 +35,11 @@ func Load(path string) ([]*marathon.App, error) {
 		if isYAML(path) {
 			parse = parseYAML
 		}
-		if err := parse(path, text, found); err != nil {
+		if err := parse(path, text, &found); err != nil {
 			return nil, err
 		}
 	}
-	return found.apps(), nil
+	return sorted(found), nil
 }
 
 // Read is Load for a stream of JSON, which errors call name.
@@ -49,11 +48,11 @@ func Read(name string, r io.Reader) ([]*marathon.App, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	found := collection{}
-	if err := parseJSON(name, text, found); err != nil {
+	var found []*marathon.App
+	if err := parseJSON(name, text, &found); err != nil {
 		return nil, err
 	}
-	return found.apps(), nil
+	return sorted(found), nil
 }
 
 func isYAML(path string) bool {
@@ -98,27 +97,7 @@ func list(root string) ([]string, error) {
 	return paths, nil
 }
 
-// definition is an app with the place it was found, which is only worked out for a message.
-type definition struct {
-	app   *marathon.App
-	place func() string
-}
-
-// collection holds every definition of each id.
-type collection map[marathon.AppID][]definition
-
-func (c collection) apps() []*marathon.App {
-	apps := make([]*marathon.App, 0, len(c))
-	for _, id := range slices.Sorted(maps.Keys(c)) {
-		first := c[id][0]
-		app := first.app
-		// To pick one of two definitions would make the result depend on their order.
-		if i := slices.IndexFunc(c[id][1:], func(d definition) bool { return !reflect.DeepEqual(d.app, app) }); i >= 0 {
-			app = &marathon.App{ID: id, Err: fmt.Errorf("it has different definitions at %s and %s", first.place(), c[id][i+1].place())}
-		} else if app.Err != nil {
-			app.Err = fmt.Errorf("%s: %w", first.place(), app.Err)
-		}
-		apps = append(apps, app)
-	}
+func sorted(apps []*marathon.App) []*marathon.App {
+	slices.SortStableFunc(apps, func(a, b *marathon.App) int { return cmp.Compare(a.ID, b.ID) })
 	return apps
 }

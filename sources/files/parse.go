@@ -18,13 +18,13 @@ const maxDepth = 64
 
 // document is one top-level value of a file.
 type document struct {
-	found collection
+	found *[]*marathon.App
 	// place returns FILE:LINE for a part of the value.
 	place func(part []byte) string
 }
 
 // parseJSON takes several values in a row too, which is what jq prints.
-func parseJSON(name string, text []byte, found collection) error {
+func parseJSON(name string, text []byte, found *[]*marathon.App) error {
 	var newlines []int
 	for i, c := range text {
 		if c == '\n' {
@@ -59,7 +59,7 @@ func parseJSON(name string, text []byte, found collection) error {
 	}
 }
 
-func parseYAML(name string, text []byte, found collection) error {
+func parseYAML(name string, text []byte, found *[]*marathon.App) error {
 	dec := yaml.NewDecoder(bytes.NewReader(text))
 	for values := 0; ; {
 		var node yaml.Node
@@ -139,6 +139,9 @@ func (d document) walk(value json.RawMessage, parent string, depth int) error {
 		return fail(err.Error())
 	}
 	app.ID = marathon.ParseAppID(id)
-	d.found[app.ID] = append(d.found[app.ID], definition{app, func() string { return d.place(value) }})
+	if app.Err != nil {
+		app.Err = fmt.Errorf("%s: %w", d.place(value), app.Err)
+	}
+	*d.found = append(*d.found, app)
 	return nil
 }

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/internal/settings"
+	"github.com/pacer-lb/pacer/sources/files"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+const fromUsage = "`source` of the apps: a file, a folder, - for standard input, or the URL of Marathon"
+
+// listingPath lets people give the URL that they would hand to curl.
+var listingPath = regexp.MustCompile(`/v2/apps/?(\?embed=[a-zA-Z.]+(&embed=[a-zA-Z.]+)*)?$`)
+
+// loadApps returns the labelled apps that --from names, with their hosts resolved.
+func loadApps(cmd *cobra.Command, from string, auth *settings.MarathonAuth, opts labels.Options) ([]*marathon.App, error) {
+	var apps []*marathon.App
+	var err error
+	switch {
+	case from == "":
+		return nil, usageError{errors.New("--from is required")}
+	case from == "-":
+		apps, err = files.Read("standard input", cmd.InOrStdin())
+	case strings.Contains(from, "://"):
+		apps, err = fetchApps(cmd.Context(), auth.Config(listingPath.ReplaceAllString(from, "")), opts)
+	default:
+		apps, err = files.Load(from)
+	}
+	if err != nil {
+		return nil, err
+	}
+	apps = slices.DeleteFunc(apps, func(app *marathon.App) bool { return !labels.Labelled(app, opts) })
+	marathon.NewResolver(marathon.ResolverOptions{}).Resolve(cmd.Context(), apps...)
+	return apps, cmd.Context().Err()
+}
+
+// fetchApps reads what the operator would: the listing, and the definitions of older tasks.
+func fetchApps(ctx context.Context, config marathon.Config, opts labels.Options) ([]*marathon.App, error) {
+	client, err := marathon.NewClient(config)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	apps, err := client.Apps(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list apps: %w", err)
+	}
+	for _, app := range apps {
+		if !labels.Labelled(app, opts) {
+			continue
+		}
+		app.OldVersions = map[string]*marathon.App{}
+		for _, version := range app.NeededVersions() {
+			if app.OldVersions[version], err = client.AppVersion(ctx, app.ID, version); err != nil {
+				return nil, fmt.Errorf("read version %q of %q: %w", version, app.ID, err)
+			}
+		}
+	}
+	return apps, nil
+}
