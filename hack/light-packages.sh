@@ -5,5 +5,5 @@ set -euo pipefail
 
 module=$(go list -m)
 go list -test -f '{{.ImportPath}} {{join .Deps " "}}' ./... |
-	awk -v store="$module/internal/store/embedded" -v e2e="$module/hack/e2e" '
-		$1 ~ /\.test$/ && !index($0, store) && index($1, e2e) != 1 { sub(/\.test$/, "", $1); print $1 }'
+	awk -v store="$module/internal/store/embedded" -v harness="$module/hack/harness" '
+		$1 ~ /\.test$/ && !index($0, store) && !index($0, harness) { sub(/\.test$/, "", $1); print $1 }'
