@@ -49,7 +49,7 @@ func TestAnEventThatTrailsItsReadCostsNoListing(t *testing.T) {
 
 func TestASmallLossNeedsBothReads(t *testing.T) {
 	scenario(t, fleet(12), func(w *world) {
-		rest := append(fleet(12)[2:], web("/app1", 1010))
+		rest := slices.Concat(fleet(12)[2:], apps{web("/app1", 1010)})
 		down := errors.New("503")
 		w.src.locked(func() { w.src.listErr, w.src.readErr = down, down })
 		w.src.become(rest...)
