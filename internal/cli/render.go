@@ -15,8 +15,8 @@ import (
 func init() { register(newRenderCommand) }
 
 var renderFormats = map[string]func(io.Writer, []v1alpha1.LoadBalancerService) error{
-	"yaml": render.WriteYAML,
-	"json": render.WriteList,
+	"yaml":     render.WriteYAML,
+	formatJSON: render.WriteList,
 	"bigip": func(w io.Writer, objects []v1alpha1.LoadBalancerService) error {
 		return render.WriteJSON(w, bigip.Render(objects))
 	},
@@ -24,24 +24,22 @@ var renderFormats = map[string]func(io.Writer, []v1alpha1.LoadBalancerService) e
 
 func newRenderCommand() *cobra.Command {
 	var (
-		from, output string
-		strict       bool
-		scope        settings.Labels
-		auth         settings.MarathonAuth
+		from   string
+		output *outputFormat
+		strict bool
+		scope  settings.Labels
+		auth   settings.MarathonAuth
 	)
 	cmd := &cobra.Command{
 		Use:   "render --from FILE|URL|- --partition NAME",
 		Short: "Print what pacer makes of some apps, with no store or device",
 		Long: "Print the LoadBalancerService objects that the apps' labels give, and their problems on standard error.\n\n" +
-			"A file holds a saved /v2/apps reply, a list of apps, one app or a group, as JSON or YAML.",
+			"A file holds a saved /v2/apps reply, a list of apps, one app or a group, as JSON or YAML.\n" +
+			"-o bigip prints what the device would hold instead.",
 		Example: `  pacer render --from apps/ --partition mesos --strict
   pacer render --from http://marathon:8080 --partition mesos -o bigip`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			write, ok := renderFormats[output]
-			if !ok {
-				return usageError{fmt.Errorf("--output: %q must be yaml, json or bigip", output)}
-			}
 			opts := scope.Options()
 			apps, err := loadApps(cmd, from, &auth, opts)
 			if err != nil {
@@ -54,7 +52,7 @@ func newRenderCommand() *cobra.Command {
 			for _, report := range reports {
 				cmd.PrintErrln(report)
 			}
-			if err := write(cmd.OutOrStdout(), objects); err != nil {
+			if err := renderFormats[output.name](cmd.OutOrStdout(), objects); err != nil {
 				return err
 			}
 			if strict && len(reports) > 0 {
@@ -64,7 +62,7 @@ func newRenderCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&from, "from", "", fromUsage)
-	cmd.Flags().StringVarP(&output, "output", "o", "yaml", "`format`: yaml or json for the objects, bigip for what the device would hold")
+	output = outputFlag(cmd, "yaml", formatJSON, "bigip")
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 if any app has a problem")
 	bind(cmd, &scope, &auth)
 	return cmd

@@ -119,7 +119,7 @@ func TestLimits(t *testing.T) {
 
 func TestSSLProfile(t *testing.T) {
 	for value, want := range map[string]v1alpha1.Path{
-		"Common/a": "/Common/a", " /Common/a\n": "/Common/a", "": "", "a": "", "/a": "", "a/": "", "a/b/c": "", "//a/b": "",
+		"Common/a": "/Common/a", "/Common/a\r\n": "/Common/a", "": "", "a": "", "/a": "", "a/": "", "a/b/c": "", "//a/b": "",
 	} {
 		got := servicesOf(newApp(t, "/a", `"ports":[1]`, "F5_0_BIND_ADDR=::1", "F5_0_SSL_PROFILE="+value))[0]
 		var profile v1alpha1.Path
