@@ -144,7 +144,10 @@ func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
 				err, memberErr = memberErr, nil
 			}
 		case in == listenerPhase && len(steps) > 1:
-			err = j.commit(ctx, steps)
+			// Some versions will not release a node and delete it in one transaction.
+			if err = j.commit(ctx, steps); len(p.carried) > 0 && icontrol.HasCode(err, icontrol.CodeNodeInUse) {
+				err = j.breakThenMake(ctx, p, steps)
+			}
 		case in == listenerPhase:
 			if err = j.write(ctx, steps[0]); icontrol.HasCode(err, icontrol.CodeDestinationTaken) {
 				err = j.displace(ctx, p, steps[0], err)

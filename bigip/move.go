@@ -63,38 +63,76 @@ func (j *job) ring() []*job {
 }
 
 // displace handles a listener refused because the service's own old one is in the way, where
-// one of the two is an iApp and so cannot be part of a transaction. The old one is put back if the new one fails.
+// one of the two is an iApp and so cannot be part of a transaction.
 func (j *job) displace(ctx context.Context, p *planner, create step, refusal error) error {
+	named := strings.FieldsFunc(refusal.Error(), func(r rune) bool { return strings.ContainsRune(" ()", r) })
 	i := slices.IndexFunc(p.steps[cleanupPhase], func(s step) bool {
-		if s.kind == icontrol.IApps {
-			return strings.Contains(refusal.Error(), strings.TrimSuffix(s.path, nameOf(s.path)))
-		}
-		return s.kind == icontrol.Virtuals && slices.Contains(strings.Fields(strings.NewReplacer(". ", " ", ".)", " ").Replace(refusal.Error())), s.path)
+		return slices.ContainsFunc(named, func(word string) bool {
+			if s.kind == icontrol.IApps {
+				return strings.HasPrefix(word, strings.TrimSuffix(s.path, nameOf(s.path)))
+			}
+			return s.kind == icontrol.Virtuals && strings.TrimSuffix(word, ".") == s.path
+		})
 	})
-	if i < 0 || j.displaced {
+	if i < 0 {
 		return refusal
 	}
-	j.displaced = true
-	remove := p.steps[cleanupPhase][i]
+	return j.breakThenMake(ctx, p, []step{p.steps[cleanupPhase][i], create})
+}
+
+// breakThenMake runs deletions and creations that the device will not take as a transaction,
+// and undoes them if one is refused. That leaves a short gap, so each generation gets one try.
+func (j *job) breakThenMake(ctx context.Context, p *planner, steps []step) error {
+	if j.gapRefusal != nil {
+		return j.gapRefusal
+	}
+	undo := make([]step, len(steps))
 	j.mu.Lock()
-	restore := step{action: balancer.Create, key: remove.key, mark: new(p.mark(remove.key))}
-	switch old := j.model.objects[remove.key].(type) {
-	case *icontrol.IApp:
-		restore.body = asWritten(old)
-	case *icontrol.Virtual:
-		body := *old
-		body.Meta = icontrol.Meta{Name: old.Name, Partition: old.Partition, Description: old.Description}
-		body.Profiles, body.ProfilesReference.Items, body.PoliciesReference.Items = old.ProfilesReference.Items, nil, nil
-		restore.body = &body
+	for i, s := range steps {
+		if undo[i] = (step{action: balancer.Delete, key: s.key}); s.action == balancer.Delete {
+			undo[i] = p.restoration(s.key)
+		}
 	}
 	j.mu.Unlock()
-
-	if err := j.write(ctx, remove); err != nil {
+	for i, s := range steps {
+		err := j.write(ctx, s)
+		if icontrol.NotFound(err) && s.action == balancer.Delete || (err != nil && !icontrol.Refused(err)) {
+			return err // What the device now has is unknown; the next plan goes forward from there.
+		} else if err == nil {
+			continue
+		}
+		j.gapRefusal = err
+		for _, back := range slices.Backward(undo[:i]) {
+			err = errors.Join(err, j.write(ctx, back))
+		}
 		return err
 	}
-	err := j.write(ctx, create)
-	if icontrol.Refused(err) && !outdated(err) {
-		return errors.Join(err, j.write(ctx, restore))
+	return nil
+}
+
+// restoration returns the step that would make an object again as it is now.
+func (p *planner) restoration(k key) step {
+	s := step{action: balancer.Create, key: k, mark: new(p.mark(k))}
+	old := p.model.objects[k]
+	meta := icontrol.Meta{Name: nameOf(k.path), Partition: partitionOf(k.path), Description: old.Common().Description}
+	switch old := old.(type) {
+	case *icontrol.IApp:
+		s.body = asWritten(old)
+	case *icontrol.Virtual:
+		body := *old
+		body.Meta, body.Destination = meta, joinPort(fullPath(meta.Partition, p.model.sockets[k.path].ip.String()), p.model.sockets[k.path].port)
+		body.Profiles, body.ProfilesReference.Items, body.PoliciesReference.Items = old.ProfilesReference.Items, nil, nil
+		s.body = &body
+	case *icontrol.Pool:
+		body := &icontrol.Pool{Meta: meta, LoadBalancingMode: old.LoadBalancingMode, Monitor: strings.TrimSpace(old.Monitor)}
+		for _, path := range p.model.memberPaths(k.path) {
+			body.Members = append(body.Members, icontrol.Member{Meta: icontrol.Meta{Name: nameOf(path), Partition: partitionOf(path)}})
+		}
+		s.body = body
+	case *icontrol.Node:
+		s.body, s.mark = &icontrol.Node{Meta: meta, Address: old.Address}, &mark{owner: p.options.owner}
+	case *icontrol.VirtualAddress:
+		s.body, s.mark = &icontrol.VirtualAddress{Meta: meta, Address: old.Address, AutoDelete: old.AutoDelete}, nil
 	}
-	return err
+	return s
 }

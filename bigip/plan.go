@@ -103,7 +103,8 @@ type planner struct {
 	swapping bool
 
 	// planned holds the objects that a step creates or deletes.
-	planned map[key]balancer.Action
+	planned  map[key]balancer.Action
+	newNodes map[ip]bool
 	// carried are nodes that must follow the service into another partition.
 	carried []key
 }

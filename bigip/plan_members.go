@@ -192,6 +192,13 @@ func (p *planner) nodeFor(pool string, at ip) (path string, ok bool) {
 	if p.planned[k] != "" || p.refusedSteps[k] {
 		return k.path, !p.refusedSteps[k]
 	}
+	if p.newNodes[at] {
+		return "", false // It goes to the serving pool's partition first, and is carried from there.
+	}
+	if p.newNodes == nil {
+		p.newNodes = map[ip]bool{}
+	}
+	p.newNodes[at] = true
 	in := memberPhase
 	if exists {
 		in, p.carried = listenerPhase, append(p.carried, existing)

@@ -68,6 +68,7 @@ func (p *planner) planPool() {
 	if have == nil {
 		body := d.body.(*icontrol.Pool)
 		var names []string
+		before := len(p.steps[memberPhase])
 		for _, m := range p.Members {
 			if !joins(m) {
 				continue
@@ -77,6 +78,11 @@ func (p *planner) planPool() {
 			}
 		}
 		d.differs("members", "", list(names))
+		if p.refusal != nil && len(p.ownedOf(icontrol.Pools)) > 0 {
+			// Half a pool in another partition would take nodes that the serving one needs.
+			p.steps[memberPhase] = p.steps[memberPhase][:before]
+			return
+		}
 	}
 	if len(p.carried) == 0 {
 		p.write(poolPhase, k, d)

@@ -19,8 +19,8 @@ type want struct {
 
 	// refused services lose ties, so that one that cannot work blocks no other.
 	refused bool
-	// displaced says that this generation has had its one try at replacing a listener without a transaction.
-	displaced   bool
+	// gapRefusal is how this generation's one try at replacing a listener without a transaction failed.
+	gapRefusal  error
 	connections map[endpoint]int64
 }
 

@@ -19,6 +19,7 @@ const (
 	CodeOtherPartition   = "01070726"
 	CodeMonitorMissing   = "01070022"
 	CodeMonitorInUse     = "01070083"
+	CodeNodeInUse        = "01070110"
 	CodePoolInUse        = "01070265"
 )
 
