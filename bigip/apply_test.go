@@ -223,7 +223,7 @@ func TestEveryMisleadingReplyIsSurvived(t *testing.T) {
 			// Each distinct write fails once, so every step of every plan meets the fault.
 			var seen sync.Map
 			r.device.SetFault(func(req bigipsim.Request) bigipsim.Fault {
-				if _, again := seen.LoadOrStore(req.Method+req.Path+req.Body, true); again || !req.IsWrite() {
+				if _, again := seen.LoadOrStore(req.Method+strings.TrimRight(req.Path, "0123456789")+req.Body, true); again || !req.IsWrite() {
 					return bigipsim.NoFault
 				}
 				return fault

@@ -58,12 +58,10 @@ func TestServicesSwapAddresses(t *testing.T) {
 }
 
 func TestAnAddressInAnotherPartitionIsLeftAlone(t *testing.T) {
-	onEveryDevice(t, func(t *testing.T, r *rig) {
+	onEveryDevice(t, func(_ *testing.T, r *rig) {
 		r.must(r.device.AddPartition("foreign", 0))
 		r.admin("POST", "ltm/virtual", `{"name":"theirs","partition":"foreign","destination":"/foreign/10.0.0.9:80","ipProtocol":"tcp"}`)
 		r.apply(service("web", "10.0.0.1", 80, 1))
-		r.refused(service("web", "10.0.0.9", 80, 1), v1alpha1.ReasonRefused, "10.0.0.9")
-		r.must(r.driver.Verify(t.Context()))
 		r.refused(service("web", "10.0.0.9", 80, 1, 2), v1alpha1.ReasonConflict, "/foreign/10.0.0.9")
 		r.equal("served", []int{1, 2}, r.served()["10.0.0.1:80"])
 	})

@@ -96,10 +96,13 @@ func (p *planner) moveAside(k key, wanted socket, otherPartition bool) *balancer
 		return conflict("the address %s is used by %s in another partition", wanted.addr, k)
 	case holder == nil || holder.Name == p.Name:
 		return conflict("%s is taken by %s", wanted.endpoint, k)
-	case holder.Paused || holder.refused || (!holder.leaving && (holder.desired == nil || p.staysOn(holder.desired, wanted))):
+	case holder.Paused || (!holder.leaving && (holder.desired == nil || p.staysOn(holder.desired, wanted))):
 		return conflict("%s is taken by service %s (%s)", wanted.endpoint, holder.Name, k)
 	case !p.swapping:
 		p.waitFor = holder.Name
+		if holder.refused {
+			return conflict("%s is taken by service %s, whose own move is blocked", wanted.endpoint, holder.Name)
+		}
 		return balancer.Refuse(v1alpha1.ReasonProgressing, "waiting for service %s to leave %s", holder.Name, wanted.endpoint)
 	}
 	return nil

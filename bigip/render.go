@@ -73,8 +73,26 @@ type IApp struct {
 
 // MemberTable is an iApp's table of members.
 type MemberTable struct {
-	v1alpha1.IAppMemberTable
+	Name    string   `json:"name"`
+	Columns []Column `json:"columns"`
 	Members []Member `json:"members"`
+}
+
+// Column has a kind or a value, which may be empty.
+type Column struct {
+	Name  string                  `json:"name"`
+	Kind  v1alpha1.IAppColumnKind `json:"kind,omitempty"`
+	Value *string                 `json:"value,omitempty"`
+}
+
+func memberTable(spec *v1alpha1.IAppMemberTable, members []Member) *MemberTable {
+	table := &MemberTable{Name: spec.Name, Columns: make([]Column, len(spec.Columns)), Members: members}
+	for i, column := range spec.Columns {
+		if table.Columns[i] = (Column{Name: column.Name, Kind: column.Kind}); column.Kind == "" {
+			table.Columns[i].Value = &column.Value
+		}
+	}
+	return table
 }
 
 // Render returns what the services would put on an empty device. Names and addresses must not clash.
@@ -110,7 +128,7 @@ func (p *PartitionConfig) add(d *desired, wanted []balancer.Member) {
 	if d.iapp != nil {
 		app := IApp{Name: d.name, Template: d.iapp.Template, Variables: d.iapp.Variables, Options: d.iapp.Options, Tables: d.iapp.Tables}
 		if d.iapp.MemberTable != nil {
-			app.PoolMemberTable = &MemberTable{*d.iapp.MemberTable, members}
+			app.PoolMemberTable = memberTable(d.iapp.MemberTable, members)
 		}
 		p.IApps = append(p.IApps, app)
 		return

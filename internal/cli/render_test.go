@@ -127,7 +127,7 @@ func canonicalJSON(key string, value any) any {
 	switch v := value.(type) {
 	case map[string]any:
 		for name := range v {
-			if v[name] = canonicalJSON(name, v[name]); v[name] == nil || (v[name] == "" && key != "variables" && key != "options") {
+			if v[name] = canonicalJSON(name, v[name]); v[name] == nil {
 				delete(v, name)
 			}
 		}
