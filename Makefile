@@ -28,11 +28,12 @@ build: ## Build bin/pacer
 
 .PHONY: demo
 demo: build ## Run pacer against the simulators until Ctrl-C; ONCE=1 exits by itself
-	ONCE='$(ONCE)' go run ./hack/demo
+	go build -o bin/demo ./hack/demo
+	@PACER_BINARY=bin/pacer exec bin/demo $(if $(filter-out 0,$(ONCE)),-once)
 
 .PHONY: test
-test: ## Run the tests; needs only Go (PACKAGES and TESTFLAGS narrow it)
-	go test -timeout 20m $(TESTFLAGS) $(PACKAGES)
+test: build ## Run the tests; needs only Go (PACKAGES and TESTFLAGS narrow it)
+	PACER_BINARY='$(CURDIR)/bin/pacer' go test -timeout 20m $(TESTFLAGS) $(PACKAGES)
 
 ##@ Checks
 

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/pacer-lb/pacer/internal/audit"
+	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/store"
+)
+
+func (d *demo) suggest() {
+	const curl = "curl -s --noproxy '*'"
+	d.heading("Try these in another terminal, in this directory")
+	for _, line := range []string{
+		"export KUBECONFIG='" + store.KubeconfigPath(d.Pacer.DataDir()) + "'",
+		"kubectl get lbs,lb",
+		"kubectl describe lbs",
+		"kubectl apply -f config/samples/members-from-app.yaml",
+		"",
+		"# Fetch through the virtual server, scale the app, and read the pool from the BIG-IP",
+		curl + " " + d.webURL,
+		curl + ` -X PUT -H 'Content-Type: application/json' -d '{"instances": 6}' ` + d.Marathon.URL() + "/v2/apps" + web,
+		curl + " -k -u admin:admin " + d.BigIP.URL() + d.poolURL() + "/members",
+		"",
+		"# Metrics and the log",
+		curl + " http://" + d.Pacer.Metrics.String() + "/metrics | grep ^pacer_",
+		"cat '" + d.Pacer.LogFile() + "'",
+	} {
+		d.say("%s", line)
+	}
+	d.heading("pacer's writes to the BIG-IP appear here. Ctrl-C ends the demo.")
+}
+
+func (d *demo) follow(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-d.Pacer.Process().Done():
+			return errors.New("pacer ended")
+		case <-time.After(200 * time.Millisecond):
+		}
+		if err := d.showWrites(); err != nil {
+			return err
+		}
+	}
+}
+
+// showWrites prints what the audit log has gained.
+func (d *demo) showWrites() error {
+	entries, err := d.auditEntries()
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries[d.shown:] {
+		line := fmt.Sprintf("pacer: %s %s", entry.Action, entry.Object())
+		for _, field := range entry.Fields {
+			if entry.Action == balancer.Update {
+				line += fmt.Sprintf(", %s from %s to %s", field.Name, field.Before, field.After)
+			}
+		}
+		if entry.Result != audit.Done {
+			line += fmt.Sprintf(" (%s: %s)", entry.Result, entry.Error)
+		}
+		d.say("%s", line)
+	}
+	d.shown = len(entries)
+	return nil
+}
+
+func (d *demo) auditEntries() (entries []audit.Entry, err error) {
+	text, err := os.ReadFile(filepath.Join(d.Pacer.Dir, auditFile))
+	if err != nil {
+		return nil, err
+	}
+	for line := range strings.Lines(string(text)) {
+		if !strings.HasSuffix(line, "\n") {
+			break // It is being written.
+		}
+		var entry audit.Entry
+		if err := json.Unmarshal([]byte(line), &entry); err != nil {
+			return nil, fmt.Errorf("read the audit log: %w", err)
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
