@@ -68,11 +68,12 @@ func (s *Source) dispatch(kind string, e *event, w want) error {
 	case kind == eventAppTerminated:
 		s.ended.announceApp(id)
 		w.announced = true
-	case kind == eventStatusUpdate && endedState(e.TaskStatus):
+	// Marathon may drop a lost task at once, with no further word. While it is listed, it stays a member.
+	case kind == eventStatusUpdate && (endedState(e.TaskStatus) || e.TaskStatus == "TASK_LOST" || e.TaskStatus == "TASK_UNREACHABLE"):
 		s.ended.tasks.set(e.TaskID, struct{}{})
 		w.announced, w.priority = true, priorityDeath
-	case kind == eventStatusUpdate && (e.TaskStatus == "TASK_LOST" || e.TaskStatus == "TASK_UNREACHABLE"):
-		w.priority = priorityDeath // Marathon may drop it at once.
+	case kind == eventStatusUpdate && e.TaskStatus == "TASK_RUNNING":
+		s.ended.tasks.remove(e.TaskID)
 	case kind == eventInstanceChanged && endedCondition(e.Condition):
 		w.suspects = tasksOfInstance(s.cache.apps[id].app, e.InstanceID)
 		w.announced, w.priority = true, priorityDeath

@@ -46,8 +46,8 @@ func (s *Source) AppEnded(id AppID) bool {
 	return ok
 }
 
-// TaskEnded reports whether Marathon announced, in the last hour, that the task ended or
-// is being killed. Being lost or unreachable is no end.
+// TaskEnded reports whether Marathon announced, in the last hour, that the task ended, is
+// being killed or is out of contact, any of which explains its absence from a later read.
 func (s *Source) TaskEnded(taskID string) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()

@@ -226,7 +226,10 @@ func TestAnInstanceEventEndsOnlyTheTaskThatLeft(t *testing.T) {
 			m.send(t, eventInstanceChanged, `{"runSpecId":"/a","instanceId":"a.instance-1","condition":"Failed"}`)
 		}
 		m.send(t, eventInstanceChanged, `{"runSpecId":"/a","instanceId":"a.marathon-9","condition":"Killed"}`)
-		m.touch(t, "/a", "TASK_UNREACHABLE")
+		if m.touch(t, "/a", "TASK_UNREACHABLE"); !r.TaskEnded("t") {
+			t.Error("the loss of an agent would count as unannounced")
+		}
+		m.touch(t, "/a", "TASK_RUNNING")
 		for id, want := range map[string]bool{"a.instance-1._app.1": true, "a.instance-1._app.2": false, "a.9": true, "t": false} {
 			if r.TaskEnded(id) != want {
 				t.Errorf("%s: ended should be %v", id, want)
