@@ -26,9 +26,9 @@ import (
 	"github.com/pacer-lb/pacer/internal/settings"
 )
 
-// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=pacer,resources=leases,verbs=create
-// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=pacer,resources=leases,resourceNames=pacer,verbs=get;update
-// +kubebuilder:rbac:groups="",namespace=pacer,resources=events,verbs=create;patch
+// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=system,resources=leases,verbs=create
+// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=system,resources=leases,resourceNames=pacer,verbs=get;update
+// +kubebuilder:rbac:groups="",namespace=system,resources=events,verbs=create;patch
 
 // leaseName is the same for every installation, so that two in one namespace cannot both write.
 const leaseName = "pacer"
@@ -72,7 +72,7 @@ func (o *Operator) newManager(ctx context.Context, config *rest.Config) (manager
 	if err != nil {
 		return nil, err
 	}
-	return mgr, addProbes(ctx, mgr)
+	return mgr, errors.Join(addProbes(ctx, mgr), mgr.Add(manager.RunnableFunc(reportLeading)))
 }
 
 // addProbes makes neither probe depend on Marathon, a device or the lease: a restart would
