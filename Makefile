@@ -15,6 +15,7 @@ TESTFLAGS ?=
 TOOLS := $(CURDIR)/bin/tools
 CONTROLLER_GEN := $(TOOLS)/controller-gen
 GOLANGCI_LINT := $(TOOLS)/golangci-lint
+TEST_TOOLS := haproxy etcd helm kubectl kube-apiserver
 
 ##@ Everyday
 
@@ -34,6 +35,8 @@ demo: build ## Run pacer against the simulators until Ctrl-C; ONCE=1 exits by it
 .PHONY: test
 test: build ## Run the tests; needs only Go (PACKAGES and TESTFLAGS narrow it)
 	PACER_BINARY='$(CURDIR)/bin/pacer' go test -timeout 20m $(TESTFLAGS) $(PACKAGES)
+	@missing=$$(PATH='$(TOOLS)':$$PATH; for tool in $(TEST_TOOLS); do command -v $$tool >/dev/null || printf ' %s' $$tool; done); \
+	[[ -z $$missing ]] || echo "Skipped the tests that need$$missing: run \`make tools\`."
 
 ##@ Checks
 
@@ -65,16 +68,20 @@ generate: controller-gen ## Write the deep-copy code and the flag reference
 	go test ./internal/settings -run '^TestFlagReference$$' -update
 
 .PHONY: manifests
-manifests: controller-gen ## Write the CRDs
+manifests: controller-gen ## Write the CRDs, the operator's role and the chart's copies
 	'$(CONTROLLER_GEN)' crd paths=./api/... output:crd:dir=config/crd
+	'$(CONTROLLER_GEN)' rbac:roleName=pacer paths=./controllers/... paths=./internal/operator output:rbac:dir=config/rbac
+	$(MAKE) --no-print-directory chart-files
 
 ##@ Tools
 
-.PHONY: tools
-tools: controller-gen golangci-lint ## Install the pinned tools into bin/tools
+TOOL_NAMES := controller-gen golangci-lint $(TEST_TOOLS)
 
-.PHONY: controller-gen golangci-lint
-controller-gen golangci-lint:
+.PHONY: tools
+tools: $(TOOL_NAMES) ## Install the pinned tools into bin/tools; needs micromamba
+
+.PHONY: $(TOOL_NAMES)
+$(TOOL_NAMES):
 	@hack/install-tool.sh $@
 
 -include hack/make/*.mk

@@ -1,0 +1,59 @@
+# promtool test rules config/alerts/pacer.rules_test.yaml
+rule_files: [pacer.rules.yaml]
+tests:
+  - name: a standby raises nothing
+    interval: 1m
+    input_series:
+      - {series: 'pacer_leader{job="pacer",instance="a"}', values: 1x30}
+      - {series: 'pacer_marathon_data_age_seconds{job="pacer",instance="a"}', values: 10x30}
+      - {series: 'pacer_leader{job="pacer",instance="b"}', values: 0x30}
+      - {series: 'pacer_marathon_data_age_seconds{job="pacer",instance="b"}', values: 0+60x30}
+      - {series: 'pacer_marathon_stream_up{job="pacer",instance="b"}', values: 0x30}
+      - {series: 'pacer_device_up{job="pacer",instance="b",device="one"}', values: 0x30}
+      - {series: 'pacer_device_up{job="pacer",instance="b",device="two"}', values: 1x30}
+      - {series: 'pacer_device_last_verify_timestamp_seconds{job="pacer",instance="b",device="two"}', values: 0x30}
+      - {series: 'pacer_removals_held{job="pacer",instance="b",device="one"}', values: 5x30}
+      - {series: 'pacer_service_not_ready{job="pacer",instance="b",service="web",reason="Refused"}', values: 1x30}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 30m, exp_samples: []}
+
+  - name: a leader raises each alert, across a failover and a change of reason
+    interval: 1m
+    input_series:
+      - {series: 'pacer_leader{job="pacer",instance="a"}', values: 1x27 0x2}
+      - {series: 'pacer_leader{job="pacer",instance="b"}', values: 0x27 1x2}
+      - {series: 'pacer_service_not_ready{job="pacer",instance="a",service="web",reason="Refused"}', values: 1x30}
+      - {series: 'pacer_service_not_ready{job="pacer",instance="b",service="web",reason="Conflict"}', values: 1x30}
+      - {series: 'pacer_service_not_ready{job="pacer",instance="a",service="new",reason="AwaitingApproval"}', values: 1x30}
+      - {series: 'pacer_marathon_data_age_seconds{job="pacer",instance="a"}', values: 0+60x30}
+      - {series: 'pacer_marathon_stream_up{job="pacer",instance="a"}', values: 0x30}
+      - {series: 'pacer_device_up{job="pacer",instance="a",device="one"}', values: 0x30}
+      - {series: 'pacer_device_up{job="pacer",instance="a",device="two"}', values: 1x30}
+      - {series: 'pacer_device_last_verify_timestamp_seconds{job="pacer",instance="a",device="two"}', values: 0x30}
+      - {series: 'pacer_removals_held{job="pacer",instance="a",device="one"}', values: 5x30}
+      - {series: 'pacer_drift_total{job="pacer",instance="a",device="two"}', values: 0+2x30}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 25m
+        exp_samples:
+          - {labels: '{alertname="PacerMarathonDataStale"}', value: 1}
+          - {labels: '{alertname="PacerMarathonStreamDown"}', value: 1}
+          - {labels: '{alertname="PacerRemovalsHeld"}', value: 1}
+          - {labels: '{alertname="PacerServiceNotReady"}', value: 1}
+          - {labels: '{alertname="PacerDeviceDown"}', value: 1}
+          - {labels: '{alertname="PacerDeviceNotVerified"}', value: 1}
+          - {labels: '{alertname="PacerRepeatedDrift"}', value: 1}
+      - expr: count by (service) (ALERTS{alertstate="firing",alertname="PacerServiceNotReady"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{service="web"}', value: 1}
+
+  - name: standbys alone are an outage
+    interval: 1m
+    input_series:
+      - {series: 'pacer_leader{job="pacer",instance="a"}', values: 0x10}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{alertname="PacerDown"}', value: 1}

@@ -1,0 +1,1402 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: loadbalancerservices.pacer.dev
+spec:
+  group: pacer.dev
+  names:
+    categories:
+    - pacer
+    kind: LoadBalancerService
+    listKind: LoadBalancerServiceList
+    plural: loadbalancerservices
+    shortNames:
+    - lbs
+    singular: loadbalancerservice
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.app
+      name: App
+      type: string
+    - jsonPath: .status.address
+      name: Address
+      type: string
+    - description: Members up, of those on the device
+      jsonPath: .status.members
+      name: Members
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.partition
+      name: Partition
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          LoadBalancerService is one pool with at most one listener. pacer makes one for each
+          port of a labelled Marathon app, and you can write your own.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is what the devices should serve.
+            properties:
+              declared:
+                description: Declared holds settings that people wrote or approved.
+                  It replaces generated as a whole.
+                properties:
+                  balance:
+                    description: Balance is the load balancing mode. Absent means
+                      round-robin.
+                    enum:
+                    - round-robin
+                    - ratio-member
+                    - ratio-node
+                    - ratio-session
+                    - least-connections-member
+                    - least-connections-node
+                    - least-sessions
+                    - ratio-least-connections-member
+                    - ratio-least-connections-node
+                    - weighted-least-connections-member
+                    - weighted-least-connections-node
+                    - dynamic-ratio-member
+                    - dynamic-ratio-node
+                    - observed-member
+                    - observed-node
+                    - predictive-member
+                    - predictive-node
+                    - fastest-node
+                    - fastest-app-response
+                    type: string
+                  bigip:
+                    description: BigIP puts the service on the BIG-IP units that pacer
+                      drives.
+                    properties:
+                      iRules:
+                        description: IRules are attached to the virtual server in
+                          this order.
+                        items:
+                          description: Path is the full path of an object that already
+                            exists on a BIG-IP.
+                          maxLength: 255
+                          pattern: ^(/[^/]+){2,}$
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      iapp:
+                        description: IApp deploys the service from a template, in
+                          place of listener, pool and monitors.
+                        properties:
+                          memberTable:
+                            description: MemberTable is the table that gets one row
+                              for each member. Absent means none.
+                            properties:
+                              columns:
+                                description: Columns say what each cell of a member's
+                                  row holds.
+                                items:
+                                  description: IAppColumn is one column of the member
+                                    table.
+                                  properties:
+                                    kind:
+                                      description: Kind fills the column with the
+                                        member's IPAddress or Port. Absent means that
+                                        value fills it.
+                                      enum:
+                                      - IPAddress
+                                      - Port
+                                      type: string
+                                    name:
+                                      description: Name is the column's name in the
+                                        template.
+                                      type: string
+                                    value:
+                                      description: Value is the same text in every
+                                        row.
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              name:
+                                description: Name is the table's name in the template,
+                                  such as pool__members.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          options:
+                            additionalProperties:
+                              type: string
+                            description: Options are properties of the application
+                              service itself, such as description or trafficGroup.
+                            type: object
+                            x-kubernetes-map-type: atomic
+                          tables:
+                            additionalProperties:
+                              description: IAppTable is a table with fixed content.
+                              properties:
+                                columns:
+                                  description: Columns are the column names.
+                                  items:
+                                    type: string
+                                  type: array
+                                rows:
+                                  description: Rows hold one cell for each column.
+                                  items:
+                                    items:
+                                      type: string
+                                    type: array
+                                  type: array
+                              type: object
+                            description: Tables are the template's fixed tables, by
+                              name.
+                            type: object
+                            x-kubernetes-map-type: atomic
+                          template:
+                            description: Template is the path of the iApp template,
+                              such as /Common/f5.http.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          variables:
+                            additionalProperties:
+                              type: string
+                            description: Variables are the template's variables.
+                            type: object
+                            x-kubernetes-map-type: atomic
+                        required:
+                        - template
+                        type: object
+                      monitors:
+                        description: Monitors are existing monitors that the pool
+                          uses besides those that pacer makes.
+                        items:
+                          description: Path is the full path of an object that already
+                            exists on a BIG-IP.
+                          maxLength: 255
+                          pattern: ^(/[^/]+){2,}$
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      partition:
+                        description: Partition is where the objects are made. It must
+                          be one that pacer was started with.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      profiles:
+                        description: Profiles are attached to the virtual server besides
+                          those that the mode and TLS give.
+                        items:
+                          description: Path is the full path of an object that already
+                            exists on a BIG-IP.
+                          maxLength: 255
+                          pattern: ^(/[^/]+){2,}$
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      serverTLSProfile:
+                        description: ServerTLSProfile is a server SSL profile, which
+                          encrypts traffic to the members.
+                        maxLength: 255
+                        pattern: ^(/[^/]+){2,}$
+                        type: string
+                    required:
+                    - partition
+                    type: object
+                  haproxy:
+                    description: HAProxy puts the service on the HAProxy instances
+                      of some groups.
+                    properties:
+                      algorithm:
+                        description: Algorithm is HAProxy's own balance algorithm,
+                          such as leastconn or source. It wins over balance.
+                        maxLength: 128
+                        type: string
+                      groups:
+                        description: Groups are the HAProxy groups that serve the
+                          service. An instance in the group * serves all.
+                        items:
+                          maxLength: 255
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  listener:
+                    description: Listener is where clients connect. Absent means a
+                      pool with no virtual server.
+                    properties:
+                      address:
+                        description: |-
+                          Address is an IPv4 or IPv6 literal, on a BIG-IP with an optional %ID route domain.
+                          Absent means every address, which only HAProxy allows.
+                        maxLength: 64
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an IP address, with an optional %ID route
+                            domain
+                          rule: self.matches('^[0-9A-Fa-f:.]+(%[0-9]+)?$') && (self.contains(':')
+                            || isIP(self.split('%')[0]))
+                      allowedSources:
+                        description: AllowedSources are the networks, in CIDR form,
+                          that may connect. Absent means all.
+                        items:
+                          maxLength: 64
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a network such as 192.0.2.0/24
+                            rule: isCIDR(self)
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      connectionLimit:
+                        description: ConnectionLimit caps the listener's concurrent
+                          connections. Absent means no cap.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      port:
+                        description: Port is the port to listen on.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                      snatPool:
+                        description: SNATPool is the BIG-IP SNAT pool that translates
+                          source addresses. Absent means automap.
+                        maxLength: 255
+                        type: string
+                      tls:
+                        description: TLS ends TLS at the listener. Absent means plain
+                          traffic.
+                        properties:
+                          certificateFile:
+                            description: CertificateFile is a PEM file with certificate
+                              and key, on the HAProxy host.
+                            maxLength: 1024
+                            type: string
+                          profile:
+                            description: Profile is a BIG-IP client SSL profile, as
+                              /PARTITION/NAME.
+                            maxLength: 255
+                            pattern: ^(/[^/]+){2,}$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set profile, certificateFile or both
+                          rule: has(self.profile) || has(self.certificateFile)
+                    required:
+                    - port
+                    type: object
+                  membersFrom:
+                    description: |-
+                      MembersFrom names the Marathon app whose tasks are the members. Absent means the
+                      app in spec.source, or else only the member sets that others write.
+                    properties:
+                      app:
+                        description: App is the app id with its leading slash, or
+                          the name of a deployment group.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      portIndex:
+                        description: PortIndex counts the app's service ports from
+                          0.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    required:
+                    - app
+                    type: object
+                  mode:
+                    description: 'Mode is the protocol: tcp, http or udp. Absent means
+                      tcp.'
+                    enum:
+                    - tcp
+                    - http
+                    - udp
+                    type: string
+                  monitors:
+                    description: Monitors are the health checks that the device runs.
+                      A member must pass them all.
+                    items:
+                      description: Monitor is one health check that the device runs
+                        against every member.
+                      properties:
+                        expectStatus:
+                          description: |-
+                            ExpectStatus is the only HTTP status that passes. Absent means any answer on a
+                            BIG-IP, and 2xx or 3xx on HAProxy.
+                          format: int32
+                          maximum: 599
+                          minimum: 100
+                          type: integer
+                        failures:
+                          description: Failures is how many probes in a row must fail
+                            before a member is down. Absent means 3.
+                          format: int32
+                          maximum: 10000
+                          minimum: 0
+                          type: integer
+                        intervalSeconds:
+                          description: IntervalSeconds is the time between probes.
+                          format: int32
+                          maximum: 86400
+                          minimum: 1
+                          type: integer
+                        path:
+                          description: Path is what an http or https monitor gets.
+                            Absent means /.
+                          maxLength: 2048
+                          pattern: ^[^\r\n]*$
+                          type: string
+                        port:
+                          description: Port is the port to probe. Absent means the
+                            member's own.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        successes:
+                          description: Successes is how many probes in a row bring
+                            a member back, on HAProxy. Absent means 2.
+                          format: int32
+                          maximum: 10000
+                          minimum: 0
+                          type: integer
+                        timeoutSeconds:
+                          description: TimeoutSeconds is how long one probe may take.
+                          format: int32
+                          maximum: 86400
+                          minimum: 0
+                          type: integer
+                        type:
+                          description: Type is tcp (connect), http, https, or tls
+                            (handshake only).
+                          enum:
+                          - tcp
+                          - http
+                          - https
+                          - tls
+                          type: string
+                      required:
+                      - intervalSeconds
+                      - timeoutSeconds
+                      - type
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  name:
+                    description: Name is the name on the device of the pool, the listener
+                      or the iApp.
+                    maxLength: 255
+                    pattern: ^[A-Za-z0-9_.-]+$
+                    type: string
+                  routes:
+                    description: Routes send requests from HAProxy's shared ports
+                      to this service by host and path.
+                    items:
+                      description: Route matches requests on HAProxy's shared HTTP
+                        and HTTPS ports.
+                      properties:
+                        host:
+                          description: Host is the request's host name, in lower case.
+                          maxLength: 253
+                          pattern: ^[a-z0-9_.-]+$
+                          type: string
+                        ignoreCase:
+                          description: IgnoreCase matches the path in any letter case.
+                          type: boolean
+                        path:
+                          description: 'Path is a plain prefix of the request''s path:
+                            /api also matches /apix. Absent matches all.'
+                          maxLength: 1024
+                          pattern: ^/[!-~]*$
+                          type: string
+                        priority:
+                          description: Priority orders the path routes of one host,
+                            highest first. Ties go to the longer path.
+                          format: int32
+                          type: integer
+                        redirectToHTTPS:
+                          description: RedirectToHTTPS answers plain HTTP with a 301
+                            to HTTPS.
+                          type: boolean
+                      required:
+                      - host
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  stickiness:
+                    description: Stickiness keeps a client on one member. Absent means
+                      that pacer sets none.
+                    properties:
+                      cookieName:
+                        description: CookieName is the cookie that HAProxy inserts.
+                          Absent means mesosphere_server_id.
+                        maxLength: 128
+                        pattern: ^[A-Za-z0-9_.-]+$
+                        type: string
+                      maxAgeSeconds:
+                        description: MaxAgeSeconds is how long HAProxy honours its
+                          cookie. Absent means the browser session.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      profile:
+                        description: Profile is the BIG-IP persistence profile. Absent
+                          means /Common/cookie or /Common/source_addr.
+                        maxLength: 255
+                        pattern: ^(/[^/]+){2,}$
+                        type: string
+                      type:
+                        description: Type is Cookie or SourceAddress.
+                        enum:
+                        - Cookie
+                        - SourceAddress
+                        type: string
+                    required:
+                    - type
+                    type: object
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: 'name a balancer: set bigip, haproxy or both'
+                  rule: has(self.bigip) || has(self.haproxy)
+                - message: routes need mode http
+                  rule: '!has(self.routes) || (has(self.mode) && self.mode == ''http'')'
+                - message: cookie stickiness needs mode http
+                  rule: '!has(self.stickiness) || self.stickiness.type != ''Cookie''
+                    || (has(self.mode) && self.mode == ''http'')'
+                - message: a listener on a BIG-IP needs an address
+                  rule: '!has(self.bigip) || !has(self.listener) || has(self.listener.address)'
+              drain:
+                description: Drain lists the members that should get no new traffic.
+                  An entry for a task goes when the task does.
+                items:
+                  description: Drain asks the devices to take one member out of service
+                    without cutting its connections.
+                  properties:
+                    member:
+                      description: Member selects the member at this ADDRESS:PORT.
+                      type: string
+                    mode:
+                      description: |-
+                        Mode Disable still admits sticky clients. Offline, the default, disables the member,
+                        then forces it offline, then counts its connections.
+                      enum:
+                      - Disable
+                      - Offline
+                      type: string
+                    reason:
+                      description: Reason is free text for whoever is on call next.
+                      maxLength: 1024
+                      type: string
+                    requestedBy:
+                      description: RequestedBy names the writer of this entry, such
+                        as operator.
+                      type: string
+                    since:
+                      description: Since is when the drain was asked for.
+                      format: date-time
+                      type: string
+                    taskID:
+                      description: TaskID selects the member of this task. It wins
+                        over member.
+                      type: string
+                    token:
+                      description: Token is new for each request. A device echoes
+                        it in status once it has acted on the request.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                  required:
+                  - token
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set taskID or member
+                    rule: has(self.taskID) || has(self.member)
+                maxItems: 6000
+                type: array
+                x-kubernetes-list-map-keys:
+                - token
+                x-kubernetes-list-type: map
+              generated:
+                description: Generated holds the last good settings read from the
+                  app's labels. pacer writes it.
+                properties:
+                  balance:
+                    description: Balance is the load balancing mode. Absent means
+                      round-robin.
+                    enum:
+                    - round-robin
+                    - ratio-member
+                    - ratio-node
+                    - ratio-session
+                    - least-connections-member
+                    - least-connections-node
+                    - least-sessions
+                    - ratio-least-connections-member
+                    - ratio-least-connections-node
+                    - weighted-least-connections-member
+                    - weighted-least-connections-node
+                    - dynamic-ratio-member
+                    - dynamic-ratio-node
+                    - observed-member
+                    - observed-node
+                    - predictive-member
+                    - predictive-node
+                    - fastest-node
+                    - fastest-app-response
+                    type: string
+                  bigip:
+                    description: BigIP puts the service on the BIG-IP units that pacer
+                      drives.
+                    properties:
+                      iRules:
+                        description: IRules are attached to the virtual server in
+                          this order.
+                        items:
+                          description: Path is the full path of an object that already
+                            exists on a BIG-IP.
+                          maxLength: 255
+                          pattern: ^(/[^/]+){2,}$
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      iapp:
+                        description: IApp deploys the service from a template, in
+                          place of listener, pool and monitors.
+                        properties:
+                          memberTable:
+                            description: MemberTable is the table that gets one row
+                              for each member. Absent means none.
+                            properties:
+                              columns:
+                                description: Columns say what each cell of a member's
+                                  row holds.
+                                items:
+                                  description: IAppColumn is one column of the member
+                                    table.
+                                  properties:
+                                    kind:
+                                      description: Kind fills the column with the
+                                        member's IPAddress or Port. Absent means that
+                                        value fills it.
+                                      enum:
+                                      - IPAddress
+                                      - Port
+                                      type: string
+                                    name:
+                                      description: Name is the column's name in the
+                                        template.
+                                      type: string
+                                    value:
+                                      description: Value is the same text in every
+                                        row.
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              name:
+                                description: Name is the table's name in the template,
+                                  such as pool__members.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          options:
+                            additionalProperties:
+                              type: string
+                            description: Options are properties of the application
+                              service itself, such as description or trafficGroup.
+                            type: object
+                            x-kubernetes-map-type: atomic
+                          tables:
+                            additionalProperties:
+                              description: IAppTable is a table with fixed content.
+                              properties:
+                                columns:
+                                  description: Columns are the column names.
+                                  items:
+                                    type: string
+                                  type: array
+                                rows:
+                                  description: Rows hold one cell for each column.
+                                  items:
+                                    items:
+                                      type: string
+                                    type: array
+                                  type: array
+                              type: object
+                            description: Tables are the template's fixed tables, by
+                              name.
+                            type: object
+                            x-kubernetes-map-type: atomic
+                          template:
+                            description: Template is the path of the iApp template,
+                              such as /Common/f5.http.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          variables:
+                            additionalProperties:
+                              type: string
+                            description: Variables are the template's variables.
+                            type: object
+                            x-kubernetes-map-type: atomic
+                        required:
+                        - template
+                        type: object
+                      monitors:
+                        description: Monitors are existing monitors that the pool
+                          uses besides those that pacer makes.
+                        items:
+                          description: Path is the full path of an object that already
+                            exists on a BIG-IP.
+                          maxLength: 255
+                          pattern: ^(/[^/]+){2,}$
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      partition:
+                        description: Partition is where the objects are made. It must
+                          be one that pacer was started with.
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      profiles:
+                        description: Profiles are attached to the virtual server besides
+                          those that the mode and TLS give.
+                        items:
+                          description: Path is the full path of an object that already
+                            exists on a BIG-IP.
+                          maxLength: 255
+                          pattern: ^(/[^/]+){2,}$
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      serverTLSProfile:
+                        description: ServerTLSProfile is a server SSL profile, which
+                          encrypts traffic to the members.
+                        maxLength: 255
+                        pattern: ^(/[^/]+){2,}$
+                        type: string
+                    required:
+                    - partition
+                    type: object
+                  haproxy:
+                    description: HAProxy puts the service on the HAProxy instances
+                      of some groups.
+                    properties:
+                      algorithm:
+                        description: Algorithm is HAProxy's own balance algorithm,
+                          such as leastconn or source. It wins over balance.
+                        maxLength: 128
+                        type: string
+                      groups:
+                        description: Groups are the HAProxy groups that serve the
+                          service. An instance in the group * serves all.
+                        items:
+                          maxLength: 255
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  listener:
+                    description: Listener is where clients connect. Absent means a
+                      pool with no virtual server.
+                    properties:
+                      address:
+                        description: |-
+                          Address is an IPv4 or IPv6 literal, on a BIG-IP with an optional %ID route domain.
+                          Absent means every address, which only HAProxy allows.
+                        maxLength: 64
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an IP address, with an optional %ID route
+                            domain
+                          rule: self.matches('^[0-9A-Fa-f:.]+(%[0-9]+)?$') && (self.contains(':')
+                            || isIP(self.split('%')[0]))
+                      allowedSources:
+                        description: AllowedSources are the networks, in CIDR form,
+                          that may connect. Absent means all.
+                        items:
+                          maxLength: 64
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a network such as 192.0.2.0/24
+                            rule: isCIDR(self)
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      connectionLimit:
+                        description: ConnectionLimit caps the listener's concurrent
+                          connections. Absent means no cap.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      port:
+                        description: Port is the port to listen on.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                      snatPool:
+                        description: SNATPool is the BIG-IP SNAT pool that translates
+                          source addresses. Absent means automap.
+                        maxLength: 255
+                        type: string
+                      tls:
+                        description: TLS ends TLS at the listener. Absent means plain
+                          traffic.
+                        properties:
+                          certificateFile:
+                            description: CertificateFile is a PEM file with certificate
+                              and key, on the HAProxy host.
+                            maxLength: 1024
+                            type: string
+                          profile:
+                            description: Profile is a BIG-IP client SSL profile, as
+                              /PARTITION/NAME.
+                            maxLength: 255
+                            pattern: ^(/[^/]+){2,}$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set profile, certificateFile or both
+                          rule: has(self.profile) || has(self.certificateFile)
+                    required:
+                    - port
+                    type: object
+                  membersFrom:
+                    description: |-
+                      MembersFrom names the Marathon app whose tasks are the members. Absent means the
+                      app in spec.source, or else only the member sets that others write.
+                    properties:
+                      app:
+                        description: App is the app id with its leading slash, or
+                          the name of a deployment group.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      portIndex:
+                        description: PortIndex counts the app's service ports from
+                          0.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    required:
+                    - app
+                    type: object
+                  mode:
+                    description: 'Mode is the protocol: tcp, http or udp. Absent means
+                      tcp.'
+                    enum:
+                    - tcp
+                    - http
+                    - udp
+                    type: string
+                  monitors:
+                    description: Monitors are the health checks that the device runs.
+                      A member must pass them all.
+                    items:
+                      description: Monitor is one health check that the device runs
+                        against every member.
+                      properties:
+                        expectStatus:
+                          description: |-
+                            ExpectStatus is the only HTTP status that passes. Absent means any answer on a
+                            BIG-IP, and 2xx or 3xx on HAProxy.
+                          format: int32
+                          maximum: 599
+                          minimum: 100
+                          type: integer
+                        failures:
+                          description: Failures is how many probes in a row must fail
+                            before a member is down. Absent means 3.
+                          format: int32
+                          maximum: 10000
+                          minimum: 0
+                          type: integer
+                        intervalSeconds:
+                          description: IntervalSeconds is the time between probes.
+                          format: int32
+                          maximum: 86400
+                          minimum: 1
+                          type: integer
+                        path:
+                          description: Path is what an http or https monitor gets.
+                            Absent means /.
+                          maxLength: 2048
+                          pattern: ^[^\r\n]*$
+                          type: string
+                        port:
+                          description: Port is the port to probe. Absent means the
+                            member's own.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        successes:
+                          description: Successes is how many probes in a row bring
+                            a member back, on HAProxy. Absent means 2.
+                          format: int32
+                          maximum: 10000
+                          minimum: 0
+                          type: integer
+                        timeoutSeconds:
+                          description: TimeoutSeconds is how long one probe may take.
+                          format: int32
+                          maximum: 86400
+                          minimum: 0
+                          type: integer
+                        type:
+                          description: Type is tcp (connect), http, https, or tls
+                            (handshake only).
+                          enum:
+                          - tcp
+                          - http
+                          - https
+                          - tls
+                          type: string
+                      required:
+                      - intervalSeconds
+                      - timeoutSeconds
+                      - type
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  name:
+                    description: Name is the name on the device of the pool, the listener
+                      or the iApp.
+                    maxLength: 255
+                    pattern: ^[A-Za-z0-9_.-]+$
+                    type: string
+                  routes:
+                    description: Routes send requests from HAProxy's shared ports
+                      to this service by host and path.
+                    items:
+                      description: Route matches requests on HAProxy's shared HTTP
+                        and HTTPS ports.
+                      properties:
+                        host:
+                          description: Host is the request's host name, in lower case.
+                          maxLength: 253
+                          pattern: ^[a-z0-9_.-]+$
+                          type: string
+                        ignoreCase:
+                          description: IgnoreCase matches the path in any letter case.
+                          type: boolean
+                        path:
+                          description: 'Path is a plain prefix of the request''s path:
+                            /api also matches /apix. Absent matches all.'
+                          maxLength: 1024
+                          pattern: ^/[!-~]*$
+                          type: string
+                        priority:
+                          description: Priority orders the path routes of one host,
+                            highest first. Ties go to the longer path.
+                          format: int32
+                          type: integer
+                        redirectToHTTPS:
+                          description: RedirectToHTTPS answers plain HTTP with a 301
+                            to HTTPS.
+                          type: boolean
+                      required:
+                      - host
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  stickiness:
+                    description: Stickiness keeps a client on one member. Absent means
+                      that pacer sets none.
+                    properties:
+                      cookieName:
+                        description: CookieName is the cookie that HAProxy inserts.
+                          Absent means mesosphere_server_id.
+                        maxLength: 128
+                        pattern: ^[A-Za-z0-9_.-]+$
+                        type: string
+                      maxAgeSeconds:
+                        description: MaxAgeSeconds is how long HAProxy honours its
+                          cookie. Absent means the browser session.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      profile:
+                        description: Profile is the BIG-IP persistence profile. Absent
+                          means /Common/cookie or /Common/source_addr.
+                        maxLength: 255
+                        pattern: ^(/[^/]+){2,}$
+                        type: string
+                      type:
+                        description: Type is Cookie or SourceAddress.
+                        enum:
+                        - Cookie
+                        - SourceAddress
+                        type: string
+                    required:
+                    - type
+                    type: object
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: 'name a balancer: set bigip, haproxy or both'
+                  rule: has(self.bigip) || has(self.haproxy)
+                - message: routes need mode http
+                  rule: '!has(self.routes) || (has(self.mode) && self.mode == ''http'')'
+                - message: cookie stickiness needs mode http
+                  rule: '!has(self.stickiness) || self.stickiness.type != ''Cookie''
+                    || (has(self.mode) && self.mode == ''http'')'
+                - message: a listener on a BIG-IP needs an address
+                  rule: '!has(self.bigip) || !has(self.listener) || has(self.listener.address)'
+              memberSets:
+                description: |-
+                  MemberSets hold the members, one set for each source. pacer writes the sets that
+                  name an app; give your own another name, such as static.
+                items:
+                  description: MemberSet is the members that come from one source.
+                  properties:
+                    incomplete:
+                      description: Incomplete says that some members could not be
+                        listed, so no member leaves the device.
+                      type: boolean
+                    members:
+                      description: Members are sorted by address and port.
+                      items:
+                        description: Member is one backend.
+                        properties:
+                          address:
+                            description: Address is an IPv4 or IPv6 literal.
+                            maxLength: 45
+                            pattern: ^([0-9]{1,3}(\.[0-9]{1,3}){3}|[0-9A-Fa-f:.]*:[0-9A-Fa-f:.]*)$
+                            type: string
+                          port:
+                            description: Port is the backend's port.
+                            format: int32
+                            maximum: 65535
+                            minimum: 1
+                            type: integer
+                          taskID:
+                            description: TaskID is the Marathon task that listens
+                              there. Absent for a static member.
+                            type: string
+                          unconfirmed:
+                            description: Unconfirmed marks a member of unknown health.
+                              It stays if it is on the device, and is never added.
+                            type: boolean
+                        required:
+                        - address
+                        - port
+                        type: object
+                      maxItems: 6000
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    name:
+                      description: Name identifies the set. pacer names an app's set
+                        after the app id, with its leading slash.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    weight:
+                      description: |-
+                        Weight is the set's share of traffic in percent, whatever its size. Sets without one
+                        share what is left. With no weights at all, every member counts the same.
+                      format: int32
+                      maximum: 100
+                      minimum: 0
+                      type: integer
+                  required:
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              paused:
+                description: Paused stops every device write for this service, member
+                  changes included.
+                type: boolean
+              source:
+                description: |-
+                  Source is the Marathon app that this object was generated from. pacer writes it.
+                  Absent means that the object is hand-written.
+                properties:
+                  group:
+                    description: Group is the app id, or the name of the deployment
+                      group whose apps feed the service.
+                    maxLength: 1024
+                    type: string
+                  marathon:
+                    description: Marathon is the framework id of the Marathon that
+                      runs the app.
+                    maxLength: 255
+                    type: string
+                  portIndex:
+                    description: PortIndex counts the app's service ports from 0.
+                    format: int32
+                    type: integer
+                  requireApproval:
+                    description: 'RequireApproval keeps generated from being applied:
+                      only declared settings reach a device.'
+                    type: boolean
+                required:
+                - group
+                type: object
+              state:
+                description: |-
+                  State Absent removes the service from the devices; the object goes once they confirm.
+                  The default is Present.
+                enum:
+                - Present
+                - Absent
+                type: string
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: Status is what the devices serve, and why that differs from
+              the spec if it does.
+            properties:
+              address:
+                description: Address is the ADDRESS:PORT that is being served, which
+                  may lag the spec.
+                type: string
+              app:
+                description: App is the app or deployment group that the members come
+                  from.
+                type: string
+              conditions:
+                description: Conditions are Ready and, while they hold, Reconciling,
+                  Stalled, Degraded and Overridden.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              devices:
+                description: Devices holds one report for each device that serves
+                  the service.
+                items:
+                  description: DeviceStatus is one device's report on a service. Only
+                    that device's reconciler writes it.
+                  properties:
+                    addresses:
+                      description: Addresses are the ADDRESS:PORT pairs that the device
+                        serves.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    appliedGeneration:
+                      description: AppliedGeneration is the latest generation that
+                        the device accepted in full.
+                      format: int64
+                      type: integer
+                    members:
+                      description: Members has detail for every draining member and
+                        the first 100 others that are not up.
+                      items:
+                        description: MemberStatus is the state of one member on one
+                          device.
+                        properties:
+                          connections:
+                            description: Connections is the count of open connections,
+                              read after the member went offline. Absent means unknown.
+                            format: int64
+                            type: integer
+                          drainTokens:
+                            description: DrainTokens echoes the drains that the device
+                              has acted on.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          member:
+                            description: Member is the ADDRESS:PORT.
+                            type: string
+                          state:
+                            description: State is Checking, Down, Disabled, Offline,
+                              Missing (not on the device) or Unknown.
+                            type: string
+                          taskID:
+                            description: TaskID is the Marathon task that listens
+                              there.
+                            type: string
+                        required:
+                        - member
+                        - state
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    message:
+                      description: Message is the device's refusal, or what pacer
+                        is waiting for.
+                      type: string
+                    name:
+                      description: Name is the name of the device's LoadBalancer object.
+                      type: string
+                    observedGeneration:
+                      description: ObservedGeneration is the generation that reason
+                        and message describe.
+                      format: int64
+                      type: integer
+                    pending:
+                      description: Pending lists the first 20 changes that have not
+                        been made, as in a dry run or a pause.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    placement:
+                      description: Placement names what pacer owns on the device for
+                        this service, adopted objects included.
+                      properties:
+                        iapp:
+                          description: IApp says that the name is an iApp's.
+                          type: boolean
+                        listener:
+                          description: Listener says that the listener of that name
+                            is pacer's too.
+                          type: boolean
+                        name:
+                          description: Name is the name of the pool, listener or iApp.
+                          type: string
+                        origin:
+                          description: 'Origin is the origin in the objects'' marks:
+                            a Marathon framework id, or declared.'
+                          type: string
+                        partition:
+                          description: Partition is the BIG-IP partition.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    reason:
+                      description: Reason is Applied, or a stable word for why not,
+                        such as Refused or Unreachable.
+                      type: string
+                    total:
+                      description: Total is how many members are on the device.
+                      format: int32
+                      type: integer
+                    up:
+                      description: Up is how many members take new traffic.
+                      format: int32
+                      type: integer
+                    warnings:
+                      description: Warnings name settings that this device cannot
+                        honour, and repeated drift.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              members:
+                description: Members is UP/TOTAL on the device that serves the traffic.
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the generation that the conditions
+                  describe; -1 until pacer has seen the object.
+                format: int64
+                type: integer
+              partition:
+                description: Partition is the BIG-IP partition of the service.
+                type: string
+              ready:
+                description: Ready repeats the status of the Ready condition, for
+                  field selectors.
+                type: string
+              reason:
+                description: Reason repeats the reason of the Ready condition, for
+                  field selectors.
+                type: string
+              source:
+                description: Source is what pacer found wrong with the app, or left
+                  out of it.
+                properties:
+                  held:
+                    description: Held says that the service, or some of its members,
+                      vanished from Marathon and the removal is held.
+                    type: boolean
+                  leftOut:
+                    description: LeftOut lists the first 20 tasks that are not members,
+                      with the reason.
+                    items:
+                      description: LeftOutTask is a task that is not a member.
+                      properties:
+                        message:
+                          description: Message gives the detail.
+                          type: string
+                        reason:
+                          description: Reason is a stable word, such as Unhealthy
+                            or NotRunning.
+                          type: string
+                        taskID:
+                          description: TaskID is Marathon's id of the task.
+                          type: string
+                      required:
+                      - reason
+                      - taskID
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  leftOutCount:
+                    description: LeftOutCount is how many tasks are not members.
+                    format: int32
+                    type: integer
+                  problems:
+                    description: Problems are the labels and fields that could not
+                      be used as written.
+                    items:
+                      description: Problem is one thing wrong with an app.
+                      properties:
+                        blocking:
+                          description: Blocking says that the service is not Ready
+                            until this is fixed. Otherwise it is only Degraded.
+                          type: boolean
+                        label:
+                          description: Label is the full name of the label at fault,
+                            if one is.
+                          type: string
+                        message:
+                          description: Message names the value and what is wrong with
+                            it.
+                          type: string
+                        reason:
+                          description: Reason is a stable word for the kind of problem,
+                            such as InvalidLabel.
+                          type: string
+                      required:
+                      - message
+                      - reason
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    selectableFields:
+    - jsonPath: .status.app
+    - jsonPath: .status.address
+    - jsonPath: .status.partition
+    - jsonPath: .status.ready
+    - jsonPath: .status.reason
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,91 @@
+# Prometheus rules for pacer, scraped as job="pacer". A standby's values mean nothing, so each rule
+# keeps only the leader's, then drops the labels of the replica so that an alert outlives a failover.
+groups:
+  - name: pacer
+    rules:
+      - alert: PacerDown
+        # absent() keeps the selector's labels only when it is given nothing else.
+        expr: max without (instance, pod) (pacer_leader{job="pacer"}) == 0 or absent(pacer_leader{job="pacer"})
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: No pacer is leading
+          description: The devices keep serving, but no longer follow Marathon. Read pacer's log.
+      - alert: PacerMarathonDataStale
+        expr: |
+          max without (instance, pod) (
+            pacer_marathon_data_age_seconds{job="pacer"} and on (instance) pacer_leader{job="pacer"} == 1
+          ) > 300
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: pacer cannot list Marathon's apps
+          description: The last listing was {{ $value | humanizeDuration }} ago. `kubectl describe lb` gives the cause.
+      - alert: PacerMarathonStreamDown
+        expr: |
+          max without (instance, pod) (
+            pacer_marathon_stream_up{job="pacer"} and on (instance) pacer_leader{job="pacer"} == 1
+          ) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: pacer has no event stream from Marathon
+          description: Changes arrive late, with each full listing. Look for a proxy that buffers or cuts /v2/events.
+      - alert: PacerRemovalsHeld
+        expr: |
+          max without (instance, pod) (
+            pacer_removals_held{job="pacer"} and on (instance) pacer_leader{job="pacer"} == 1
+          ) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: pacer is holding removals from {{ $labels.device }}
+          description: "Held {{ $labels.kind }}: {{ $value }} (source {{ $labels.source }}). If they are meant to go, run `pacer release`."
+      - alert: PacerServiceNotReady
+        # The reason is dropped too, or each change of reason would start the wait again.
+        expr: |
+          max without (instance, pod, reason) (
+            pacer_service_not_ready{job="pacer",reason!~"AwaitingApproval|DryRun|Paused"} and on (instance) pacer_leader{job="pacer"} == 1
+          ) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The service {{ $labels.service }} is not Ready
+          description: Run `pacer explain {{ $labels.service }}`.
+      - alert: PacerDeviceDown
+        expr: |
+          max without (instance, pod) (
+            pacer_device_up{job="pacer"} and on (instance) pacer_leader{job="pacer"} == 1
+          ) == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: pacer cannot use {{ $labels.device }}
+          description: "`kubectl describe lb {{ $labels.device }}` gives the cause."
+      - alert: PacerDeviceNotVerified
+        expr: |
+          time() - max without (instance, pod) (
+            pacer_device_last_verify_timestamp_seconds{job="pacer"}
+              and on (instance, device) pacer_device_up{job="pacer"} == 1
+              and on (instance) pacer_leader{job="pacer"} == 1
+          ) > 600
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.device }} answers, but pacer has not finished comparing it"
+          description: Changes made by hand go unrepaired. Read pacer's log.
+      - alert: PacerRepeatedDrift
+        expr: sum without (instance, pod) (increase(pacer_drift_total{job="pacer"}[1h])) > 10
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Something keeps changing pacer's objects on {{ $labels.device }}
+          description: Another controller may be managing them. `kubectl describe lb {{ $labels.device }}` lists them.

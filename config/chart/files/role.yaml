@@ -1,0 +1,72 @@
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: pacer
+rules:
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - loadbalancerservices.pacer.dev
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: pacer
+  namespace: system
+rules:
+- apiGroups:
+  - ""
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - pacer
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+- apiGroups:
+  - pacer.dev
+  resources:
+  - loadbalancers
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - watch
+- apiGroups:
+  - pacer.dev
+  resources:
+  - loadbalancers/status
+  - loadbalancerservices/status
+  verbs:
+  - update
+- apiGroups:
+  - pacer.dev
+  resources:
+  - loadbalancerservices
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - update
+  - watch

@@ -1,0 +1,144 @@
+# Required: image.repository, marathon.urls, partitions, bigip.hosts, bigip.username and
+# bigip.password.existingSecret. Secrets are yours to create, in the release's namespace. They
+# are mounted as files, so a changed Secret takes effect with no restart.
+
+image:
+  # Where you pushed the image built from the Dockerfile. None is published.
+  repository: ""
+  # The default is the chart's appVersion.
+  tag: ""
+  # sha256:...; wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+marathon:
+  # The masters of one Marathon, for failover. Another Marathon needs another installation.
+  urls: []
+  # Set at most one of basicAuth, dcosToken and dcosServiceAccount.
+  # The key holds user:password.
+  basicAuth:
+    existingSecret: ""
+    key: credentials
+  dcosToken:
+    existingSecret: ""
+    key: token
+  # The key holds JSON with scheme, uid, private_key and login_endpoint.
+  dcosServiceAccount:
+    existingSecret: ""
+    key: service-account.json
+  # PEM CAs to trust for Marathon and the DC/OS login.
+  ca:
+    existingSecret: ""
+    key: ca.crt
+
+bigip:
+  # HOST or HOST:PORT; both units of a pair.
+  hosts: []
+  username: ""
+  password:
+    existingSecret: ""
+    key: password
+  # Trust PEM CAs, or the SHA-256 fingerprint of each unit's certificate.
+  ca:
+    existingSecret: ""
+    key: ca.crt
+  fingerprints: []
+  # Write the active unit only, then sync this device group.
+  syncGroup: ""
+
+# The BIG-IP partitions to manage.
+partitions: []
+# Serve only apps under these paths, such as /shop.
+appPrefixes: []
+# Marks this installation's objects on the device.
+ownerID: pacer
+# Leave out tasks that do not pass their Marathon health checks.
+healthCheck: false
+# Write nothing to the device, and show in status what would change.
+dryRun: false
+# Apply only declared settings; members still follow their tasks.
+requireApproval: false
+# Time between full comparisons. The alerts on stale data assume 2m or less.
+verifyInterval: 30s
+log:
+  level: info
+  format: json
+
+# Any other flag of `pacer run`, one to an item, such as --hold-percent=40. They are passed
+# as written: neither templates nor $(VARIABLES) are expanded.
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+crds:
+  # All installations in a cluster share the CRDs, and uninstalling never removes them.
+  #   auto:   install and upgrade them, unless something else installed them first.
+  #   always: claim them; add --take-ownership if something else has them.
+  #   never:  leave them to someone else.
+  # `helm template` and Argo CD cannot see the cluster, so there auto means always.
+  manage: auto
+
+rbac:
+  # Create the operator's Role and its binding.
+  create: true
+  # Also grant the one right outside the namespace: get on the CRD loadbalancerservices.pacer.dev.
+  # pacer uses it to tell the CRD's deletion from the deletion of a service.
+  clusterRole: true
+  # Subjects for the Role pacer-viewer, such as {kind: Group, name: developers}.
+  viewers: []
+  # Subjects for the Role pacer-on-call, which can also pause, drain, release and edit settings.
+  onCall: []
+
+serviceAccount:
+  create: true
+  name: pacer
+  annotations: {}
+
+# One replica leads; the others wait with a warm cache.
+replicas: 2
+# Only made with two replicas or more.
+podDisruptionBudget:
+  enabled: true
+
+ports:
+  metrics: 8080
+  probes: 8081
+
+# Both need the Prometheus Operator's CRDs. Its Prometheus usually selects them by a label.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 256Mi
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# When empty, replicas prefer different nodes and different zones.
+topologySpreadConstraints: []
+# pacer resolves the host names of Mesos agents, which may need a search domain.
+dnsConfig: {}

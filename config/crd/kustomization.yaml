@@ -1,0 +1,6 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - pacer.dev_loadbalancers.yaml
+  - pacer.dev_loadbalancerservices.yaml
+  - pacer.dev_rollouts.yaml

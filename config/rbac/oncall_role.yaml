@@ -1,0 +1,16 @@
+# Also pauses, drains and releases. RBAC cannot tell fields apart, so this role can change settings too.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: pacer-on-call
+rules:
+  - apiGroups: [pacer.dev]
+    resources: [loadbalancers, loadbalancerservices, rollouts]
+    verbs: [get, list, watch, patch, update]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [get, list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [pacer]
+    verbs: [get]

@@ -1,0 +1,8 @@
+# A chart can read only files inside it, so it holds copies. `make manifests` refreshes them.
+CHART_FILES := config/crd/pacer.dev_*.yaml config/rbac/*role.yaml config/alerts/pacer.rules.yaml
+
+.PHONY: chart-files
+chart-files:
+	rm -rf config/chart/files
+	mkdir config/chart/files
+	cp $(CHART_FILES) config/chart/files
