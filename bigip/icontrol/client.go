@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -97,7 +98,7 @@ func into[T any](reply *T) decoder {
 	}
 }
 
-// read sends a GET, and repeats it after a passing failure that was not a time-out.
+// read sends a GET, and repeats it after a passing failure.
 func (c *Client) read(ctx context.Context, path string, decode decoder) (err error) {
 	select {
 	case c.readers <- struct{}{}:
@@ -107,12 +108,19 @@ func (c *Client) read(ctx context.Context, path string, decode decoder) (err err
 	}
 	for range readTries {
 		err = c.call(ctx, request{method: http.MethodGet, path: "tm/" + path}, decode)
-		var network net.Error
-		if err == nil || Refused(err) || errors.Is(err, ErrLoginRefused) || ctx.Err() != nil || (errors.As(err, &network) && network.Timeout()) {
+		if !worthRepeating(err) || ctx.Err() != nil {
 			break
 		}
 	}
 	return err
+}
+
+// worthRepeating is true of a busy device or a broken connection, and not of one that is away, slow or untrusted.
+func worthRepeating(err error) bool {
+	if reply, ok := errors.AsType[*Error](err); ok {
+		return reply.Passing && !errors.Is(err, ErrLoginRefused)
+	}
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
 }
 
 // call sends one request with the token. Only a 401, which means that nothing happened, repeats it.

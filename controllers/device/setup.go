@@ -101,12 +101,12 @@ func Setup(mgr manager.Manager, drivers []balancer.Driver, opts Options) error {
 		err := builder.TypedControllerManagedBy[string](mgr).
 			Named(facts.Name).
 			WatchesRawSource(source.TypedFunc[string](l.takeQueue)).
-			WithLogConstructor(l.logger).
 			WithOptions(controller.TypedOptions[string]{
 				// While one worker writes status, the other keeps the device's one writer busy.
 				MaxConcurrentReconciles: cmp.Or(facts.Workers, 2),
 				RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, maxPassingRetry),
 				ReconciliationTimeout:   reconcileTimeout,
+				LogConstructor:          l.logger,
 			}).
 			Complete(l)
 		if err != nil {
