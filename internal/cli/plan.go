@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+
+	"github.com/pacer-lb/pacer/bigip"
+	"github.com/pacer-lb/pacer/internal/find"
+	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/plan"
+	"github.com/pacer-lb/pacer/internal/render"
+	"github.com/pacer-lb/pacer/internal/settings"
+	"github.com/pacer-lb/pacer/internal/store"
+	"github.com/pacer-lb/pacer/internal/terminal"
+	"github.com/pacer-lb/pacer/sources/files"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// errChanges ends a comparison that found differences.
+var errChanges = exitError{code: 2}
+
+func init() { register(newPlanCommand) }
+
+func newPlanCommand() *cobra.Command {
+	var (
+		s    settings.Run
+		from string
+	)
+	cmd := &cobra.Command{
+		Use:   "plan",
+		Short: "Show what the operator would change on the devices",
+		Long: "Read Marathon and each device, and print field by field what `pacer run` with the same flags would write.\n" +
+			"Nothing is written. If pacer's store can be reached, its declared settings, drains and pauses count too.\n\n" +
+			"The exit code is 0 for no changes, 2 for changes and 1 for an error.",
+		Example: `  pacer plan --marathon http://marathon:8080 --partition mesos \
+    --hostname bigip.example.com --username pacer --password-file /run/secrets/bigip
+  pacer plan --config pacer.yaml --from apps/ -o json`,
+		Args:    noArgs,
+		PreRunE: func(*cobra.Command, []string) error { s.Marathon.Optional = from != ""; return nil },
+	}
+	cmd.Flags().StringVar(&from, "from", "", fromUsage+", in place of --marathon; it must hold all of them")
+	format := outputFlag(cmd, formatText, formatJSON)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx, notes := logr.NewContext(cmd.Context(), logr.Discard()), terminal.New(cmd.ErrOrStderr())
+		drivers, err := bigip.New(s.BigIPConfig(nil))
+		if err != nil {
+			return usageError{err}
+		}
+		stored, err := readStoreOf(ctx, &s.Store, notes)
+		if err != nil {
+			return err
+		}
+		in := &plan.Input{
+			Stored: *cmp.Or(stored, &find.Estate{}), Labels: s.Labels.Options(),
+			RequireApproval: s.Changes.RequireApproval, Threshold: s.Changes.Threshold,
+		}
+		if err := readPlanApps(ctx, cmd, from, &s, in); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(in.Apps, func(app *marathon.App) bool { return app.Tasks == nil && app.Err == nil }) {
+			notes.Line("note: apps that list no tasks keep the members they have")
+		}
+
+		result, incomplete := plan.Make(ctx, drivers, in)
+		result.StoreRead = stored != nil
+		if format.name == formatJSON {
+			err = render.WriteJSON(cmd.OutOrStdout(), result)
+		} else {
+			err = result.WriteText(cmd.OutOrStdout())
+		}
+		if err = errors.Join(incomplete, err); err == nil && result.Changes {
+			return errChanges
+		}
+		return err
+	}
+	bind(cmd, &s)
+	return cmd
+}
+
+// readStoreOf returns nil if no pacer runs on the data directory, as before the first start.
+// A cluster was asked for by name, so not reaching it is an error.
+func readStoreOf(ctx context.Context, s *settings.Store, notes *terminal.Printer) (*find.Estate, error) {
+	var objs *objects.Client
+	var err error
+	if s.Kind == settings.StoreKubernetes {
+		config, err := store.Cluster(s.Kubeconfig, s.Context)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		if objs, err = newClient(config, s.Namespace); err != nil {
+			return nil, err
+		}
+	} else if objs, err = connect(settings.Client{DataDir: s.DataDir}); err != nil {
+		notes.Line("note: planning from labels alone, without declared settings, drains or pauses, as %v", err)
+		return nil, nil
+	}
+	estate, err := find.Read(ctx, objs)
+	if err != nil {
+		return nil, err
+	}
+	notes.Line("note: planning with the declared settings, drains and pauses of the store (%s in namespace %s)",
+		terminal.Count(len(estate.Services), "service"), objs.Namespace)
+	return estate, nil
+}
+
+// readPlanApps does not use loadApps, as a hand-written service may take its members from an app with no labels.
+func readPlanApps(ctx context.Context, cmd *cobra.Command, from string, s *settings.Run, in *plan.Input) (err error) {
+	var apps []*marathon.App
+	urls := s.Marathon.URLs
+	switch {
+	case from == "-":
+		apps, err = files.Read("standard input", cmd.InOrStdin())
+	case strings.Contains(from, "://"):
+		urls = []string{listingPath.ReplaceAllString(from, "")}
+		fallthrough
+	case from == "":
+		client, err := marathon.NewClient(s.MarathonAuth.Config(urls...))
+		if err != nil {
+			return usageError{err}
+		}
+		return in.ReadMarathon(ctx, client)
+	default:
+		apps, err = files.Load(from)
+	}
+	in.TakeApps(ctx, apps)
+	return err
+}

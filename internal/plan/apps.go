@@ -1,0 +1,53 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// ReadMarathon fills in the apps and the framework id. Set Stored and Labels first.
+func (in *Input) ReadMarathon(ctx context.Context, client *marathon.Client) error {
+	info, err := client.Info(ctx)
+	if err != nil {
+		return fmt.Errorf("read Marathon's framework id: %w", err)
+	}
+	apps, err := client.Apps(ctx)
+	if err != nil {
+		return fmt.Errorf("list apps: %w", err)
+	}
+	in.Framework = info.FrameworkID
+	in.TakeApps(ctx, apps)
+	for _, app := range in.Apps {
+		app.OldVersions = map[string]*marathon.App{}
+		for _, version := range app.NeededVersions() {
+			if app.OldVersions[version], err = client.AppVersion(ctx, app.ID, version); err != nil {
+				return fmt.Errorf("read version %q of %q: %w", version, app.ID, err)
+			}
+		}
+	}
+	return nil
+}
+
+// TakeApps keeps the apps that are labelled or that a stored service names, and resolves their hosts.
+// Set Stored and Labels first.
+func (in *Input) TakeApps(ctx context.Context, apps []*marathon.App) {
+	named := map[string]bool{}
+	for i := range in.Stored.Services {
+		spec := &in.Stored.Services[i].Spec
+		if from := spec.MembersFrom(); from != nil {
+			named[from.App] = true
+		}
+		if spec.Source != nil {
+			named[spec.Source.Group] = true
+		}
+	}
+	for _, app := range apps {
+		if labels.Labelled(app, in.Labels) || named[labels.Group(app)] {
+			in.Apps = append(in.Apps, app)
+		}
+	}
+	marathon.NewResolver(marathon.ResolverOptions{}).Resolve(ctx, in.Apps...)
+}

@@ -1,0 +1,128 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+
+	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/terminal"
+)
+
+// maxLeftAlone bounds each list of what would not change. The JSON form has it all.
+const maxLeftAlone = 20
+
+var looks = map[balancer.Action]struct {
+	sign  string
+	style terminal.Style
+}{
+	balancer.Create: {"+", terminal.Green},
+	balancer.Update: {"~", terminal.Yellow},
+	balancer.Delete: {"-", terminal.Red},
+}
+
+// WriteText prints each device's verdict and changes, then the problems of the apps.
+func (p *Plan) WriteText(w io.Writer) error {
+	out := terminal.New(w)
+	for i := range p.Devices {
+		if i > 0 {
+			out.Line("")
+		}
+		p.Devices[i].print(out)
+	}
+	printProblems(out, "Problems in the apps:", p.Problems)
+	return out.Err()
+}
+
+func (d *Device) print(out *terminal.Printer) {
+	out.Styled(terminal.Bold, "%s: %s", title(d.Name, string(d.Role)), d.verdict())
+	if d.Paused {
+		out.Styled(terminal.Yellow, "The device is paused: nothing is written until pacer resume.")
+	}
+	for _, service := range d.Services {
+		service.print(out)
+	}
+	printProblems(out, "Problems on the device:", d.Problems)
+
+	var orphans []string
+	for _, orphan := range d.Orphans {
+		orphans = append(orphans, fmt.Sprintf("%s (%s, origin %s)", orphan.Service, orphan.Object, orphan.Origin))
+	}
+	printLeftAlone(out, "Left alone, with pacer's mark but no service here (see pacer release):", orphans)
+	printLeftAlone(out, "Left alone, as they are not pacer's:", d.Unclaimed)
+}
+
+func (d *Device) verdict() string {
+	switch {
+	case len(d.Services) == 0 && len(d.Errors) > 0:
+		return "could not be planned"
+	case len(d.Services) == 0:
+		return "no changes"
+	}
+	counts := map[balancer.Action]int{}
+	for _, service := range d.Services {
+		for _, change := range service.Changes {
+			counts[change.Action]++
+		}
+	}
+	return fmt.Sprintf("%d to create, %d to update, %d to delete, in %s",
+		counts[balancer.Create], counts[balancer.Update], counts[balancer.Delete], terminal.Count(len(d.Services), "service"))
+}
+
+func (s *Service) print(out *terminal.Printer) {
+	out.Line("")
+	out.Styled(terminal.Bold, "%s", title(s.Name, s.App))
+	if s.Paused {
+		out.Styled(terminal.Yellow, "  paused: nothing is written until pacer resume")
+	}
+	if s.Held {
+		out.Styled(terminal.Yellow, "  held: so much is missing from Marathon that removals wait for pacer release")
+	}
+	for _, change := range s.Changes {
+		look := looks[change.Action]
+		out.Styled(look.style, "  %s %s", look.sign, change.Object())
+		for _, field := range change.Fields {
+			switch value := cmp.Or(field.After, field.Before); {
+			case change.Action == balancer.Update:
+				out.Line("      %s: %s -> %s", field.Name, cmp.Or(field.Before, "(none)"), cmp.Or(field.After, "(none)"))
+			case value != "":
+				out.Line("      %s: %s", field.Name, value)
+			}
+		}
+	}
+	if s.Waiting != "" {
+		out.Styled(terminal.Yellow, "  %s", s.Waiting)
+	}
+}
+
+func printProblems(out *terminal.Printer, heading string, problems []Problem) {
+	if len(problems) == 0 {
+		return
+	}
+	out.Line("")
+	out.Styled(terminal.Bold, "%s", heading)
+	for _, problem := range problems {
+		out.Line("  %s: %s: %s", title(problem.Service, problem.App), problem.Reason, problem.Message)
+	}
+}
+
+func printLeftAlone(out *terminal.Printer, heading string, lines []string) {
+	if len(lines) == 0 {
+		return
+	}
+	out.Line("")
+	out.Styled(terminal.Bold, "%s", heading)
+	for _, line := range lines[:min(len(lines), maxLeftAlone)] {
+		out.Line("  %s", line)
+	}
+	if len(lines) > maxLeftAlone {
+		out.Line("  and %d more, which -o json lists", len(lines)-maxLeftAlone)
+	}
+}
+
+func title(name, detail string) string {
+	if detail == "" {
+		return name
+	}
+	return name + " (" + detail + ")"
+}
