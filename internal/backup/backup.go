@@ -1,0 +1,111 @@
+// Package backup saves and restores the parts of pacer's objects that Marathon cannot give back.
+package backup
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/find"
+	"github.com/pacer-lb/pacer/internal/objects"
+)
+
+const (
+	kind = "PacerBackup"
+	// version rises when an older release would misread a backup. Every later release reads every earlier version.
+	version = 1
+)
+
+// Backup is the stored format. It has no timestamp, so the same state gives the same bytes.
+type Backup struct {
+	Kind          string    `json:"kind"`
+	Version       int       `json:"version"`
+	PausedDevices []string  `json:"pausedDevices,omitempty"`
+	Services      []Service `json:"services,omitempty"`
+	Rollouts      []Rollout `json:"rollouts,omitempty"`
+}
+
+// Metadata has the labels and annotations by which kubectl, Flux and Argo CD know what they applied.
+type Metadata struct {
+	Name        string            `json:"name"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+// Service is what people and rollouts wrote in one LoadBalancerService.
+type Service struct {
+	Metadata
+	// Source lets an object that is restored before its app is read be retired if the app has gone.
+	Source   *v1alpha1.Source   `json:"source,omitempty"`
+	Declared *v1alpha1.Settings `json:"declared,omitempty"`
+	// MemberSets are those that no app feeds, and Weights those of the sets that apps do.
+	MemberSets []v1alpha1.MemberSet `json:"memberSets,omitempty"`
+	Weights    map[string]int32     `json:"weights,omitempty"`
+	Drain      []v1alpha1.Drain     `json:"drain,omitempty"`
+	Paused     bool                 `json:"paused,omitempty"`
+}
+
+// Rollout is a Rollout without its progress.
+type Rollout struct {
+	Metadata
+	Spec v1alpha1.RolloutSpec `json:"spec"`
+}
+
+// Take reads a backup from the store.
+func Take(ctx context.Context, store *objects.Client) (*Backup, error) {
+	estate, err := find.Read(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	var rollouts v1alpha1.RolloutList
+	if err := store.List(ctx, &rollouts, client.InNamespace(store.Namespace)); err != nil && !meta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("list Rollouts: %w", err)
+	}
+	// An empty backup from the wrong place would replace a good one.
+	if len(estate.Balancers)+len(estate.Services)+len(rollouts.Items) == 0 {
+		return nil, fmt.Errorf("the namespace %s has none of pacer's objects; check --namespace", store.Namespace)
+	}
+	b := &Backup{Kind: kind, Version: version}
+	for i := range estate.Balancers {
+		if estate.Balancers[i].Spec.Paused {
+			b.PausedDevices = append(b.PausedDevices, estate.Balancers[i].Name)
+		}
+	}
+	for i := range estate.Services {
+		if s, worth := serviceOf(&estate.Services[i]); worth {
+			b.Services = append(b.Services, s)
+		}
+	}
+	for i := range rollouts.Items {
+		b.Rollouts = append(b.Rollouts, Rollout{metadataOf(&rollouts.Items[i]), rollouts.Items[i].Spec})
+	}
+	return b, nil
+}
+
+func serviceOf(obj *v1alpha1.LoadBalancerService) (s Service, worth bool) {
+	spec := &obj.Spec
+	s = Service{Metadata: metadataOf(obj), Source: spec.Source, Declared: spec.Declared, Drain: spec.Drain, Paused: spec.Paused, Weights: map[string]int32{}}
+	for _, set := range spec.MemberSets {
+		if !fromApp(set.Name) {
+			s.MemberSets = append(s.MemberSets, set)
+		} else if set.Weight != nil {
+			s.Weights[set.Name] = *set.Weight
+		}
+	}
+	worth = s.Declared != nil || s.Paused || len(s.MemberSets)+len(s.Weights)+len(s.Drain) > 0
+	return s, worth && spec.State != v1alpha1.StateAbsent
+}
+
+func metadataOf(obj metav1.Object) Metadata {
+	annotations := maps.Clone(obj.GetAnnotations())
+	delete(annotations, v1alpha1.EventTimeAnnotation)
+	return Metadata{Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: annotations}
+}
+
+func fromApp(set string) bool { return strings.HasPrefix(set, "/") }

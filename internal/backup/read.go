@@ -1,0 +1,70 @@
+package backup
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"sigs.k8s.io/json"
+)
+
+// SizeLimit bounds a backup file. A service with declared settings takes about 2 KiB.
+const SizeLimit = 256 << 20
+
+// Parse reads a backup whole or not at all.
+func Parse(text []byte) (*Backup, error) {
+	var head struct {
+		Kind    string `json:"kind"`
+		Version int    `json:"version"`
+	}
+	err := json.UnmarshalCaseSensitivePreserveInts(text, &head)
+	switch syntax, offset := json.SyntaxErrorOffset(err); {
+	case syntax:
+		return nil, fmt.Errorf("line %d: not a whole JSON backup: %w", 1+bytes.Count(text[:offset], []byte("\n")), err)
+	case head.Kind != kind || head.Version < 1:
+		return nil, fmt.Errorf(`not a file that pacer backup wrote, which has "kind": %q and a whole number as "version"`, kind)
+	case head.Version > version:
+		return nil, fmt.Errorf("the backup has format version %d, and this pacer reads up to %d; restore it with a newer pacer", head.Version, version)
+	}
+	b := &Backup{}
+	unknown, err := json.UnmarshalStrict(text, b)
+	if err = errors.Join(append(unknown, err)...); err != nil {
+		return nil, err
+	}
+	return b, b.check()
+}
+
+// check covers what the store's own validation cannot know.
+func (b *Backup) check() error {
+	var errs []error
+	seen := map[[2]string]bool{}
+	once := func(kind, name string) {
+		if key := [2]string{kind, name}; name == "" {
+			errs = append(errs, fmt.Errorf("a %s has no name", kind))
+		} else if seen[key] {
+			errs = append(errs, fmt.Errorf("the %s %q is there twice", kind, name))
+		} else {
+			seen[key] = true
+		}
+	}
+	for _, name := range b.PausedDevices {
+		once("device", name)
+	}
+	for _, r := range b.Rollouts {
+		once("rollout", r.Name)
+	}
+	for _, s := range b.Services {
+		once("service", s.Name)
+		for _, set := range s.MemberSets {
+			if fromApp(set.Name) {
+				errs = append(errs, fmt.Errorf("service %q: the member set %q is an app's, which only pacer fills", s.Name, set.Name))
+			}
+		}
+		for name := range s.Weights {
+			if !fromApp(name) {
+				errs = append(errs, fmt.Errorf("service %q: %q in weights is not an app id", s.Name, name))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}

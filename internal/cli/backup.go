@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/pacer-lb/pacer/internal/backup"
+	"github.com/pacer-lb/pacer/internal/render"
+	"github.com/pacer-lb/pacer/internal/settings"
+	"github.com/pacer-lb/pacer/internal/terminal"
+	"github.com/pacer-lb/pacer/internal/textfile"
+)
+
+func init() {
+	register(newBackupCommand)
+	register(newRestoreCommand)
+}
+
+func newBackupCommand() *cobra.Command {
+	var where settings.Client
+	cmd := &cobra.Command{
+		Use:   "backup [FILE]",
+		Short: "Save what Marathon cannot give back",
+		Long: "Save declared settings, hand-written members, weights, pauses, drains and Rollouts as JSON.\n\n" +
+			"FILE is replaced in one step, and only its owner may read it, as a Rollout can hold an app's secrets.\n" +
+			"With no FILE, or -, the backup goes to standard output.",
+		Example: "  pacer backup /var/backups/pacer.json\n  pacer backup --context production --namespace pacer > pacer.json",
+		Args:    takes(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			objs, err := connect(where)
+			if err != nil {
+				return err
+			}
+			saved, err := backup.Take(cmd.Context(), objs)
+			if err != nil {
+				return err
+			}
+			var text bytes.Buffer
+			if err := render.WriteJSON(&text, saved); err != nil {
+				return err
+			}
+			if len(args) == 0 || args[0] == "-" {
+				_, err = text.WriteTo(cmd.OutOrStdout())
+			} else {
+				err = renameio.WriteFile(args[0], text.Bytes(), 0o600)
+			}
+			if err != nil {
+				return fmt.Errorf("write the backup: %w", err)
+			}
+			cmd.PrintErrf("Saved %s, %s and %s.\n", terminal.Count(len(saved.Services), "service"),
+				terminal.Count(len(saved.PausedDevices), "paused device"), terminal.Count(len(saved.Rollouts), "rollout"))
+			return nil
+		},
+	}
+	bind(cmd, &where)
+	return cmd
+}
+
+func newRestoreCommand() *cobra.Command {
+	var (
+		where  settings.Client
+		dryRun bool
+	)
+	cmd := &cobra.Command{
+		Use:   "restore FILE|-",
+		Short: "Put a backup into the store",
+		Long: "Check the whole backup, then add it to the store. What pacer generated stays, and so does whatever the backup\n" +
+			"does not mention. It is safe to run again.\n\n" +
+			"An empty store has no pauses, drains or declared settings, so pacer would undo them on the device. After losing\n" +
+			"the store, start pacer with --dry-run, restore, and then start it without.",
+		Example: "  pacer restore /var/backups/pacer.json --dry-run\n  pacer restore /var/backups/pacer.json",
+		Args:    takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			saved, err := readBackup(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			objs, err := connect(where)
+			if err != nil {
+				return err
+			}
+			outcomes, err := saved.Restore(cmd.Context(), objs, dryRun)
+			out := terminal.New(cmd.OutOrStdout())
+			for _, outcome := range outcomes {
+				out.Line("%s %s", outcome.Object, outcome.Result)
+			}
+			if err == nil && len(outcomes) == 0 {
+				cmd.PrintErrln("note: the backup holds nothing to restore")
+			} else if err == nil && dryRun {
+				cmd.PrintErrln("note: this is a dry run, so nothing was written")
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check the backup against the store, and write nothing")
+	bind(cmd, &where)
+	return cmd
+}
+
+func readBackup(cmd *cobra.Command, path string) (*backup.Backup, error) {
+	var text []byte
+	var err error
+	if path == "-" {
+		path = "standard input"
+		text, err = textfile.Decode(cmd.InOrStdin(), backup.SizeLimit)
+	} else {
+		text, err = textfile.Read(path, backup.SizeLimit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	saved, err := backup.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return saved, nil
+}
