@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pacer-lb/pacer/internal/find"
+	"github.com/pacer-lb/pacer/internal/gitops"
+	"github.com/pacer-lb/pacer/internal/render"
+	"github.com/pacer-lb/pacer/internal/settings"
+	"github.com/pacer-lb/pacer/internal/terminal"
+)
+
+const formatMarkdown = "markdown"
+
+func init() {
+	register(newExportCommand)
+	register(newDiffCommand)
+}
+
+// review is the flags that export and diff share.
+type review struct {
+	// Labels count only with --from: a running pacer has read the labels already.
+	settings.Labels
+	dir, from string
+	auth      settings.MarathonAuth
+	where     settings.Client
+}
+
+func (r *review) bind(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&r.dir, "dir", "", "`folder` of the reviewed files")
+	cmd.Flags().StringVar(&r.from, "from", "", fromUsage+"; without it, the running pacer")
+	bind(cmd, &r.where, r, &r.auth)
+}
+
+// Validate implements settings.Group.
+func (r *review) Validate() error {
+	switch {
+	case r.dir == "":
+		return errors.New("--dir is required")
+	case r.from == "":
+		return nil
+	}
+	return r.Labels.Validate()
+}
+
+func (r *review) state(cmd *cobra.Command) (*gitops.State, error) {
+	if r.from != "" {
+		apps, err := loadApps(cmd, r.from, &r.auth, r.Options())
+		return gitops.FromApps(apps, r.Options()), err
+	}
+	objs, err := connect(r.where)
+	if err != nil {
+		return nil, err
+	}
+	estate, err := find.Read(cmd.Context(), objs)
+	if err != nil {
+		return nil, err
+	}
+	if len(estate.Balancers) == 0 {
+		return nil, fmt.Errorf("pacer has not run in the namespace %s; check --namespace, or give --from", objs.Namespace)
+	}
+	state := gitops.FromStore(estate)
+	if state.Stale {
+		cmd.PrintErrln("warning: pacer cannot read Marathon now, so what it knows of the labels may be out of date")
+	}
+	return state, nil
+}
+
+func newExportCommand() *cobra.Command {
+	var (
+		r     review
+		prune bool
+	)
+	cmd := &cobra.Command{
+		Use:   "export --dir FOLDER",
+		Short: "Write each service's settings to a file, for review in Git",
+		Long: "Write one file for each service, with the settings that its labels ask for as spec.declared. Applying a file\n" +
+			"approves it. Tasks are left out, so only a change of settings changes a file.\n\n" +
+			"Only files that export wrote are ever replaced or removed.",
+		Example: "  pacer export --dir services\n  pacer export --dir services --from apps/ --partition mesos --prune",
+		Args:    noArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			state, err := r.state(cmd)
+			if err != nil {
+				return err
+			}
+			if err := os.MkdirAll(r.dir, 0o755); err != nil {
+				return err
+			}
+			folder, err := gitops.ReadFolder(r.dir)
+			if err != nil {
+				return err
+			}
+			return folder.Export(state, prune, terminal.New(cmd.OutOrStdout()), terminal.New(cmd.ErrOrStderr()))
+		},
+	}
+	cmd.Flags().BoolVar(&prune, "prune", false, "remove the files that export wrote for services that have vanished")
+	r.bind(cmd)
+	return cmd
+}
+
+func newDiffCommand() *cobra.Command {
+	var r review
+	cmd := &cobra.Command{
+		Use:   "diff --dir FOLDER",
+		Short: "Compare reviewed files with what the labels ask for, and with what is applied",
+		Long: "Show the services that are new, changed or gone since their files were written, and the files that are not\n" +
+			"applied yet. With --from the files are compared with those apps alone, and no pacer need be running.\n\n" +
+			"The exit code is 0 for no differences, 2 for differences and 1 for an error.",
+		Example: "  pacer diff --dir services\n  pacer diff --dir services --from apps/ --partition mesos -o markdown",
+		Args:    noArgs,
+	}
+	format := outputFlag(cmd, formatText, formatMarkdown, formatJSON)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		folder, err := gitops.ReadFolder(r.dir)
+		if err != nil {
+			return err
+		}
+		state, err := r.state(cmd)
+		if err != nil {
+			return err
+		}
+		report, err := folder.Diff(state)
+		switch out := cmd.OutOrStdout(); {
+		case err != nil:
+		case format.name == formatJSON:
+			err = render.WriteJSON(out, report)
+		case format.name == formatMarkdown:
+			err = report.WriteMarkdown(out)
+		default:
+			err = report.WriteText(out)
+		}
+		if err == nil && report.Changes {
+			return errChanges
+		}
+		return err
+	}
+	r.bind(cmd)
+	return cmd
+}
