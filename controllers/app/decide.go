@@ -52,7 +52,7 @@ func decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts
 		d.disown = true
 		return d
 	case !f.serves(spec):
-		d.report(reasonOutOfScope, false, "%q is outside this installation's prefixes or partitions, so only its members are followed", spec.Source.Group)
+		d.report(reasonOutOfScope, false, "%q is outside this installation's prefixes, partitions or HAProxy groups, so only its members are followed", spec.Source.Group)
 	case f.unreadable(spec):
 		d.report(labels.ReasonInvalidApp, false, "an app of %q cannot be read, so the service stays as it is", spec.Source.Group)
 	default:
@@ -158,9 +158,9 @@ func (d *decision) status(held bool) *v1alpha1.SourceStatus {
 	}
 }
 
-// serves is false for an object from before pacer's prefixes or partitions were narrowed, which is now another installation's.
+// serves is false for an object from before pacer's prefixes, partitions or HAProxy groups were narrowed, which is now another installation's.
 func (f *facts) serves(spec *v1alpha1.LoadBalancerServiceSpec) bool {
-	if g := spec.Generated; g != nil && g.HAProxy == nil && g.BigIP != nil && !slices.Contains(f.opts.Labels.Partitions, g.BigIP.Partition) {
+	if g := spec.Generated; g != nil && !f.opts.Labels.Serves(g) {
 		return false
 	}
 	return f.opts.Labels.InScope(spec.Source.Group)

@@ -21,7 +21,7 @@ type facts struct {
 	groups map[string]*group
 }
 
-// group is the apps of one key and the services that they ask for, by rising port index.
+// group is the apps of one key and the services that they ask for, by kind of balancer and rising port index.
 type group struct {
 	apps     []*marathon.App
 	services []labels.Service

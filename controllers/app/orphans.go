@@ -29,7 +29,7 @@ func (f *facts) tombstone(name, key string) v1alpha1.LoadBalancerServiceSpec {
 	source := &v1alpha1.Source{Marathon: f.framework, Group: key, RequireApproval: f.opts.RequireApproval}
 	// The device's mark has no port index, and only people read it here.
 	for index := range 64 {
-		if labels.ObjectName(key, index) == name {
+		if labels.ObjectName(key, index) == name || labels.HAProxyObjectName(key, index) == name {
 			source.PortIndex = int32(index)
 			break
 		}

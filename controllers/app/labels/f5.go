@@ -36,7 +36,6 @@ var balanceModes = []v1alpha1.Balance{
 }
 
 var (
-	deviceName  = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
 	routeDomain = regexp.MustCompile(`%[0-9]+$`)
 	profileName = regexp.MustCompile(`^/?[^/]+/[^/]+$`)
 )
@@ -44,7 +43,17 @@ var (
 const maxAddressLength = 64
 
 // BindAddressLabel is the name of the label that gives a port its address on a BIG-IP.
-func BindAddressLabel(portIndex int) string { return (&reader{index: portIndex}).name(labelBindAddr) }
+func BindAddressLabel(portIndex int) string { return labelBindAddr.at(portIndex) }
+
+var f5Family = family{
+	objectName: ObjectName,
+	installed:  func(opts Options) bool { return len(opts.Partitions) > 0 },
+	asks:       func(app *marathon.App, _ int, opts Options) bool { return f5Partition(app, opts) != "" },
+	joins: func(app, lead *marathon.App, opts Options) bool {
+		return f5Partition(app, opts) == f5Partition(lead, opts)
+	},
+	read: readF5,
+}
 
 func f5Partition(app *marathon.App, opts Options) string {
 	if partition := strings.TrimSpace(app.Labels[string(labelPartition)]); slices.Contains(opts.Partitions, partition) {
@@ -58,12 +67,8 @@ func readF5(r *reader, s *v1alpha1.Settings) {
 	if len(s.BigIP.Partition) > maxNameLength {
 		r.refuse(string(labelPartition), "is longer than %d characters", maxNameLength)
 	}
-	port := readPort(r, s.BigIP.IApp != nil)
-	s.Name = strings.ReplaceAll(strings.TrimPrefix(string(r.app.ID), "/"), "/", "_") + "_" + port.String()
-	if len(s.Name) > maxNameLength || !deviceName.MatchString(s.Name) {
-		r.fail(ReasonInvalidApp, "the app id and port give the name %s, but a name on the device has at most %d letters, digits, dots, dashes and underscores",
-			quote(s.Name), maxNameLength)
-	}
+	port := readPort(r, labelPort, s.BigIP.IApp != nil)
+	s.Name = r.deviceName(r.stem(), port.String())
 	if s.BigIP.IApp != nil {
 		return
 	}
@@ -74,8 +79,8 @@ func readF5(r *reader, s *v1alpha1.Settings) {
 }
 
 // readPort returns a big.Int because an iApp's port only goes into its name, and may be any integer.
-func readPort(r *reader, iApp bool) *big.Int {
-	name := r.name(labelPort)
+func readPort(r *reader, l label, iApp bool) *big.Int {
+	name := r.name(l)
 	value, labelled := r.word(name)
 	port := big.NewInt(int64(r.ports[r.index].Service))
 	if labelled {

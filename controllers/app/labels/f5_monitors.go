@@ -39,9 +39,7 @@ var escapeLineBreaks = strings.NewReplacer("\r", "%0D", "\n", "%0A")
 // must not shift the numbers in monitor names or change the default mode.
 func (r *reader) checks() (aimed, implied []int) {
 	for i, check := range r.app.HealthChecks {
-		has := func(p marathon.Port) bool {
-			return p.Service == check.Port || p.Container == check.Port || p.Host == check.Port
-		}
+		has := func(p marathon.Port) bool { return hasNumber(p, check.Port) }
 		switch {
 		case check.Protocol == "COMMAND":
 		case check.Port != 0:
@@ -59,6 +57,10 @@ func (r *reader) checks() (aimed, implied []int) {
 	return aimed, implied
 }
 
+func hasNumber(p marathon.Port, number int) bool {
+	return p.Service == number || p.Container == number || p.Host == number
+}
+
 func defaultMode(r *reader) v1alpha1.Mode {
 	aimed, _ := r.checks()
 	for _, i := range aimed {
@@ -72,35 +74,42 @@ func defaultMode(r *reader) v1alpha1.Mode {
 func readMonitors(r *reader, s *v1alpha1.Settings) {
 	aimed, implied := r.checks()
 	for _, i := range append(aimed, implied...) {
-		check := r.app.HealthChecks[i]
-		kind, known := monitorTypes[cmp.Or(check.Protocol, defaultProtocol)]
-		if !known {
-			r.warn(ReasonInvalidHealthCheck, "healthChecks[%d] has the unknown protocol %s, and gives no monitor", i, quote(check.Protocol))
-			continue
+		if monitor, ok := r.monitor(i); ok {
+			s.Monitors = append(s.Monitors, monitor)
 		}
-		number := func(field string, value *int, fallback, lowest, highest int) int32 {
-			if value == nil {
-				return int32(fallback)
-			}
-			if *value < lowest || *value > highest {
-				r.fail(ReasonInvalidHealthCheck, "healthChecks[%d].%s=%d is not from %d to %d", i, field, *value, lowest, highest)
-			}
-			return int32(*value)
-		}
-		monitor := v1alpha1.Monitor{
-			Type:            kind,
-			IntervalSeconds: number("intervalSeconds", check.IntervalSeconds, defaultInterval, 1, maxSeconds),
-			TimeoutSeconds:  number("timeoutSeconds", check.TimeoutSeconds, defaultTimeout, 0, maxSeconds),
-			Failures:        new(number("maxConsecutiveFailures", check.MaxConsecutiveFailures, defaultFailures, 0, maxFailures)),
-		}
-		if kind == v1alpha1.MonitorHTTP {
-			monitor.Path = monitorPath(r, i)
-		}
-		s.Monitors = append(s.Monitors, monitor)
 	}
 	if len(s.Monitors) > maxMonitors {
 		r.fail(ReasonInvalidHealthCheck, "the port has %d health checks, and the limit is %d", len(s.Monitors), maxMonitors)
 	}
+}
+
+// monitor translates the health check at position i.
+func (r *reader) monitor(i int) (v1alpha1.Monitor, bool) {
+	check := r.app.HealthChecks[i]
+	kind, known := monitorTypes[cmp.Or(check.Protocol, defaultProtocol)]
+	if !known {
+		r.warn(ReasonInvalidHealthCheck, "healthChecks[%d] has the unknown protocol %s, and gives no monitor", i, quote(check.Protocol))
+		return v1alpha1.Monitor{}, false
+	}
+	number := func(field string, value *int, fallback, lowest, highest int) int32 {
+		if value == nil {
+			return int32(fallback)
+		}
+		if *value < lowest || *value > highest {
+			r.fail(ReasonInvalidHealthCheck, "healthChecks[%d].%s=%d is not from %d to %d", i, field, *value, lowest, highest)
+		}
+		return int32(*value)
+	}
+	monitor := v1alpha1.Monitor{
+		Type:            kind,
+		IntervalSeconds: number("intervalSeconds", check.IntervalSeconds, defaultInterval, 1, maxSeconds),
+		TimeoutSeconds:  number("timeoutSeconds", check.TimeoutSeconds, defaultTimeout, 0, maxSeconds),
+		Failures:        new(number("maxConsecutiveFailures", check.MaxConsecutiveFailures, defaultFailures, 0, maxFailures)),
+	}
+	if kind == v1alpha1.MonitorHTTP {
+		monitor.Path = monitorPath(r, i)
+	}
+	return monitor, true
 }
 
 func monitorPath(r *reader, check int) string {

@@ -14,8 +14,7 @@ var (
 	labelDeploymentGroup = define("HAPROXY_DEPLOYMENT_GROUP")
 	labelStartedAt       = define("HAPROXY_DEPLOYMENT_STARTED_AT")
 
-	haproxyGroupLabel = regexp.MustCompile(`^HAPROXY_([0-9]+_)?GROUP$`)
-	notInSlug         = regexp.MustCompile(`[^a-z0-9]+`)
+	notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
 const (
@@ -23,32 +22,51 @@ const (
 	maxObjectNameLength = 63
 )
 
-// Group returns the key under which apps feed the same services: the deployment group, or
-// else the app id. F5's controller knew no groups, so an app that is not also labelled for
-// HAProxy stays on its own and keeps the pools it has.
+// Group returns the key under which apps feed the same services: PACER_GROUP, else the
+// deployment group, else the app id.
 func Group(app *marathon.App) string {
-	if group := strings.TrimSpace(app.Labels[string(labelDeploymentGroup)]); group != "" && len(group) <= maxGroupLength {
-		for name := range app.Labels {
-			if haproxyGroupLabel.MatchString(name) {
-				return group
-			}
-		}
+	return cmp.Or(PinnedGroup(app), deploymentGroup(app), string(app.ID))
+}
+
+// deploymentGroup is empty for an app that is labelled for a BIG-IP alone. F5's controller
+// knew no groups, so such an app stays on its own and keeps the pools it has.
+func deploymentGroup(app *marathon.App) string {
+	group := strings.TrimSpace(app.Labels[string(labelDeploymentGroup)])
+	if group == "" || len(group) > maxGroupLength {
+		return ""
 	}
-	return string(app.ID)
+	if _, f5 := app.Labels[string(labelPartition)]; f5 && !hasHAProxyGroup(app) {
+		return ""
+	}
+	return group
 }
 
-// bySeniority puts a group's stable version first: the one whose deployment started earliest.
+// bySeniority puts the oldest app of a group first. An app that is no version was there before
+// any version, and scaling a version does not count as a change of its configuration.
 func bySeniority(a, b *marathon.App) int {
-	return cmp.Or(
-		cmp.Compare(a.Labels[string(labelStartedAt)], b.Labels[string(labelStartedAt)]),
-		cmp.Compare(a.ID, b.ID))
+	age := func(app *marathon.App) (rank int, since string) {
+		if PinnedGroup(app) == "" {
+			return 0, app.Labels[string(labelStartedAt)]
+		}
+		return 1, cmp.Or(app.VersionInfo.LastConfigChangeAt, app.Version)
+	}
+	rankA, sinceA := age(a)
+	rankB, sinceB := age(b)
+	return cmp.Or(cmp.Compare(rankA, rankB), cmp.Compare(sinceA, sinceB), cmp.Compare(a.ID, b.ID))
 }
 
-// ObjectName names the LoadBalancerService of one port of a group, such as shop-cart-0-1a2b3c4d5e.
-// Stored objects are found by it, so its result must never change.
-func ObjectName(group string, portIndex int) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%d", group, portIndex))
-	suffix := fmt.Sprintf("-%d-%x", portIndex, sum[:5])
+// ObjectName names the LoadBalancerService of one port of a group on a BIG-IP, such as
+// shop-cart-0-1a2b3c4d5e. Stored objects are found by it, so its result must never change.
+func ObjectName(group string, portIndex int) string { return objectName(group, portIndex, "") }
+
+// HAProxyObjectName is ObjectName for HAProxy, such as shop-cart-haproxy-0-1a2b3c4d5e.
+func HAProxyObjectName(group string, portIndex int) string {
+	return objectName(group, portIndex, "-haproxy")
+}
+
+func objectName(group string, portIndex int, kind string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%d%s", group, portIndex, kind))
+	suffix := fmt.Sprintf("%s-%d-%x", kind, portIndex, sum[:5])
 	slug := strings.Trim(notInSlug.ReplaceAllString(strings.ToLower(group), "-"), "-")
 	slug = strings.TrimRight(slug[:min(len(slug), maxObjectNameLength-len(suffix))], "-")
 	return cmp.Or(slug, "app") + suffix

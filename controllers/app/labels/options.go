@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -13,6 +14,10 @@ import (
 type Options struct {
 	// Partitions are the BIG-IP partitions to serve. Apps in any other are ignored.
 	Partitions []string
+	// HAProxyGroups are the HAProxy groups to serve. The group * serves every app, labelled or not.
+	HAProxyGroups []string
+	// HAProxyStrict serves only the ports whose HAPROXY_n_ENABLED is true.
+	HAProxyStrict bool
 	// SNATPool translates source addresses in place of automap.
 	SNATPool string
 	// HealthCheck makes Marathon's health results decide which tasks are members.
@@ -32,6 +37,16 @@ func (o Options) InScope(group string) bool {
 	}
 	id := folder(group)
 	return slices.ContainsFunc(o.Prefixes, func(prefix string) bool { return strings.HasPrefix(id, folder(prefix)) })
+}
+
+// Serves reports whether settings name one of the partitions or HAProxy groups.
+func (o Options) Serves(s *v1alpha1.Settings) bool {
+	return (s.BigIP != nil && slices.Contains(o.Partitions, s.BigIP.Partition)) ||
+		(s.HAProxy != nil && o.servesGroups(s.HAProxy.Groups))
+}
+
+func (o Options) servesGroups(groups []string) bool {
+	return slices.ContainsFunc(o.HAProxyGroups, func(own string) bool { return own == "*" || slices.Contains(groups, own) })
 }
 
 func folder(id string) string {

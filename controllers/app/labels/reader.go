@@ -53,9 +53,11 @@ type reader struct {
 	bytesRead   int
 }
 
-func (r *reader) name(l label) string {
-	return strings.Replace(string(l), "_n_", "_"+strconv.Itoa(r.index)+"_", 1)
+func (l label) at(portIndex int) string {
+	return strings.Replace(string(l), "_n_", "_"+strconv.Itoa(portIndex)+"_", 1)
 }
+
+func (r *reader) name(l label) string { return l.at(r.index) }
 
 // text returns a label's value as written. One over the limit is refused, and reads as absent.
 func (r *reader) text(name string) (string, bool) {
@@ -103,6 +105,11 @@ func (r *reader) keyed(l label, each func(key, name, value string)) {
 // refuse makes the service invalid because of a label.
 func (r *reader) refuse(name, format string, args ...any) {
 	r.report(r.labelProblem(v1alpha1.ReasonInvalidLabel, name, fmt.Sprintf(format, args...), true))
+}
+
+// ignore reports a label that has no effect, which leaves the service valid.
+func (r *reader) ignore(name, why string) {
+	r.report(r.labelProblem(v1alpha1.ReasonInvalidLabel, name, "has no effect: "+why, false))
 }
 
 // fail makes the service invalid for a cause that is not a label.

@@ -28,51 +28,91 @@ type Service struct {
 	LeftOut    []v1alpha1.LeftOutTask
 }
 
-// family is a set of labels that publishes apps on one kind of balancer.
+// family is a set of labels that publishes apps on one kind of balancer. Each has its own objects, as their listeners differ.
 type family struct {
-	// target names where the app asks to be published, or is empty if that is nowhere pacer serves.
-	target func(*marathon.App, Options) string
-	// read adds what the family's labels say of one port.
-	read func(*reader, *v1alpha1.Settings)
+	objectName func(group string, portIndex int) string
+	installed  func(Options) bool
+	// asks reports whether one port of an app wants a balancer that pacer serves.
+	asks func(app *marathon.App, portIndex int, opts Options) bool
+	// joins reports whether an app may give members to the services of lead.
+	joins func(app, lead *marathon.App, opts Options) bool
+	read  func(*reader, *v1alpha1.Settings)
 }
 
-var families = []family{{target: f5Partition, read: readF5}}
+var families = []family{f5Family, haproxyFamily}
 
-// Services returns one service for each port of the group that the apps belong to, or
-// none if no app is labelled. The settings come from the group's stable version. Services
-// that want the same name or address are left for the caller, who knows which came first.
-func Services(apps []*marathon.App, opts Options) []Service {
-	apps = slices.DeleteFunc(slices.Clone(apps), func(app *marathon.App) bool { return !Labelled(app, opts) })
-	if len(apps) == 0 {
-		return nil
+// Services returns the services of the group that the apps belong to: one for each port and
+// kind of balancer that is asked for. The settings come from the oldest app. Services that
+// want the same name or address are left for the caller, who knows which came first.
+func Services(apps []*marathon.App, opts Options) []Service { return ServicesFrom(apps, "", opts) }
+
+// ServicesFrom is Services with the settings of the app stable, if that is among the apps.
+func ServicesFrom(apps []*marathon.App, stable marathon.AppID, opts Options) []Service {
+	apps = slices.SortedFunc(slices.Values(apps), bySeniority)
+	leads := apps
+	if i := slices.IndexFunc(apps, func(app *marathon.App) bool { return app.ID == stable }); i >= 0 {
+		leads = apps[i : i+1]
 	}
-	slices.SortFunc(apps, bySeniority)
-	lead := apps[0]
-	var strays []*marathon.App
-	apps = slices.DeleteFunc(apps, func(app *marathon.App) bool {
-		stray := app.Err == nil && lead.Err == nil && !sharesTarget(app, lead, opts)
-		if stray {
+	var services []Service
+	for _, f := range families {
+		if i := slices.IndexFunc(leads, func(app *marathon.App) bool { return f.covers(app, opts) }); i >= 0 {
+			services = append(services, f.services(leads[i], apps, opts)...)
+		}
+	}
+	return services
+}
+
+// Labelled reports whether an app asks for a balancer that pacer serves. An app whose labels cannot be read might.
+func Labelled(app *marathon.App, opts Options) bool {
+	return slices.ContainsFunc(families, func(f family) bool { return f.covers(app, opts) })
+}
+
+func (f family) covers(app *marathon.App, opts Options) bool {
+	if app.ID == opts.IgnoreApp || !f.installed(opts) || !opts.InScope(Group(app)) {
+		return false
+	}
+	if app.Err != nil {
+		return app.Labels == nil || f.asks(app, 0, opts)
+	}
+	for i := range max(len(app.ServicePorts()), 1) {
+		if f.asks(app, i, opts) {
+			return true
+		}
+	}
+	return false
+}
+
+func (f family) services(lead *marathon.App, group []*marathon.App, opts Options) []Service {
+	var apps, strays []*marathon.App
+	for _, app := range group {
+		switch {
+		case !Labelled(app, opts):
+		// A version must take traffic before it is promoted, even if it would move the service.
+		case app.Err != nil || lead.Err != nil || PinnedGroup(app) != "" || f.joins(app, lead, opts):
+			apps = append(apps, app)
+		case f.covers(app, opts):
 			strays = append(strays, app)
 		}
-		return stray
-	})
-
+	}
 	var ports []marathon.Port
 	if lead.Err == nil {
-		ports = lead.ServicePorts()
+		ports = pinnedPorts(lead)
 	}
-	group := Group(lead)
-	services := make([]Service, max(len(ports), 1))
-	for i := range services {
-		s := Service{Name: ObjectName(group, i), Group: group, PortIndex: i, App: lead.ID, Unreadable: lead.Err != nil}
+	key := Group(lead)
+	var services []Service
+	for i := range max(len(ports), 1) {
+		if lead.Err == nil && !f.asks(lead, i, opts) {
+			continue
+		}
+		s := Service{Name: f.objectName(key, i), Group: key, PortIndex: i, App: lead.ID, Unreadable: lead.Err != nil}
 		r := &reader{app: lead, ports: ports, index: i, opts: opts}
-		settings := r.settings()
+		settings := r.settings(f)
 		var fits bool
 		if s.MemberSets, s.LeftOut, fits = members(apps, i, opts); !fits {
 			r.fail(ReasonTooManyMembers, "one service may have %d members from %d apps at most", v1alpha1.MaxMembers, maxApps)
 		}
-		for _, app := range apps[1:] {
-			if app.Err != nil {
+		for _, app := range apps {
+			if app != lead && app.Err != nil {
 				r.warn(ReasonInvalidApp, "%s cannot be read, so no member leaves: %v", quote(string(app.ID)), app.Err)
 			}
 		}
@@ -83,28 +123,12 @@ func Services(apps []*marathon.App, opts Options) []Service {
 			s.Settings = settings
 		}
 		s.Problems, s.TLSUnusable = r.problems, r.tlsUnusable
-		services[i] = s
+		services = append(services, s)
 	}
 	return services
 }
 
-// Labelled reports whether an app asks for a balancer that pacer serves. An app whose labels cannot be read might.
-func Labelled(app *marathon.App, opts Options) bool {
-	if app.ID == opts.IgnoreApp || !opts.InScope(Group(app)) {
-		return false
-	}
-	return (app.Err != nil && app.Labels == nil) ||
-		slices.ContainsFunc(families, func(f family) bool { return f.target(app, opts) != "" })
-}
-
-func sharesTarget(a, b *marathon.App, opts Options) bool {
-	return slices.ContainsFunc(families, func(f family) bool {
-		target := f.target(a, opts)
-		return target != "" && target == f.target(b, opts)
-	})
-}
-
-func (r *reader) settings() *v1alpha1.Settings {
+func (r *reader) settings(f family) *v1alpha1.Settings {
 	if r.app.Err != nil {
 		r.fail(ReasonInvalidApp, "the app cannot be read: %v", r.app.Err)
 		return nil
@@ -113,11 +137,8 @@ func (r *reader) settings() *v1alpha1.Settings {
 		r.fail(ReasonNoPorts, "the app has no service port: give it portDefinitions, or portMappings with a servicePort")
 		return nil
 	}
+	r.checkPins()
 	settings := &v1alpha1.Settings{}
-	for _, f := range families {
-		if f.target(r.app, r.opts) != "" {
-			f.read(r, settings)
-		}
-	}
+	f.read(r, settings)
 	return settings
 }

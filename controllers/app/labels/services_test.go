@@ -220,7 +220,7 @@ func TestTheManualListsEveryLabel(t *testing.T) {
 		t.Fatal(err)
 	}
 	var listed []label
-	for _, row := range regexp.MustCompile("(?m)^\\| `((?:F5|HAPROXY)_\\w+)` \\|").FindAllSubmatch(manual, -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `((?:F5|HAPROXY|PACER)_\\w+)` \\|").FindAllSubmatch(manual, -1) {
 		listed = append(listed, label(row[1]))
 	}
 	slices.Sort(listed)
@@ -248,7 +248,7 @@ func FuzzLabels(f *testing.F) {
 		app.Labels[strings.NewReplacer("_n_", "_0_", "_key", "_"+key).Replace(string(catalog[int(which)%len(catalog)]))] = value
 		for _, s := range servicesOf(app) {
 			blocked := slices.ContainsFunc(s.Problems, func(p v1alpha1.Problem) bool { return p.Blocking })
-			if blocked != (s.Settings == nil) || (s.PortIndex == 1 && len(s.Problems) > 0) {
+			if blocked != (s.Settings == nil) || (s.PortIndex == 1 && len(s.Problems) > 0 && PinnedGroup(app) == "") {
 				t.Fatalf("settings %+v with problems %+v", s.Settings, s.Problems)
 			}
 			for _, p := range s.Problems {

@@ -1,0 +1,222 @@
+package labels
+
+import (
+	"cmp"
+	"math"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+var (
+	labelHAGroup     = define("HAPROXY_GROUP")
+	labelHAPortGroup = define("HAPROXY_n_GROUP")
+	labelHAEnabled   = define("HAPROXY_n_ENABLED")
+	labelHAPort      = define("HAPROXY_n_PORT")
+	labelHABindAddr  = define("HAPROXY_n_BIND_ADDR")
+	labelHAMode      = define("HAPROXY_n_MODE")
+	labelHABalance   = define("HAPROXY_n_BALANCE")
+	labelHASticky    = define("HAPROXY_n_STICKY")
+	labelHACert      = define("HAPROXY_n_SSL_CERT")
+	labelHAAllowed   = define("HAPROXY_n_BACKEND_NETWORK_ALLOWED_ACL")
+)
+
+var (
+	haproxyGroupLabel = regexp.MustCompile(`^HAPROXY_([0-9]+_)?GROUP$`)
+	algorithm         = regexp.MustCompile(`^(roundrobin|static-rr|leastconn|first|source|uri|random|hdr\([\w-]{1,64}\)|url_param [\w.-]{1,64})$`)
+	// marathon-lb pasted the value, so what follows a space may be a bind option such as "verify required".
+	certificateFile = regexp.MustCompile(`^/[\w.@+=,:~*/-]+$`)
+)
+
+// The limits of v1alpha1.Settings.
+const (
+	maxHAProxyGroups = 64
+	maxFileLength    = 1024
+	maxSources       = 256
+)
+
+var haproxyFamily = family{
+	objectName: HAProxyObjectName,
+	installed:  func(opts Options) bool { return len(opts.HAProxyGroups) > 0 },
+	asks:       asksForHAProxy,
+	joins: func(app, _ *marathon.App, opts Options) bool {
+		return hasHAProxyGroup(app) || slices.Contains(opts.HAProxyGroups, "*")
+	},
+	read: readHAProxy,
+}
+
+func hasHAProxyGroup(app *marathon.App) bool {
+	for name := range app.Labels {
+		if strings.HasSuffix(name, "_GROUP") && haproxyGroupLabel.MatchString(name) {
+			return true
+		}
+	}
+	return false
+}
+
+// haproxyGroups returns a port's groups and the label that gave them. As in marathon-lb, spaces count.
+func haproxyGroups(app *marathon.App, portIndex int) (groups []string, name string) {
+	name = labelHAPortGroup.at(portIndex)
+	if _, ok := app.Labels[name]; !ok {
+		name = string(labelHAGroup)
+	}
+	return strings.FieldsFunc(app.Labels[name], func(c rune) bool { return c == ',' }), name
+}
+
+func asksForHAProxy(app *marathon.App, portIndex int, opts Options) bool {
+	groups, _ := haproxyGroups(app, portIndex)
+	// The group * also meets workers and batch jobs, whose lack of a port is no fault.
+	if !opts.servesGroups(groups) || (len(groups) == 0 && app.Err == nil && len(app.ServicePorts()) == 0) {
+		return false
+	}
+	if value, ok := app.Labels[labelHAEnabled.at(portIndex)]; ok {
+		return isTrue(value)
+	}
+	return !opts.HAProxyStrict
+}
+
+// isTrue follows marathon-lb, to which 1 is false.
+func isTrue(value string) bool {
+	return slices.Contains([]string{"true", "t", "yes", "y"}, strings.ToLower(value))
+}
+
+// flag reads a label that is false unless set.
+func (r *reader) flag(l label) bool {
+	value, _ := r.text(r.name(l))
+	if !isTrue(value) && !slices.Contains([]string{"", "false", "f", "no", "n", "0", "off"}, strings.ToLower(value)) {
+		r.ignore(r.name(l), "only true, t, yes and y mean true")
+	}
+	return isTrue(value)
+}
+
+func readHAProxy(r *reader, s *v1alpha1.Settings) {
+	groups, name := haproxyGroups(r.app, r.index)
+	if len(groups) > maxHAProxyGroups || slices.ContainsFunc(groups, func(g string) bool { return len(g) > maxNameLength }) {
+		r.refuse(name, "may name %d groups of up to %d characters", maxHAProxyGroups, maxNameLength)
+	}
+	s.HAProxy = &v1alpha1.HAProxySettings{Groups: slices.Compact(slices.Sorted(slices.Values(groups)))}
+
+	port := readPort(r, labelHAPort, false)
+	stem := r.stem()
+	if group := Group(r.app); group == deploymentGroup(r.app) || !strings.HasPrefix(group, "/") {
+		stem = flatten(group)
+	}
+	s.Name = r.deviceName(stem, port.String())
+	s.Listener = &v1alpha1.Listener{Port: int32(port.Int64())}
+
+	httpCheck := readHAProxyCheck(r, s)
+	readHAProxyMode(r, s, httpCheck)
+	readHAProxyListener(r, s.Listener)
+	readRoutes(r, s)
+	readAlgorithm(r, s)
+	if r.flag(labelHASticky) {
+		if s.Mode == v1alpha1.ModeHTTP {
+			s.Stickiness = &v1alpha1.Stickiness{Type: v1alpha1.StickyCookie}
+		} else {
+			r.ignore(r.name(labelHASticky), "a cookie needs the mode http")
+		}
+	}
+	reportUnsupported(r)
+}
+
+// readHAProxyCheck takes the port's first check, as a backend has only one, and reports whether its protocol is HTTP.
+func readHAProxyCheck(r *reader, s *v1alpha1.Settings) bool {
+	aimed, implied := r.checks()
+	if len(aimed)+len(implied) == 0 {
+		return false
+	}
+	first := slices.Min(append(aimed, implied...))
+	monitor, ok := r.monitor(first)
+	if !ok {
+		return false
+	}
+	check := r.app.HealthChecks[first]
+	monitor.Failures = new(min(*monitor.Failures+1, maxFailures))
+	if strings.HasSuffix(check.Protocol, "HTTPS") {
+		monitor.Type = v1alpha1.MonitorHTTPS
+	}
+	if check.Port < 0 || check.Port > math.MaxUint16 {
+		r.fail(ReasonInvalidHealthCheck, "healthChecks[%d].port=%d is not from 1 to 65535", first, check.Port)
+	} else if !hasNumber(r.ports[r.index], check.Port) {
+		monitor.Port = int32(check.Port)
+	}
+	s.Monitors = []v1alpha1.Monitor{monitor}
+	return cmp.Or(check.Protocol, defaultProtocol) == "HTTP"
+}
+
+func readHAProxyMode(r *reader, s *v1alpha1.Settings, httpCheck bool) {
+	name := r.name(labelHAMode)
+	value, _ := r.word(name)
+	switch s.Mode = v1alpha1.Mode(strings.ToLower(value)); {
+	case s.Mode == v1alpha1.ModeTCP, s.Mode == v1alpha1.ModeHTTP:
+	case s.Mode != "":
+		r.refuse(name, "is not tcp or http")
+	case httpCheck || strings.TrimSpace(r.app.Labels[r.name(labelHAVHost)]) != "":
+		s.Mode = v1alpha1.ModeHTTP
+	default:
+		s.Mode = v1alpha1.ModeTCP
+	}
+}
+
+func readHAProxyListener(r *reader, listener *v1alpha1.Listener) {
+	name := r.name(labelHABindAddr)
+	if address, _ := r.word(name); address != "" && address != "*" {
+		ip, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(address, "["), "]"))
+		if err != nil || ip.Zone() != "" {
+			r.refuse(name, "is not an IPv4 or IPv6 address, or *")
+		}
+		listener.Address = ip.String()
+	}
+	name = r.name(labelHACert)
+	if file, _ := r.word(name); file != "" {
+		if len(file) > maxFileLength || !certificateFile.MatchString(file) {
+			r.refuse(name, "is not the absolute path of one PEM file, with no spaces or quotes")
+		}
+		listener.TLS = &v1alpha1.TLS{CertificateFile: file}
+	}
+	listener.AllowedSources = r.networks(labelHAAllowed)
+}
+
+func readAlgorithm(r *reader, s *v1alpha1.Settings) {
+	name := r.name(labelHABalance)
+	value, _ := r.word(name)
+	if value != "" && !algorithm.MatchString(value) {
+		r.refuse(name, "is not roundrobin, static-rr, leastconn, first, random, source, uri, hdr(NAME) or url_param NAME")
+	}
+	s.HAProxy.Algorithm = value
+}
+
+// list splits a value at commas and white space.
+func (r *reader) list(name string) []string {
+	value, _ := r.text(name)
+	return strings.Fields(strings.ReplaceAll(value, ",", " "))
+}
+
+// networks reads addresses and CIDR networks. One bad entry refuses them all, since an empty list admits everyone.
+func (r *reader) networks(l label) []string {
+	name := r.name(l)
+	var networks []string
+	for _, text := range r.list(name) {
+		network, err := netip.ParsePrefix(text)
+		if ip, ipErr := netip.ParseAddr(text); ipErr == nil && ip.Zone() == "" {
+			network, err = ip.Prefix(ip.BitLen())
+		}
+		if err != nil || network.Addr().Is4In6() {
+			r.refuse(name, "has %s, which is not an address or a network such as 192.0.2.0/24", quote(text))
+			return nil
+		}
+		networks = append(networks, network.Masked().String())
+	}
+	if networks == nil && strings.Contains(r.app.Labels[name], ",") {
+		r.refuse(name, "names no network")
+	}
+	slices.Sort(networks)
+	if networks = slices.Compact(networks); len(networks) > maxSources {
+		r.refuse(name, "has more than %d networks", maxSources)
+	}
+	return networks
+}
