@@ -72,7 +72,7 @@ func (j *job) plan() *planner {
 	return j.planLocked()
 }
 
-// run gives a refusal that may come from an outdated model one more try, after reading again.
+// run gives a first refusal that may come from an outdated model one more try, after reading again.
 func (j *job) run(ctx context.Context) error {
 	p, err := j.refreshed(ctx)
 	if err != nil || (p.empty() && p.waitFor == "") {
@@ -81,7 +81,7 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.mayWrite(ctx); err != nil {
 		return err
 	}
-	if err = j.runPhases(ctx, p, phases); !outdated(err) {
+	if err = j.runPhases(ctx, p, phases); !outdated(err) || j.want.refused {
 		return err
 	}
 	j.refused = nil

@@ -59,8 +59,9 @@ func TestAWhitelistedVirtualOutlivesItsService(t *testing.T) {
 func TestForeignObjectsNeedAdopt(t *testing.T) {
 	r := newRig(t, bigipsim.Quirks{})
 	r.admin("POST", "ltm/pool", `{"name":"web_80","partition":"mesos","description":"mine","members":[{"name":"10.9.9.9:80","partition":"mesos"}]}`)
-	r.restart()
 	r.refused(service("web", "10.0.0.1", 80, 1), v1alpha1.ReasonConflict, "--adopt")
+	r.equal("monitors made before the pool was seen", 0, len(r.device.Monitors()))
+	r.device.ResetRequests()
 	r.equal("unclaimed", []string{"pool /mesos/web_80"}, r.driver.Survey().Unclaimed)
 	r.retire("web")
 	r.settle()

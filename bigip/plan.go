@@ -134,7 +134,14 @@ func (p *planner) make() *plan {
 	switch {
 	case p.leaving:
 		p.cleanUp()
-	case p.desired == nil || blocked != nil:
+	case p.desired == nil:
+	case blocked != nil:
+		// Monitors may have been made before the device showed that the pool's name is taken.
+		for _, k := range p.owned {
+			if _, marked := markOf(p.model.objects[k]); marked && k.isMonitor() && !p.inUse(k) {
+				p.add(cleanupPhase, p.deletion(k))
+			}
+		}
 	case p.desired.iapp != nil:
 		p.planIApp()
 		p.cleanUp()

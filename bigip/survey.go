@@ -34,7 +34,10 @@ func (d *driver) Survey() (survey balancer.Survey) {
 
 // orphans leaves out a service of which only whitelisted or borrowed objects remain, as retiring it would do nothing.
 func (d *driver) orphans(service string, keys []key) (orphans []v1alpha1.Orphan) {
-	for _, k := range slices.SortedFunc(slices.Values(keys), func(a, b key) int { return compareKeys(b, a) }) {
+	rank := func(k key) int {
+		return slices.Index([]icontrol.Kind{icontrol.Virtuals, icontrol.Pools, icontrol.IApps}, k.kind)
+	}
+	for _, k := range slices.SortedFunc(slices.Values(keys), func(a, b key) int { return cmp.Or(rank(b)-rank(a), compareKeys(a, b)) }) {
 		m, _ := markOf(d.model.objects[k])
 		if m.owner != d.options.owner || slices.ContainsFunc(orphans, func(o v1alpha1.Orphan) bool { return o.Origin == m.origin }) {
 			continue

@@ -266,6 +266,14 @@ type BigIPSettings struct {
 	// +optional
 	IApp *IApp `json:"iapp,omitempty"`
 
+	// TCPProfile takes the place of /Common/tcp in the tcp and http modes.
+	// +optional
+	TCPProfile Path `json:"tcpProfile,omitempty"`
+
+	// HTTPProfile takes the place of /Common/http in the http mode.
+	// +optional
+	HTTPProfile Path `json:"httpProfile,omitempty"`
+
 	// Profiles are attached to the virtual server besides those that the mode and TLS give.
 	// +optional
 	// +listType=atomic

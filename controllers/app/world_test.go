@@ -200,8 +200,9 @@ func (w *world) restart(truth ...*marathon.App) {
 func (w *world) addBalancer(name string) {
 	lb := &v1alpha1.LoadBalancer{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}}
 	w.must(w.store.Create(w.Context(), lb))
+	created := lb.DeepCopy()
 	lb.Status.Driver, lb.Status.Partitions = v1alpha1.DriverBigIP, []string{"mesos"}
-	w.must(w.store.Status().Update(w.Context(), lb))
+	w.must(w.store.Status().Patch(w.Context(), lb, client.MergeFrom(created)))
 }
 
 func (w *world) balancer(name string) *v1alpha1.LoadBalancer {

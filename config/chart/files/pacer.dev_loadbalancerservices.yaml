@@ -105,6 +105,12 @@ spec:
                     description: BigIP puts the service on the BIG-IP units that pacer
                       drives.
                     properties:
+                      httpProfile:
+                        description: HTTPProfile takes the place of /Common/http in
+                          the http mode.
+                        maxLength: 255
+                        pattern: ^(/[^/]+){2,}$
+                        type: string
                       iRules:
                         description: IRules are attached to the virtual server in
                           this order.
@@ -236,6 +242,12 @@ spec:
                       serverTLSProfile:
                         description: ServerTLSProfile is a server SSL profile, which
                           encrypts traffic to the members.
+                        maxLength: 255
+                        pattern: ^(/[^/]+){2,}$
+                        type: string
+                      tcpProfile:
+                        description: TCPProfile takes the place of /Common/tcp in
+                          the tcp and http modes.
                         maxLength: 255
                         pattern: ^(/[^/]+){2,}$
                         type: string
@@ -595,6 +607,12 @@ spec:
                     description: BigIP puts the service on the BIG-IP units that pacer
                       drives.
                     properties:
+                      httpProfile:
+                        description: HTTPProfile takes the place of /Common/http in
+                          the http mode.
+                        maxLength: 255
+                        pattern: ^(/[^/]+){2,}$
+                        type: string
                       iRules:
                         description: IRules are attached to the virtual server in
                           this order.
@@ -726,6 +744,12 @@ spec:
                       serverTLSProfile:
                         description: ServerTLSProfile is a server SSL profile, which
                           encrypts traffic to the members.
+                        maxLength: 255
+                        pattern: ^(/[^/]+){2,}$
+                        type: string
+                      tcpProfile:
+                        description: TCPProfile takes the place of /Common/tcp in
+                          the tcp and http modes.
                         maxLength: 255
                         pattern: ^(/[^/]+){2,}$
                         type: string
