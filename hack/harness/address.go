@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"syscall"
 )
 
 // The ports lie below those that the kernel hands out, so no outgoing connection takes one.
@@ -54,7 +55,14 @@ func WideLoopback() bool { return wideLoopback() }
 
 var wideLoopback = sync.OnceValue(func() bool { return canListen(netip.MustParseAddrPort("127.1.0.1:0")) })
 
+// canListen keeps forks out meanwhile: a child would hold the port until its exec.
 func canListen(at netip.AddrPort) bool {
-	listener, err := net.Listen("tcp", at.String())
-	return err == nil && listener.Close() == nil
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return false
+	}
+	err = syscall.Bind(socket, &syscall.SockaddrInet4{Addr: at.Addr().As4(), Port: int(at.Port())})
+	return errors.Join(err, syscall.Close(socket)) == nil
 }
