@@ -111,6 +111,20 @@ func TestTakeover(t *testing.T) {
 	})
 }
 
+func TestWhitelistedObjectsAreNeverDeleted(t *testing.T) {
+	s, _ := legacySite(t)
+	s.byHand(t, http.MethodPatch, "ltm/pool", "/mesos/cache_10001",
+		`{"metadata":[{"name":"user_agent","value":"marathon-bigip-ctlr-1.3.1"},{"name":"cccl-whitelist","value":"1"}]}`)
+	harness.Must(t, s.Pacer.Start())
+	s.allReady(t, v1alpha1.ReasonApplied)
+	harness.Must(t, s.Marathon.Delete("/cache"))
+	s.servicesLeft(t, 2)
+	harness.Must(t, s.Pacer.WaitVerifies(1))
+	if _, ok := s.BigIP.Pool("/mesos/cache_10001"); !ok {
+		t.Error("the whitelisted pool was deleted")
+	}
+}
+
 func TestDryRunBesideTheOldController(t *testing.T) {
 	s, r := legacySite(t, "--dry-run")
 	harness.Must(t, s.Pacer.Start())
