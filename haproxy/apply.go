@@ -1,0 +1,212 @@
+package haproxy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/haproxy/conf"
+	"github.com/pacer-lb/pacer/haproxy/socket"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+const (
+	// joinPatience is how long an Apply waits for first checks. A later Apply admits the servers that are slower.
+	joinPatience = 400 * time.Millisecond
+	// checkMissed is when a new server whose check has not begun must have missed its turn.
+	checkMissed = 80 * time.Millisecond
+)
+
+// job is one Apply of one service.
+type job struct {
+	*driver
+	name, why string
+	made      []balancer.Change
+	// added holds when this job added each server.
+	added   map[netip.AddrPort]time.Time
+	joining bool
+	// refused is HAProxy's first refusal of a member change.
+	refused error
+}
+
+func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
+	j := &job{driver: d, name: name, why: why, added: map[netip.AddrPort]time.Time{}}
+	if report := d.Check(name); report.Service == nil || report.Service.Paused || (report.Placement == nil && report.Err == nil && len(report.Pending) == 0) {
+		j.collect()
+		report.Made = j.made
+		return report
+	}
+	err := d.write(ctx, func() error { return j.run(ctx) })
+	// The lock is free between looks, so that one slow task holds up no other service.
+	for deadline := time.Now().Add(joinPatience); err == nil && j.joining && len(j.added) > 0 && time.Now().Before(deadline); {
+		time.Sleep(4 * time.Millisecond)
+		err = d.write(ctx, func() error { return j.followMembers(ctx) })
+	}
+	var countErr error
+	if err == nil && d.Check(name).Draining {
+		countErr = d.write(ctx, func() error { return d.countConnections(ctx, name) })
+	}
+
+	j.collect()
+	report := d.Check(name)
+	report.Made = j.made
+	switch {
+	case err != nil:
+		report.Err = err
+	case report.Err != nil:
+	case j.refused != nil:
+		report.Err = balancer.Refuse(v1alpha1.ReasonRefused, "%v", j.refused)
+	case len(report.Pending) > 0:
+		report.Err = balancer.Refuse(v1alpha1.ReasonProgressing, "waiting to %s", report.Pending[0])
+	case countErr != nil:
+		report.Warnings = append(report.Warnings, "connections are unknown: "+countErr.Error())
+	}
+	return report
+}
+
+// collect takes credit for what reloads have changed in the service.
+func (j *job) collect() {
+	j.locked(func() {
+		if w := j.wants[j.name]; w != nil {
+			j.made, w.made = append(j.made, w.made...), nil
+		}
+	})
+}
+
+// run has members go first, so that they follow their tasks whatever becomes of the settings.
+func (j *job) run(ctx context.Context) error {
+	if err := j.ensureRunning(ctx); err != nil {
+		return err
+	}
+	if err := j.followMembers(ctx); err != nil {
+		return err
+	}
+	moves := false
+	j.locked(func() {
+		w := j.wants[j.name]
+		if w == nil || w.Paused {
+			return
+		}
+		if w.refused != nil { // The port may be free by now, or the certificate there.
+			w.refused, j.settled = nil, nil
+		}
+		moves = j.needsReload(w) && j.refusal(w) == nil
+	})
+	if !moves {
+		return nil
+	}
+	if err := j.reload(ctx, j.name, j.why); err != nil {
+		return err
+	}
+	j.collect()
+	j.refused = nil
+	return j.followMembers(ctx)
+}
+
+// followMembers reads the backend before it writes, so a lost reply or someone's edit misleads nothing.
+func (j *job) followMembers(ctx context.Context) error {
+	j.joining = false
+	var have *conf.Service
+	j.locked(func() { have = j.applied[j.name] })
+	if have == nil {
+		return nil
+	}
+	err := j.readBackend(ctx, have.Proxy.Name)
+	if socket.Refused(err) { // Something has loaded another configuration.
+		j.locked(func() { j.outdated = true })
+		err = cmp.Or(j.repair(ctx), j.readBackend(ctx, have.Proxy.Name))
+		j.locked(func() { have = j.applied[j.name] })
+	}
+	if err != nil {
+		return err
+	}
+	var next *conf.Service
+	var live socket.Backend
+	j.locked(func() {
+		if w := j.wants[j.name]; w != nil && !w.Paused && !w.leaving {
+			next, live = j.record(w, have.Proxy), j.live[have.Proxy.Name]
+		}
+	})
+	if next == nil {
+		return nil
+	}
+	plan := planMembers(next, live)
+	if changes := recordChanges(have, next); len(changes) > 0 {
+		j.remember(have, next)
+		if len(plan.changes()) == 0 {
+			j.made = append(j.made, changes...)
+			j.audit(ctx, j.name, j.why, changes[0], nil)
+		}
+	}
+	if err := j.addAgain(ctx, next, live); err != nil {
+		return err
+	}
+	if j.joining = plan.joining; len(plan.steps) == 0 {
+		return nil
+	}
+	if err := j.runSteps(ctx, plan.steps); err != nil {
+		return err
+	}
+	return j.readBackend(ctx, have.Proxy.Name)
+}
+
+// remember leaves the file to the supervisor, as writing it costs the size of the estate. Only a
+// new drain cannot wait: a task may be killed on the strength of it.
+func (j *job) remember(have, next *conf.Service) {
+	j.locked(func() { j.applied[j.name], j.unsaved = next, true })
+	if slices.ContainsFunc(next.Members, func(m conf.Member) bool {
+		before, _ := have.Member(m.Address)
+		return m.State != conf.Ready && m.State != before.State
+	}) {
+		_ = j.save() // A full disk shows among the problems, and must not keep traffic on a dying task.
+	}
+}
+
+func (j *job) runSteps(ctx context.Context, steps []step) error {
+	for _, s := range steps {
+		err := j.client.Run(ctx, s.commands...)
+		j.audit(ctx, j.name, j.why, s.Change, err)
+		switch {
+		case socket.Refused(err):
+			j.refused = cmp.Or(j.refused, errors.New(s.String()+": "+err.Error()))
+		case err != nil:
+			return err
+		default:
+			if j.made = append(j.made, s.Change); s.Action == balancer.Create {
+				j.added[s.address] = time.Now()
+			}
+		}
+	}
+	return nil
+}
+
+// addAgain is for a server that a busy machine enabled too late for its first check. The next is a whole interval away.
+func (j *job) addAgain(ctx context.Context, s *conf.Service, live socket.Backend) error {
+	for address, at := range j.added {
+		m, _ := s.Member(address)
+		if server := live[conf.ServerName(address)]; !joining(server, m) || server.Probing || time.Since(at) < checkMissed {
+			continue
+		}
+		path, add := serverPath(s.Proxy, address), addServer(s, m)
+		err := j.client.Run(ctx, append([]string{setState(path, conf.Maint), "del server " + path}, add.commands...)...)
+		if j.audit(ctx, j.name, "its first check did not begin", add.Change, err); err != nil && !socket.Refused(err) {
+			return err
+		}
+		j.added[address] = time.Now()
+	}
+	return nil
+}
+
+func (d *driver) readBackend(ctx context.Context, name string) error {
+	backends, err := d.client.Servers(ctx, name)
+	if err != nil {
+		return err
+	}
+	d.locked(func() { d.live[name] = backends[name] })
+	d.noteLeaving(name, backends[name])
+	return nil
+}

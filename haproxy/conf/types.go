@@ -1,0 +1,197 @@
+// Package conf writes HAProxy's configuration file. The file also holds, in comments, the
+// record of what was applied, so that one atomic write keeps the two in step.
+package conf
+
+import (
+	"hash/fnv"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The JSON names in this file are a stored format: later releases must go on reading them.
+
+// File is everything that a configuration is written from.
+type File struct {
+	Frame
+	// Owner is the installation's owner id. A file with none holds no record.
+	Owner string
+	// Withheld gives, by proxy name, the reason why a listener is left unbound.
+	Withheld map[string]string
+	Services []*Service
+}
+
+// Frame is the part of a configuration that comes from pacer's own settings.
+type Frame struct {
+	// Template holds the global and defaults sections.
+	Template string
+	// Dir holds the server state file and the copies of certificates. Empty means that neither is used.
+	Dir string
+	// BindAddress is for listeners that name none.
+	BindAddress netip.Addr
+	// HTTP, HTTPS and Stats are off when zero.
+	HTTP, HTTPS, Stats netip.AddrPort
+	// Certificates are for the shared HTTPS port, and CertificateDigest changes when their content does.
+	Certificates      []string
+	CertificateDigest string
+}
+
+// Service is one applied service. It is never changed once made.
+type Service struct {
+	Name   string `json:"service"`
+	Origin string `json:"origin"`
+	Group  string `json:"group,omitempty"`
+	Proxy  *Proxy `json:"proxy"`
+	// CertificateCopy names the copy of the listener's certificate that HAProxy loads.
+	CertificateCopy string `json:"certificateCopy,omitempty"`
+	// Members are sorted by address.
+	Members []Member `json:"members,omitempty"`
+}
+
+// Proxy is all of a service that only a reload can change.
+type Proxy struct {
+	Name      string         `json:"name"`
+	HTTP      bool           `json:"http,omitempty"`
+	Port      uint16         `json:"port,omitempty"`
+	Address   netip.Addr     `json:"address,omitzero"`
+	TLS       string         `json:"certificate,omitempty"`
+	Sources   []netip.Prefix `json:"sources,omitempty"`
+	Limit     int32          `json:"connectionLimit,omitempty"`
+	Routes    []Route        `json:"routes,omitempty"`
+	Algorithm string         `json:"algorithm"`
+	Cookie    Cookie         `json:"cookie,omitzero"`
+	Check     Check          `json:"check,omitzero"`
+}
+
+// Route matches requests on the shared ports.
+type Route struct {
+	Host       string `json:"host"`
+	Path       string `json:"path,omitempty"`
+	IgnoreCase bool   `json:"ignoreCase,omitempty"`
+	Priority   int32  `json:"priority,omitempty"`
+	Redirect   bool   `json:"redirect,omitempty"`
+}
+
+// Cookie is a sticky cookie. The zero value is none.
+type Cookie struct {
+	Name   string `json:"name"`
+	MaxAge int32  `json:"maxAge,omitempty"`
+}
+
+// Check is a health check, with times in seconds. The zero value is none.
+type Check struct {
+	// Path is empty for a check that only connects.
+	Path     string `json:"path,omitempty"`
+	TLS      bool   `json:"tls,omitempty"`
+	Port     int32  `json:"port,omitempty"`
+	Status   int32  `json:"status,omitempty"`
+	Interval int32  `json:"interval"`
+	Timeout  int32  `json:"timeout,omitempty"`
+	Rise     int32  `json:"rise"`
+	Fall     int32  `json:"fall"`
+}
+
+// State is a server's administrative state, by HAProxy's name for it.
+type State string
+
+// The states.
+const (
+	Ready State = "ready"
+	Drain State = "drain"
+	Maint State = "maint"
+)
+
+// Member is one server.
+type Member struct {
+	Address netip.AddrPort `json:"at"`
+	Weight  int            `json:"weight"`
+	State   State          `json:"state"`
+}
+
+// The proxies that belong to no service. No service's name can hold a colon.
+const (
+	SharedHTTP  = "pacer:http"
+	SharedHTTPS = "pacer:https"
+	Stats       = "pacer:stats"
+	redirect    = "pacer:redirect"
+)
+
+// Bind is an address that a proxy listens on.
+type Bind struct {
+	Proxy   string
+	Address netip.AddrPort
+}
+
+// Overlap reports whether two listeners would compete for connections.
+func Overlap(a, b netip.AddrPort) bool {
+	covers := func(wide, other netip.Addr) bool { return wide.IsUnspecified() && (wide.Is6() || other.Is4()) }
+	return a.Port() == b.Port() && (a.Addr() == b.Addr() || covers(a.Addr(), b.Addr()) || covers(b.Addr(), a.Addr()))
+}
+
+// Binds lists where a proxy is served: its own listener, then the shared ports.
+func (f Frame) Binds(p *Proxy) []Bind {
+	var binds []Bind
+	if p.Port != 0 {
+		binds = append(binds, Bind{p.Name, f.listener(p)})
+	}
+	if len(p.Routes) > 0 && f.HTTP.IsValid() {
+		binds = append(binds, Bind{SharedHTTP, f.HTTP})
+	}
+	if len(p.Routes) > 0 && f.HTTPS.IsValid() {
+		binds = append(binds, Bind{SharedHTTPS, f.HTTPS})
+	}
+	return binds
+}
+
+func (f Frame) listener(p *Proxy) netip.AddrPort {
+	if p.Address.IsValid() {
+		return netip.AddrPortFrom(p.Address, p.Port)
+	}
+	return netip.AddrPortFrom(f.BindAddress, p.Port)
+}
+
+// Member finds the member at an address. A nil Service has none.
+func (s *Service) Member(address netip.AddrPort) (Member, bool) {
+	if s == nil {
+		return Member{}, false
+	}
+	i, found := slices.BinarySearchFunc(s.Members, address, func(m Member, at netip.AddrPort) int { return m.Address.Compare(at) })
+	if !found {
+		return Member{}, false
+	}
+	return s.Members[i], true
+}
+
+// FileWeight is the weight in the file, which has no word for a drain but means the same by 0.
+func (m Member) FileWeight() int {
+	if m.State == Drain {
+		return 0
+	}
+	return m.Weight
+}
+
+var inServerName = strings.NewReplacer(".", "_", ":", "_")
+
+// ServerName is a member's name in HAProxy, as marathon-lb gives it.
+func ServerName(address netip.AddrPort) string {
+	return inServerName.Replace(address.Addr().String()) + "_" + strconv.Itoa(int(address.Port()))
+}
+
+// Checked reports whether the proxy has a health check.
+func (p *Proxy) Checked() bool { return p.Check != Check{} }
+
+// Hashed reports whether the algorithm picks a server by a hash of the request.
+func (p *Proxy) Hashed() bool {
+	return !slices.ContainsFunc([]string{"roundrobin", "leastconn", "first", "random"}, func(name string) bool {
+		return strings.HasPrefix(p.Algorithm, name)
+	})
+}
+
+// ServerID derives an id from the address. A consistent hash places servers by id, and ids given in
+// order would move clients at each reload. HAProxy uses only the low 20 bits.
+func ServerID(address netip.AddrPort) int {
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(address.String()))
+	return int(hash.Sum32()%(1<<20)) + 1
+}

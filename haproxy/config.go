@@ -1,0 +1,199 @@
+package haproxy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/haproxy/conf"
+	"github.com/pacer-lb/pacer/haproxy/socket"
+	"github.com/pacer-lb/pacer/internal/audit"
+	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/textfile"
+)
+
+// workers is above the usual two, as an Apply spends most of its time waiting for a first check or a reload.
+const workers = 8
+
+// Config says which HAProxy to drive, and what pacer may do there.
+type Config struct {
+	// Name is the name of the LoadBalancer object. Empty means haproxy.
+	Name   string
+	Groups []string
+
+	// Binary validates every configuration, and is what pacer starts. Empty means the haproxy on PATH.
+	Binary string
+	// Dir holds the files of an HAProxy that pacer starts.
+	Dir        string
+	StopOnExit bool
+	// MasterSocket names an HAProxy that something else runs, on ConfigFile.
+	MasterSocket, ConfigFile string
+
+	// Template is a file that replaces the global and defaults sections.
+	Template string
+	// BindAddress is for listeners that name none. Empty means every IPv4 address.
+	BindAddress string
+	// HTTPAddress, HTTPSAddress and StatsAddress are IP:PORT or :PORT. Empty or 0 is off.
+	HTTPAddress, HTTPSAddress, StatsAddress string
+	// Certificates are PEM files or directories for the shared HTTPS port, which is off without them.
+	Certificates []string
+
+	// Owner is the owner id in pacer's record. Empty means pacer.
+	Owner string
+	// Adopt replaces a configuration that is not this installation's, and keeps a copy.
+	Adopt bool
+	Audit *audit.Log
+}
+
+// New checks the settings, the template included, and neither starts nor reaches HAProxy.
+func New(config Config) (balancer.Driver, error) {
+	d, err := newDriver(config)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.locate(); err != nil {
+		return nil, err
+	}
+	if d.process.binary, err = exec.LookPath(cmp.Or(config.Binary, "haproxy")); err == nil {
+		d.process.binary, err = filepath.Abs(d.process.binary)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("install HAProxy 2.6 or newer, or name it with --haproxy-binary: %w", err)
+	}
+	return d, d.checkFrame()
+}
+
+// newDriver makes what Render needs too.
+func newDriver(config Config) (*driver, error) {
+	frame, err := config.frame()
+	if err != nil {
+		return nil, err
+	}
+	config.Owner = cmp.Or(config.Owner, "pacer")
+	return &driver{
+		config: config, frame: frame, writer: make(chan struct{}, 1), reserved: conf.Listeners(frame.Template),
+		wants: map[string]*want{}, applied: map[string]*conf.Service{}, leaving: map[string]bool{},
+		certificates: map[string]certificate{}, problems: map[string]error{},
+		facts: balancer.Facts{
+			Name: cmp.Or(config.Name, "haproxy"), Driver: v1alpha1.DriverHAProxy, Workers: workers,
+			Groups: slices.Compact(slices.Sorted(slices.Values(config.Groups))),
+		},
+	}, nil
+}
+
+func (d *driver) locate() error {
+	c := d.config
+	if c.MasterSocket != "" && c.ConfigFile == "" {
+		return errors.New("--haproxy-master-socket needs --haproxy-config, the file which that HAProxy loads")
+	}
+	paths := []string{c.Dir, cmp.Or(c.ConfigFile, filepath.Join(c.Dir, "haproxy.cfg")), cmp.Or(c.MasterSocket, filepath.Join(c.Dir, masterSocket))}
+	for i := range paths {
+		var err error
+		if paths[i], err = absolute(paths[i]); err != nil {
+			return err
+		}
+	}
+	d.process.dir, d.path, d.client = paths[0], paths[1], socket.Client{Path: paths[2]}
+	d.frame.Dir, d.facts.Endpoint = d.path+".pacer", "unix://"+d.client.Path
+	return nil
+}
+
+func absolute(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err == nil && strings.ContainsFunc(path, unicode.IsControl) {
+		err = fmt.Errorf("HAProxy cannot use the path %q, which holds a control character", path)
+	}
+	return path, err
+}
+
+func (c Config) frame() (conf.Frame, error) {
+	frame := conf.Frame{Template: conf.DefaultTemplate}
+	var err error
+	if frame.BindAddress, err = netip.ParseAddr(cmp.Or(c.BindAddress, "0.0.0.0")); err != nil || frame.BindAddress.Zone() != "" {
+		return frame, fmt.Errorf("--haproxy-bind-address: %q is not an IP address", c.BindAddress)
+	}
+	frame.BindAddress = frame.BindAddress.Unmap()
+	var errs []error
+	var taken []netip.AddrPort
+	address := func(flag, text string) netip.AddrPort {
+		address, err := parseAddress(text, frame.BindAddress)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("--%s: %q must be IP:PORT, :PORT or 0", flag, text))
+		} else if address.IsValid() && overlapsAny(taken, address) {
+			errs = append(errs, fmt.Errorf("--%s: another HAProxy flag names %s too", flag, address))
+		}
+		taken = append(taken, address)
+		return address
+	}
+	frame.HTTP, frame.Stats = address("haproxy-http-address", c.HTTPAddress), address("haproxy-stats-address", c.StatsAddress)
+	if https := address("haproxy-https-address", c.HTTPSAddress); len(c.Certificates) > 0 {
+		frame.HTTPS = https
+	}
+	for _, path := range c.Certificates {
+		path, err := absolute(path)
+		frame.Certificates, errs = append(frame.Certificates, path), append(errs, err)
+	}
+	if c.Template != "" {
+		text, err := textfile.Read(c.Template, textfile.SmallLimit)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("--haproxy-template: %w", err))
+		}
+		frame.Template = string(text)
+	}
+	return frame, errors.Join(errs...)
+}
+
+func parseAddress(text string, fallback netip.Addr) (netip.AddrPort, error) {
+	if text == "" || text == "0" {
+		return netip.AddrPort{}, nil
+	}
+	host, digits, splitErr := net.SplitHostPort(text)
+	address, hostErr := netip.ParseAddr(cmp.Or(host, fallback.String()))
+	port, portErr := strconv.ParseUint(digits, 10, 16)
+	if err := errors.Join(splitErr, hostErr, portErr); err != nil || port == 0 || address.Zone() != "" {
+		return netip.AddrPort{}, cmp.Or(err, strconv.ErrRange)
+	}
+	return netip.AddrPortFrom(address.Unmap(), uint16(port)), nil
+}
+
+func overlapsAny(addresses []netip.AddrPort, address netip.AddrPort) bool {
+	return slices.ContainsFunc(addresses, func(other netip.AddrPort) bool { return conf.Overlap(address, other) })
+}
+
+// checkFrame has HAProxy judge the settings. The template comes first and alone, so that its line numbers hold.
+func (d *driver) checkFrame() error {
+	ctx := context.Background()
+	if err := d.process.checkVersion(ctx); err != nil {
+		return err
+	}
+	if d.config.Template != "" {
+		if err := d.process.validate(ctx, []byte(d.frame.Template+"\n")); err != nil {
+			return fmt.Errorf("--haproxy-template: %s: %w", d.config.Template, err)
+		}
+	}
+	for _, path := range d.frame.Certificates {
+		if _, err := os.Stat(path); err != nil {
+			return fmt.Errorf("--haproxy-certificate: %w", err)
+		}
+	}
+	file := conf.File{Frame: d.frame, Services: []*conf.Service{{Proxy: &conf.Proxy{
+		Name: "pacer:example", HTTP: true, Algorithm: "roundrobin", Routes: []conf.Route{{Host: "example.test"}},
+	}}}}
+	file.Dir = ""
+	text, _ := file.Render()
+	if err := d.process.validate(ctx, text); err != nil {
+		return fmt.Errorf("HAProxy refuses --haproxy-template, --haproxy-certificate or --haproxy-stats-address: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package haproxy
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/pacer-lb/pacer/haproxy/conf"
+	"github.com/pacer-lb/pacer/haproxy/socket"
+)
+
+// oldWorkerAge is how long a reading of an old worker is reused. It accepts nothing new, so an earlier count errs high.
+const oldWorkerAge = 200 * time.Millisecond
+
+// oldWorker is what a worker of an earlier configuration still has open.
+type oldWorker struct {
+	read time.Time
+	// servers holds rows by server name alone, as the service may have had another name then.
+	servers   map[string][]socket.Row
+	frontends map[string]int64
+	// idle counts the HTTP clients that are between requests.
+	idle int64
+}
+
+func readOldWorker(rows []socket.Row) oldWorker {
+	w := oldWorker{read: time.Now(), servers: map[string][]socket.Row{}, frontends: map[string]int64{}}
+	for _, row := range rows {
+		switch {
+		case row.Name != socket.FrontendRow && row.Name != socket.BackendRow:
+			w.servers[row.Name] = append(w.servers[row.Name], row)
+		case !row.HTTP:
+		case row.Name == socket.FrontendRow:
+			w.frontends[row.Proxy] = row.Connections
+			w.idle += row.Connections
+		default:
+			w.idle -= row.Connections
+		}
+	}
+	return w
+}
+
+// connections includes idle clients that could still be sent to the server, since an old worker cannot be told of a drain.
+func (w oldWorker) connections(server string, routed bool) (count int64) {
+	for _, row := range w.servers[server] {
+		count += row.Connections
+		if row.HTTP && !row.Maint {
+			clients := w.frontends[row.Proxy]
+			if routed {
+				clients += w.frontends[conf.SharedHTTP] + w.frontends[conf.SharedHTTPS]
+			}
+			count += max(0, min(clients, w.idle))
+		}
+	}
+	return count
+}
+
+// countConnections counts, over all workers, for the draining members that can get nothing new. An error leaves them unknown.
+func (d *driver) countConnections(ctx context.Context, name string) error {
+	var w *want
+	var have *conf.Service
+	d.locked(func() { w, have = d.wants[name], d.applied[name] })
+	if w == nil || have == nil {
+		return nil
+	}
+	counts, err := d.count(ctx, w, have.Proxy)
+	d.locked(func() { w.connections = counts })
+	return err
+}
+
+func (d *driver) count(ctx context.Context, w *want, proxy *conf.Proxy) (map[netip.AddrPort]int64, error) {
+	procs, err := d.client.Processes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := d.client.Stats(ctx, procs.Worker, proxy.Name)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.readOldWorkers(ctx, procs); err != nil {
+		return nil, err
+	}
+	current := make(map[string]socket.Row, len(rows))
+	for _, row := range rows {
+		current[row.Name] = row
+	}
+	if current[socket.BackendRow].Proxy != proxy.Name {
+		return nil, errors.New("HAProxy's statistics lack the backend")
+	}
+	counts := map[netip.AddrPort]int64{}
+	for _, m := range w.Members {
+		server := conf.ServerName(m.Address)
+		if row, present := current[server]; m.Drain != "" && (row.Maint || !present) {
+			counts[m.Address] = row.Connections
+			for _, old := range d.oldWorkers {
+				counts[m.Address] += old.connections(server, len(proxy.Routes) > 0)
+			}
+		}
+	}
+	return counts, nil
+}
+
+func (d *driver) readOldWorkers(ctx context.Context, procs socket.Processes) error {
+	workers, failed := map[int]oldWorker{}, map[int]error{}
+	for _, pid := range procs.Old {
+		if known := d.oldWorkers[pid]; time.Since(known.read) < oldWorkerAge {
+			workers[pid] = known
+		} else if rows, err := d.client.Stats(ctx, pid, ""); err != nil {
+			failed[pid] = err
+		} else {
+			workers[pid] = readOldWorker(rows)
+		}
+	}
+	d.oldWorkers = workers
+	after, err := d.client.Processes(ctx)
+	if err != nil {
+		return err
+	}
+	if after.Worker != procs.Worker {
+		return errors.New("HAProxy was reloaded during the count")
+	}
+	for pid, err := range failed {
+		if slices.Contains(after.Old, pid) { // One that has exited has no connections.
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package haproxy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/pacer-lb/pacer/haproxy/conf"
+	"github.com/pacer-lb/pacer/haproxy/socket"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+// load has HAProxy run a validated batch. A rejection says that it runs what it did before.
+func (d *driver) load(ctx context.Context, b *batch, name, why string) error {
+	// Once begun, it is seen through, so that the record says what runs.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), loadTimeout)
+	defer cancel()
+	change, err := d.swap(ctx, b)
+	for _, service := range slices.Sorted(maps.Keys(b.changes)) {
+		reason := why
+		if service != name {
+			reason = "joined the reload for " + name
+		}
+		for _, c := range b.changes[service] {
+			d.audit(ctx, service, reason, c, err)
+		}
+	}
+	if d.audit(ctx, name, why, change, err); err != nil {
+		return err
+	}
+	pruneCertificates(b.file)
+	_ = d.note(problemReload, nil)
+	if !d.managed() && !d.isRunning() { // It has only now got a file to start on.
+		return nil
+	}
+	return d.adoptWorker(ctx)
+}
+
+// swap replaces the file and loads it, and puts the last good file back if that fails.
+func (d *driver) swap(ctx context.Context, b *batch) (balancer.Change, error) {
+	d.saving.Lock()
+	defer d.saving.Unlock()
+	text, revision := b.file.Render()
+	change := balancer.Change{Action: balancer.Update, Kind: "config", Name: d.path, Fields: []balancer.Field{{Name: "revision", After: revision}}}
+	var health string
+	running := false
+	d.locked(func() { health, running = d.health(b), d.running })
+	if err := renameio.WriteFile(b.file.StateFile(), []byte(health), 0o644); err != nil {
+		return change, misconfigured(err)
+	}
+	// Whoever loads the file next must not be given this moment's health.
+	defer func() { _ = os.Truncate(b.file.StateFile(), int64(len(socket.StateHeader))) }()
+	before, err := d.replaceFile(text)
+	if err != nil {
+		return change, misconfigured(err)
+	}
+	switch {
+	case running:
+		err = d.reloadWorker(ctx, revision)
+	case d.managed():
+		change.Action = balancer.Create
+		err = d.process.start(ctx, d.path, d.client)
+	}
+	if err != nil {
+		if restoreErr := renameio.WriteFile(d.path, before, 0o644); restoreErr != nil {
+			return change, misconfigured(restoreErr)
+		}
+		return change, err
+	}
+	d.saved, d.held = text, conf.Listeners(string(text))
+	d.locked(func() {
+		d.applied, d.withheld, d.settled, d.unsaved, d.outdated = b.services, b.file.Withheld, nil, false, false
+		for _, w := range b.wants {
+			latest := cmp.Or(d.wants[w.Name], w)
+			latest.alone, latest.made = false, append(latest.made, b.changes[w.Name]...)
+		}
+	})
+	return change, nil
+}
+
+func (d *driver) reloadWorker(ctx context.Context, revision string) error {
+	logged := d.process.logSize()
+	switch err := d.client.Reload(ctx); {
+	case errors.Is(err, socket.ErrReloadFailed) && d.managed():
+		return &rejection{fmt.Sprintf("%v: %s", err, d.process.alertsSince(logged))}
+	case errors.Is(err, socket.ErrReloadFailed):
+		return &rejection{fmt.Sprintf("%v; its log says why", err)}
+	case err != nil:
+		return err
+	}
+	description, err := d.client.Description(ctx)
+	if err == nil && description != revision {
+		err = misconfigured(fmt.Errorf("the HAProxy at %s does not load %s; check --haproxy-config", d.client.Path, d.path))
+	}
+	return err
+}
+
+// health is the state file that keeps a server which is down from serving after the reload. It needs mu.
+func (d *driver) health(b *batch) string {
+	var text strings.Builder
+	text.WriteString(socket.StateHeader)
+	for name, next := range b.services {
+		// The saved state would override a check's new port.
+		if have := d.applied[name]; have == nil || have.Proxy.Check != next.Proxy.Check {
+			continue
+		}
+		for _, m := range next.Members {
+			if s := d.live[next.Proxy.Name][conf.ServerName(m.Address)]; s.Probed && s.Checked && !s.Maint && m.State != conf.Maint && s.Address == m.Address {
+				text.WriteString(s.HealthLine(m.FileWeight()))
+			}
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,212 @@
+package haproxy
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/haproxy/conf"
+	"github.com/pacer-lb/pacer/haproxy/socket"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+// record returns what the file should say of a service that has the given proxy. It needs mu.
+func (d *driver) record(w *want, proxy *conf.Proxy) *conf.Service {
+	have := d.applied[w.Name]
+	next := &conf.Service{Name: w.Name, Origin: w.Origin, Group: w.Group, Proxy: proxy}
+	if have != nil {
+		next.CertificateCopy = have.CertificateCopy
+		// Git may apply settings before the app's part of the object is back.
+		if w.Origin == "" || w.Origin == v1alpha1.OriginDeclared {
+			next.Origin, next.Group = have.Origin, have.Group
+		}
+	}
+	present := d.present(have)
+	for _, m := range w.Members {
+		_, stays := present[m.Address]
+		// HAProxy takes the unspecified address to mean the one that the client called, which is its own.
+		if stays || (!m.Unconfirmed && m.Drain != v1alpha1.DrainOffline && !m.Address.Addr().IsUnspecified()) {
+			next.Members = append(next.Members, conf.Member{Address: m.Address, Weight: m.Weight, State: stateFor(m.Drain)})
+		}
+		delete(present, m.Address)
+	}
+	if w.KeepMembers || w.leaving {
+		next.Members = sorted(slices.AppendSeq(next.Members, maps.Values(present)))
+	}
+	return next
+}
+
+func sorted(members []conf.Member) []conf.Member {
+	slices.SortFunc(members, func(a, b conf.Member) int { return a.Address.Compare(b.Address) })
+	return members
+}
+
+// present returns the members that a service has on the device, as the record has them if it does. It needs mu.
+func (d *driver) present(have *conf.Service) map[netip.AddrPort]conf.Member {
+	present := map[netip.AddrPort]conf.Member{}
+	if have == nil {
+		return present
+	}
+	for _, m := range have.Members {
+		present[m.Address] = m
+	}
+	// The file is written after the worker, so an earlier run may have left it behind.
+	for name, s := range d.live[have.Proxy.Name] {
+		if _, recorded := present[s.Address]; !recorded && !s.Maint && name == conf.ServerName(s.Address) {
+			present[s.Address] = conf.Member{Address: s.Address, Weight: s.Weight, State: stateOf(s)}
+		}
+	}
+	return present
+}
+
+func stateFor(mode v1alpha1.DrainMode) conf.State {
+	switch mode {
+	case "":
+		return conf.Ready
+	case v1alpha1.DrainDisable:
+		return conf.Drain
+	}
+	return conf.Maint
+}
+
+func stateOf(s socket.Server) conf.State {
+	switch {
+	case s.Maint:
+		return conf.Maint
+	case s.Drain:
+		return conf.Drain
+	}
+	return conf.Ready
+}
+
+// joining reports whether a server is kept from traffic until its first check ends. Made ready sooner, it would serve unchecked.
+func joining(s socket.Server, m conf.Member) bool {
+	return m.State == conf.Ready && stateOf(s) == conf.Drain && s.Checked && !s.Probed
+}
+
+// step is one change to one server.
+type step struct {
+	balancer.Change
+	address  netip.AddrPort
+	commands []string
+}
+
+// memberPlan takes a backend's servers to what the record says.
+type memberPlan struct {
+	steps []step
+	// postponed would leave nobody to serve, so they wait for the joining servers.
+	postponed []step
+	joining   bool
+}
+
+func planMembers(s *conf.Service, live socket.Backend) memberPlan {
+	var plan memberPlan
+	var losses []step
+	served := false
+	listed := make(map[string]bool, len(s.Members))
+	for _, m := range s.Members {
+		name := conf.ServerName(m.Address)
+		listed[name] = true
+		server, exists := live[name]
+		if !exists {
+			plan.steps = append(plan.steps, addServer(s, m))
+			plan.joining = plan.joining || (s.Proxy.Checked() && m.State == conf.Ready)
+			continue
+		}
+		plan.joining = plan.joining || joining(server, m)
+		serves := m.State == conf.Ready && m.Weight > 0
+		served = served || (serves && !joining(server, m) && (!server.Down || server.Maint))
+		switch change := adjustServer(s.Proxy, m, server); {
+		case len(change.commands) == 0:
+		case serves && (m.Weight >= server.Weight || stateOf(server) != conf.Ready):
+			plan.steps = append(plan.steps, change)
+		default:
+			losses = append(losses, change)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(live)) {
+		// In maintenance it gets nothing new. Tidy deletes it once its connections have ended.
+		if path := s.Proxy.Name + "/" + name; !listed[name] && !live[name].Maint {
+			losses = append(losses, step{
+				Change:   balancer.Change{Action: balancer.Delete, Kind: "server", Name: path, Fields: []balancer.Field{{Name: "address", Before: live[name].Address.String()}}},
+				commands: []string{setState(path, conf.Maint)},
+			})
+		}
+	}
+	if plan.joining && !served {
+		plan.postponed = losses
+	} else {
+		plan.steps = append(plan.steps, losses...)
+	}
+	return plan
+}
+
+func (p memberPlan) changes() []balancer.Change {
+	var changes []balancer.Change
+	for _, s := range slices.Concat(p.steps, p.postponed) {
+		changes = append(changes, s.Change)
+	}
+	return changes
+}
+
+func serverPath(p *conf.Proxy, address netip.AddrPort) string {
+	return p.Name + "/" + conf.ServerName(address)
+}
+
+func setState(path string, state conf.State) string {
+	return "set server " + path + " state " + string(state)
+}
+
+func addServer(s *conf.Service, m conf.Member) step {
+	p, path := s.Proxy, serverPath(s.Proxy, m.Address)
+	add := fmt.Sprintf("add server %s %s weight %d%s", path, m.Address, m.Weight, p.ServerOptions())
+	if id := conf.ServerID(m.Address); p.Hashed() && !slices.ContainsFunc(s.Members, func(other conf.Member) bool {
+		return other.Address != m.Address && conf.ServerID(other.Address) == id
+	}) {
+		add += " id " + strconv.Itoa(id)
+	}
+	if p.Checked() && m.State == conf.Ready {
+		m.State = conf.Drain
+	}
+	return step{
+		Change:  balancer.Change{Action: balancer.Create, Kind: "server", Name: path, Fields: []balancer.Field{{Name: "address", After: m.Address.String()}}},
+		address: m.Address, commands: slices.Concat([]string{add}, enable(p, path), []string{setState(path, m.State)}),
+	}
+}
+
+// enable turns on what a server that was added at run time starts without.
+func enable(p *conf.Proxy, path string) (commands []string) {
+	if p.Checked() {
+		commands = append(commands, "enable health "+path)
+	}
+	if p.Cookie.Name != "" {
+		commands = append(commands, "enable dynamic-cookie backend "+p.Name)
+	}
+	return commands
+}
+
+func adjustServer(p *conf.Proxy, m conf.Member, s socket.Server) step {
+	path := serverPath(p, m.Address)
+	change := step{Change: balancer.Change{Action: balancer.Update, Kind: "server", Name: path}}
+	set := func(field, before, after string, commands ...string) {
+		change.Fields = append(change.Fields, balancer.Field{Name: field, Before: before, After: after})
+		change.commands = append(change.commands, commands...)
+	}
+	if s.Address != m.Address {
+		set("address", s.Address.String(), m.Address.String(), fmt.Sprintf("set server %s addr %s port %d", path, m.Address.Addr(), m.Address.Port()))
+	}
+	if p.Checked() && !s.Checked {
+		set("check", "off", "on", enable(p, path)...)
+	}
+	// Only a server that is ready needs its weight, and the file gives one that drains none.
+	if m.State == conf.Ready && s.Weight != m.Weight {
+		set("weight", strconv.Itoa(s.Weight), strconv.Itoa(m.Weight), fmt.Sprintf("set server %s weight %d", path, m.Weight))
+	}
+	if stateOf(s) != m.State && !joining(s, m) {
+		set("state", string(stateOf(s)), string(m.State), setState(path, m.State))
+	}
+	return change
+}

@@ -1,0 +1,211 @@
+package haproxy
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/pacer-lb/pacer/haproxy/socket"
+)
+
+const (
+	masterSocket = "master.sock"
+	// loadTimeout bounds a validation, a start or a reload.
+	loadTimeout = time.Minute
+	// stopGrace is how long requests may take to finish under --haproxy-stop-on-exit.
+	stopGrace = 3 * time.Second
+	logLimit  = 16 << 20
+)
+
+// process runs the HAProxy binary.
+type process struct {
+	binary, dir string
+}
+
+// rejection is HAProxy's verdict on a configuration.
+type rejection struct{ alerts string }
+
+func (r *rejection) Error() string { return r.alerts }
+
+func rejected(err error) bool {
+	_, ok := errors.AsType[*rejection](err)
+	return ok
+}
+
+// command keeps pacer's own variables, which may hold passwords, from HAProxy.
+func (p process) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, p.binary, args...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "PACER_") || strings.HasPrefix(variable, "F5_")
+	})
+	return cmd
+}
+
+var versionLine = regexp.MustCompile(`(?i)HA-?Proxy version (\d+)\.(\d+)`)
+
+func (p process) checkVersion(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
+	defer cancel()
+	out, err := p.command(ctx, "-v").Output()
+	if err != nil {
+		return fmt.Errorf("--haproxy-binary: run %s -v: %w", p.binary, err)
+	}
+	match := versionLine.FindStringSubmatch(string(out))
+	if match == nil {
+		return fmt.Errorf("--haproxy-binary: %s is not HAProxy", p.binary)
+	}
+	major, _ := strconv.Atoi(match[1])
+	minor, _ := strconv.Atoi(match[2])
+	if major < 2 || (major == 2 && minor < 6) {
+		return fmt.Errorf("--haproxy-binary: %s is HAProxy %d.%d, and pacer needs 2.6 or newer", p.binary, major, minor)
+	}
+	return nil
+}
+
+// validate writes no file, so it is fit for a dry run.
+func (p process) validate(ctx context.Context, text []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
+	defer cancel()
+	cmd := p.command(ctx, "-c", "-f", "/dev/stdin")
+	cmd.Stdin = bytes.NewReader(text)
+	out, err := cmd.CombinedOutput()
+	switch cmd.ProcessState.ExitCode() {
+	case 0, 2: // 2 says that nothing listens, which a master and its worker can live with.
+		return nil
+	case 1:
+		return &rejection{strings.ReplaceAll(alerts(string(out)), "/dev/stdin:", "line ")}
+	}
+	return fmt.Errorf("run %s -c: %w", p.binary, err)
+}
+
+var alertLine = regexp.MustCompile(`(?m)^\[ALERT\]\s+\(\d+\) : (?:config : )?(.*)$`)
+
+// alerts picks the causes from HAProxy's output, without the pid that would make each message new.
+func alerts(output string) string {
+	var causes []string
+	for _, match := range alertLine.FindAllStringSubmatch(output, 3) {
+		if !strings.Contains(match[1], "found in configuration") {
+			causes = append(causes, strings.TrimSpace(match[1]))
+		}
+	}
+	if len(causes) == 0 {
+		return strings.TrimSpace(output[max(0, len(output)-500):])
+	}
+	return strings.Join(causes, "; ")
+}
+
+func (p process) file(name string) string { return filepath.Join(p.dir, name) }
+
+// alive tests a lock that HAProxy's processes inherit. Unlike the socket it does not blink in a
+// reload, and unlike a pid it is never another program's.
+func (p process) alive() bool {
+	lock, err := os.Open(p.file("lock"))
+	if err != nil {
+		return false
+	}
+	defer func() { _ = lock.Close() }()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB); err != nil {
+		return true
+	}
+	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_UN) // A child that is being started may share the file for a moment.
+	return false
+}
+
+// start runs HAProxy in a session of its own, so that it outlives pacer, and waits until it answers.
+func (p process) start(ctx context.Context, config string, client socket.Client) error {
+	lock, err := os.OpenFile(p.file("lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		return fmt.Errorf("lock %s: %w", lock.Name(), err)
+	}
+	log, err := os.OpenFile(p.file("haproxy.log"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = log.Close() }()
+	logged := p.logSize()
+
+	// The socket's path is relative, as a whole one may be too long for a socket address.
+	cmd := p.command(context.WithoutCancel(ctx), "-W", "-db", "-S", "unix@"+masterSocket+",mode,600", "-f", config)
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = p.dir, log, log, []*os.File{lock}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	for {
+		if _, err := client.Processes(ctx); err == nil {
+			return nil
+		}
+		select {
+		case <-exited:
+			return &rejection{fmt.Sprintf("HAProxy did not start (%s): %s", cmd.ProcessState, p.alertsSince(logged))}
+		case <-ctx.Done():
+			return errors.Join(fmt.Errorf("wait for HAProxy to start: %w", ctx.Err()), cmd.Process.Signal(syscall.SIGTERM))
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+}
+
+// stop lets requests finish for a moment, then ends them.
+func (p process) stop(ctx context.Context, client socket.Client) error {
+	if !p.alive() {
+		return nil
+	}
+	procs, err := client.Processes(ctx)
+	if procs.Master == 0 {
+		return fmt.Errorf("stop HAProxy: %w", err)
+	}
+	for _, signal := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGTERM} {
+		if err := syscall.Kill(procs.Master, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
+			return fmt.Errorf("stop HAProxy: %w", err)
+		}
+		for deadline := time.Now().Add(stopGrace); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+			if !p.alive() {
+				return nil
+			}
+		}
+	}
+	return fmt.Errorf("HAProxy (pid %d) has not stopped", procs.Master)
+}
+
+func (p process) logSize() int64 {
+	info, err := os.Stat(p.file("haproxy.log"))
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+func (p process) alertsSince(offset int64) string {
+	log, err := os.Open(p.file("haproxy.log"))
+	if err != nil {
+		return err.Error()
+	}
+	defer func() { _ = log.Close() }()
+	text, _ := io.ReadAll(io.NewSectionReader(log, offset, logLimit)) // Whatever was read is the best there is.
+	return alerts(string(text))
+}
+
+// trimLog keeps HAProxy's output from filling the disk. HAProxy appends, so it carries on at the start.
+func (p process) trimLog() error {
+	if p.logSize() < logLimit {
+		return nil
+	}
+	return os.Truncate(p.file("haproxy.log"), 0)
+}

@@ -1,0 +1,200 @@
+package haproxy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/haproxy/conf"
+	"github.com/pacer-lb/pacer/haproxy/socket"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+// recovery is how long a server that has just gone down is watched, as a new task often is for a moment.
+const recovery = 30 * time.Second
+
+// report describes a service as last read. It needs mu.
+func (d *driver) report(w *want) balancer.Report {
+	report := balancer.Report{Service: w.Service, Warnings: slices.Clip(w.warnings)}
+	if d.spared(w) {
+		return report
+	}
+	have, refusal := d.applied[w.Name], d.refusal(w)
+	switch {
+	case refusal == nil && d.needsReload(w):
+		report.Pending = d.reloadChanges(have, d.successor(w))
+	case have != nil:
+		next := d.record(w, have.Proxy)
+		if report.Pending = planMembers(next, d.live[have.Proxy.Name]).changes(); len(report.Pending) == 0 {
+			report.Pending = recordChanges(have, next)
+		}
+	}
+	if have != nil {
+		report.Placement = &v1alpha1.Placement{Name: have.Proxy.Name, Listener: have.Proxy.Port != 0, Origin: have.Origin}
+		refusal = cmp.Or(refusal, d.reportAddresses(&report, have.Proxy))
+		if err := d.certificates[have.Proxy.TLS].err; err != nil && refusal == nil {
+			report.Warnings = append(report.Warnings, fmt.Sprintf("the last good certificate is still served: %v", err))
+		}
+		d.reportMembers(&report, w, have)
+	}
+	if refusal != nil {
+		report.Err = refusal
+	}
+	return report
+}
+
+func (d *driver) reportAddresses(report *balancer.Report, p *conf.Proxy) (unbound *balancer.Refusal) {
+	for _, bind := range d.frame.Binds(p) {
+		if reason := d.withheld[bind.Proxy]; reason != "" {
+			unbound = conflict("%s", reason)
+		} else if d.running {
+			report.Addresses = append(report.Addresses, bind.Address.String())
+		}
+	}
+	return unbound
+}
+
+func (d *driver) reportMembers(report *balancer.Report, w *want, have *conf.Service) {
+	live := d.live[have.Proxy.Name]
+	states := make(map[string]v1alpha1.MemberState, len(live))
+	for address, m := range d.present(have) {
+		name := conf.ServerName(address)
+		server, ok := live[name]
+		if !ok {
+			continue
+		}
+		report.Total++
+		switch states[name] = memberState(server, m); states[name] {
+		case v1alpha1.MemberUp:
+			report.Up++
+		case v1alpha1.MemberChecking:
+			report.Unsettled = true
+		case v1alpha1.MemberDown:
+			report.Unsettled = report.Unsettled || server.Since < recovery
+		}
+	}
+	for _, m := range w.Members {
+		name := conf.ServerName(m.Address)
+		state := cmp.Or(states[name], v1alpha1.MemberMissing)
+		if m.Drain == "" && (state == v1alpha1.MemberUp || (m.Unconfirmed && state == v1alpha1.MemberMissing)) {
+			continue
+		}
+		status := v1alpha1.MemberStatus{Member: m.Address.String(), TaskID: m.TaskID, State: state}
+		// A drain is echoed only once a restart would keep it.
+		recorded, inRecord := have.Member(m.Address)
+		switch {
+		case m.Drain == "" || !d.running || (inRecord && recorded.State != stateFor(m.Drain)):
+		case m.Drain == v1alpha1.DrainDisable && state == v1alpha1.MemberDisabled:
+			status.DrainTokens = m.DrainTokens
+		case state == v1alpha1.MemberOffline, state == v1alpha1.MemberMissing:
+			status.DrainTokens = m.DrainTokens
+			count, known := w.connections[m.Address]
+			if known {
+				status.Connections = &count
+			}
+			report.Draining = report.Draining || !known || count > 0
+		}
+		report.Members = append(report.Members, status)
+	}
+}
+
+func memberState(s socket.Server, m conf.Member) v1alpha1.MemberState {
+	switch {
+	case s.Maint:
+		return v1alpha1.MemberOffline
+	case joining(s, m):
+		return v1alpha1.MemberChecking
+	case s.Drain, s.Weight == 0:
+		return v1alpha1.MemberDisabled
+	case s.Down:
+		return v1alpha1.MemberDown
+	case s.Checked && !s.Probed:
+		return v1alpha1.MemberChecking
+	}
+	return v1alpha1.MemberUp
+}
+
+// successor is the service's record after a reload with its new settings, or nil if it goes. It needs mu.
+func (d *driver) successor(w *want) *conf.Service {
+	goal := d.goal(w)
+	if goal == nil {
+		return nil
+	}
+	next := d.record(w, goal)
+	next.CertificateCopy = d.certificateCopy(d.applied[w.Name], goal)
+	return next
+}
+
+// reloadChanges lists what a reload changes in one service. Either record may be nil. It needs mu.
+func (d *driver) reloadChanges(have, next *conf.Service) []balancer.Change {
+	change := balancer.Change{Action: balancer.Update, Kind: "backend", Name: cmp.Or(next, have).Proxy.Name}
+	before, after := d.describe(have), d.describe(next)
+	for i, name := range describedFields {
+		if before[i] != after[i] {
+			change.Fields = append(change.Fields, balancer.Field{Name: name, Before: before[i], After: after[i]})
+		}
+	}
+	var live socket.Backend
+	switch {
+	case next == nil:
+		change.Action = balancer.Delete
+		return []balancer.Change{change}
+	case have == nil:
+		change.Action = balancer.Create
+	default:
+		live = d.live[have.Proxy.Name]
+	}
+	members := planMembers(next, live).changes()
+	if len(change.Fields) == 0 {
+		return members
+	}
+	return append([]balancer.Change{change}, members...)
+}
+
+var describedFields = [...]string{"name", "mode", "balance", "bind", "certificate", "sources", "maxconn", "routes", "cookie", "check"}
+
+func (d *driver) describe(s *conf.Service) (values [len(describedFields)]string) {
+	if s == nil {
+		return values
+	}
+	p := s.Proxy
+	when := func(set bool, text string) string {
+		if set {
+			return strings.TrimSpace(text)
+		}
+		return ""
+	}
+	bind := ""
+	if p.Port != 0 {
+		bind = d.frame.Binds(p)[0].Address.String()
+	}
+	routes := make([]string, len(p.Routes))
+	for i, r := range p.Routes {
+		routes[i] = r.Host + r.Path + when(r.IgnoreCase, ";any-case") + when(r.Priority != 0, fmt.Sprint(";priority=", r.Priority)) + when(r.Redirect, ";redirect")
+	}
+	return [...]string{
+		p.Name, cmp.Or(when(p.HTTP, "http"), "tcp"), p.Algorithm, bind, when(p.TLS != "", p.TLS+" "+s.CertificateCopy),
+		strings.Trim(fmt.Sprint(p.Sources), "[]"), when(p.Limit != 0, fmt.Sprint(p.Limit)), strings.Join(routes, " "),
+		p.Cookie.Name + when(p.Cookie.MaxAge != 0, fmt.Sprint(";max-age=", p.Cookie.MaxAge)),
+		when(p.Checked(), fmt.Sprintf("%s%s timeout %ds %s", p.Check.Path, strings.TrimPrefix(p.ServerOptions(), " check"), p.Check.Timeout,
+			when(p.Check.Status != 0, fmt.Sprint("status ", p.Check.Status)))),
+	}
+}
+
+// recordChanges lists what only the file lacks.
+func recordChanges(have, next *conf.Service) []balancer.Change {
+	change := balancer.Change{Action: balancer.Update, Kind: "record", Name: next.Proxy.Name}
+	if have.Origin != next.Origin || have.Group != next.Group {
+		change.Fields = append(change.Fields, balancer.Field{Name: "mark", Before: have.Origin + " " + have.Group, After: next.Origin + " " + next.Group})
+	}
+	if !slices.Equal(have.Members, next.Members) {
+		change.Fields = append(change.Fields, balancer.Field{Name: "members", Before: fmt.Sprint(have.Members), After: fmt.Sprint(next.Members)})
+	}
+	if len(change.Fields) == 0 {
+		return nil
+	}
+	return []balancer.Change{change}
+}
