@@ -19,14 +19,21 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .status.app
+      name: App
+      type: string
     - jsonPath: .spec.method
       name: Method
       type: string
-    - jsonPath: .spec.instances
+    - jsonPath: .status.wanted
       name: Wanted
       type: integer
-    - jsonPath: .status.conditions[?(@.type=="Ready")].status
-      name: Ready
+    - description: Tasks of the target version that serve
+      jsonPath: .status.happy
+      name: Happy
+      type: integer
+    - jsonPath: .status.phase
+      name: Phase
       type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
@@ -34,11 +41,20 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.target.app
+      name: Target
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Rollout is a Marathon app definition, a deployment method and
-          a size.
+        description: |-
+          Rollout is a Marathon app definition, a deployment method and a size. pacer runs each version as
+          an app of its own, and kills a task only after the load balancer has drained it.
         properties:
           apiVersion:
             description: |-
@@ -61,14 +77,267 @@ spec:
             description: Spec is what should run, and how to get there.
             properties:
               app:
-                description: App is the Marathon app definition, kept whole.
+                description: |-
+                  App is the Marathon app definition, kept whole. Its id cannot change. A change to
+                  anything but instances makes a new version.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              blueGreen:
+                description: BlueGreen tunes the bluegreen method.
+                properties:
+                  initialInstances:
+                    description: InitialInstances is the size at which the new colour
+                      starts. Absent means 1.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  stepDelay:
+                    description: StepDelay is how long each step's tasks serve before
+                      the next step. Absent means 5s.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 5s
+                      rule: duration(self) >= duration('0s')
+                type: object
+              canary:
+                description: Canary tunes the canary method.
+                properties:
+                  steps:
+                    description: |-
+                      Steps are taken in order, and then the new version gets all traffic.
+                      Absent means 10 percent for a minute, then 50 percent for a minute.
+                    items:
+                      description: CanaryStep is one share of traffic, and the pause
+                        at it.
+                      properties:
+                        pause:
+                          description: Pause is how long the step lasts once the load
+                            balancers have the weight. Absent means until promoted.
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration such as 5m
+                            rule: duration(self) >= duration('0s')
+                        weight:
+                          description: Weight is the new version's share of traffic
+                            in percent. It runs that share of the tasks, rounded up.
+                          format: int32
+                          maximum: 100
+                          minimum: 1
+                          type: integer
+                      required:
+                      - weight
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              drain:
+                description: Drain says what must happen before a task is killed.
+                properties:
+                  delay:
+                    description: Delay is the wait of method Delay. Absent means 1m.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 1m
+                      rule: duration(self) >= duration('0s')
+                  http:
+                    description: HTTP holds the calls of method HTTP.
+                    properties:
+                      drain:
+                        description: Drain tells the task to finish its work. It may
+                          be called more than once.
+                        properties:
+                          method:
+                            description: Method is the HTTP method. Absent means GET
+                              for a drain call, and POST for preKill.
+                            enum:
+                            - GET
+                            - POST
+                            - PUT
+                            - PATCH
+                            - DELETE
+                            type: string
+                          successCodes:
+                            description: SuccessCodes lists the statuses that mean
+                              success, such as 200-299,404. Absent means 200-299.
+                            maxLength: 255
+                            pattern: ^[1-5][0-9]{2}(-[1-5][0-9]{2})?(,[1-5][0-9]{2}(-[1-5][0-9]{2})?)*$
+                            type: string
+                          timeout:
+                            description: Timeout is how long the answer may take.
+                              Absent means 15s.
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a duration such as 15s, above zero
+                                and at most 1m
+                              rule: duration(self) > duration('0s') && duration(self)
+                                <= duration('1m')
+                          url:
+                            description: URL is where the request goes.
+                            maxLength: 2048
+                            pattern: ^https?://[^/\s]+(/\S*)?$
+                            type: string
+                        required:
+                        - url
+                        type: object
+                      safeToKill:
+                        description: SafeToKill succeeds once the task may be killed.
+                        properties:
+                          method:
+                            description: Method is the HTTP method. Absent means GET
+                              for a drain call, and POST for preKill.
+                            enum:
+                            - GET
+                            - POST
+                            - PUT
+                            - PATCH
+                            - DELETE
+                            type: string
+                          successCodes:
+                            description: SuccessCodes lists the statuses that mean
+                              success, such as 200-299,404. Absent means 200-299.
+                            maxLength: 255
+                            pattern: ^[1-5][0-9]{2}(-[1-5][0-9]{2})?(,[1-5][0-9]{2}(-[1-5][0-9]{2})?)*$
+                            type: string
+                          timeout:
+                            description: Timeout is how long the answer may take.
+                              Absent means 15s.
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a duration such as 15s, above zero
+                                and at most 1m
+                              rule: duration(self) > duration('0s') && duration(self)
+                                <= duration('1m')
+                          url:
+                            description: URL is where the request goes.
+                            maxLength: 2048
+                            pattern: ^https?://[^/\s]+(/\S*)?$
+                            type: string
+                        required:
+                        - url
+                        type: object
+                      undrain:
+                        description: Undrain tells the task that it stays after all.
+                          Absent means no call.
+                        properties:
+                          method:
+                            description: Method is the HTTP method. Absent means GET
+                              for a drain call, and POST for preKill.
+                            enum:
+                            - GET
+                            - POST
+                            - PUT
+                            - PATCH
+                            - DELETE
+                            type: string
+                          successCodes:
+                            description: SuccessCodes lists the statuses that mean
+                              success, such as 200-299,404. Absent means 200-299.
+                            maxLength: 255
+                            pattern: ^[1-5][0-9]{2}(-[1-5][0-9]{2})?(,[1-5][0-9]{2}(-[1-5][0-9]{2})?)*$
+                            type: string
+                          timeout:
+                            description: Timeout is how long the answer may take.
+                              Absent means 15s.
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a duration such as 15s, above zero
+                                and at most 1m
+                              rule: duration(self) > duration('0s') && duration(self)
+                                <= duration('1m')
+                          url:
+                            description: URL is where the request goes.
+                            maxLength: 2048
+                            pattern: ^https?://[^/\s]+(/\S*)?$
+                            type: string
+                        required:
+                        - url
+                        type: object
+                    required:
+                    - drain
+                    - safeToKill
+                    type: object
+                  method:
+                    description: |-
+                      Method LoadBalancer, the default, waits until no load balancer has a connection to the task.
+                      Delay waits a fixed time and HTTP asks the task, both after it left the load balancers. None kills at once.
+                    enum:
+                    - LoadBalancer
+                    - Delay
+                    - HTTP
+                    - None
+                    type: string
+                  onTimeout:
+                    description: OnTimeout Kill, the default, kills a task that is
+                      still busy and records what was cut. Wait never does.
+                    enum:
+                    - Kill
+                    - Wait
+                    type: string
+                  preKill:
+                    description: PreKill is sent the drained tasks as JSON, by default
+                      in a POST. They are killed only once it succeeds.
+                    properties:
+                      method:
+                        description: Method is the HTTP method. Absent means GET for
+                          a drain call, and POST for preKill.
+                        enum:
+                        - GET
+                        - POST
+                        - PUT
+                        - PATCH
+                        - DELETE
+                        type: string
+                      successCodes:
+                        description: SuccessCodes lists the statuses that mean success,
+                          such as 200-299,404. Absent means 200-299.
+                        maxLength: 255
+                        pattern: ^[1-5][0-9]{2}(-[1-5][0-9]{2})?(,[1-5][0-9]{2}(-[1-5][0-9]{2})?)*$
+                        type: string
+                      timeout:
+                        description: Timeout is how long the answer may take. Absent
+                          means 15s.
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration such as 15s, above zero and
+                            at most 1m
+                          rule: duration(self) > duration('0s') && duration(self)
+                            <= duration('1m')
+                      url:
+                        description: URL is where the request goes.
+                        maxLength: 2048
+                        pattern: ^https?://[^/\s]+(/\S*)?$
+                        type: string
+                    required:
+                    - url
+                    type: object
+                  timeout:
+                    description: Timeout is how long a task may stay busy after it
+                      left the load balancers. Absent means 5m.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 5m, above zero
+                      rule: duration(self) > duration('0s')
+                type: object
+                x-kubernetes-validations:
+                - message: http and method HTTP go together
+                  rule: has(self.http) == (has(self.method) && self.method == 'HTTP')
+                - message: delay needs method Delay
+                  rule: '!has(self.delay) || (has(self.method) && self.method == ''Delay'')'
               instances:
-                description: Instances is the wanted number of tasks. Absent means
-                  the number in the app definition.
+                description: |-
+                  Instances is the wanted number of tasks. Absent means the number in the app definition,
+                  or else the number that already runs, or else 1.
                 format: int32
+                maximum: 3000
                 minimum: 0
+                type: integer
+              marginPercent:
+                description: MarginPercent is the share of the wanted tasks that crossover
+                  keeps serving. Absent means 100.
+                format: int32
+                maximum: 100
+                minimum: 1
                 type: integer
               method:
                 default: crossover
@@ -82,9 +351,66 @@ spec:
                 - bluegreen
                 - canary
                 type: string
+              minUpPercent:
+                description: MinUpPercent is the share of a service's load balancers
+                  on which a happy task is up. Absent means 100.
+                format: int32
+                maximum: 100
+                minimum: 1
+                type: integer
+              minUptime:
+                description: MinUptime is how long a new task must have run before
+                  it counts as happy. Absent means no time.
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration such as 30s
+                  rule: duration(self) >= duration('0s')
+              onDeadline:
+                description: |-
+                  OnDeadline is what happens if the new version is not happy by the progress deadline: Stall,
+                  the default, stops with the old version serving, and Rollback goes back to it.
+                enum:
+                - Stall
+                - Rollback
+                type: string
               paused:
-                description: Paused stops the rollout where it is.
+                description: Paused stops the rollout where it is. Drained tasks still
+                  return to service if they are needed.
                 type: boolean
+              progressDeadline:
+                description: ProgressDeadline is how long the rollout may make no
+                  progress, pauses aside. Absent means 10m.
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration such as 10m, above zero
+                  rule: duration(self) > duration('0s')
+              request:
+                description: Request asks for one action, once. The pacer rollout
+                  commands write it.
+                properties:
+                  action:
+                    description: |-
+                      Action Promote ends a canary's step and PromoteFull all its steps. Abort goes back to the stable
+                      version. Undo does too or, after a finished rollout, goes to the version before. Retry takes up
+                      spec.app again after any of those or a missed deadline. Restart replaces every task.
+                    enum:
+                    - Promote
+                    - PromoteFull
+                    - Abort
+                    - Undo
+                    - Retry
+                    - Restart
+                    type: string
+                  token:
+                    description: Token is a copy of status.requestToken. Each works
+                      once, so applying an old manifest repeats nothing.
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                required:
+                - action
+                - token
+                type: object
             required:
             - app
             type: object
@@ -93,9 +419,13 @@ spec:
               observedGeneration: -1
             description: Status is the rollout's progress.
             properties:
+              app:
+                description: App is the id in spec.app, made absolute.
+                type: string
               conditions:
-                description: Conditions are Ready and, while they hold, Reconciling
-                  and Stalled.
+                description: |-
+                  Conditions are Ready, whose message says what the rollout waits for, and, while they hold,
+                  Reconciling, Stalled and Degraded.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -154,14 +484,348 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              cuts:
+                description: Cuts lists the latest 20 tasks that were killed at their
+                  drain timeout since the target or size last changed.
+                items:
+                  description: Cut is a task that was killed while it was busy, or
+                    not known to be idle.
+                  properties:
+                    at:
+                      description: At is when the kill was decided.
+                      format: date-time
+                      type: string
+                    connections:
+                      description: Connections is how many the load balancers counted.
+                        Absent means that none could count.
+                      format: int64
+                      type: integer
+                    message:
+                      description: Message says what the drain was still waiting for.
+                      type: string
+                    taskID:
+                      description: TaskID is Marathon's id of the task.
+                      type: string
+                  required:
+                  - at
+                  - message
+                  - taskID
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              draining:
+                description: Draining lists the tasks that were chosen to go, at most
+                  500 at a time.
+                items:
+                  description: DrainingTask is a task that was chosen to go.
+                  properties:
+                    approved:
+                      description: Approved says that the preKill call succeeded.
+                      type: boolean
+                    callError:
+                      description: CallError is why the latest HTTP call for the task
+                        failed.
+                      type: string
+                    connections:
+                      description: Connections is how many are open on all load balancers.
+                        Absent means unknown.
+                      format: int64
+                      type: integer
+                    offlineAt:
+                      description: OfflineAt is when the load balancers had taken
+                        it out. The drain's delay and timeout count from then.
+                      format: date-time
+                      type: string
+                    returning:
+                      description: Returning says that the drain is called off, and
+                        waits for the HTTP undrain call.
+                      type: boolean
+                    safe:
+                      description: Safe says that the task's safeToKill call succeeded.
+                      type: boolean
+                    taskID:
+                      description: TaskID is Marathon's id of the task.
+                      type: string
+                    token:
+                      description: Token is that of the drain in each of the group's
+                        services.
+                      type: string
+                    told:
+                      description: Told says that the task accepted the HTTP drain
+                        call.
+                      type: boolean
+                  required:
+                  - taskID
+                  - token
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              group:
+                description: 'Group is the group that this Rollout has claimed: its
+                  app id, or the deployment group in its labels.'
+                type: string
+              happy:
+                description: Happy is the number of happy tasks of the target version.
+                format: int32
+                type: integer
               instances:
                 description: Instances is the number of tasks of all versions.
                 format: int32
                 type: integer
+              kills:
+                description: Kills are written before Marathon is asked, and stay
+                  until a later read shows the outcome.
+                items:
+                  description: Kill is a request to kill tasks and shrink their app,
+                    which may or may not have reached Marathon.
+                  properties:
+                    app:
+                      description: App is the id of the tasks' app.
+                      type: string
+                    appVersion:
+                      description: AppVersion is the app's version in Marathon just
+                        before. A kill that lands changes it.
+                      type: string
+                    at:
+                      description: At is when the kill was decided.
+                      format: date-time
+                      type: string
+                    tasks:
+                      description: Tasks are the ids of the tasks.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - app
+                  - appVersion
+                  - at
+                  - tasks
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              lastRequest:
+                description: LastRequest is the answer to the latest request.
+                properties:
+                  accepted:
+                    description: Accepted is false if the request changed nothing.
+                    type: boolean
+                  action:
+                    description: |-
+                      Action Promote ends a canary's step and PromoteFull all its steps. Abort goes back to the stable
+                      version. Undo does too or, after a finished rollout, goes to the version before. Retry takes up
+                      spec.app again after any of those or a missed deadline. Restart replaces every task.
+                    enum:
+                    - Promote
+                    - PromoteFull
+                    - Abort
+                    - Undo
+                    - Retry
+                    - Restart
+                    type: string
+                  message:
+                    description: Message says what was done, or why not.
+                    type: string
+                  token:
+                    description: Token is a copy of status.requestToken. Each works
+                      once, so applying an old manifest repeats nothing.
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                required:
+                - accepted
+                - action
+                - message
+                - token
+                type: object
               observedGeneration:
-                description: ObservedGeneration is the generation that the conditions
-                  describe; -1 until pacer has seen the object.
+                description: ObservedGeneration is the generation that the status
+                  describes; -1 until pacer has seen the object.
                 format: int64
+                type: integer
+              phase:
+                description: Phase is Progressing, Paused, Stalled, Complete, or RolledBack
+                  when an earlier version runs in place of spec.app.
+                type: string
+              pins:
+                additionalProperties:
+                  type: string
+                description: Pins are the labels that keep the names and ports on
+                  the devices the same for every version.
+                type: object
+              previous:
+                description: Previous is the stable version before that, to which
+                  an undo goes.
+                properties:
+                  app:
+                    description: App is the id of the Marathon app that runs it, or
+                      will.
+                    type: string
+                  definition:
+                    description: Definition is the app definition, from which the
+                      version can be made again.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  name:
+                    description: Name is a hash of the definition, with a suffix after
+                      a restart.
+                    type: string
+                required:
+                - definition
+                - name
+                type: object
+              progress:
+                description: Progress is what the progress deadline counts from. It
+                  is absent at rest and in a pause.
+                properties:
+                  at:
+                    description: At is when it was made.
+                    format: date-time
+                    type: string
+                  happy:
+                    description: Happy is the most happy tasks seen so far. Only more
+                      count as progress, so a task that flaps makes none.
+                    format: int32
+                    type: integer
+                required:
+                - at
+                type: object
+              requestToken:
+                description: RequestToken is what the next spec.request must carry.
+                type: string
+              setback:
+                description: Setback says why the rollout has stopped moving towards
+                  spec.app. A new spec.app or a Retry ends it.
+                properties:
+                  goingBack:
+                    description: GoingBack says that the target is an earlier version.
+                      Otherwise the rollout stands still.
+                    type: boolean
+                  message:
+                    description: Message gives the detail.
+                    type: string
+                  reason:
+                    description: Reason is Aborted, Undone, DeadlineExceeded or Refused.
+                    type: string
+                  revision:
+                    description: Revision is the hash of the spec.app that was given
+                      up.
+                    type: string
+                required:
+                - reason
+                - revision
+                type: object
+              settingsFrom:
+                description: 'SettingsFrom is the app whose labels configure the load
+                  balancers: the stable one while it exists.'
+                type: string
+              stable:
+                description: Stable is the last version that was rolled out in full,
+                  or the app that was taken over.
+                properties:
+                  app:
+                    description: App is the id of the Marathon app that runs it, or
+                      will.
+                    type: string
+                  definition:
+                    description: Definition is the app definition, from which the
+                      version can be made again.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  name:
+                    description: Name is a hash of the definition, with a suffix after
+                      a restart.
+                    type: string
+                required:
+                - definition
+                - name
+                type: object
+              step:
+                description: Step counts the canary or bluegreen steps that are behind
+                  the target version.
+                format: int32
+                type: integer
+              stepReachedAt:
+                description: StepReachedAt is when the pause of the present step began.
+                format: date-time
+                type: string
+              target:
+                description: Target is the version that the rollout moves towards.
+                properties:
+                  app:
+                    description: App is the id of the Marathon app that runs it, or
+                      will.
+                    type: string
+                  definition:
+                    description: Definition is the app definition, from which the
+                      version can be made again.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  name:
+                    description: Name is a hash of the definition, with a suffix after
+                      a restart.
+                    type: string
+                required:
+                - definition
+                - name
+                type: object
+              versions:
+                description: Versions describes each app of the group.
+                items:
+                  description: VersionStatus describes one app of the group.
+                  properties:
+                    app:
+                      description: App is the Marathon app's id.
+                      type: string
+                    connections:
+                      description: Connections is the sum over its draining tasks.
+                        Absent means that none drains, or that a count is unknown.
+                      format: int64
+                      type: integer
+                    draining:
+                      description: Draining is how many were chosen to go.
+                      format: int32
+                      type: integer
+                    happy:
+                      description: Happy is how many run, are healthy and ready, and
+                        are up on the load balancers.
+                      format: int32
+                      type: integer
+                    instances:
+                      description: Instances is the app's size in Marathon.
+                      format: int32
+                      type: integer
+                    revision:
+                      description: Revision is the version's name. Absent for an app
+                        that pacer did not make.
+                      type: string
+                    tasks:
+                      description: Tasks is how many tasks it has, in any state short
+                        of ended.
+                      format: int32
+                      type: integer
+                    wantedWeight:
+                      description: WantedWeight is the share of traffic, in percent,
+                        that the canary step asks for.
+                      format: int32
+                      type: integer
+                    weight:
+                      description: Weight is the share that the load balancers have
+                        accepted. It grows with the happy tasks.
+                      format: int32
+                      type: integer
+                  required:
+                  - app
+                  - happy
+                  - instances
+                  - tasks
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              wanted:
+                description: Wanted is the number of tasks that the target version
+                  should have in the end.
+                format: int32
                 type: integer
             type: object
         required:
