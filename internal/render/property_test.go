@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -38,6 +39,24 @@ var labelValues = []struct {
 	{"IAPP_VARIABLE_a", []string{"", "yes", " two\nlines ", "\x7f\u0085\u009b\ufeff\uffff"}},
 	{"IAPP_TABLE_t", []string{`{"columns":[],"rows":[[]]}`, `{"columns":["a"],"rows":[[1.5]]}`}},
 	{"IAPP_POOL_MEMBER_TABLE", []string{`{"name":"","columns":[]}`, `{"name":"t","columns":[{"name":"a","kind":"Port"},{"name":"b","value":""}]}`}},
+	{"PERSISTENCE", []string{"none", "source-address", "Common/a"}},
+}
+
+// strictValues make a service invalid more often, so only the store's test draws them.
+var strictValues = map[string][]string{
+	"F5_0_PERSISTENCE":                      {"cookie"},
+	"F5_0_ALLOWED_SOURCES":                  {"192.0.2.7/24", "2001:DB8::1"},
+	"F5_0_IRULES":                           {"a/b /a/b/c"},
+	"F5_0_TCP_PROFILE":                      {"a/b"},
+	"F5_0_MONITOR_TYPE":                     {"https", "none"},
+	"HAPROXY_GROUP":                         {"external", ",a,a"},
+	"HAPROXY_0_BIND_ADDR":                   {"*", "[::]", "::ffff:192.0.2.1"},
+	"HAPROXY_0_MODE":                        {"tcp", "HTTP"},
+	"HAPROXY_0_VHOST":                       {"A.test,b", ","},
+	"HAPROXY_0_PATH":                        {"-i /a'b /#"},
+	"HAPROXY_0_STICKY":                      {"t"},
+	"HAPROXY_0_SSL_CERT":                    {"/a.pem"},
+	"HAPROXY_0_BACKEND_NETWORK_ALLOWED_ACL": {"192.0.2.7/24 ::1", "::ffff:192.0.2.1"},
 }
 
 func oneOf[T any](t *rapid.T, values ...T) T { return rapid.SampledFrom(values).Draw(t, "") }
@@ -170,7 +189,14 @@ func TestTheStoreAcceptsEveryObject(t *testing.T) {
 
 	validated := 0
 	rapid.Check(t, func(t *rapid.T) {
-		objects, _ := Objects(estates.Draw(t, "apps"), mesos)
+		apps, opts := estates.Draw(t, "apps"), mesos
+		opts.HAProxyGroups = []string{"*"}
+		for _, name := range slices.Sorted(maps.Keys(strictValues)) {
+			if oneOf(t, false, false, true) {
+				apps[0].Labels[name] = oneOf(t, strictValues[name]...)
+			}
+		}
+		objects, _ := Objects(apps, opts)
 		for i := range objects {
 			object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&objects[i])
 			if err != nil {

@@ -22,7 +22,7 @@ var (
 )
 
 // f5Steps fill in, in order, the settings of a service that is not an iApp.
-var f5Steps = []func(*reader, *v1alpha1.Settings){readMonitors, readMode, readBalance, readSSLProfile}
+var f5Steps = []func(*reader, *v1alpha1.Settings){readMonitors, readMonitorExtras, readMode, readBalance, readSSLProfile, readVirtualExtras}
 
 var balanceModes = []v1alpha1.Balance{
 	v1alpha1.BalanceRoundRobin, "fastest-app-response", "fastest-node", "least-sessions", "ratio-session",
@@ -70,6 +70,7 @@ func readF5(r *reader, s *v1alpha1.Settings) {
 	port := readPort(r, labelPort, s.BigIP.IApp != nil)
 	s.Name = r.deviceName(r.stem(), port.String())
 	if s.BigIP.IApp != nil {
+		reportIAppExtras(r)
 		return
 	}
 	readListener(r, s, int32(port.Int64()))

@@ -27,16 +27,18 @@ var (
 
 var (
 	haproxyGroupLabel = regexp.MustCompile(`^HAPROXY_([0-9]+_)?GROUP$`)
-	algorithm         = regexp.MustCompile(`^(roundrobin|static-rr|leastconn|first|source|uri|random|hdr\([\w-]{1,64}\)|url_param [\w.-]{1,64})$`)
+	algorithm         = regexp.MustCompile(`^(roundrobin|static-rr|leastconn|first|source|random(\(\d{1,3}\))?|rdp-cookie(\([\w-]+\))?)$`)
+	httpAlgorithm     = regexp.MustCompile(`^(uri( whole| path-only| (len|depth) \d{1,5})*|url_param [\w.-]+( check_post)?|hdr\([\w-]+\)( use_domain_only)?)$`)
 	// marathon-lb pasted the value, so what follows a space may be a bind option such as "verify required".
 	certificateFile = regexp.MustCompile(`^/[\w.@+=,:~*/-]+$`)
 )
 
 // The limits of v1alpha1.Settings.
 const (
-	maxHAProxyGroups = 64
-	maxFileLength    = 1024
-	maxSources       = 256
+	maxHAProxyGroups   = 64
+	maxFileLength      = 1024
+	maxAlgorithmLength = 128
+	maxSources         = 256
 )
 
 var haproxyFamily = family{
@@ -184,8 +186,12 @@ func readHAProxyListener(r *reader, listener *v1alpha1.Listener) {
 func readAlgorithm(r *reader, s *v1alpha1.Settings) {
 	name := r.name(labelHABalance)
 	value, _ := r.word(name)
-	if value != "" && !algorithm.MatchString(value) {
-		r.refuse(name, "is not roundrobin, static-rr, leastconn, first, random, source, uri, hdr(NAME) or url_param NAME")
+	switch http := httpAlgorithm.MatchString(value); {
+	case value == "":
+	case len(value) > maxAlgorithmLength || (!http && !algorithm.MatchString(value)):
+		r.refuse(name, "is not a balance algorithm, such as roundrobin, leastconn, source or hdr(NAME)")
+	case http && s.Mode != v1alpha1.ModeHTTP:
+		r.refuse(name, "needs the mode http")
 	}
 	s.HAProxy.Algorithm = value
 }
