@@ -1,0 +1,232 @@
+package elb
+
+import (
+	"fmt"
+	"math"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+)
+
+// The limits of v1alpha1.Monitor, and ELB's for a target.
+const (
+	maxSeconds      = 86400
+	maxThreshold    = 10000
+	maxTargetLength = 1024
+)
+
+const (
+	lbCookiePolicy  = "LBCookieStickinessPolicy"
+	appCookiePolicy = "AppCookieStickinessPolicy"
+	cookieName      = "AWSELB"
+	openToAll       = ", so anyone who can reach the listener may connect; set listener.allowedSources to limit that"
+)
+
+// ignoredProperties mean nothing outside a cloud. Each has what its note should add.
+var ignoredProperties = map[string]string{
+	"AccessLoggingPolicy": "", "AvailabilityZones": "", "ConnectionDrainingPolicy": "", "ConnectionSettings": "", "CrossZone": "",
+	"LoadBalancerName": "", "Policies": "", "Scheme": "", "SecurityGroups": openToAll, "Subnets": "", "Tags": "",
+}
+
+var (
+	checkTarget  = regexp.MustCompile(`^([A-Za-z]+):([0-9]+)(/[!-~]*)?$`)
+	monitorTypes = map[string]v1alpha1.MonitorType{
+		"TCP": v1alpha1.MonitorTCP, "SSL": v1alpha1.MonitorTLS, "HTTP": v1alpha1.MonitorHTTP, "HTTPS": v1alpha1.MonitorHTTPS,
+	}
+)
+
+func (im *importer) addLoadBalancer(name string, resource object) {
+	if condition := resource.section("Condition"); condition.node != nil {
+		condition.note("ignored, so the load balancer is always imported")
+	}
+	properties := resource.section("Properties").required().object()
+	properties.expect(ignoredProperties, "Listeners", "HealthCheck", "Instances", lbCookiePolicy, appCookiePolicy)
+	// Heat always asks for zones, but CloudFormation takes subnets in their place.
+	if !properties.has("AvailabilityZones") && !properties.has("Subnets") {
+		properties.get("AvailabilityZones").fail("is required, unless there are Subnets")
+	}
+	monitor := readHealthCheck(properties.get("HealthCheck").object())
+	addresses := im.readInstances(properties.get("Instances"))
+	policies := readPolicies(properties)
+
+	list := properties.get("Listeners").required()
+	faults := len(list.t.errs)
+	listeners := list.list(maxListeners)
+	if len(listeners) == 0 && len(list.t.errs) == faults {
+		list.fail("must have a listener")
+	}
+	sticky := 0
+	for _, item := range listeners {
+		listener := item.required().object()
+		settings, instancePort := readListener(listener)
+		if monitor != nil {
+			settings.Monitors = []v1alpha1.Monitor{*monitor.DeepCopy()}
+			if monitor.Port == instancePort {
+				settings.Monitors[0].Port = 0
+			}
+		}
+		settings.Stickiness = policies.apply(listener.get("PolicyNames"), settings.Mode)
+		if settings.Stickiness != nil && len(im.HAProxyGroups) > 0 {
+			// A browser sends one cookie to every port of a host, so two listeners would undo each other's.
+			if settings.Stickiness.CookieName = cookieName; sticky > 0 {
+				settings.Stickiness.CookieName = fmt.Sprint(cookieName, "_", settings.Listener.Port)
+			}
+			sticky++
+		}
+		if settings.Listener.Port != 0 {
+			im.addService(name, listener.value, settings, addresses, instancePort)
+		}
+	}
+	for _, p := range policies.cookies {
+		if !p.used {
+			p.note("ignored, as no listener has it in PolicyNames")
+		}
+	}
+}
+
+func readListener(listener object) (settings *v1alpha1.Settings, instancePort int32) {
+	listener.expect(map[string]string{"SSLCertificateId": ", as the listener does not speak TLS"},
+		"LoadBalancerPort", "InstancePort", "Protocol", "InstanceProtocol", "PolicyNames")
+	settings = &v1alpha1.Settings{
+		Mode:     readProtocol(listener.get("Protocol")),
+		Listener: &v1alpha1.Listener{Port: listener.get("LoadBalancerPort").number(1, math.MaxUint16)},
+	}
+	if inner := listener.get("InstanceProtocol").resolve(); inner.node != nil {
+		if mode := readProtocol(inner); mode != "" && settings.Mode != "" && mode != settings.Mode {
+			inner.fail("must be the same as Protocol")
+		}
+	}
+	return settings, listener.get("InstancePort").number(1, math.MaxUint16)
+}
+
+func readProtocol(v value) v1alpha1.Mode {
+	text, ok := v.text()
+	switch mode := v1alpha1.Mode(strings.ToLower(strings.TrimSpace(text))); {
+	case mode == v1alpha1.ModeTCP, mode == v1alpha1.ModeHTTP:
+		return mode
+	case mode == "https", mode == "ssl":
+		v.fail("%s is not TCP or HTTP; a template has no certificate to import, so write a service with TLS by hand", quote(text))
+	case ok:
+		v.fail("%s is not TCP or HTTP", quote(text))
+	}
+	return ""
+}
+
+func readHealthCheck(check object) *v1alpha1.Monitor {
+	if check.node == nil {
+		return nil
+	}
+	check.expect(nil, "Target", "HealthyThreshold", "UnhealthyThreshold", "Interval", "Timeout")
+	monitor := &v1alpha1.Monitor{
+		Successes:       check.get("HealthyThreshold").number(1, maxThreshold),
+		Failures:        new(check.get("UnhealthyThreshold").number(1, maxThreshold)),
+		IntervalSeconds: check.get("Interval").number(1, maxSeconds),
+		TimeoutSeconds:  check.get("Timeout").number(1, maxSeconds),
+	}
+	if monitor.IntervalSeconds != 0 && monitor.IntervalSeconds < monitor.TimeoutSeconds {
+		check.fail("Interval must be larger than Timeout")
+	}
+	if target, ok := check.get("Target").text(); ok && !readTarget(target, monitor) {
+		check.get("Target").fail("%s is not TCP:PORT, SSL:PORT, HTTP:PORT/PATH or HTTPS:PORT/PATH, in up to %d characters", quote(target), maxTargetLength)
+	}
+	return monitor
+}
+
+func readTarget(target string, monitor *v1alpha1.Monitor) bool {
+	parts := checkTarget.FindStringSubmatch(strings.TrimSpace(target))
+	if parts == nil || len(target) > maxTargetLength {
+		return false
+	}
+	port, err := strconv.ParseUint(parts[2], 10, 16)
+	monitor.Type, monitor.Port, monitor.Path = monitorTypes[strings.ToUpper(parts[1])], int32(port), parts[3]
+	requests := monitor.Type == v1alpha1.MonitorHTTP || monitor.Type == v1alpha1.MonitorHTTPS
+	if requests {
+		monitor.ExpectStatus = 200
+	}
+	return err == nil && port > 0 && monitor.Type != "" && requests == (monitor.Path != "")
+}
+
+func (im *importer) readInstances(list value) []netip.Addr {
+	var addresses []netip.Addr
+	for _, item := range list.list(v1alpha1.MaxMembers) {
+		id, ok := item.text()
+		if !ok {
+			continue
+		}
+		address, given := im.Instances[id]
+		im.usedInstances[id] = true
+		if !given {
+			address, _ = netip.ParseAddr(id) // Anything but an address is an id, and is reported next.
+		}
+		if !address.IsValid() || address.Zone() != "" || address.IsUnspecified() {
+			item.fail("the instance %s has no address; give it with --instance ID=ADDRESS", quote(id))
+			continue
+		}
+		addresses = append(addresses, address.Unmap())
+	}
+	if len(addresses) == 0 {
+		list.note("there are none, so add members to the set %s or name an app in membersFrom", memberSet)
+	}
+	slices.SortFunc(addresses, netip.Addr.Compare)
+	return slices.Compact(addresses)
+}
+
+type cookiePolicy struct {
+	value
+	name   string
+	maxAge int32
+	used   bool
+}
+
+type policySet struct {
+	cookies []cookiePolicy
+	// others says that a name may also be that of an entry in Policies, which is not read.
+	others bool
+}
+
+func readPolicies(properties object) *policySet {
+	set := &policySet{others: properties.has("Policies")}
+	for _, kind := range []string{lbCookiePolicy, appCookiePolicy} {
+		for _, item := range properties.get(kind).list(maxListeners) {
+			fields, policy := item.required().object(), cookiePolicy{value: item}
+			policy.name, _ = fields.get("PolicyName").text()
+			if kind == appCookiePolicy {
+				// Inserting a cookie of the application's name would overwrite its session.
+				fields.expect(map[string]string{"CookieName": ": the balancer sets a cookie of its own, which lasts for the browser's session"}, "PolicyName")
+			} else {
+				fields.expect(nil, "PolicyName", "CookieExpirationPeriod")
+				if period := fields.get("CookieExpirationPeriod").resolve(); period.node != nil {
+					policy.maxAge = period.number(0, math.MaxInt32)
+				}
+			}
+			set.cookies = append(set.cookies, policy)
+		}
+	}
+	return set
+}
+
+func (set *policySet) apply(names value, mode v1alpha1.Mode) (stickiness *v1alpha1.Stickiness) {
+	for _, item := range names.list(maxListeners) {
+		name, ok := item.text()
+		i := slices.IndexFunc(set.cookies, func(p cookiePolicy) bool { return p.name == name })
+		switch {
+		case !ok:
+		case i < 0 && set.others:
+			item.note("ignored, as %s is not a stickiness policy", quote(name))
+		case i < 0:
+			item.fail("the load balancer has no policy %s", quote(name))
+		case mode == v1alpha1.ModeTCP:
+			item.fail("cookie stickiness needs the protocol HTTP")
+		case stickiness != nil:
+			item.fail("a listener may have only one stickiness policy")
+		default:
+			set.cookies[i].used = true
+			stickiness = &v1alpha1.Stickiness{Type: v1alpha1.StickyCookie, MaxAgeSeconds: set.cookies[i].maxAge}
+		}
+	}
+	return stickiness
+}
