@@ -74,6 +74,12 @@ func New(config Config) (balancer.Driver, error) {
 	return d, d.checkFrame()
 }
 
+// Check reports what is wrong with the addresses and paths, and needs no HAProxy.
+func (c Config) Check() error {
+	_, err := c.frame()
+	return err
+}
+
 // newDriver makes what Render needs too.
 func newDriver(config Config) (*driver, error) {
 	frame, err := config.frame()

@@ -10,7 +10,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 
-	"github.com/pacer-lb/pacer/bigip"
 	"github.com/pacer-lb/pacer/internal/find"
 	"github.com/pacer-lb/pacer/internal/objects"
 	"github.com/pacer-lb/pacer/internal/plan"
@@ -48,7 +47,7 @@ func newPlanCommand() *cobra.Command {
 	format := outputFlag(cmd, formatText, formatJSON)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, notes := logr.NewContext(cmd.Context(), logr.Discard()), terminal.New(cmd.ErrOrStderr())
-		drivers, err := bigip.New(s.BigIPConfig(nil))
+		drivers, err := s.Drivers(nil)
 		if err != nil {
 			return usageError{err}
 		}
@@ -114,6 +113,9 @@ func readPlanApps(ctx context.Context, cmd *cobra.Command, from string, s *setti
 	var apps []*marathon.App
 	urls := s.Marathon.URLs
 	switch {
+	case from == "" && !s.Marathon.Followed():
+		in.NoMarathon = true
+		return nil
 	case from == "-":
 		apps, err = files.Read("standard input", cmd.InOrStdin())
 	case strings.Contains(from, "://"):

@@ -25,7 +25,8 @@ func TestRenderCommand(t *testing.T) {
 	const (
 		good = `{"id":"/a","ports":[80],"labels":{"F5_PARTITION":"mesos","F5_0_BIND_ADDR":"192.0.2.1"},
 			"healthChecks":[{}],"tasks":[{"host":"localhost","ports":[31000]}]}`
-		bad = `{"id":"/b\u001b","ports":[80],"labels":{"F5_PARTITION":"mesos","F5_0_PORT":"\u001b"}}`
+		proxied = `{"id":"/c","ports":[81],"labels":{"HAPROXY_GROUP":"x"},"tasks":[{"host":"192.0.2.1","ports":[31000]}]}`
+		bad     = `{"id":"/b\u001b","ports":[80],"labels":{"F5_PARTITION":"mesos","F5_0_PORT":"\u001b"}}`
 	)
 	for _, tc := range []struct {
 		name, stdin, args, variable string
@@ -35,6 +36,9 @@ func TestRenderCommand(t *testing.T) {
 		{"yaml", good, "--from - --strict", "", 0, "address: 127.0.0.1", ""},
 		{"json", good, "--from - -o json", "", 0, `"kind": "List"`, ""},
 		{"bigip", good, "--from - -o bigip", "", 0, "/mesos/192.0.2.1:80", ""},
+		{"haproxy", proxied, "--from - -o haproxy --haproxy-group x --haproxy-bind-address 127.0.0.1 --strict", "", 0, "listen c_81\n  mode tcp\n  bind 127.0.0.1:81\n", ""},
+		{"haproxy's clash", proxied + strings.Replace(proxied, "/c", "/d", 1), "--from - -o haproxy --haproxy-group x --strict", "", 1, "listen c_81", "error: /d port 0"},
+		{"haproxy with no group", proxied, "--from - -o haproxy", "", 1, "", "needs --haproxy-group"},
 		{"health", good, "--from - -H", "", 0, "unconfirmed: true", ""},
 		{"SNAT", good, "--from -", "F5_CC_VS_SNAT_POOL_NAME=out", 0, "snatPool: out", ""},
 		{"its own app", good, "--from - -o json", "FRAMEWORK_NAME=a", 0, `"items": []`, "no app is labelled"},

@@ -17,7 +17,8 @@ func newRunCommand(embedded store.StartFunc) *cobra.Command {
 		Short: "Run the operator",
 		Long:  "Follow Marathon and keep the load balancers in step, until stopped.\n\nEvery flag and variable of F5's marathon-bigip-ctlr works unchanged.",
 		Example: `  pacer --marathon http://marathon:8080 --partition mesos \
-    --hostname bigip.example.com --username pacer --password-file /run/secrets/bigip`,
+    --hostname bigip.example.com --username pacer --password-file /run/secrets/bigip
+  pacer --marathon http://marathon:8080 --haproxy-group external`,
 		Version:     version.String(),
 		Args:        noArgs,
 		Annotations: map[string]string{usageExitsTwo: ""},

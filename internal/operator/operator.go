@@ -10,7 +10,6 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/pacer-lb/pacer/bigip"
 	"github.com/pacer-lb/pacer/controllers/app"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/controllers/device"
@@ -27,7 +26,8 @@ type Operator struct {
 	settings *settings.Run
 	log      *zap.Logger
 	// cluster is nil for the embedded store.
-	cluster  *rest.Config
+	cluster *rest.Config
+	// marathon is nil when only hand-written objects are served.
 	marathon *marathon.Client
 	drivers  []balancer.Driver
 	audit    *audit.Log
@@ -42,13 +42,15 @@ func New(s *settings.Run, log *zap.Logger) (*Operator, error) {
 			return nil, err
 		}
 	}
-	if o.marathon, err = marathon.NewClient(s.MarathonAuth.Config(s.Marathon.URLs...)); err != nil {
-		return nil, err
+	if s.Marathon.Followed() {
+		if o.marathon, err = marathon.NewClient(s.MarathonAuth.Config(s.Marathon.URLs...)); err != nil {
+			return nil, err
+		}
 	}
 	if o.audit, err = audit.Open(s.Logging.AuditLog); err != nil {
 		return nil, fmt.Errorf("--audit-log: %w", err)
 	}
-	if o.drivers, err = bigip.New(s.BigIPConfig(o.audit)); err != nil {
+	if o.drivers, err = s.Drivers(o.audit); err != nil {
 		return nil, errors.Join(err, o.audit.Close())
 	}
 	return o, nil
@@ -114,6 +116,22 @@ func (o *Operator) manage(ctx context.Context, config *rest.Config) error {
 
 func (o *Operator) addControllers(mgr manager.Manager) error {
 	s := o.settings
+	if o.marathon == nil {
+		o.log.Info("No Marathon is followed; only hand-written objects are served")
+	} else if err := o.followMarathon(mgr); err != nil {
+		return err
+	}
+	if err := device.Setup(mgr, o.drivers, device.Options{
+		Namespace: s.Store.Namespace, VerifyInterval: s.Changes.VerifyInterval, DryRun: s.Changes.DryRun,
+		Events: o.cluster != nil, Threshold: s.Changes.Threshold,
+	}); err != nil {
+		return fmt.Errorf("set up the device reconciler: %w", err)
+	}
+	return nil
+}
+
+func (o *Operator) followMarathon(mgr manager.Manager) error {
+	s := o.settings
 	source := marathon.NewSource(o.marathon, marathon.NewResolver(marathon.ResolverOptions{}), marathon.SourceOptions{
 		VerifyInterval: s.Changes.VerifyInterval, StreamTimeout: s.Marathon.StreamTimeout, Group: labels.Group,
 	})
@@ -124,12 +142,6 @@ func (o *Operator) addControllers(mgr manager.Manager) error {
 		Namespace: s.Store.Namespace, Labels: s.Labels.Options(), RequireApproval: s.Changes.RequireApproval, Threshold: s.Changes.Threshold,
 	}); err != nil {
 		return fmt.Errorf("set up the app reconciler: %w", err)
-	}
-	if err := device.Setup(mgr, o.drivers, device.Options{
-		Namespace: s.Store.Namespace, VerifyInterval: s.Changes.VerifyInterval, DryRun: s.Changes.DryRun,
-		Events: o.cluster != nil, Threshold: s.Changes.Threshold,
-	}); err != nil {
-		return fmt.Errorf("set up the device reconciler: %w", err)
 	}
 	return nil
 }

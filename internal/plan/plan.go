@@ -26,6 +26,8 @@ type Input struct {
 	Apps []*marathon.App
 	// Framework is Marathon's framework id. Empty matches any Marathon.
 	Framework string
+	// NoMarathon says that the operator follows none, so it leaves every object as it is stored.
+	NoMarathon bool
 	// Stored is empty when no store was read.
 	Stored          find.Estate
 	Labels          labels.Options

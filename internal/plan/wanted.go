@@ -35,6 +35,9 @@ func want(in *Input) *wanted {
 	for i := range in.Stored.Services {
 		w.objects[in.Stored.Services[i].Name] = in.Stored.Services[i].DeepCopy()
 	}
+	if in.NoMarathon {
+		return w
+	}
 	asked := map[string]*labels.Service{}
 	for _, apps := range w.groups {
 		for _, s := range labels.Services(apps, in.Labels) {
@@ -171,7 +174,7 @@ func (w *wanted) follow(service string, before, now v1alpha1.MemberSet, app *mar
 
 // retireOrphan adds the tombstone that the operator would make, if it would make one.
 func (w *wanted) retireOrphan(orphan v1alpha1.Orphan) {
-	ours := orphan.Origin != v1alpha1.OriginDeclared && (w.Framework == "" || orphan.Origin == w.Framework)
+	ours := !w.NoMarathon && orphan.Origin != v1alpha1.OriginDeclared && (w.Framework == "" || orphan.Origin == w.Framework)
 	if !ours || orphan.Group == "" || !w.Labels.InScope(orphan.Group) || w.unreadable(orphan.Group) || w.objects[orphan.Service] != nil {
 		return
 	}
@@ -190,7 +193,7 @@ func (w *wanted) held() bool {
 // serves is false for an object that is now another installation's.
 func (w *wanted) serves(spec *v1alpha1.LoadBalancerServiceSpec) bool {
 	g := spec.Generated
-	elsewhere := g != nil && g.HAProxy == nil && g.BigIP != nil && !slices.Contains(w.Labels.Partitions, g.BigIP.Partition)
+	elsewhere := g != nil && !w.Labels.Serves(g)
 	return !elsewhere && w.Labels.InScope(spec.Source.Group)
 }
 

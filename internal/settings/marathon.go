@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -15,20 +16,26 @@ import (
 type Marathon struct {
 	URLs          []string
 	StreamTimeout time.Duration
-	// Optional is set by a command that has another source of apps.
+	// Optional is set when there is another source of apps, or no need of any.
 	Optional bool
 }
 
 func (m *Marathon) declare(s *Set) {
 	s.section = "Marathon"
-	s.list(&m.URLs, "marathon,m", "`URL` of Marathon; give several for failover")
+	s.list(&m.URLs, "marathon,m", "`URL` of Marathon; give several for failover, or the word none to serve only hand-written objects")
 	s.duration(&m.StreamTimeout, "sse-timeout,t", 30*time.Second, time.Second, "how long the event stream may be silent before pacer reconnects")
 }
+
+// Followed reports whether there is a Marathon. With none, only hand-written objects are served.
+func (m *Marathon) Followed() bool { return len(m.URLs) > 0 && !slices.Equal(m.URLs, []string{"none"}) }
 
 // Validate implements Group.
 func (m *Marathon) Validate() error {
 	if len(m.URLs) == 0 && !m.Optional {
-		return missing("marathon")
+		return fmt.Errorf("%w; to serve only hand-written objects, give --marathon none", missing("marathon"))
+	}
+	if !m.Followed() {
+		return nil
 	}
 	for i, text := range m.URLs {
 		// The URL is not quoted, as it may hold a password.
@@ -81,6 +88,8 @@ func (m *MarathonAuth) Validate() error {
 // Labels says which apps are served and how their labels are read.
 type Labels struct {
 	Partitions             []string
+	HAProxyGroups          []string
+	HAProxyStrict          bool
 	HealthCheck            bool
 	SNATPool               string
 	AppPrefixes            []string
@@ -91,6 +100,8 @@ type Labels struct {
 func (l *Labels) declare(s *Set) {
 	s.section = "Apps"
 	s.list(&l.Partitions, "partition", "`name` of a BIG-IP partition to manage; repeats")
+	s.list(&l.HAProxyGroups, "haproxy-group", "`name` of an HAProxy group to serve, or * for every app; repeats")
+	s.toggle(&l.HAProxyStrict, "haproxy-strict-mode", false, "serve on HAProxy only the ports whose HAPROXY_n_ENABLED is true")
 	s.toggle(&l.HealthCheck, "health-check,H", false, "leave out tasks that do not pass their Marathon health checks")
 	s.text(&l.SNATPool, "vs-snat-pool-name", "", "`name` of the SNAT pool for virtual servers, in place of automap")
 	s.list(&l.AppPrefixes, "app-prefix", "serve only apps under this `path`, such as /shop; repeats")
@@ -101,8 +112,11 @@ func (l *Labels) declare(s *Set) {
 
 // Validate implements Group.
 func (l *Labels) Validate() error {
-	if len(l.Partitions) == 0 {
-		return missing("partition")
+	if len(l.Partitions) == 0 && len(l.HAProxyGroups) == 0 {
+		return fmt.Errorf("%w, unless --haproxy-group is given", missing("partition"))
+	}
+	if err := validGroups(l.HAProxyGroups); err != nil {
+		return err
 	}
 	for _, name := range l.Partitions {
 		if name == "" || strings.ContainsAny(name, `*/~,[]"'`) || strings.ContainsFunc(name, unicode.IsSpace) {

@@ -1,9 +1,14 @@
 package settings
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/pacer-lb/pacer/bigip"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/haproxy"
 	"github.com/pacer-lb/pacer/internal/audit"
+	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/version"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
@@ -12,6 +17,8 @@ import (
 func (l *Labels) Options() labels.Options {
 	options := labels.Options{
 		Partitions:             l.Partitions,
+		HAProxyGroups:          l.HAProxyGroups,
+		HAProxyStrict:          l.HAProxyStrict,
 		SNATPool:               l.SNATPool,
 		HealthCheck:            l.HealthCheck,
 		Prefixes:               l.AppPrefixes,
@@ -37,6 +44,23 @@ func (m *MarathonAuth) Config(urls ...string) marathon.Config {
 		Timeout:             m.Timeout,
 		UserAgent:           "pacer/" + version.String(),
 	}
+}
+
+// Drivers returns a driver for each device, BIG-IP units first. It reaches none of them, so an
+// error is a wrong setting. A command that writes nothing passes a nil log.
+func (r *Run) Drivers(log *audit.Log) ([]balancer.Driver, error) {
+	drivers, err := bigip.New(r.BigIPConfig(log))
+	if err != nil || !r.DrivesHAProxy() {
+		return drivers, err
+	}
+	if slices.ContainsFunc(drivers, func(unit balancer.Driver) bool { return unit.Facts().Name == r.HAProxy.Name }) {
+		return nil, fmt.Errorf("--haproxy-name: %s is the name of a BIG-IP", r.HAProxy.Name)
+	}
+	driver, err := haproxy.New(r.HAProxy.Config(r.Labels.HAProxyGroups, r.Store.DataDir, r.Changes, log))
+	if err != nil {
+		return nil, err
+	}
+	return append(drivers, driver), nil
 }
 
 // BigIPConfig configures the BIG-IP drivers. A command that writes nothing passes a nil log.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ type Run struct {
 	MarathonAuth MarathonAuth
 	Labels       Labels
 	BigIP        BigIP
+	HAProxy      HAProxy
 	Changes      Changes
 	Store        Store
 	Endpoints    Endpoints
@@ -27,7 +29,7 @@ type Run struct {
 }
 
 func (r *Run) groups() []Group {
-	return []Group{&r.Marathon, &r.MarathonAuth, &r.Labels, &r.BigIP, &r.Changes, &r.Store, &r.Endpoints, &r.Logging}
+	return []Group{&r.Marathon, &r.MarathonAuth, &r.Labels, &r.BigIP, &r.HAProxy, &r.Changes, &r.Store, &r.Endpoints, &r.Logging}
 }
 
 func (r *Run) declare(s *Set) {
@@ -37,7 +39,28 @@ func (r *Run) declare(s *Set) {
 }
 
 // Validate implements Group.
-func (r *Run) Validate() error { return validateAll(r.groups()) }
+func (r *Run) Validate() error {
+	groups := r.groups()
+	var err error
+	switch {
+	case !r.DrivesHAProxy() && (r.HAProxy.MasterSocket != "" || r.HAProxy.ConfigFile != "" || r.HAProxy.StopOnExit):
+		err = missing("haproxy-group")
+	case !r.DrivesBigIP():
+		groups = slices.DeleteFunc(groups, func(group Group) bool { return group == &r.BigIP })
+	case r.DrivesHAProxy() && len(r.Labels.Partitions) == 0:
+		err = fmt.Errorf("%w for the BIG-IP", missing("partition"))
+	}
+	r.Marathon.Optional = r.Marathon.Optional || r.DrivesHAProxy()
+	return errors.Join(validateAll(groups), err)
+}
+
+// DrivesHAProxy reports whether an HAProxy is among the devices.
+func (r *Run) DrivesHAProxy() bool { return len(r.Labels.HAProxyGroups) > 0 }
+
+// DrivesBigIP reports whether a BIG-IP is among the devices. One must be, unless an HAProxy is.
+func (r *Run) DrivesBigIP() bool {
+	return !r.DrivesHAProxy() || len(r.BigIP.Hosts) > 0 || len(r.Labels.Partitions) > 0
+}
 
 // Changes says what pacer may change, and when.
 type Changes struct {

@@ -173,6 +173,16 @@ func TestMistakesAreNamedAndSecretsAreNot(t *testing.T) {
 	}{
 		{want: "--marathon is required"},
 		{want: "F5_CC_PARTITIONS"},
+		{line: "--hostname lb --username u --password p --partition mesos", want: "give --marathon none"},
+		{line: required + "-m none", want: "--marathon: URL 2"},
+		{line: "--haproxy-group a,b", want: "--haproxy-group: "},
+		{line: "--haproxy-group a --partition mesos", want: "--hostname is required"},
+		{line: "--haproxy-group a --hostname lb --username u --password p", want: "--partition is required"},
+		{line: "--haproxy-group a --haproxy-name Edge_1", want: "--haproxy-name"},
+		{line: "--haproxy-group a --haproxy-http-address 80", want: "--haproxy-http-address"},
+		{line: "--haproxy-group a --haproxy-template /missing", want: "--haproxy-template"},
+		{line: "--haproxy-group a --haproxy-master-socket m.sock", want: "needs --haproxy-config"},
+		{line: required + "--haproxy-config haproxy.cfg", want: "--haproxy-group is required"},
 		{line: required + "--log x", want: "--log is ambiguous"},
 		{line: required + "--dry", want: "unknown flag: --dry"},
 		{line: required + "-v 0", want: "at least 1s"},
@@ -221,4 +231,13 @@ func TestSkippingVerificationSparesWhatHasItsOwnTrust(t *testing.T) {
 
 	r = mustRead(t, required+"--marathon-insecure-skip-verify", nil, "")
 	equal(t, []bool{r.BigIPConfig(nil).Insecure, r.MarathonAuth.Config().InsecureSkipVerify}, []bool{false, true})
+}
+
+func TestEitherDeviceNeedsNoMarathon(t *testing.T) {
+	if r := mustRead(t, "--haproxy-group external", nil, ""); r.DrivesBigIP() || !r.DrivesHAProxy() || r.Marathon.Followed() {
+		t.Errorf("with only a group: %+v", r)
+	}
+	if r := mustRead(t, "-m none --hostname lb --username u --password p --partition mesos", nil, ""); !r.DrivesBigIP() || r.DrivesHAProxy() || r.Marathon.Followed() {
+		t.Errorf("with --marathon none: %+v", r)
+	}
 }

@@ -35,7 +35,7 @@ func (o *Store) declare(s *Set) {
 	const least = 100 * time.Millisecond
 	s.section = "Store"
 	s.text(&o.Kind, "store", StoreEmbedded, "`kind` of store for pacer's objects: embedded or kubernetes")
-	s.text(&o.DataDir, "data-dir", DefaultDataDir, "`directory` of the embedded store")
+	s.text(&o.DataDir, "data-dir", DefaultDataDir, "`directory` of the embedded store, and of an HAProxy that pacer starts")
 	s.text(&o.Namespace, "namespace,n", "default", "`name` of the namespace for pacer's objects; one installation to a namespace")
 	s.text(&o.Kubeconfig, "kubeconfig", "", "kubeconfig `file` for --store kubernetes; without it, the pod's service account")
 	s.text(&o.Context, "context", "", "`name` of the kubeconfig context")
