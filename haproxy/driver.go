@@ -34,6 +34,8 @@ type driver struct {
 	writer chan struct{}
 	// held are the addresses that the running HAProxy listens on.
 	held []netip.AddrPort
+	// fileLost says that HAProxy runs a file of pacer's which is gone, so any port in use may be its own.
+	fileLost bool
 	// worker is the pid of the worker whose servers were last put in order.
 	worker int
 	// leaving names the backends with servers that wait to be deleted.

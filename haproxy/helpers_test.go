@@ -1,7 +1,8 @@
-package haproxy
+package haproxy_test
 
 import (
 	"bytes"
+	stdcmp "cmp"
 	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -32,6 +33,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
+	"github.com/pacer-lb/pacer/haproxy"
 	"github.com/pacer-lb/pacer/haproxy/socket"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
@@ -41,9 +43,11 @@ func init() { ctrllog.SetLogger(logr.Discard()) }
 
 // rig is a driver on a real HAProxy, which is stopped when the test ends.
 type rig struct {
-	*driver
-	t          *testing.T
-	settings   Config
+	balancer.Driver
+	client     socket.Client
+	path       string
+	t          testing.TB
+	settings   haproxy.Config
 	log        lockedBuffer
 	generation int64
 }
@@ -66,36 +70,34 @@ func (b *lockedBuffer) String() string {
 }
 
 // baseConfig has a directory too long for a socket address, with characters that need quoting.
-func baseConfig(t *testing.T) Config {
-	return Config{
+func baseConfig(t testing.TB) haproxy.Config {
+	return haproxy.Config{
 		Groups: []string{"external"}, Binary: harness.Need(t, "haproxy"), BindAddress: "127.0.0.1",
 		Dir: filepath.Join(t.TempDir(), "it's $a #long, "+strings.Repeat("x", 100)),
 	}
 }
 
-func newRig(t *testing.T, edits ...func(*Config)) *rig {
+func newRig(t *testing.T, edits ...func(*haproxy.Config)) *rig {
 	t.Parallel()
 	return startRig(t, edits...)
 }
 
-func startRig(t *testing.T, edits ...func(*Config)) *rig {
+func startRig(t testing.TB, edits ...func(*haproxy.Config)) *rig {
 	r := &rig{t: t, settings: baseConfig(t)}
 	r.settings.Audit = audit.New(&r.log)
 	for _, edit := range edits {
 		edit(&r.settings)
 	}
+	r.path = stdcmp.Or(r.settings.ConfigFile, filepath.Join(r.settings.Dir, "haproxy.cfg"))
+	r.client.Path = stdcmp.Or(r.settings.MasterSocket, filepath.Join(r.settings.Dir, "master.sock"))
 	t.Cleanup(func() {
-		if r.driver == nil {
+		if r.Driver == nil {
 			return
 		}
-		if err := r.Close(context.Background(), true); !errors.Is(err, errClosed) {
-			harness.Must(t, err)
-		}
-		if r.managed() {
-			harness.Must(t, r.process.stop(context.Background(), r.client))
-		}
+		_ = r.Close(context.Background(), true) // The test may have closed it already.
+		r.stopHAProxy()
 		if t.Failed() {
-			text, _ := os.ReadFile(r.process.file("haproxy.log"))
+			text, _ := os.ReadFile(filepath.Join(r.settings.Dir, "haproxy.log"))
 			t.Logf("HAProxy's output:\n%s", text[max(0, len(text)-3000):])
 		}
 	})
@@ -106,23 +108,28 @@ func startRig(t *testing.T, edits ...func(*Config)) *rig {
 // restart is a restart of pacer, on an empty store.
 func (r *rig) restart() {
 	r.t.Helper()
-	if r.driver != nil {
+	if r.Driver != nil {
 		harness.Must(r.t, r.Close(r.t.Context(), true))
 	}
-	d, err := New(r.settings)
+	d, err := haproxy.New(r.settings)
 	harness.Must(r.t, err)
-	r.driver = d.(*driver)
+	r.Driver = d
 	harness.Must(r.t, errors.Join(r.Probe(r.t.Context()), r.Verify(r.t.Context())))
 }
 
-func freeAddress(t *testing.T) netip.AddrPort {
+func (r *rig) stopHAProxy() {
+	r.t.Helper()
+	harness.Must(r.t, haproxy.StopStarted(r.Driver))
+}
+
+func freeAddress(t testing.TB) netip.AddrPort {
 	at, err := harness.LocalAddress()
 	harness.Must(t, err)
 	return at
 }
 
 // web is an HTTP service on a free port.
-func web(t *testing.T, name string, tasks ...*task) *balancer.Service {
+func web(t testing.TB, name string, tasks ...*task) *balancer.Service {
 	return &balancer.Service{
 		Name: name, UID: name, Origin: "marathon-1", Group: "/" + name, Members: members(tasks...),
 		Settings: &v1alpha1.Settings{
@@ -235,7 +242,7 @@ func (r *rig) servers(backend string) socket.Backend {
 	return backends[backend]
 }
 
-func expect[T any](t *testing.T, what string, got, want T) {
+func expect[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatalf("%s (-want +got):\n%s", what, diff)
@@ -260,7 +267,7 @@ type task struct {
 	held chan chan struct{}
 }
 
-func newTask(t *testing.T, id string) *task {
+func newTask(t testing.TB, id string) *task {
 	task := &task{id: id, held: make(chan chan struct{}, 1)}
 	server := httptest.NewServer(task)
 	t.Cleanup(server.Close)
@@ -291,7 +298,7 @@ func (k *task) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // hold keeps a request open at the task. The result ends it, and checks that it was answered.
-func (k *task) hold(t *testing.T, url string) (finish func()) {
+func (k *task) hold(t testing.TB, url string) (finish func()) {
 	t.Helper()
 	answer := make(chan string, 1)
 	go func() { answer <- get(t, url+"/hold") }()
@@ -323,7 +330,7 @@ type reply struct {
 }
 
 // fetch takes headers as pairs of name and value.
-func fetch(t *testing.T, url string, headers ...string) reply {
+func fetch(t testing.TB, url string, headers ...string) reply {
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
 	if err != nil {
 		return reply{text: err.Error()}
@@ -348,10 +355,10 @@ func fetch(t *testing.T, url string, headers ...string) reply {
 	return got
 }
 
-func get(t *testing.T, url string, headers ...string) string { return fetch(t, url, headers...).text }
+func get(t testing.TB, url string, headers ...string) string { return fetch(t, url, headers...).text }
 
 // spread counts the answers to some requests.
-func spread(t *testing.T, requests int, url string, headers ...string) map[string]int {
+func spread(t testing.TB, requests int, url string, headers ...string) map[string]int {
 	counts := map[string]int{}
 	for range requests {
 		counts[get(t, url, headers...)]++
@@ -359,7 +366,7 @@ func spread(t *testing.T, requests int, url string, headers ...string) map[strin
 	return counts
 }
 
-func writeCertificate(t *testing.T, path, name string) string {
+func writeCertificate(t testing.TB, path, name string) string {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	harness.Must(t, err)
 	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{name}, NotAfter: time.Now().Add(time.Hour)}
@@ -371,12 +378,12 @@ func writeCertificate(t *testing.T, path, name string) string {
 		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))
 }
 
-func writeFile(t *testing.T, path, text string) string {
+func writeFile(t testing.TB, path, text string) string {
 	harness.Must(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
-func readText(t *testing.T, path string) string {
+func readText(t testing.TB, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
 	harness.Must(t, err)

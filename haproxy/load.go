@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/haproxy/socket"
@@ -74,7 +75,7 @@ func (d *driver) swap(ctx context.Context, b *batch) (balancer.Change, error) {
 		}
 		return change, err
 	}
-	d.saved, d.held = text, conf.Listeners(string(text))
+	d.saved, d.held, d.fileLost = text, conf.Listeners(string(text)), false
 	d.locked(func() {
 		d.applied, d.withheld, d.settled, d.unsaved, d.outdated = b.services, b.file.Withheld, nil, false, false
 		for _, w := range b.wants {
@@ -87,6 +88,17 @@ func (d *driver) swap(ctx context.Context, b *batch) (balancer.Change, error) {
 
 func (d *driver) reloadWorker(ctx context.Context, revision string) error {
 	logged := d.process.logSize()
+	if d.managed() {
+		// Waiting out the time limit for an HAProxy that has died would keep it dead that long.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+		go wait.UntilWithContext(ctx, func(context.Context) {
+			if !d.process.alive() {
+				cancel()
+			}
+		}, superviseEvery)
+	}
 	switch err := d.client.Reload(ctx); {
 	case errors.Is(err, socket.ErrReloadFailed) && d.managed():
 		return &rejection{fmt.Sprintf("%v: %s", err, d.process.alertsSince(logged))}

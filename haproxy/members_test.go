@@ -1,4 +1,4 @@
-package haproxy
+package haproxy_test
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
+	"github.com/pacer-lb/pacer/haproxy"
 	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
@@ -192,7 +193,7 @@ func TestADrainIsCountedOverAllWorkers(t *testing.T) {
 
 func TestAnIdleClientOfAnOldWorkerCounts(t *testing.T) {
 	template := writeFile(t, t.TempDir()+"/template", strings.Replace(conf.DefaultTemplate, "keep-alive 10s", "keep-alive 10m", 1))
-	r := newRig(t, func(c *Config) { c.Template = template })
+	r := newRig(t, func(c *haproxy.Config) { c.Template = template })
 	a := newTask(t, "a")
 	svc := web(t, "shop", a)
 	r.apply(svc)
@@ -211,7 +212,7 @@ func TestDriftIsRepairedUnlessPaused(t *testing.T) {
 	a, b := newTask(t, "a"), newTask(t, "b")
 	svc := web(t, "shop", a, b)
 	r.apply(svc)
-	harness.Must(t, r.client.Run(t.Context(), setState("shop/"+conf.ServerName(a.at), conf.Maint)))
+	harness.Must(t, r.client.Run(t.Context(), "set server shop/"+conf.ServerName(a.at)+" state maint"))
 	harness.Must(t, r.Verify(t.Context()))
 	expect(t, "pending", fmt.Sprint(r.Check("shop").Pending), "[update server shop/"+conf.ServerName(a.at)+" (state)]")
 

@@ -27,7 +27,7 @@ func (d *driver) testBind(address netip.AddrPort) error {
 	switch {
 	case err == nil:
 		return listener.Close()
-	case errors.Is(err, syscall.EADDRINUSE) && overlapsAny(d.held, address):
+	case errors.Is(err, syscall.EADDRINUSE) && (d.fileLost || overlapsAny(d.held, address)):
 		return nil
 	case errors.Is(err, syscall.EACCES) && !d.managed(): // That HAProxy may have more rights than pacer.
 		return nil

@@ -1,4 +1,4 @@
-package haproxy
+package haproxy_test
 
 import (
 	"errors"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
+	"github.com/pacer-lb/pacer/haproxy"
 	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/haproxy/socket"
 	"github.com/pacer-lb/pacer/internal/balancer"
@@ -26,7 +27,7 @@ func (r *rig) expectInFile(task *task) {
 }
 
 func TestADryRunStartsAndWritesNothing(t *testing.T) {
-	r := newRig(t, func(c *Config) { c.StopOnExit = true })
+	r := newRig(t, func(c *haproxy.Config) { c.StopOnExit = true })
 	a := newTask(t, "a")
 	r.want(web(t, "shop", a))
 	expect(t, "pending", fmt.Sprint(r.Check("shop").Pending), "[create backend shop create server shop/"+conf.ServerName(a.at)+"]")
@@ -98,7 +99,7 @@ func TestAPortTakenWhileDownCostsOneService(t *testing.T) {
 	unlucky, other := web(t, "unlucky", a), web(t, "other", a)
 	r.apply(unlucky, other)
 	r.restart()
-	harness.Must(t, r.process.stop(t.Context(), r.client))
+	r.stopHAProxy()
 	squatter, err := net.Listen("tcp", addressOf(unlucky).String())
 	harness.Must(t, err)
 
@@ -134,8 +135,44 @@ func TestNewSettingsAndEditsOfTheFileAreLoaded(t *testing.T) {
 	expect(t, "the file and the copy", []string{readText(t, r.path), readText(t, r.path+".edited")}, []string{good, edit})
 }
 
+func TestALostFileIsWrittenAnew(t *testing.T) {
+	r := newRig(t)
+	svc := web(t, "shop", newTask(t, "a"))
+	r.apply(svc)
+	r.restart()
+	harness.Must(t, os.Remove(r.path))
+	r.restart()
+	harness.Must(t, r.Tidy(t.Context()))
+	expect(t, "the answer with no service yet", get(t, urlOf(svc)), "a")
+	svc.Members = members(newTask(t, "b"))
+	r.apply(svc)
+	expect(t, "the answer", get(t, urlOf(svc)), "b")
+}
+
+func TestADamagedOrNewerRecordStopsEverything(t *testing.T) {
+	r := newRig(t)
+	r.apply(web(t, "shop"))
+	r.restart()
+	good := readText(t, r.path)
+	for want, text := range map[string]string{
+		"is damaged":          strings.Replace(good, `"proxy":{`, `"proxy":`, 1),
+		"run the newer pacer": strings.Replace(good, `"version":1`, `"version":2`, 1),
+	} {
+		writeFile(t, r.path, text)
+		config := r.settings
+		config.Adopt = true
+		d, err := haproxy.New(config)
+		harness.Must(t, err)
+		if err := d.Verify(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+		harness.Must(t, errors.Join(d.Tidy(t.Context()), d.Close(t.Context(), true)))
+		expect(t, "the file", readText(t, r.path), text)
+	}
+}
+
 // external describes an HAProxy that the test runs, as systemd would.
-func external(t *testing.T) (config Config, start func() *harness.Child) {
+func external(t *testing.T) (config haproxy.Config, start func() *harness.Child) {
 	dir := t.TempDir()
 	config = baseConfig(t)
 	config.ConfigFile, config.MasterSocket = filepath.Join(dir, "haproxy.cfg"), filepath.Join(dir, "m.sock")
@@ -160,7 +197,7 @@ func TestSomeoneElsesFileNeedsAdopt(t *testing.T) {
 	theirs := conf.DefaultTemplate + fmt.Sprintf("listen theirs\n  bind %s\n  server x %s\n", addressOf(svc), newTask(t, "theirs").at)
 	writeFile(t, config.ConfigFile, theirs)
 	start()
-	d, err := New(config)
+	d, err := haproxy.New(config)
 	harness.Must(t, err)
 	if fault, ok := errors.AsType[*balancer.Fault](d.Verify(t.Context())); !ok || !strings.Contains(fault.Error(), "--adopt") {
 		t.Fatalf("Verify: %v", fault)
@@ -170,7 +207,7 @@ func TestSomeoneElsesFileNeedsAdopt(t *testing.T) {
 	expect(t, "the file", readText(t, config.ConfigFile), theirs)
 
 	config.Adopt, config.StopOnExit = true, true
-	r := startRig(t, func(c *Config) { *c = config })
+	r := startRig(t, func(c *haproxy.Config) { *c = config })
 	harness.Must(t, r.Tidy(t.Context()))
 	expect(t, "unclaimed", r.Survey().Unclaimed, []string{"backend theirs"})
 	expect(t, "the answer with no service yet", get(t, urlOf(svc)), "theirs")
@@ -180,7 +217,7 @@ func TestSomeoneElsesFileNeedsAdopt(t *testing.T) {
 	expect(t, "the copy", readText(t, config.ConfigFile+".before-pacer"), theirs)
 
 	config.Adopt, config.Owner = false, "other"
-	d, err = New(config)
+	d, err = haproxy.New(config)
 	harness.Must(t, err)
 	if err := d.Verify(t.Context()); err == nil || !strings.Contains(err.Error(), "owner id pacer") {
 		t.Fatalf("Verify by another installation: %v", err)
@@ -189,7 +226,7 @@ func TestSomeoneElsesFileNeedsAdopt(t *testing.T) {
 
 func TestASidecarStartsOnPacersFile(t *testing.T) {
 	config, start := external(t)
-	r := newRig(t, func(c *Config) { *c = config })
+	r := newRig(t, func(c *haproxy.Config) { *c = config })
 	expect(t, "Tidy misses HAProxy", socket.Absent(r.Tidy(t.Context())), true)
 	child := start()
 	harness.Must(t, r.Verify(t.Context()))
@@ -218,7 +255,7 @@ func TestAWrongConfigPathIsPutBack(t *testing.T) {
 	config, start := external(t)
 	writeFile(t, config.ConfigFile, conf.DefaultTemplate)
 	start()
-	r := newRig(t, func(c *Config) { *c = config; c.ConfigFile += ".other" })
+	r := newRig(t, func(c *haproxy.Config) { *c = config; c.ConfigFile += ".other" })
 	r.want(web(t, "shop"))
 	if err := r.Apply(t.Context(), "shop", "test").Err; err == nil || !strings.Contains(err.Error(), "check --haproxy-config") {
 		t.Fatalf("Apply: %v", err)

@@ -1,4 +1,4 @@
-package haproxy
+package haproxy_test
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
+	"github.com/pacer-lb/pacer/haproxy"
 	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
@@ -17,7 +18,7 @@ import (
 func TestBadServicesAreLeftOutOfOneReload(t *testing.T) {
 	// Only HAProxy can tell that the template leaves no cipher for TLS.
 	template := writeFile(t, filepath.Join(t.TempDir(), "template"), conf.DefaultTemplate+"backend s11\nglobal\n  ssl-default-bind-ciphers none\n")
-	r := newRig(t, func(c *Config) { c.Template = template })
+	r := newRig(t, func(c *haproxy.Config) { c.Template = template })
 	harness.Must(t, r.Tidy(t.Context()))
 	a := newTask(t, "a")
 	var services []*balancer.Service
@@ -74,7 +75,7 @@ func TestRefusedSettingsKeepTheLastGoodOnes(t *testing.T) {
 
 func TestClashes(t *testing.T) {
 	shared := freeAddress(t)
-	r := newRig(t, func(c *Config) { c.HTTPAddress = shared.String() })
+	r := newRig(t, func(c *haproxy.Config) { c.HTTPAddress = shared.String() })
 	a, b, c := web(t, "a", newTask(t, "a")), web(t, "b", newTask(t, "b")), web(t, "c", newTask(t, "c"))
 	own := b.Settings.Listener.Port
 
@@ -140,7 +141,7 @@ func TestWhatHAProxyCannotDoIsSaid(t *testing.T) {
 	} {
 		svc := web(t, "shop")
 		edit(svc.Settings)
-		text, reports, err := Render(Config{Groups: []string{"*"}}, []*balancer.Service{svc})
+		text, reports, err := haproxy.Render(haproxy.Config{Groups: []string{"*"}}, []*balancer.Service{svc})
 		harness.Must(t, err)
 		got := strings.Join(reports[0].Warnings, "; ")
 		if reports[0].Err != nil {
@@ -155,22 +156,24 @@ func TestWhatHAProxyCannotDoIsSaid(t *testing.T) {
 func TestWrongSettingsNameTheirFlag(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	for want, edit := range map[string]func(*Config){
-		"template: parsing [line 2] : unknown keyword 'nonsense'": func(c *Config) { c.Template = writeFile(t, filepath.Join(dir, "template"), "global\n  nonsense") },
-		"--haproxy-template: open":                                func(c *Config) { c.Template = filepath.Join(dir, "missing") },
-		"--haproxy-certificate: stat":                             func(c *Config) { c.Certificates = []string{filepath.Join(dir, "missing")} },
-		"--haproxy-binary":                                        func(c *Config) { c.Binary = filepath.Join(dir, "missing") },
-		"--haproxy-bind-address":                                  func(c *Config) { c.BindAddress = "localhost" },
-		"--haproxy-stats-address: \"9090\"":                       func(c *Config) { c.StatsAddress = "9090" },
-		"--haproxy-stats-address: another":                        func(c *Config) { c.HTTPAddress, c.StatsAddress = ":8080", ":8080" },
-		"needs --haproxy-config":                                  func(c *Config) { c.MasterSocket = "master.sock" },
-		"unable to load": func(c *Config) {
+	for want, edit := range map[string]func(*haproxy.Config){
+		"template: parsing [line 2] : unknown keyword 'nonsense'": func(c *haproxy.Config) {
+			c.Template = writeFile(t, filepath.Join(dir, "template"), "global\n  nonsense")
+		},
+		"--haproxy-template: open":          func(c *haproxy.Config) { c.Template = filepath.Join(dir, "missing") },
+		"--haproxy-certificate: stat":       func(c *haproxy.Config) { c.Certificates = []string{filepath.Join(dir, "missing")} },
+		"--haproxy-binary":                  func(c *haproxy.Config) { c.Binary = filepath.Join(dir, "missing") },
+		"--haproxy-bind-address":            func(c *haproxy.Config) { c.BindAddress = "localhost" },
+		"--haproxy-stats-address: \"9090\"": func(c *haproxy.Config) { c.StatsAddress = "9090" },
+		"--haproxy-stats-address: another":  func(c *haproxy.Config) { c.HTTPAddress, c.StatsAddress = ":8080", ":8080" },
+		"needs --haproxy-config":            func(c *haproxy.Config) { c.MasterSocket = "master.sock" },
+		"unable to load": func(c *haproxy.Config) {
 			c.HTTPSAddress, c.Certificates = ":8443", []string{writeFile(t, filepath.Join(dir, "empty.pem"), "")}
 		},
 	} {
 		config := baseConfig(t)
 		edit(&config)
-		if _, err := New(config); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := haproxy.New(config); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -81,7 +81,7 @@ func (d *driver) ensureRunning(ctx context.Context) (err error) {
 	if err != nil && time.Now().Before(d.retryAt) {
 		return err
 	}
-	if d.held = nil; running {
+	if d.held, d.fileLost = nil, false; running {
 		ctrllog.Log.Info("HAProxy has stopped; starting it again", "device", d.facts.Name, "log", d.process.file("haproxy.log"))
 	}
 	d.locked(func() { d.running, d.live = false, map[string]socket.Backend{} })

@@ -1,4 +1,4 @@
-package haproxy
+package haproxy_test
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
+	"github.com/pacer-lb/pacer/haproxy"
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
@@ -23,7 +24,7 @@ func routed(t *testing.T, name string, routes ...v1alpha1.Route) *balancer.Servi
 func TestRoutes(t *testing.T) {
 	plain, secure := freeAddress(t), freeAddress(t)
 	certificate := writeCertificate(t, filepath.Join(t.TempDir(), "shared.pem"), "first.test")
-	r := newRig(t, func(c *Config) {
+	r := newRig(t, func(c *haproxy.Config) {
 		c.HTTPAddress, c.HTTPSAddress, c.Certificates = fmt.Sprint(":", plain.Port()), secure.String(), []string{certificate}
 	})
 	r.apply(web(t, "unrouted"))
@@ -141,7 +142,7 @@ func TestEveryAlgorithmTakesMembersWithNoReload(t *testing.T) {
 
 func TestTextStaysText(t *testing.T) {
 	shared := freeAddress(t)
-	r := newRig(t, func(c *Config) { c.HTTPAddress = shared.String() })
+	r := newRig(t, func(c *haproxy.Config) { c.HTTPAddress = shared.String() })
 	const odd = `'"\;#%[src]${HOME}$`
 	const broken = odd + " \r\nbackend injected\n  server x 127.0.0.1:1\n"
 	bystander, task := web(t, "bystander", newTask(t, "bystander")), newTask(t, "odd")
@@ -189,7 +190,7 @@ func TestTextStaysText(t *testing.T) {
 
 func TestStatsListener(t *testing.T) {
 	stats := freeAddress(t)
-	r := newRig(t, func(c *Config) { c.StatsAddress = stats.String() })
+	r := newRig(t, func(c *haproxy.Config) { c.StatsAddress = stats.String() })
 	r.apply(web(t, "shop", newTask(t, "a")))
 	for path, want := range map[string]string{"/haproxy?stats;csv": "\nshop,BACKEND,", "/metrics": `proxy="shop"`, "/_haproxy_health_check": "200 OK"} {
 		if got := get(t, "http://"+stats.String()+path); !strings.Contains(got, want) {

@@ -3,6 +3,7 @@ package haproxy
 import (
 	"bytes"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/pacer-lb/pacer/haproxy/conf"
@@ -77,6 +78,7 @@ func (d *driver) observe(ctx context.Context, edited bool) error {
 	unsaved := false
 	d.locked(func() { file, unsaved = d.file(), d.unsaved })
 	text, revision := file.Render()
+	d.fileLost = d.saved == nil && len(d.held) == 0 && strings.HasPrefix(description, conf.RevisionPrefix)
 	outdated := edited || description != revision || (!unsaved && !bytes.Equal(text, d.saved))
 	d.locked(func() {
 		d.live, d.running, d.verified, d.facts.Version = live, running, true, procs.Version

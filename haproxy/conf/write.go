@@ -27,6 +27,9 @@ defaults
   timeout http-keep-alive 10s
 `
 
+// RevisionPrefix begins the description of every configuration that pacer writes.
+const RevisionPrefix = "pacer-"
+
 // StateFile is where a reload finds the health of the servers.
 func (f Frame) StateFile() string { return filepath.Join(f.Dir, "servers.state") }
 
@@ -59,7 +62,7 @@ func (f File) Render() (text []byte, revision string) {
 	if f.Dir != "" {
 		w.linef("  server-state-file %s", quote(f.StateFile()))
 	}
-	revision = fmt.Sprintf("pacer-%.8x", sha256.Sum256(w.structure.Bytes()))
+	revision = fmt.Sprintf("%s%.8x", RevisionPrefix, sha256.Sum256(w.structure.Bytes()))
 	w.linef("  description %s", revision)
 	return append(w.text.Bytes(), body...), revision
 }
