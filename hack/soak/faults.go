@@ -1,0 +1,159 @@
+package main
+
+import (
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
+	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
+)
+
+var marathonFaults = []marathonsim.Fault{
+	marathonsim.ProxyNotFound, marathonsim.LoseReply, {Status: http.StatusNotFound}, {Status: http.StatusUnauthorized},
+	{Status: http.StatusServiceUnavailable}, {Status: http.StatusBadGateway, HTML: true}, {Status: http.StatusOK, HTML: true},
+	{Reset: true}, {Truncate: true}, {Delay: 200 * time.Millisecond}, {DelayReply: 300 * time.Millisecond},
+}
+
+// faults spoils a share of the requests to both simulators.
+type faults struct {
+	mu      sync.Mutex
+	rng     *rand.Rand
+	percent int
+	spoilt  int
+}
+
+func newFaults(seed uint64) *faults { return &faults{rng: rand.New(rand.NewPCG(seed, 1))} }
+
+func (f *faults) set(percent int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.percent = percent
+}
+
+func (f *faults) count() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.spoilt
+}
+
+func (f *faults) device(req bigipsim.Request) bigipsim.Fault {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.rng.IntN(100) >= f.percent {
+		return bigipsim.NoFault
+	}
+	fault, creates := pick(f.rng, bigipsim.Faults()), req.Method == http.MethodPost
+	switch {
+	case fault == bigipsim.FaultHang && f.rng.IntN(4) > 0, // A hang stalls pacer for much of a seed.
+		fault == bigipsim.FaultMemberNotFound && (!creates || !strings.Contains(req.Path, "/members")),
+		fault == bigipsim.FaultIAppNotRetrieved && (!creates || !strings.Contains(req.Path, "/application/service")):
+		fault = bigipsim.FaultLoseReply
+	}
+	f.spoilt++
+	return fault
+}
+
+func (f *faults) marathon(marathonsim.Request) marathonsim.Fault {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.rng.IntN(100) >= f.percent {
+		return marathonsim.Fault{}
+	}
+	f.spoilt++
+	return pick(f.rng, marathonFaults)
+}
+
+var faultSteps = []step{{4, (*run).changeWeather}, {4, (*run).failOver}, {4, (*run).emptyListings}, {8, (*run).beginOutage}, {6, (*run).endOutages}}
+
+func (r *run) changeWeather() error {
+	percent := pick(r.rng, []int{5, 15, 25, 40})
+	r.log("spoil %d%% of requests", percent)
+	r.faults.set(percent)
+	return nil
+}
+
+func (r *run) failOver() error {
+	r.log("Marathon fails over")
+	r.counts.failovers++
+	r.Marathon.Failover()
+	return nil
+}
+
+func (r *run) emptyListings() error {
+	n := 1 + r.rng.IntN(4)
+	r.log("the next %d listings are empty", n)
+	r.counts.outages++
+	r.Marathon.EmptyListings(n)
+	r.Marathon.CloseStreams()
+	return nil
+}
+
+// beginOutage ends the outage before it, as pacer does little while several overlap.
+func (r *run) beginOutage() error {
+	if err := r.endOutages(); err != nil {
+		return err
+	}
+	r.counts.outages++
+	m, leader := r.Marathon, r.Marathon.Leader()
+	begin := func(what string, end func()) {
+		r.log("%s", what)
+		r.mend[what] = func() error { end(); return nil }
+	}
+	switch r.rng.IntN(9) {
+	case 0, 1:
+		r.log("the device is away")
+		r.mend["the device is away"] = func() error { return r.BigIP.SetDown(bigipsim.Reachable) }
+		return r.BigIP.SetDown(pick(r.rng, []bigipsim.Outage{bigipsim.Refusing, bigipsim.Hanging}))
+	case 2:
+		r.log("the leader is down")
+		r.mend["the leader is down"] = func() error { return m.SetDown(leader, false) }
+		return errors.Join(m.SetDown(leader, true), r.failOver())
+	case 3:
+		begin("the leader hangs", func() { m.Hang(leader, false) })
+		m.Hang(leader, true)
+	case 4:
+		begin("Marathon has no leader", m.Failover)
+		m.LoseLeader()
+	case 5:
+		begin("events are lost", m.DropEvents)
+		m.PauseEvents()
+	case 6:
+		begin("events are late", m.ReleaseEvents)
+		m.PauseEvents()
+	case 7:
+		ids := []string{pick(r.rng, appIDs), pick(r.rng, appIDs)}
+		begin("listings lack "+strings.Join(ids, " and "), func() { m.Hide() })
+		m.Hide(ids...)
+		m.CloseStreams()
+	default:
+		r.log("tokens expire, and event streams close early")
+		r.BigIP.ExpireTokens()
+		m.ShortStreams(2)
+		m.CloseStreams()
+	}
+	return nil
+}
+
+func (r *run) endOutages() (err error) {
+	for _, what := range slices.Sorted(maps.Keys(r.mend)) {
+		r.log("over: %s", what)
+		err = errors.Join(err, r.mend[what]())
+	}
+	clear(r.mend)
+	r.Marathon.RestoreHealth()
+	return err
+}
+
+func (r *run) stopFaults() error {
+	r.log("faults stop")
+	r.faults.set(0)
+	r.Marathon.EmptyListings(0)
+	r.Marathon.ShortStreams(0)
+	return r.endOutages()
+}

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"net/http"
+	"net/netip"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/pacer-lb/pacer/hack/harness"
+	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
+	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
+)
+
+func TestSeeds(t *testing.T) {
+	// Seeds mostly wait, so they run side by side however few cores there are.
+	var group sync.WaitGroup
+	for seed := range uint64(4) {
+		group.Go(func() {
+			counts, err := runSeed(t.Context(), seed+1)
+			if err != nil {
+				t.Error(err)
+			} else if counts.changes == 0 || counts.kills == 0 || counts.checks == 0 {
+				t.Errorf("seed %d tested too little: %s", seed+1, counts)
+			}
+		})
+	}
+	group.Wait()
+}
+
+func TestWatchSeesHarm(t *testing.T) {
+	for want, path := range map[string]string{
+		"the virtual server of /web disappeared": "ltm/virtual/~mesos~web_80",
+		"a foreign object changed":               "ltm/pool/~mesos~hand_made/members/~mesos~spare:80",
+	} {
+		device, err := harness.StartBigIP(bigipsim.Options{NoTraffic: true})
+		harness.Must(t, err)
+		t.Cleanup(device.Close)
+		var failures []error
+		w, err := startWatch(device, []marathonsim.Agent{{IP: "127.0.0.1"}}, func(err error) { failures = append(failures, err) })
+		harness.Must(t, err)
+		w.want("/web", netip.MustParseAddrPort("192.0.2.1:80"))
+		_, err = device.Admin(http.MethodPost, "ltm/virtual", `{"name":"web_80","partition":"mesos","destination":"/mesos/192.0.2.1:80"}`)
+		harness.Must(t, err)
+		_, err = device.Admin(http.MethodDelete, path, "")
+		harness.Must(t, err)
+		if len(failures) != 1 || !strings.HasPrefix(failures[0].Error(), want) {
+			t.Errorf("deleting %s gave %v, want %q", path, failures, want)
+		}
+	}
+}
