@@ -21,6 +21,7 @@ type client interface {
 	Do(context.Context, icontrol.Write) (icontrol.Object, error)
 	Commit(context.Context, []icontrol.Write) error
 	Partition(ctx context.Context, name string) (icontrol.Partition, error)
+	Access(context.Context) ([]icontrol.Access, error)
 	Connections(ctx context.Context, pool string) (map[icontrol.MemberID]int64, error)
 	FailoverStatus(context.Context) (string, error)
 	SyncStatus(context.Context) (string, error)
@@ -36,9 +37,11 @@ type driver struct {
 	client  client
 	pair    *pair
 
-	// writer is the lock of the device's one writer. It is held during I/O, and guards marking.
+	// writer is the lock of the device's one writer. It is held during I/O, and guards marking and administrator.
 	writer  chan struct{}
 	marking map[icontrol.Kind]marking
+	// administrator is nil until the device has been asked about the user's role.
+	administrator *bool
 
 	// mu guards the rest. It is never held during I/O.
 	mu     sync.Mutex

@@ -142,6 +142,23 @@ func TestAManagerMarksInTheDescription(t *testing.T) {
 	}
 }
 
+func TestAManagersFirstObjectIsMarkedThoughItsReplyIsLost(t *testing.T) {
+	r := newRig(t, bigipsim.Quirks{ManagerMetadataDropped: true})
+	r.device.AddUser("ops", "secret", bigipsim.Manager, "mesos")
+	r.restart(func(c *Config) { c.Username, c.Password, c.Partitions = "ops", "secret", []string{"mesos"} })
+	r.device.SetFault(func(req bigipsim.Request) bigipsim.Fault {
+		if req.IsWrite() && strings.HasSuffix(req.Path, "/pool") {
+			return bigipsim.FaultLoseReply
+		}
+		return bigipsim.NoFault
+	})
+	r.want(service("web", "10.0.0.1", 80, 1))
+	r.equal("the first try failed", true, r.try("web").Err != nil)
+	r.device.SetFault(nil)
+	r.apply(service("web", "10.0.0.1", 80, 2))
+	r.equal("served", map[string][]int{"10.0.0.1:80": {2}}, r.served())
+}
+
 func TestAMissingPartitionStopsNoOther(t *testing.T) {
 	r := newRig(t, bigipsim.Quirks{}, func(c *Config) { c.Partitions = []string{"typo", "mesos"} })
 	r.apply(service("a", "10.0.0.1", 80, 1))

@@ -50,12 +50,13 @@ func (j *job) write(ctx context.Context, s step) error {
 	}
 	if metadata(reply, markName) != "" {
 		j.marking[s.kind] = markingMetadata
-	}
-	if _, kept := markOf(reply); kept {
 		return nil
 	}
 	// The device dropped the metadata without a word.
 	j.marking[s.kind] = markingDescription
+	if _, kept := markOf(reply); kept {
+		return nil
+	}
 	again := step{action: balancer.Update, key: s.key, body: s.kind.New(), mark: s.mark, fields: []balancer.Field{{Name: "mark", After: s.mark.String()}}}
 	if app, ok := reply.(*icontrol.IApp); ok {
 		again.body = asWritten(app)
@@ -90,7 +91,7 @@ func (j *job) marked(ctx context.Context, steps []step, send func([]icontrol.Wri
 		writes := make([]icontrol.Write, len(steps))
 		for i, s := range steps {
 			writes[i] = icontrol.Write{Method: s.method(), Kind: s.kind, FullPath: s.path, Body: s.body}
-			if s.mark != nil && j.stamp(s, fallBack) {
+			if s.mark != nil && j.stamp(ctx, s, fallBack) {
 				untried = append(untried, s.kind)
 			}
 		}
@@ -113,7 +114,7 @@ func (j *job) marked(ctx context.Context, steps []step, send func([]icontrol.Wri
 }
 
 // stamp puts the step's mark in its body, and reports whether it used metadata that the device has yet to accept.
-func (j *job) stamp(s step, fallBack bool) (untried bool) {
+func (j *job) stamp(ctx context.Context, s step, fallBack bool) (untried bool) {
 	existing := &icontrol.Meta{}
 	j.mu.Lock()
 	if obj := j.model.objects[s.key]; obj != nil {
@@ -129,8 +130,24 @@ func (j *job) stamp(s step, fallBack bool) (untried bool) {
 		stampDescription(s.body.Common(), existing, *s.mark)
 		return false
 	}
+	if how == markingUntried && !j.administers(ctx) {
+		// If the metadata were dropped and the reply lost, nothing would say that the object is pacer's.
+		stampDescription(s.body.Common(), existing, *s.mark)
+	}
 	stampMetadata(s.body.Common(), existing, *s.mark)
 	return how == markingUntried
+}
+
+// administers reports whether the user is known to have a role whose metadata every version keeps.
+func (j *job) administers(ctx context.Context) bool {
+	if j.administrator == nil {
+		access, err := j.client.Access(ctx)
+		if err != nil && !icontrol.Refused(err) {
+			return false
+		}
+		j.administrator = new(slices.ContainsFunc(access, icontrol.Access.Administers))
+	}
+	return *j.administrator
 }
 
 func (s step) method() string {

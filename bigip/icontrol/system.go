@@ -93,6 +93,9 @@ type Access struct {
 	Role      string `json:"role"`
 }
 
+// Administers reports whether the role may do all that pacer needs, on the whole device.
+func (a Access) Administers() bool { return a.Role == "admin" || a.Role == "resource-admin" }
+
 // Access returns the roles of the client's user. Only local users can be read.
 func (c *Client) Access(ctx context.Context) ([]Access, error) {
 	var reply struct{ PartitionAccess []Access }
