@@ -15,7 +15,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pacer-lb/pacer/hack/harness"
 )
@@ -25,6 +27,7 @@ func main() {
 	seeds := flag.Uint64("seeds", 200, "how many seeds to run")
 	parallel := flag.Int("parallel", 6, "how many to run at once")
 	flag.Parse()
+	log.SetLogger(logr.Discard()) // The store's client complains if it has none.
 	os.Exit(soak(*first, *seeds, max(*parallel, 1)))
 }
 
