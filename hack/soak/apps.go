@@ -221,9 +221,10 @@ func (r *run) relabel(a *app) error {
 	return r.deploy("relabel", a)
 }
 
+// spoil has no port that is out of range: for an iApp that is a valid new name, and so a replacement in place.
 func (r *run) spoil(a *app) error {
 	a.bad = pick(r.rng, []map[string]string{
-		{"F5_0_PORT": "abc"}, {"F5_0_PORT": "70000"}, {"F5_0_BIND_ADDR": "192.0.2.300"}, {"F5_0_BALANCE": "fastest"}, {"F5_0_MODE": "ftp"},
+		{"F5_0_PORT": "abc"}, {"F5_0_PORT": "80.5"}, {"F5_0_BIND_ADDR": "192.0.2.300"}, {"F5_0_BALANCE": "fastest"}, {"F5_0_MODE": "ftp"},
 		{"F5_0_SSL_PROFILE": "Common/missing", "F5_0_MODE": "http"}, {"F5_0_IAPP_TABLE_extra": "{"},
 	})
 	return r.deploy("spoil", a)
