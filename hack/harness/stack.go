@@ -20,7 +20,7 @@ const Partition = "mesos"
 // StackOptions configures a Stack. The zero value works.
 type StackOptions struct {
 	Marathon marathonsim.Options
-	// BigIP has Partition, and monitors that run 20 times as fast, by default.
+	// BigIP has Partition by default, and monitors at double speed: any faster, and a busy machine marks members down.
 	BigIP bigipsim.Options
 	// NoBigIP leaves the BIG-IP and its flags out.
 	NoBigIP bool
@@ -86,7 +86,7 @@ func StartBigIP(opts bigipsim.Options) (*bigipsim.Device, error) {
 	if opts.Partitions == nil {
 		opts.Partitions = []string{Partition}
 	}
-	opts.MonitorSecond = cmp.Or(opts.MonitorSecond, 50*time.Millisecond)
+	opts.MonitorSecond = cmp.Or(opts.MonitorSecond, 500*time.Millisecond)
 	return bigipsim.Start(opts)
 }
 
