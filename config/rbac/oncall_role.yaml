@@ -7,6 +7,10 @@ rules:
   - apiGroups: [pacer.dev]
     resources: [loadbalancers, loadbalancerservices, rollouts]
     verbs: [get, list, watch, patch, update]
+  # Releasing an orphan makes an object that retires it.
+  - apiGroups: [pacer.dev]
+    resources: [loadbalancerservices]
+    verbs: [create]
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [get, list, watch]

@@ -19,6 +19,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,6 +28,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
@@ -99,6 +101,7 @@ func environment(t testing.TB) *envtest.Environment {
 }
 
 func start(env *envtest.Environment) (*Cluster, error) {
+	log.SetLogger(logr.Discard()) // With no logger, controller-runtime prints a stack trace.
 	dir, err := os.MkdirTemp("", "pacer-cluster-")
 	if err != nil {
 		return nil, err

@@ -147,7 +147,7 @@ func (s *site) untouched(t *testing.T, before string) {
 func TestTerminatingNamespaceLeavesTheDeviceServing(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, cluster.Shared(t))
-	r := s.release(t)
+	r := s.release(t, "crds.manage=never", "rbac.clusterRole=false")
 	pod := r.run(t)
 	s.deploy(t, "/web", harness.Partition)
 
@@ -164,7 +164,7 @@ func TestTerminatingNamespaceLeavesTheDeviceServing(t *testing.T) {
 	checkTraffic := steady(t, r.handWritten(t, "/web"))
 	before := s.BigIP.Dump()
 	s.BigIP.ResetRequests()
-	// The worst order that the namespace controller could take: the objects go while pacer runs with all its rights.
+	// The worst order that the namespace controller could take: the objects go while pacer runs with its Role.
 	s.Kubectl(t, "delete", "namespace", r.namespace, "--wait=false")
 	r.kubectl(t, "delete", "lbs", "--all", "--wait=false")
 	s.untouched(t, before)

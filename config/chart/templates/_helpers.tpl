@@ -93,3 +93,15 @@ metadata:
   {{- end }}
 {{- end }}
 {{- end }}
+
+{{/* The names of the CRDs that this release writes, with commas between. */}}
+{{- define "pacer.ownCRDs" -}}
+{{- $names := list }}
+{{- range $path, $_ := .Files.Glob "files/pacer.dev_*.yaml" }}
+  {{- $name := ($.Files.Get $path | fromYaml).metadata.name }}
+  {{- if and (ne $.Values.crds.manage "never") (not (include "pacer.crdKeeper" (dict "root" $ "name" $name))) }}
+    {{- $names = append $names $name }}
+  {{- end }}
+{{- end }}
+{{- join "," $names }}
+{{- end }}
