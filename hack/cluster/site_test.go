@@ -44,7 +44,9 @@ type site struct {
 
 func newSite(t *testing.T, c *cluster.Cluster, partitions ...string) *site {
 	t.Helper()
-	s := &site{Stack: harness.New(t, harness.StackOptions{BigIP: bigipsim.Options{Partitions: partitions}}), Cluster: c}
+	// On a busy machine, monitors that run faster than life time out and take healthy members down.
+	device := bigipsim.Options{Partitions: partitions, MonitorSecond: time.Second}
+	s := &site{Stack: harness.New(t, harness.StackOptions{BigIP: device}), Cluster: c}
 	s.Marathon.SetBasicAuth("pacer:marathon-secret")
 	return s
 }
