@@ -12,6 +12,7 @@ import (
 	"github.com/pacer-lb/pacer/hack/harness"
 	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
 	"github.com/pacer-lb/pacer/internal/plan"
+	"github.com/pacer-lb/pacer/internal/store"
 )
 
 // exits runs a command, checks its exit code, and looks for words in what it printed.
@@ -86,6 +87,7 @@ func TestPlanCommand(t *testing.T) {
 	step(t, "it knows of drains and pauses only from the store", func(t *testing.T) {
 		s.Pacer.Run(t, "member", "disable", "/app-0", s.Marathon.Tasks("/app-0")[0].ID)
 		s.exits(t, 0, s.planLine())
+		s.exits(t, 0, s.planLine("--store", "kubernetes", "--kubeconfig", store.KubeconfigPath(s.Pacer.DataDir())), "pauses of the store")
 		s.Pacer.Run(t, "pause", "/app-1")
 		s.relabel(t, "/app-1", "F5_0_BALANCE", "fastest-node")
 		s.exits(t, 2, s.planLine(), "paused: nothing is written", "loadBalancingMode: round-robin -> fastest-node")
@@ -147,4 +149,11 @@ func TestPlanCommand(t *testing.T) {
 		s.exits(t, 1, s.planLine(fromFile(t, `{"apps":[`)...), "apps.json:1")
 		harness.Must(t, noWrites(s.BigIP))
 	})
+}
+
+func TestPlanBeforeATakeover(t *testing.T) {
+	s, _ := legacySite(t)
+	s.BigIP.ResetRequests()
+	s.exits(t, 0, s.planLine(), "no changes")
+	harness.Must(t, noWrites(s.BigIP))
 }

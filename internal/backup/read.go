@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/json"
 )
 
-// SizeLimit bounds a backup file. A service with declared settings takes about 2 KiB.
+// SizeLimit bounds a backup file. A service with declared settings takes about 1 KiB.
 const SizeLimit = 256 << 20
 
 // Parse reads a backup whole or not at all.

@@ -18,8 +18,8 @@ func (in *Input) ReadMarathon(ctx context.Context, client *marathon.Client) erro
 	if err != nil {
 		return fmt.Errorf("list apps: %w", err)
 	}
-	in.Framework = info.FrameworkID
 	in.TakeApps(ctx, apps)
+	in.Framework = info.FrameworkID
 	for _, app := range in.Apps {
 		app.OldVersions = map[string]*marathon.App{}
 		for _, version := range app.NeededVersions() {
@@ -32,9 +32,9 @@ func (in *Input) ReadMarathon(ctx context.Context, client *marathon.Client) erro
 }
 
 // TakeApps keeps the apps that are labelled or that a stored service names, and resolves their hosts.
-// Set Stored and Labels first.
+// They count as the apps of the Marathon that the store's services came from, if that is one. Set Stored and Labels first.
 func (in *Input) TakeApps(ctx context.Context, apps []*marathon.App) {
-	named := map[string]bool{}
+	named, frameworks := map[string]bool{}, map[string]bool{}
 	for i := range in.Stored.Services {
 		spec := &in.Stored.Services[i].Spec
 		if from := spec.MembersFrom(); from != nil {
@@ -43,6 +43,12 @@ func (in *Input) TakeApps(ctx context.Context, apps []*marathon.App) {
 		if spec.Source != nil {
 			named[spec.Source.Group] = true
 		}
+		if spec.Source != nil && spec.Generated != nil {
+			in.Framework, frameworks[spec.Source.Marathon] = spec.Source.Marathon, true
+		}
+	}
+	if len(frameworks) > 1 {
+		in.Framework = ""
 	}
 	for _, app := range apps {
 		if labels.Labelled(app, in.Labels) || named[labels.Group(app)] {

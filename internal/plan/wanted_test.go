@@ -78,3 +78,11 @@ func TestOnlyThisMarathonsOrphansAreRetired(t *testing.T) {
 		}
 	}
 }
+
+func TestAppFilesBelongToTheStoresMarathon(t *testing.T) {
+	in, _, _ := running(t)
+	in.Framework = ""
+	if in.TakeApps(t.Context(), nil); in.Framework != "ours" {
+		t.Errorf("the framework id is %q, so another Marathon's services would be shown as deleted", in.Framework)
+	}
+}
