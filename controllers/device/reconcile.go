@@ -30,6 +30,7 @@ const (
 
 // Reconcile brings one service in line on the device and reports the outcome.
 func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
+	l.repairs.Delete(name)
 	state := l.state()
 	if !state.verified && state.down == nil {
 		return reconcile.Result{}, nil // The first verify queues every service.

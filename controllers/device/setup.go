@@ -73,6 +73,8 @@ type loop struct {
 	probe, changed chan struct{}
 
 	deletions deletions
+	// repairs has the names of the drifted services that wait in the queue.
+	repairs sync.Map
 
 	mu     sync.Mutex
 	health health

@@ -16,6 +16,7 @@ import (
 const (
 	tidyPeriod = 250 * time.Millisecond
 	// urgentRepairs of each verify rank as changes, so that churn cannot starve repair, nor a wiped device delay changes.
+	// One that has waited a whole interval, behind a stream of dead members, ranks with those.
 	urgentRepairs = 20
 )
 
@@ -166,9 +167,14 @@ func (l *loop) compare(ctx context.Context, all bool) {
 				blocked++
 			}
 			if report.Err == nil && report.Service.Generation == obj.Generation && summary.Accepted(obj, l.name) {
-				l.noteDrift(obj.Name, report.Pending)
+				rank := priorityChange
+				if acting && l.repairOverdue(obj.Name) {
+					rank = priorityRemoval
+				} else {
+					l.noteDrift(obj.Name, report.Pending)
+				}
 				if urgent++; urgent <= urgentRepairs {
-					priority = priorityChange
+					priority = rank
 				}
 			}
 			if acting {
@@ -185,6 +191,12 @@ func (l *loop) compare(ctx context.Context, all bool) {
 	l.health.pending = blocked
 	l.mu.Unlock()
 	pending.WithLabelValues(l.name).Set(float64(blocked))
+}
+
+// repairOverdue reports whether an earlier verify queued a repair that has not had its turn, and notes this one.
+func (l *loop) repairOverdue(name string) bool {
+	_, waiting := l.repairs.LoadOrStore(name, nil)
+	return waiting
 }
 
 // keepTidy gives the driver its turns for deferred work.
