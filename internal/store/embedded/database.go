@@ -3,6 +3,7 @@ package embedded
 import (
 	"context"
 	"errors"
+	"expvar"
 	"fmt"
 	"io/fs"
 	"net/url"
@@ -15,6 +16,7 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
+	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -121,12 +123,22 @@ func (db *database) elect(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-tick:
-			// Raft ignores this until it has applied its membership, and once it is leading.
+			if !replayed() {
+				continue
+			}
+			// Raft ignores this once it is leading.
 			if err := server.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &self, To: &self}); err != nil {
 				return err
 			}
 		}
 	}
+}
+
+// replayed reports whether raft knows its whole log to be applied. etcd trims the log a moment
+// before it tells raft so, and a campaign in between panics. Only expvar shows raft's own view.
+func replayed() bool {
+	status := expvar.Get("raft.status").(expvar.Func).Value().(raft.Status)
+	return status.Applied >= status.GetCommit()
 }
 
 func (db *database) close() error {

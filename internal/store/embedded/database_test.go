@@ -71,3 +71,24 @@ func TestSizeLevelsOffAndShrinksAtRest(t *testing.T) {
 		t.Error("the value did not survive")
 	}
 }
+
+// etcd trims its log every 100 entries, also while it replays them at a start.
+func TestRestartsWithALongLog(t *testing.T) {
+	dir, err := openDataDir(t.TempDir())
+	must(t, err)
+	defer func() { must(t, dir.close()) }()
+	for start := range 8 {
+		db, err := openDatabase(t.Context(), dir, zap.NewNop())
+		must(t, err)
+		for i := 0; start == 0 && i < 150; i++ {
+			_, err := db.client.Put(t.Context(), "key", "value")
+			must(t, err)
+		}
+		found, err := db.client.Get(t.Context(), "key")
+		must(t, err)
+		if len(found.Kvs) != 1 || found.Kvs[0].Version != 150 {
+			t.Errorf("start %d found %v, want the key at version 150", start, found.Kvs)
+		}
+		must(t, db.close())
+	}
+}
