@@ -73,6 +73,7 @@ type LoadBalancerServiceSpec struct {
 
 	// Declared holds settings that people wrote or approved. It replaces generated as a whole.
 	// +optional
+	// +structType=atomic
 	Declared *Settings `json:"declared,omitempty"`
 
 	// MemberSets hold the members, one set for each source. pacer writes the sets that

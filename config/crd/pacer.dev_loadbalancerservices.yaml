@@ -514,6 +514,7 @@ spec:
                 required:
                 - name
                 type: object
+                x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - message: 'name a balancer: set bigip, haproxy or both'
                   rule: has(self.bigip) || has(self.haproxy)

@@ -16,7 +16,7 @@ const introduction = `# Flags
 <!-- Generated from internal/settings by "make generate". -->
 
 Each setting comes from a flag, a variable or the file named by ´--config´, in that order of precedence.
-A wrong or missing one stops ´pacer run´ at once with exit code 2. Other commands exit 1 for any error.
+A wrong or missing one stops ´pacer run´ at once with exit code 2. Other commands exit 1 for any error, and 3 if they give up waiting.
 
 - **Lists.** Repeat the flag. In a variable write ´a,b´ or ´[a, b]´, and in the file a YAML list.
 - **Switches.** ´--flag´ turns one on and ´--flag=false´ off. Variables take ´true´ or ´false´ in any case.

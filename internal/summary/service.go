@@ -186,7 +186,7 @@ func flag(conditions *[]metav1.Condition, generation int64, kind string, found f
 		return
 	}
 	meta.SetStatusCondition(conditions, metav1.Condition{Type: kind, Status: metav1.ConditionTrue,
-		ObservedGeneration: generation, Reason: found.reason, Message: clip(found.message)})
+		ObservedGeneration: max(generation, 0), Reason: found.reason, Message: clip(found.message)})
 }
 
 func clip(message string) string {
