@@ -39,11 +39,11 @@ type driver struct {
 	// worker is the pid of the worker whose servers were last put in order.
 	worker int
 	// leaving names the backends with servers that wait to be deleted.
-	leaving            map[string]bool
-	oldWorkers         map[int]oldWorker
-	retryAt, watchedAt time.Time
-	stopSupervisor     func()
-	closed             bool
+	leaving                      map[string]bool
+	oldWorkers                   map[int]oldWorker
+	startAt, repairAt, watchedAt time.Time
+	stopSupervisor               func()
+	closed                       bool
 
 	// saving is held while the file is read or written, and guards the fields below it. It comes after writer.
 	saving sync.Mutex

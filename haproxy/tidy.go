@@ -19,7 +19,8 @@ const (
 	// superviseEvery bounds how long HAProxy stays dead, and how far the file is behind.
 	superviseEvery = 100 * time.Millisecond
 	watchEvery     = time.Second
-	retryAfter     = 2 * time.Second
+	startRetry     = 2 * time.Second
+	repairRetry    = 30 * time.Second
 )
 
 func (d *driver) Tidy(ctx context.Context) error {
@@ -78,7 +79,7 @@ func (d *driver) ensureRunning(ctx context.Context) (err error) {
 	} else if probeErr != nil && (!d.managed() || d.process.alive()) {
 		return probeErr
 	}
-	if err != nil && time.Now().Before(d.retryAt) {
+	if err != nil && time.Now().Before(d.startAt) {
 		return err
 	}
 	if d.held, d.fileLost = nil, false; running {
@@ -87,7 +88,7 @@ func (d *driver) ensureRunning(ctx context.Context) (err error) {
 	d.locked(func() { d.running, d.live = false, map[string]socket.Backend{} })
 	_ = d.note(problemStart, nil)
 	if err = d.start(ctx); err != nil && d.managed() {
-		d.retryAt = time.Now().Add(retryAfter)
+		d.startAt = time.Now().Add(startRetry)
 		return d.note(problemStart, misconfigured(fmt.Errorf("start HAProxy: %w", err)))
 	}
 	return err
@@ -106,6 +107,12 @@ func (d *driver) start(ctx context.Context) error {
 // loadRecordAgain has HAProxy run the record as it stands.
 func (d *driver) loadRecordAgain(ctx context.Context, why string) error {
 	b, err := d.prepare(ctx, nil)
+	if rejected(err) && !d.isRunning() && d.frame.HTTPS.IsValid() {
+		// A shared certificate that has gone bad must not keep every other port closed.
+		b.file.Withheld[conf.SharedHTTPS] = "the shared HTTPS port is closed: " + err.Error()
+		text, _ := b.file.Render()
+		err = d.process.validate(ctx, text)
+	}
 	if err != nil {
 		return err
 	}
@@ -116,7 +123,7 @@ func (d *driver) loadRecordAgain(ctx context.Context, why string) error {
 // A failure is a problem for a person, and stops no member change.
 func (d *driver) repair(ctx context.Context) error {
 	due := false
-	if d.locked(func() { due = d.outdated && d.running }); !due || time.Now().Before(d.retryAt) {
+	if d.locked(func() { due = d.outdated && d.running }); !due || time.Now().Before(d.repairAt) {
 		return nil
 	}
 	err := d.loadRecordAgain(ctx, "HAProxy was not running what pacer's record and settings call for")
@@ -124,7 +131,7 @@ func (d *driver) repair(ctx context.Context) error {
 		return nil
 	}
 	// Each try that gets as far as binding may close every port for a while.
-	d.retryAt = time.Now().Add(15 * retryAfter)
+	d.repairAt = time.Now().Add(repairRetry)
 	if _ = d.note(problemReload, fmt.Errorf("HAProxy cannot be reloaded: %w", err)); rejected(err) {
 		return nil
 	}

@@ -1,12 +1,14 @@
 package haproxy_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -64,6 +66,17 @@ func TestRoutes(t *testing.T) {
 	writeCertificate(t, certificate, "renewed.test")
 	harness.Must(t, r.Verify(t.Context()))
 	r.tidyUntil("the renewed certificate", func() error { return same(fetch(t, "https://"+secure.String()).server, "renewed.test") })
+
+	// With the certificate gone, members still change, and a restart opens the other ports.
+	harness.Must(t, os.Remove(certificate))
+	harness.Must(t, errors.Join(r.Verify(t.Context()), r.Tidy(t.Context())))
+	expect(t, "problems", len(r.Facts().Problems), 1)
+	private.Members = members(newTask(t, "moved"))
+	r.apply(private)
+	harness.Must(t, syscall.Kill(r.procs().Master, syscall.SIGKILL))
+	harness.Eventually(t, "HAProxy to be back", func() error { return same(reason(r.Check("private")), v1alpha1.ReasonConflict) })
+	r.expectRefusal("private", v1alpha1.ReasonConflict, "the shared HTTPS port is closed")
+	expect(t, "the answer", get(t, urlOf(private)), "moved")
 }
 
 func TestTLSOutlivesItsFile(t *testing.T) {
