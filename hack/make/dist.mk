@@ -26,4 +26,4 @@ install: $(if $(and $(SUDO_USER),$(wildcard bin/pacer)),,build) ## Install pacer
 	install -d '$(BINDIR)'
 	install -m 755 bin/pacer '$(BINDIR)/pacer'
 	ln -sfn pacer '$(BINDIR)/kubectl-pacer'
-	install -m 755 config/deploy/kubectl_complete-pacer '$(BINDIR)/kubectl_complete-pacer'
+	ln -sfn pacer '$(BINDIR)/kubectl_complete-pacer'

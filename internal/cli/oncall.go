@@ -74,6 +74,8 @@ func newPauseCommand() *cobra.Command {
 			"DEVICE is a LoadBalancer's name or host.\n" + serviceForms,
 		Example: "  pacer pause\n  pacer pause bigip.example.com\n  pacer pause /shop/web",
 		Args:    takes(0, 1),
+
+		ValidArgsFunction: completeNames(serviceNames, deviceNames),
 	}, setPaused(true))
 }
 
@@ -85,6 +87,8 @@ func newResumeCommand() *cobra.Command {
 			"that was paused by itself stays paused.\n\nDEVICE is a LoadBalancer's name or host.\n" + serviceForms,
 		Example: "  pacer resume\n  pacer resume /shop/web",
 		Args:    takes(0, 1),
+
+		ValidArgsFunction: completeNames(serviceNames, deviceNames),
 	}, setPaused(false))
 }
 
@@ -101,6 +105,8 @@ func newMemberCommand() *cobra.Command {
 		Example: `  pacer member disable /shop/web 10.0.0.7:31002 --reason "heap dump"
   pacer member disable /shop/web shop_web.4f2c9a1e-0b7d-11ef-9c3a-0242ac110002 --offline`,
 		Args: takes(2, 2),
+
+		ValidArgsFunction: completeMember,
 	}
 	disable.Flags().BoolVar(&offline, "offline", false, "force the member offline, which turns sticky clients away too")
 	disable.Flags().StringVar(&reason, "reason", "", "`text` for whoever is on call next")
@@ -117,6 +123,8 @@ func newMemberCommand() *cobra.Command {
 		Long:    "Undo pacer member disable. A drain that something else asked for stays.\n\n" + serviceForms,
 		Example: "  pacer member enable /shop/web 10.0.0.7:31002",
 		Args:    takes(2, 2),
+
+		ValidArgsFunction: completeMember,
 	}, func(cmd *cobra.Command, desk *oncall.Desk, args []string) error {
 		return desk.Enable(cmd.Context(), args[0], args[1])
 	})
@@ -145,6 +153,8 @@ func newReleaseCommand() *cobra.Command {
 			"One from another Marathon or app prefix may be another installation's, so it must be named.",
 		Example: "  pacer release --dry-run\n  pacer release\n  pacer release --orphans --dry-run\n  pacer release shop-web-0-1a2b3c4d5e",
 		Args:    cobra.ArbitraryArgs,
+
+		ValidArgsFunction: completeOrphans,
 	}
 	cmd.Flags().BoolVar(&orphans, "orphans", false, "retire the orphans that were hand-written, or that a hold names")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only print what would be removed")

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -19,6 +20,8 @@ import (
 
 // Process is what a command sees of the outside.
 type Process struct {
+	// Name is the name that the program was called by.
+	Name string
 	// Args excludes the program's name.
 	Args   []string
 	Stdin  io.Reader
@@ -38,12 +41,18 @@ func Main(embedded store.StartFunc) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
-	return Execute(ctx, Process{Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Embedded: embedded})
+	return Execute(ctx, Process{Name: filepath.Base(os.Args[0]), Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Embedded: embedded})
 }
 
 // Execute runs one command line and returns its exit code.
 func Execute(ctx context.Context, p Process) int {
 	root := newRootCommand(p.Embedded)
+	if p.Name == pluginCompleter {
+		p.Args = append([]string{cobra.ShellCompRequestCmd}, p.Args...)
+	}
+	if p.Name == plugin || p.Name == pluginCompleter {
+		asPlugin(root)
+	}
 	root.SetIn(p.Stdin)
 	root.SetOut(p.Stdout)
 	root.SetErr(p.Stderr)
@@ -74,6 +83,9 @@ func newRootCommand(embedded store.StartFunc) *cobra.Command {
 
 // normalize finds the command and rewrites the old controller's argument forms for it.
 func normalize(root *cobra.Command, args []string) (*cobra.Command, []string, error) {
+	if isCompletion(args) {
+		return root, args, nil // The last word is unfinished, not shortened.
+	}
 	cmd, _, err := root.Find(args)
 	if err != nil {
 		return cmd, nil, usageError{err}
@@ -92,6 +104,7 @@ func bind(cmd *cobra.Command, groups ...settings.Group) {
 	set := settings.Bind(cmd.Flags(), groups...)
 	adjust := cmd.PreRunE
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		followKubectl(cmd, groups)
 		err := set.Load()
 		if err == nil && adjust != nil {
 			err = adjust(cmd, args)

@@ -70,6 +70,8 @@ type Client struct {
 	Kubeconfig string
 	Context    string
 	Namespace  string
+	// Kubectl says that pacer runs as kubectl's plugin, which does not look for a data directory unasked.
+	Kubectl bool
 }
 
 func (c *Client) declare(s *Set) {

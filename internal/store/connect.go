@@ -23,7 +23,7 @@ func KubeconfigPath(dataDir string) string { return filepath.Join(dataDir, "kube
 // Connect finds the store and the namespace for a client command. An explicit kubeconfig, context
 // or data directory wins; then ./pacer-data, if it is there; then kubectl's usual rules.
 func Connect(opts settings.Client) (*rest.Config, string, error) {
-	if opts.DataDir == "" && opts.Kubeconfig == "" && opts.Context == "" {
+	if opts.DataDir == "" && opts.Kubeconfig == "" && opts.Context == "" && !opts.Kubectl {
 		if _, err := os.Stat(settings.DefaultDataDir); !errors.Is(err, fs.ErrNotExist) {
 			opts.DataDir = settings.DefaultDataDir
 		}
@@ -34,6 +34,9 @@ func Connect(opts settings.Client) (*rest.Config, string, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = opts.Kubeconfig, nil
 	config, namespace, err := load(clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides(opts)))
+	if clientcmd.IsEmptyConfig(err) && opts.Kubectl {
+		return nil, "", errors.New("kubectl has no context: set KUBECONFIG, or give --kubeconfig or the --data-dir of a running pacer")
+	}
 	if clientcmd.IsEmptyConfig(err) && opts.Kubeconfig == "" {
 		return nil, "", fmt.Errorf("found neither ./%s nor a kubeconfig: give the --data-dir of a running pacer, or --kubeconfig", settings.DefaultDataDir)
 	}

@@ -66,6 +66,9 @@ func classify(err error, reason string) *failure {
 
 func reasonOf(err error) string { return classify(err, ReasonUnreachable).reason }
 
+// ReasonOf names the cause of a Client's error, as one of the Reason constants.
+func ReasonOf(err error) string { return reasonOf(err) }
+
 func statusOf(err error) int {
 	if f, ok := errors.AsType[*failure](err); ok {
 		return f.status

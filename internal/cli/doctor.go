@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/pacer-lb/pacer/internal/doctor"
+	"github.com/pacer-lb/pacer/internal/settings"
+)
+
+func init() { register(newDoctorCommand) }
+
+func newDoctorCommand() *cobra.Command {
+	var s settings.Run
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the settings of pacer run against Marathon, the devices and the store",
+		Long: "Check each Marathon endpoint and the apps' labels, each BIG-IP unit, and the data directory or cluster.\n" +
+			"It takes the settings of pacer run, goes on past failures, and writes nothing.\n\n" + verdictCodes,
+		Example: "  pacer doctor --config /etc/pacer/pacer.yaml",
+		Args:    noArgs,
+	}
+	conclude := verdictFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		report := doctor.Run(cmd.Context(), &s)
+		return conclude(report.Level, report, report.Print)
+	}
+	bind(cmd, &s)
+	return cmd
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pacer-lb/pacer/internal/find"
+	"github.com/pacer-lb/pacer/internal/finding"
+	"github.com/pacer-lb/pacer/internal/render"
+	"github.com/pacer-lb/pacer/internal/settings"
+	"github.com/pacer-lb/pacer/internal/status"
+	"github.com/pacer-lb/pacer/internal/terminal"
+)
+
+func init() { register(newStatusCommand) }
+
+const verdictCodes = "Exits 0 if nothing failed, 2 if something did, and 1 if it could not look."
+
+func newStatusCommand() *cobra.Command {
+	var (
+		where settings.Client
+		all   bool
+	)
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show the estate on one screen",
+		Long: "Show a verdict, the devices, Marathon's freshness, holds, pauses, drains, pending approvals and orphans,\n" +
+			"and then the services that need attention.\n\n" + verdictCodes,
+		Example: "  pacer status\n  pacer status --strict -o json",
+		Args:    noArgs,
+	}
+	conclude := verdictFlags(cmd)
+	cmd.Flags().BoolVar(&all, "all", false, "leave nothing out to fit the screen")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		store, err := connect(where)
+		if err != nil {
+			return err
+		}
+		estate, err := find.Read(cmd.Context(), store)
+		if err != nil {
+			return err
+		}
+		report := status.Of(estate, time.Now(), status.Leader(cmd.Context(), store, time.Now())...)
+		return conclude(report.Level, report, func(out *terminal.Printer) { report.Print(out, all) })
+	}
+	bind(cmd, &where)
+	return cmd
+}
+
+// verdictFlags gives cmd -o and --strict. The function returned prints a report and turns its level into the exit code.
+func verdictFlags(cmd *cobra.Command) func(level finding.Level, report any, printText func(*terminal.Printer)) error {
+	output := outputFlag(cmd, formatText, formatJSON)
+	strict := cmd.Flags().Bool("strict", false, "exit 2 for warnings too")
+	return func(level finding.Level, report any, printText func(*terminal.Printer)) error {
+		err := cmd.Context().Err() // After Ctrl-C the findings are only about that.
+		switch {
+		case err != nil:
+		case output.name == formatJSON:
+			err = render.WriteJSON(cmd.OutOrStdout(), report)
+		default:
+			out := terminal.New(cmd.OutOrStdout())
+			printText(out)
+			err = out.Err()
+		}
+		if err == nil && (level == finding.Failed || (*strict && level == finding.Warning)) {
+			return exitError{code: 2}
+		}
+		return err
+	}
+}

@@ -1,0 +1,83 @@
+package finding
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+var fixes = map[string]string{
+	v1alpha1.ReasonUnreachable:   "check the device and the way to its management address; it keeps serving, and pacer catches up by itself",
+	v1alpha1.ReasonLoginRefused:  "correct --username or the password, or unlock the account; --password-file is read again with no restart",
+	v1alpha1.ReasonUntrusted:     "if the device has a new certificate, give its fingerprint in --bigip-cert-fingerprint or its CA in --bigip-ca-cert",
+	v1alpha1.ReasonMisconfigured: "run pacer doctor with the flags of pacer run",
+	v1alpha1.ReasonPaused:        "run pacer resume when the pause has served its purpose",
+	v1alpha1.ReasonDryRun:        "start pacer without --dry-run",
+	v1alpha1.ReasonRefused:       "change the setting that the device names, or create what it lacks; pacer keeps trying",
+	v1alpha1.ReasonConflict:      "give one of the two another address, port or name, or remove the other; pacer keeps trying",
+	v1alpha1.ReasonUnsupported:   "change the setting that this device cannot serve",
+	v1alpha1.ReasonInvalidSpec:   "correct the setting in spec.declared",
+	v1alpha1.ReasonProgressing:   "wait; if it lasts, see pacer's log",
+}
+
+// FixFor returns what to do about a reason that a device gave.
+func FixFor(reason string) string { return cmp.Or(fixes[reason], "see pacer's log") }
+
+// OfDevice judges a device as a whole. A standby that is away is only a warning while its peer works.
+func OfDevice(lb *v1alpha1.LoadBalancer, all []v1alpha1.LoadBalancer) Finding {
+	ready := meta.FindStatusCondition(lb.Status.Conditions, v1alpha1.ConditionReady)
+	switch {
+	case ready == nil:
+		return New(lb.Name, Warning, "pacer has not reported on it yet")
+	case ready.Status == metav1.ConditionTrue && ready.Reason != v1alpha1.ReasonDryRun:
+		return New(lb.Name, OK, "%s", ready.Reason)
+	}
+	f := New(lb.Name, Failed, "%s: %s", ready.Reason, ready.Message).Fixed("%s", FixFor(ready.Reason))
+	covered := lb.Status.Role != "" && ready.Reason == v1alpha1.ReasonUnreachable && slices.ContainsFunc(all, func(peer v1alpha1.LoadBalancer) bool {
+		return peer.Status.Role == v1alpha1.RoleActive && meta.IsStatusConditionTrue(peer.Status.Conditions, v1alpha1.ConditionReady)
+	})
+	if covered || ready.Status != metav1.ConditionFalse {
+		f.Level = Warning
+	}
+	return f
+}
+
+// OfMarathon judges the freshness of Marathon's data by the worst that a LoadBalancer shows.
+func OfMarathon(balancers []v1alpha1.LoadBalancer) Finding {
+	const check = "marathon"
+	var found []Finding
+	for i := range balancers {
+		fresh := meta.FindStatusCondition(balancers[i].Status.Conditions, v1alpha1.ConditionMarathonFresh)
+		switch {
+		case fresh == nil:
+		case fresh.Reason == marathon.ReasonFresh:
+			found = append(found, New(check, OK, "%s", fresh.Message))
+		case fresh.Status == metav1.ConditionFalse:
+			found = append(found, New(check, Failed, "%s: %s", fresh.Reason, fresh.Message).Fixed("check Marathon; pacer doctor tries each endpoint"))
+		default:
+			found = append(found, New(check, Warning, "%s: %s", fresh.Reason, fresh.Message))
+		}
+	}
+	if len(found) == 0 {
+		return New(check, Unknown, "pacer has not reported on it yet")
+	}
+	return slices.MaxFunc(found, func(a, b Finding) int { return a.Level.Rank() - b.Level.Rank() })
+}
+
+// Serving returns the report of the device that carries a service's traffic, or nil if none has the service.
+func Serving(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) (serving *v1alpha1.DeviceStatus) {
+	for i := range balancers {
+		lb := &balancers[i]
+		if report := svc.Status.Device(lb.Name); report != nil && report.Placement != nil {
+			if serving = report; lb.Status.Reachable && lb.Status.Role != v1alpha1.RoleStandby {
+				break
+			}
+		}
+	}
+	return serving
+}

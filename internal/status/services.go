@@ -1,0 +1,109 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/finding"
+)
+
+// changeTime is how long a service may be on its way before it needs attention.
+const changeTime = time.Minute
+
+// The reasons that come from the members, and so from no condition.
+const (
+	reasonNoMemberUp  = "NoMemberUp"
+	reasonMembersDown = "MembersDown"
+	reasonNoMembers   = "NoMembers"
+)
+
+// Service is a service that needs attention.
+type Service struct {
+	Name    string        `json:"name"`
+	Level   finding.Level `json:"level"`
+	App     string        `json:"app,omitempty"`
+	Address string        `json:"address,omitempty"`
+	Members string        `json:"members,omitempty"`
+	Reason  string        `json:"reason"`
+	Message string        `json:"message"`
+}
+
+// urgency puts lost traffic first, and last what only repeats a device's trouble.
+func (s Service) urgency() int {
+	switch s.Reason {
+	case reasonNoMemberUp:
+		return 1
+	case v1alpha1.ReasonUnreachable, v1alpha1.ReasonPaused, v1alpha1.ReasonProgressing, reasonNoMembers:
+		return -1
+	}
+	return 0
+}
+
+// shownElsewhere are the reasons that have a line of their own.
+var shownElsewhere = []string{v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonDryRun, v1alpha1.ReasonRemovalHeld, v1alpha1.ReasonStandbyBehind}
+
+func (r *Report) add(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer, now time.Time) {
+	status := &svc.Status
+	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+	if ready == nil {
+		ready = &metav1.Condition{Reason: v1alpha1.ReasonProgressing, Message: "pacer has not seen it yet", LastTransitionTime: svc.CreationTimestamp}
+	}
+	isReady := ready.Status == metav1.ConditionTrue
+	changing := (ready.Reason == v1alpha1.ReasonProgressing || ready.Reason == v1alpha1.ReasonRemoving) && now.Sub(ready.LastTransitionTime.Time) < changeTime
+	m := count(svc, balancers)
+	r.Counts.Services++
+	r.Counts.Members, r.Counts.MembersUp = r.Counts.Members+m.total, r.Counts.MembersUp+m.up
+	if isReady {
+		r.Counts.Ready++
+	} else if changing {
+		r.Counts.Changing++
+	}
+
+	flag := func(level finding.Level, reason, message string) {
+		r.Services = append(r.Services, Service{svc.Name, level, status.App, status.Address, status.Members, reason, message})
+	}
+	degraded := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionDegraded)
+	switch {
+	case !isReady && !changing && !slices.Contains(shownElsewhere, ready.Reason):
+		flag(finding.Failed, ready.Reason, ready.Message)
+	case svc.Spec.State == v1alpha1.StateAbsent:
+	case status.Address != "" && m.up == 0 && m.checking == 0 && m.total+m.leftOut > 0:
+		flag(finding.Failed, reasonNoMemberUp, fmt.Sprintf("%d down, %d out of service, %d left out", m.down, m.total-m.down, m.leftOut))
+	case degraded != nil && !slices.Contains(shownElsewhere, degraded.Reason):
+		flag(finding.Warning, degraded.Reason, degraded.Message)
+	case m.down > 0:
+		flag(finding.Warning, reasonMembersDown, fmt.Sprintf("the monitor fails %d of %d", m.total-m.up-m.checking-m.drained, m.total))
+	case isReady && status.Address != "" && m.total == 0:
+		flag(finding.Warning, reasonNoMembers, "no task is running")
+	}
+}
+
+type members struct{ total, up, down, checking, drained, leftOut int }
+
+// count goes by the device that serves the traffic, as the columns do.
+func count(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) (m members) {
+	report := finding.Serving(svc, balancers)
+	if report == nil {
+		return m
+	}
+	m.total, m.up = int(report.Total), int(report.Up)
+	for _, member := range report.Members {
+		switch member.State {
+		case v1alpha1.MemberDown:
+			m.down++
+		case v1alpha1.MemberChecking:
+			m.checking++
+		case v1alpha1.MemberDisabled, v1alpha1.MemberOffline:
+			m.drained++
+		}
+	}
+	if svc.Status.Source != nil {
+		m.leftOut = int(svc.Status.Source.LeftOutCount)
+	}
+	return m
+}
