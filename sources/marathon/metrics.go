@@ -17,6 +17,9 @@ const (
 	kindInfo    = "info"
 	kindEvents  = "events"
 	kindLogin   = "login"
+
+	kindDeployments = "deployments"
+	kindWrite       = "write"
 )
 
 var (
@@ -46,7 +49,7 @@ var (
 
 func init() {
 	dataTime.Store(new(time.Now()))
-	for _, kind := range []string{kindList, kindApp, kindVersion, kindInfo, kindEvents, kindLogin} {
+	for _, kind := range []string{kindList, kindApp, kindVersion, kindInfo, kindEvents, kindLogin, kindDeployments, kindWrite} {
 		requestsTotal.WithLabelValues(kind, "success")
 		requestsTotal.WithLabelValues(kind, "error")
 	}
