@@ -1,0 +1,190 @@
+package strategy
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// advance works out the step towards the target: add, confirm, drain, then kill.
+func (p *pass) advance() {
+	status := &p.status
+	if p.moved {
+		status.Progress, status.Cuts = nil, nil
+	}
+	p.chooseGoal()
+	p.chooseSettings()
+	p.balancers = p.viewBalancers()
+	p.settleKills()
+	p.judgeTasks()
+
+	staying, old := p.split()
+	p.size, p.happy = int(status.Wanted), count(staying, isHappy)
+	method := p.method(old)
+	c := counts{
+		wanted: p.size, marginPercent: 100, exists: p.goal != nil, happy: p.happy,
+		old: len(old), dying: p.count(func(t *task) bool { return t.dying && t.app != p.goal }),
+	}
+	if p.askedMethod() == v1alpha1.MethodCrossover {
+		c.marginPercent = percent(p.rollout.Spec.MarginPercent)
+	}
+	switch {
+	case method == v1alpha1.MethodCanary && int(status.Step) < len(p.canarySteps()):
+		c.happy = 0 // The old version stays whole through the steps, however large they are.
+	case method == v1alpha1.MethodDownThenUp && !slices.ContainsFunc(old, func(t *task) bool { return t.app != p.goal }):
+		c.dying += p.unlaunched()
+	}
+	v, err := bounce(method, c)
+	if err != nil {
+		return // aim has reported it.
+	}
+	kept := old[:len(old)-v.drain]
+	p.chooseDrains(slices.Concat(staying, kept), old[len(kept):])
+	p.plan.Traffic = &Traffic{}
+	ripe := p.followDrains()
+
+	switch method {
+	case v1alpha1.MethodCanary:
+		p.stepCanary(len(old), len(kept))
+	case v1alpha1.MethodBlueGreen:
+		ripe = p.stepBlueGreen(ripe, len(old), v.drain)
+	}
+	if !p.frozen() {
+		p.sizeGoal(method, v.start)
+		p.kill(ripe, p.happy+count(kept, isHappy), v.promise)
+		p.retireApps(c.happy+len(kept) < v.promise)
+	}
+	p.recordDrains(method)
+}
+
+// frozen reports whether the rollout must stand still. It may still give a task back its traffic.
+func (p *pass) frozen() bool {
+	return p.rollout.Spec.Paused || (p.status.Setback != nil && !p.goingBack())
+}
+
+func (p *pass) chooseGoal() {
+	target, stable := p.status.Target, p.appOf(p.status.Stable)
+	p.goal = p.appOf(target)
+	switch {
+	case p.askedMethod() == v1alpha1.MethodDown:
+		// One app stays, with no task, and so do the listener and the pins.
+		if p.goal = cmp.Or(stable, p.goal); p.goal == nil && len(p.Apps) > 0 {
+			p.goal = p.Apps[0]
+		}
+	case p.goal != nil:
+		target.App = string(p.goal.ID)
+	default:
+		if target.App = p.freeID(); target.App == "" {
+			p.goal = cmp.Or(stable, p.app(p.status.App+"-"+blue))
+			p.wait("both colours are in use, so %s takes all traffic before the new version starts", p.goal.ID)
+		}
+	}
+}
+
+func (p *pass) atTarget() bool { return p.goal != nil && string(p.goal.ID) == p.status.Target.App }
+
+// method is the one in force. Steps are for trying a new version against another that serves.
+func (p *pass) method(old []*task) v1alpha1.Method {
+	method := p.askedMethod()
+	if method != v1alpha1.MethodCanary && method != v1alpha1.MethodBlueGreen {
+		return method
+	}
+	if !p.replacing() || p.goingBack() || p.status.Wanted == 0 || p.status.Target.App == "" ||
+		!slices.ContainsFunc(old, func(t *task) bool { return t.app != p.goal }) {
+		p.status.StepReachedAt = nil
+		return v1alpha1.MethodCrossover
+	}
+	return method
+}
+
+// unlaunched counts the tasks that old apps may still launch.
+func (p *pass) unlaunched() (n int) {
+	for _, app := range p.Apps {
+		if app != p.goal {
+			n += app.Instances
+		}
+	}
+	return n
+}
+
+func (p *pass) sizeGoal(method v1alpha1.Method, start bool) {
+	goal, wanted := p.goal, int(p.status.Wanted)
+	weightless := method == v1alpha1.MethodCanary && len(p.balancers.services) > 0 && p.plan.Traffic.weight != nil &&
+		(goal == nil || !p.balancers.everySet(goal.ID, func(set v1alpha1.MemberSet) bool { return set.Weight != nil }))
+	switch {
+	case goal != nil && goal.Instances > wanted:
+		p.removeSlack(goal, wanted)
+	case goal != nil && goal.Instances >= p.size, method == v1alpha1.MethodDown:
+	case !start:
+		p.wait("the old tasks must be gone before the new version starts")
+	case goal == nil:
+		size := p.size
+		if weightless {
+			size = 0 // A task that started before its weight was stored would take a full share.
+		}
+		definition, err := p.render(p.status.Target, size)
+		if err != nil {
+			p.invalid = finding{v1alpha1.ReasonInvalidSpec, err.Error()}
+			return
+		}
+		p.write(nil, Write{Verb: Create, App: marathon.AppID(p.status.Target.App), To: size, Definition: definition, Why: "it is the target version"})
+	case weightless:
+		p.wait("the canary's weight must be stored before its tasks start")
+	default:
+		p.write(goal, Write{Verb: Scale, To: p.size, Why: "it has fewer instances than wanted"})
+	}
+}
+
+// removeSlack stops Marathon from launching tasks that would only be drained. It never leaves Marathon a task to kill.
+func (p *pass) removeSlack(app *marathon.App, floor int) {
+	if size := max(p.count(func(t *task) bool { return t.app == app }), floor); size < app.Instances {
+		p.write(app, Write{Verb: Scale, To: size, Why: "it should launch no more tasks"})
+	}
+}
+
+// retireApps shrinks and deletes the old apps. While capacity is short, the stable one goes on replacing its tasks.
+func (p *pass) retireApps(short bool) {
+	// The services must know the goal first, or they would see their last app go and be retired.
+	succeeded := p.goal != nil && (!labels.Labelled(p.goal, p.Labels) || p.balancers.everySet(p.goal.ID, func(v1alpha1.MemberSet) bool { return true }))
+	for _, app := range p.Apps {
+		switch {
+		case app == p.goal, short && app == p.appOf(p.status.Stable):
+		case app.Instances > 0:
+			p.removeSlack(app, 0)
+		case succeeded && p.count(func(t *task) bool { return t.app == app }) == 0:
+			p.write(app, Write{Verb: Delete, Why: "it is an old version with no task left"})
+		}
+	}
+}
+
+// write plans a write if the app and the load balancers can take one now. app is nil for a create.
+func (p *pass) write(app *marathon.App, w Write) (planned bool) {
+	if p.balancers.silent != "" {
+		p.wait("Marathon is left alone while %s", p.balancers.silent)
+		return false
+	}
+	if app != nil {
+		w.App, w.From = app.ID, app.Instances
+		// Marathon may count a dying task as running, and would then pick a victim of its own.
+		if slices.ContainsFunc(p.status.Kills, func(k v1alpha1.Kill) bool { return k.App == string(app.ID) }) ||
+			slices.ContainsFunc(p.plan.Writes, func(other Write) bool { return other.App == app.ID }) {
+			return false
+		}
+		if app == p.goal && p.count(func(t *task) bool { return t.app == app && t.unhappy == notReady }) > 0 {
+			p.wait("a change to %s now would end its readiness checks", app.ID)
+			return false
+		}
+		for _, deployment := range app.Deployments {
+			if slices.Contains(p.SharedDeployments, deployment.ID) {
+				p.wait("%s is locked by the deployment %s, which other apps are part of", app.ID, deployment.ID)
+				return false
+			}
+			w.Force = true
+		}
+	}
+	p.plan.Writes = append(p.plan.Writes, w)
+	return true
+}

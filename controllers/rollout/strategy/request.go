@@ -1,0 +1,87 @@
+package strategy
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+)
+
+// RequestPatch returns the JSON merge patch that asks a Rollout for an action, which also ends a pause.
+// The answer is in status.lastRequest once that has the same token.
+func RequestPatch(rollout *v1alpha1.Rollout, action v1alpha1.RolloutAction) (patch []byte, token string, err error) {
+	if token = rollout.Status.RequestToken; token == "" {
+		return nil, "", errors.New("the rollout has not started")
+	}
+	patch, err = json.Marshal(object{"spec": object{"paused": nil, "request": v1alpha1.RolloutRequest{Action: action, Token: token}}})
+	return patch, token, err
+}
+
+// answerRequest acts on a request and uses up its token in the same status.
+func (p *pass) answerRequest() {
+	status, request := &p.status, p.rollout.Spec.Request
+	if request != nil && request.Token == status.RequestToken {
+		message, accepted := p.act(request.Action)
+		status.LastRequest = &v1alpha1.RequestResult{RolloutRequest: *request, Accepted: accepted, Message: message}
+		status.RequestToken = ""
+	}
+	if status.RequestToken == "" {
+		status.RequestToken = p.token("request")
+	}
+}
+
+func (p *pass) act(action v1alpha1.RolloutAction) (message string, accepted bool) {
+	status := &p.status
+	switch action {
+	case v1alpha1.ActionPromote, v1alpha1.ActionPromoteFull:
+		steps := int32(len(p.canarySteps()))
+		if p.askedMethod() != v1alpha1.MethodCanary || !p.replacing() || p.goingBack() || status.Step >= steps {
+			return "no canary step is under way", false
+		}
+		if status.Step++; action == v1alpha1.ActionPromoteFull {
+			status.Step = steps
+		}
+		status.StepReachedAt, status.Setback, p.progressed = nil, nil, true
+		return fmt.Sprintf("promoted past step %d of %d", status.Step, steps), true
+
+	case v1alpha1.ActionAbort, v1alpha1.ActionUndo:
+		to, reason, message := status.Stable, v1alpha1.ReasonAborted, "the rollout was aborted"
+		if action == v1alpha1.ActionUndo {
+			reason, message = v1alpha1.ReasonUndone, "the rollout was undone"
+		}
+		switch {
+		case status.Stable == nil:
+			return "there is no earlier version to go back to", false
+		case p.replacing():
+		case action == v1alpha1.ActionAbort:
+			return "no new version is being rolled out; undo goes back from a finished one", false
+		case p.goingBack() && status.Phase != v1alpha1.PhaseRolledBack:
+			return "the rollout is already going back", false
+		case status.Previous == nil:
+			return "there is no earlier version to go back to", false
+		default:
+			to = status.Previous
+		}
+		p.goBack(to, reason, message)
+		return "going back to revision " + to.Name, true
+
+	case v1alpha1.ActionRetry:
+		if status.Setback == nil && status.Phase != v1alpha1.PhaseStalled {
+			return "the rollout has not stopped", false
+		}
+		status.Setback, p.progressed = nil, true
+		p.followSpec()
+		return "moving towards revision " + status.Target.Name, true
+
+	case v1alpha1.ActionRestart:
+		again := status.Target.DeepCopy()
+		again.Name, again.App = hashOf(again.Name)+"-"+p.token("restart")[:4], ""
+		if !p.goingBack() {
+			status.Setback = nil
+		}
+		p.retarget(again)
+		return "restarting as revision " + again.Name, true
+	}
+	return fmt.Sprintf("there is no action %q", action), false
+}

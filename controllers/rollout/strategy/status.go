@@ -1,0 +1,329 @@
+package strategy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+)
+
+const (
+	// Events wake a rollout. These waits are for clocks, calls, and events that were lost.
+	soon     = time.Millisecond
+	busyLook = time.Second
+	idleLook = 10 * time.Second
+
+	maxMessage = 4096
+	maxWaits   = 4
+)
+
+// PhaseOf returns the phase that a generation of the spec has reached: Progressing until pacer has seen it.
+// Complete is its success, and Stalled and RolledBack are its failures.
+func PhaseOf(rollout *v1alpha1.Rollout, generation int64) v1alpha1.RolloutPhase {
+	if rollout.Status.ObservedGeneration < generation {
+		return v1alpha1.PhaseProgressing
+	}
+	return cmp.Or(rollout.Status.Phase, v1alpha1.PhaseProgressing)
+}
+
+// Stall is the plan of a rollout that can take no step until a person acts.
+func Stall(rollout *v1alpha1.Rollout, reason, message string) *Plan {
+	plan := &Plan{Status: *rollout.Status.DeepCopy(), After: idleLook}
+	plan.Status.Progress = nil
+	setPhase(&plan.Status, rollout.Generation, v1alpha1.PhaseStalled, finding{reason, message})
+	return plan
+}
+
+// Wait is the plan of a rollout whose facts could not be read.
+func Wait(rollout *v1alpha1.Rollout, now time.Time, err error) *Plan {
+	plan := &Plan{Status: *rollout.Status.DeepCopy(), After: busyLook}
+	status := &plan.Status
+	if status.Progress == nil {
+		status.Progress = &v1alpha1.Progress{At: metav1.NewMicroTime(now)}
+	}
+	phase, found := progressing(rollout, status, now, err.Error())
+	setPhase(status, rollout.Generation, phase, found)
+	return plan
+}
+
+// Outcome is what is known of a write that did not succeed.
+type Outcome int
+
+// The outcomes of a failed write.
+const (
+	// MayHaveLanded got no answer from Marathon.
+	MayHaveLanded Outcome = iota
+	// NotMade changed nothing, and may work later.
+	NotMade
+	// Invalid will never be accepted.
+	Invalid
+)
+
+// Failed records that the write at the index failed, and that those after it were not tried.
+func (plan *Plan) Failed(index int, outcome Outcome, err error) {
+	status, failed := &plan.Status, plan.Writes[index]
+	for i, w := range plan.Writes[index:] {
+		if w.Verb == Kill && (i > 0 || outcome != MayHaveLanded) {
+			status.Kills = slices.DeleteFunc(status.Kills, func(kill v1alpha1.Kill) bool { return kill.App == string(w.App) })
+			forgetCuts(status, w.Tasks)
+		}
+	}
+	phase, found := status.Phase, finding{v1alpha1.ReasonProgressing, fmt.Sprintf("cannot %s: %v", failed, err)}
+	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil {
+		found.reason = ready.Reason
+	}
+	if outcome == Invalid && failed.Verb == Create {
+		phase, found.reason = v1alpha1.PhaseStalled, v1alpha1.ReasonRefused
+		if status.Setback == nil {
+			status.Setback = &v1alpha1.Setback{Revision: hashOf(status.Target.Name), Reason: found.reason, Message: clip(found.message, maxMessage)}
+		}
+	}
+	setPhase(status, status.ObservedGeneration, phase, found)
+}
+
+// missedDeadline reports whether the new version has failed. A wait for a drain or a device is not its fault.
+func (p *pass) missedDeadline() bool {
+	p.noteProgress()
+	if !late(p.rollout, &p.status, p.Now) || p.timed || p.balancers.blind != "" || p.balancers.silent != "" {
+		return false
+	}
+	return p.replacing() && !p.goingBack() && p.atTarget() && p.happy < min(p.size, p.goal.Instances) &&
+		(p.rollout.Spec.OnDeadline == v1alpha1.DeadlineRollback || p.count(func(t *task) bool { return t.app != p.goal }) > 0)
+}
+
+func (p *pass) noteProgress() {
+	switch progress := p.status.Progress; {
+	case p.frozen() || p.resting.reason != "" || p.DryRun:
+		p.status.Progress = nil
+	case progress == nil:
+		p.status.Progress = &v1alpha1.Progress{At: *p.stamp(), Happy: int32(p.happy)}
+	case p.progressed || int32(p.happy) > progress.Happy:
+		progress.At, progress.Happy = *p.stamp(), max(progress.Happy, int32(p.happy))
+	}
+}
+
+func late(rollout *v1alpha1.Rollout, status *v1alpha1.RolloutStatus, now time.Time) bool {
+	return status.Progress != nil && now.Sub(status.Progress.At.Time) >= orDefault(rollout.Spec.ProgressDeadline, defaultProgressDeadline)
+}
+
+func progressing(rollout *v1alpha1.Rollout, status *v1alpha1.RolloutStatus, now time.Time, message string) (v1alpha1.RolloutPhase, finding) {
+	switch {
+	case late(rollout, status, now):
+		deadline := orDefault(rollout.Spec.ProgressDeadline, defaultProgressDeadline)
+		return v1alpha1.PhaseStalled, finding{v1alpha1.ReasonDeadlineExceeded, fmt.Sprintf("no progress for %s: %s", deadline, message)}
+	case status.Setback != nil && status.Setback.GoingBack:
+		return v1alpha1.PhaseProgressing, finding{v1alpha1.ReasonRollingBack, message}
+	}
+	return v1alpha1.PhaseProgressing, finding{v1alpha1.ReasonProgressing, message}
+}
+
+// finished reports whether the rollout is at rest. Once it is, a task that fails does not start it again.
+func (p *pass) finished() bool {
+	status, before := &p.status, &p.rollout.Status
+	if p.askedMethod() == v1alpha1.MethodDown {
+		return len(p.tasks) == 0 && (len(p.Apps) == 0 || len(p.Apps) == 1 && p.goal.Instances == 0)
+	}
+	if !p.atTarget() || len(p.Apps) > 1 || p.goal.Instances != int(status.Wanted) || len(status.Draining)+len(status.Kills) > 0 {
+		return false
+	}
+	if !p.moved && !p.replacing() && before.Progress == nil && (before.Phase == v1alpha1.PhaseComplete || before.Phase == v1alpha1.PhaseRolledBack) {
+		return true
+	}
+	if p.balancers.listsOthers(p.goal.ID) {
+		p.wait("the services still list an old version")
+		return false
+	}
+	return p.happy >= int(status.Wanted) && p.balancers.blind == ""
+}
+
+// conclude sums the pass up.
+func (p *pass) conclude() {
+	status := &p.status
+	p.noteProgress()
+	p.describeVersions()
+	finished := p.finished()
+	phase, found := p.phase(finished)
+	if p.invalid.reason != "" {
+		phase, found = v1alpha1.PhaseStalled, p.invalid
+	}
+	if p.DryRun {
+		before := p.rollout.Status.DeepCopy()
+		status.Draining, status.Kills, status.Cuts, p.plan = before.Draining, before.Kills, before.Cuts, Plan{}
+	}
+	setPhase(status, p.rollout.Generation, phase, found)
+
+	var degraded finding
+	if moved := p.movedPort(); moved != "" {
+		degraded = finding{v1alpha1.ReasonPortPinned, moved}
+	}
+	if finished && p.happy < p.size {
+		degraded = finding{v1alpha1.ReasonTasksUnhappy, p.unhappiness()}
+	}
+	if !finished || p.balancers.blind == "" {
+		flag(status, v1alpha1.ConditionDegraded, degraded)
+	}
+
+	busy := len(status.Kills) > 0 || len(p.plan.Calls) > 0 || phase == v1alpha1.PhaseProgressing
+	switch {
+	case p.plan.After != 0:
+	case busy:
+		p.plan.After = busyLook
+	case !finished || p.happy < p.size:
+		p.plan.After = idleLook
+	}
+}
+
+func (p *pass) phase(finished bool) (v1alpha1.RolloutPhase, finding) {
+	status := &p.status
+	switch {
+	case finished:
+		return p.finish()
+	case status.Setback != nil && !p.goingBack():
+		return v1alpha1.PhaseStalled, finding{status.Setback.Reason, status.Setback.Message}
+	case p.rollout.Spec.Paused:
+		return v1alpha1.PhasePaused, finding{v1alpha1.ReasonPaused, "nothing moves until pacer rollout resume"}
+	case p.DryRun:
+		return v1alpha1.PhasePaused, finding{v1alpha1.ReasonDryRun, "dry run: " + p.intentions()}
+	case p.resting.reason == v1alpha1.ReasonAwaitingPromotion:
+		return v1alpha1.PhasePaused, p.resting
+	case p.resting.reason != "":
+		return v1alpha1.PhaseProgressing, p.resting
+	}
+
+	var parts []string
+	for _, w := range p.plan.Writes {
+		parts = append(parts, "asked Marathon to "+w.String())
+	}
+	if p.balancers.blind != "" && p.balancers.blind != p.balancers.silent {
+		parts = append(parts, p.balancers.blind)
+	} else if p.balancers.blind != "" {
+		parts = append(parts, "nothing is drained or killed while "+p.balancers.blind)
+	} else if p.goal != nil && p.happy < p.size {
+		parts = append(parts, p.unhappiness())
+	}
+	parts = append(parts, p.waits...)
+	message := cmp.Or(strings.Join(parts[:min(len(parts), maxWaits)], "; "), "waiting for the load balancers to follow")
+	if p.timed {
+		return progressing(p.rollout, status, time.Time{}, message) // A wait with an end of its own is never late.
+	}
+	return progressing(p.rollout, status, p.Now, message)
+}
+
+func (p *pass) finish() (v1alpha1.RolloutPhase, finding) {
+	status := &p.status
+	status.Progress, status.Step, status.StepReachedAt = nil, 0, nil
+	if p.askedMethod() == v1alpha1.MethodDown {
+		return v1alpha1.PhaseComplete, finding{v1alpha1.ReasonComplete, "every task is stopped"}
+	}
+	p.promote()
+	message := fmt.Sprintf("%s runs %s", p.goal.ID, plural(int(status.Wanted), "task"))
+	if len(p.balancers.services) == 0 {
+		message += ", on no load balancer"
+	}
+	if len(status.Cuts) > 0 {
+		message += "; " + describeCuts(status.Cuts)
+	}
+	if p.goingBack() {
+		return v1alpha1.PhaseRolledBack, finding{status.Setback.Reason, status.Setback.Message + "; " + message}
+	}
+	status.Setback = nil
+	return v1alpha1.PhaseComplete, finding{v1alpha1.ReasonComplete, message}
+}
+
+func (p *pass) intentions() string {
+	var steps []string
+	for _, w := range p.plan.Writes {
+		steps = append(steps, w.String())
+	}
+	if _, old := p.split(); len(old) > 0 {
+		steps = append(steps, fmt.Sprintf("drain and kill %s by %s", plural(len(old), "task"), p.askedMethod()))
+	}
+	if len(steps) == 0 {
+		return cmp.Or(strings.Join(p.waits, "; "), "there is nothing to write to Marathon")
+	}
+	return "would " + strings.Join(steps, ", then ")
+}
+
+func (p *pass) describeVersions() {
+	status, blind := &p.status, p.balancers.blind != ""
+	before := status.Versions
+	status.Versions, status.Instances, status.Happy = nil, int32(len(p.tasks)), 0
+	for _, app := range p.Apps {
+		v := v1alpha1.VersionStatus{App: string(app.ID), Revision: revisionOf(app), Instances: int32(app.Instances), Weight: p.balancers.weight(app.ID)}
+		connections, counted := int64(0), true
+		for _, t := range p.tasks {
+			if t.app != app {
+				continue
+			}
+			if v.Tasks++; isHappy(t) {
+				v.Happy++
+			}
+			if t.drain != nil {
+				if v.Draining++; t.drain.Connections != nil {
+					connections += *t.drain.Connections
+				} else {
+					counted = false
+				}
+			}
+		}
+		if v.Draining > 0 && counted {
+			v.Connections = &connections
+		}
+		if blind {
+			// Every change to a service passes through here, and must not make the counts flicker.
+			v.Happy, v.Weight = 0, nil
+			if i := slices.IndexFunc(before, func(last v1alpha1.VersionStatus) bool { return last.App == v.App }); i >= 0 {
+				v.Happy, v.Weight = min(before[i].Happy, v.Tasks-v.Draining), before[i].Weight
+			}
+		}
+		if traffic := p.plan.Traffic; traffic != nil && traffic.canary == v.App {
+			v.WantedWeight = traffic.wantedWeight
+		}
+		if v.App == status.Target.App {
+			status.Happy = v.Happy
+		}
+		status.Versions = append(status.Versions, v)
+	}
+}
+
+func setPhase(status *v1alpha1.RolloutStatus, generation int64, phase v1alpha1.RolloutPhase, found finding) {
+	status.ObservedGeneration, status.Phase = generation, phase
+	ready := metav1.Condition{
+		Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, ObservedGeneration: generation,
+		Reason: found.reason, Message: clip(found.message, maxMessage),
+	}
+	var reconciling, stalled finding
+	switch phase {
+	case v1alpha1.PhaseComplete:
+		ready.Status = metav1.ConditionTrue
+	case v1alpha1.PhaseStalled, v1alpha1.PhaseRolledBack:
+		stalled = found
+	default:
+		reconciling = found
+	}
+	meta.SetStatusCondition(&status.Conditions, ready)
+	flag(status, v1alpha1.ConditionReconciling, reconciling)
+	flag(status, v1alpha1.ConditionStalled, stalled)
+}
+
+// flag keeps a condition present only while it holds, as kstatus expects.
+func flag(status *v1alpha1.RolloutStatus, kind string, found finding) {
+	if found.reason == "" {
+		meta.RemoveStatusCondition(&status.Conditions, kind)
+		return
+	}
+	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+		Type: kind, Status: metav1.ConditionTrue, ObservedGeneration: status.ObservedGeneration,
+		Reason: found.reason, Message: clip(found.message, maxMessage),
+	})
+}
+
+func isDryRun(c metav1.Condition) bool {
+	return c.Type == v1alpha1.ConditionReady && c.Reason == v1alpha1.ReasonDryRun
+}
