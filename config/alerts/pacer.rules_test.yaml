@@ -32,6 +32,7 @@ tests:
       - {series: 'pacer_device_last_verify_timestamp_seconds{job="pacer",instance="a",device="two"}', values: 0x30}
       - {series: 'pacer_removals_held{job="pacer",instance="a",device="one"}', values: 5x30}
       - {series: 'pacer_drift_total{job="pacer",instance="a",device="two"}', values: 0+2x30}
+      - {series: 'pacer_rollout_stalled{job="pacer",instance="a",rollout="web",reason="DeadlineExceeded"}', values: 1x30}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 25m
@@ -43,6 +44,7 @@ tests:
           - {labels: '{alertname="PacerDeviceDown"}', value: 1}
           - {labels: '{alertname="PacerDeviceNotVerified"}', value: 1}
           - {labels: '{alertname="PacerRepeatedDrift"}', value: 1}
+          - {labels: '{alertname="PacerRolloutStalled"}', value: 1}
       - expr: count by (service) (ALERTS{alertstate="firing",alertname="PacerServiceNotReady"})
         eval_time: 30m
         exp_samples:

@@ -17,6 +17,8 @@ type facts struct {
 	framework string
 	// approved reports whether the guard has let a removal through.
 	approved func(item) bool
+	// claims may be nil.
+	claims *claims
 
 	groups map[string]*group
 }
@@ -35,7 +37,7 @@ func (f *facts) group(key string) *group {
 	g, ok := f.groups[key]
 	if !ok {
 		apps, _ := f.cache.Group(key)
-		g = &group{apps: apps, services: labels.Services(apps, f.opts.Labels)}
+		g = &group{apps: apps, services: labels.ServicesFrom(apps, f.claims.settingsFrom(key), f.opts.Labels)}
 		f.groups[key] = g
 	}
 	return g

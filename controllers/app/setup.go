@@ -31,7 +31,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancerservices,verbs=get;list;watch;create;update;delete
-// +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancers,verbs=get;list;watch
+// +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancers;rollouts,verbs=get;list;watch
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancerservices/status;loadbalancers/status,verbs=update
 
 const (
@@ -72,6 +72,8 @@ type Options struct {
 	RequireApproval bool
 	// Threshold is the size from which removals are held. The zero value means guard.Default.
 	Threshold guard.Threshold
+	// Rollouts lets a Rollout say which of its group's apps gives the settings.
+	Rollouts bool
 }
 
 type reconciler struct {
@@ -83,6 +85,7 @@ type reconciler struct {
 	ledger   *ledger
 	board    *board
 	groups   groupSet
+	claims   claims
 	echoes   echoes
 	problems problemCounts
 
@@ -109,7 +112,11 @@ func Setup(mgr manager.Manager, src Source, opts Options) error {
 		return fmt.Errorf("index services by group: %w", err)
 	}
 	ours := builder.WithPredicates(predicate.NewPredicateFuncs(func(obj client.Object) bool { return obj.GetNamespace() == r.opts.Namespace }))
-	err := builder.TypedControllerManagedBy[string](mgr).
+	watching := builder.TypedControllerManagedBy[string](mgr)
+	if opts.Rollouts {
+		watching = watching.Watches(&v1alpha1.Rollout{}, r.claims.handler(), ours)
+	}
+	err := watching.
 		Named("app").
 		WatchesRawSource(source.TypedFunc[string](r.subscribe)).
 		Watches(&v1alpha1.LoadBalancerService{}, r.onService(), ours).
@@ -148,4 +155,8 @@ func (r *reconciler) enqueue(priority int, keys []string) {
 	}
 }
 
-func (r *reconciler) facts() *facts { return newFacts(r.source, r.opts, r.ledger.approved) }
+func (r *reconciler) facts() *facts {
+	f := newFacts(r.source, r.opts, r.ledger.approved)
+	f.claims = &r.claims
+	return f
+}

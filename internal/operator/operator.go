@@ -13,6 +13,8 @@ import (
 	"github.com/pacer-lb/pacer/controllers/app"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/controllers/device"
+	"github.com/pacer-lb/pacer/controllers/rollout"
+	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/settings"
@@ -108,17 +110,17 @@ func (o *Operator) manage(ctx context.Context, config *rest.Config) error {
 	if err != nil {
 		return err
 	}
-	if err := o.addControllers(mgr); err != nil {
+	if err := o.addControllers(ctx, mgr); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)
 }
 
-func (o *Operator) addControllers(mgr manager.Manager) error {
+func (o *Operator) addControllers(ctx context.Context, mgr manager.Manager) error {
 	s := o.settings
 	if o.marathon == nil {
 		o.log.Info("No Marathon is followed; only hand-written objects are served")
-	} else if err := o.followMarathon(mgr); err != nil {
+	} else if err := o.followMarathon(ctx, mgr); err != nil {
 		return err
 	}
 	if err := device.Setup(mgr, o.drivers, device.Options{
@@ -130,7 +132,7 @@ func (o *Operator) addControllers(mgr manager.Manager) error {
 	return nil
 }
 
-func (o *Operator) followMarathon(mgr manager.Manager) error {
+func (o *Operator) followMarathon(ctx context.Context, mgr manager.Manager) error {
 	s := o.settings
 	source := marathon.NewSource(o.marathon, marathon.NewResolver(marathon.ResolverOptions{}), marathon.SourceOptions{
 		VerifyInterval: s.Changes.VerifyInterval, StreamTimeout: s.Marathon.StreamTimeout, Group: labels.Group,
@@ -140,8 +142,15 @@ func (o *Operator) followMarathon(mgr manager.Manager) error {
 	}
 	if err := app.Setup(mgr, source, app.Options{
 		Namespace: s.Store.Namespace, Labels: s.Labels.Options(), RequireApproval: s.Changes.RequireApproval, Threshold: s.Changes.Threshold,
+		Rollouts: s.Rollouts.Enabled,
 	}); err != nil {
 		return fmt.Errorf("set up the app reconciler: %w", err)
+	}
+	if err := rollout.Setup(ctx, mgr, source, marathon.Writer{Client: o.marathon}, rollout.Options{
+		Namespace: s.Store.Namespace, Enabled: s.Rollouts.Enabled, Audit: o.audit,
+		Options: strategy.Options{Labels: s.Labels.Options(), Prefixes: s.Rollouts.Prefixes, DryRun: s.Changes.DryRun},
+	}); err != nil {
+		return fmt.Errorf("set up the rollout reconciler: %w", err)
 	}
 	return nil
 }

@@ -23,13 +23,14 @@ type Run struct {
 	BigIP        BigIP
 	HAProxy      HAProxy
 	Changes      Changes
+	Rollouts     Rollouts
 	Store        Store
 	Endpoints    Endpoints
 	Logging      Logging
 }
 
 func (r *Run) groups() []Group {
-	return []Group{&r.Marathon, &r.MarathonAuth, &r.Labels, &r.BigIP, &r.HAProxy, &r.Changes, &r.Store, &r.Endpoints, &r.Logging}
+	return []Group{&r.Marathon, &r.MarathonAuth, &r.Labels, &r.BigIP, &r.HAProxy, &r.Changes, &r.Rollouts, &r.Store, &r.Endpoints, &r.Logging}
 }
 
 func (r *Run) declare(s *Set) {
@@ -51,6 +52,9 @@ func (r *Run) Validate() error {
 		err = fmt.Errorf("%w for the BIG-IP", missing("partition"))
 	}
 	r.Marathon.Optional = r.Marathon.Optional || r.DrivesHAProxy()
+	if r.Rollouts.Enabled && !r.Marathon.Followed() {
+		err = errors.Join(err, errors.New("--enable-rollouts needs a Marathon: set --marathon"))
+	}
 	return errors.Join(validateAll(groups), err)
 }
 

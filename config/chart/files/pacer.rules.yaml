@@ -89,3 +89,14 @@ groups:
         annotations:
           summary: Something keeps changing pacer's objects on {{ $labels.device }}
           description: Another controller may be managing them. `kubectl describe lb {{ $labels.device }}` lists them.
+      - alert: PacerRolloutStalled
+        expr: |
+          max without (instance, pod, reason) (
+            pacer_rollout_stalled{job="pacer"} and on (instance) pacer_leader{job="pacer"} == 1
+          ) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The rollout {{ $labels.rollout }} has stopped short of its spec
+          description: "`kubectl describe ro {{ $labels.rollout }}` gives the cause."

@@ -57,6 +57,7 @@ rules:
   resources:
   - loadbalancers/status
   - loadbalancerservices/status
+  - rollouts/status
   verbs:
   - update
 - apiGroups:
@@ -69,4 +70,12 @@ rules:
   - get
   - list
   - update
+  - watch
+- apiGroups:
+  - pacer.dev
+  resources:
+  - rollouts
+  verbs:
+  - get
+  - list
   - watch

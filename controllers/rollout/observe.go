@@ -1,0 +1,199 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// decide makes a plan from fresh reads. What cannot be read gives a plan that does nothing.
+func (r *reconciler) decide(ctx context.Context, ro *v1alpha1.Rollout) (*strategy.Plan, strategy.Facts) {
+	group, id := ro.Status.Group, marathon.AppID(ro.Status.App)
+	var err error
+	if group == "" {
+		spec, invalid := strategy.Parse(ro.Spec.App.Raw)
+		if invalid != nil {
+			return strategy.Stall(ro, v1alpha1.ReasonInvalidSpec, invalid.Error()), strategy.Facts{}
+		}
+		id = spec.ID
+		group, err = r.findGroup(ctx, spec)
+	}
+	var rival string
+	if err == nil {
+		rival, err = r.rival(ctx, ro, group, id)
+	}
+	if rival != "" {
+		message := fmt.Sprintf("the Rollout %s has claimed %q; change that one, or delete it", rival, group)
+		return strategy.Stall(ro, v1alpha1.ReasonConflict, message), strategy.Facts{}
+	}
+
+	var facts strategy.Facts
+	if err == nil {
+		r.claimants.Store(group, ro.Name)
+		facts, err = r.freshFacts(ctx, ro, group, id)
+	}
+	var plan *strategy.Plan
+	if err == nil {
+		plan = strategy.Next(ro, facts, r.Options.Options)
+		var more bool
+		if more, err = r.addWriteFacts(ctx, plan, &facts); more {
+			plan = strategy.Next(ro, facts, r.Options.Options)
+		}
+	}
+	if err != nil {
+		return strategy.Wait(ro, r.now(), err), strategy.Facts{}
+	}
+	return plan, facts
+}
+
+func (r *reconciler) findGroup(ctx context.Context, spec *strategy.Definition) (string, error) {
+	versions, synced := r.source.Group(string(spec.ID))
+	if !synced {
+		return "", errNotListed
+	}
+	running, err := r.marathon.App(ctx, spec.ID)
+	if err != nil && !errors.Is(err, marathon.ErrAppGone) {
+		return "", fmt.Errorf("cannot read %s from Marathon: %w", spec.ID, err)
+	}
+	return strategy.Claim(spec, running, len(versions) > 0), nil
+}
+
+// rival returns the Rollout that has the better claim to a group, if there is one.
+func (r *reconciler) rival(ctx context.Context, ro *v1alpha1.Rollout, group string, id marathon.AppID) (string, error) {
+	var all v1alpha1.RolloutList
+	var err error
+	claimed := ro.Status.Group != ""
+	if claimed {
+		err = r.store.List(ctx, &all, client.InNamespace(r.Namespace), client.MatchingFields{groupIndex: group}, client.UnsafeDisableDeepCopy)
+	} else {
+		err = r.store.Live().List(ctx, &all, client.InNamespace(r.Namespace))
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot list the Rollouts: %w", err)
+	}
+	for i := range all.Items {
+		other := &all.Items[i]
+		// Two claims can only come from a status that someone restored.
+		senior := cmp.Or(other.CreationTimestamp.Compare(ro.CreationTimestamp.Time), strings.Compare(other.Name, ro.Name)) < 0
+		if other.Name != ro.Name && (other.Status.Group == group || other.Status.App == string(id)) && (senior || !claimed) {
+			return other.Name, nil
+		}
+	}
+	return "", nil
+}
+
+// cachedFacts are shared with the caches and must not be changed.
+func (r *reconciler) cachedFacts(ctx context.Context, group string) (strategy.Facts, error) {
+	facts := strategy.Facts{Now: r.now(), Group: group}
+	var synced bool
+	if facts.Apps, synced = r.source.Group(group); !synced {
+		return facts, errNotListed
+	}
+	var services v1alpha1.LoadBalancerServiceList
+	err := r.store.List(ctx, &services, client.InNamespace(r.Namespace), client.MatchingFields{groupIndex: group}, client.UnsafeDisableDeepCopy)
+	if err != nil {
+		return facts, fmt.Errorf("cannot list the services: %w", err)
+	}
+	facts.Services = services.Items
+	slices.SortFunc(facts.Services, func(a, b v1alpha1.LoadBalancerService) int { return strings.Compare(a.Name, b.Name) })
+	facts.Balancers, err = r.store.Balancers(ctx)
+	return facts, err
+}
+
+// freshFacts takes only names from the caches. Marathon is read last, as a kill needs.
+func (r *reconciler) freshFacts(ctx context.Context, ro *v1alpha1.Rollout, group string, id marathon.AppID) (strategy.Facts, error) {
+	cached, err := r.cachedFacts(ctx, group)
+	if err != nil {
+		return cached, err
+	}
+	facts := strategy.Facts{Group: group, Balancers: cached.Balancers}
+	for i := range cached.Services {
+		var svc v1alpha1.LoadBalancerService
+		if err := r.store.Live().Get(ctx, client.ObjectKeyFromObject(&cached.Services[i]), &svc); apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
+			return facts, fmt.Errorf("cannot read the service %s: %w", cached.Services[i].Name, err)
+		}
+		if slices.Contains(groupOf(&svc), group) {
+			facts.Services = append(facts.Services, svc)
+		}
+	}
+
+	for _, id := range idsToRead(ro, id, cached.Apps) {
+		app, err := r.marathon.App(ctx, id)
+		switch {
+		case errors.Is(err, marathon.ErrAppGone):
+		case err != nil:
+			return facts, fmt.Errorf("cannot read %s from Marathon: %w", id, err)
+		case app.Err != nil || labels.Group(app) == group:
+			facts.Apps = append(facts.Apps, app)
+		default:
+			facts.Others = append(facts.Others, id)
+		}
+	}
+	if ro.Status.Target == nil {
+		facts.Definitions = map[marathon.AppID][]byte{}
+		for _, app := range facts.Apps {
+			if facts.Definitions[app.ID], err = r.marathon.Definition(ctx, app.ID); err != nil {
+				return facts, fmt.Errorf("cannot read %s from Marathon: %w", app.ID, err)
+			}
+		}
+	}
+	facts.Now = r.now()
+	return facts, nil
+}
+
+// idsToRead adds what the status knows of, since the cache may not have seen an app that was just made.
+func idsToRead(ro *v1alpha1.Rollout, id marathon.AppID, cached []*marathon.App) []marathon.AppID {
+	var ids []marathon.AppID
+	if target := ro.Status.Target; target == nil {
+		ids = append(ids, id)
+	} else if target.App != "" {
+		ids = append(ids, marathon.AppID(target.App))
+	}
+	for _, app := range cached {
+		ids = append(ids, app.ID)
+	}
+	for _, version := range ro.Status.Versions {
+		ids = append(ids, marathon.AppID(version.App))
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// addWriteFacts reads what only some writes depend on, and reports whether that changes the facts.
+func (r *reconciler) addWriteFacts(ctx context.Context, plan *strategy.Plan, facts *strategy.Facts) (changed bool, err error) {
+	if len(facts.Apps) > 0 && slices.ContainsFunc(plan.Writes, func(w strategy.Write) bool { return w.Verb == strategy.Create }) {
+		info, err := r.marathon.Info(ctx)
+		if err != nil {
+			return false, fmt.Errorf("cannot read Marathon's version: %w", err)
+		}
+		facts.UniquePorts = strings.HasPrefix(info.Version, "1.1.") || strings.HasPrefix(info.Version, "1.2.")
+	}
+	if slices.ContainsFunc(plan.Writes, func(w strategy.Write) bool { return w.Force }) {
+		running, err := r.marathon.Deployments(ctx)
+		if err != nil {
+			return false, fmt.Errorf("cannot read Marathon's deployments: %w", err)
+		}
+		foreign := func(id marathon.AppID) bool {
+			return !slices.ContainsFunc(facts.Apps, func(app *marathon.App) bool { return app.ID == id })
+		}
+		for _, d := range running {
+			if len(d.AffectedPods) > 0 || slices.ContainsFunc(d.AffectedApps, foreign) {
+				facts.SharedDeployments = append(facts.SharedDeployments, d.ID)
+			}
+		}
+	}
+	return facts.UniquePorts || len(facts.SharedDeployments) > 0, nil
+}
