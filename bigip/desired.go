@@ -183,10 +183,16 @@ func (d *desired) listen(s *v1alpha1.Settings) {
 	case v1alpha1.ModeUDP:
 		v.protocol = "udp"
 	case v1alpha1.ModeHTTP:
-		v.addProfile("/Common/http", "all")
+		v.addProfile(cmp.Or(s.BigIP.HTTPProfile, "/Common/http"), "all")
 		fallthrough
 	default:
-		v.addProfile("/Common/tcp", "all")
+		v.addProfile(cmp.Or(s.BigIP.TCPProfile, "/Common/tcp"), "all")
+	}
+	if s.BigIP.HTTPProfile != "" && s.Mode != v1alpha1.ModeHTTP {
+		d.warn("bigip.httpProfile is used only in the mode http")
+	}
+	if s.BigIP.TCPProfile != "" && s.Mode == v1alpha1.ModeUDP {
+		d.warn("bigip.tcpProfile is not used in the mode udp")
 	}
 	if tls := s.Listener.TLS; tls != nil {
 		if tls.Profile == "" {

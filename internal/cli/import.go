@@ -83,7 +83,7 @@ func newImportELBCommand() *cobra.Command {
 	flags.StringArrayVar(&parameters, "parameter", nil, "`NAME=VALUE` of a parameter; repeats")
 	flags.StringSliceVar(&opts.HAProxyGroups, "haproxy-group", nil, "`name` of an HAProxy group to serve them; repeats; "+defaultImportGroup+" if there is no --partition")
 	flags.StringVar(&opts.Partition, "partition", "", "`name` of a BIG-IP partition to serve them")
-	flags.StringVar(&opts.BindAddress, "bind-address", "", "`IP` to listen on; a BIG-IP needs one, and HAProxy otherwise takes all")
+	flags.StringVar(&opts.BindAddress, "bind-address", "", "`IP` to listen on; a BIG-IP needs one, and HAProxy otherwise takes its default")
 	flags.StringVar(&opts.NamePrefix, "name-prefix", "", "`text` to put before each name, to keep templates apart")
 	output = outputFlag(cmd, "yaml", formatJSON)
 	return cmd
