@@ -174,7 +174,9 @@ func (d *demo) scale(ctx context.Context) error {
 	return d.table(rows)
 }
 
-func (d *demo) poolURL() string { return "/mgmt/tm/ltm/pool/" + strings.ReplaceAll(d.webPool, "/", "~") }
+func (d *demo) poolURL() string {
+	return "/mgmt/tm/ltm/pool/" + strings.ReplaceAll(d.webPool, "/", "~")
+}
 
 func (d *demo) drift(ctx context.Context) error {
 	if _, err := d.BigIP.Admin(http.MethodPatch, d.poolURL(), `{"loadBalancingMode":"fastest-node"}`); err != nil {

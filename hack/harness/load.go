@@ -80,7 +80,9 @@ func StartLoad(opts LoadOptions) (*Load, error) {
 		l.clients.Go(func() { l.run(ctx, path, 10) })
 	}
 	for range opts.Slow {
-		l.clients.Go(func() { l.run(ctx, fmt.Sprintf("%s?sleep=%d", path, cmp.Or(opts.SlowFor, 300*time.Millisecond).Milliseconds()), 1) })
+		l.clients.Go(func() {
+			l.run(ctx, fmt.Sprintf("%s?sleep=%d", path, cmp.Or(opts.SlowFor, 300*time.Millisecond).Milliseconds()), 1)
+		})
 	}
 	return l, nil
 }
