@@ -48,7 +48,8 @@ type driver struct {
 	// saving is held while the file is read or written, and guards the fields below it. It comes after writer.
 	saving sync.Mutex
 	// saved is the text that the file should hold. It is nil until the file is pacer's.
-	saved []byte
+	saved    []byte
+	renderer conf.Renderer
 
 	// mu guards the rest. It is never held during I/O.
 	mu       sync.Mutex

@@ -124,7 +124,7 @@ func (d *driver) save() error {
 	if !due {
 		return nil
 	}
-	text, _ := file.Render()
+	text, _ := d.renderer.Render(file)
 	before, err := d.replaceFile(text)
 	if err != nil {
 		d.locked(func() { d.unsaved = true })

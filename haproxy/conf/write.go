@@ -43,17 +43,42 @@ type writer struct {
 }
 
 // Render returns the file's text, and the revision that a worker running it gives as its description.
-func (f File) Render() (text []byte, revision string) {
+func (f File) Render() (text []byte, revision string) { return new(Renderer).Render(f) }
+
+// Renderer renders one file after another, and formats only the services that the last one did not have.
+type Renderer struct{ sections map[sectionKey]section }
+
+// sectionKey is all that a service's section depends on.
+type sectionKey struct {
+	service              *Service
+	bindAddress          netip.Addr
+	dir, owner, withheld string
+}
+
+type section struct{ text, structure []byte }
+
+// Render is File.Render.
+func (r *Renderer) Render(f File) (text []byte, revision string) {
 	w := &writer{File: f}
 	w.Services = slices.SortedFunc(slices.Values(f.Services), func(a, b *Service) int { return cmp.Compare(a.Proxy.Name, b.Proxy.Name) })
 	w.stats()
 	w.sharedPorts()
+	sections := make(map[sectionKey]section, len(w.Services))
+	body := [][]byte{nil, w.text.Bytes()}
 	for _, s := range w.Services {
-		w.service(s)
+		key := sectionKey{s, f.BindAddress, f.Dir, f.Owner, f.Withheld[s.Proxy.Name]}
+		part, ok := r.sections[key]
+		if !ok {
+			one := &writer{File: f}
+			one.service(s)
+			part = section{one.text.Bytes(), one.structure.Bytes()}
+		}
+		sections[key], body = part, append(body, part.text)
+		w.structure.Write(part.structure)
 	}
-	body := bytes.Clone(w.text.Bytes())
+	r.sections = sections
 
-	w.text.Reset()
+	w.text = bytes.Buffer{}
 	w.header()
 	w.linef("%s", strings.TrimRight(withoutRecords(f.Template), "\n"))
 	w.linef("\nglobal")
@@ -64,7 +89,8 @@ func (f File) Render() (text []byte, revision string) {
 	}
 	revision = fmt.Sprintf("%s%.8x", RevisionPrefix, sha256.Sum256(w.structure.Bytes()))
 	w.linef("  description %s", revision)
-	return append(w.text.Bytes(), body...), revision
+	body[0] = w.text.Bytes()
+	return bytes.Join(body, nil), revision
 }
 
 func (w *writer) linef(format string, args ...any) {
