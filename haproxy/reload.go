@@ -143,7 +143,7 @@ func (d *driver) prepare(ctx context.Context, wants []*want) (*batch, error) {
 	d.locked(func() {
 		b.services = maps.Clone(d.applied)
 		for name, have := range d.applied {
-			if w := d.wants[name]; w != nil && w.Paused && !d.outdated && d.running {
+			if w := d.wants[name]; w != nil && w.Paused && d.running && (!d.outdated || d.live[have.Proxy.Name] != nil) {
 				b.services[name] = d.frozen(have)
 			} else if w != nil && !w.Paused && d.running {
 				// Members that joined just before an earlier run ended are not in the file yet.
