@@ -48,7 +48,7 @@ func TestLifeOfARelease(t *testing.T) {
 	s.Kubectl(t, "wait", "--for=condition=Established", "--timeout=90s", "crd", "--all")
 	pod := leading(t, first.start(t))
 	checkTraffic := steady(t, s.deploy(t, "/web", harness.Partition))
-	first.handWritten(t, "/web")
+	first.handWritten(t)
 	s.BigIP.ResetRequests()
 
 	t.Log("A second release in the namespace is refused")

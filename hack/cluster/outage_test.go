@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -51,7 +52,7 @@ func TestAPIServerAwayForAMinute(t *testing.T) {
 	}
 	checkTraffic := steady(t, s.deploy(t, "/web", harness.Partition))
 	s.deploy(t, "/grows", harness.Partition)
-	r.handWritten(t, "/web")
+	r.handWritten(t)
 
 	s.BigIP.ResetRequests()
 	proxy.Cut()
@@ -81,7 +82,7 @@ func (s *site) wroteOnly(t *testing.T, name string) {
 	t.Helper()
 	for _, write := range s.BigIP.Requests(bigipsim.ClassWrite) {
 		expected := strings.Contains(write.Path+write.Body, name) || strings.Contains(write.Path, "/ltm/node")
-		if !expected || write.Method == "DELETE" {
+		if !expected || write.Method == http.MethodDelete {
 			t.Errorf("unexpected write %v %s", write, write.Body)
 		}
 	}
@@ -152,7 +153,7 @@ func TestTerminatingNamespaceLeavesTheDeviceServing(t *testing.T) {
 	s.deploy(t, "/web", harness.Partition)
 
 	// In a living namespace the same deletion does remove the service.
-	r.handWritten(t, "/web")
+	r.handWritten(t)
 	r.kubectl(t, "delete", "lbs", "by-hand")
 	harness.Eventually(t, "the deleted service to leave the device", func() error {
 		if _, ok := s.BigIP.Pool("/" + harness.Partition + "/by-hand"); ok {
@@ -161,7 +162,7 @@ func TestTerminatingNamespaceLeavesTheDeviceServing(t *testing.T) {
 		return nil
 	})
 
-	checkTraffic := steady(t, r.handWritten(t, "/web"))
+	checkTraffic := steady(t, r.handWritten(t))
 	before := s.BigIP.Dump()
 	s.BigIP.ResetRequests()
 	// The worst order that the namespace controller could take: the objects go while pacer runs with its Role.

@@ -195,10 +195,10 @@ func (s *site) unwritten(t *testing.T, leaders ...*cluster.Pod) {
 	}
 }
 
-// handWritten applies a service whose static member is a task of the app, and waits until it answers.
-func (r *release) handWritten(t *testing.T, app string) netip.AddrPort {
+// handWritten applies a service whose static member is a task of /web, and waits until it answers.
+func (r *release) handWritten(t *testing.T) netip.AddrPort {
 	t.Helper()
-	at, member := harness.Address(t), netip.MustParseAddrPort(r.Marathon.Tasks(app)[0].Addrs[0])
+	at, member := harness.Address(t), netip.MustParseAddrPort(r.Marathon.Tasks("/web")[0].Addrs[0])
 	r.Apply(t, r.namespace, fmt.Sprintf(`
 apiVersion: pacer.dev/v1alpha1
 kind: LoadBalancerService
