@@ -152,10 +152,15 @@ func (c Config) frame() (conf.Frame, error) {
 	}
 	if c.Template != "" {
 		text, err := textfile.Read(c.Template, textfile.SmallLimit)
-		if err != nil {
+		// HAProxy accepts both of these, and would then run with no timeouts.
+		switch frame.Template = string(text); {
+		case err != nil:
 			errs = append(errs, fmt.Errorf("--haproxy-template: %w", err))
+		case strings.TrimSpace(frame.Template) == "":
+			errs = append(errs, fmt.Errorf("--haproxy-template: %s is empty", c.Template))
+		case strings.Contains(frame.Template, "\r"):
+			errs = append(errs, fmt.Errorf("--haproxy-template: %s has lines that end in CR alone; save it with LF or CRLF", c.Template))
 		}
-		frame.Template = string(text)
 	}
 	return frame, errors.Join(errs...)
 }
