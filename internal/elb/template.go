@@ -130,7 +130,7 @@ func (v value) number(lowest, highest int32) int32 {
 	if !ok {
 		return 0
 	}
-	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
+	n, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimSpace(text), ".0"), 10, 32)
 	if err != nil || int32(n) < lowest || int32(n) > highest {
 		v.fail("%s is not a whole number from %d to %d", quote(text), lowest, highest)
 		return 0
