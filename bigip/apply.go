@@ -54,6 +54,11 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 	}
 	refusal, _ := errors.AsType[*balancer.Refusal](report.Err)
 	j.want.refused = refusal != nil && refusal.Reason != v1alpha1.ReasonProgressing
+	j.claims.block(j.want, p.blockedBy)
+	if len(j.made) > 0 || p.handover {
+		report.Wake = slices.Clone(j.claims.waiters[name])
+	}
+	d.noteAccepted(report)
 	return report
 }
 
@@ -78,7 +83,7 @@ func (j *job) run(ctx context.Context) error {
 	if err != nil || (p.empty() && p.waitFor == "") {
 		return err
 	}
-	if err := j.mayWrite(ctx); err != nil {
+	if err := j.mayWrite(ctx, j.want); err != nil {
 		return err
 	}
 	if err = j.runPhases(ctx, p, phases); !outdated(err) || j.want.refused {
@@ -107,8 +112,10 @@ func (j *job) refreshed(ctx context.Context) (*planner, error) {
 	var keys []key
 	if stale || (j.following() && !p.empty()) {
 		keys = union(j.keys, p.owned)
-	} else if p.empty() {
-		if report := p.report(); report.Unsettled || report.Draining {
+	} else if !p.empty() {
+		keys = p.atRisk()
+	} else {
+		if report := p.report(); report.Unsettled || report.Draining || p.warming {
 			keys = p.ownedOf(icontrol.Pools)
 			for _, app := range p.ownedOf(icontrol.IApps) {
 				keys = append(keys, j.model.iappParts(app)...)
@@ -160,7 +167,12 @@ func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
 		if err != nil {
 			return err
 		}
-		p = j.plan()
+		if p = j.plan(); p.warming && in == poolPhase {
+			if err := j.reread(ctx, []key{j.desired.poolKey()}, nil); err != nil {
+				return err
+			}
+			p = j.plan()
+		}
 	}
 	return memberErr
 }

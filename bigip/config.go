@@ -102,7 +102,7 @@ func newDriver(config Config, host string, pair *pair) (*driver, error) {
 	d := &driver{
 		config: config, client: client, pair: pair, claims: newClaims(), writer: make(chan struct{}, 1),
 		options: options{owner: config.Owner, adopt: config.Adopt, sharedNodes: config.SharedNodes},
-		stale:   map[string][]icontrol.Kind{}, left: map[key]time.Time{}, marking: map[icontrol.Kind]marking{},
+		stale:   map[string][]icontrol.Kind{}, left: map[key]time.Time{}, partitionSeen: map[string]time.Time{}, marking: map[icontrol.Kind]marking{},
 		facts: balancer.Facts{
 			Name: deviceName(name, port), Driver: v1alpha1.DriverBigIP,
 			Endpoint: "https://" + net.JoinHostPort(name, port), Partitions: slices.Sorted(slices.Values(config.Partitions)),

@@ -14,6 +14,8 @@ import (
 	"github.com/pacer-lb/pacer/internal/trust"
 )
 
+const logoutTimeout = 5 * time.Second
+
 // client is what the driver needs of iControl REST.
 type client interface {
 	List(ctx context.Context, kind icontrol.Kind, partition string) ([]icontrol.Object, error)
@@ -56,9 +58,10 @@ type driver struct {
 	// left holds the nodes and virtual addresses that pacer stopped using, and when.
 	left map[key]time.Time
 	// halted, if set, is why nothing may be written.
-	halted     *balancer.Refusal
-	roleRead   time.Time
-	save, sync chore
+	halted        *balancer.Refusal
+	partitionSeen map[string]time.Time
+	roleRead      time.Time
+	save, sync    chore
 }
 
 func (d *driver) Facts() balancer.Facts {
@@ -87,6 +90,7 @@ func (d *driver) Forget(name string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.claims.remove(name)
+	d.pair.accepted.Delete(name)
 	if len(d.claims.held[name]) == 0 {
 		delete(d.claims.held, name)
 		delete(d.stale, name)
@@ -104,8 +108,9 @@ func (d *driver) Check(name string) balancer.Report {
 	p.make()
 	report := p.report()
 	if len(report.Pending) > 0 && d.following() {
-		report.Err = d.awaitSync()
+		report.Err = d.awaitSync(w)
 	}
+	d.noteAccepted(report)
 	return report
 }
 
@@ -140,6 +145,9 @@ func (d *driver) Close(ctx context.Context, save bool) error {
 	if save {
 		err = d.runChores(ctx, true)
 	}
+	// A slow save must not use up the time for this.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), logoutTimeout)
+	defer cancel()
 	return errors.Join(err, d.client.Logout(ctx))
 }
 

@@ -89,6 +89,8 @@ func nodeOf(memberPath string) string {
 type model struct {
 	// domains holds the default route domain of each partition that could be read.
 	domains map[string]int
+	// unread are the partitions that could not.
+	unread  []string
 	objects map[key]icontrol.Object
 	// members are by pool, then by the member's path.
 	members map[string]map[string]member

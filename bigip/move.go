@@ -5,10 +5,13 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
+
+const gapRetry = time.Hour
 
 // swap moves, in one transaction, services that each wait for the next one's address.
 // Where the waiting does not come full circle, it ends by itself and nothing is done.
@@ -81,13 +84,14 @@ func (j *job) displace(ctx context.Context, p *planner, create step, refusal err
 }
 
 // breakThenMake runs deletions and creations that the device will not take as a transaction,
-// and undoes them if one is refused. That leaves a short gap, so each generation gets one try.
+// and undoes them if one is refused. That leaves a short gap, so the same settings are seldom tried again.
 func (j *job) breakThenMake(ctx context.Context, p *planner, steps []step) error {
-	if j.gapRefusal != nil {
-		return j.gapRefusal
-	}
 	undo := make([]step, len(steps))
 	j.mu.Lock()
+	if last := j.gap; last.refusal != nil && time.Since(last.at) < gapRetry {
+		j.mu.Unlock()
+		return last.refusal
+	}
 	for i, s := range steps {
 		if undo[i] = (step{action: balancer.Delete, key: s.key}); s.action == balancer.Delete {
 			undo[i] = p.restoration(s.key)
@@ -101,7 +105,9 @@ func (j *job) breakThenMake(ctx context.Context, p *planner, steps []step) error
 		} else if err == nil {
 			continue
 		}
-		j.gapRefusal = err
+		j.mu.Lock()
+		j.gap = gapTry{err, time.Now()}
+		j.mu.Unlock()
 		for _, back := range slices.Backward(undo[:i]) {
 			err = errors.Join(err, j.write(ctx, back))
 		}

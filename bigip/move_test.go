@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
 )
 
 func badProfile(s *spec) { s.Generated.Listener.TLS = &v1alpha1.TLS{Profile: "/Common/missing"} }
@@ -93,6 +94,7 @@ func TestANameIsHandedOverWithNoGap(t *testing.T) {
 			}
 		})
 		r.retire("web")
+		r.equal("woken", []string{"next"}, r.try("web").Wake)
 		r.settle()
 		r.equal("services", []string{"next"}, r.names())
 		r.atRest()
@@ -108,5 +110,38 @@ func TestTiesWithNoHistory(t *testing.T) {
 
 		r.want(with(service("d", "10.0.0.3", 80, 4), func(s *spec) { s.Generated.Name = "same" }))
 		r.refused(with(service("c", "10.0.0.2", 80, 3), func(s *spec) { s.Generated.Name = "same" }), v1alpha1.ReasonConflict, "service d also asks")
+	})
+}
+
+func TestTrafficMovesToANewPoolOnlyOnceItsMembersAreUp(t *testing.T) {
+	r := newRig(t, bigipsim.Quirks{})
+	r.apply(service("web", "10.0.0.1", 80, 1))
+	old := map[string][]int{"10.0.0.1:80": {1}}
+	for _, change := range []func(*spec){
+		func(s *spec) { s.MemberSets[0].Members[0].Unconfirmed = true },
+		func(s *spec) { s.MemberSets = nil },
+	} {
+		r.refused(with(service("web", "10.0.0.1", 81, 1), change), v1alpha1.ReasonProgressing, "the old listener serves")
+		r.equal("served", old, r.served())
+	}
+	r.apply(service("web", "10.0.0.1", 81, 1))
+	r.equal("served", map[string][]int{"10.0.0.1:81": {1}}, r.served())
+}
+
+func TestASlipInThePartitionRemovesNothing(t *testing.T) {
+	r := newRig(t, bigipsim.Quirks{})
+	r.apply(service("web", "10.0.0.1", 80, 1))
+	r.refused(with(service("web", "10.0.0.1", 80, 2), func(s *spec) { s.Generated.BigIP.Partition = "Mesos" }), v1alpha1.ReasonMisconfigured, "not Mesos")
+	r.equal("served", map[string][]int{"10.0.0.1:80": {2}}, r.served())
+}
+
+func TestAListenerKeepsTLSThatOnlyTheDeviceKnowsOf(t *testing.T) {
+	onEveryDevice(t, func(_ *testing.T, r *rig) {
+		r.apply(with(service("web", "10.0.0.1", 443, 1), func(s *spec) { s.Generated.Listener.TLS = &v1alpha1.TLS{Profile: "/Common/clientssl"} }))
+		for _, port := range []int32{443, 8443} {
+			r.apply(with(service("web", "10.0.0.1", port, 1), func(s *spec) { s.Source.KeepTLS = true }))
+			r.atRest()
+			r.equal("profiles", []string{"/Common/clientssl", "/Common/http", "/Common/tcp"}, r.device.Virtuals()[0].Profiles)
+		}
 	})
 }

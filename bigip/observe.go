@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	probeTimeout = 10 * time.Second
+	probeTimeout   = 10 * time.Second
+	partitionGrace = 10 * time.Minute
 	// verifyReaders leaves room under the client's limit for the reads of a change.
 	verifyReaders = 2
 )
@@ -88,6 +89,7 @@ func (d *driver) readAll(ctx context.Context) (*model, []string, error) {
 		return nil, nil, err
 	}
 	fresh := newModel(domains)
+	fresh.unread = slices.DeleteFunc(slices.Clone(d.config.Partitions), func(name string) bool { _, ok := domains[name]; return ok })
 	for _, read := range reads {
 		for _, obj := range read.items {
 			fresh.load(key{read.kind, obj.Common().FullPath}, obj)
@@ -105,18 +107,16 @@ func (d *driver) readPartitions(ctx context.Context) (domains map[string]int, pr
 			partition, err = d.client.Partition(ctx, name)
 		}
 		d.mu.Lock()
-		known := false
-		if d.model != nil {
-			_, known = d.model.domains[name]
-		}
+		known := time.Since(d.partitionSeen[name]) < partitionGrace
 		if err == nil {
+			d.partitionSeen[name] = time.Now()
 			domains[name], d.facts.Version = partition.DefaultRouteDomain, partition.Version
 		}
 		d.mu.Unlock()
 		switch {
 		case err == nil:
-		// A partition with objects cannot be deleted, so one that was there is more likely hidden by a restart.
-		case !icontrol.Refused(err) || (known && len(d.config.Partitions) == 1):
+		// A partition with objects cannot be deleted, so one that was there lately is more likely hidden by a restart.
+		case !icontrol.Refused(err) || known:
 			return nil, nil, err
 		default:
 			problems = append(problems, fmt.Sprintf("--partition %s cannot be used: %v", name, err))

@@ -119,6 +119,7 @@ func (p *planner) claim(k key) *balancer.Refusal {
 		return p.force(k, "%s belongs to the installation with owner id %s", k, m.owner)
 	case holder != nil && holder.Name != p.Name && (!marked || m.origin == holder.Origin || p.sameInstallation(m)):
 		if holder.keeps(k) {
+			p.blockedBy = holder.Name
 			return conflict("service %s holds %s", holder.Name, k)
 		}
 	case marked && !p.sameInstallation(m):
@@ -126,6 +127,8 @@ func (p *planner) claim(k key) *balancer.Refusal {
 	case marked && m.origin != v1alpha1.OriginDeclared:
 		// Its object may only be missing for a moment. If not, it is retired as an orphan and hands the name over.
 		return balancer.Refuse(v1alpha1.ReasonProgressing, "waiting for service %s to give up %s", m.service, k)
+	case marked && p.Origin != v1alpha1.OriginDeclared:
+		return p.force(k, "%s belongs to the hand-written service %s, which is not in the store", k, m.service)
 	case !marked && !legacy(obj) && !p.matches(k, p.desired):
 		return p.force(k, "%s exists, differs from what is wanted, and is not pacer's", k)
 	case !marked:

@@ -174,3 +174,45 @@ func TestMarkFormat(t *testing.T) {
 		t.Errorf("read %+v, wrote %s", got, want)
 	}
 }
+
+func TestAWhitelistHoldsFromTheMomentItIsSet(t *testing.T) {
+	for name, change := range map[string]func(*rig){
+		"retired": func(r *rig) { r.retire("a") },
+		"swapped": func(r *rig) { r.want(service("a", "10.0.0.2", 81, 1), service("b", "10.0.0.1", 80, 2)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, bigipsim.Quirks{})
+			r.apply(service("a", "10.0.0.1", 80, 1))
+			r.apply(service("b", "10.0.0.2", 81, 2))
+			r.admin("PATCH", "ltm/virtual/~mesos~a_80", `{"metadata":[{"name":"cccl-whitelist","value":"true"}]}`)
+			change(r)
+			r.try("b")
+			r.try("a")
+			_, kept := r.device.Virtual("/mesos/a_80")
+			r.equal("kept", true, kept)
+		})
+	}
+}
+
+func TestAnAppDoesNotTakeAHandWrittenServicesName(t *testing.T) {
+	r := newRig(t, bigipsim.Quirks{})
+	handWritten := with(service("db", "10.0.0.1", 80, 1), func(s *spec) { s.Declared, s.Generated, s.Source = s.Generated, nil, nil })
+	handWritten.Name = "hand"
+	r.apply(handWritten)
+	clear(r.objects)
+	r.restart()
+	r.refused(service("db", "10.0.0.9", 80, 7), v1alpha1.ReasonConflict, "hand-written service hand")
+}
+
+func TestAPartitionHiddenByARestartIsNotForgotten(t *testing.T) {
+	r := newRig(t, bigipsim.Quirks{})
+	r.apply(service("web", "10.0.0.1", 80, 1))
+	r.device.SetFault(func(req bigipsim.Request) bigipsim.Fault {
+		if strings.HasSuffix(req.Path, "partition/mesos") {
+			return bigipsim.FaultFalseNotFound
+		}
+		return bigipsim.NoFault
+	})
+	r.equal("the verify failed", true, r.driver.Verify(t.Context()) != nil)
+	r.apply(service("web", "10.0.0.1", 80, 2))
+}

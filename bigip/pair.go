@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +22,8 @@ var errPeerAway = errors.New("the peer is disconnected")
 type pair struct {
 	// behind is set by a standby that lacks changes, so that the active unit syncs even if it has made none since it started.
 	behind atomic.Bool
+	// accepted has the generation of each service that the active unit has in full. What it lacks too, no sync can bring.
+	accepted sync.Map
 }
 
 // following reports whether the unit gets its configuration by sync and must not be written. It needs mu.
@@ -28,13 +31,26 @@ func (d *driver) following() bool {
 	return d.config.SyncGroup != "" && d.facts.Role != v1alpha1.RoleActive
 }
 
-func (d *driver) awaitSync() *balancer.Refusal {
-	d.pair.behind.Store(true)
+// noteAccepted needs mu.
+func (d *driver) noteAccepted(report balancer.Report) {
+	switch {
+	case d.config.SyncGroup == "" || d.following():
+	case len(report.Pending) == 0:
+		d.pair.accepted.Store(report.Service.Name, report.Service.Generation)
+	default:
+		d.pair.accepted.Delete(report.Service.Name)
+	}
+}
+
+func (d *driver) awaitSync(w *want) *balancer.Refusal {
+	if generation, ok := d.pair.accepted.Load(w.Name); ok && generation == w.Generation {
+		d.pair.behind.Store(true)
+	}
 	return balancer.Refuse(v1alpha1.ReasonProgressing, "waiting for the active unit to sync the device group %s", d.config.SyncGroup)
 }
 
 // mayWrite returns the reason why this unit may not be written now, if there is one.
-func (d *driver) mayWrite(ctx context.Context) error {
+func (d *driver) mayWrite(ctx context.Context, w *want) error {
 	d.mu.Lock()
 	old := d.config.SyncGroup != "" && time.Since(d.roleRead) > roleMaxAge
 	d.mu.Unlock()
@@ -49,7 +65,7 @@ func (d *driver) mayWrite(ctx context.Context) error {
 	case d.halted != nil:
 		return d.halted
 	case d.following():
-		return d.awaitSync()
+		return d.awaitSync(w)
 	}
 	return nil
 }

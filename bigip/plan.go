@@ -63,6 +63,10 @@ type plan struct {
 	refusal *balancer.Refusal
 	// waitFor is the service that must leave the wanted address first.
 	waitFor string
+	// blockedBy is the service that holds the wanted name or address, leaving or not.
+	blockedBy string
+	// warming says that the listener waits for the members of its new pool.
+	warming bool
 	// owned is what the service owns now; forced says that some of it is only owned through --adopt.
 	owned  []key
 	forced bool
@@ -82,6 +86,15 @@ func (p *plan) changes() []balancer.Change {
 
 func (p *plan) empty() bool {
 	return !slices.ContainsFunc(p.steps[:], func(steps []step) bool { return len(steps) > 0 })
+}
+
+// atRisk returns the virtual servers and pools that the plan deletes or marks, or that wait to go.
+// They are read again first, as someone may have whitelisted them since the last verify.
+func (p *planner) atRisk() []key {
+	return slices.DeleteFunc(slices.Concat(p.ownedOf(icontrol.Virtuals), p.ownedOf(icontrol.Pools)), func(k key) bool {
+		marks := func(s step) bool { return s.key == k && s.mark != nil }
+		return p.keeps(k) && !p.warming && !slices.ContainsFunc(slices.Concat(p.steps[:]...), marks)
+	})
 }
 
 // options are the settings that planning depends on.
@@ -126,6 +139,12 @@ func (p *planner) make() *plan {
 		if _, ok := p.model.domains[p.desired.partition]; !ok {
 			blocked = balancer.Refuse(v1alpha1.ReasonMisconfigured, "the partition %s does not exist, or pacer's user may not read it", p.desired.partition)
 		}
+	}
+	if p.leaving && p.Placement != nil && slices.Contains(p.model.unread, p.Placement.Partition) {
+		blocked = balancer.Refuse(v1alpha1.ReasonMisconfigured, "the partition %s cannot be read", p.Placement.Partition)
+	}
+	if len(p.owned) > 0 {
+		p.refuse(p.misplaced)
 	}
 	p.refuse(blocked)
 	if !p.leaving {
@@ -217,7 +236,10 @@ func (p *planner) cleanUp() {
 }
 
 func (p *planner) wantedByOther(k key) bool {
-	return len(p.claims.rivals(p.claims.byKey[k], p.want)) > 0
+	return slices.ContainsFunc(p.claims.byKey[k], func(name string) bool {
+		other := p.claims.wants[name]
+		return name != p.Name && !other.Paused && (!other.refused || other.waitsOn == p.Name)
+	})
 }
 
 // inUse reports whether something will still refer to a pool or monitor once the plan has run.

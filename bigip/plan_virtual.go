@@ -33,6 +33,9 @@ func (p *planner) planVirtual() {
 		return
 	}
 	blocked := p.desired.unsafe
+	if blocked == nil && hasOld {
+		blocked = p.awaitNewPool()
+	}
 	if blocked == nil {
 		blocked = p.freeSocket()
 	}
@@ -42,6 +45,37 @@ func (p *planner) planVirtual() {
 		return
 	}
 	p.write(listenerPhase, p.desired.virtualKey(), p.diffVirtual(p.desired.virtualKey(), p.desired))
+}
+
+// awaitNewPool keeps traffic on an old pool until the new one has every member that is up there, and has checked them.
+func (p *planner) awaitNewPool() *balancer.Refusal {
+	next := p.desired.poolKey()
+	states := map[netip.AddrPort]v1alpha1.MemberState{}
+	for _, m := range p.model.members[next.path] {
+		states[m.at.addrPort()] = m.status()
+	}
+	wanted := map[netip.AddrPort]bool{}
+	for _, m := range p.Members {
+		if wanted[m.Address] = true; p.model.objects[next] == nil && joins(m) {
+			states[m.Address] = v1alpha1.MemberUp // It is judged again once the pool is made.
+		}
+	}
+	up, stillUp := 0, 0
+	for _, pool := range p.ownedOf(icontrol.Pools) {
+		for _, m := range p.model.members[pool.path] {
+			if at := m.at.addrPort(); pool != next && m.status() == v1alpha1.MemberUp && (wanted[at] || p.KeepMembers) {
+				up++
+				p.warming = p.warming || states[at] == "" || states[at] == v1alpha1.MemberChecking
+				if states[at] == v1alpha1.MemberUp {
+					stillUp++
+				}
+			}
+		}
+	}
+	if p.warming = p.warming || (up > 0 && stillUp == 0); !p.warming {
+		return nil
+	}
+	return balancer.Refuse(v1alpha1.ReasonProgressing, "the old listener serves until its members are up in %s too", next)
 }
 
 // freeSocket makes way for the wanted listener among the service's own old objects, or says who else is in the way.
@@ -86,6 +120,9 @@ func (p *planner) canUse(path string) bool {
 func (p *planner) moveAside(k key, wanted socket, otherPartition bool) *balancer.Refusal {
 	obj := p.model.objects[k]
 	holder := p.claims.wants[p.holderOf(k)]
+	if holder != nil && holder.Name != p.Name {
+		p.blockedBy = holder.Name
+	}
 	switch {
 	case p.owns(key{icontrol.IApps, obj.Common().AppService}): // An iApp cannot join a transaction; see displace.
 	case p.owns(k) && !whitelisted(obj):
@@ -94,7 +131,7 @@ func (p *planner) moveAside(k key, wanted socket, otherPartition bool) *balancer
 		}
 	case otherPartition:
 		return conflict("the address %s is used by %s in another partition", wanted.addr, k)
-	case holder == nil || holder.Name == p.Name:
+	case holder == nil || holder.Name == p.Name || (whitelisted(obj) && !holder.keeps(k)):
 		return conflict("%s is taken by %s", wanted.endpoint, k)
 	case holder.Paused || (!holder.leaving && (holder.desired == nil || p.staysOn(holder.desired, wanted))):
 		return conflict("%s is taken by service %s (%s)", wanted.endpoint, holder.Name, k)
@@ -116,6 +153,9 @@ func (p *planner) staysOn(d *desired, at socket) bool {
 func (p *planner) release() []step {
 	var steps []step
 	for i, k := range p.ownedOf(icontrol.Virtuals) {
+		if whitelisted(p.model.objects[k]) && !slices.Contains(p.keys, k) {
+			continue
+		}
 		if p.planned[k] == balancer.Delete || (!slices.Contains(p.keys, k) && !p.wantedByOther(k)) {
 			steps = append(steps, p.deletion(k))
 			continue
@@ -176,15 +216,28 @@ func (p *planner) diffVirtual(k key, want *desired) diff {
 		d.differs("state", "disabled", "enabled")
 	}
 	body.Enabled = fresh || have.Disabled
-	diffAttachments(&d, have, v)
+	diffAttachments(&d, have, v, p.keptProfiles(have, fresh))
 	if !whitelisted(have) {
 		diffRestrictions(&d, have, v)
 	}
 	return d
 }
 
-// diffAttachments covers profiles, iRules and persistence.
-func diffAttachments(d *diff, have *icontrol.Virtual, v *desiredVirtual) {
+// keptProfiles returns what may be the TLS of a listener whose label has become unusable. A read does not give a profile's type.
+func (p *planner) keptProfiles(have *icontrol.Virtual, fresh bool) []icontrol.Reference {
+	if !p.KeepTLS {
+		return nil
+	}
+	if old := p.ownedOf(icontrol.Virtuals); fresh && len(old) > 0 {
+		have = lookup[*icontrol.Virtual](p.model, old[0])
+	}
+	return slices.DeleteFunc(slices.Clone(have.ProfilesReference.Items), func(ref icontrol.Reference) bool {
+		return slices.Contains([]string{"/Common/http", "/Common/tcp", "/Common/udp", "/Common/fastL4"}, ref.Path())
+	})
+}
+
+// diffAttachments covers profiles, iRules and persistence. kept are profiles to have besides the wanted ones.
+func diffAttachments(d *diff, have *icontrol.Virtual, v *desiredVirtual, kept []icontrol.Reference) {
 	body := d.body.(*icontrol.Virtual)
 	existing := have.ProfilesReference.Items
 	if v.protocol == "udp" {
@@ -196,11 +249,11 @@ func diffAttachments(d *diff, have *icontrol.Virtual, v *desiredVirtual) {
 	}
 	profiles, rules := append([]icontrol.Reference{}, v.profiles...), v.rules
 	if whitelisted(have) && have.IPProtocol == v.protocol {
-		rules = union(rules, have.Rules)
-		for _, ref := range existing {
-			if !slices.Contains(paths(v.profiles), ref.Path()) {
-				profiles = append(profiles, ref)
-			}
+		rules, kept = union(rules, have.Rules), existing
+	}
+	for _, ref := range kept {
+		if !slices.Contains(paths(v.profiles), ref.Path()) {
+			profiles = append(profiles, ref)
 		}
 	}
 	if d.differs("profiles", list(paths(existing)), list(paths(profiles))) || body.IPProtocol != "" {

@@ -19,12 +19,13 @@ const (
 	saveQuiet, saveLimit = 2 * time.Second, time.Minute
 	syncQuiet, syncLimit = 200 * time.Millisecond, 2 * time.Second
 	choreRetry           = 2 * time.Second
-	refusedChoreRetry    = time.Minute
+	refusedChoreRetry    = 10 * time.Minute
 )
 
 // chore is work that follows changes, once for each batch of them.
 type chore struct {
 	first, last, notBefore time.Time
+	wait                   time.Duration
 	refusal                string
 }
 
@@ -46,9 +47,12 @@ func (c *chore) finish(started time.Time, err error) {
 	case icontrol.Refused(err):
 		c.refusal, c.notBefore = err.Error(), time.Now().Add(refusedChoreRetry)
 	case err != nil:
-		c.notBefore = time.Now().Add(choreRetry)
+		if c.wait = min(max(2*c.wait, choreRetry), refusedChoreRetry); errors.Is(err, errPeerAway) {
+			c.wait = choreRetry // Asking costs one read.
+		}
+		c.notBefore = time.Now().Add(c.wait)
 	case c.last.After(started):
-		c.first, c.refusal = started, ""
+		c.first, c.refusal, c.wait = started, "", 0
 	default:
 		*c = chore{}
 	}

@@ -2,8 +2,11 @@ package bigip
 
 import (
 	"net/netip"
+	"reflect"
 	"slices"
+	"time"
 
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
@@ -16,12 +19,21 @@ type want struct {
 	// leaving says that the service is absent, or has moved to another balancer.
 	leaving bool
 	keys    []key
+	// misplaced is set when the settings name a partition that pacer does not manage.
+	misplaced *balancer.Refusal
 
 	// refused services lose ties, so that one that cannot work blocks no other.
 	refused bool
-	// gapRefusal is how this generation's one try at replacing a listener without a transaction failed.
-	gapRefusal  error
+	// waitsOn is the service that holds the name or address that this one wants.
+	waitsOn     string
+	gap         gapTry
 	connections map[endpoint]int64
+}
+
+// gapTry is how and when a try at replacing a listener without a transaction failed.
+type gapTry struct {
+	refusal error
+	at      time.Time
 }
 
 // claims knows which service wants, and which holds, each name and address.
@@ -29,6 +41,7 @@ type claims struct {
 	wants     map[string]*want
 	byKey     index[key, string]
 	byAddress index[netip.AddrPort, string]
+	waiters   index[string, string]
 	// held lists what each service owned at its last Apply. It is all that protects an adopted object until it is marked.
 	held   map[string][]key
 	holder map[key]string
@@ -37,7 +50,7 @@ type claims struct {
 func newClaims() *claims {
 	return &claims{
 		wants: map[string]*want{}, byKey: index[key, string]{}, byAddress: index[netip.AddrPort, string]{},
-		held: map[string][]key{}, holder: map[key]string{},
+		held: map[string][]key{}, holder: map[key]string{}, waiters: index[string, string]{},
 	}
 }
 
@@ -46,10 +59,13 @@ func newWant(svc *balancer.Service, partitions []string) *want {
 	if svc.Absent || svc.Settings == nil {
 		return w
 	}
-	if d := desire(svc.Settings, svc.Weighted); d != nil && slices.Contains(partitions, d.partition) {
-		w.desired, w.keys = d, d.keys()
-	} else {
+	switch d := desire(svc.Settings, svc.Weighted); {
+	case d == nil:
 		w.leaving = true
+	case slices.Contains(partitions, d.partition):
+		w.desired, w.keys = d, d.keys()
+	default: // A slip in the partition's name must not remove what is serving.
+		w.misplaced = balancer.Refuse(v1alpha1.ReasonMisconfigured, "pacer manages the partitions %s, not %s", list(partitions), d.partition)
 	}
 	return w
 }
@@ -60,6 +76,9 @@ func (w *want) keeps(k key) bool {
 }
 
 func (c *claims) add(w *want) {
+	if old := c.wants[w.Name]; old != nil && reflect.DeepEqual(old.Settings, w.Settings) {
+		w.gap = old.gap
+	}
 	c.remove(w.Name)
 	c.wants[w.Name] = w
 	c.reindex(w, true)
@@ -80,6 +99,7 @@ func (c *claims) add(w *want) {
 func (c *claims) remove(name string) {
 	if w := c.wants[name]; w != nil {
 		c.reindex(w, false)
+		c.block(w, "")
 		delete(c.wants, name)
 	}
 }
@@ -92,6 +112,12 @@ func (c *claims) reindex(w *want, present bool) {
 		at, _ := parseIP(w.desired.virtual.address, 0)
 		c.byAddress.set(netip.AddrPortFrom(at.addr, w.desired.virtual.port), w.Name, present)
 	}
+}
+
+func (c *claims) block(w *want, by string) {
+	c.waiters.set(w.waitsOn, w.Name, false)
+	w.waitsOn = by
+	c.waiters.set(by, w.Name, by != "" && c.wants[w.Name] == w)
 }
 
 func (c *claims) hold(name string, keys []key) {

@@ -119,6 +119,11 @@ type Source struct {
 	// RequireApproval keeps generated from being applied: only declared settings reach a device.
 	// +optional
 	RequireApproval bool `json:"requireApproval,omitempty"`
+
+	// KeepTLS says that the TLS label cannot be used and generated has no TLS from before,
+	// so a listener that already serves TLS must keep it.
+	// +optional
+	KeepTLS bool `json:"keepTLS,omitempty"`
 }
 
 // MemberSet is the members that come from one source.

@@ -1105,6 +1105,11 @@ spec:
                       group whose apps feed the service.
                     maxLength: 1024
                     type: string
+                  keepTLS:
+                    description: |-
+                      KeepTLS says that the TLS label cannot be used and generated has no TLS from before,
+                      so a listener that already serves TLS must keep it.
+                    type: boolean
                   marathon:
                     description: Marathon is the framework id of the Marathon that
                       runs the app.

@@ -15,6 +15,7 @@ import (
 const (
 	reasonAppNotFound = "AppNotFound"
 	reasonOutOfScope  = "OutOfScope"
+	reasonUnlabelled  = "Unlabelled"
 	reasonTLSKept     = "TLSKept"
 )
 
@@ -65,21 +66,36 @@ func decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts
 		// The app that vanished may be the one whose labels count.
 		spec.Generated = stored.Spec.Generated.DeepCopy()
 	}
+	if unwanted && !lostApp && len(f.group(spec.Source.Group).apps) > 0 && pinned(stored, f) {
+		// Labels do not decide here, so taking them off a running app must not take its traffic away.
+		if unwanted = false; spec.Declared != nil {
+			spec.Generated = nil
+		}
+		if !namesMembers(spec) {
+			d.report(reasonUnlabelled, false, "the labels of %q no longer ask for this service, but it goes on serving; set spec.state to Absent to retire it", spec.Source.Group)
+		}
+	}
 	if unwanted {
 		if service := (item{service: stored.Name}); f.approved(service) || f.gaveUp(spec, lostApp) {
-			return retire(stored, m, f)
+			return retire(stored, m)
 		} else if spec.Declared == nil || spec.Generated != nil {
 			d.losses = append(d.losses, loss{item: service, kind: lostService, key: spec.Source.Group, apps: appsOf(spec)})
 		} else if len(m.losses) == 0 {
-			return retire(stored, m, f) // It was retired before, and nothing is left to lose.
+			return retire(stored, m) // It was retired before, and nothing is left to lose.
 		}
 	}
 	d.takeMembers(m)
 	return d
 }
 
+// pinned reports whether the service's settings on a device are people's to change, not the labels'.
+func pinned(stored *v1alpha1.LoadBalancerService, f *facts) bool {
+	placed := slices.ContainsFunc(stored.Status.Devices, func(d v1alpha1.DeviceStatus) bool { return d.Placement != nil })
+	return stored.Spec.Declared != nil || (f.opts.RequireApproval && placed)
+}
+
 // retire ends the generated part of a service.
-func retire(stored *v1alpha1.LoadBalancerService, m *merge, f *facts) decision {
+func retire(stored *v1alpha1.LoadBalancerService, m *merge) decision {
 	d := decision{spec: *stored.Spec.DeepCopy()}
 	if d.spec.Declared == nil {
 		d.spec.State = v1alpha1.StateAbsent
@@ -97,17 +113,15 @@ func retire(stored *v1alpha1.LoadBalancerService, m *merge, f *facts) decision {
 	}
 	d.spec.Drain = m.drain
 	d.losses = slices.DeleteFunc(m.losses, func(l loss) bool { return l.kind != lostDrain })
-	if group := d.spec.Source.Group; len(f.group(group).apps) == 0 {
-		d.report(reasonAppNotFound, false, "Marathon has no %q, so it gives no members; delete the object to retire the service", group)
-	} else {
-		d.report(reasonAppNotFound, false, "the labels of %q no longer ask for this service, so it gives no members; set membersFrom in spec.declared to take them anyway", group)
-	}
+	d.report(reasonAppNotFound, false, "Marathon has no %q, so it gives no members; delete the object to retire the service", d.spec.Source.Group)
 	return d
 }
 
 func (d *decision) takeSettings(want *labels.Service, f *facts) {
 	spec := &d.spec
+	keepTLS := spec.Source != nil && spec.Source.KeepTLS
 	spec.Source = &v1alpha1.Source{
+		KeepTLS:  keepTLS,
 		Marathon: f.framework, Group: want.Group, PortIndex: int32(want.PortIndex), RequireApproval: f.opts.RequireApproval,
 	}
 	d.problems = slices.Clone(want.Problems)
@@ -122,6 +136,8 @@ func (d *decision) takeSettings(want *labels.Service, f *facts) {
 			d.report(reasonTLSKept, true, "the TLS label cannot be used, so the listener keeps %q until it is fixed",
 				cmp.Or(string(kept.Profile), kept.CertificateFile))
 		}
+		// With no record of its own, as on an empty store, only the device knows whether there is TLS to keep.
+		spec.Source.KeepTLS = want.TLSUnusable && spec.Generated.Listener != nil && spec.Generated.Listener.TLS == nil
 	}
 	if spec.Declared != nil {
 		// The labels do not reach the device, so their faults block nothing. The member limit does.
@@ -177,8 +193,10 @@ func (f *facts) unreadable(spec *v1alpha1.LoadBalancerServiceSpec) bool {
 // gaveUp reports whether a service that nothing asks for may go without the guard's approval.
 func (f *facts) gaveUp(spec *v1alpha1.LoadBalancerServiceSpec, lostApp bool) bool {
 	key := spec.Source.Group
-	if len(f.group(key).apps) > 0 {
-		return !lostApp
+	if present := f.group(key).apps; len(present) > 0 {
+		// A reply that has lost its labels looks the same as an edit, except that nobody announced it.
+		return !lostApp && (slices.ContainsFunc(present, func(app *marathon.App) bool { return f.cache.AppChanged(app.ID) }) ||
+			slices.ContainsFunc(appsOf(spec), f.cache.AppEnded))
 	}
 	if f.foreign(spec) {
 		return false

@@ -90,6 +90,12 @@ func drain(tasks ...string) func(*service) {
 func TestDecide(t *testing.T) {
 	unhealthy := func(a *marathon.App) { a.Tasks[1].HealthCheckResults[0].Alive = new(false) }
 	unlabelled := func(a *marathon.App) { a.Labels = map[string]string{} }
+	wantsOne := func(a *marathon.App) { a.Instances = 1 }
+	noSuchHost := func(a *marathon.App) {
+		for i := range a.Tasks {
+			a.Tasks[i].HostAddr = netip.Addr{}
+		}
+	}
 	lookupFails := func(a *marathon.App) {
 		for i := range a.Tasks {
 			a.Tasks[i].HostAddr, a.Tasks[i].HostUnknown = netip.Addr{}, true
@@ -123,7 +129,17 @@ func TestDecide(t *testing.T) {
 		"an announced app is retired": {ended: []string{"/a"}, want: outcome{Members: "t1 t2", Port: 80, Absent: true}},
 		"an approved app is retired":  {approved: []string{"service"}, want: outcome{Members: "t1 t2", Port: 80, Absent: true}},
 		"an unlabelled app is retired": {
-			now: apps{with(web("/a", 1, 2), unlabelled)}, want: outcome{Members: "t1 t2", Port: 80, Absent: true}},
+			now: apps{with(web("/a", 1, 2), unlabelled)}, ended: []string{"changed /a"}, want: outcome{Members: "t1 t2", Port: 80, Absent: true}},
+		"labels that vanish unannounced wait for the guard": {
+			now: apps{with(web("/a", 1, 2), unlabelled)}, want: outcome{Members: "t1 t2", Port: 80, Lost: "service"}},
+		"a declared service outlives its labels": {
+			edit: declare, now: apps{with(web("/a", 1, 2, 3), unlabelled)}, ended: []string{"changed /a"}, want: outcome{Members: "t1 t2 t3", Problems: "Unlabelled"}},
+		"a host that no longer resolves keeps its address": {now: apps{with(web("/a", 1, 2), noSuchHost)}, want: outcome{Members: "t1 t2", Port: 80}},
+		"an empty store and no address sweep no device": {
+			before: apps{with(web("/a", 1), noSuchHost)}, now: apps{with(web("/a", 1), noSuchHost)}, want: outcome{Members: "...", Port: 80, LeftOut: "t1:NoAddress"}},
+		"an empty store and no tasks sweep no device": {
+			before: apps{with(web("/a"), wantsOne)}, now: apps{with(web("/a"), wantsOne)}, want: outcome{Members: "...", Port: 80}},
+		"the last task of a known app leaves": {now: apps{with(web("/a"), wantsOne)}, ended: []string{"t1", "t2"}, want: outcome{Port: 80}},
 		"another Marathon's word counts for nothing": {
 			edit: func(s *service) { s.Spec.Source.Marathon = "other" }, ended: []string{"/a"},
 			want: outcome{Members: "t1 t2", Port: 80, Lost: "service t1 t2"}},
@@ -253,5 +269,28 @@ func TestDecideAtTheLimit(t *testing.T) {
 				t.Errorf("%d tasks listed of %d left out", len(status.LeftOut), status.LeftOutCount)
 			}
 		})
+	}
+}
+
+func TestTakingLabelsOffNeedsApprovalToo(t *testing.T) {
+	svc, opts := newService("/a"), testOptions
+	opts.RequireApproval = true
+	step(svc, "/a", opts, apps{web("/a", 1)}, nil, nil)
+	svc.Status.Devices = []v1alpha1.DeviceStatus{{Placement: &v1alpha1.Placement{}}}
+	got := brief(step(svc, "/a", opts, apps{labelled(web("/a", 1, 2), "F5_PARTITION", "typo")}, []string{"changed /a"}, nil))
+	if want := (outcome{Members: "t1 t2", Port: 80, Problems: "Unlabelled"}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestAnEmptyStoreLeavesUnusableTLSToTheDevice(t *testing.T) {
+	svc := newService("/a")
+	for _, c := range []struct {
+		profile string
+		keep    bool
+	}{{"site", true}, {"Common/site", false}} {
+		if step(svc, "/a", testOptions, apps{labelled(web("/a", 1), "F5_0_SSL_PROFILE", c.profile)}, nil, nil); svc.Spec.Source.KeepTLS != c.keep {
+			t.Errorf("%s: keepTLS = %t", c.profile, !c.keep)
+		}
 	}
 }

@@ -200,6 +200,8 @@ func (s *fakeSource) TaskEnded(id string) (ended bool) {
 
 func (s *fakeSource) AppEnded(id marathon.AppID) bool { return s.TaskEnded(string(id)) }
 
+func (s *fakeSource) AppChanged(id marathon.AppID) bool { return s.TaskEnded("changed " + string(id)) }
+
 func (s *fakeSource) GroupEnded(key string) bool {
 	apps, _ := s.Group(key)
 	return len(apps) == 0 && s.TaskEnded(key)

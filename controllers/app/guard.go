@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,10 +19,11 @@ import (
 
 const (
 	// settleTime lets an event catch up with the read that showed its effect.
-	settleTime    = 250 * time.Millisecond
-	maxGuardRetry = 15 * time.Second
-	readTimeout   = time.Minute
-	maxExamples   = 20
+	settleTime      = 250 * time.Millisecond
+	maxGuardRetry   = 15 * time.Second
+	readTimeout     = time.Minute
+	confirmPatience = time.Minute
+	maxExamples     = 20
 )
 
 // removalGuard rules on losses, away from the reconciler's one worker.
@@ -31,6 +33,8 @@ type removalGuard struct {
 	hold *v1alpha1.Hold
 	// covered is what hold.ID names. It is unknown for a hold from before a restart.
 	covered []loss
+	// failingSince is when second reads began to fail.
+	failingSince time.Time
 }
 
 // Start runs the guard until ctx ends.
@@ -117,7 +121,18 @@ func (g *removalGuard) pass(ctx context.Context) error {
 		g.keepHold(ctx, c)
 		return unread
 	}
-	return g.confirm(ctx, c)
+	if err := g.confirm(ctx, c); err == nil {
+		g.failingSince = time.Time{}
+		return nil
+	} else if g.failingSince = cmp.Or(g.failingSince, time.Now()); g.source.Health().LastListing.Sub(g.failingSince) < confirmPatience {
+		return err
+	}
+	// Listings work but the app cannot be read, as when a permission is missing. Only a person can say which is right.
+	g.failingSince = time.Time{}
+	if c, err = g.look(ctx); err == nil {
+		g.keepHold(ctx, c)
+	}
+	return err
 }
 
 // look takes a census and brings the ledger in line with it.

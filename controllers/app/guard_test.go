@@ -219,3 +219,14 @@ func TestTheCensusIsAheadOfTheReconciler(t *testing.T) {
 		t.Errorf("with nothing stored: %d losses of %d services and %d members; want 10 of 100 and 180", len(c.losses), c.services, c.members)
 	}
 }
+
+func TestAnAppThatCannotBeReadAgainEndsUpHeld(t *testing.T) {
+	scenario(t, fleet(20), func(w *world) {
+		w.src.locked(func() { w.src.readErr = marathon.ErrNoHost })
+		for range 2 * confirmPatience / (5 * time.Second) {
+			w.src.become(fleet(19)...)
+			w.settle()
+		}
+		w.equal("held", w.service("/app19").Status.Source.Held, true)
+	})
+}

@@ -168,11 +168,23 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 		}
 		if app := m.app(m.key, marathon.AppID(set.Name)); app != nil && !set.Incomplete {
 			set.Incomplete = slices.ContainsFunc(app.Tasks, func(task marathon.Task) bool {
-				return m.left[task.ID] == labels.ReasonHostUnknown && !placed[task.ID]
-			})
+				// One name that does not resolve is that agent's trouble. When none does, it is more likely the resolver's.
+				reason := m.left[task.ID]
+				return !placed[task.ID] && (reason == labels.ReasonHostUnknown || (reason == labels.ReasonNoAddress && len(set.Members) == 0))
+			}) || (len(app.Tasks) == 0 && app.Instances > 0 && neverListed(stored, set.Name))
 		}
 	}
 	m.leftOut = slices.DeleteFunc(m.leftOut, func(task v1alpha1.LeftOutTask) bool { return serving[task.TaskID] })
+}
+
+// neverListed reports whether the store has yet to hold an app's tasks. The guard then has nothing
+// to compare a reply with, so one that shows no tasks must not empty a pool that the device already has.
+func neverListed(stored []v1alpha1.MemberSet, name string) bool {
+	i := slices.IndexFunc(stored, func(set v1alpha1.MemberSet) bool { return set.Name == name })
+	if i < 0 {
+		return !slices.ContainsFunc(stored, isAppSet)
+	}
+	return stored[i].Incomplete && len(stored[i].Members) == 0
 }
 
 // stays decides on a stored member that Marathon does not show as one now. app is nil if it is missing.
@@ -184,7 +196,7 @@ func (m *merge) stays(member v1alpha1.Member, id marathon.AppID, app *marathon.A
 	case m.listed[member.TaskID]:
 		// With no apps, the task is listed elsewhere: a slip in membersFrom must not empty the pool.
 		reason := m.left[member.TaskID]
-		return reason == labels.ReasonHostUnknown || reason == labels.ReasonTooManyMembers || m.noApps
+		return reason == labels.ReasonHostUnknown || reason == labels.ReasonNoAddress || reason == labels.ReasonTooManyMembers || m.noApps
 	case m.stored.Spec.State == v1alpha1.StateAbsent, m.approved(task), m.cache.TaskEnded(member.TaskID):
 		return false
 	case app == nil && !m.foreign(&m.stored.Spec) && m.cache.AppEnded(id):

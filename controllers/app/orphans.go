@@ -9,12 +9,16 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 // orphans returns, by service name, the group of each listed orphan that came from this
 // Marathon and is in scope. A key that is not empty limits them to that group.
 func (f *facts) orphans(balancers []v1alpha1.LoadBalancer, key string) map[string]string {
 	groups := map[string]string{}
+	if marathon.Guessed(f.framework) {
+		return groups // They could be another cluster's, so they wait for pacer release.
+	}
 	for i := range balancers {
 		for _, orphan := range balancers[i].Status.Orphans {
 			if (key == "" || orphan.Group == key) && orphan.Group != "" && orphan.Origin == f.framework && f.opts.Labels.InScope(orphan.Group) {

@@ -43,6 +43,7 @@ const (
 type Cache interface {
 	Group(key string) (apps []*marathon.App, synced bool)
 	AppEnded(id marathon.AppID) bool
+	AppChanged(id marathon.AppID) bool
 	TaskEnded(taskID string) bool
 	GroupEnded(key string) bool
 	FrameworkID() string

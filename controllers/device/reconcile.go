@@ -90,6 +90,7 @@ func (l *loop) reconcileMissing(ctx context.Context, name string, state state) r
 
 func (l *loop) apply(ctx context.Context, name, why string) balancer.Report {
 	report := l.driver.Apply(ctx, name, why)
+	l.enqueue(priorityChange, report.Wake...)
 	if len(report.Made) > 0 {
 		log.FromContext(ctx).Info("Changed the device", "changes", describe(report.Made, 5), "why", why)
 		changes.WithLabelValues(l.name).Add(float64(len(report.Made)))

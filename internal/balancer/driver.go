@@ -78,6 +78,8 @@ type Report struct {
 	// Unsettled says that members are being checked, and Draining that connections are
 	// being counted. Another Apply reads them again.
 	Unsettled, Draining bool
+	// Wake names services that were waiting for this one's name or address, and should be applied now.
+	Wake []string
 }
 
 // Refusal is an error with a reason that is fit for a condition.

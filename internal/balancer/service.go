@@ -29,6 +29,9 @@ type Service struct {
 	// Proposed are settings that wait for approval. They only help to find the service on the device.
 	Proposed *v1alpha1.Settings
 
+	// KeepTLS says that Settings lack TLS only because its label is unusable.
+	KeepTLS bool
+
 	// Members are sorted, and each address and port comes once.
 	Members []Member
 	// KeepMembers says that Members may be incomplete, so none may leave the device.
@@ -67,6 +70,7 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 	}
 	if spec.Source != nil {
 		svc.Origin, svc.Group, svc.PortIndex = spec.Source.Marathon, spec.Source.Group, spec.Source.PortIndex
+		svc.KeepTLS = spec.Source.KeepTLS && spec.Declared == nil
 	}
 	if report := obj.Status.Device(device); report != nil {
 		svc.Placement = report.Placement

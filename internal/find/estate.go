@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -15,6 +16,7 @@ import (
 type Estate struct {
 	Services  []v1alpha1.LoadBalancerService
 	Balancers []v1alpha1.LoadBalancer
+	Rollouts  []v1alpha1.Rollout
 }
 
 // Read lists the estate.
@@ -26,6 +28,11 @@ func Read(ctx context.Context, store *objects.Client) (*Estate, error) {
 	case err != nil:
 		return nil, fmt.Errorf("list services: %w", err)
 	}
+	var rollouts v1alpha1.RolloutList
+	// A role made for on-call work may leave Rollouts out.
+	if err := store.List(ctx, &rollouts, client.InNamespace(store.Namespace)); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("list rollouts: %w", err)
+	}
 	balancers, err := store.Balancers(ctx)
-	return &Estate{Services: services.Items, Balancers: balancers}, err
+	return &Estate{Services: services.Items, Balancers: balancers, Rollouts: rollouts.Items}, err
 }

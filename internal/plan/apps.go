@@ -10,16 +10,15 @@ import (
 
 // ReadMarathon fills in the apps and the framework id. Set Stored and Labels first.
 func (in *Input) ReadMarathon(ctx context.Context, client *marathon.Client) error {
-	info, err := client.Info(ctx)
-	if err != nil {
-		return fmt.Errorf("read Marathon's framework id: %w", err)
-	}
 	apps, err := client.Apps(ctx)
 	if err != nil {
 		return fmt.Errorf("list apps: %w", err)
 	}
 	in.TakeApps(ctx, apps)
-	in.Framework = info.FrameworkID
+	// As in the operator, a user who may not read this can still go on.
+	if info, err := client.Info(ctx); err == nil {
+		in.Framework = info.FrameworkID
+	}
 	for _, app := range in.Apps {
 		app.OldVersions = map[string]*marathon.App{}
 		for _, version := range app.NeededVersions() {

@@ -2,13 +2,13 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/internal/oncall"
 	"github.com/pacer-lb/pacer/sources/marathon"
@@ -17,7 +17,6 @@ import (
 // wanted is the store as the app reconciler would leave it once every removal had gone ahead.
 type wanted struct {
 	*Input
-	groups   map[string][]*marathon.App
 	objects  map[string]*v1alpha1.LoadBalancerService
 	problems []Problem
 
@@ -28,148 +27,68 @@ type wanted struct {
 }
 
 func want(in *Input) *wanted {
-	w := &wanted{Input: in, groups: map[string][]*marathon.App{}, objects: map[string]*v1alpha1.LoadBalancerService{}, lost: map[string]bool{}}
-	for _, app := range in.Apps {
-		w.groups[labels.Group(app)] = append(w.groups[labels.Group(app)], app)
-	}
+	w := &wanted{Input: in, objects: map[string]*v1alpha1.LoadBalancerService{}, lost: map[string]bool{}}
+	stored := map[string]*v1alpha1.LoadBalancerService{}
 	for i := range in.Stored.Services {
-		w.objects[in.Stored.Services[i].Name] = in.Stored.Services[i].DeepCopy()
+		stored[in.Stored.Services[i].Name] = &in.Stored.Services[i]
 	}
 	if in.NoMarathon {
+		w.objects = stored
 		return w
 	}
-	asked := map[string]*labels.Service{}
-	for _, apps := range w.groups {
-		for _, s := range labels.Services(apps, in.Labels) {
-			asked[s.Name] = &s
-			if w.objects[s.Name] == nil {
-				w.objects[s.Name] = &v1alpha1.LoadBalancerService{}
-				w.objects[s.Name].Name = s.Name
-			}
-		}
+	definitions := map[string]bool{}
+	for _, a := range in.Apps {
+		definitions[string(a.ID)] = a.Tasks == nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(w.objects)) {
-		w.update(w.objects[name], asked[name])
+	snapshot := app.Snapshot{Apps: in.Apps, Framework: in.Framework, Services: in.Stored.Services, Rollouts: in.Stored.Rollouts}
+	for _, out := range app.Preview(snapshot, app.Options{Labels: in.Labels, RequireApproval: in.RequireApproval}) {
+		obj, spec := out.Object, &out.Object.Spec
+		w.objects[obj.Name] = obj
+		out.LostMembers -= keepMembers(spec, stored[obj.Name], definitions)
+		w.count(out)
+		for _, problem := range out.Problems {
+			w.problems = append(w.problems, problemOf(obj, problem.Reason, problem.Message))
+		}
+		if in.RequireApproval && spec.State != v1alpha1.StateAbsent && spec.Generated != nil && !equality.Semantic.DeepEqual(spec.Generated, spec.Declared) {
+			w.problems = append(w.problems, problemOf(obj, v1alpha1.ReasonAwaitingApproval, "the labels ask for settings that are not approved, so they are not in this plan; see pacer diff"))
+		}
 	}
 	return w
 }
 
-// update brings one object in line with the apps. asked is nil if no app's labels ask for it.
-func (w *wanted) update(obj *v1alpha1.LoadBalancerService, asked *labels.Service) {
-	spec := &obj.Spec
-	if spec.State == v1alpha1.StateAbsent && (asked == nil || spec.Declared != nil) {
-		return
-	}
-	spec.State = ""
-	switch {
-	case asked != nil:
-		w.takeSettings(obj, asked)
-	case spec.Source == nil:
-	case !w.serves(spec):
-		if spec.Declared == nil {
-			delete(w.objects, obj.Name)
-			return
+// keepMembers leaves alone the members of app definitions, which have no list of tasks and not a list of none. It returns how many.
+func keepMembers(spec *v1alpha1.LoadBalancerServiceSpec, stored *v1alpha1.LoadBalancerService, definitions map[string]bool) (kept int) {
+	before := cmp.Or(stored, &v1alpha1.LoadBalancerService{}).Spec.MemberSets
+	for i, set := range spec.MemberSets {
+		if !definitions[set.Name] || spec.State == v1alpha1.StateAbsent {
+			continue
 		}
-	case !w.unreadable(spec.Source.Group):
-		w.retire(obj)
-		return
-	}
-	w.takeMembers(obj, asked)
-}
-
-func (w *wanted) takeSettings(obj *v1alpha1.LoadBalancerService, asked *labels.Service) {
-	spec := &obj.Spec
-	spec.Source = &v1alpha1.Source{Marathon: w.Framework, Group: asked.Group, PortIndex: int32(asked.PortIndex), RequireApproval: w.RequireApproval}
-	for _, problem := range asked.Problems {
-		w.problems = append(w.problems, problemOf(obj, problem.Reason, problem.Message))
-	}
-	if asked.Settings != nil {
-		last := spec.Generated
-		spec.Generated = asked.Settings
-		if listener := spec.Generated.Listener; asked.TLSUnusable && listener != nil && last != nil && last.Listener != nil {
-			listener.TLS = cmp.Or(last.Listener.TLS, listener.TLS)
+		spec.MemberSets[i].Incomplete = true
+		if j := slices.IndexFunc(before, func(old v1alpha1.MemberSet) bool { return old.Name == set.Name }); j >= 0 {
+			spec.MemberSets[i] = before[j]
+			kept += len(before[j].Members)
 		}
 	}
-	if w.RequireApproval && spec.Generated != nil && !equality.Semantic.DeepEqual(spec.Generated, spec.Declared) {
-		w.problems = append(w.problems, problemOf(obj, v1alpha1.ReasonAwaitingApproval, "the labels ask for settings that are not approved, so they are not in this plan; see pacer diff"))
-	}
+	return kept
 }
 
-// retire removes a generated service. One with declared settings stays, and loses its app's members.
-func (w *wanted) retire(obj *v1alpha1.LoadBalancerService) {
-	spec := &obj.Spec
-	if len(w.groups[spec.Source.Group]) == 0 && (spec.Declared == nil || spec.Generated != nil) {
-		w.lost[obj.Name] = true
+// count adds a service to the estate that the removal guard would judge.
+func (w *wanted) count(out app.Outcome) {
+	spec := &out.Object.Spec
+	w.lost[out.Object.Name] = out.LostService || out.LostMembers > 0
+	w.lostMembers += out.LostMembers
+	w.members += out.LostMembers
+	if out.LostService {
 		w.lostServices++
 	}
-	w.takeMembers(obj, nil)
-	spec.Generated = nil
-	if spec.Declared == nil {
-		spec.State = v1alpha1.StateAbsent
-		return
+	if spec.MembersFrom() != nil && (spec.State != v1alpha1.StateAbsent || out.LostService) {
+		w.services++
 	}
-	for i := range spec.MemberSets {
-		if set := &spec.MemberSets[i]; fromApp(*set) && spec.Declared.MembersFrom == nil {
-			set.Members, set.Incomplete = nil, false
+	for _, set := range spec.MemberSets {
+		if strings.HasPrefix(set.Name, "/") && spec.State != v1alpha1.StateAbsent {
+			w.members += len(set.Members)
 		}
 	}
-}
-
-func (w *wanted) takeMembers(obj *v1alpha1.LoadBalancerService, asked *labels.Service) {
-	spec := &obj.Spec
-	stored := map[string]v1alpha1.MemberSet{}
-	spec.MemberSets = slices.DeleteFunc(spec.MemberSets, func(set v1alpha1.MemberSet) bool {
-		if fromApp(set) {
-			stored[set.Name] = set
-		}
-		return fromApp(set)
-	})
-	from := spec.MembersFrom()
-	if from == nil {
-		return
-	}
-	apps := w.groups[from.App]
-	sets, _ := labels.Members(apps, int(from.PortIndex), w.Labels)
-	if settings := spec.Settings(); asked != nil && (settings == nil || settings.MembersFrom == nil) {
-		sets = asked.MemberSets
-	}
-	w.services++
-	for _, set := range sets {
-		app := apps[slices.IndexFunc(apps, func(app *marathon.App) bool { return string(app.ID) == set.Name })]
-		spec.MemberSets = append(spec.MemberSets, w.follow(obj.Name, stored[set.Name], set, app))
-		delete(stored, set.Name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(stored)) {
-		spec.MemberSets = append(spec.MemberSets, w.follow(obj.Name, stored[name], v1alpha1.MemberSet{Name: name}, &marathon.App{Tasks: []marathon.Task{}}))
-	}
-}
-
-// follow gives a set its stored weight and health verdicts, and counts the tasks that vanished.
-func (w *wanted) follow(service string, before, now v1alpha1.MemberSet, app *marathon.App) v1alpha1.MemberSet {
-	now.Weight = before.Weight
-	// An app definition has no list of tasks, which is not a list of none.
-	if app.Tasks == nil || app.Err != nil {
-		now.Members, now.Incomplete = before.Members, before.Name == "" || before.Incomplete
-		w.members += len(now.Members)
-		return now
-	}
-	listed, confirmed := map[string]bool{}, map[string]bool{}
-	for i := range app.Tasks {
-		listed[app.Tasks[i].ID] = true
-	}
-	for _, member := range before.Members {
-		confirmed[member.TaskID] = !member.Unconfirmed
-		if !listed[member.TaskID] {
-			w.lost[service] = true
-			w.lostMembers++
-			w.members++
-		}
-	}
-	for i := range now.Members {
-		now.Members[i].Unconfirmed = now.Members[i].Unconfirmed && !confirmed[now.Members[i].TaskID]
-	}
-	w.members += len(now.Members)
-	return now
 }
 
 // retireOrphan adds the tombstone that the operator would make, if it would make one.
@@ -190,15 +109,6 @@ func (w *wanted) held() bool {
 		slices.ContainsFunc(w.Stored.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Status.Hold(v1alpha1.HoldMarathon) != nil })
 }
 
-// serves is false for an object that is now another installation's.
-func (w *wanted) serves(spec *v1alpha1.LoadBalancerServiceSpec) bool {
-	g := spec.Generated
-	elsewhere := g != nil && !w.Labels.Serves(g)
-	return !elsewhere && w.Labels.InScope(spec.Source.Group)
-}
-
 func (w *wanted) unreadable(group string) bool {
-	return slices.ContainsFunc(w.groups[group], func(app *marathon.App) bool { return app.Err != nil })
+	return slices.ContainsFunc(w.Apps, func(a *marathon.App) bool { return a.Err != nil && labels.Group(a) == group })
 }
-
-func fromApp(set v1alpha1.MemberSet) bool { return strings.HasPrefix(set.Name, "/") }

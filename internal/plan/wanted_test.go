@@ -42,8 +42,8 @@ func TestWanted(t *testing.T) {
 		"a definition":         {func(_ *Input, a *marathon.App, _ *spec) { a.Tasks = nil }, outcome{Members: 4, TLS: true}},
 		"a bad label":          {func(_ *Input, a *marathon.App, _ *spec) { a.Labels["F5_0_PORT"] = "abc" }, outcome{Members: 4, TLS: true}},
 		"a bad TLS label":      {func(_ *Input, a *marathon.App, _ *spec) { a.Labels["F5_0_SSL_PROFILE"] = "x" }, outcome{Members: 4, TLS: true}},
-		"no labels any more":   {func(_ *Input, a *marathon.App, _ *spec) { a.Labels = map[string]string{} }, outcome{Members: 4, Absent: true}},
-		"the app vanished":     {func(in *Input, _ *marathon.App, _ *spec) { in.Apps = nil }, outcome{Absent: true, Held: true}},
+		"no labels any more":   {func(_ *Input, a *marathon.App, _ *spec) { a.Labels = map[string]string{} }, outcome{Members: 4, TLS: true, Absent: true}},
+		"the app vanished":     {func(in *Input, _ *marathon.App, _ *spec) { in.Apps = nil }, outcome{Members: 4, TLS: true, Absent: true, Held: true}},
 		"declared, and no app": {func(in *Input, _ *marathon.App, s *spec) { in.Apps, s.Declared = nil, s.Generated }, outcome{TLS: true, Held: true}},
 		"hand-written, on an app with no labels": {func(_ *Input, a *marathon.App, s *spec) {
 			a.Labels = map[string]string{}

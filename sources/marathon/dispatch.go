@@ -65,6 +65,7 @@ func (s *Source) dispatch(kind string, e *event, w want) error {
 	switch {
 	case kind == eventAppPosted:
 		s.ended.apps.remove(id)
+		s.ended.redefined.set(id, struct{}{})
 	case kind == eventAppTerminated:
 		s.ended.announceApp(id)
 		w.announced = true
@@ -131,6 +132,8 @@ func (s *Source) learnPlan(id, version string, actions []action, w want) {
 			w.announced = true
 		case "StartApplication":
 			s.ended.apps.remove(app)
+		case "RestartApplication":
+			s.ended.redefined.set(app, struct{}{})
 		}
 		s.request(app, w, 0)
 		apps = append(apps, app)

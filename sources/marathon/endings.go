@@ -22,6 +22,8 @@ const (
 type endings struct {
 	apps  recent[AppID, time.Time]
 	tasks recent[string, struct{}]
+	// redefined has the apps whose definition Marathon said was changing.
+	redefined recent[AppID, struct{}]
 	// lastGroup has the group of each app that vanished.
 	lastGroup recent[AppID, string]
 	// unannounced has an entry for each group that lost an app, with those that left without a word.
@@ -32,6 +34,7 @@ func newEndings() endings {
 	return endings{
 		apps:        newRecent[AppID, time.Time](rememberApps),
 		tasks:       newRecent[string, struct{}](rememberTasks),
+		redefined:   newRecent[AppID, struct{}](rememberApps),
 		lastGroup:   newRecent[AppID, string](rememberApps),
 		unannounced: newRecent[string, map[AppID]time.Time](rememberApps),
 	}
@@ -43,6 +46,14 @@ func (s *Source) AppEnded(id AppID) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	_, ok := s.ended.apps.get(id)
+	return ok
+}
+
+// AppChanged reports whether Marathon announced a change to the app's definition in the last hour.
+func (s *Source) AppChanged(id AppID) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	_, ok := s.ended.redefined.get(id)
 	return ok
 }
 

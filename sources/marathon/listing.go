@@ -107,10 +107,15 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 		who = identity{id: info.FrameworkID}
 	} else if who.id == "" {
 		urls := strings.Join(slices.Sorted(slices.Values(s.api.Endpoints())), " ")
-		who = identity{id: fmt.Sprintf("urls-%.8x", sha256.Sum256([]byte(urls))), guessed: true}
+		who = identity{id: fmt.Sprintf(guessedPrefix+"%.8x", sha256.Sum256([]byte(urls))), guessed: true}
 	}
 	return s.prepare(ctx, apps...), who, nil
 }
+
+const guessedPrefix = "urls-"
+
+// Guessed reports whether a framework id was made up from the URLs, which another cluster may share.
+func Guessed(frameworkID string) bool { return strings.HasPrefix(frameworkID, guessedPrefix) }
 
 // withheld reports a refusal that waiting will not cure.
 func withheld(err error) bool {
