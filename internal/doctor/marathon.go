@@ -105,7 +105,7 @@ func listingFailure(err error, url string) finding.Finding {
 	case marathon.ReasonForbidden:
 		f.Check, f.Fix = "credentials", "grant that permission"
 	case marathon.ReasonUnavailable:
-		f.Fix = "check that Marathon has a leader"
+		f.Fix = "check that Marathon has a leader, and that /v2/apps lies under this URL"
 	case marathon.ReasonUnreachable:
 		f.Fix = "check the URL, and that this machine can reach it"
 	default:

@@ -41,6 +41,9 @@ func (w *walk) device(lb *v1alpha1.LoadBalancer) finding.Finding {
 		f.Level, f.Detail, f.Fix = whole.Level, lb.Name+": "+whole.Detail, whole.Fix
 		return f.Noting("at the last look it " + strings.NewReplacer("does not", "did not", "has", "had", "serves", "served").Replace(has))
 	case summary.Accepted(w.svc, lb.Name):
+		if report.Placement == nil {
+			f.Level = finding.Unknown
+		}
 		if len(report.Warnings) > 0 {
 			f.Level = finding.Warning
 		}

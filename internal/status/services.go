@@ -69,11 +69,11 @@ func (r *Report) add(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.Loa
 	}
 	degraded := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionDegraded)
 	switch {
+	case svc.Spec.State != v1alpha1.StateAbsent && status.Address != "" && m.up == 0 && m.checking == 0 && m.total+m.leftOut > 0:
+		flag(finding.Failed, reasonNoMemberUp, fmt.Sprintf("%d down, %d out of service, %d left out", m.down, m.total-m.down, m.leftOut))
 	case !isReady && !changing && !slices.Contains(shownElsewhere, ready.Reason):
 		flag(finding.Failed, ready.Reason, ready.Message)
 	case svc.Spec.State == v1alpha1.StateAbsent:
-	case status.Address != "" && m.up == 0 && m.checking == 0 && m.total+m.leftOut > 0:
-		flag(finding.Failed, reasonNoMemberUp, fmt.Sprintf("%d down, %d out of service, %d left out", m.down, m.total-m.down, m.leftOut))
 	case degraded != nil && !slices.Contains(shownElsewhere, degraded.Reason):
 		flag(finding.Warning, degraded.Reason, degraded.Message)
 	case m.down > 0:
