@@ -3,6 +3,7 @@ package embedded
 import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	etcdkubernetes "go.etcd.io/etcd/client/v3/kubernetes"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/registry/generic"
@@ -41,9 +42,12 @@ func (d directStorage) open(config *storagebackend.ConfigForResource, resourcePr
 ) (storage.Interface, factory.DestroyFunc, error) {
 	client := &etcdkubernetes.Client{Client: d.client}
 	client.Kubernetes = client
-	versioner := storage.APIObjectVersioner{}
-	s, err := etcd3.New(client, nil, config.Codec, newObject, newList, config.Prefix, resourcePrefix, config.GroupResource,
-		identity.NewEncryptCheckTransformer(), config.LeaseManagerConfig, etcd3.NewDefaultDecoder(config.Codec, versioner), versioner)
+	versioner, codec := storage.APIObjectVersioner{}, config.Codec
+	if _, custom := newObject().(*unstructured.Unstructured); custom {
+		codec = &sharedDecodes{Codec: codec}
+	}
+	s, err := etcd3.New(client, nil, codec, newObject, newList, config.Prefix, resourcePrefix, config.GroupResource,
+		identity.NewEncryptCheckTransformer(), config.LeaseManagerConfig, etcd3.NewDefaultDecoder(codec, versioner), versioner)
 	if err != nil {
 		return nil, nil, err
 	}
