@@ -74,7 +74,7 @@ func etcdConfig(path string, log *zap.Logger) *embed.Config {
 	config.TickMs, config.ElectionMs = 500, 2500
 
 	// No follower will ever need to catch up, so keep little of the log, in memory or on disk.
-	config.SnapshotCount, config.SnapshotCatchUpEntries = 1000, 10
+	config.SnapshotCount, config.SnapshotCatchUpEntries = 250, 10
 	config.MaxSnapFiles, config.MaxWalFiles = 2, 2
 	// Above the API's limit on a request, so that the API is the one to refuse, and in plain words.
 	config.MaxRequestBytes = 8 << 20
