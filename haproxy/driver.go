@@ -76,6 +76,8 @@ type want struct {
 	desired
 	// leaving says that the service is absent, or has moved to another balancer.
 	leaving bool
+	// misplaced is set when the settings name other groups, and no HAProxy of those serves them yet.
+	misplaced *balancer.Refusal
 
 	// refused is why the settings were left out. They wait for the service's own next Apply.
 	refused *balancer.Refusal
@@ -128,14 +130,21 @@ func (d *driver) Want(svc *balancer.Service) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	old := d.wants[svc.Name]
-	if old != nil && old.UID == svc.UID && old.Generation >= svc.Generation && old.Deleted == svc.Deleted {
+	if old != nil && old.UID == svc.UID && old.Generation >= svc.Generation && old.Deleted == svc.Deleted &&
+		(old.misplaced == nil || !svc.OnOtherHAProxy || old.Generation > svc.Generation) {
 		return
 	}
 	w := &want{Service: svc, leaving: svc.Absent}
 	if !svc.Absent && svc.Settings != nil {
 		status := v1alpha1.LoadBalancerStatus{Driver: v1alpha1.DriverHAProxy, Groups: d.facts.Groups}
-		if w.leaving = !status.Serves(svc.Settings); !w.leaving {
+		switch {
+		case status.Serves(svc.Settings):
 			w.desired = desire(svc.Settings, svc.Weighted, d.frame)
+		case svc.Settings.HAProxy == nil || svc.OnOtherHAProxy:
+			w.leaving = true
+		default: // A slip in a group's name must not remove what is serving.
+			w.misplaced = balancer.Refuse(v1alpha1.ReasonMisconfigured, "this HAProxy has the groups %q, but goes on serving until one of %q has taken over",
+				d.facts.Groups, svc.Settings.HAProxy.Groups)
 		}
 	}
 	d.wants[svc.Name] = w

@@ -227,6 +227,9 @@ func conflict(format string, args ...any) *balancer.Refusal {
 
 // refusal is why the service's settings are not, or will not be, applied.
 func (d *driver) refusal(w *want) *balancer.Refusal {
+	if w.misplaced != nil && d.applied[w.Name] != nil {
+		return w.misplaced
+	}
 	if w.unusable != nil || !d.needsReload(w) {
 		return w.unusable
 	}

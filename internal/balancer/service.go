@@ -44,6 +44,8 @@ type Service struct {
 	Deleted bool
 	// Placement is what the device last reported owning.
 	Placement *v1alpha1.Placement
+	// OnOtherHAProxy says that an HAProxy other than this device serves this generation.
+	OnOtherHAProxy bool
 }
 
 // Member is one backend with everything that the spec says about it.
@@ -75,6 +77,10 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 	if report := obj.Status.Device(device); report != nil {
 		svc.Placement = report.Placement
 	}
+	svc.OnOtherHAProxy = slices.ContainsFunc(obj.Status.Devices, func(other v1alpha1.DeviceStatus) bool {
+		// Only a BIG-IP has partitions.
+		return other.Name != device && other.AppliedGeneration == obj.Generation && other.Placement != nil && other.Placement.Partition == ""
+	})
 	svc.KeepMembers = incomplete(spec)
 	svc.Members, svc.Weighted = members(spec.MemberSets)
 	markDrains(svc.Members, spec.Drain)
