@@ -26,3 +26,14 @@ func TestAMistypedGroupRemovesNothing(t *testing.T) {
 	harness.Must(t, r.settle("shop").Err)
 	expect(t, "the answer once it has moved", get(t, urlOf(svc)), "no answer")
 }
+
+func TestAnAppDoesNotTakeOverAHandWrittenOrphan(t *testing.T) {
+	r := newRig(t)
+	written, app := web(t, "billing", newTask(t, "a")), web(t, "app", newTask(t, "b"))
+	written.Origin, app.Settings.Name = v1alpha1.OriginDeclared, "billing"
+	r.apply(written)
+	r.Forget("billing")
+	r.want(app)
+	r.expectRefusal("app", v1alpha1.ReasonConflict, "pacer release")
+	expect(t, "the answer", get(t, urlOf(written)), "a")
+}

@@ -175,7 +175,7 @@ func (d *driver) prepare(ctx context.Context, wants []*want) (*batch, error) {
 func (b *batch) dropReplaced(d *driver) {
 	heirs := map[string]string{}
 	for _, w := range b.wants {
-		if w.proxy != nil {
+		if w.inherits() {
 			heirs[w.proxy.Name] = w.Name
 		}
 	}

@@ -105,10 +105,13 @@ func (d *driver) spared(w *want) bool {
 	return w.Deleted && have != nil && have.Origin != w.Origin && have.Origin != v1alpha1.OriginDeclared
 }
 
-// replaceable is true of a hand-written orphan. An object that asks for its name is taken to be the same one, renamed.
+// replaceable is true of a hand-written orphan. A hand-written object that asks for its name is taken to be the same one, renamed.
 func (d *driver) replaceable(have *conf.Service) bool {
 	return d.wants[have.Name] == nil && have.Origin == v1alpha1.OriginDeclared
 }
+
+// inherits reports whether the service may take its name from a replaceable one. An app's labels may not.
+func (w *want) inherits() bool { return w.proxy != nil && w.Origin == v1alpha1.OriginDeclared }
 
 func sameProxy(a, b *conf.Proxy) bool { return a == b || reflect.DeepEqual(a, b) }
 
@@ -150,10 +153,10 @@ func (d *driver) settlement() *settlement {
 }
 
 func (d *driver) loseToHolders(s *settlement, moving []*want) (lost bool) {
-	asked, names := map[string][]claim{}, map[string]bool{}
+	asked, heirs := map[string][]claim{}, map[string]string{}
 	for _, w := range moving {
-		if asked[w.Name] = d.claims(w.Name, d.goal(w)); w.proxy != nil {
-			names[w.proxy.Name] = true
+		if asked[w.Name] = d.claims(w.Name, d.goal(w)); w.inherits() {
+			heirs[w.proxy.Name] = w.Name
 		}
 	}
 	held := claimTable{}
@@ -166,7 +169,8 @@ func (d *driver) loseToHolders(s *settlement, moving []*want) (lost bool) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.applied)) {
 		have := d.applied[name]
-		if names[have.Proxy.Name] && d.replaceable(have) {
+		if heir := heirs[have.Proxy.Name]; heir != "" && d.replaceable(have) {
+			held.add(nameClaim(have.Proxy.Name, heir))
 			continue
 		}
 		wanted, moves := asked[name]
