@@ -5,6 +5,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
+	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
 func TestAMistypedGroupRemovesNothing(t *testing.T) {
@@ -36,4 +37,24 @@ func TestAnAppDoesNotTakeOverAHandWrittenOrphan(t *testing.T) {
 	r.want(app)
 	r.expectRefusal("app", v1alpha1.ReasonConflict, "pacer release")
 	expect(t, "the answer", get(t, urlOf(written)), "a")
+}
+
+func TestAnHeirKeepsUnknownMembers(t *testing.T) {
+	r := newRig(t)
+	a := newTask(t, "a")
+	svc := web(t, "old", a)
+	svc.Origin = v1alpha1.OriginDeclared
+	r.apply(svc)
+	r.Forget("old")
+	svc.Name, svc.Members, svc.KeepMembers = "renamed", nil, true
+	r.apply(svc)
+	expect(t, "the answer with no member set", get(t, urlOf(svc)), "a")
+
+	// One that waits for a name and a port gets them in the reload that frees them.
+	heir := web(t, "heir", a, newTask(t, "b"))
+	heir.Settings, heir.Members[0].Unconfirmed, heir.Members[1].Unconfirmed = svc.Settings, true, true
+	r.want(heir)
+	r.expectRefusal("heir", v1alpha1.ReasonConflict, "service renamed holds")
+	r.apply(&balancer.Service{Name: "renamed", Origin: svc.Origin, Absent: true})
+	expect(t, "the answers with unconfirmed members", spread(t, 2, urlOf(svc)), map[string]int{"a": 2})
 }

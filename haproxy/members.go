@@ -1,6 +1,7 @@
 package haproxy
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -24,7 +25,8 @@ func (d *driver) record(w *want, proxy *conf.Proxy) *conf.Service {
 			next.Origin, next.Group = have.Origin, have.Group
 		}
 	}
-	present := d.present(have)
+	// A service that takes over a backend finds its servers there.
+	present := d.present(cmp.Or(have, next))
 	for _, m := range w.Members {
 		_, stays := present[m.Address]
 		// HAProxy takes the unspecified address to mean the one that the client called, which is its own.
