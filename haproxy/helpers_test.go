@@ -261,6 +261,9 @@ type task struct {
 	id   string
 	at   netip.AddrPort
 	sick atomic.Bool
+	// stalled keeps checks waiting for their answer.
+	stalled atomic.Bool
+	test    context.Context
 	// probed is the latest request for a path below /health.
 	probed atomic.Pointer[string]
 	// held gets a channel for each request of /hold, which is answered when that is closed.
@@ -268,7 +271,7 @@ type task struct {
 }
 
 func newTask(t testing.TB, id string) *task {
-	task := &task{id: id, held: make(chan chan struct{}, 1)}
+	task := &task{id: id, test: t.Context(), held: make(chan chan struct{}, 1)}
 	server := httptest.NewServer(task)
 	t.Cleanup(server.Close)
 	task.at = netip.MustParseAddrPort(server.Listener.Addr().String())
@@ -278,6 +281,9 @@ func newTask(t testing.TB, id string) *task {
 func (k *task) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if strings.HasPrefix(r.RequestURI, "/health") {
 		k.probed.Store(&r.RequestURI)
+		for k.stalled.Load() && r.Context().Err() == nil && k.test.Err() == nil {
+			time.Sleep(5 * time.Millisecond)
+		}
 	}
 	if r.URL.Path == "/hold" {
 		// An idle connection would keep the server from being deleted for some seconds more.

@@ -114,18 +114,30 @@ func (d *driver) reloadWorker(ctx context.Context, revision string) error {
 	return err
 }
 
-// health is the state file that keeps a server which is down from serving after the reload. It needs mu.
+// health is the state file that keeps a server which is down, or still joining, from serving after the reload. It needs mu.
 func (d *driver) health(b *batch) string {
+	holders := make(map[string]*conf.Service, len(d.applied))
+	for _, have := range d.applied {
+		holders[have.Proxy.Name] = have
+	}
 	var text strings.Builder
 	text.WriteString(socket.StateHeader)
 	for name, next := range b.services {
 		// The saved state would override a check's new port.
-		if have := d.applied[name]; have == nil || have.Proxy.Check != next.Proxy.Check {
+		have := cmp.Or(d.applied[name], holders[next.Proxy.Name])
+		if have == nil || have.Proxy.Check != next.Proxy.Check {
 			continue
 		}
+		live := d.live[have.Proxy.Name]
+		// With nobody else to serve, an unchecked server is better than none.
+		served := slices.ContainsFunc(next.Members, func(m conf.Member) bool {
+			s := live[conf.ServerName(m.Address)]
+			return m.State == conf.Ready && m.Weight > 0 && s.Probed && !s.Down
+		})
 		for _, m := range next.Members {
-			if s := d.live[next.Proxy.Name][conf.ServerName(m.Address)]; s.Probed && s.Checked && !s.Maint && m.State != conf.Maint && s.Address == m.Address {
-				text.WriteString(s.HealthLine(m.FileWeight()))
+			s := live[conf.ServerName(m.Address)]
+			if waits := served && joining(s, m); (s.Probed || waits) && s.Checked && !s.Maint && m.State != conf.Maint && s.Address == m.Address {
+				text.WriteString(s.HealthLine(next.Proxy.Name, m.FileWeight(), waits))
 			}
 		}
 	}

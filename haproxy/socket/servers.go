@@ -79,10 +79,13 @@ func (c Client) Servers(ctx context.Context, backend string) (map[string]Backend
 	return backends, nil
 }
 
-// HealthLine is a line for a server state file that carries over the server's health and nothing else.
-func (s Server) HealthLine(weight int) string {
+// HealthLine is a line for a server state file that carries over the server's health, and takes the rest from the arguments.
+func (s Server) HealthLine(backend string, weight int, drain bool) string {
 	fields := strings.Fields(s.line)
-	fields[columnAdmin], fields[columnWeight], fields[columnInitialWeight] = "0", strconv.Itoa(weight), strconv.Itoa(weight)
+	fields[columnBackend], fields[columnWeight], fields[columnInitialWeight] = backend, strconv.Itoa(weight), strconv.Itoa(weight)
+	if fields[columnAdmin] = "0"; drain {
+		fields[columnAdmin] = "8"
+	}
 	return strings.Join(fields, " ") + "\n"
 }
 
