@@ -40,6 +40,11 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 		report.Made = j.made
 		return report
 	}
+	d.locked(func() {
+		if w := d.wants[name]; w != nil { // Someone may have undone a drain since its count of zero.
+			w.connections = nil
+		}
+	})
 	err := d.write(ctx, func() error { return j.run(ctx) })
 	// The lock is free between looks, so that one slow task holds up no other service.
 	for deadline := time.Now().Add(joinPatience); err == nil && j.joining && len(j.added) > 0 && time.Now().Before(deadline); {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
+	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
@@ -83,4 +84,16 @@ func TestAReloadAdmitsNoMemberUnchecked(t *testing.T) {
 	r.want(svc)
 	harness.Must(t, r.Apply(t.Context(), "shop", "test").Err)
 	expect(t, "answers under the new name", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
+}
+
+func TestAnUndoneDrainIsCountedAgain(t *testing.T) {
+	r := newRig(t)
+	a := newTask(t, "a")
+	svc := web(t, "shop", a)
+	r.apply(svc)
+	member(svc, a).Drain, member(svc, a).DrainTokens = v1alpha1.DrainOffline, []string{"one"}
+	expect(t, "connections", r.apply(svc).Members[0].Connections, new(int64(0)))
+	harness.Must(t, r.client.Run(t.Context(), "set server shop/"+conf.ServerName(a.at)+" state ready"))
+	defer a.hold(t, urlOf(svc))()
+	expect(t, "connections after the repair", r.settle("shop").Members[0].Connections, new(int64(1)))
 }
