@@ -96,7 +96,7 @@ func (j *job) run(ctx context.Context) error {
 		if w == nil || w.Paused {
 			return
 		}
-		if w.refused != nil { // The port may be free by now, or the certificate there.
+		if w.refused != nil && time.Since(w.failure.at) >= w.failure.wait { // The port may be free by now, or the certificate there.
 			w.refused, j.settled = nil, nil
 		}
 		moves = j.needsReload(w) && j.refusal(w) == nil

@@ -81,6 +81,8 @@ type want struct {
 
 	// refused is why the settings were left out. They wait for the service's own next Apply.
 	refused *balancer.Refusal
+	// failure is the latest reload that failed on these settings alone.
+	failure failure
 	// alone says that a reload with these settings failed, so they share none until the fault is found.
 	alone       bool
 	connections map[netip.AddrPort]int64
@@ -149,7 +151,7 @@ func (d *driver) Want(svc *balancer.Service) {
 	}
 	d.wants[svc.Name] = w
 	if old != nil && old.leaving == w.leaving && old.Paused == w.Paused && old.Deleted == w.Deleted && sameProxy(old.proxy, w.proxy) {
-		w.refused, w.alone = old.refused, old.alone
+		w.refused, w.failure, w.alone = old.refused, old.failure, old.alone
 	} else {
 		d.settled = nil
 	}

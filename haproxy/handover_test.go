@@ -1,10 +1,14 @@
 package haproxy_test
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
+	"github.com/pacer-lb/pacer/haproxy"
 	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
@@ -96,4 +100,25 @@ func TestAnUndoneDrainIsCountedAgain(t *testing.T) {
 	harness.Must(t, r.client.Run(t.Context(), "set server shop/"+conf.ServerName(a.at)+" state ready"))
 	defer a.hold(t, urlOf(svc))()
 	expect(t, "connections after the repair", r.settle("shop").Members[0].Connections, new(int64(1)))
+}
+
+func TestAFailedReloadIsNotRepeated(t *testing.T) {
+	// This binary passes every file, as validation does one whose port HAProxy may not bind.
+	dir := t.TempDir()
+	lenient := writeFile(t, filepath.Join(dir, "haproxy"), fmt.Sprintf("#!/bin/sh\n[ \"$1\" = -c ] || exec '%s' \"$@\"\n", harness.Need(t, "haproxy")))
+	harness.Must(t, os.Chmod(lenient, 0o700))
+	r := newRig(t, func(c *haproxy.Config) { c.Binary = lenient })
+	svc := web(t, "shop", newTask(t, "a"))
+	r.apply(svc)
+	before := r.procs().Reloads
+	svc.Settings.HAProxy.Algorithm = "random(0)"
+	for _, id := range []string{"b", "c", "d"} {
+		svc.Members = members(newTask(t, id))
+		r.want(svc)
+		r.expectRefusal("shop", v1alpha1.ReasonRefused, "kept the old one")
+		expect(t, "the answer", get(t, urlOf(svc)), id)
+	}
+	expect(t, "reloads", r.procs().Reloads-before, 1)
+	svc.Settings.HAProxy.Algorithm = "random(2)"
+	r.apply(svc)
 }

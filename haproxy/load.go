@@ -80,7 +80,7 @@ func (d *driver) swap(ctx context.Context, b *batch) (balancer.Change, error) {
 		d.applied, d.withheld, d.settled, d.unsaved, d.outdated = b.services, b.file.Withheld, nil, false, false
 		for _, w := range b.wants {
 			latest := cmp.Or(d.wants[w.Name], w)
-			latest.alone, latest.made = false, append(latest.made, b.changes[w.Name]...)
+			latest.alone, latest.failure, latest.made = false, failure{}, append(latest.made, b.changes[w.Name]...)
 		}
 	})
 	return change, nil

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/haproxy/conf"
@@ -55,9 +56,27 @@ func (d *driver) reload(ctx context.Context, name, why string) error {
 		}
 		if !d.refuseUnfit(wants) && !d.separate(wants, name) {
 			d.refuse(balancer.Refuse(v1alpha1.ReasonRefused, "%v", err), named(wants, name))
+			d.backOff(named(wants, name))
 			return nil
 		}
 	}
+}
+
+// failure says when a reload failed, and how long the next must wait.
+type failure struct {
+	at   time.Time
+	wait time.Duration
+}
+
+const maxFailureWait = 10 * time.Minute
+
+// backOff spaces out the tries, as one that fails to bind closes every port for two seconds.
+func (d *driver) backOff(w *want) {
+	d.locked(func() {
+		if latest := d.wants[w.Name]; latest != nil && sameProxy(latest.proxy, w.proxy) {
+			latest.failure = failure{time.Now(), min(max(2*latest.failure.wait, repairRetry), maxFailureWait)}
+		}
+	})
 }
 
 // separate has each service of a failed reload try alone, as nothing short of a reload shows which is at fault.
