@@ -120,7 +120,7 @@ func TestHAProxyLabelsThatBlockOrWarn(t *testing.T) {
 			"BACKEND_SERVER_OPTIONS=  server {serverName} {host_ipv4}:{port} ssl",
 		},
 		false: {
-			"PATH=/a", "REDIRECT_TO_HTTPS=true", "STICKY=true", "STICKY=1", "USE_HSTS=true", "HTTP_BACKEND_PROXYPASS_PATH=/a",
+			"PATH=/a", "REDIRECT_TO_HTTPS=true", "STICKY=true", "STICKY=1", "SSL_CRT=/secret.pem", "USE_HSTS=true", "HTTP_BACKEND_PROXYPASS_PATH=/a",
 			"BACKEND_HEAD=\nbackend {backend}\n  balance {balance}\n  mode {mode}\n  timeout server 5m\n", "BACKEND_HTTP_HEALTHCHECK_OPTIONS=",
 		},
 	} {

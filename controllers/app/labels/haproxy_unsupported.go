@@ -27,7 +27,7 @@ func reportUnsupported(r *reader) {
 	prefix := "HAPROXY_" + strconv.Itoa(r.index) + "_"
 	var names []string
 	for name := range r.app.Labels {
-		if strings.HasPrefix(name, prefix) && len(name) <= maxNameLength && name != r.name(labelHAWeight) && name != r.name(labelHAAllowed) {
+		if strings.HasPrefix(name, prefix) && len(name) <= maxNameLength {
 			names = append(names, name)
 		}
 	}
@@ -40,8 +40,10 @@ func reportUnsupported(r *reader) {
 			continue
 		case featureLabel.MatchString(key):
 			problem.Message = "is not supported, so the service runs without it"
-		case !rawLabel.MatchString(key):
+		case slices.Contains(catalog, label("HAPROXY_n_"+key)):
 			continue
+		case !rawLabel.MatchString(key):
+			problem.Reason, problem.Message = reasonUnread, "is not a label that pacer reads"
 		case guardLabel.MatchString(key) || !onlyTunes(value):
 			problem.Message, problem.Blocking = "is not supported and may limit access, so these labels are not applied; remove it, or declare the service's settings", true
 		default:
