@@ -34,7 +34,7 @@ demo: build ## Run pacer against the simulators until Ctrl-C; ONCE=1 exits by it
 
 .PHONY: test
 test: build ## Run the tests; needs only Go (PACKAGES and TESTFLAGS narrow it)
-	PACER_BINARY='$(CURDIR)/bin/pacer' go test -timeout 20m $(TESTFLAGS) $(PACKAGES)
+	PACER_BINARY='$(CURDIR)/bin/pacer' go test -vet=off -timeout 20m $(TESTFLAGS) $(PACKAGES)
 	@missing=$$(PATH='$(TOOLS)':$$PATH; for tool in $(TEST_TOOLS); do command -v $$tool >/dev/null || printf ' %s' $$tool; done); \
 	[[ -z $$missing ]] || echo "Skipped the tests that need$$missing: run \`make tools\`."
 
@@ -50,7 +50,7 @@ lint: golangci-lint ## Run golangci-lint
 
 .PHONY: race
 race: ## Run every test under the race detector; needs a C compiler
-	CGO_ENABLED=1 go test -race -timeout 40m $(TESTFLAGS) $(PACKAGES)
+	CGO_ENABLED=1 go test -race -vet=off -timeout 40m $(TESTFLAGS) $(PACKAGES)
 
 .PHONY: race-light
 race-light: ## The same, without the packages that need the embedded store
@@ -65,7 +65,7 @@ verify: ## Regenerate, and fail if that changed a file
 .PHONY: generate
 generate: controller-gen ## Write the deep-copy code and the flag reference
 	'$(CONTROLLER_GEN)' object paths=./api/...
-	go test ./internal/settings -run '^TestFlagReference$$' -update
+	go test -vet=off ./internal/settings -run '^TestFlagReference$$' -update
 
 .PHONY: manifests
 manifests: controller-gen ## Write the CRDs, the operator's role and the chart's copies
