@@ -67,6 +67,7 @@ func (p *pass) followDrains() (ripe []*task) {
 		}
 		if cause == "" && p.rollout.Spec.Drain.PreKill != nil && !t.drain.Approved {
 			unapproved, cause = append(unapproved, t), "the pre-kill call"+because(t.drain.CallError)
+			p.timed = p.timed || t.drain.CallError == ""
 		}
 		if cause == "" {
 			ripe = append(ripe, t)
@@ -102,7 +103,7 @@ func (p *pass) objection(t *task) string {
 		return e.online + " to take them out of service"
 	}
 	if drain.OfflineAt == nil {
-		drain.OfflineAt, p.progressed = p.stamp(), true
+		drain.OfflineAt = p.stamp()
 	}
 	if t.counted = e.connections; e.uncounted == "" {
 		drain.Connections = new(e.connections)
@@ -176,6 +177,7 @@ func (p *pass) kill(ripe []*task, serving, promise int) {
 		if len(ids) == 0 || !p.write(app, Write{Verb: Kill, Tasks: ids, To: max(app.Instances-len(ids), 0), Why: why}) {
 			continue
 		}
+		p.timed = true
 		status.Kills = append(status.Kills, v1alpha1.Kill{App: string(app.ID), AppVersion: app.Version, Tasks: ids, At: *p.stamp()})
 		status.Cuts = append(status.Cuts, cuts...)
 		status.Cuts = status.Cuts[max(len(status.Cuts)-maxCuts, 0):]
@@ -219,6 +221,7 @@ func (p *pass) settleKills() {
 			p.progressed = true
 			return true
 		case landed:
+			p.timed = p.timed || p.Now.Sub(kill.At.Time) < deadlineOf(p.rollout)
 			p.wait("Marathon is stopping %s of %s", plural(left, "task"), app.ID)
 		case p.Now.Before(end):
 			p.wait("the kill of %s of %s does not show in Marathon, and is not repeated before %s", plural(left, "task"), app.ID, clock(end))

@@ -64,6 +64,9 @@ type Plan struct {
 	Calls  []Call
 	// After is when to look again even if nothing changes. Zero means never.
 	After time.Duration
+
+	// late says that the progress deadline has passed, so that a failed write stalls the rollout.
+	late bool
 }
 
 // Verb is a kind of write to Marathon.
@@ -125,7 +128,7 @@ type pass struct {
 	waits []string
 	// moved says that there is a new target or size, and progressed that the progress deadline starts again.
 	moved, progressed bool
-	// resting is set during a canary step's pause, and timed while a drain's clock runs.
+	// resting is set during a canary step's pause, and timed during a wait that ends by itself.
 	resting finding
 	timed   bool
 }

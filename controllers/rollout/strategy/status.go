@@ -78,6 +78,9 @@ func (plan *Plan) Failed(index int, outcome Outcome, err error) {
 	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil {
 		found.reason = ready.Reason
 	}
+	if plan.late {
+		phase, found.reason = v1alpha1.PhaseStalled, v1alpha1.ReasonDeadlineExceeded
+	}
 	if outcome == Invalid && failed.Verb == Create {
 		phase, found.reason = v1alpha1.PhaseStalled, v1alpha1.ReasonRefused
 		if status.Setback == nil {
@@ -108,15 +111,18 @@ func (p *pass) noteProgress() {
 	}
 }
 
+func deadlineOf(rollout *v1alpha1.Rollout) time.Duration {
+	return orDefault(rollout.Spec.ProgressDeadline, defaultProgressDeadline)
+}
+
 func late(rollout *v1alpha1.Rollout, status *v1alpha1.RolloutStatus, now time.Time) bool {
-	return status.Progress != nil && now.Sub(status.Progress.At.Time) >= orDefault(rollout.Spec.ProgressDeadline, defaultProgressDeadline)
+	return status.Progress != nil && now.Sub(status.Progress.At.Time) >= deadlineOf(rollout)
 }
 
 func progressing(rollout *v1alpha1.Rollout, status *v1alpha1.RolloutStatus, now time.Time, message string) (v1alpha1.RolloutPhase, finding) {
 	switch {
 	case late(rollout, status, now):
-		deadline := orDefault(rollout.Spec.ProgressDeadline, defaultProgressDeadline)
-		return v1alpha1.PhaseStalled, finding{v1alpha1.ReasonDeadlineExceeded, fmt.Sprintf("no progress for %s: %s", deadline, message)}
+		return v1alpha1.PhaseStalled, finding{v1alpha1.ReasonDeadlineExceeded, fmt.Sprintf("no progress for %s: %s", deadlineOf(rollout), message)}
 	case status.Setback != nil && status.Setback.GoingBack:
 		return v1alpha1.PhaseProgressing, finding{v1alpha1.ReasonRollingBack, message}
 	}
@@ -157,6 +163,7 @@ func (p *pass) conclude() {
 		status.Draining, status.Kills, status.Cuts, p.plan = before.Draining, before.Kills, before.Cuts, Plan{}
 	}
 	setPhase(status, p.rollout.Generation, phase, found)
+	p.plan.late = late(p.rollout, status, p.Now)
 
 	var degraded finding
 	if moved := p.movedPort(); moved != "" {

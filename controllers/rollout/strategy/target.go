@@ -182,7 +182,7 @@ func (p *pass) goBack(to *v1alpha1.Revision, reason, message string) {
 
 // giveUp acts on a missed progress deadline.
 func (p *pass) giveUp(cause string) {
-	message := fmt.Sprintf("no progress for %s: %s", orDefault(p.rollout.Spec.ProgressDeadline, defaultProgressDeadline), cause)
+	message := fmt.Sprintf("no progress for %s: %s", deadlineOf(p.rollout), cause)
 	if p.rollout.Spec.OnDeadline == v1alpha1.DeadlineRollback {
 		p.goBack(p.status.Stable, v1alpha1.ReasonDeadlineExceeded, message)
 		return
