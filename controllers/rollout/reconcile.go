@@ -17,6 +17,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 var (
@@ -51,7 +52,7 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (after time.Dur
 
 	ro = &v1alpha1.Rollout{}
 	if err := r.store.Live().Get(ctx, types.NamespacedName{Namespace: r.Namespace, Name: name}, ro); apierrors.IsNotFound(err) {
-		return 0, r.release(ctx, name)
+		return r.release(ctx, name)
 	} else if err != nil {
 		return 0, fmt.Errorf("read the Rollout: %w", err)
 	}
@@ -155,7 +156,7 @@ func (r *reconciler) storeStatus(ctx context.Context, ro *v1alpha1.Rollout, stat
 }
 
 // release gives the tasks that a deleted Rollout had drained their traffic back. Its apps stay as they are.
-func (r *reconciler) release(ctx context.Context, name string) error {
+func (r *reconciler) release(ctx context.Context, name string) (after time.Duration, err error) {
 	r.retries.Forget(name)
 	r.claimants.Range(func(group, _ any) bool {
 		r.claimants.CompareAndDelete(group, name)
@@ -163,16 +164,28 @@ func (r *reconciler) release(ctx context.Context, name string) error {
 	})
 	var services v1alpha1.LoadBalancerServiceList
 	if err := r.store.List(ctx, &services, client.InNamespace(r.Namespace), client.MatchingFields{requesterIndex: name}); err != nil {
-		return fmt.Errorf("list the services with drains: %w", err)
+		return 0, fmt.Errorf("list the services with drains: %w", err)
 	}
 	var errs []error
 	for i := range services.Items {
 		svc := &services.Items[i]
+		if r.mayBeKilling(svc) {
+			after = time.Second
+			continue
+		}
 		log.FromContext(ctx).Info("Calling off the drains of a deleted Rollout", "service", svc.Name)
 		errs = append(errs, client.IgnoreNotFound(r.store.Edit(ctx, svc, func() error {
 			svc.Spec.Drain = slices.DeleteFunc(svc.Spec.Drain, func(d v1alpha1.Drain) bool { return d.RequestedBy == strategy.Requester(name) })
 			return nil
 		})))
 	}
-	return errors.Join(errs...)
+	return after, errors.Join(errs...)
+}
+
+// mayBeKilling reports whether a service's drained tasks may be dying, though they read as running.
+func (r *reconciler) mayBeKilling(svc *v1alpha1.LoadBalancerService) bool {
+	return slices.ContainsFunc(groupOf(svc), func(group string) bool {
+		apps, synced := r.source.Group(group)
+		return !synced || slices.ContainsFunc(apps, func(app *marathon.App) bool { return len(app.Deployments) > 0 && len(app.Tasks) > app.Instances })
+	})
 }

@@ -104,12 +104,7 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, o
 	}
 
 	r := newReconciler(objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-rollout"), src, api, opts)
-	indexer := mgr.GetFieldIndexer()
-	if err := errors.Join(
-		indexer.IndexField(ctx, &v1alpha1.LoadBalancerService{}, groupIndex, groupOf),
-		indexer.IndexField(ctx, &v1alpha1.LoadBalancerService{}, requesterIndex, requestersOf),
-		indexer.IndexField(ctx, &v1alpha1.Rollout{}, groupIndex, groupOf),
-	); err != nil {
+	if err := addIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
 		return fmt.Errorf("index objects by group: %w", err)
 	}
 	collector.store.Store(r.store)
@@ -135,6 +130,13 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, o
 			ReconciliationTimeout:   3 * time.Minute,
 		}).
 		Complete(r)
+}
+
+func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
+	return errors.Join(
+		indexer.IndexField(ctx, &v1alpha1.LoadBalancerService{}, groupIndex, groupOf),
+		indexer.IndexField(ctx, &v1alpha1.LoadBalancerService{}, requesterIndex, requestersOf),
+		indexer.IndexField(ctx, &v1alpha1.Rollout{}, groupIndex, groupOf))
 }
 
 type queue = workqueue.TypedRateLimitingInterface[string]

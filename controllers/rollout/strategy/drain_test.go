@@ -210,3 +210,34 @@ func TestOtherWritersDrainsAndWeightsStay(t *testing.T) {
 		t.Errorf("got %+v", spec)
 	}
 }
+
+func TestAnAppWithMoreTasksThanInstancesIsKilledWholeOrNotAtAll(t *testing.T) {
+	w := deployed(t, v1alpha1.MethodCrossover, 3)
+	w.apps[0].Instances, w.busy[w.tasks()[0].ID] = 2, 1 // As in an upgrade of Marathon's own that is stuck.
+	w.define(2)
+	w.rounds(10)
+	w.expectCounts(3, 0)
+	w.expect(progress, v1alpha1.ReasonProgressing, "has more tasks than instances")
+	clear(w.busy)
+	w.round()
+	w.expectCounts(3, 3)
+}
+
+func TestAWriteThatKeepsFailingStallsTheRollout(t *testing.T) {
+	for _, method := range []v1alpha1.Method{v1alpha1.MethodCrossover, v1alpha1.MethodBlueGreen} {
+		w := deployed(t, method, 3)
+		w.define(2)
+		w.rounds(2)
+		for range 620 {
+			w.now = w.now.Add(time.Second)
+			w.runMarathon()
+			w.runAppReconciler()
+			w.runDevices()
+			if plan := w.step(2); len(plan.Writes) > 0 {
+				plan.Failed(0, NotMade, errors.New("Marathon answered 403"))
+				w.ro.Status = plan.Status
+			}
+		}
+		w.expect(stalled, v1alpha1.ReasonDeadlineExceeded, "answered 403")
+	}
+}

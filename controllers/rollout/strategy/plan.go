@@ -22,7 +22,6 @@ const (
 	defaultDrainTimeout     = 5 * time.Minute
 	defaultDrainDelay       = time.Minute
 	defaultStepDelay        = 5 * time.Second
-	defaultKillPatience     = time.Minute
 )
 
 // Options are the settings of pacer that bear on rollouts.
@@ -31,8 +30,6 @@ type Options struct {
 	// Prefixes limit rollouts to the app ids at or below these. None means all.
 	Prefixes []string
 	DryRun   bool
-	// KillPatience is how long a kill that got no answer may still land, by default a minute.
-	KillPatience time.Duration
 }
 
 // Facts is what was read. A read that failed must not be passed off as one that found nothing.

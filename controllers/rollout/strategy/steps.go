@@ -3,6 +3,7 @@ package strategy
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -70,6 +71,10 @@ func (p *pass) stepBlueGreen(ripe []*task, old, marked int) []*task {
 		return ripe
 	}
 	p.size = min(p.goal.Instances, wanted)
+	// A step is over once Marathon shows the next size.
+	if slices.ContainsFunc(p.status.Versions, func(v v1alpha1.VersionStatus) bool { return v.App == string(p.goal.ID) && int(v.Instances) < p.size }) {
+		p.nextStep()
+	}
 	if !p.reach(p.happy >= p.size && p.size < wanted) {
 		return ripe
 	}
@@ -83,7 +88,7 @@ func (p *pass) stepBlueGreen(ripe []*task, old, marked int) []*task {
 		return nil
 	}
 	if p.write(p.goal, Write{Verb: Scale, To: nextBlueGreenSize(p.size, old, wanted), Why: "it is the next bluegreen step"}) {
-		p.nextStep()
+		p.timed = true
 	}
 	return ripe
 }
@@ -95,7 +100,7 @@ func (p *pass) reach(reached bool) bool {
 	case !reached:
 		status.StepReachedAt = nil
 	case status.StepReachedAt == nil:
-		status.StepReachedAt, p.progressed = p.stamp(), true
+		status.StepReachedAt = p.stamp()
 	}
 	return p.status.StepReachedAt != nil
 }
