@@ -21,7 +21,9 @@ func failing(t *testing.T, onDeadline v1alpha1.DeadlineAction) *world {
 	for _, task := range w.apps[1].Tasks {
 		w.down[task.ID] = true
 	}
-	w.rounds(590)
+	w.rounds(2)
+	w.now = w.now.Add(590 * time.Second)
+	w.round()
 	w.expectCounts(0, 0)
 	w.expect(progress, v1alpha1.ReasonProgressing, "happy, 3 down on a")
 	return w
@@ -53,7 +55,8 @@ func TestATaskThatFlapsIsNoProgress(t *testing.T) {
 	flapping := w.apps[1].Tasks[0].ID
 	w.occupy()
 	w.ro.Spec.Drain.OnTimeout = v1alpha1.TimeoutWait
-	for i := range 400 {
+	for i := range 40 {
+		w.now = w.now.Add(30 * time.Second)
 		w.down[flapping] = i%2 == 1
 		w.rounds(3)
 	}

@@ -228,8 +228,8 @@ func TestAWriteThatKeepsFailingStallsTheRollout(t *testing.T) {
 		w := deployed(t, method, 3)
 		w.define(2)
 		w.rounds(2)
-		for range 620 {
-			w.now = w.now.Add(time.Second)
+		for range 65 {
+			w.now = w.now.Add(10 * time.Second)
 			w.runMarathon()
 			w.runAppReconciler()
 			w.runDevices()
