@@ -10,6 +10,7 @@ import (
 // its own settings. Addresses and credentials are never read from it.
 //
 // +kubebuilder:object:root=true
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:shortName=lb,categories=pacer
 // +kubebuilder:printcolumn:name="Driver",type=string,JSONPath=`.status.driver`

@@ -12,6 +12,7 @@ const EventTimeAnnotation = "pacer.dev/event-time"
 // port of a labelled Marathon app, and you can write your own.
 //
 // +kubebuilder:object:root=true
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:shortName=lbs,categories=pacer
 // +kubebuilder:printcolumn:name="App",type=string,JSONPath=`.status.app`

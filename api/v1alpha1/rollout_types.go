@@ -9,6 +9,7 @@ import (
 // an app of its own, and kills a task only after the load balancer has drained it.
 //
 // +kubebuilder:object:root=true
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
 // +kubebuilder:subresource:status
 // +kubebuilder:subresource:scale:specpath=.spec.instances,statuspath=.status.instances
 // +kubebuilder:resource:shortName=ro,categories=pacer

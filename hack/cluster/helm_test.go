@@ -83,9 +83,6 @@ func TestLifeOfARelease(t *testing.T) {
 
 	t.Log("A CRD that was replaced by hand, and so lost Helm's marks, survives its owner's upgrade")
 	s.Kubectl(t, "replace", "-f", "config/crd/pacer.dev_loadbalancers.yaml")
-	_, err = second.tryHelm("upgrade", chart)
-	refused(t, err, "kubectl annotate crd loadbalancers.pacer.dev helm.sh/resource-policy=keep")
-	s.Kubectl(t, "annotate", "crd", "loadbalancers.pacer.dev", "helm.sh/resource-policy=keep")
 	second.helm(t, "upgrade", chart)
 	if _, exists := balancerCRD(t, s.Cluster); !exists {
 		t.Fatal("the CRD is being deleted")

@@ -5,18 +5,6 @@
   {{- if and $release (ne $release $.Release.Name) }}
     {{- fail (printf "the namespace %s already has pacer, from the release %s. A namespace holds one installation: upgrade that release, or use another namespace" $.Release.Namespace $release) }}
   {{- end }}
-
-  {{- /* Helm deletes what a release no longer renders, unless the live object says to keep it. */}}
-  {{- $own := include "pacer.ownCRDs" $ | splitList "," }}
-  {{- range $name := dig "metadata" "annotations" "pacer.dev/crds" "" . | splitList "," | compact }}
-    {{- if not (has $name $own) }}
-      {{- with lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name }}
-        {{- if ne (dig "metadata" "annotations" "helm.sh/resource-policy" "" .) "keep" }}
-          {{- fail (printf "the CRD %s was replaced outside Helm, so this upgrade would delete it with all its objects. First run: kubectl annotate crd %s helm.sh/resource-policy=keep" $name $name) }}
-        {{- end }}
-      {{- end }}
-    {{- end }}
-  {{- end }}
 {{- end }}
 
 {{- with .Values.marathon }}

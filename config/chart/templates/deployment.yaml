@@ -1,7 +1,7 @@
 {{- $secrets := include "pacer.secrets" . | fromJson -}}
 apiVersion: apps/v1
 kind: Deployment
-{{ include "pacer.metadata" (dict "root" . "annotations" (dict "pacer.dev/crds" (include "pacer.ownCRDs" .))) }}
+{{ include "pacer.metadata" (dict "root" .) }}
 spec:
   replicas: {{ int .Values.replicas }}
   strategy:
