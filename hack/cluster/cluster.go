@@ -107,6 +107,11 @@ func start(env *envtest.Environment) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{dir: dir, env: env, Kubeconfig: filepath.Join(dir, "kubeconfig")}
+	for _, path := range []*string{&env.ControlPlane.APIServer.Path, &env.ControlPlane.Etcd.Path} {
+		if *path, err = tether(dir, *path); err != nil {
+			return nil, errors.Join(err, os.RemoveAll(dir))
+		}
+	}
 	if c.Config, err = env.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the API server: %w", err), c.stop())
 	}
@@ -121,6 +126,16 @@ func start(env *envtest.Environment) (*Cluster, error) {
 		return nil, errors.Join(err, c.stop())
 	}
 	return c, nil
+}
+
+// tether returns a path in dir that runs a program for no longer than its caller lives.
+func tether(dir, program string) (string, error) {
+	root, rootErr := harness.Root()
+	program, err := filepath.Abs(program)
+	name := filepath.Base(program)
+	return filepath.Join(dir, name), errors.Join(rootErr, err, os.MkdirAll(filepath.Join(dir, "real"), 0o700),
+		os.Symlink(program, filepath.Join(dir, "real", name)),
+		os.Symlink(filepath.Join(root, "hack", "cluster", "tether.sh"), filepath.Join(dir, name)))
 }
 
 func (c *Cluster) stop() error { return errors.Join(c.env.Stop(), os.RemoveAll(c.dir)) }
