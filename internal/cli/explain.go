@@ -11,7 +11,7 @@ import (
 
 func init() { register(newExplainCommand) }
 
-// storedScope is the settings of labels for a command that can take the partitions from the store.
+// storedScope is the settings of labels for a command that can take the partitions and groups from the store.
 type storedScope struct{ settings.Labels }
 
 func (s *storedScope) Validate() error {
@@ -51,7 +51,7 @@ func newExplainCommand() *cobra.Command {
 			return err
 		}
 		facts := explain.Facts{Estate: *estate, Options: scope.Options()}
-		if len(source.URLs) > 0 {
+		if source.Followed() {
 			client, err := marathon.NewClient(auth.Config(source.URLs...))
 			if err != nil {
 				return usageError{err}

@@ -144,6 +144,19 @@ func standbyAway() *fixture {
 	return f
 }
 
+func onHAProxy(followsMarathon bool) *fixture {
+	f := &fixture{}
+	lb := &f.device("haproxy", "", v1alpha1.ReasonVerified, "").Status
+	lb.Driver, lb.Version, lb.Partitions, lb.Groups = v1alpha1.DriverHAProxy, "2.6.12", nil, []string{"external"}
+	if !followsMarathon {
+		lb.Conditions = lb.Conditions[:1]
+	}
+	f.service("web", func(s *service, _ *entry) {
+		s.Spec.Generated.BigIP, s.Spec.Generated.HAProxy = nil, &v1alpha1.HAProxySettings{Groups: lb.Groups}
+	})
+	return f
+}
+
 func outage() *fixture {
 	f := &fixture{}
 	stale := &f.device("bigip-a", "", v1alpha1.ReasonUnreachable, "connection refused").Status.Conditions[1]
@@ -171,6 +184,7 @@ func TestStatusText(t *testing.T) {
 		{name: "all is well", estate: well},
 		{name: "the wrong namespace", estate: &fixture{}},
 		{name: "the standby is away", estate: standbyAway()},
+		{name: "an app's service, and no Marathon", estate: onHAProxy(false)},
 		{name: "many troubles", estate: troubled()},
 		{name: "the same with --all, when the change is overdue", estate: troubled(), later: time.Hour, all: true},
 		{name: "a large estate in an outage", estate: outage()},
@@ -193,6 +207,7 @@ func TestExplainText(t *testing.T) {
 		app("/bare"), app("/slip", "F5_PARTITON", "mesos"), app("/shop/new", "F5_PARTITION", "mesos"),
 		app("/other", "F5_PARTITION", "Mesos", "F5_0_BIND_ADDR", "198.51.100.1"),
 		app("/unbound", "F5_PARTITION", "mesos", "F5_0_BIND_ADDRESS", "192.0.2.10"),
+		app("/inner", "HAPROXY_GROUP", "internal"), app("/outer", "HAPROXY_GROUP", "external"), app("/off", "HAPROXY_GROUP", "external", "HAPROXY_0_ENABLED", "no"),
 	}}
 	var text strings.Builder
 	ask := func(title string, facts explain.Facts, queries ...string) {
@@ -209,5 +224,10 @@ func TestExplainText(t *testing.T) {
 	ask(", when Marathon does not answer", explain.Facts{Estate: estate, Marathon: &explain.Listing{Err: errors.New("timed out")}}, "/web", "/bare")
 	ask(", with the standby away", explain.Facts{Estate: standbyAway().Estate}, "/web")
 	ask(", in an outage", explain.Facts{Estate: outage().Estate}, "/dead")
+	proxy := labels.Options{HAProxyGroups: []string{"external"}}
+	ask(", on a BIG-IP alone", explain.Facts{Estate: estate, Marathon: listing}, "/inner")
+	ask(", beside HAProxy", explain.Facts{Estate: estate, Marathon: listing, Options: proxy}, "/inner")
+	ask(", on HAProxy alone", explain.Facts{Estate: onHAProxy(true).Estate, Marathon: listing}, "/bare", "/inner", "/off", "/outer")
+	ask(", when pacer follows no Marathon", explain.Facts{Estate: onHAProxy(false).Estate}, "/web", "/bare")
 	golden(t, "explain", text.String())
 }

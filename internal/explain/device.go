@@ -23,7 +23,7 @@ func (w *walk) devices() (found []finding.Finding) {
 		return []finding.Finding{finding.New(linkDevice, finding.Unknown, "no device has it")}
 	}
 	return []finding.Finding{finding.New(linkDevice, finding.Failed, "no device of this installation has the partition or group that the settings name").
-		Fixed("name one that it has (%s), or add this one to pacer's settings", strings.Join(w.Options.Partitions, ", "))}
+		Fixed("name one that it has (%s), or add this one to pacer's settings", strings.Join(slices.Concat(w.Options.Partitions, w.Options.HAProxyGroups), ", "))}
 }
 
 func (w *walk) device(lb *v1alpha1.LoadBalancer) finding.Finding {

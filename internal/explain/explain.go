@@ -30,7 +30,7 @@ type Facts struct {
 	find.Estate
 	// Marathon is nil unless it was asked.
 	Marathon *Listing
-	// Options with no partitions stand for those of the stored devices.
+	// Options with no partitions, or no HAProxy groups, stand for those of the stored devices.
 	Options labels.Options
 }
 
@@ -58,11 +58,12 @@ type Chain struct {
 
 // Explain takes an app id, a service's name, its name on a device, or its address.
 func Explain(query string, f Facts) *Report {
+	partitions, groups := f.Scope()
 	if len(f.Options.Partitions) == 0 {
-		for i := range f.Balancers {
-			f.Options.Partitions = append(f.Options.Partitions, f.Balancers[i].Status.Partitions...)
-		}
-		f.Options.Partitions = slices.Compact(slices.Sorted(slices.Values(f.Options.Partitions)))
+		f.Options.Partitions = partitions
+	}
+	if len(f.Options.HAProxyGroups) == 0 {
+		f.Options.HAProxyGroups = groups
 	}
 	r := &Report{}
 	services, _ := find.Services(f.Services, query) // Finding none is one of the answers.
@@ -113,6 +114,12 @@ func (r *Report) Print(out *terminal.Printer) {
 
 // listed reports whether Marathon's apps are known.
 func (f *Facts) listed() bool { return f.Marathon != nil && f.Marathon.Err == nil }
+
+var followsNone = finding.New(linkTasks, finding.Failed, "pacer follows no Marathon").Fixed("give pacer --marathon, or write the service and its members by hand")
+
+func (f *Facts) noMarathon() bool {
+	return len(f.Balancers) > 0 && !finding.FollowsMarathon(f.Balancers)
+}
 
 // appsOf returns the apps of a group, or the one with this id.
 func (f *Facts) appsOf(name string) (apps []*marathon.App) {

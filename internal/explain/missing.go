@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ func (f *Facts) missing(query string) (chains []Chain) {
 	apps := f.appsOf(query)
 	if len(apps) == 0 && f.listed() {
 		// It may be the address or the name that an app asks for, in whatever partition.
-		everywhere := labels.Options{}
+		everywhere := labels.Options{HAProxyGroups: f.Options.HAProxyGroups}
 		for _, app := range f.Marathon.Apps {
 			if partition := labels.Partition(app); partition != "" && !slices.Contains(everywhere.Partitions, partition) {
 				everywhere.Partitions = append(everywhere.Partitions, partition)
@@ -49,6 +50,8 @@ func (f *Facts) unknown(query string) finding.Finding {
 	}
 	found := finding.New(linkLabels, finding.Failed, "no service has this name, app id or address")
 	switch {
+	case f.Marathon == nil && f.noMarathon():
+		found.Fix = "apply its object; pacer follows no Marathon, so it serves only hand-written ones"
 	case f.Marathon == nil:
 		found.Fix = "add --marathon URL to learn why an app has no service"
 	case f.Marathon.Err != nil:
@@ -94,6 +97,11 @@ func (f *Facts) unpublished(app *marathon.App) []finding.Finding {
 	case !f.Options.InScope(labels.Group(app)):
 		cause = failed("%s is outside --app-prefix %s", labels.Group(app), strings.Join(f.Options.Prefixes, ", ")).
 			Fixed("ask the installation that serves it, or add its prefix to this one")
+	case len(f.Options.HAProxyGroups) > 0 && (len(f.Options.Partitions) == 0 || (partition == "" && len(groupsNamed(app)) > 0)):
+		cause = f.ungrouped(app)
+	case len(f.Options.Partitions) > 0 && partition == "" && len(groupsNamed(app)) > 0:
+		cause = failed("the app asks for HAProxy, and this installation drives none").
+			Fixed("ask the installation that serves it, or label it F5_PARTITION=%s", served)
 	case partition == "":
 		cause = failed("the app has no F5_PARTITION label").Fixed("label it F5_PARTITION=%s", served)
 	default:
@@ -103,13 +111,46 @@ func (f *Facts) unpublished(app *marathon.App) []finding.Finding {
 	return append([]finding.Finding{cause}, typos...)
 }
 
+var groupLabel = regexp.MustCompile(`^HAPROXY_(\d+_)?GROUP$`)
+
+// groupsNamed returns the HAProxy groups in an app's labels, served or not.
+func groupsNamed(app *marathon.App) (groups []string) {
+	for name, value := range app.Labels {
+		if groupLabel.MatchString(name) && value != "" {
+			groups = append(groups, strings.Split(value, ",")...)
+		}
+	}
+	slices.Sort(groups)
+	return slices.Compact(groups)
+}
+
+// ungrouped says why no HAProxy of this installation serves an app.
+func (f *Facts) ungrouped(app *marathon.App) finding.Finding {
+	asked, served := groupsNamed(app), strings.Join(f.Options.HAProxyGroups, " or ")
+	switch {
+	case f.Options.Serves(&v1alpha1.Settings{HAProxy: &v1alpha1.HAProxySettings{Groups: asked}}):
+		return finding.New(linkLabels, finding.Failed, "no port of the app is enabled for HAProxy").Fixed("give it a port, and label it HAPROXY_0_ENABLED=true")
+	case len(asked) == 0:
+		return finding.New(linkLabels, finding.Failed, "the app has no HAPROXY_GROUP label").Fixed("label it HAPROXY_GROUP=%s", served)
+	}
+	return finding.New(linkLabels, finding.Failed, "the app asks for the HAProxy groups %q, and this installation serves %s", asked, served).
+		Fixed("correct HAPROXY_GROUP, whose letter case and spaces count, or add that --haproxy-group to pacer")
+}
+
 // unstored is for an app that pacer should serve, as far as these options say.
 func (f *Facts) unstored(app *marathon.App) (links []finding.Finding) {
 	for _, s := range labels.Services([]*marathon.App{app}, f.Options) {
 		links = append(links, problems(s.Problems, string(app.ID), false)...)
 	}
 	if len(links) == 0 {
-		links = append(links, finding.New(linkLabels, finding.OK, "they ask for a service in partition %s", labels.Partition(app)))
+		where := "on HAProxy"
+		if partition := labels.Partition(app); slices.Contains(f.Options.Partitions, partition) {
+			where = "in partition " + partition
+		}
+		links = append(links, finding.New(linkLabels, finding.OK, "they ask for a service %s", where))
+	}
+	if f.noMarathon() {
+		return append(links, followsNone)
 	}
 	spec := finding.New(linkSpec, finding.Failed, "pacer has made no object for it").
 		Fixed("if the app is not brand new, pacer runs with another --marathon, --app-prefix or --framework-name; give explain the same settings")

@@ -110,6 +110,9 @@ func (w *walk) tasks() []finding.Finding {
 	if w.svc.Status.App == "" {
 		return found
 	}
+	if w.noMarathon() {
+		return append(found, followsNone)
+	}
 	if fresh := finding.OfMarathon(w.Balancers); fresh.Level == finding.Failed {
 		found = append(found, finding.New(linkTasks, finding.Failed, "pacer cannot follow the tasks: %s", fresh.Detail).Fixed("%s", fresh.Fix))
 	}

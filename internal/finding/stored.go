@@ -47,6 +47,13 @@ func OfDevice(lb *v1alpha1.LoadBalancer, all []v1alpha1.LoadBalancer) Finding {
 	return f
 }
 
+// FollowsMarathon tells by the condition, which a pacer with a Marathon sets as soon as it has made its LoadBalancers.
+func FollowsMarathon(balancers []v1alpha1.LoadBalancer) bool {
+	return slices.ContainsFunc(balancers, func(lb v1alpha1.LoadBalancer) bool {
+		return meta.FindStatusCondition(lb.Status.Conditions, v1alpha1.ConditionMarathonFresh) != nil
+	})
+}
+
 // OfMarathon judges the freshness of Marathon's data by the worst that a LoadBalancer shows.
 func OfMarathon(balancers []v1alpha1.LoadBalancer) Finding {
 	const check = "marathon"
@@ -63,8 +70,11 @@ func OfMarathon(balancers []v1alpha1.LoadBalancer) Finding {
 			found = append(found, New(check, Warning, "%s: %s", fresh.Reason, fresh.Message))
 		}
 	}
-	if len(found) == 0 {
+	switch {
+	case len(balancers) == 0:
 		return New(check, Unknown, "pacer has not reported on it yet")
+	case len(found) == 0:
+		return New(check, OK, "none is followed")
 	}
 	return slices.MaxFunc(found, func(a, b Finding) int { return a.Level.Rank() - b.Level.Rank() })
 }

@@ -47,7 +47,7 @@ func Of(estate *find.Estate, now time.Time, more ...finding.Finding) *Report {
 		r.Checks = append(r.Checks, finding.New("operator", finding.Failed, "this namespace has no LoadBalancer, so pacer has not run here").
 			Fixed("check --namespace and --context, or start pacer"))
 	} else {
-		r.Checks = append(r.Checks, finding.OfMarathon(estate.Balancers))
+		r.Checks = append(r.Checks, marathon(estate))
 	}
 	r.Checks = slices.Concat(r.Checks, holds(estate), pauses(estate), drains(estate), approvals(estate), orphans(estate))
 	for i := range estate.Services {
@@ -96,6 +96,20 @@ func device(lb *v1alpha1.LoadBalancer, all []v1alpha1.LoadBalancer) finding.Find
 	}
 	if status.Role != "" {
 		f.Detail = fmt.Sprintf("(%s) %s", status.Role, f.Detail)
+	}
+	return f
+}
+
+func marathon(estate *find.Estate) finding.Finding {
+	f := finding.OfMarathon(estate.Balancers)
+	if finding.FollowsMarathon(estate.Balancers) {
+		return f
+	}
+	for i := range estate.Services {
+		if svc := &estate.Services[i]; svc.Spec.MembersFrom() != nil {
+			f.Level, f.Detail, f.Fix = finding.Warning, "none is followed, so these do not follow their tasks", "give pacer --marathon"
+			f.Notes = append(f.Notes, svc.Name)
+		}
 	}
 	return f
 }
