@@ -75,7 +75,7 @@ func (d *Folder) Diff(state *State) (*Report, error) {
 	}
 	for _, f := range d.sorted() {
 		switch name := f.object.Name; {
-		case state.lacks(f) && !f.handWritten():
+		case state.lacks(f):
 			add(name, f.path, Vanished, &f.object, nil)
 		case state.stored != nil && (state.stored[name] != nil || f.object.Spec.State != v1alpha1.StateAbsent):
 			add(name, f.path, NotApplied, applied(f, state.stored[name]), &f.object)

@@ -50,7 +50,9 @@ func (d *Folder) Export(state *State, prune bool, out, notes *terminal.Printer) 
 	}
 	for _, f := range d.sorted() {
 		switch {
-		case !state.lacks(f), !f.exported && f.handWritten():
+		case f.exported && f.handWritten() && state.stored != nil && state.stored[f.object.Name] == nil:
+			notes.Line("note: the store lacks the hand-written service of %s; apply that file, or delete it", f.path)
+		case !state.lacks(f):
 		case !f.exported:
 			out.Line("vanished %s:%d, which export did not write and will not remove", f.path, f.line)
 		case !prune:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
@@ -164,22 +165,51 @@ func TestExportTouchesOnlyItsOwnFiles(t *testing.T) {
 
 func TestUnknownIsNotVanished(t *testing.T) {
 	handWritten := strings.Replace(webFile, webName, "legacy", 1)
+	onHAProxy := strings.NewReplacer(webName, labels.HAProxyObjectName("/web", 0), "bigip:", "haproxy:", "partition: mesos", "groups: [external]").Replace(webFile)
+	unreadable := &marathon.App{ID: "/web", Err: io.ErrUnexpectedEOF}
 	for name, tc := range map[string]struct {
 		state *State
 		file  string
 	}{
-		"bad labels":               {stateOf("/web", "F5_0_PORT", "abc"), webFile},
-		"an unusable TLS label":    {stateOf("/web", "F5_0_MODE", "http", "F5_0_SSL_PROFILE", "a/b/c/d e"), webFile},
-		"another partition":        {stateOf("/api"), strings.Replace(webFile, "mesos", "other", 1)},
-		"a hand-written service":   {stateOf("/api"), handWritten},
-		"no apps at all":           {FromApps(nil, labels.Options{Partitions: []string{"mesos"}}), webFile},
-		"Marathon is not yet read": {FromStore(&find.Estate{Services: []v1alpha1.LoadBalancerService{{Spec: v1alpha1.LoadBalancerServiceSpec{Declared: &v1alpha1.Settings{}}}}}), webFile},
+		"an HAProxy group":                      {stateOf("/api"), onHAProxy},
+		"an unreadable app's second port":       {FromApps([]*marathon.App{unreadable}, labels.Options{Partitions: []string{"mesos"}}), strings.Replace(webFile, webName, labels.ObjectName("/web", 1), 1)},
+		"hand-written, and lost with the store": {storeOf(true), handWritten},
+		"another installation's store":          {storeOf(true), onHAProxy},
+		"no Marathon is followed":               {storeOf(false), webFile},
+		"bad labels":                            {stateOf("/web", "F5_0_PORT", "abc"), webFile},
+		"an unusable TLS label":                 {stateOf("/web", "F5_0_MODE", "http", "F5_0_SSL_PROFILE", "a/b/c/d e"), webFile},
+		"another partition":                     {stateOf("/api"), strings.Replace(webFile, "mesos", "other", 1)},
+		"a hand-written service":                {stateOf("/api"), handWritten},
+		"no apps at all":                        {FromApps(nil, labels.Options{Partitions: []string{"mesos"}}), webFile},
+		"Marathon is not yet read":              {FromStore(&find.Estate{Services: []v1alpha1.LoadBalancerService{{Spec: v1alpha1.LoadBalancerServiceSpec{Declared: &v1alpha1.Settings{}}}}}), webFile},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inFolder(t, map[string]string{"a.yaml": tc.file})
 			_, _ = export(t, tc.state, true) // Some refuse, and some go on.
 			holds(t, "a.yaml", tc.file)
 		})
+	}
+}
+
+// storeOf serves the partition mesos, and has one hand-written service.
+func storeOf(followsMarathon bool) *State {
+	lb := v1alpha1.LoadBalancer{Status: v1alpha1.LoadBalancerStatus{Partitions: []string{"mesos"}}}
+	if followsMarathon {
+		lb.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionMarathonFresh, Status: metav1.ConditionTrue}}
+	}
+	other := v1alpha1.LoadBalancerService{ObjectMeta: metav1.ObjectMeta{Name: "other"}, Spec: v1alpha1.LoadBalancerServiceSpec{Declared: &v1alpha1.Settings{}}}
+	return FromStore(&find.Estate{Balancers: []v1alpha1.LoadBalancer{lb}, Services: []v1alpha1.LoadBalancerService{other}})
+}
+
+func TestPruneRemovesWhatVanished(t *testing.T) {
+	for _, state := range []*State{stateOf("/api"), storeOf(true)} {
+		inFolder(t, map[string]string{"a.yaml": webFile})
+		if out, err := export(t, state, true); err != nil || !strings.Contains(out, "removed a.yaml") {
+			t.Errorf("export: %q, %v", out, err)
+		}
+	}
+	if storeOf(false).Stale {
+		t.Error("a pacer that follows no Marathon is called stale")
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -13,19 +14,22 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/internal/find"
+	"github.com/pacer-lb/pacer/internal/finding"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 // generatedName matches what labels.ObjectName returns.
-var generatedName = regexp.MustCompile(`-\d+-[0-9a-f]{10}$`)
+var generatedName = regexp.MustCompile(`-(\d+)-[0-9a-f]{10}$`)
 
 // State is what the files are compared with: a store, or some apps.
 type State struct {
 	services map[string]*service
 	// stored is nil for apps, which say nothing of what is applied or of hand-written services.
 	stored map[string]*v1alpha1.LoadBalancerServiceSpec
-	// partitions are those that the apps were read for.
-	partitions []string
+	// scope has the partitions and groups whose apps were read. Of the others nothing is known.
+	scope labels.Options
+	// unreadable are the groups whose number of ports is unknown.
+	unreadable []string
 	// Stale says that pacer cannot read Marathon, so a service that seems to have vanished may not have.
 	Stale bool
 }
@@ -46,12 +50,15 @@ func FromApps(apps []*marathon.App, opts labels.Options) *State {
 	for _, app := range apps {
 		groups[labels.Group(app)] = append(groups[labels.Group(app)], app)
 	}
-	state := &State{services: map[string]*service{}, partitions: opts.Partitions}
+	state := &State{services: map[string]*service{}, scope: opts}
 	for _, group := range groups {
 		for _, asked := range labels.Services(group, opts) {
 			s := &service{name: asked.Name, app: asked.Group, settings: asked.Settings, problems: messages(asked.Problems)}
 			if asked.TLSUnusable { // Approving these settings would take TLS off the listener.
 				s.settings = nil
+			}
+			if asked.Unreadable {
+				state.unreadable = append(state.unreadable, asked.Group)
 			}
 			state.services[s.name] = s
 		}
@@ -62,9 +69,12 @@ func FromApps(apps []*marathon.App, opts labels.Options) *State {
 // FromStore is the state of a running pacer.
 func FromStore(estate *find.Estate) *State {
 	state := &State{services: map[string]*service{}, stored: map[string]*v1alpha1.LoadBalancerServiceSpec{}}
-	state.Stale = !slices.ContainsFunc(estate.Balancers, func(lb v1alpha1.LoadBalancer) bool {
-		return meta.IsStatusConditionTrue(lb.Status.Conditions, v1alpha1.ConditionMarathonFresh)
-	})
+	if finding.FollowsMarathon(estate.Balancers) {
+		state.scope.Partitions, state.scope.HAProxyGroups = estate.Scope()
+		state.Stale = !slices.ContainsFunc(estate.Balancers, func(lb v1alpha1.LoadBalancer) bool {
+			return meta.IsStatusConditionTrue(lb.Status.Conditions, v1alpha1.ConditionMarathonFresh)
+		})
+	}
 	for i := range estate.Services {
 		obj := &estate.Services[i]
 		state.stored[obj.Name] = &obj.Spec
@@ -102,18 +112,18 @@ func (s *State) sorted() []*service {
 	return slices.SortedFunc(maps.Values(s.services), func(a, b *service) int { return strings.Compare(a.name, b.name) })
 }
 
-// lacks reports whether the state would have a file's service if that still existed, and does not.
+// lacks reports whether a file came from labels that no app has any more. A hand-written service
+// never vanishes: its file is its source, and after the loss of a store it is the only copy.
 func (s *State) lacks(f *File) bool {
-	spec := &f.object.Spec
-	switch {
-	case s.services[f.object.Name] != nil, spec.State == v1alpha1.StateAbsent:
-		return false
-	case s.stored != nil:
-		return true
-	case f.handWritten():
+	name, spec := f.object.Name, &f.object.Spec
+	if s.services[name] != nil || spec.State == v1alpha1.StateAbsent || f.handWritten() {
 		return false
 	}
-	return spec.Declared == nil || spec.Declared.BigIP == nil || slices.Contains(s.partitions, spec.Declared.BigIP.Partition)
+	port, _ := strconv.Atoi(generatedName.FindStringSubmatch(name)[1]) // Too many digits give a port that no app has.
+	unknown := slices.ContainsFunc(s.unreadable, func(group string) bool {
+		return name == labels.ObjectName(group, port) || name == labels.HAProxyObjectName(group, port)
+	})
+	return !unknown && (spec.Declared == nil || s.scope.Serves(spec.Declared))
 }
 
 // staticSets are the member sets that no app feeds. An empty one is kept: it empties a pool, which no set at all does not.
