@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"net/netip"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/pacer-lb/pacer/hack/harness"
@@ -61,5 +63,32 @@ func TestInspect(t *testing.T) {
 	step(t, "the device refuses", func(t *testing.T) {
 		s.relabel(t, "/web", "F5_0_SSL_PROFILE", "Common/missing")
 		s.tells(t, []string{"explain", "web"}, 2, "BROKEN at device", "/Common/missing", "fix: ")
+	})
+}
+
+func TestInspectHAProxyWithNoMarathon(t *testing.T) {
+	s := newProxySite(t, harness.StackOptions{NoBigIP: true})
+	harness.Must(t, s.Marathon.Deploy(marathonsim.App{ID: "/backends", Instances: 1, Labels: map[string]string{"HAPROXY_GROUP": "external"}}))
+	doctor := func(more ...string) []string { return slices.Concat([]string{"doctor"}, s.Pacer.Args, more) }
+
+	step(t, "before the first run", func(t *testing.T) {
+		s.tells(t, doctor("--haproxy-group", "typo"), 0, "external has 1 app", "typo has 0 apps")
+		s.setFlag("--marathon", "--marathon", "none")
+		s.tells(t, doctor("--strict", "--bigip-sync-group", "unused"), 0, "only hand-written", "pacer will start it", "pacer can create it")
+		s.tells(t, doctor("--haproxy-binary", "/missing"), 2, "install HAProxy")
+		file := filepath.Join(s.Pacer.Dir, "theirs.cfg")
+		theirs := doctor("--haproxy-config", file, "--haproxy-master-socket", file+".sock")
+		s.tells(t, theirs, 0, "nothing listens on")
+		s.writeFile(t, "theirs.cfg", "global\n")
+		s.tells(t, theirs, 2, "--adopt")
+	})
+
+	harness.Must(t, s.Pacer.Start())
+	harness.Must(t, s.Pacer.Client().Create(t.Context(), staticOnHAProxy("shop", harness.Address(t), s.Marathon.Tasks("/backends"))))
+	step(t, "all is well", func(t *testing.T) {
+		s.tells(t, []string{"status", "--strict"}, 0, "1 of 1 service ready; 1 of 1 member up", "none is followed")
+		s.tells(t, []string{"explain", "shop", "--strict", "--marathon", "none"}, 0, "haproxy serves")
+		s.tells(t, doctor(), 0, "answers, with 1 service of pacer's")
+		s.tells(t, []string{"export", "--dir", t.TempDir(), "--prune"}, 0, "shop.yaml")
 	})
 }

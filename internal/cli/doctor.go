@@ -14,7 +14,7 @@ func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the settings of pacer run against Marathon, the devices and the store",
-		Long: "Check each Marathon endpoint and the apps' labels, each BIG-IP unit, and the data directory or cluster.\n" +
+		Long: "Check each Marathon endpoint and the apps' labels, each BIG-IP unit, HAProxy, and the data directory or cluster.\n" +
 			"It takes the settings of pacer run, goes on past failures, and writes nothing.\n\n" + verdictCodes,
 		Example: "  pacer doctor --config /etc/pacer/pacer.yaml",
 		Args:    noArgs,

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -29,6 +30,9 @@ type unit struct {
 }
 
 func checkBigIP(ctx context.Context, s *settings.Run) (subjects []Subject) {
+	if !s.DrivesBigIP() {
+		return nil
+	}
 	config := s.BigIPConfig(nil)
 	config.Timeout = min(config.Timeout, maxWait)
 	units := each(config.Hosts, func(host string) *unit {
@@ -94,7 +98,7 @@ func (u *unit) logIn(ctx context.Context) bool {
 }
 
 // innermost drops the name of the read that happened to come first.
-func innermost(err error) error { return errors.Unwrap(err) }
+func innermost(err error) error { return cmp.Or(errors.Unwrap(err), err) }
 
 func pin(untrusted *trust.Error) string {
 	return "if the device's own console shows the same fingerprint, add --bigip-cert-fingerprint " + untrusted.Fingerprint + "; or give its CA in --bigip-ca-cert"

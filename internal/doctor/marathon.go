@@ -29,6 +29,9 @@ type endpoint struct {
 }
 
 func checkMarathon(ctx context.Context, s *settings.Run) (subjects []Subject) {
+	if !s.Marathon.Followed() {
+		return []Subject{{"marathon", "none", []finding.Finding{finding.New("settings", finding.OK, "only hand-written objects are served")}}}
+	}
 	whole, err := marathon.NewClient(s.MarathonAuth.Config(s.Marathon.URLs...))
 	if err != nil {
 		return []Subject{{"marathon", "settings", []finding.Finding{finding.New("settings", finding.Failed, "%v", err).Fixed("correct that setting")}}}
@@ -154,7 +157,10 @@ func checkApps(ctx context.Context, e *endpoint, opts labels.Options) Subject {
 		}
 		subject.add(f)
 	}
-	if len(others) > 0 {
+	for _, group := range opts.HAProxyGroups {
+		subject.add(checkHAProxyGroup(group, labelled, opts))
+	}
+	if len(others) > 0 && len(opts.Partitions) > 0 {
 		f := finding.New("partition", finding.OK, "apps that name others are ignored")
 		for _, partition := range slices.Sorted(maps.Keys(others)) {
 			f = f.Noting(fmt.Sprintf("%q has %s", partition, terminal.Count(others[partition], "app")))
@@ -176,4 +182,14 @@ func checkApps(ctx context.Context, e *endpoint, opts labels.Options) Subject {
 	}
 	subject.add(f)
 	return subject
+}
+
+func checkHAProxyGroup(group string, apps []*marathon.App, opts labels.Options) finding.Finding {
+	opts.Partitions, opts.HAProxyGroups = nil, []string{group}
+	served := len(slices.DeleteFunc(slices.Clone(apps), func(app *marathon.App) bool { return !labels.Labelled(app, opts) }))
+	f := finding.New("group", finding.OK, "%s has %s", group, terminal.Count(served, "app"))
+	if served == 0 {
+		f.Level, f.Fix = finding.Warning, "check --haproxy-group, --haproxy-strict-mode and --app-prefix; or label an app HAPROXY_GROUP="+group
+	}
+	return f
 }

@@ -25,7 +25,7 @@ import (
 func checkStore(ctx context.Context, s *settings.Run) []Subject {
 	subject := Subject{Kind: "store", Name: s.Store.DataDir}
 	if s.Store.Kind == settings.StoreKubernetes {
-		subject = Subject{Kind: "store", Name: "namespace " + s.Store.Namespace, Checks: checkCluster(ctx, s.Store)}
+		subject = Subject{Kind: "store", Name: "namespace " + s.Store.Namespace, Checks: checkCluster(ctx, s)}
 	} else {
 		subject.add(checkDataDir(s.Store.DataDir))
 	}
@@ -89,13 +89,15 @@ type right struct {
 	optional bool
 }
 
-const leases = "leases"
+const leases, rollouts = "leases", "rollouts"
 
 var rights = []right{
 	{group: "pacer.dev", resource: "loadbalancerservices", verbs: "create delete get list update watch"},
 	{group: "pacer.dev", resource: "loadbalancers", verbs: "create delete get list watch"},
 	{group: "pacer.dev", resource: "loadbalancerservices/status", verbs: "update"},
 	{group: "pacer.dev", resource: "loadbalancers/status", verbs: "update"},
+	{group: "pacer.dev", resource: rollouts, verbs: "get list watch"},
+	{group: "pacer.dev", resource: rollouts + "/status", verbs: "update"},
 	{group: "coordination.k8s.io", resource: leases, verbs: "create"},
 	{group: "coordination.k8s.io", resource: leases, name: "pacer", verbs: "get update"},
 	{group: "", resource: "events", verbs: "create patch", optional: true},
@@ -103,11 +105,11 @@ var rights = []right{
 	{group: "apiextensions.k8s.io", resource: "customresourcedefinitions", name: "loadbalancerservices.pacer.dev", verbs: "get", optional: true},
 }
 
-func checkCluster(ctx context.Context, s settings.Store) []finding.Finding {
+func checkCluster(ctx context.Context, s *settings.Run) []finding.Finding {
 	unusable := func(err error) []finding.Finding {
 		return []finding.Finding{finding.New("connection", finding.Failed, "%v", err).Fixed("check --kubeconfig and --context, or run this in pacer's pod")}
 	}
-	config, err := store.Cluster(s.Kubeconfig, s.Context)
+	config, err := store.Cluster(s.Store.Kubeconfig, s.Store.Context)
 	if err != nil {
 		return unusable(err)
 	}
@@ -121,7 +123,11 @@ func checkCluster(ctx context.Context, s settings.Store) []finding.Finding {
 		return unusable(err)
 	}
 	kinds := finding.New("crds", finding.OK, "the cluster has pacer's kinds")
-	if missing := slices.DeleteFunc([]string{"loadbalancerservices", "loadbalancers"}, func(name string) bool {
+	needed := []string{"loadbalancerservices", "loadbalancers"}
+	if s.Rollouts.Enabled {
+		needed = append(needed, rollouts)
+	}
+	if missing := slices.DeleteFunc(needed, func(name string) bool {
 		return slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == name })
 	}); len(missing) > 0 {
 		kinds = finding.New("crds", finding.Failed, "the cluster lacks %s", strings.Join(missing, " and ")).Fixed("pacer crds | kubectl apply --server-side -f -")
@@ -130,14 +136,14 @@ func checkCluster(ctx context.Context, s settings.Store) []finding.Finding {
 }
 
 // checkRights makes access reviews, which the cluster answers and does not store.
-func checkRights(ctx context.Context, cluster kubernetes.Interface, s settings.Store) finding.Finding {
+func checkRights(ctx context.Context, cluster kubernetes.Interface, s *settings.Run) finding.Finding {
 	var denied []string
 	level := finding.Warning
 	for _, r := range rights {
-		if r.resource == leases && !s.LeaderElect {
+		if (r.resource == leases && !s.Store.LeaderElect) || (strings.HasPrefix(r.resource, rollouts) && !s.Rollouts.Enabled) {
 			continue
 		}
-		asked := authorizationv1.ResourceAttributes{Namespace: s.Namespace, Group: r.group, Name: r.name}
+		asked := authorizationv1.ResourceAttributes{Namespace: s.Store.Namespace, Group: r.group, Name: r.name}
 		if asked.Resource, asked.Subresource, _ = strings.Cut(r.resource, "/"); r.resource == "customresourcedefinitions" {
 			asked.Namespace = ""
 		}
