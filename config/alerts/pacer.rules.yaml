@@ -99,4 +99,4 @@ groups:
           severity: warning
         annotations:
           summary: The rollout {{ $labels.rollout }} has stopped short of its spec
-          description: "`kubectl describe ro {{ $labels.rollout }}` gives the cause."
+          description: "`pacer rollout status {{ $labels.rollout }}` gives the cause."

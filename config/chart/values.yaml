@@ -59,6 +59,12 @@ healthCheck: false
 dryRun: false
 # Apply only declared settings; members still follow their tasks.
 requireApproval: false
+rollouts:
+  # Act on Rollout objects. Whoever may write one, which includes rbac.onCall, can then run
+  # code in Marathon with pacer's credentials.
+  enabled: false
+  # Roll out only apps under these paths, such as /shop. None means all.
+  prefixes: []
 # Time between full comparisons. The alerts on stale data assume 2m or less.
 verifyInterval: 30s
 log:

@@ -79,11 +79,12 @@ func TestChartPassesOnlyFlagsThatExist(t *testing.T) {
 marathon: {ca: {existingSecret: ca}, `+auth+`: {existingSecret: dcos}}
 bigip: {syncGroup: pair, fingerprints: [`+strings.Repeat("ab", 32)+`]}
 appPrefixes: [/shop]
+rollouts: {enabled: true, prefixes: [/shop/web]}
 healthCheck: true
 dryRun: true
 requireApproval: true`)).Spec.Template.Spec.Containers[0].Args
 		contains(t, strings.Join(args, " "), flag, "--marathon-ca-cert=", "--bigip-sync-group=pair", "--bigip-cert-fingerprint=abab",
-			"--health-check=true", "--dry-run=true", "--require-approval=true")
+			"--health-check=true", "--dry-run=true", "--require-approval=true", "--enable-rollouts=true", "--rollout-prefix=/shop/web")
 		result, err := harness.Exec(nil, append(args, "--help")...)
 		if err != nil || result.Code != 0 {
 			t.Errorf("pacer %q: %v, %s", args, err, result)
@@ -141,6 +142,8 @@ func TestChartRejects(t *testing.T) {
 		"partitions: ['*']":                               "partitions",
 		"partitions: null":                                "partitions",
 		"appPrefixes: [shop]":                             "appPrefixes",
+		"rollouts: {prefixes: [shop]}":                    "prefixes",
+		"rollouts: {enable: true}":                        "enable",
 		"dryRun: 'false'":                                 "dryRun",
 		"crds: {manage: true}":                            "manage",
 		"ports: {metrics: 8081}":                          "must differ",

@@ -7,9 +7,7 @@ import (
 	"maps"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/find"
@@ -51,10 +49,12 @@ type Service struct {
 	Paused     bool                 `json:"paused,omitempty"`
 }
 
-// Rollout is a Rollout without its progress.
+// Rollout is a Rollout without its progress and its one-off request.
 type Rollout struct {
 	Metadata
 	Spec v1alpha1.RolloutSpec `json:"spec"`
+	// GivenUp says that spec.app was aborted, undone or missed its deadline.
+	GivenUp bool `json:"givenUp,omitempty"`
 }
 
 // Take reads a backup from the store.
@@ -63,12 +63,12 @@ func Take(ctx context.Context, store *objects.Client) (*Backup, error) {
 	if err != nil {
 		return nil, err
 	}
-	var rollouts v1alpha1.RolloutList
-	if err := store.List(ctx, &rollouts, client.InNamespace(store.Namespace)); err != nil && !meta.IsNoMatchError(err) {
-		return nil, fmt.Errorf("list Rollouts: %w", err)
+	rollouts, err := find.Rollouts(ctx, store)
+	if err != nil {
+		return nil, err
 	}
 	// An empty backup from the wrong place would replace a good one.
-	if len(estate.Balancers)+len(estate.Services)+len(rollouts.Items) == 0 {
+	if len(estate.Balancers)+len(estate.Services)+len(rollouts) == 0 {
 		return nil, fmt.Errorf("the namespace %s has none of pacer's objects; check --namespace", store.Namespace)
 	}
 	b := &Backup{Kind: kind, Version: version}
@@ -82,8 +82,10 @@ func Take(ctx context.Context, store *objects.Client) (*Backup, error) {
 			b.Services = append(b.Services, s)
 		}
 	}
-	for i := range rollouts.Items {
-		b.Rollouts = append(b.Rollouts, Rollout{metadataOf(&rollouts.Items[i]), rollouts.Items[i].Spec})
+	for i := range rollouts {
+		ro := &rollouts[i]
+		ro.Spec.Request = nil
+		b.Rollouts = append(b.Rollouts, Rollout{metadataOf(ro), ro.Spec, ro.Status.Setback != nil})
 	}
 	return b, nil
 }

@@ -104,3 +104,38 @@ func TestBadBackupsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestARestoreRepeatsNoRequestAndDeploysNothingThatWasGivenUp(t *testing.T) {
+	undone := &v1alpha1.Rollout{
+		Spec: v1alpha1.RolloutSpec{
+			App:     runtime.RawExtension{Raw: []byte(`{"id":"/bad"}`)},
+			Request: &v1alpha1.RolloutRequest{Action: v1alpha1.ActionUndo, Token: "used"},
+		},
+		Status: v1alpha1.RolloutStatus{Setback: &v1alpha1.Setback{Reason: v1alpha1.ReasonUndone, GoingBack: true}},
+	}
+	undone.Namespace, undone.Name = "default", "bad"
+	first, _ := restored(t, undone)
+	b, err := Take(t.Context(), first)
+	must(t, err)
+
+	second, _ := restored(t)
+	for range 2 {
+		_, err = b.Restore(t.Context(), second, false)
+		must(t, err)
+		var got v1alpha1.Rollout
+		must(t, second.Fetch(t.Context(), "bad", &got))
+		if got.Spec.Request != nil || !got.Spec.Paused {
+			t.Errorf("on a new store the request is %v and paused is %t, want none and true", got.Spec.Request, got.Spec.Paused)
+		}
+	}
+
+	undone.Spec.Request = &v1alpha1.RolloutRequest{Action: v1alpha1.ActionRestart, Token: "pending"}
+	want := undone.Spec.DeepCopy()
+	must(t, first.Update(t.Context(), undone))
+	_, err = b.Restore(t.Context(), first, false)
+	must(t, err)
+	must(t, first.Fetch(t.Context(), "bad", undone))
+	if diff := cmp.Diff(*want, undone.Spec); diff != "" {
+		t.Errorf("on the same store: %s", diff)
+	}
+}

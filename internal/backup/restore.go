@@ -165,7 +165,11 @@ func (r Rollout) mergeInto(obj *v1alpha1.Rollout) {
 	spec := *r.Spec.DeepCopy()
 	if sameJSON(spec.App, obj.Spec.App) {
 		spec.App = obj.Spec.App
+		spec.Paused = spec.Paused || (r.GivenUp && obj.Spec.Paused)
+	} else if r.GivenUp {
+		spec.Paused = true // Only the status knew, and without it the bad version would be deployed again.
 	}
+	spec.Request = obj.Spec.Request
 	obj.Spec = spec
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pacer-lb/pacer/internal/find"
+	"github.com/pacer-lb/pacer/internal/objects"
 	"github.com/pacer-lb/pacer/internal/settings"
 )
 
@@ -80,15 +81,40 @@ func completeOrphans(cmd *cobra.Command, _ []string, begun string) ([]string, co
 	})
 }
 
-// complete offers nothing on a failure, which a shell has no place to show.
-func complete(cmd *cobra.Command, begun string, lists ...names) (words []string, _ cobra.ShellCompDirective) {
-	read := make(chan *find.Estate, 1)
-	go func() { read <- estateFor(cmd) }()
-	select {
-	case estate := <-read:
-		for i := 0; estate != nil && i < len(lists); i++ {
-			words = append(words, lists[i](estate)...)
+func completeRollouts(cmd *cobra.Command, args []string, begun string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return offer(cmd, begun, func(store *objects.Client) (all []string) {
+		rollouts, _ := find.Rollouts(cmd.Context(), store)
+		for i := range rollouts {
+			all = append(all, rollouts[i].Name, rollouts[i].Status.App)
 		}
+		return all
+	})
+}
+
+func complete(cmd *cobra.Command, begun string, lists ...names) ([]string, cobra.ShellCompDirective) {
+	return offer(cmd, begun, func(store *objects.Client) (all []string) {
+		estate, _ := find.Read(cmd.Context(), store)
+		for i := 0; estate != nil && i < len(lists); i++ {
+			all = append(all, lists[i](estate)...)
+		}
+		return all
+	})
+}
+
+// offer offers nothing on a failure, which a shell has no place to show.
+func offer(cmd *cobra.Command, begun string, list func(*objects.Client) []string) (words []string, _ cobra.ShellCompDirective) {
+	read := make(chan []string, 1)
+	go func() {
+		defer close(read)
+		if store := storeFor(cmd); store != nil {
+			read <- list(store)
+		}
+	}()
+	select {
+	case words = <-read:
 	case <-time.After(completionWait):
 	}
 	words = slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, begun) || !plainWord.MatchString(word) })
@@ -96,8 +122,8 @@ func complete(cmd *cobra.Command, begun string, lists ...names) (words []string,
 	return slices.Compact(words), cobra.ShellCompDirectiveNoFileComp
 }
 
-// estateFor reads the estate that cmd would, given the flags typed so far.
-func estateFor(cmd *cobra.Command) *find.Estate {
+// storeFor connects as cmd would, given the flags typed so far.
+func storeFor(cmd *cobra.Command) *objects.Client {
 	if cmd.PreRunE(cmd, nil) != nil {
 		return nil
 	}
@@ -108,6 +134,5 @@ func estateFor(cmd *cobra.Command) *find.Estate {
 	if err != nil {
 		return nil
 	}
-	estate, _ := find.Read(cmd.Context(), store)
-	return estate
+	return store
 }

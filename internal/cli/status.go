@@ -25,7 +25,7 @@ func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the estate on one screen",
-		Long: "Show a verdict, the devices, Marathon's freshness, holds, pauses, drains, pending approvals and orphans,\n" +
+		Long: "Show a verdict, the devices, Marathon's freshness, unfinished rollouts, holds, pauses, drains, approvals and orphans,\n" +
 			"and then the services that need attention.\n\n" + verdictCodes,
 		Example: "  pacer status\n  pacer status --strict -o json",
 		Args:    noArgs,
@@ -41,7 +41,12 @@ func newStatusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		report := status.Of(estate, time.Now(), status.Leader(cmd.Context(), store, time.Now())...)
+		rollouts, err := find.Rollouts(cmd.Context(), store)
+		more := append(status.Leader(cmd.Context(), store, time.Now()), status.Rollouts(rollouts)...)
+		if err != nil {
+			more = append(more, finding.New("rollouts", finding.Unknown, "%v", err))
+		}
+		report := status.Of(estate, time.Now(), more...)
 		return conclude(report.Level, report, func(out *terminal.Printer) { report.Print(out, all) })
 	}
 	bind(cmd, &where)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/find"
 	"github.com/pacer-lb/pacer/internal/finding"
 	"github.com/pacer-lb/pacer/internal/summary"
@@ -22,7 +23,7 @@ type Report struct {
 	Counts  Counts        `json:"counts"`
 	// Devices has a finding for each, named after it.
 	Devices []finding.Finding `json:"devices"`
-	// Checks has marathon and, where there is something to say, operator, holds, pauses, drains, approvals and orphans.
+	// Checks has marathon and, where there is something to say, operator, rollouts, holds, pauses, drains, approvals and orphans.
 	Checks []finding.Finding `json:"checks"`
 	// Services are those that need attention, the worst first.
 	Services []Service `json:"services"`
@@ -162,7 +163,9 @@ func drains(estate *find.Estate) []finding.Finding {
 	for i := range estate.Services {
 		svc := &estate.Services[i]
 		for _, drain := range svc.Spec.Drain {
-			members = append(members, cmp.Or(drain.Member, drain.TaskID)+" of "+svc.Name)
+			if _, routine := strategy.RolloutOf(drain); !routine {
+				members = append(members, cmp.Or(drain.Member, drain.TaskID)+" of "+svc.Name)
+			}
 		}
 	}
 	return listed("drains", members, terminal.Count(len(members), "member")+" out of service", "pacer member enable")

@@ -41,6 +41,8 @@ type Printer struct {
 	w      io.Writer
 	colour bool
 	err    error
+	// drawn is the height of the frame that Redraw replaces.
+	drawn int
 }
 
 // New returns a Printer that uses colour only on a terminal, and not if NO_COLOR is set.

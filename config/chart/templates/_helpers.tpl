@@ -52,6 +52,7 @@ metadata:
   "marathon" $v.marathon.urls
   "hostname" $v.bigip.hosts
   "partition" $v.partitions
+  "rollout-prefix" $v.rollouts.prefixes
   "app-prefix" $v.appPrefixes }}
   {{- range $values }}{{ $args = append $args (printf "--%s=%s" $flag .) }}{{ end }}
 {{- end }}
@@ -63,6 +64,7 @@ metadata:
   "health-check" $v.healthCheck
   "dry-run" $v.dryRun
   "require-approval" $v.requireApproval
+  "enable-rollouts" $v.rollouts.enabled
   "verify-interval" $v.verifyInterval
   "log-level" $v.log.level
   "log-format" $v.log.format

@@ -1,0 +1,68 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/terminal"
+)
+
+// SetPaused pauses or resumes a rollout.
+func (d *Desk) SetPaused(ctx context.Context, ro *v1alpha1.Rollout, paused bool) error {
+	if err := d.setPaused(ctx, ro, paused); err != nil {
+		return err
+	}
+	if !paused {
+		d.Out.Line("rollout %s resumed", ro.Name)
+		return d.Follow(ctx, ro, ro.Status.Setback != nil)
+	}
+	if err := d.poll(ctx, ro, func() (bool, error) { return seen(ro), nil }); err != nil {
+		return err
+	}
+	d.Out.Line("rollout %s paused", ro.Name)
+	return d.Out.Err()
+}
+
+func (d *Desk) setPaused(ctx context.Context, ro *v1alpha1.Rollout, paused bool) error {
+	return d.Store.Edit(ctx, ro, func() error {
+		ro.Spec.Paused = paused
+		return nil
+	})
+}
+
+// Request asks for one action and waits for the answer. A pause ends only if the action is accepted.
+func (d *Desk) Request(ctx context.Context, ro *v1alpha1.Rollout, action v1alpha1.RolloutAction) error {
+	var request v1alpha1.RolloutRequest
+	err := d.Store.Edit(ctx, ro, func() error {
+		if report := View(ro); ro.Status.RequestToken == "" || report.Reason == v1alpha1.ReasonRolloutsDisabled {
+			return fmt.Errorf("the rollout %s takes no requests: %s", ro.Name, terminal.Escape(report.Message))
+		}
+		request = v1alpha1.RolloutRequest{Action: action, Token: ro.Status.RequestToken}
+		ro.Spec.Request = new(request)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	err = d.poll(ctx, ro, func() (bool, error) {
+		answer := ro.Status.LastRequest
+		switch {
+		case answer != nil && answer.RolloutRequest == request && answer.Accepted:
+			d.Out.Line("rollout %s: %s", ro.Name, answer.Message)
+			return true, nil
+		case answer != nil && answer.RolloutRequest == request:
+			return false, fmt.Errorf("the rollout %s is unchanged: %s", ro.Name, terminal.Escape(answer.Message))
+		case ro.Spec.Request == nil || *ro.Spec.Request != request:
+			return false, fmt.Errorf("another request took the place of this one; see pacer rollout status %s", ro.Name)
+		}
+		return false, nil
+	})
+	if err == nil {
+		err = d.setPaused(ctx, ro, false)
+	}
+	if err != nil {
+		return err
+	}
+	return d.Follow(ctx, ro, ro.Status.Setback != nil)
+}
