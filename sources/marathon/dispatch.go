@@ -71,7 +71,7 @@ func (s *Source) dispatch(kind string, e *event, w want) error {
 		w.announced = true
 	// Marathon may drop a lost task at once, with no further word. While it is listed, it stays a member.
 	case kind == eventStatusUpdate && (endedState(e.TaskStatus) || e.TaskStatus == "TASK_LOST" || e.TaskStatus == "TASK_UNREACHABLE"):
-		s.ended.tasks.set(e.TaskID, struct{}{})
+		s.ended.tasks.add(e.TaskID)
 		w.announced, w.priority = true, priorityDeath
 	case kind == eventStatusUpdate && e.TaskStatus == "TASK_RUNNING":
 		s.ended.tasks.remove(e.TaskID)

@@ -1,6 +1,7 @@
 package marathon
 
 import (
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ const (
 // endings remembers what Marathon announced, to tell a removal from a faulty reply.
 type endings struct {
 	apps  recent[AppID, time.Time]
-	tasks recent[string, struct{}]
+	tasks taskSet
 	// redefined has the apps whose definition Marathon said was changing.
 	redefined recent[AppID, struct{}]
 	// lastGroup has the group of each app that vanished.
@@ -33,7 +34,7 @@ type endings struct {
 func newEndings() endings {
 	return endings{
 		apps:        newRecent[AppID, time.Time](rememberApps),
-		tasks:       newRecent[string, struct{}](rememberTasks),
+		tasks:       taskSet{seed: maphash.MakeSeed(), newer: map[uint64]int64{}},
 		redefined:   newRecent[AppID, struct{}](rememberApps),
 		lastGroup:   newRecent[AppID, string](rememberApps),
 		unannounced: newRecent[string, map[AppID]time.Time](rememberApps),
@@ -62,8 +63,7 @@ func (s *Source) AppChanged(id AppID) bool {
 func (s *Source) TaskEnded(taskID string) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	_, ok := s.ended.tasks.get(taskID)
-	return ok && taskID != ""
+	return taskID != "" && s.ended.tasks.has(taskID)
 }
 
 // GroupEnded reports whether the group is empty, and each app that it lost in the last
@@ -144,9 +144,34 @@ func tasksOfInstance(app *App, instanceID string) []string {
 func (e *endings) confirm(suspects []string, app *App) {
 	for _, id := range suspects {
 		if app == nil || !slices.ContainsFunc(app.Tasks, func(task Task) bool { return task.ID == id && !endedState(task.State) }) {
-			e.tasks.set(id, struct{}{})
+			e.tasks.add(id)
 		}
 	}
+}
+
+// taskSet remembers at least the latest rememberTasks ids, each for rememberFor. Every task that
+// ends is added, so it keeps only a hash and a time, which is far less than recent would.
+type taskSet struct {
+	seed         maphash.Seed
+	newer, older map[uint64]int64
+}
+
+func (t *taskSet) add(id string) {
+	if len(t.newer) >= rememberTasks {
+		t.newer, t.older = map[uint64]int64{}, t.newer
+	}
+	t.newer[maphash.String(t.seed, id)] = time.Now().Add(rememberFor).Unix()
+}
+
+func (t *taskSet) remove(id string) {
+	hash := maphash.String(t.seed, id)
+	delete(t.newer, hash)
+	delete(t.older, hash)
+}
+
+func (t *taskSet) has(id string) bool {
+	hash := maphash.String(t.seed, id)
+	return time.Now().Unix() < max(t.newer[hash], t.older[hash])
 }
 
 // recent is a map that is bounded in size and forgets after rememberFor.
