@@ -24,9 +24,11 @@ func (b bench) loseAgent(ctx context.Context) (rows []row, err error) {
 	for _, agent := range r.Marathon.Agents() {
 		agents = append(agents, agent.Host)
 	}
-	err = r.Marathon.Pin("/", agents[1:]...)
+	doomed, others := agents[0], slices.Concat(agents[1:], agents[1:])
+	err = r.Marathon.Pin("/", others...)
 	for i := range lost {
-		err = errors.Join(err, r.Marathon.PlaceNext(r.spread(i), agents[0]))
+		// An app's own placement hides the general one.
+		err = errors.Join(err, r.Marathon.Pin(r.spread(i), others[i:]...), r.Marathon.PlaceNext(r.spread(i), doomed))
 	}
 	if err == nil {
 		_, err = r.start(ctx)
@@ -38,7 +40,7 @@ func (b bench) loseAgent(ctx context.Context) (rows []row, err error) {
 	r.tap.reset()
 	r.Marathon.ClearLogs()
 	r.BigIP.SetLatency(slowDevice)
-	if err := r.Marathon.LoseAgent(agents[0]); err != nil {
+	if err := r.Marathon.LoseAgent(doomed); err != nil {
 		return nil, err
 	}
 	began := r.Marathon.Events()[0].Time
