@@ -37,8 +37,8 @@ type serviceView struct {
 type deviceView struct {
 	name string
 	// unknown says why the device's report cannot be trusted.
-	unknown string
-	iApp    bool
+	unknown         string
+	reachable, iApp bool
 	// listed has the members that are draining or not up, by task id.
 	listed map[string]*v1alpha1.MemberStatus
 }
@@ -149,7 +149,7 @@ func deaf(svc *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBalancer) string {
 }
 
 func (p *pass) viewDevice(svc *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBalancer) deviceView {
-	device := deviceView{name: lb.Name, unknown: deaf(svc, lb)}
+	device := deviceView{name: lb.Name, unknown: deaf(svc, lb), reachable: lb.Status.Reachable}
 	report := svc.Status.Device(lb.Name)
 	switch {
 	case device.unknown != "":
@@ -221,8 +221,8 @@ func (s *serviceView) leftOut(taskID string) string {
 
 // echo is what the devices say of one drain.
 type echo struct {
-	// online names a device that answers and has yet to take the task out.
-	online string
+	// online names a device that answers and has yet to take the task out, and why it has not, if that is known.
+	online, why string
 	// uncounted says why there may be more connections than counted.
 	uncounted   string
 	connections int64
@@ -237,6 +237,11 @@ func (v *balancerView) echo(drain *v1alpha1.DrainingTask) (e echo) {
 		_, member := s.members[drain.TaskID]
 		for _, device := range s.devices {
 			switch listed := device.listed[drain.TaskID]; {
+			case device.unknown != "" && device.reachable && drain.OfflineAt == nil:
+				// The quorum can do without its vote, but it goes on sending the task requests.
+				if e.online == "" {
+					e.online, e.why = device.name, device.unknown
+				}
 			case device.unknown != "":
 				e.uncounted = cmp.Or(e.uncounted, device.unknown)
 			case !member && s.incomplete:

@@ -29,7 +29,7 @@ func (p *pass) chooseDrains(needed, going []*task) {
 		}
 		http := p.rollout.Spec.Drain.HTTP
 		// The drain call may have been made even if its answer was not recorded.
-		if http != nil && http.Undrain != nil && t.drain.OfflineAt != nil && running(t.Task) {
+		if http != nil && http.Undrain != nil && (t.drain.OfflineAt != nil || t.drain.Told) && running(t.Task) {
 			t.drain.Returning, t.drain.Told, t.drain.Safe, t.drain.Approved = true, false, false, false
 		} else {
 			t.drain = nil
@@ -97,7 +97,7 @@ func (p *pass) objection(t *task) string {
 	e := p.balancers.echo(drain)
 	if drain.Connections = nil; e.online != "" {
 		drain.OfflineAt = nil
-		return e.online + " to take them out of service"
+		return e.online + " to take them out of service" + because(e.why)
 	}
 	if drain.OfflineAt == nil {
 		drain.OfflineAt = p.stamp()

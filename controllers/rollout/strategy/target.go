@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -70,7 +69,7 @@ func (p *pass) readSpec() (blocked finding) {
 		if app.Err != nil {
 			return finding{labels.ReasonInvalidApp, fmt.Sprintf("%s cannot be read: %v", app.ID, app.Err)}
 		}
-		if !allowed.InScope(string(app.ID)) && !strings.HasPrefix(string(app.ID), status.App+"-") {
+		if !allowed.InScope(string(app.ID)) && !isVersionOf(app, status.App) {
 			return finding{v1alpha1.ReasonNotAllowed, fmt.Sprintf("%s is in the group %q but not under any --rollout-prefix", app.ID, p.Group)}
 		}
 	}

@@ -21,6 +21,7 @@ import (
 const (
 	revisionLabel = "PACER_REVISION"
 
+	appIDLabel      = "HAPROXY_APP_ID"
 	altPortLabel    = "HAPROXY_DEPLOYMENT_ALT_PORT"
 	publicPortLabel = "HAPROXY_0_PORT"
 
@@ -29,6 +30,15 @@ const (
 )
 
 func revisionOf(app *marathon.App) string { return app.Labels[revisionLabel] }
+
+// isVersionOf tells an app that pacer or zdd.py named after an id from a neighbour with a similar name.
+func isVersionOf(app *marathon.App, id string) bool {
+	suffix, ok := strings.CutPrefix(string(app.ID), id+"-")
+	if suffix == blue || suffix == green {
+		return ok && marathon.ParseAppID(app.Labels[appIDLabel]) == marathon.AppID(id)
+	}
+	return ok && suffix != "" && suffix == revisionOf(app)
+}
 
 // hashOf strips the suffix that a restart adds to a revision's name.
 func hashOf(revision string) string {
@@ -133,7 +143,7 @@ func (p *pass) render(revision *v1alpha1.Revision, instances int) ([]byte, error
 
 // colour adds marathon-lb's deployment labels, and takes the alternate port if the other colour has the first.
 func (p *pass) colour(revision *v1alpha1.Revision, tags object, ports servicePorts) error {
-	tags["HAPROXY_APP_ID"] = p.status.App
+	tags[appIDLabel] = p.status.App
 	tags["HAPROXY_DEPLOYMENT_COLOUR"] = strings.TrimPrefix(revision.App, p.status.App+"-")
 	tags["HAPROXY_DEPLOYMENT_STARTED_AT"] = p.Now.UTC().Format("2006-01-02T15:04:05.000000Z")
 	tags["HAPROXY_DEPLOYMENT_TARGET_INSTANCES"] = strconv.Itoa(int(p.status.Wanted))
