@@ -16,6 +16,7 @@ func (p *pass) advance() {
 		status.Progress, status.Cuts = nil, nil
 	}
 	p.chooseGoal()
+	p.progressed = p.progressed || p.goalGrew()
 	p.chooseSettings()
 	p.balancers = p.viewBalancers()
 	p.settleKills()
@@ -85,6 +86,13 @@ func (p *pass) chooseGoal() {
 }
 
 func (p *pass) atTarget() bool { return p.goal != nil && string(p.goal.ID) == p.status.Target.App }
+
+// goalGrew reports whether Marathon has just been given more tasks to start, which need time of their own.
+func (p *pass) goalGrew() bool {
+	return p.goal != nil && !slices.ContainsFunc(p.status.Versions, func(v v1alpha1.VersionStatus) bool {
+		return v.App == string(p.goal.ID) && int(v.Instances) >= p.goal.Instances
+	})
+}
 
 // method is the one in force. Steps are for trying a new version against another that serves.
 func (p *pass) method(old []*task) v1alpha1.Method {

@@ -53,11 +53,11 @@ func (p *pass) act(action v1alpha1.RolloutAction) (message string, accepted bool
 		switch {
 		case status.Stable == nil:
 			return "there is no earlier version to go back to", false
+		case action == v1alpha1.ActionUndo && p.goingBack() && status.Phase != v1alpha1.PhaseRolledBack:
+			return "the rollout is already going back", false
 		case p.replacing():
 		case action == v1alpha1.ActionAbort:
 			return "no new version is being rolled out; undo goes back from a finished one", false
-		case p.goingBack() && status.Phase != v1alpha1.PhaseRolledBack:
-			return "the rollout is already going back", false
 		case status.Previous == nil:
 			return "there is no earlier version to go back to", false
 		default:

@@ -21,6 +21,10 @@ const (
 
 	maxMessage = 4096
 	maxWaits   = 4
+
+	// unseen is the progress of a rollout whose deadline passed in an outage. Any count beats it,
+	// so the deadline starts again when the outage ends.
+	unseen = -1
 )
 
 // PhaseOf returns the phase that a generation of the spec has reached: Progressing until pacer has seen it.
@@ -46,6 +50,9 @@ func Wait(rollout *v1alpha1.Rollout, now time.Time, err error) *Plan {
 	status := &plan.Status
 	if status.Progress == nil {
 		status.Progress = &v1alpha1.Progress{At: metav1.NewMicroTime(now)}
+	}
+	if late(rollout, status, now) {
+		status.Progress.Happy = unseen
 	}
 	phase, found := progressing(rollout, status, now, err.Error())
 	setPhase(status, rollout.Generation, phase, found)
@@ -106,6 +113,8 @@ func (p *pass) noteProgress() {
 		p.status.Progress = nil
 	case progress == nil:
 		p.status.Progress = &v1alpha1.Progress{At: *p.stamp(), Happy: int32(p.happy)}
+	case p.balancers.silent != "" && !p.progressed && late(p.rollout, &p.status, p.Now):
+		progress.Happy = unseen
 	case p.progressed || int32(p.happy) > progress.Happy:
 		progress.At, progress.Happy = *p.stamp(), max(progress.Happy, int32(p.happy))
 	}

@@ -37,6 +37,11 @@ func (p *pass) aim() (blocked finding) {
 	p.moved = status.Wanted != p.rollout.Status.Wanted
 	p.followSpec()
 	p.answerRequest()
+	// A refused version will never make progress, and the old one may have made way for it.
+	if s := status.Setback; s != nil && s.Reason == v1alpha1.ReasonRefused && !s.GoingBack && p.replacing() &&
+		p.rollout.Spec.OnDeadline == v1alpha1.DeadlineRollback {
+		p.goBack(status.Stable, s.Reason, s.Message)
+	}
 	if slices.Contains(p.Others, marathon.AppID(status.Target.App)) {
 		return finding{v1alpha1.ReasonConflict, fmt.Sprintf("%s exists and is not in the group %q; delete or rename it", status.Target.App, p.Group)}
 	}
@@ -173,7 +178,7 @@ func (p *pass) goBack(to *v1alpha1.Revision, reason, message string) {
 		given = p.spec.Hash
 	}
 	status.Setback = &v1alpha1.Setback{Revision: given, Reason: reason, Message: message, GoingBack: true}
-	if hashOf(to.Name) == given && reason != v1alpha1.ReasonDeadlineExceeded {
+	if hashOf(to.Name) == given && (reason == v1alpha1.ReasonAborted || reason == v1alpha1.ReasonUndone) {
 		status.Setback = nil // It is spec.app after all, as after a restart or a second undo.
 	}
 	p.retarget(to)
