@@ -123,11 +123,3 @@ func TestThePreviewIsWhatIsThenCreated(t *testing.T) {
 		}
 	}
 }
-
-func TestARequestPatchEndsAPause(t *testing.T) {
-	w := deployed(t, "", 1)
-	patch, token, err := RequestPatch(&w.ro, v1alpha1.ActionAbort)
-	if want := `{"spec":{"paused":null,"request":{"action":"Abort","token":"` + token + `"}}}`; err != nil || string(patch) != want {
-		t.Errorf("got %s, %v", patch, err)
-	}
-}

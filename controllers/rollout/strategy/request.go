@@ -1,22 +1,10 @@
 package strategy
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
-
-// RequestPatch returns the JSON merge patch that asks a Rollout for an action, which also ends a pause.
-// The answer is in status.lastRequest once that has the same token.
-func RequestPatch(rollout *v1alpha1.Rollout, action v1alpha1.RolloutAction) (patch []byte, token string, err error) {
-	if token = rollout.Status.RequestToken; token == "" {
-		return nil, "", errors.New("the rollout has not started")
-	}
-	patch, err = json.Marshal(object{"spec": object{"paused": nil, "request": v1alpha1.RolloutRequest{Action: action, Token: token}}})
-	return patch, token, err
-}
 
 // answerRequest acts on a request and uses up its token in the same status.
 func (p *pass) answerRequest() {
