@@ -36,7 +36,9 @@ func (r *reconciler) write(ctx context.Context, ro *v1alpha1.Rollout, plan *stra
 		}
 		if err != nil {
 			logger.Info("Could not change Marathon", "change", w.String(), "result", entry.Result, "cause", err.Error())
-			plan.Failed(i, outcome, err)
+			if plan.Failed(i, outcome, err); outcome == strategy.MayHaveLanded {
+				plan.Unanswered(w, r.now())
+			}
 			return false
 		}
 		logger.Info("Changed Marathon", "change", w.String(), "why", w.Why)

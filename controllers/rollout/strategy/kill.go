@@ -121,6 +121,15 @@ func (p *pass) settleKills() {
 	})
 }
 
+// Unanswered starts the wait for a kill's outcome again, as the request itself may have used it up.
+func (plan *Plan) Unanswered(w Write, now time.Time) {
+	for i := range plan.Status.Kills {
+		if kill := &plan.Status.Kills[i]; w.Verb == Kill && kill.App == string(w.App) {
+			kill.At = metav1.NewMicroTime(now.Truncate(time.Microsecond))
+		}
+	}
+}
+
 func forgetCuts(status *v1alpha1.RolloutStatus, tasks []string) {
 	status.Cuts = slices.DeleteFunc(status.Cuts, func(cut v1alpha1.Cut) bool { return slices.Contains(tasks, cut.TaskID) })
 }

@@ -77,3 +77,16 @@ func TestARefusedDefinitionGoesBackIfAsked(t *testing.T) {
 	w.expect(v1alpha1.PhaseRolledBack, v1alpha1.ReasonRefused, "answered 422")
 	w.expectOnly(first, 2)
 }
+
+func TestAKillThatHungStillGetsItsMinute(t *testing.T) {
+	w := shrinking(t)
+	w.round()
+	w.runDevices()
+	plan := w.step(2)
+	w.now = w.now.Add(90 * time.Second)
+	plan.Unanswered(plan.Writes[0], w.now)
+	w.ro.Status = plan.Status
+	w.rounds(59)
+	w.expectCounts(2, 0)
+	w.finish()
+}
