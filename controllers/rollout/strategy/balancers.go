@@ -219,6 +219,11 @@ func (s *serviceView) leftOut(taskID string) string {
 	return ""
 }
 
+// asked reports whether a drain has reached any service. Until then its task may well be serving.
+func (v *balancerView) asked(drain *v1alpha1.DrainingTask) bool {
+	return slices.ContainsFunc(v.services, func(s *serviceView) bool { return s.tokens[drain.Token] })
+}
+
 // echo is what the devices say of one drain.
 type echo struct {
 	// online names a device that answers and has yet to take the task out, and why it has not, if that is known.

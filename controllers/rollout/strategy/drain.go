@@ -153,7 +153,8 @@ func (p *pass) recordDrains(method v1alpha1.Method) {
 			continue
 		}
 		p.status.Draining = append(p.status.Draining, *t.drain)
-		if p.drainMethod() != v1alpha1.DrainByNone {
+		// A drain that was chosen but never stored must not start while it cannot be judged again.
+		if p.drainMethod() != v1alpha1.DrainByNone && (p.balancers.blind == "" || p.balancers.asked(t.drain)) {
 			traffic.tokens[t.ID] = t.drain.Token
 		}
 	}

@@ -241,3 +241,26 @@ func TestAWriteThatKeepsFailingStallsTheRollout(t *testing.T) {
 		w.expect(stalled, v1alpha1.ReasonDeadlineExceeded, "answered 403")
 	}
 }
+
+func TestADrainedTaskReturnsWhenOneThatWasKeptFails(t *testing.T) {
+	w := deployed(t, v1alpha1.MethodCrossover, 2)
+	w.occupy()
+	w.ro.Spec.Instances = new(int32(1))
+	w.rounds(3)
+	drained, kept := w.tasks()[0].ID, w.tasks()[1]
+	kept.HealthCheckResults[0].Alive, w.busy[kept.ID] = new(false), 0
+	if w.finish(); w.tasks()[0].ID != drained {
+		t.Errorf("killed %v", w.killed)
+	}
+}
+
+func TestADrainThatWasChosenButNeverStoredIsJudgedAgain(t *testing.T) {
+	w := deployed(t, v1alpha1.MethodCrossover, 2)
+	w.ro.Spec.Instances = new(int32(1))
+	w.step(1)
+	chosen, kept := w.tasks()[0].ID, w.tasks()[1].ID
+	w.down[kept] = true
+	if w.round(); w.drained(chosen) || !w.drained(kept) {
+		t.Errorf("the drains are %+v", w.service.Spec.Drain)
+	}
+}

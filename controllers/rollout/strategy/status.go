@@ -216,11 +216,12 @@ func (p *pass) phase(finished bool) (v1alpha1.RolloutPhase, finding) {
 	for _, w := range p.plan.Writes {
 		parts = append(parts, "asked Marathon to "+w.String())
 	}
-	if p.balancers.blind != "" && p.balancers.blind != p.balancers.silent {
-		parts = append(parts, p.balancers.blind)
-	} else if p.balancers.blind != "" {
-		parts = append(parts, "nothing is drained or killed while "+p.balancers.blind)
-	} else if p.goal != nil && p.happy < p.size {
+	switch blind := p.balancers.blind; {
+	case blind != "" && blind == p.balancers.silent:
+		parts = append(parts, "nothing is drained or killed while "+blind)
+	case blind != "":
+		parts = append(parts, blind)
+	case p.goal != nil && p.happy < p.size:
 		parts = append(parts, p.unhappiness())
 	}
 	parts = append(parts, p.waits...)
@@ -277,7 +278,7 @@ func (p *pass) describeVersions() {
 			if t.app != app {
 				continue
 			}
-			if v.Tasks++; isHappy(t) {
+			if v.Tasks++; isHappy(t) && t.drain == nil {
 				v.Happy++
 			}
 			if t.drain != nil {

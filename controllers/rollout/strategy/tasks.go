@@ -88,7 +88,7 @@ func (p *pass) judgeTasks() {
 			switch t.unhappy = sickness(t.Task, app); {
 			case t.dying:
 				t.unhappy = "being killed"
-			case t.drain != nil:
+			case t.drain != nil && p.balancers.asked(t.drain):
 				t.unhappy = "drained"
 			case t.unhappy != "":
 			case unready[t.ID]:
@@ -104,14 +104,15 @@ func (p *pass) judgeTasks() {
 
 	stable := p.appOf(p.status.Stable)
 	rank := func(t *task) (r int) {
-		for _, worse := range []bool{t.drain != nil, t.unhappy != "", t.useless(), t.app != p.goal, t.app != stable} {
+		for _, worse := range []bool{t.useless(), t.unhappy != "", t.drain != nil, t.app != p.goal, t.app != stable} {
 			if r *= 2; worse {
 				r++
 			}
 		}
 		return r
 	}
-	// Best first. Ties go by id, so that every pass and every replica chooses alike; the lowest id goes first.
+	// Best first. A drained task outranks one that has failed in Marathon, and so gets its traffic back.
+	// Ties go by id, so that every pass and every replica chooses alike; the lowest id goes first.
 	slices.SortFunc(p.tasks, func(a, b *task) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.ID, a.ID)) })
 }
 
