@@ -94,14 +94,19 @@ func (d *deletions) sweptAway(ctx context.Context, store *objects.Client, oldest
 		d.crd = crd.UID
 		return true, nil
 	}
-	trial := &v1alpha1.LoadBalancerService{ObjectMeta: metav1.ObjectMeta{Namespace: store.Namespace, GenerateName: "trial-"}}
+	unnamed := metav1.ObjectMeta{Namespace: store.Namespace, GenerateName: "trial-"}
+	var trial client.Object = &v1alpha1.LoadBalancerService{ObjectMeta: unnamed}
+	if fleet { // This is all that a member may create.
+		unnamed.Labels = map[string]string{v1alpha1.FleetLabel: "true"}
+		trial = &v1alpha1.LoadBalancer{ObjectMeta: unnamed}
+	}
 	switch err := store.Create(ctx, trial, client.DryRunAll); {
 	case err == nil, apierrors.IsInvalid(err):
 		return false, nil
 	case apierrors.IsNotFound(err), apierrors.IsMethodNotSupported(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		return true, nil
-	case apierrors.IsForbidden(err): // A dying namespace takes pacer's role with it. A member of a fleet never had this right.
-		return !fleet, nil
+	case apierrors.IsForbidden(err): // A dying namespace takes pacer's role with it.
+		return true, nil
 	default:
 		return false, err
 	}

@@ -129,8 +129,7 @@ func losesMember(before, after []v1alpha1.MemberSet) bool {
 
 func (l *loop) balancerChanged(ctx context.Context, before, after *v1alpha1.LoadBalancer, initial bool) {
 	// Every service's conditions depend on which devices there are, and on which of them serve.
-	all := before == nil || after == nil || before.Status.Role != after.Status.Role ||
-		before.Status.Reachable != after.Status.Reachable || before.Status.Driver != after.Status.Driver
+	all := changesSummaries(before, after)
 	if after != nil && after.Name == l.name {
 		if initial && after.Status.Unsaved {
 			l.driver.MarkUnsaved()

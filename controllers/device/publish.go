@@ -2,6 +2,7 @@ package device
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,7 +27,8 @@ const (
 )
 
 // keepPublished keeps the LoadBalancer's status true. A pass that finds nothing new writes nothing.
-func (l *loop) keepPublished(ctx context.Context) {
+// It fails only if another device has taken the name.
+func (l *loop) keepPublished(ctx context.Context) error {
 	failing := false
 	var lastSurvey time.Time
 	for pause(ctx, publishPeriod, l.changed) {
@@ -36,6 +38,9 @@ func (l *loop) keepPublished(ctx context.Context) {
 			lastSurvey = time.Now()
 		}
 		err := l.publish(ctx)
+		if errors.Is(err, errNameTaken) {
+			return err
+		}
 		if err != nil && ctx.Err() == nil {
 			countError(l.name, "store")
 			if !failing {
@@ -44,6 +49,7 @@ func (l *loop) keepPublished(ctx context.Context) {
 		}
 		failing = err != nil
 	}
+	return nil
 }
 
 func (l *loop) takeSurvey() (taken bool) {
@@ -76,16 +82,22 @@ func (l *loop) publish(ctx context.Context) error {
 		lb = &v1alpha1.LoadBalancer{Spec: v1alpha1.LoadBalancerSpec{Paused: l.state().paused}}
 		lb.Name, lb.Namespace = l.name, l.Namespace
 		if l.Fleet {
-			lb.Labels = map[string]string{FleetLabel: "true"}
+			lb.Labels = map[string]string{v1alpha1.FleetLabel: "true"}
+			lb.Annotations = map[string]string{v1alpha1.FleetIDAnnotation: l.FleetID}
 		}
 		if err = l.store.Create(ctx, lb); apierrors.IsAlreadyExists(err) {
-			err = l.store.Live().Get(ctx, client.ObjectKeyFromObject(lb), lb)
+			key := client.ObjectKeyFromObject(lb)
+			lb = &v1alpha1.LoadBalancer{} // Decoding would keep the labels that were asked for.
+			err = l.store.Live().Get(ctx, key, lb)
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("read or create the LoadBalancer %s: %w", l.name, err)
 	}
 	return l.store.EditStatus(ctx, lb, func() error {
+		if err := l.checkOwn(lb); err != nil {
+			return err
+		}
 		before, state := lb.Status.DeepCopy(), l.state()
 		l.fill(lb, state)
 		if state.verified && !equality.Semantic.DeepEqual(before, &lb.Status) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -152,11 +151,13 @@ func (l *loop) writeStatus(ctx context.Context, obj *v1alpha1.LoadBalancerServic
 		if err != nil || obj.UID != uid {
 			return err
 		}
+		if err := l.checkName(balancers); err != nil {
+			return err
+		}
 		before, after = obj.Status.Device(l.name).DeepCopy(), l.entry(obj, report, state)
 		setEntry(&obj.Status, l.name, after, balancers)
 		summary.Service(obj, balancers)
-		gone = obj.Spec.State == v1alpha1.StateAbsent && len(balancers) > 0 &&
-			!slices.ContainsFunc(summary.Expected(obj, balancers), func(lb *v1alpha1.LoadBalancer) bool { return !summary.Accepted(obj, lb.Name) })
+		gone = len(balancers) > 0 && confirmedGone(obj, balancers)
 		return nil
 	})
 	if err != nil {

@@ -36,9 +36,6 @@ import (
 // +kubebuilder:rbac:groups=events.k8s.io,namespace=system,resources=events,verbs=create;patch
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=loadbalancerservices.pacer.dev,verbs=get
 
-// FleetLabel marks the LoadBalancer of a device that another process drives.
-const FleetLabel = "pacer.dev/fleet"
-
 // reconcileTimeout is long because one reconcile may write thousands of members.
 const reconcileTimeout = 10 * time.Minute
 
@@ -53,7 +50,10 @@ type Options struct {
 	// Threshold holds back the removal of many hand-written objects at once.
 	Threshold guard.Threshold
 	// Fleet says that this process only runs beside its devices: it reads services and reports, and retires nothing.
+	// The caller closes the drivers, as it may have set them to work before the store answered.
 	Fleet bool
+	// FleetID tells this member of a fleet from another that asks for its name.
+	FleetID string
 }
 
 // loop is the reconciler of one device.
@@ -116,6 +116,11 @@ func Setup(mgr manager.Manager, drivers []balancer.Driver, opts Options) error {
 		}
 		loops = append(loops, l)
 	}
+	if !opts.Fleet {
+		if err := setupKeeper(mgr, opts.Namespace, len(loops) == 0); err != nil {
+			return err
+		}
+	}
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		if err := run(log.IntoContext(ctx, mgr.GetLogger().WithName("device")), mgr, loops, opts); ctx.Err() == nil {
 			return err
@@ -145,6 +150,9 @@ func run(ctx context.Context, mgr manager.Manager, loops []*loop, opts Options) 
 	store := objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer")
 	err := wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		done, err := register(ctx, store, loops, opts.Fleet)
+		if errors.Is(err, errNameTaken) {
+			return false, err
+		}
 		if err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Cannot register the devices yet")
 			pause(ctx, time.Second, nil)
@@ -164,6 +172,7 @@ func run(ctx context.Context, mgr manager.Manager, loops []*loop, opts Options) 
 	for _, l := range loops {
 		group.Go(func() error { return l.run(log.IntoContext(ctx, l.log), mgr.GetCache()) })
 	}
+	<-ctx.Done() // With no device, the metrics are still wanted.
 	return group.Wait()
 }
 
@@ -175,7 +184,8 @@ func register(ctx context.Context, store *objects.Client, loops []*loop, fleet b
 	}
 	done = true
 	for _, lb := range balancers {
-		if !fleet && lb.Labels[FleetLabel] == "" && !slices.ContainsFunc(loops, func(l *loop) bool { return l.name == lb.Name }) {
+		// A member of the fleet that has the name of a central device loses it.
+		if ours := slices.ContainsFunc(loops, func(l *loop) bool { return l.name == lb.Name }); !fleet && ours == lb.InFleet() {
 			if err := store.Delete(ctx, lb.DeepCopy()); client.IgnoreNotFound(err) != nil {
 				return false, fmt.Errorf("delete the LoadBalancer %s: %w", lb.Name, err)
 			}
@@ -183,6 +193,9 @@ func register(ctx context.Context, store *objects.Client, loops []*loop, fleet b
 		}
 	}
 	for _, l := range loops {
+		if err := l.checkName(balancers); err != nil {
+			return false, err
+		}
 		i := slices.IndexFunc(balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Name == l.name })
 		if i >= 0 && describes(&balancers[i].Status, l.driver.Facts()) {
 			continue
@@ -204,11 +217,17 @@ func (l *loop) run(ctx context.Context, informers cache.Informers) error {
 	if err := l.watchStore(ctx, informers); err != nil {
 		return err
 	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	var running sync.WaitGroup
 	running.Go(func() { l.watchDevice(ctx) })
 	running.Go(func() { l.keepTidy(ctx) })
-	running.Go(func() { l.keepPublished(ctx) })
+	err := l.keepPublished(ctx)
+	stop()
 	running.Wait()
+	if l.Fleet {
+		return err
+	}
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 	defer cancel()

@@ -73,7 +73,8 @@ func Take(ctx context.Context, store *objects.Client) (*Backup, error) {
 	}
 	b := &Backup{Kind: kind, Version: version}
 	for i := range estate.Balancers {
-		if estate.Balancers[i].Spec.Paused {
+		// Only a member of a fleet can make its LoadBalancer, so a restore could not bring back its pause.
+		if estate.Balancers[i].Spec.Paused && !estate.Balancers[i].InFleet() {
 			b.PausedDevices = append(b.PausedDevices, estate.Balancers[i].Name)
 		}
 	}

@@ -37,6 +37,13 @@ type Driver interface {
 	Close(ctx context.Context, save bool) error
 }
 
+// Resumer is a Driver whose device needs this process to keep it running.
+type Resumer interface {
+	Driver
+	// Resume keeps the device serving what was last applied, before any service is known. It reports whether there was anything.
+	Resume(context.Context) (resumed bool, err error)
+}
+
 // Facts describes a device.
 type Facts struct {
 	// Name is the name of its LoadBalancer object.

@@ -36,7 +36,7 @@ func asPlugin(root *cobra.Command) {
 		root.Flags().AddFlag(&flag)
 	}
 	for _, cmd := range root.Commands() {
-		if cmd.Name() == "run" {
+		if cmd.Name() == "run" || cmd.Name() == "haproxy" {
 			root.RemoveCommand(cmd)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-logr/zapr"
+	"go.uber.org/zap"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -33,22 +34,23 @@ import (
 // leaseName is the same for every installation, so that two in one namespace cannot both write.
 const leaseName = "pacer"
 
-func (o *Operator) newManager(ctx context.Context, config *rest.Config) (manager.Manager, error) {
-	s, endpoints := o.settings.Store, o.settings.Endpoints
+func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(
-		v1alpha1.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), clientgoscheme.AddToScheme(scheme),
+	return scheme, errors.Join(v1alpha1.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), clientgoscheme.AddToScheme(scheme))
+}
+
+// managerOptions is what the central pacer and a member of its fleet have in common.
+func managerOptions(namespace string, endpoints settings.Endpoints, log *zap.Logger) (manager.Options, error) {
+	scheme, err := newScheme()
+	err = errors.Join(err,
 		checkFree("metrics-bind-address", endpoints.Metrics),
 		checkFree("health-probe-bind-address", endpoints.Probes),
-		checkFree("pprof-bind-address", endpoints.Pprof),
-	); err != nil {
-		return nil, err
-	}
-	mgr, err := manager.New(config, manager.Options{
+		checkFree("pprof-bind-address", endpoints.Pprof))
+	return manager.Options{
 		Scheme: scheme,
-		Logger: zapr.NewLogger(o.log),
+		Logger: zapr.NewLogger(log),
 		Cache: cache.Options{
-			DefaultNamespaces: map[string]cache.Config{s.Namespace: {}},
+			DefaultNamespaces: map[string]cache.Config{namespace: {}},
 			DefaultTransform:  cache.TransformStripManagedFields(),
 		},
 		// Names are unique within one run, and tests make several runs in one process.
@@ -58,17 +60,22 @@ func (o *Operator) newManager(ctx context.Context, config *rest.Config) (manager
 		HealthProbeBindAddress: endpoints.Probes,
 		PprofBindAddress:       endpoints.Pprof,
 
-		// The embedded store's lock stands in for the election.
-		LeaderElection:                o.cluster != nil && s.LeaderElect,
-		LeaderElectionID:              leaseName,
-		LeaderElectionNamespace:       s.Namespace,
-		LeaderElectionReleaseOnCancel: true,
-		LeaseDuration:                 &s.LeaseDuration,
-		RenewDeadline:                 &s.RenewDeadline,
-		RetryPeriod:                   &s.RetryPeriod,
 		// Leaves time to release the lease within the 30 s that a pod is given.
 		GracefulShutdownTimeout: new(20 * time.Second),
-	})
+	}, err
+}
+
+func (o *Operator) newManager(ctx context.Context, config *rest.Config) (manager.Manager, error) {
+	s := o.settings.Store
+	options, err := managerOptions(s.Namespace, o.settings.Endpoints, o.log)
+	if err != nil {
+		return nil, err
+	}
+	// The embedded store's lock stands in for the election.
+	options.LeaderElection = o.cluster != nil && s.LeaderElect
+	options.LeaderElectionID, options.LeaderElectionNamespace, options.LeaderElectionReleaseOnCancel = leaseName, s.Namespace, true
+	options.LeaseDuration, options.RenewDeadline, options.RetryPeriod = &s.LeaseDuration, &s.RenewDeadline, &s.RetryPeriod
+	mgr, err := manager.New(config, options)
 	if err != nil {
 		return nil, err
 	}

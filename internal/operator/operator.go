@@ -81,11 +81,18 @@ func (o *Operator) Run(ctx context.Context, startEmbedded store.StartFunc) error
 
 func (o *Operator) runEmbedded(ctx context.Context, start store.StartFunc) error {
 	s := o.settings.Store
-	embedded, err := start(ctx, store.EmbeddedOptions{DataDir: s.DataDir, Namespace: s.Namespace, Log: o.log})
+	opts := store.EmbeddedOptions{DataDir: s.DataDir, Namespace: s.Namespace, Log: o.log}
+	if s.Listen != settings.Off {
+		opts.Listen, opts.Names = s.Listen, s.Names
+	}
+	embedded, err := start(ctx, opts)
 	if err != nil {
 		return err
 	}
 	o.log.Info("The store is ready", zap.String("kubeconfig", store.KubeconfigPath(s.DataDir)))
+	if opts.Listen != "" {
+		o.log.Info("The store is open to a fleet", zap.String("address", opts.Listen), zap.String("kubeconfig", store.FleetKubeconfigPath(s.DataDir)))
+	}
 
 	managing, stop := context.WithCancel(ctx)
 	defer stop()

@@ -57,6 +57,11 @@ type HAProxy struct {
 func (h *HAProxy) declare(s *Set) {
 	s.section = "HAProxy"
 	s.text(&h.Name, "haproxy-name", "haproxy", "`name` of its LoadBalancer object")
+	h.declareProcess(s)
+}
+
+func (h *HAProxy) declareProcess(s *Set) {
+	s.section = "HAProxy"
 	s.text(&h.Binary, "haproxy-binary", "haproxy", "`program` that pacer starts, and checks each configuration with; version 2.6 or newer")
 	s.toggle(&h.StopOnExit, "haproxy-stop-on-exit", false, "stop the HAProxy that pacer started when pacer stops; for demos, tests and containers")
 	s.text(&h.MasterSocket, "haproxy-master-socket", "", "master `socket` of an HAProxy that something else runs; pacer then starts none")
@@ -89,10 +94,10 @@ func (h *HAProxy) Config(groups []string, dataDir string, changes Changes, log *
 	return config
 }
 
-func validGroups(groups []string) error {
+func validGroups(flag string, groups []string) error {
 	for _, group := range groups {
 		if group == "" || strings.Contains(group, ",") || strings.ContainsFunc(group, unicode.IsControl) {
-			return fmt.Errorf("--haproxy-group: %q is not a group name; repeat the flag for each one", group)
+			return fmt.Errorf("--%s: %q is not a group name; repeat the flag for each one", flag, group)
 		}
 	}
 	return nil

@@ -89,6 +89,7 @@ func (m *MarathonAuth) Validate() error {
 type Labels struct {
 	Partitions             []string
 	HAProxyGroups          []string
+	FleetGroups            []string
 	HAProxyStrict          bool
 	HealthCheck            bool
 	SNATPool               string
@@ -101,6 +102,7 @@ func (l *Labels) declare(s *Set) {
 	s.section = "Apps"
 	s.list(&l.Partitions, "partition", "`name` of a BIG-IP partition to manage; repeats")
 	s.list(&l.HAProxyGroups, "haproxy-group", "`name` of an HAProxy group to serve, or * for every app; repeats")
+	s.list(&l.FleetGroups, "haproxy-fleet-group", "`name` of an HAProxy group to leave to a fleet of pacer haproxy, or * for every app; repeats")
 	s.toggle(&l.HAProxyStrict, "haproxy-strict-mode", false, "serve on HAProxy only the ports whose HAPROXY_n_ENABLED is true")
 	s.toggle(&l.HealthCheck, "health-check,H", false, "leave out tasks that do not pass their Marathon health checks")
 	s.text(&l.SNATPool, "vs-snat-pool-name", "", "`name` of the SNAT pool for virtual servers, in place of automap")
@@ -112,10 +114,10 @@ func (l *Labels) declare(s *Set) {
 
 // Validate implements Group.
 func (l *Labels) Validate() error {
-	if len(l.Partitions) == 0 && len(l.HAProxyGroups) == 0 {
-		return fmt.Errorf("%w, unless --haproxy-group is given", missing("partition"))
+	if len(l.Partitions) == 0 && len(l.HAProxyGroups) == 0 && len(l.FleetGroups) == 0 {
+		return fmt.Errorf("%w, unless --haproxy-group or --haproxy-fleet-group is given", missing("partition"))
 	}
-	if err := validGroups(l.HAProxyGroups); err != nil {
+	if err := errors.Join(validGroups("haproxy-group", l.HAProxyGroups), validGroups("haproxy-fleet-group", l.FleetGroups)); err != nil {
 		return err
 	}
 	for _, name := range l.Partitions {

@@ -17,7 +17,7 @@ import (
 func (l *Labels) Options() labels.Options {
 	options := labels.Options{
 		Partitions:             l.Partitions,
-		HAProxyGroups:          l.HAProxyGroups,
+		HAProxyGroups:          slices.Concat(l.HAProxyGroups, l.FleetGroups),
 		HAProxyStrict:          l.HAProxyStrict,
 		SNATPool:               l.SNATPool,
 		HealthCheck:            l.HealthCheck,

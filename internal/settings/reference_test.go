@@ -42,6 +42,13 @@ flags such as ´--part´. Two things differ: certificates are verified unless yo
 ## ´pacer run´
 `
 
+const memberIntroduction = `
+## ´pacer haproxy´
+
+A member of a [fleet](haproxy.md#a-fleet) also takes the flags above under HAProxy, Monitoring and Changes, except ´--dry-run´
+and ´--require-approval´. It too exits with code 2 for a wrong setting.
+`
+
 const clientIntroduction = `
 ## Commands that talk to a running pacer
 
@@ -53,7 +60,8 @@ func TestFlagReference(t *testing.T) {
 	const path = "../../docs/flags.md"
 	backticks := strings.NewReplacer("´", "`")
 	client, _, _ := strings.Cut(Reference(&Client{}), "\n### Settings file")
-	want := backticks.Replace(introduction) + Reference(&Run{}) + backticks.Replace(clientIntroduction) + client
+	member, _, _ := strings.Cut(Reference(&FleetMember{}), "\n### HAProxy")
+	want := backticks.Replace(introduction) + Reference(&Run{}) + backticks.Replace(memberIntroduction) + member + backticks.Replace(clientIntroduction) + client
 	if *update {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)

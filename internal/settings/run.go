@@ -48,10 +48,13 @@ func (r *Run) Validate() error {
 		err = missing("haproxy-group")
 	case !r.DrivesBigIP():
 		groups = slices.DeleteFunc(groups, func(group Group) bool { return group == &r.BigIP })
-	case r.DrivesHAProxy() && len(r.Labels.Partitions) == 0:
+	case r.servesHAProxy() && len(r.Labels.Partitions) == 0:
 		err = fmt.Errorf("%w for the BIG-IP", missing("partition"))
 	}
-	r.Marathon.Optional = r.Marathon.Optional || r.DrivesHAProxy()
+	r.Marathon.Optional = r.Marathon.Optional || r.servesHAProxy()
+	if len(r.Labels.FleetGroups) > 0 && r.Store.Kind == StoreEmbedded && r.Store.Listen == Off {
+		err = errors.Join(err, errors.New("--haproxy-fleet-group needs --store-listen or --store kubernetes, so that the fleet can reach the store"))
+	}
 	if r.Rollouts.Enabled && !r.Marathon.Followed() {
 		err = errors.Join(err, errors.New("--enable-rollouts needs a Marathon: set --marathon"))
 	}
@@ -61,9 +64,11 @@ func (r *Run) Validate() error {
 // DrivesHAProxy reports whether an HAProxy is among the devices.
 func (r *Run) DrivesHAProxy() bool { return len(r.Labels.HAProxyGroups) > 0 }
 
-// DrivesBigIP reports whether a BIG-IP is among the devices. One must be, unless an HAProxy is.
+func (r *Run) servesHAProxy() bool { return r.DrivesHAProxy() || len(r.Labels.FleetGroups) > 0 }
+
+// DrivesBigIP reports whether a BIG-IP is among the devices. One must be, unless an HAProxy or a fleet is.
 func (r *Run) DrivesBigIP() bool {
-	return !r.DrivesHAProxy() || len(r.BigIP.Hosts) > 0 || len(r.Labels.Partitions) > 0
+	return !r.servesHAProxy() || len(r.BigIP.Hosts) > 0 || len(r.Labels.Partitions) > 0
 }
 
 // Changes says what pacer may change, and when.
@@ -79,12 +84,16 @@ type Changes struct {
 var ownerID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
 
 func (c *Changes) declare(s *Set) {
+	c.declareForDevices(s)
+	s.toggle(&c.DryRun, "dry-run", false, "write nothing to a device or to Marathon, and show in status what would change")
+	s.toggle(&c.RequireApproval, "require-approval", false, "apply only declared settings; members still follow their tasks")
+}
+
+func (c *Changes) declareForDevices(s *Set) {
 	s.section = "Changes"
 	s.duration(&c.VerifyInterval, "verify-interval,v", 30*time.Second, time.Second, "time between full comparisons with Marathon and each device")
 	s.text(&c.OwnerID, "owner-id", "pacer", "`id` that marks this installation's objects on a device")
 	s.toggle(&c.Adopt, "adopt", false, "take over device objects that have a wanted name and that someone else made")
-	s.toggle(&c.DryRun, "dry-run", false, "write nothing to a device or to Marathon, and show in status what would change")
-	s.toggle(&c.RequireApproval, "require-approval", false, "apply only declared settings; members still follow their tasks")
 	s.count(&c.Threshold.Percent, "hold-percent", guard.Default.Percent, "hold unannounced removals from this `percentage` of services or members; above 100, never")
 	s.count(&c.Threshold.Minimum, "hold-minimum", guard.Default.Minimum, "never hold fewer removals than this")
 }

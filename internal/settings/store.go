@@ -3,6 +3,9 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"net"
+	"os"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -24,6 +27,9 @@ type Store struct {
 	Kubeconfig string
 	Context    string
 	Namespace  string
+	// Listen opens the embedded store to a fleet, under a certificate for Names.
+	Listen string
+	Names  []string
 
 	LeaderElect   bool
 	LeaseDuration time.Duration
@@ -36,6 +42,8 @@ func (o *Store) declare(s *Set) {
 	s.section = "Store"
 	s.text(&o.Kind, "store", StoreEmbedded, "`kind` of store for pacer's objects: embedded or kubernetes")
 	s.text(&o.DataDir, "data-dir", DefaultDataDir, "`directory` of the embedded store, and of an HAProxy that pacer starts")
+	s.text(&o.Listen, "store-listen", Off, "`address` that opens the embedded store to a fleet, with TLS and a token that can only read and report; 0 is off")
+	s.list(&o.Names, "store-tls-name", "host `name` or IP address by which the fleet reaches --store-listen; repeats; by default its host, or this machine's name")
 	s.text(&o.Namespace, "namespace,n", "default", "`name` of the namespace for pacer's objects; one installation to a namespace")
 	s.text(&o.Kubeconfig, "kubeconfig", "", "kubeconfig `file` for --store kubernetes; without it, the pod's service account")
 	s.text(&o.Context, "context", "", "`name` of the kubeconfig context")
@@ -61,7 +69,34 @@ func (o *Store) Validate() error {
 	case o.RenewDeadline <= o.RetryPeriod+o.RetryPeriod/5:
 		return errors.New("--leader-elect-renew-deadline must be more than 1.2 times --leader-elect-retry-period")
 	}
-	return validNamespace(o.Namespace)
+	return errors.Join(validNamespace(o.Namespace), o.validListen())
+}
+
+// validListen also gives Names its default.
+func (o *Store) validListen() error {
+	host, port, _ := net.SplitHostPort(o.Listen)
+	switch {
+	case o.Listen == Off && len(o.Names) > 0:
+		return errors.New("--store-tls-name needs --store-listen")
+	case o.Listen == Off:
+		return nil
+	case o.Kind != StoreEmbedded:
+		return errors.New("--store-listen opens the embedded store; with --store kubernetes the fleet uses the cluster")
+	case validAddress("store-listen", o.Listen) != nil || strings.Trim(port, "0") == "":
+		return fmt.Errorf("--store-listen: %q must be HOST:PORT or :PORT with a fixed port, or 0", o.Listen)
+	}
+	if len(o.Names) == 0 {
+		if host == "" || net.ParseIP(host).IsUnspecified() {
+			host, _ = os.Hostname() // An empty name is refused below.
+		}
+		o.Names = []string{host}
+	}
+	for _, name := range o.Names {
+		if net.ParseIP(name) == nil && len(validation.IsDNS1123Subdomain(strings.ToLower(name))) > 0 {
+			return fmt.Errorf("--store-tls-name: %q must be a host name or an IP address, with no port", name)
+		}
+	}
+	return nil
 }
 
 // Client says how a command finds the objects of a running pacer.

@@ -20,6 +20,9 @@ import (
 // KubeconfigPath is where the embedded store leaves its credentials.
 func KubeconfigPath(dataDir string) string { return filepath.Join(dataDir, "kubeconfig") }
 
+// FleetKubeconfigPath is where the embedded store leaves the credentials for a fleet.
+func FleetKubeconfigPath(dataDir string) string { return filepath.Join(dataDir, "fleet.kubeconfig") }
+
 // Connect finds the store and the namespace for a client command. An explicit kubeconfig, context
 // or data directory wins; then ./pacer-data, if it is there; then kubectl's usual rules.
 func Connect(opts settings.Client) (*rest.Config, string, error) {
@@ -86,6 +89,22 @@ func Cluster(kubeconfig, context string) (*rest.Config, error) {
 		return nil, fmt.Errorf("--store kubernetes: read the pod's service account: %w", err)
 	}
 	return Tune(config), nil
+}
+
+// Join is Cluster for a member of a fleet, which also takes its namespace from the kubeconfig.
+func Join(kubeconfig, context string) (*rest.Config, string, error) {
+	if kubeconfig == "" {
+		config, err := rest.InClusterConfig()
+		if err != nil {
+			return nil, "", fmt.Errorf("--kubeconfig is required, unless pacer has a pod's service account: %w", err)
+		}
+		return Tune(config), "default", nil
+	}
+	config, namespace, err := loadFile(kubeconfig, settings.Client{Context: context})
+	if err != nil {
+		return nil, "", fmt.Errorf("--kubeconfig: %w", err)
+	}
+	return config, namespace, nil
 }
 
 // loadFile reads one kubeconfig, with none of kubectl's fallbacks.

@@ -17,6 +17,9 @@ type EmbeddedOptions struct {
 	// Namespace becomes the default in the kubeconfig.
 	Namespace string
 	Log       *zap.Logger
+	// Listen, if set, is an address for a fleet. Names go in its certificate, and the first in the fleet's kubeconfig.
+	Listen string
+	Names  []string
 }
 
 // Embedded is a running embedded store.

@@ -83,6 +83,7 @@ func fromDevices(svc *v1alpha1.LoadBalancerService, devices []*v1alpha1.LoadBala
 	activeHasIt := slices.ContainsFunc(devices, func(lb *v1alpha1.LoadBalancer) bool {
 		return lb.Status.Role == v1alpha1.RoleActive && lb.Status.Reachable && Accepted(svc, lb.Name)
 	})
+	var silent []string
 	for _, lb := range devices {
 		if Accepted(svc, lb.Name) {
 			continue
@@ -90,6 +91,9 @@ func fromDevices(svc *v1alpha1.LoadBalancerService, devices []*v1alpha1.LoadBala
 		found := finding{v1alpha1.ReasonProgressing, "waiting for " + lb.Name}
 		if report := svc.Status.Device(lb.Name); report != nil && report.ObservedGeneration == svc.Generation {
 			found = finding{cmp.Or(report.Reason, found.reason), lb.Name + ": " + report.Message}
+		} else if lb.InFleet() {
+			silent = append(silent, lb.Name)
+			continue
 		}
 		switch {
 		case activeHasIt && lb.Status.Role != "" && !lb.Status.Reachable:
@@ -97,6 +101,10 @@ func fromDevices(svc *v1alpha1.LoadBalancerService, devices []*v1alpha1.LoadBala
 		case blocked.reason == "" || (passes(blocked.reason) && !passes(found.reason)):
 			blocked = found
 		}
+	}
+	if len(silent) > 0 {
+		waiting := "waiting for " + strings.Join(silent, ", ") + " of the fleet; if one is gone for good, run pacer forget"
+		blocked = finding{cmp.Or(blocked.reason, v1alpha1.ReasonProgressing), strings.TrimPrefix(blocked.message+"; "+waiting, "; ")}
 	}
 	return blocked, behind
 }

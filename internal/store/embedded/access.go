@@ -37,7 +37,7 @@ const accessFile = "access.json"
 // access is kept from one start to the next, so that a copied kubeconfig goes on working.
 // Deleting its file replaces the token and the certificate.
 type access struct {
-	Port        int    `json:"port"`
+	Port        int    `json:"port,omitempty"`
 	Token       string `json:"token"`
 	Certificate []byte `json:"certificate"`
 	Key         []byte `json:"key"`
@@ -74,9 +74,13 @@ func openAccess(dir *dataDir) (*access, net.Listener, error) {
 	if err != nil {
 		return nil, nil, errors.Join(err, listener.Close())
 	}
-	return a, tls.NewListener(listener, &tls.Config{
-		Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"},
-	}), nil
+	return a, secure(listener, pair), nil
+}
+
+func secure(listener net.Listener, certificate tls.Certificate) net.Listener {
+	return tls.NewListener(listener, &tls.Config{
+		Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"},
+	})
 }
 
 func (a *access) generate() error {
@@ -116,9 +120,13 @@ func (a *access) restConfig(token string) *rest.Config {
 }
 
 func (a *access) writeKubeconfig(dir *dataDir, namespace string) error {
+	return a.writeKubeconfigAs(dir, filepath.Base(store.KubeconfigPath(dir.path)), a.address(), namespace)
+}
+
+func (a *access) writeKubeconfigAs(dir *dataDir, file, address, namespace string) error {
 	const name = "pacer"
 	text, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + a.address(), CertificateAuthorityData: a.Certificate, DisableCompression: true}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + address, CertificateAuthorityData: a.Certificate, DisableCompression: true}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: a.Token}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
 		CurrentContext: name,
@@ -126,7 +134,7 @@ func (a *access) writeKubeconfig(dir *dataDir, namespace string) error {
 	if err != nil {
 		return err
 	}
-	return dir.write(filepath.Base(store.KubeconfigPath(dir.path)), text)
+	return dir.write(file, text)
 }
 
 // role is a token and what its holder may do.

@@ -28,7 +28,7 @@ import (
 // to stop, and ends the process if it is stopped while starting.
 type api struct {
 	server *apiserver.CustomResourceDefinitions
-	http   *http.Server
+	http   []*http.Server
 	// ready is closed once pacer's kinds are served.
 	ready chan struct{}
 	// running lasts until close.
@@ -36,8 +36,8 @@ type api struct {
 	stop    context.CancelFunc
 }
 
-func startAPI(client *clientv3.Client, access *access, listener net.Listener, log *zap.Logger, fail func(error)) (*api, error) {
-	server, err := apiConfig(client, access).Complete().New(genericapiserver.NewEmptyDelegate())
+func startAPI(client *clientv3.Client, access *access, listener net.Listener, fleet *fleet, log *zap.Logger, fail func(error)) (*api, error) {
+	server, err := apiConfig(client, access, fleet).Complete().New(genericapiserver.NewEmptyDelegate())
 	if err != nil {
 		return nil, err
 	}
@@ -46,16 +46,24 @@ func startAPI(client *clientv3.Client, access *access, listener net.Listener, lo
 
 	a := &api{server: server, ready: make(chan struct{})}
 	a.running, a.stop = context.WithCancel(context.Background())
-	a.http = &http.Server{Handler: a, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 90 * time.Second, ErrorLog: zap.NewStdLog(log)}
-	go func() {
-		if err := a.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			fail(err)
-		}
-	}()
+	a.serve(listener, a, log, fail)
+	if fleet != nil {
+		a.serve(fleet.listener, fleet.only(a), log, fail)
+	}
 	return a, nil
 }
 
-func apiConfig(client *clientv3.Client, access *access) *apiserver.Config {
+func (a *api) serve(listener net.Listener, handler http.Handler, log *zap.Logger, fail func(error)) {
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 90 * time.Second, ErrorLog: zap.NewStdLog(log)}
+	a.http = append(a.http, server)
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			fail(err)
+		}
+	}()
+}
+
+func apiConfig(client *clientv3.Client, access *access, fleet *fleet) *apiserver.Config {
 	config := genericapiserver.NewRecommendedConfig(apiserver.Codecs)
 	config.EffectiveVersion = releasedVersion{compatibility.DefaultBuildEffectiveVersion()}
 	config.MergedResourceConfig = apiserver.DefaultAPIResourceConfigSource()
@@ -65,6 +73,9 @@ func apiConfig(client *clientv3.Client, access *access) *apiserver.Config {
 	config.EnableProfiling, config.EnableMetrics = false, false
 
 	roles := access.roles()
+	if fleet != nil {
+		roles, config.AdmissionControl = append(roles, fleet.role()), fleetLimits{}
+	}
 	config.Authentication.Authenticator = bearertoken.New(roles)
 	config.Authorization.Authorizer = authorizer.AuthorizerFunc(roles.authorize)
 
@@ -121,7 +132,10 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (a *api) close() error {
 	a.stop()
 	a.server.Informers.Shutdown()
-	err := a.http.Close()
+	var err error
+	for _, server := range a.http {
+		err = errors.Join(err, server.Close())
+	}
 	a.server.GenericAPIServer.NonLongRunningRequestWaitGroup.Wait()
 	a.server.GenericAPIServer.Destroy()
 	return err

@@ -51,11 +51,19 @@ func (s *server) start(ctx context.Context, opts store.EmbeddedOptions) error {
 	if _, err := kinds.install(ctx); err != nil {
 		return err
 	}
+	var remote *fleet
+	if opts.Listen != "" {
+		if remote, err = openFleet(dir, opts); err != nil {
+			return err
+		}
+		// The API closes it too, if it gets as far as serving.
+		s.closers = append(s.closers, func() error { _ = remote.listener.Close(); return nil })
+	}
 	access, listener, err := openAccess(dir)
 	if err != nil {
 		return err
 	}
-	api, err := startAPI(db.client, access, listener, logging.Library(opts.Log, "store"), s.fail)
+	api, err := startAPI(db.client, access, listener, remote, logging.Library(opts.Log, "store"), s.fail)
 	if err != nil {
 		return errors.Join(fmt.Errorf("start the store's API: %w", err), listener.Close())
 	}

@@ -1,0 +1,162 @@
+package device
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/summary"
+)
+
+// headStart lets the fleet report first. Its writes carry the summary, so the keeper's is seldom needed.
+const headStart = 250 * time.Millisecond
+
+var errNameTaken = errors.New("give this one another --haproxy-name")
+
+// checkOwn fails if lb has the name of this member of a fleet and is another device's.
+func (l *loop) checkOwn(lb *v1alpha1.LoadBalancer) error {
+	switch {
+	case !l.Fleet || lb.Name != l.name:
+		return nil
+	case !lb.InFleet():
+		return fmt.Errorf("the central pacer drives a device named %s: %w", l.name, errNameTaken)
+	case lb.Annotations[v1alpha1.FleetIDAnnotation] != l.FleetID:
+		return fmt.Errorf("another member of the fleet is named %s: run `pacer forget %[1]s` if it is gone for good, or %w", l.name, errNameTaken)
+	}
+	return nil
+}
+
+// checkName keeps a member from reporting in the name of another.
+func (l *loop) checkName(balancers []v1alpha1.LoadBalancer) error {
+	for i := range balancers {
+		if err := l.checkOwn(&balancers[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Leave takes a member out of the fleet. Its HAProxy must have stopped, or tasks would be killed under its traffic.
+func Leave(ctx context.Context, store client.Client, name string, opts Options) error {
+	lb := &v1alpha1.LoadBalancer{}
+	if err := store.Get(ctx, client.ObjectKey{Namespace: opts.Namespace, Name: name}, lb); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	switch {
+	case !lb.InFleet() || lb.Annotations[v1alpha1.FleetIDAnnotation] != opts.FleetID:
+		return nil
+	case lb.Spec.Paused:
+		return errors.New("it is paused, and leaving would end the pause")
+	}
+	return client.IgnoreNotFound(store.Delete(ctx, lb, client.Preconditions{UID: &lb.UID}))
+}
+
+// keeper is the central pacer's part in a fleet. It deletes retired objects, which members may not,
+// and keeps the summaries true when no member is there to write them.
+type keeper struct {
+	store     *objects.Client
+	informers cache.Informers
+	// alone says that the central pacer has no device, whose loop would write the summaries.
+	alone bool
+}
+
+func setupKeeper(mgr manager.Manager, namespace string, alone bool) error {
+	k := &keeper{store: objects.New(mgr.GetClient(), mgr.GetAPIReader(), namespace, "pacer"), informers: mgr.GetCache(), alone: alone}
+	return builder.TypedControllerManagedBy[string](mgr).
+		Named("fleet").
+		WatchesRawSource(source.TypedFunc[string](k.subscribe)).
+		WithOptions(controller.TypedOptions[string]{
+			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, maxPassingRetry),
+			ReconciliationTimeout: time.Minute,
+		}).
+		Complete(k)
+}
+
+func (k *keeper) subscribe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
+	err := watch(ctx, k.informers, func(before, after *v1alpha1.LoadBalancerService, _ bool) {
+		if after == nil {
+			k.store.Forget(before)
+		} else if k.alone || after.Spec.State == v1alpha1.StateAbsent {
+			queue.AddAfter(after.Name, headStart)
+		}
+	})
+	if err == nil && k.alone {
+		err = watch(ctx, k.informers, func(before, after *v1alpha1.LoadBalancer, initial bool) {
+			if initial || !changesSummaries(before, after) {
+				return
+			}
+			var list v1alpha1.LoadBalancerServiceList
+			_ = k.store.List(ctx, &list, client.InNamespace(k.store.Namespace), client.UnsafeDisableDeepCopy) // A synced cache fails only when stopping.
+			for i := range list.Items {
+				queue.AddAfter(list.Items[i].Name, headStart)
+			}
+		})
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// Reconcile implements reconcile.TypedReconciler.
+func (k *keeper) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
+	err := k.keep(ctx, name)
+	// Whatever won the conflict queues the service again.
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) || ctx.Err() != nil {
+		err = nil
+	}
+	return reconcile.Result{}, err
+}
+
+func (k *keeper) keep(ctx context.Context, name string) error {
+	obj := &v1alpha1.LoadBalancerService{}
+	if err := k.store.Fetch(ctx, name, obj); err != nil {
+		return err
+	}
+	gone := false
+	err := k.store.EditStatus(ctx, obj, func() error {
+		balancers, err := k.store.Balancers(ctx)
+		if err != nil {
+			return err
+		}
+		if k.alone {
+			setEntry(&obj.Status, "", nil, balancers)
+			summary.Service(obj, balancers)
+		}
+		// Beside central devices, wait for one to have looked: until then its LoadBalancer may not be there to count.
+		gone = confirmedGone(obj, balancers) && (k.alone || (obj.Status.ObservedGeneration == obj.Generation &&
+			slices.ContainsFunc(balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.InFleet() }) &&
+			slices.ContainsFunc(balancers, func(lb v1alpha1.LoadBalancer) bool { return !lb.InFleet() })))
+		return nil
+	})
+	if err != nil || !gone {
+		return err
+	}
+	return k.store.Delete(ctx, obj, client.Preconditions{UID: &obj.UID, ResourceVersion: &obj.ResourceVersion})
+}
+
+// confirmedGone reports whether a service is retired and no device is still to remove it.
+func confirmedGone(obj *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) bool {
+	return obj.Spec.State == v1alpha1.StateAbsent &&
+		!slices.ContainsFunc(summary.Expected(obj, balancers), func(lb *v1alpha1.LoadBalancer) bool { return !summary.Accepted(obj, lb.Name) })
+}
+
+// changesSummaries reports whether a device has come, gone, or changed in what it serves.
+func changesSummaries(before, after *v1alpha1.LoadBalancer) bool {
+	return before == nil || after == nil || before.Status.Role != after.Status.Role || before.Status.Reachable != after.Status.Reachable ||
+		before.Status.Driver != after.Status.Driver || !slices.Equal(before.Status.Groups, after.Status.Groups)
+}

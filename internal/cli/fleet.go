@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/pacer-lb/pacer/internal/logging"
+	"github.com/pacer-lb/pacer/internal/oncall"
+	"github.com/pacer-lb/pacer/internal/operator"
+	"github.com/pacer-lb/pacer/internal/settings"
+)
+
+func init() {
+	register(newHAProxyCommand)
+	register(newForgetCommand)
+}
+
+func newHAProxyCommand() *cobra.Command {
+	var s settings.FleetMember
+	cmd := &cobra.Command{
+		Use:   "haproxy",
+		Short: "Drive one HAProxy of a fleet",
+		Long: "Run beside an HAProxy and keep it in step with the services of a central pacer, until stopped.\n" +
+			"HAProxy goes on serving, and is restarted if it dies, while the store is away.",
+		Example:     "  pacer haproxy --kubeconfig fleet.kubeconfig --haproxy-group external",
+		Args:        noArgs,
+		Annotations: map[string]string{usageExitsTwo: ""},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			log := logging.New(cmd.OutOrStdout(), s.Logging.Level(), s.Logging.JSON())
+			logging.Install(log)
+			member, err := operator.NewFleetMember(&s, log)
+			if err != nil {
+				return usageError{err}
+			}
+			return member.Run(cmd.Context())
+		},
+	}
+	bind(cmd, &s)
+	return cmd
+}
+
+func newForgetCommand() *cobra.Command {
+	return atDesk(&cobra.Command{
+		Use:   "forget NAME",
+		Short: "Stop waiting for a member of the HAProxy fleet",
+		Long: "A silent member may still be routing, so services and drains wait for it. Once you know that its HAProxy\n" +
+			"takes no traffic, this removes its LoadBalancer and its reports. It changes nothing on that host.",
+		Example: "  pacer forget haproxy-edge-3",
+		Args:    takes(1, 1),
+
+		ValidArgsFunction: completeNames(deviceNames),
+	}, func(cmd *cobra.Command, desk *oncall.Desk, args []string) error {
+		return desk.Forget(cmd.Context(), args[0])
+	})
+}
