@@ -12,6 +12,17 @@ RUN GOOS=$TARGETOS GOARCH=$TARGETARCH make build VERSION="$VERSION" \
  && install -d -m 1777 /out/tmp \
  && mkdir /state
 
+# For a member of a fleet: docker build --target haproxy
+FROM debian:bookworm-slim AS haproxy
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends haproxy ca-certificates \
+ && rm -rf /var/lib/apt/lists/*
+COPY --from=build /out/usr/local/bin/pacer /usr/local/bin/pacer
+COPY --from=build --chown=65532:65532 /state /var/lib/pacer
+USER 65532:65532
+WORKDIR /var/lib/pacer
+ENTRYPOINT ["/usr/local/bin/pacer"]
+
 FROM scratch
 COPY --from=build /out/ /
 COPY --from=build --chown=65532:65532 /state /var/lib/pacer

@@ -1,6 +1,6 @@
 # Required: image.repository, marathon.urls, partitions, bigip.hosts, bigip.username and
-# bigip.password.existingSecret. Secrets are yours to create, in the release's namespace. They
-# are mounted as files, so a changed Secret takes effect with no restart.
+# bigip.password.existingSecret; with a fleet, the BIG-IP is optional. Secrets are yours to create,
+# in the release's namespace. They are mounted as files, so a changed Secret takes effect with no restart.
 
 image:
   # Where you pushed the image built from the Dockerfile. None is published.
@@ -77,6 +77,44 @@ extraArgs: []
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
+
+# HAProxy pods, each driven by `pacer haproxy`. They share the settings for ports, logs, security and monitoring.
+fleet:
+  enabled: false
+  # The values of HAPROXY_GROUP to serve, or * for every app.
+  groups: []
+  replicas: 2
+  # Built with `docker build --target haproxy`.
+  image:
+    repository: ""
+    tag: ""
+    digest: ""
+    pullPolicy: IfNotPresent
+  # It can only read, report, join and leave.
+  serviceAccount:
+    create: true
+    name: pacer-haproxy
+    annotations: {}
+  # In the pod. The Service maps 80 and 443 to the first two.
+  ports:
+    http: 8000
+    https: 8443
+    stats: 9090
+  service:
+    type: ClusterIP
+    annotations: {}
+    # The services' own ports to expose, such as 10000.
+    extraPorts: []
+  # Other flags of `pacer haproxy`, such as --haproxy-certificate=/certs with a volume.
+  extraArgs: []
+  extraVolumes: []
+  extraVolumeMounts: []
+  resources:
+    requests:
+      cpu: 200m
+      memory: 256Mi
+  nodeSelector: {}
+  tolerations: []
 
 crds:
   # All installations in a cluster share the CRDs, and uninstalling never removes them.

@@ -11,6 +11,10 @@ rules:
   - apiGroups: [pacer.dev]
     resources: [loadbalancerservices]
     verbs: [create]
+  # Forgetting a member of a fleet deletes its LoadBalancer.
+  - apiGroups: [pacer.dev]
+    resources: [loadbalancers]
+    verbs: [delete]
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [get, list, watch]

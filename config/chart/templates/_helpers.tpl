@@ -53,6 +53,7 @@ metadata:
   "hostname" $v.bigip.hosts
   "partition" $v.partitions
   "rollout-prefix" $v.rollouts.prefixes
+  "haproxy-fleet-group" (ternary $v.fleet.groups list $v.fleet.enabled)
   "app-prefix" $v.appPrefixes }}
   {{- range $values }}{{ $args = append $args (printf "--%s=%s" $flag .) }}{{ end }}
 {{- end }}

@@ -1,0 +1,15 @@
+# For `pacer haproxy`: it reads, reports, joins and leaves. RBAC cannot tell one member's LoadBalancer from any other.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: pacer-haproxy
+rules:
+  - apiGroups: [pacer.dev]
+    resources: [loadbalancerservices]
+    verbs: [get, list, watch]
+  - apiGroups: [pacer.dev]
+    resources: [loadbalancers]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [pacer.dev]
+    resources: [loadbalancers/status, loadbalancerservices/status]
+    verbs: [update]
