@@ -98,6 +98,7 @@ func TestHAProxyFleet(t *testing.T) {
 		at := netip.AddrPortFrom(two.ip, uint16(shop.Spec.Declared.Listener.Port)).String()
 		harness.Must(t, s.Pacer.Client().Create(t.Context(), shop))
 		answers(t, at, s.Marathon.Tasks("/web"))
+		proxySite{site: s}.readyAs(t, shop, v1alpha1.ReasonApplied)
 		harness.Must(t, s.Pacer.Client().Delete(t.Context(), shop))
 		harness.Eventually(t, "its port to close", func() error {
 			_, err := harness.Get("http://" + at + "/")
