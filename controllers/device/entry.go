@@ -82,11 +82,16 @@ func (l *loop) concerns(obj *v1alpha1.LoadBalancerService) bool {
 	return status.Serves(settings) || (settings == nil && obj.Spec.State == v1alpha1.StateAbsent)
 }
 
-// setEntry replaces one device's report, and drops those of devices that are gone.
-func setEntry(status *v1alpha1.LoadBalancerServiceStatus, name string, entry *v1alpha1.DeviceStatus, balancers []v1alpha1.LoadBalancer) {
+// dropDeparted removes the reports of devices that are gone.
+func dropDeparted(status *v1alpha1.LoadBalancerServiceStatus, balancers []v1alpha1.LoadBalancer) {
 	status.Devices = slices.DeleteFunc(status.Devices, func(other v1alpha1.DeviceStatus) bool {
-		return other.Name == name || !slices.ContainsFunc(balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Name == other.Name })
+		return !slices.ContainsFunc(balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Name == other.Name })
 	})
+}
+
+// setEntry replaces one device's report.
+func setEntry(status *v1alpha1.LoadBalancerServiceStatus, name string, entry *v1alpha1.DeviceStatus) {
+	status.Devices = slices.DeleteFunc(status.Devices, func(other v1alpha1.DeviceStatus) bool { return other.Name == name })
 	if entry != nil {
 		status.Devices = append(status.Devices, *entry)
 	}

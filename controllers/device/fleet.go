@@ -134,7 +134,7 @@ func (k *keeper) keep(ctx context.Context, name string) error {
 			return err
 		}
 		if k.alone {
-			setEntry(&obj.Status, "", nil, balancers)
+			dropDeparted(&obj.Status, balancers)
 			summary.Service(obj, balancers)
 		}
 		// Beside central devices, wait for one to have looked: until then its LoadBalancer may not be there to count.

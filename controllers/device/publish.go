@@ -135,6 +135,10 @@ func (l *loop) fill(lb *v1alpha1.LoadBalancer, state state) {
 		}
 		l.mu.Unlock()
 	}
+	if l.NoMarathon {
+		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionMarathonFresh)
+		guard.Show(status, v1alpha1.HoldMarathon, nil)
+	}
 	known := state.verified || state.down != nil
 	if known {
 		status.Reachable = state.down == nil

@@ -155,7 +155,10 @@ func (l *loop) writeStatus(ctx context.Context, obj *v1alpha1.LoadBalancerServic
 			return err
 		}
 		before, after = obj.Status.Device(l.name).DeepCopy(), l.entry(obj, report, state)
-		setEntry(&obj.Status, l.name, after, balancers)
+		if !l.Fleet { // A member's cache may not have heard of a newcomer yet.
+			dropDeparted(&obj.Status, balancers)
+		}
+		setEntry(&obj.Status, l.name, after)
 		summary.Service(obj, balancers)
 		gone = len(balancers) > 0 && confirmedGone(obj, balancers)
 		return nil

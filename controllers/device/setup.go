@@ -49,6 +49,8 @@ type Options struct {
 	Events bool
 	// Threshold holds back the removal of many hand-written objects at once.
 	Threshold guard.Threshold
+	// NoMarathon clears what an earlier run, which followed a Marathon, left in the devices' status.
+	NoMarathon bool
 	// Fleet says that this process only runs beside its devices: it reads services and reports, and retires nothing.
 	// The caller closes the drivers, as it may have set them to work before the store answered.
 	Fleet bool

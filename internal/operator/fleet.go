@@ -50,6 +50,8 @@ type FleetMember struct {
 	// attached says that the driver has found any HAProxy of an earlier run, and so can stop it.
 	// serving says that HAProxy has been given its services. Neither is ever unset.
 	attached, serving atomic.Bool
+	// newcomer says that no drain counts this member yet, so what it last served may be stale.
+	newcomer bool
 }
 
 // NewFleetMember uses no network and starts nothing, so an error from it is a wrong setting.
@@ -117,10 +119,10 @@ func (m *FleetMember) identify() (*flock.Flock, error) {
 	if locked, err := lock.TryLock(); !locked {
 		return nil, cmp.Or(err, fmt.Errorf("%s is in use by another pacer: stop that one, or give this one its own", dir))
 	}
-	path := filepath.Join(dir, "fleet-id")
+	path := m.idFile()
 	id, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && len(id) == 0) {
-		id = []byte(rand.Text() + "\n")
+		id, m.newcomer = []byte(rand.Text()+"\n"), true
 		err = renameio.WriteFile(path, id, 0o600)
 	}
 	if err != nil {
@@ -129,6 +131,8 @@ func (m *FleetMember) identify() (*flock.Flock, error) {
 	m.options.FleetID = strings.TrimSpace(string(id))
 	return lock, nil
 }
+
+func (m *FleetMember) idFile() string { return filepath.Join(m.settings.DataDir, "fleet-id") }
 
 // knownKinds stands in for discovery, so that a member starts while the store is away.
 func knownKinds() meta.RESTMapper {
@@ -171,7 +175,7 @@ func (m *FleetMember) resume(ctx context.Context) {
 			return false, nil
 		}
 		m.attached.Store(true)
-		m.serving.CompareAndSwap(false, resumed)
+		m.serving.CompareAndSwap(false, resumed && !m.newcomer)
 		return true, nil
 	})
 }
@@ -233,5 +237,8 @@ func (m *FleetMember) leave(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return device.Leave(ctx, live, m.settings.HAProxy.Name, m.options)
+	if err := device.Leave(ctx, live, m.settings.HAProxy.Name, m.options); err != nil {
+		return err
+	}
+	return os.Remove(m.idFile())
 }

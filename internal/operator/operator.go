@@ -132,7 +132,7 @@ func (o *Operator) addControllers(ctx context.Context, mgr manager.Manager) erro
 	}
 	if err := device.Setup(mgr, o.drivers, device.Options{
 		Namespace: s.Store.Namespace, VerifyInterval: s.Changes.VerifyInterval, DryRun: s.Changes.DryRun,
-		Events: o.cluster != nil, Threshold: s.Changes.Threshold,
+		Events: o.cluster != nil, Threshold: s.Changes.Threshold, NoMarathon: o.marathon == nil,
 	}); err != nil {
 		return fmt.Errorf("set up the device reconciler: %w", err)
 	}

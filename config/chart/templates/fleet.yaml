@@ -164,6 +164,10 @@ kind: Service
 {{ include "pacer.fleetMetadata" (dict "root" . "annotations" $fleet.service.annotations) }}
 spec:
   type: {{ $fleet.service.type }}
+  {{- if ne $fleet.service.type "ClusterIP" }}
+  # Otherwise HAProxy would see a node's address, and allowed sources could admit everyone.
+  externalTrafficPolicy: Local
+  {{- end }}
   selector:
     {{- include "pacer.fleetSelector" . | nindent 4 }}
   ports:
