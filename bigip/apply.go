@@ -110,11 +110,12 @@ func (j *job) refreshed(ctx context.Context) (*planner, error) {
 	p := j.planLocked()
 	collections, stale := j.stale[j.Name]
 	var keys []key
-	if stale || (j.following() && !p.empty()) {
+	switch {
+	case stale || (j.following() && !p.empty()):
 		keys = union(j.keys, p.owned)
-	} else if !p.empty() {
+	case !p.empty():
 		keys = p.atRisk()
-	} else {
+	default:
 		if report := p.report(); report.Unsettled || report.Draining || p.warming {
 			keys = p.ownedOf(icontrol.Pools)
 			for _, app := range p.ownedOf(icontrol.IApps) {

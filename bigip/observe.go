@@ -54,7 +54,7 @@ func (d *driver) Verify(ctx context.Context) error {
 	}
 	d.model, d.facts.Problems = fresh, problems
 	if d.halted != nil {
-		d.facts.Problems = append(problems, d.halted.Message)
+		d.facts.Problems = append(d.facts.Problems, d.halted.Message)
 	}
 	d.findStrandedNodes()
 	return nil

@@ -37,7 +37,7 @@ func (p *planner) report() balancer.Report {
 		}
 	}
 	for _, k := range virtuals {
-		report.Addresses = append(report.Addresses, p.model.sockets[k.path].endpoint.String())
+		report.Addresses = append(report.Addresses, p.model.sockets[k.path].String())
 	}
 	slices.Sort(report.Addresses)
 	report.Addresses = slices.Compact(report.Addresses)

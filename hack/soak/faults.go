@@ -103,7 +103,7 @@ func (r *run) beginOutage() error {
 	m, leader := r.Marathon, r.Marathon.Leader()
 	begin := func(what string, end func()) {
 		r.log("%s", what)
-		r.mend[what] = func() error { end(); return nil }
+		r.mend[what] = func() error { end(); return nil } //nolint:unparam // Other ends can fail.
 	}
 	switch r.rng.IntN(9) {
 	case 0, 1:

@@ -150,7 +150,7 @@ func (r *run) storm(ctx context.Context) error {
 			return err
 		}
 		// Short pauses let the next step land in the middle of pacer's work.
-		time.Sleep(pick(r.rng, []time.Duration{0, 5, 20, 40, 60, 100, 150, 400}) * time.Millisecond)
+		time.Sleep(time.Duration(pick(r.rng, []int{0, 5, 20, 40, 60, 100, 150, 400})) * time.Millisecond)
 		if slices.Contains(kills, i) {
 			if err := r.crash(ctx); err != nil {
 				return err
