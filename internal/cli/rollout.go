@@ -118,7 +118,7 @@ func newRolloutCommand() *cobra.Command {
 	}
 	cmd.AddCommand(newRolloutStatusCommand(), promote,
 		onRollout("pause", "Stop a rollout where it is", "Start, drain and kill nothing more until pacer rollout resume.", pause(true)),
-		onRollout("resume", "End a pause", "Let a paused rollout go on.", pause(false)),
+		onRollout("resume", "End a pause", "Let a rollout go on that is paused, or that stopped at its progress deadline.", pause(false)),
 		onRollout("abort", "Give up the version that is being rolled out",
 			"Go back to the stable version. Its tasks that are still alive get their traffic back.", request(v1alpha1.ActionAbort)),
 		onRollout("undo", "Go back to the version before",
