@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/hack/harness"
 	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
@@ -173,6 +176,12 @@ func TestSamples(t *testing.T) {
 			service := &v1alpha1.LoadBalancerService{}
 			harness.Must(t, yaml.UnmarshalStrict(text, service))
 			s.create(t, service)
+		} else if kind.Kind == "Rollout" {
+			ro := &v1alpha1.Rollout{}
+			harness.Must(t, yaml.UnmarshalStrict(text, ro))
+			harness.Must(t, s.Pacer.Client().Create(t.Context(), ro))
+			_, err := strategy.PreviewOf(ro, strategy.Options{Labels: labels.Options{Partitions: []string{harness.Partition}}}, time.Now())
+			harness.Must(t, err)
 		}
 	})
 	harness.Eventually(t, "the app's tasks in the second pool", func() error {
