@@ -26,7 +26,7 @@ func run(once bool) (err error) {
 	// A closed terminal or pipe must clean up as Ctrl-C does.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
-	stack, err := harness.NewStack(harness.StackOptions{VerifyInterval: verifyInterval, Args: []string{"--health-check", "--audit-log", auditFile}})
+	stack, err := harness.NewStack(harness.StackOptions{VerifyInterval: verifyInterval, Args: []string{"--health-check", "--enable-rollouts", "--audit-log", auditFile}})
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,6 +31,7 @@ type demo struct {
 	*screen
 	// webURL and webPool are the virtual server and the pool of web.
 	webURL, webPool string
+	webAddress      netip.AddrPort
 	// shown is how many lines of the audit log have been printed.
 	shown int
 }
@@ -46,6 +48,7 @@ func (d *demo) tour(ctx context.Context) error {
 		{"Scale " + web + " from 2 tasks to 4", d.scale},
 		{"Fetch again", d.fetch},
 		{"Change the pool by hand, and watch pacer put it back", d.drift},
+		{"Roll out a new version of " + web + " under load: pacer deploy web.json --wait", d.rollOut},
 	} {
 		d.step(ctx, step.title)
 		if err := errors.Join(step.run(ctx), ctx.Err()); err != nil {
@@ -84,7 +87,10 @@ func (d *demo) deploy(ctx context.Context) error {
 		}
 	}
 	app, _ := d.Marathon.App(web)
-	d.webURL, d.webPool = fmt.Sprintf("http://%s:%s/", app.Labels["F5_0_BIND_ADDR"], app.Labels["F5_0_PORT"]), harness.ObjectPath(app)
+	if d.webAddress, err = netip.ParseAddrPort(app.Labels["F5_0_BIND_ADDR"] + ":" + app.Labels["F5_0_PORT"]); err != nil {
+		return err
+	}
+	d.webURL, d.webPool = fmt.Sprintf("http://%s/", d.webAddress), harness.ObjectPath(app)
 	return d.settle(ctx)
 }
 

@@ -26,8 +26,11 @@ func (d *demo) suggest() {
 		"",
 		"# Fetch through the virtual server, scale the app, and read the pool from the BIG-IP",
 		curl + " " + d.webURL,
-		curl + ` -X PUT -H 'Content-Type: application/json' -d '{"instances": 6}' ` + d.Marathon.URL() + "/v2/apps" + web,
+		"bin/pacer deploy '" + d.webFile() + "' --instances 6 --wait",
 		curl + " -k -u admin:admin " + d.BigIP.URL() + d.poolURL() + "/members",
+		"",
+		"# Go back to the first version",
+		"bin/pacer rollout undo " + web + " --wait",
 		"",
 		"# Metrics and the log",
 		curl + " http://" + d.Pacer.Metrics.String() + "/metrics | grep ^pacer_",
@@ -35,7 +38,7 @@ func (d *demo) suggest() {
 	} {
 		d.say("%s", line)
 	}
-	d.heading("pacer's writes to the BIG-IP appear here. Ctrl-C ends the demo.")
+	d.heading("pacer's writes to the BIG-IP and Marathon appear here. Ctrl-C ends the demo.")
 }
 
 func (d *demo) follow(ctx context.Context) error {
