@@ -29,7 +29,7 @@ func newDeployCommand() *cobra.Command {
 		Args:    takes(1, 1),
 	}
 	flags := cmd.Flags()
-	method := choiceFlag(cmd, "method", "how the new version replaces the old, at first crossover",
+	method := choiceFlag(cmd, "method", "how the new version replaces the old (initially crossover)",
 		"crossover", "upthendown", "canary", "bluegreen", "downthenup", "brutal", "down")
 	dryRun := flags.Bool("dry-run", false, "only check the file, and print what would happen")
 	tune := tuningFlags(cmd)
@@ -56,16 +56,16 @@ func tuningFlags(cmd *cobra.Command) func(*v1alpha1.RolloutSpec) error {
 	flags := cmd.Flags()
 	var (
 		instances = flags.Int32("instances", 0, "`number` of tasks, in place of the file's")
-		margin    = flags.Int32("margin-percent", 0, "crossover: the `share` of the tasks to keep serving, at first 100")
+		margin    = flags.Int32("margin-percent", 0, "crossover: the `share` of the tasks to keep serving (initially 100)")
 		steps     = flags.String("steps", "", "canary: a `list` of WEIGHT:PAUSE, such as 10:5m,50; a step with no pause waits to be promoted")
-		initial   = flags.Int32("initial-instances", 0, "bluegreen: the `number` of tasks that the new colour starts with, at first 1")
-		stepDelay = flags.Duration("step-delay", 0, "bluegreen: how long each step serves, at first 5s")
+		initial   = flags.Int32("initial-instances", 0, "bluegreen: the `number` of tasks that the new colour starts with (initially 1)")
+		stepDelay = flags.Duration("step-delay", 0, "bluegreen: how long each step serves (initially 5s)")
 		minUptime = flags.Duration("min-uptime", 0, "how long a new task must have run to count")
 		delay     = flags.Duration("drain-delay", 0, "kill a task this long after it went offline, without counting connections")
-		timeout   = flags.Duration("drain-timeout", 0, "how long a draining task may stay busy, at first 5m")
-		onTimeout = choiceFlag(cmd, "on-drain-timeout", "what then happens to it, at first kill", "kill", "wait")
-		deadline  = flags.Duration("progress-deadline", 0, "how long the rollout may make no progress, at first 10m")
-		onLate    = choiceFlag(cmd, "on-deadline", "what it then does, at first stall", "stall", "rollback")
+		timeout   = flags.Duration("drain-timeout", 0, "how long a draining task may stay busy (initially 5m)")
+		onTimeout = choiceFlag(cmd, "on-drain-timeout", "what then happens to it (initially kill)", "kill", "wait")
+		deadline  = flags.Duration("progress-deadline", 0, "how long the rollout may make no progress (initially 10m)")
+		onLate    = choiceFlag(cmd, "on-deadline", "what it then does (initially stall)", "stall", "rollback")
 	)
 	onlyFor := map[string]v1alpha1.Method{
 		"margin-percent": v1alpha1.MethodCrossover, "steps": v1alpha1.MethodCanary,
