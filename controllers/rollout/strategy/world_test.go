@@ -192,7 +192,7 @@ func (w *world) write(write Write) {
 		w.apps = slices.DeleteFunc(w.apps, func(other *marathon.App) bool { return other == app })
 	case Kill:
 		for _, id := range write.Tasks {
-			w.checkKill(app, id)
+			w.checkKill(app, id, write.Why)
 			w.dying[id], w.killed = true, append(w.killed, id)
 			app.Instances--
 		}
@@ -201,7 +201,7 @@ func (w *world) write(write Write) {
 	app.Version = strconv.Itoa(w.serial)
 }
 
-func (w *world) checkKill(app *marathon.App, id string) {
+func (w *world) checkKill(app *marathon.App, id, why string) {
 	w.t.Helper()
 	i := slices.IndexFunc(app.Tasks, func(t marathon.Task) bool { return t.ID == id })
 	switch {
@@ -215,6 +215,8 @@ func (w *world) checkKill(app *marathon.App, id string) {
 		w.t.Fatalf("%s is killed with %d serving and %d promised", id, w.serving(), w.promise())
 	}
 	cut := slices.ContainsFunc(w.ro.Status.Cuts, func(c v1alpha1.Cut) bool { return c.TaskID == id })
+	// The status keeps only the latest cuts. The audit log gets the reason for every kill.
+	cut = cut || len(w.ro.Status.Cuts) == maxCuts && strings.Contains(why, "the drain timeout")
 	for _, m := range w.service.Status.Device("a").Members {
 		if idle := m.Connections != nil && *m.Connections == 0; m.TaskID == id && !idle && !cut && w.ro.Spec.Drain.Method == "" {
 			w.t.Fatalf("%s is killed while not known to be idle, and no cut is recorded", id)
