@@ -35,6 +35,7 @@ func TestARefusedServiceHurtsOnlyItselfAndHeals(t *testing.T) {
 		w.set("b", 1)
 		w.is("served", "b=1", u.served())
 		w.is("conditions", "Ready=Refused Stalled=Refused", w.conditions("a"))
+		w.is("the other's conditions", "Ready=Applied", w.conditions("b"))
 		w.wait(time.Hour)
 		u.with(func() { u.refuses = "" })
 		w.wait(maxRetry)

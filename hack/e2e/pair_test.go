@@ -22,8 +22,9 @@ func newPair(t *testing.T, autoSync bool, args ...string) (site, *bigipsim.Devic
 	return s, standby
 }
 
-func (s site) unitFollows(t *testing.T, unit *bigipsim.Device, id string) {
+func (s site) unitFollows(t *testing.T, unit *bigipsim.Device) {
 	t.Helper()
+	const id = "/web"
 	harness.Eventually(t, unit.URL()+" to follow "+id, func() error { return harness.HasMembers(unit, s.path(id), s.Marathon.Tasks(id)) })
 }
 
@@ -39,7 +40,7 @@ func TestF19FailoverWithoutSync(t *testing.T) {
 	s, standby := newPair(t, false)
 	harness.Must(t, s.Pacer.Start())
 	s.publish(t, webApp(t, "/web", 2))
-	s.unitFollows(t, standby, "/web")
+	s.unitFollows(t, standby)
 
 	harness.Must(t, standby.SetDown(bigipsim.Refusing))
 	s.scale(t, "/web", 3)
@@ -51,21 +52,21 @@ func TestF19FailoverWithoutSync(t *testing.T) {
 	harness.Eventually(t, "the standby to show as behind", behind)
 
 	harness.Must(t, standby.SetDown(bigipsim.Reachable))
-	s.unitFollows(t, standby, "/web")
+	s.unitFollows(t, standby)
 	harness.Eventually(t, "the standby to show as current", func() error { return same("behind", behind() == nil, false) })
 
 	s.BigIP.Failover()
 	s.serves(t, "/web")
 	s.becomesActive(t, standby)
 	s.scale(t, "/web", 4)
-	s.unitFollows(t, standby, "/web")
+	s.unitFollows(t, standby)
 	s.serves(t, "/web")
 
 	// A unit that never answers must not hold the other up for the minute that a request may take.
 	harness.Must(t, s.BigIP.SetDown(bigipsim.Hanging))
 	for _, instances := range []int{5, 3, 2} {
 		harness.Must(t, s.Marathon.Scale("/web", instances))
-		s.unitFollows(t, standby, "/web")
+		s.unitFollows(t, standby)
 	}
 }
 
@@ -73,14 +74,14 @@ func TestSyncGroup(t *testing.T) {
 	s, standby := newPair(t, false, "--bigip-sync-group", "ha")
 	harness.Must(t, s.Pacer.Start())
 	s.publish(t, webApp(t, "/web", 2))
-	s.unitFollows(t, standby, "/web")
+	s.unitFollows(t, standby)
 	harness.Must(t, same("writes to the standby's objects", len(standby.Requests(bigipsim.ClassWrite)), 0))
 
 	s.BigIP.Failover()
 	s.becomesActive(t, standby)
 	s.BigIP.ResetRequests()
 	s.scale(t, "/web", 3)
-	s.unitFollows(t, standby, "/web")
+	s.unitFollows(t, standby)
 	s.serves(t, "/web")
 	harness.Must(t, same("writes to the new standby's objects", len(s.BigIP.Requests(bigipsim.ClassWrite, bigipsim.ClassSync)), 0))
 }
@@ -98,5 +99,5 @@ func TestAutomaticSyncIsRefused(t *testing.T) {
 	s.Pacer.Args = append(s.Pacer.Args, "--bigip-sync-group", "ha")
 	harness.Must(t, s.Pacer.Start())
 	s.follows(t, "/web")
-	s.unitFollows(t, standby, "/web")
+	s.unitFollows(t, standby)
 }
