@@ -75,6 +75,10 @@ func TestWhatOperatorsSee(t *testing.T) {
 	})
 
 	t.Run("alerts", func(t *testing.T) {
+		// Rollouts are off, so this one stalls, which gives that metric a series.
+		_, err := s.Try("kubectl", `{"apiVersion":"pacer.dev/v1alpha1","kind":"Rollout","metadata":{"name":"off"},"spec":{"app":{"id":"/off","cmd":"serve"}}}`,
+			"apply", "-n", r.namespace, "-f", "-")
+		harness.Must(t, err)
 		names := regexp.MustCompile(`pacer_[a-z_]+`).FindAllString(read(t, "config/alerts/pacer.rules.yaml"), -1)
 		slices.Sort(names)
 		for _, name := range slices.Compact(names) {

@@ -126,9 +126,13 @@ func TestHAProxyFleet(t *testing.T) {
 		shows(t, nil, v1alpha1.ReasonNoDevice)
 	})
 	step(t, "with the store away a member starts HAProxy, restarts it, and stops when told", func(t *testing.T) {
-		harness.Must(t, errors.Join(s.Pacer.Stop(), one.Launch()))
+		harness.Must(t, errors.Join(s.Pacer.Stop(), one.Launch(), two.Launch()))
 		serves(t, one)
-		harness.Eventually(t, "it to be ready", func() error { return one.Probe("/readyz") })
+		harness.Eventually(t, "the member that never left to be ready", func() error { return two.Probe("/readyz") })
+		two.Kill()
+		if one.Probe("/readyz") == nil {
+			t.Error("a member that left is ready before it has joined again")
+		}
 		procs, err := one.master.Processes(t.Context())
 		harness.Must(t, err)
 		harness.Must(t, syscall.Kill(procs.Master, syscall.SIGTERM))
