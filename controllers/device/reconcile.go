@@ -129,6 +129,8 @@ func (l *loop) next(name string, report balancer.Report) reconcile.Result {
 		return reconcile.Result{RequeueAfter: wait.Jitter(d*4/5, 0.25), Priority: &priority}
 	}
 	switch refusal := refusalOf(report.Err); {
+	case report.Err != nil && refusal == nil && removesMember(report):
+		return after(min(l.retries.When(name), maxPassingRetry), priorityRemoval)
 	case report.Err != nil && (refusal == nil || refusal.Reason == v1alpha1.ReasonProgressing):
 		return after(min(l.retries.When(name), maxPassingRetry), priorityChange)
 	case report.Draining:

@@ -3,6 +3,7 @@ package device
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -176,6 +177,8 @@ func (l *loop) compare(ctx context.Context, all bool) {
 				if urgent++; urgent <= urgentRepairs {
 					priority = rank
 				}
+			} else if removesMember(report) { // It died during an outage, or while pacer was down.
+				priority = priorityRemoval
 			}
 			if acting {
 				l.enqueue(priority, obj.Name)
@@ -191,6 +194,12 @@ func (l *loop) compare(ctx context.Context, all bool) {
 	l.health.pending = blocked
 	l.mu.Unlock()
 	pending.WithLabelValues(l.name).Set(float64(blocked))
+}
+
+func removesMember(report balancer.Report) bool {
+	return slices.ContainsFunc(report.Pending, func(c balancer.Change) bool {
+		return c.Action == balancer.Delete && (c.Kind == "member" || c.Kind == "server")
+	})
 }
 
 // repairOverdue reports whether an earlier verify queued a repair that has not had its turn, and notes this one.

@@ -76,7 +76,7 @@ func (e *estate) headline() []row {
 	}, {
 		"20 events at once", "20 full passes", "only the apps named, repeats merged",
 		fmt.Sprintf("%d tasks of %d apps: %d reads, %d writes, %d for other apps", burstApps*burstTasks, burstApps, b.reads, b.writes, b.strayReads+b.strayWrites),
-		fmt.Sprintf("%d reads, %d writes", burstApps, 2*burstApps*burstTasks), b.strayReads+b.strayWrites == 0 && b.reads < burstApps*burstTasks,
+		fmt.Sprintf("%d reads, %d writes", burstApps, 2*burstApps*burstTasks), b.strayReads+b.strayWrites == 0 && b.reads <= 2*burstApps && b.writes == 2*burstApps*burstTasks,
 	}, {
 		"Verify at rest", "29 requests, 14.5 MB, 8 to 9 s CPU", "10 requests, 0.4 s CPU, no write to device or store",
 		fmt.Sprintf("%d requests, %s, %s CPU, %d writes", v.requests, decimalBytes(v.bytes), duration(v.cpu), v.deviceWrites+v.storeWrites), "",

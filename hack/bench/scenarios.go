@@ -12,7 +12,16 @@ import (
 )
 
 // loseAgent cuts off an agent that runs one task of each of many apps, all of which Marathon replaces at once.
-func (b bench) loseAgent(ctx context.Context) (rows []row, err error) {
+func (b bench) loseAgent(ctx context.Context) ([]row, error) {
+	slow, err := b.loseAgentAt(ctx, slowDevice)
+	if err != nil {
+		return nil, err
+	}
+	instant, err := b.loseAgentAt(ctx, 0)
+	return append(slow, instant...), err
+}
+
+func (b bench) loseAgentAt(ctx context.Context, latency time.Duration) (rows []row, err error) {
 	const lost = 250
 	r, err := b.newRig(ctx, reference, noVerifies)
 	if err != nil {
@@ -39,7 +48,7 @@ func (b bench) loseAgent(ctx context.Context) (rows []row, err error) {
 
 	r.tap.reset()
 	r.Marathon.ClearLogs()
-	r.BigIP.SetLatency(slowDevice)
+	r.BigIP.SetLatency(latency)
 	if err := r.Marathon.LoseAgent(doomed); err != nil {
 		return nil, err
 	}
@@ -57,7 +66,7 @@ func (b bench) loseAgent(ctx context.Context) (rows []row, err error) {
 	}
 	took := last.Done.Sub(began)
 	return []row{{
-		name:   fmt.Sprintf("Losing an agent: %d tasks of %d apps, device at %s a request", lost, lost, duration(slowDevice)),
+		name:   fmt.Sprintf("Losing an agent: %d tasks of %d apps, device at %s a request", lost, lost, duration(latency)),
 		target: "twice the time of its device writes", floor: duration(floor), met: took <= 2*floor,
 		got: fmt.Sprintf("%s (%s); dead members gone in %s", duration(took), times(took, floor), duration(cleared)),
 	}}, r.allInStep()
@@ -105,7 +114,11 @@ func (b bench) longChurn(ctx context.Context) (rows []row, err error) {
 	}
 	r.say("churn")
 	var memory, data []int
-	var verifies int
+	var peak int
+	verifiesBefore, err := r.Pacer.Metric("pacer_device_verifies_total")
+	if err != nil {
+		return nil, err
+	}
 	began, batch := time.Now(), b.churn/churnReadings
 	for reading := range churnReadings {
 		r.tap.reset()
@@ -121,14 +134,18 @@ func (b bench) longChurn(ctx context.Context) (rows []row, err error) {
 		if err := errors.Join(err, usageErr, sizeErr); err != nil {
 			return nil, err
 		}
-		requests, _ := r.tap.since(0)
-		verifies += len(filter(requests, beginsVerify))
-		memory, data = append(memory, used.resident), append(data, bytes)
+		memory, data, peak = append(memory, used.resident), append(data, bytes), used.peak
 	}
+	verifiesAfter, err := r.Pacer.Metric("pacer_device_verifies_total")
+	if err != nil {
+		return nil, err
+	}
+	verifies := int(verifiesAfter - verifiesBefore)
 	took, changes := time.Since(began), batch*churnReadings
 	due := int(took / (30 * time.Second))
 	return []row{
 		levelled("Memory over "+thousands(changes)+" changes", memory),
+		{name: "Peak memory during that churn", target: "less than " + mebibytes(targetMemory), got: mebibytes(peak), met: peak < targetMemory},
 		levelled("Data directory over "+thousands(changes)+" changes", data),
 		{
 			name: "Verifies during that churn", target: "never starved", met: verifies >= due,
