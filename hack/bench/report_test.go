@@ -28,7 +28,8 @@ func TestSteadyGrowthIsNotLevel(t *testing.T) {
 
 func TestOneSlowRowIsMissedAlone(t *testing.T) {
 	var out strings.Builder
-	report(&out, []*estate{{size: reference, change: change{delays: delays{targetMedian + 1}}}}, nil)
+	merged := burst{reads: burstApps, writes: 2 * burstApps * burstTasks}
+	report(&out, []*estate{{size: reference, burst: merged, change: change{delays: delays{targetMedian + 1}}}}, nil)
 	for line := range strings.Lines(out.String()) {
 		if strings.Contains(line, "missed") != strings.HasPrefix(line, "| One task replaced") {
 			t.Errorf("wrong verdict: %s", line)
