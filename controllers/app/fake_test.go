@@ -76,6 +76,11 @@ func members(spec *v1alpha1.LoadBalancerServiceSpec) string {
 
 // fakeSource keeps what Marathon would answer apart from what is cached, so that a reply can be wrong.
 type fakeSource struct {
+	// afterRead runs once, after the next read of one app.
+	afterRead func()
+	// relistsLack is an app that Relist leaves out.
+	relistsLack marathon.AppID
+
 	mu             sync.Mutex
 	truth, cached  map[marathon.AppID]*marathon.App
 	ended          map[string]bool
@@ -211,18 +216,25 @@ func (s *fakeSource) Relist(context.Context) (err error) {
 	s.locked(func() {
 		s.relists++
 		if err = s.listErr; err == nil {
-			s.list(s.truth)
+			shown := maps.Clone(s.truth)
+			delete(shown, s.relistsLack)
+			s.list(shown)
 		}
 	})
 	return err
 }
 
 func (s *fakeSource) Refresh(_ context.Context, id marathon.AppID) (err error) {
+	var after func()
 	s.locked(func() {
 		if err = s.readErr; err == nil {
 			s.store(id, s.truth[id])
 		}
+		after, s.afterRead = s.afterRead, nil
 	})
+	if after != nil {
+		after()
+	}
 	return err
 }
 

@@ -150,11 +150,13 @@ func (g *removalGuard) look(ctx context.Context) (*census, error) {
 func (g *removalGuard) confirm(ctx context.Context, c *census) error {
 	var errs []error
 	read, checked := map[marathon.AppID]error{}, map[item]bool{}
+	listingAt := map[marathon.AppID]time.Time{}
 	for _, l := range c.losses {
 		// With no app to ask for, the second listing has to do.
 		checked[l.item] = len(l.apps) > 0 || g.ledger.is(l.item, rechecked)
 		for _, id := range l.apps {
 			if _, done := read[id]; !done {
+				listingAt[id] = g.source.Health().LastListing
 				if read[id] = within(ctx, func(ctx context.Context) error { return g.source.Refresh(ctx, id) }); read[id] != nil {
 					errs = append(errs, fmt.Errorf("read app %q again: %w", id, read[id]))
 				}
@@ -174,7 +176,10 @@ func (g *removalGuard) confirm(ctx context.Context, c *census) error {
 			return errors.Join(errs...)
 		}
 	}
-	gone := slices.DeleteFunc(c.losses, func(l loss) bool { return !checked[l.item] })
+	// A listing since an app's own read may have hidden what that read showed. It wakes the guard for another pass.
+	latest := g.source.Health().LastListing
+	overtaken := func(id marathon.AppID) bool { return !listingAt[id].Equal(latest) }
+	gone := slices.DeleteFunc(c.losses, func(l loss) bool { return !checked[l.item] || slices.ContainsFunc(l.apps, overtaken) })
 	if services, members := tally(gone); services+members > 0 {
 		log.FromContext(ctx).Info("Removing what a second read confirms is gone", "services", services, "members", members)
 	}

@@ -230,3 +230,19 @@ func TestAnAppThatCannotBeReadAgainEndsUpHeld(t *testing.T) {
 		w.equal("held", w.service("/app19").Status.Source.Held, true)
 	})
 }
+
+func TestAListingCannotUndoASecondRead(t *testing.T) {
+	scenario(t, fleet(20), func(w *world) {
+		w.src.locked(func() {
+			w.src.relistsLack = "/app19"
+			w.src.afterRead = func() { time.Sleep(time.Millisecond); w.src.listOnce(fleet(19)...) }
+		})
+		w.src.listOnce(fleet(19)...)
+		retired := false
+		for range 500 {
+			time.Sleep(10 * time.Millisecond)
+			retired = retired || w.service("/app19").Spec.State == v1alpha1.StateAbsent
+		}
+		w.equal("retired", retired, false)
+	})
+}
