@@ -17,7 +17,10 @@ require (
 	sigs.k8s.io/controller-runtime v0.25.3
 )
 
-require github.com/fsnotify/fsnotify v1.10.1 // indirect
+require (
+	github.com/fsnotify/fsnotify v1.10.1 // indirect
+	github.com/go-zookeeper/zk v1.0.4 // indirect
+)
 
 require (
 	cel.dev/expr v0.25.2 // indirect

@@ -72,6 +72,10 @@ type RolloutStatus struct {
 	// +optional
 	Happy int32 `json:"happy"`
 
+	// AtRisk is the number of tasks, of any version, on hosts that must be cleared.
+	// +optional
+	AtRisk int32 `json:"atRisk,omitempty"`
+
 	// Target is the version that the rollout moves towards.
 	// +optional
 	Target *Revision `json:"target,omitempty"`

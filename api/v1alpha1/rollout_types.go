@@ -74,6 +74,15 @@ type RolloutSpec struct {
 	// +kubebuilder:validation:Maximum=3000
 	Instances *int32 `json:"instances,omitempty"`
 
+	// Autoscaling takes the number of tasks from ZooKeeper, in place of instances. Instances 0 still stops the app.
+	// +optional
+	Autoscaling *Autoscaling `json:"autoscaling,omitempty"`
+
+	// RestartToken is part of the version, so changing it replaces every task. App files put their secrets' digest here.
+	// +optional
+	// +kubebuilder:validation:MaxLength=255
+	RestartToken string `json:"restartToken,omitempty"`
+
 	// Method is how one version replaces another.
 	// +optional
 	// +kubebuilder:default=crossover
@@ -125,6 +134,30 @@ type RolloutSpec struct {
 	// Request asks for one action, once. The pacer rollout commands write it.
 	// +optional
 	Request *RolloutRequest `json:"request,omitempty"`
+}
+
+// Autoscaling names the node /autoscaling/SERVICE/INSTANCE/instances, and bounds its value.
+// +kubebuilder:validation:XValidation:rule="!has(self.minInstances) || self.minInstances <= self.maxInstances",message="minInstances is above maxInstances"
+type Autoscaling struct {
+	// Service is the first part of the node's path.
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`
+	Service string `json:"service"`
+
+	// Instance is the second part.
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`
+	Instance string `json:"instance"`
+
+	// MinInstances is the least number of tasks. Absent means 1.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	MinInstances *int32 `json:"minInstances,omitempty"`
+
+	// MaxInstances is the greatest, and the number while the node does not exist.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=3000
+	MaxInstances int32 `json:"maxInstances"`
 }
 
 // DeadlineAction is what a rollout does at its progress deadline.

@@ -43,6 +43,9 @@ func (r *reconciler) decide(ctx context.Context, ro *v1alpha1.Rollout) (*strateg
 		r.claimants.Store(group, ro.Name)
 		facts, err = r.freshFacts(ctx, ro, group, id)
 	}
+	if err == nil {
+		err = r.askWatchers(ctx, ro, &facts)
+	}
 	var plan *strategy.Plan
 	if err == nil {
 		plan = strategy.Next(ro, facts, r.Options.Options)
@@ -55,6 +58,15 @@ func (r *reconciler) decide(ctx context.Context, ro *v1alpha1.Rollout) (*strateg
 		return strategy.Wait(ro, r.now(), err), strategy.Facts{}
 	}
 	return plan, facts
+}
+
+func (r *reconciler) askWatchers(ctx context.Context, ro *v1alpha1.Rollout, facts *strategy.Facts) error {
+	for _, watcher := range r.Watchers {
+		if err := watcher.Observe(ctx, ro, facts); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *reconciler) findGroup(ctx context.Context, spec *strategy.Definition) (string, error) {

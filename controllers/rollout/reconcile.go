@@ -82,6 +82,9 @@ func (r *reconciler) glance(ctx context.Context, ro *v1alpha1.Rollout) (after ti
 	} else if err != nil {
 		return 0, false, err
 	}
+	if r.askWatchers(ctx, ro, &facts) != nil {
+		return 0, false, nil //nolint:nilerr // The full pass asks again, and puts the error in the status.
+	}
 	plan := strategy.Next(ro, facts, r.Options.Options)
 	if plan.Status.Phase != ro.Status.Phase || len(plan.Writes)+len(plan.Calls) > 0 || changesTraffic(plan, facts.Services) {
 		return 0, false, nil

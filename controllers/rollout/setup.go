@@ -61,6 +61,14 @@ type Marathon interface {
 	Delete(ctx context.Context, id marathon.AppID, force bool) error
 }
 
+// Watcher is a source beside Marathon that bears on rollouts.
+type Watcher interface {
+	// Observe adds what it knows to the facts, without waiting for its system. After an error the pass does nothing.
+	Observe(ctx context.Context, ro *v1alpha1.Rollout, facts *strategy.Facts) error
+	// Keys queues the names of the Rollouts that a change concerns.
+	Keys() source.TypedSource[string]
+}
+
 // Options configure the rollout reconciler.
 type Options struct {
 	strategy.Options
@@ -69,6 +77,8 @@ type Options struct {
 	// Enabled lets it act. Otherwise it only says on each Rollout that rollouts are off.
 	Enabled bool
 	Audit   *audit.Log
+	// Watchers add to the facts of each pass.
+	Watchers []Watcher
 }
 
 type reconciler struct {
@@ -111,8 +121,11 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, o
 
 	logger := mgr.GetLogger().WithName("rollout")
 	byName := func(_ context.Context, obj client.Object) []string { return []string{obj.GetName()} }
-	return builder.TypedControllerManagedBy[string](mgr).
-		Named("rollout").
+	b := builder.TypedControllerManagedBy[string](mgr)
+	for _, watcher := range opts.Watchers {
+		b = b.WatchesRawSource(watcher.Keys())
+	}
+	return b.Named("rollout").
 		Watches(&v1alpha1.Rollout{}, handler.TypedEnqueueRequestsFromMapFunc(byName), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.LoadBalancerService{}, handler.TypedEnqueueRequestsFromMapFunc(r.rolloutsOf)).
 		WatchesRawSource(source.TypedFunc[string](func(ctx context.Context, q queue) error {

@@ -19,7 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -75,16 +74,15 @@ func (o *Operator) newManager(ctx context.Context, config *rest.Config) (manager
 	options.LeaderElection = o.cluster != nil && s.LeaderElect
 	options.LeaderElectionID, options.LeaderElectionNamespace, options.LeaderElectionReleaseOnCancel = leaseName, s.Namespace, true
 	options.LeaseDuration, options.RenewDeadline, options.RetryPeriod = &s.LeaseDuration, &s.RenewDeadline, &s.RetryPeriod
+	options.HealthProbeBindAddress = settings.Off // The manager's own probes cannot give detail without failing.
 	mgr, err := manager.New(config, options)
 	if err != nil {
 		return nil, err
 	}
-	return mgr, errors.Join(addProbes(ctx, mgr), mgr.Add(manager.RunnableFunc(reportLeading)))
+	return mgr, errors.Join(o.addProbes(ctx, mgr), mgr.Add(manager.RunnableFunc(reportLeading)))
 }
 
-// addProbes makes neither probe depend on Marathon, a device or the lease: a restart would
-// mend none of them, and a standby must be ready for a rolling update to go on.
-func addProbes(ctx context.Context, mgr manager.Manager) error {
+func (o *Operator) addProbes(ctx context.Context, mgr manager.Manager) error {
 	// Asking now fills a standby's cache too, so that it takes over without a listing.
 	var informers []cache.Informer
 	for _, kind := range []client.Object{&v1alpha1.LoadBalancerService{}, &v1alpha1.LoadBalancer{}} {
@@ -94,14 +92,19 @@ func addProbes(ctx context.Context, mgr manager.Manager) error {
 		}
 		informers = append(informers, informer)
 	}
-	return errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("store", func(*http.Request) error {
+	address := o.settings.Endpoints.Probes
+	if address == settings.Off {
+		return nil
+	}
+	probes := o.health.Probes(func() error {
 		for _, informer := range informers {
 			if !informer.HasSynced() {
 				return errors.New("the store has not been read yet")
 			}
 		}
 		return nil
-	}))
+	})
+	return mgr.Add(&manager.Server{Name: "probes", Server: &http.Server{Addr: address, Handler: probes, ReadHeaderTimeout: 30 * time.Second}})
 }
 
 // checkFree exists to name the flag, which the manager's own error would not.

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/go-logr/zapr"
 	"go.uber.org/zap"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -17,6 +19,7 @@ import (
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/health"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/store"
 	"github.com/pacer-lb/pacer/internal/version"
@@ -33,11 +36,12 @@ type Operator struct {
 	marathon *marathon.Client
 	drivers  []balancer.Driver
 	audit    *audit.Log
+	health   *health.Board
 }
 
 // New uses no network and starts nothing, so an error from it is a wrong setting.
 func New(s *settings.Run, log *zap.Logger) (*Operator, error) {
-	o := &Operator{settings: s, log: log}
+	o := &Operator{settings: s, log: log, health: health.NewBoard(zapr.NewLogger(log))}
 	var err error
 	if s.Store.Kind == settings.StoreKubernetes {
 		if o.cluster, err = store.Cluster(s.Store.Kubeconfig, s.Store.Context); err != nil {
@@ -130,6 +134,9 @@ func (o *Operator) addControllers(ctx context.Context, mgr manager.Manager) erro
 	} else if err := o.followMarathon(ctx, mgr); err != nil {
 		return err
 	}
+	if err := o.followKubernetes(ctx, mgr); err != nil {
+		return err
+	}
 	if err := device.Setup(mgr, o.drivers, device.Options{
 		Namespace: s.Store.Namespace, VerifyInterval: s.Changes.VerifyInterval, DryRun: s.Changes.DryRun,
 		Events: o.cluster != nil, Threshold: s.Changes.Threshold, NoMarathon: o.marathon == nil,
@@ -153,8 +160,14 @@ func (o *Operator) followMarathon(ctx context.Context, mgr manager.Manager) erro
 	}); err != nil {
 		return fmt.Errorf("set up the app reconciler: %w", err)
 	}
+	hosts, hostsErr := o.watchMaintenance(ctx, mgr, source)
+	defaults, defaultsErr := o.watchDefaults(ctx, mgr)
+	sizes, sizesErr := o.watchAutoscaler(ctx, mgr)
+	if err := errors.Join(hostsErr, defaultsErr, sizesErr, o.watchAppFiles(ctx, mgr)); err != nil {
+		return err
+	}
 	if err := rollout.Setup(ctx, mgr, source, marathon.Writer{Client: o.marathon}, rollout.Options{
-		Namespace: s.Store.Namespace, Enabled: s.Rollouts.Enabled, Audit: o.audit,
+		Namespace: s.Store.Namespace, Enabled: s.Rollouts.Enabled, Audit: o.audit, Watchers: slices.Concat(hosts, defaults, sizes),
 		Options: strategy.Options{Labels: s.Labels.Options(), Prefixes: s.Rollouts.Prefixes, DryRun: s.Changes.DryRun},
 	}); err != nil {
 		return fmt.Errorf("set up the rollout reconciler: %w", err)

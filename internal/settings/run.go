@@ -24,13 +24,21 @@ type Run struct {
 	HAProxy      HAProxy
 	Changes      Changes
 	Rollouts     Rollouts
+	Maintenance  Maintenance
+	AppFiles     AppFiles
+	Defaults     Defaults
+	Autoscaler   Autoscaler
+	Kubernetes   Kubernetes
 	Store        Store
 	Endpoints    Endpoints
 	Logging      Logging
 }
 
 func (r *Run) groups() []Group {
-	return []Group{&r.Marathon, &r.MarathonAuth, &r.Labels, &r.BigIP, &r.HAProxy, &r.Changes, &r.Rollouts, &r.Store, &r.Endpoints, &r.Logging}
+	return []Group{
+		&r.Marathon, &r.MarathonAuth, &r.Labels, &r.BigIP, &r.HAProxy, &r.Changes, &r.Rollouts,
+		&r.Maintenance, &r.AppFiles, &r.Defaults, &r.Autoscaler, &r.Kubernetes, &r.Store, &r.Endpoints, &r.Logging,
+	}
 }
 
 func (r *Run) declare(s *Set) {
@@ -58,7 +66,8 @@ func (r *Run) Validate() error {
 	if r.Rollouts.Enabled && !r.Marathon.Followed() {
 		err = errors.Join(err, errors.New("--enable-rollouts needs a Marathon: set --marathon"))
 	}
-	return errors.Join(validateAll(groups), err)
+	return errors.Join(validateAll(groups), err,
+		r.Maintenance.needs(r), r.AppFiles.needs(r), r.Defaults.needs(r), r.Autoscaler.needs(r), r.Kubernetes.needs(r))
 }
 
 // DrivesHAProxy reports whether an HAProxy is among the devices.

@@ -83,6 +83,41 @@ spec:
                   anything but instances makes a new version.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              autoscaling:
+                description: Autoscaling takes the number of tasks from ZooKeeper,
+                  in place of instances. Instances 0 still stops the app.
+                properties:
+                  instance:
+                    description: Instance is the second part.
+                    maxLength: 255
+                    pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
+                    type: string
+                  maxInstances:
+                    description: MaxInstances is the greatest, and the number while
+                      the node does not exist.
+                    format: int32
+                    maximum: 3000
+                    minimum: 1
+                    type: integer
+                  minInstances:
+                    description: MinInstances is the least number of tasks. Absent
+                      means 1.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  service:
+                    description: Service is the first part of the node's path.
+                    maxLength: 255
+                    pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
+                    type: string
+                required:
+                - instance
+                - maxInstances
+                - service
+                type: object
+                x-kubernetes-validations:
+                - message: minInstances is above maxInstances
+                  rule: '!has(self.minInstances) || self.minInstances <= self.maxInstances'
               blueGreen:
                 description: BlueGreen tunes the bluegreen method.
                 properties:
@@ -412,6 +447,11 @@ spec:
                 - action
                 - token
                 type: object
+              restartToken:
+                description: RestartToken is part of the version, so changing it replaces
+                  every task. App files put their secrets' digest here.
+                maxLength: 255
+                type: string
             required:
             - app
             type: object
@@ -423,6 +463,11 @@ spec:
               app:
                 description: App is the id in spec.app, made absolute.
                 type: string
+              atRisk:
+                description: AtRisk is the number of tasks, of any version, on hosts
+                  that must be cleared.
+                format: int32
+                type: integer
               conditions:
                 description: |-
                   Conditions are Ready, whose message says what the rollout waits for, and, while they hold,

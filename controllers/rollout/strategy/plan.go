@@ -49,6 +49,9 @@ type Facts struct {
 	// Services are those that take their members from the group.
 	Services  []v1alpha1.LoadBalancerService
 	Balancers []v1alpha1.LoadBalancer
+
+	Hosts  Hosts
+	Inputs Inputs
 }
 
 // Plan is one step. Its status must be stored before anything else in it is done.
@@ -148,6 +151,7 @@ func Next(rollout *v1alpha1.Rollout, facts Facts, opts Options) *Plan {
 		p.advance()
 	}
 	p.conclude()
+	p.reportInputs()
 	p.plan.Status = p.status
 	return &p.plan
 }

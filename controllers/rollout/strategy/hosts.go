@@ -1,0 +1,4 @@
+package strategy
+
+// Hosts says which hosts must be cleared.
+type Hosts struct{}

@@ -1,0 +1,9 @@
+package operator
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+)
+
+func (o *Operator) followKubernetes(context.Context, manager.Manager) error { return nil }
