@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/client-go/util/retry"
+
 	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/haproxy/socket"
 )
@@ -78,7 +80,10 @@ func (d *driver) count(ctx context.Context, w *want, proxy *conf.Proxy) (map[net
 	if err != nil {
 		return nil, err
 	}
-	if err := d.readOldWorkers(ctx, procs); err != nil {
+	// A worker that is exiting cuts its answer short, and stays listed for a moment.
+	err = retry.OnError(retry.DefaultBackoff, func(err error) bool { return errors.Is(err, socket.ErrCutShort) },
+		func() error { return d.readOldWorkers(ctx, procs) })
+	if err != nil {
 		return nil, err
 	}
 	current := make(map[string]socket.Row, len(rows))

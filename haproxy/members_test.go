@@ -166,7 +166,9 @@ func TestADrainIsCountedOverAllWorkers(t *testing.T) {
 		t.Helper()
 		harness.Eventually(t, fmt.Sprint(want, " connections"), func() error {
 			report := r.Apply(t.Context(), "shop", "test")
-			if got := report.Members[0].Connections; got == nil || *got < want {
+			if got := report.Members[0].Connections; got == nil { // As when a worker exits while it is asked.
+				return fmt.Errorf("the count is unknown: %v", report.Warnings)
+			} else if *got < want {
 				return harness.Final(fmt.Errorf("%+v counts too few", report))
 			}
 			return same(fmt.Sprint(*report.Members[0].Connections, report.Draining), fmt.Sprint(want, want > 0))

@@ -26,6 +26,9 @@ type Client struct {
 	Path string
 }
 
+// ErrCutShort says that a worker hung up before the end of a listing.
+var ErrCutShort = errors.New("was cut short")
+
 // Refusal is HAProxy's answer to a command that it did not carry out.
 type Refusal struct {
 	Reply string
@@ -114,7 +117,7 @@ func (c Client) read(ctx context.Context, command, start string) (string, error)
 	case strings.HasPrefix(reply, start) && strings.HasSuffix(reply, "\n\n"):
 		return reply, nil
 	case strings.HasPrefix(reply, start) || strings.TrimSpace(reply) == "":
-		return "", fmt.Errorf("HAProxy's answer to %q was cut short", command)
+		return "", fmt.Errorf("HAProxy's answer to %q %w", command, ErrCutShort)
 	}
 	first, _, _ := strings.Cut(strings.TrimSpace(reply), "\n")
 	return "", &Refusal{Reply: first}
