@@ -3,6 +3,7 @@ package bigip
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip/icontrol"
@@ -97,8 +98,8 @@ func (p *planner) sameInstallation(m mark) bool {
 	case p.Origin == v1alpha1.OriginDeclared: // Git may apply settings before the app's part of the object is back.
 		return m.service == p.Name
 	}
-	// Marathon has registered anew since this service was placed.
-	return m.service == p.Name && p.Placement != nil && p.Placement.Origin == m.origin
+	// Marathon has registered anew since this service was placed, or pacer stopped before it could record a guess.
+	return m.service == p.Name && p.Placement != nil && (p.Placement.Origin == m.origin || strings.HasPrefix(m.origin, v1alpha1.OriginGuessedPrefix))
 }
 
 // claim takes a wanted name if it is free or can be adopted.

@@ -100,6 +100,40 @@ func TestMarathonRegisteringAnewKeepsItsServices(t *testing.T) {
 	r.equal("old marks", false, strings.Contains(r.device.Dump(), "fw-1"))
 }
 
+func TestANewOriginSurvivesAnInterruptedChangeOfMarks(t *testing.T) {
+	r := newRig(t, bigipsim.Quirks{})
+	r.apply(service("web", "10.0.0.1", 80, 1))
+	r.device.SetFault(func(req bigipsim.Request) bigipsim.Fault {
+		if req.IsWrite() && strings.Contains(req.Path, "/virtual/") {
+			return bigipsim.FaultBusy
+		}
+		return bigipsim.NoFault
+	})
+	r.want(with(service("web", "10.0.0.1", 80, 1), func(s *spec) { s.Source.Marathon = "fw-2" }))
+	r.equal("the first try failed", true, r.try("web").Err != nil)
+	r.device.SetFault(nil)
+	r.restart()
+	r.settle()
+	r.equal("old marks", false, strings.Contains(r.device.Dump(), "fw-1"))
+}
+
+func TestAGuessedOriginThatWasNeverRecordedIsStillOurs(t *testing.T) {
+	r := newRig(t, bigipsim.Quirks{})
+	r.apply(asIApp(service("web", "10.0.0.1", 80, 1)))
+	stored := r.objects["web"].DeepCopy()
+	r.apply(with(asIApp(service("web", "10.0.0.1", 80, 1)), func(s *spec) { s.Source.Marathon = "urls-0123" }))
+
+	r.objects["web"] = stored
+	r.restart()
+	r.apply(asIApp(service("web", "10.0.0.2", 80, 2)))
+	r.equal("guessed marks", false, strings.Contains(r.device.Dump(), "urls-"))
+
+	r.apply(with(asIApp(service("web", "10.0.0.2", 80, 2)), func(s *spec) { s.Source.Marathon = "urls-0123" }))
+	delete(r.objects, "web")
+	r.restart()
+	r.refused(asIApp(service("web", "10.0.0.2", 80, 2)), v1alpha1.ReasonConflict, "another Marathon")
+}
+
 func TestNodesAreReusedAndShared(t *testing.T) {
 	onEveryDevice(t, func(_ *testing.T, r *rig) {
 		r.admin("POST", "ltm/node", `{"name":"agent-1","partition":"mesos","address":"10.1.0.1"}`)

@@ -62,6 +62,12 @@ func (p *planner) placement() *v1alpha1.Placement {
 		}
 	}
 	m, _ := markOf(p.model.objects[chosen])
+	for _, k := range p.owned {
+		// While marks change, the earlier origin is the one that has to be remembered.
+		if other, marked := markOf(p.model.objects[k]); marked && m.origin == p.Origin && other.origin != v1alpha1.OriginDeclared {
+			m = other
+		}
+	}
 	return &v1alpha1.Placement{
 		Partition: partitionOf(chosen.path), Name: nameOf(chosen.path), Origin: cmp.Or(m.origin, p.Origin),
 		IApp: chosen.kind == icontrol.IApps, Listener: p.owns(key{icontrol.Virtuals, chosen.path}),

@@ -213,6 +213,9 @@ type Hold struct {
 // OriginDeclared is the origin of a hand-written service.
 const OriginDeclared = "declared"
 
+// OriginGuessedPrefix begins an origin that was made from Marathon's URLs, for want of its framework id.
+const OriginGuessedPrefix = "urls-"
+
 // Orphan is a service that is on the device but not in the store.
 type Orphan struct {
 	// Service is the name that its LoadBalancerService had.

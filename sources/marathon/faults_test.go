@@ -3,6 +3,7 @@ package marathon
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -114,6 +115,22 @@ func TestAnotherReaderLeavingIsIgnored(t *testing.T) {
 			t.Errorf("%d streams and %d listings", streams, listings)
 		}
 	})
+}
+
+func TestAPassingRefusalMakesNoGuess(t *testing.T) {
+	t.Parallel()
+	cluster := startCluster(t, sim.Options{FrameworkID: "fw-1"}, "/web")
+	var asked atomic.Int32
+	cluster.SetFault(func(r sim.Request) sim.Fault {
+		if r.Path == "/v2/info" && asked.Add(1) <= identifyTries {
+			return sim.Fault{Status: 404}
+		}
+		return sim.Fault{}
+	})
+	r := runSource(t, clientFor(t, Config{URLs: cluster.URLs()}), nil, SourceOptions{})
+	if r.awaitReason(ReasonFresh); r.FrameworkID() != "fw-1" {
+		t.Errorf("the id is %q", r.FrameworkID())
+	}
 }
 
 func TestFrameworkID(t *testing.T) {

@@ -12,10 +12,15 @@ import (
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
 // streamGrace is how long the first listing waits for a stream that neither opens nor fails.
 const streamGrace = 3 * time.Second
+
+// identifyTries is how often a refused /v2/info is asked again before Marathon is known by its URLs.
+const identifyTries = 5
 
 // keepListing runs one listing at a time. Requests made during one share the next.
 func (s *Source) keepListing(ctx context.Context) {
@@ -54,7 +59,7 @@ func (s *Source) list(ctx context.Context) error {
 	}
 	waiters, connection := s.listWaiters, s.status.connections
 	s.listWaiters = nil
-	identify := s.status.identity.id == "" || s.status.identifiedOn != connection
+	identify := s.status.identity.id == "" || s.status.identity.guessed || s.status.identifiedOn != connection
 	who := s.status.identity
 	s.cache.listingBegan = s.cache.tick()
 	s.mu.Unlock()
@@ -97,8 +102,12 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 	if err != nil {
 		return nil, who, err
 	}
-	if infoErr != nil {
-		// The refusal may have been a passing one that would have hit the listing too.
+	// A guess rewrites every mark on the devices, so the refusal must outlast a failover or a new login.
+	for try := 0; infoErr != nil && who.id == "" && try < identifyTries; try++ {
+		select {
+		case <-ctx.Done():
+		case <-time.After(retryDelay(try)):
+		}
 		if info, infoErr = s.api.Info(ctx); infoErr != nil && !withheld(infoErr) {
 			return nil, who, infoErr
 		}
@@ -107,15 +116,13 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 		who = identity{id: info.FrameworkID}
 	} else if who.id == "" {
 		urls := strings.Join(slices.Sorted(slices.Values(s.api.Endpoints())), " ")
-		who = identity{id: fmt.Sprintf(guessedPrefix+"%.8x", sha256.Sum256([]byte(urls))), guessed: true}
+		who = identity{id: fmt.Sprintf("%s%.8x", v1alpha1.OriginGuessedPrefix, sha256.Sum256([]byte(urls))), guessed: true}
 	}
 	return s.prepare(ctx, apps...), who, nil
 }
 
-const guessedPrefix = "urls-"
-
 // Guessed reports whether a framework id was made up from the URLs, which another cluster may share.
-func Guessed(frameworkID string) bool { return strings.HasPrefix(frameworkID, guessedPrefix) }
+func Guessed(frameworkID string) bool { return strings.HasPrefix(frameworkID, v1alpha1.OriginGuessedPrefix) }
 
 // withheld reports a refusal that waiting will not cure.
 func withheld(err error) bool {
