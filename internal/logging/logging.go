@@ -3,6 +3,7 @@ package logging
 
 import (
 	"io"
+	"regexp"
 
 	"github.com/go-logr/zapr"
 	"go.uber.org/zap"
@@ -21,7 +22,27 @@ func New(out io.Writer, level zapcore.Level, json bool) *zap.Logger {
 		config.EncodeLevel = zapcore.CapitalLevelEncoder
 		encoder = zapcore.NewConsoleEncoder(config)
 	}
-	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), level))
+	core := zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), level)
+	if level > zapcore.DebugLevel {
+		core = quiet{core}
+	}
+	return zap.New(core)
+}
+
+// chatter is what controller-runtime says of each part as it starts and stops: dozens of lines that bury pacer's own.
+var chatter = regexp.MustCompile(`^(Starting (EventSource|Controller|workers|metrics server)|starting server|shutting down server|` +
+	`Shutting down metrics server|Stopping and waiting for |Shutdown signal received|All workers finished|Wait completed)`)
+
+// quiet drops chatter.
+type quiet struct{ zapcore.Core }
+
+func (q quiet) With(fields []zapcore.Field) zapcore.Core { return quiet{q.Core.With(fields)} }
+
+func (q quiet) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
+	if entry.Level == zapcore.InfoLevel && chatter.MatchString(entry.Message) {
+		return checked
+	}
+	return q.Core.Check(entry, checked)
 }
 
 // Install makes log the destination of controller-runtime and the Kubernetes libraries.
