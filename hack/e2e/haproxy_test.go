@@ -136,6 +136,18 @@ func TestHAProxyWithNoMarathon(t *testing.T) {
 		harness.Eventually(t, "a new HAProxy", func() error { return same("is new", s.processes(t).Master != first.Master, true) })
 		answers(t, at.String(), tasks[1:])
 	})
+	step(t, "a paused HAProxy serves again after a reboot", func(t *testing.T) {
+		result, err := s.Pacer.Exec("pause")
+		harness.Must(t, errors.Join(err, same("the exit code", result.Code, 0)))
+		procs := s.processes(t)
+		s.Pacer.Kill()
+		harness.Must(t, syscall.Kill(procs.Master, syscall.SIGKILL))
+		_ = syscall.Kill(procs.Worker, syscall.SIGKILL) // It may have gone with its master.
+		harness.Must(t, s.Pacer.Start())
+		answers(t, at.String(), tasks[1:])
+		result, err = s.Pacer.Exec("resume")
+		harness.Must(t, errors.Join(err, same("the exit code", result.Code, 0)))
+	})
 	step(t, "deleting the object removes the service", func(t *testing.T) {
 		harness.Must(t, s.Pacer.Client().Delete(t.Context(), shop))
 		harness.Eventually(t, "the port to close", func() error {

@@ -20,7 +20,6 @@ import (
 	"go.uber.org/zap"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -91,7 +90,12 @@ func (m *FleetMember) Run(ctx context.Context) (err error) {
 
 	running, stop := context.WithCancel(ctx)
 	var background sync.WaitGroup
-	background.Go(func() { m.resume(running) })
+	background.Go(func() {
+		if attached, resumed := resume(running, m.driver, m.log); attached {
+			m.attached.Store(true)
+			m.serving.CompareAndSwap(false, resumed && !m.newcomer)
+		}
+	})
 	background.Go(func() {
 		if err := checkCluster(running, m.config, m.options.Namespace); err != nil && running.Err() == nil {
 			m.log.Warn("Cannot use the store yet; HAProxy serves what it last had", zap.Error(err))
@@ -160,24 +164,6 @@ func (m *FleetMember) newManager() (manager.Manager, error) {
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("haproxy", func(r *http.Request) error { return m.ready(r.Context(), mgr.GetClient()) }),
 		device.Setup(mgr, []balancer.Driver{m.driver}, m.options))
-}
-
-// resume has HAProxy serve what it last did, and keeps it running, without waiting for the store.
-func (m *FleetMember) resume(ctx context.Context) {
-	failed := false
-	_ = wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(ctx context.Context) (bool, error) { // It fails only when ctx ends.
-		resumed, err := m.driver.Resume(ctx)
-		if err != nil {
-			if !failed && ctx.Err() == nil {
-				m.log.Error("Cannot resume HAProxy; will retry", zap.Error(err))
-			}
-			failed = true
-			return false, nil
-		}
-		m.attached.Store(true)
-		m.serving.CompareAndSwap(false, resumed && !m.newcomer)
-		return true, nil
-	})
 }
 
 // ready decides whether traffic is sent here. A new member must first have tried every service; after that the store has no say.

@@ -82,6 +82,21 @@ func (o *Operator) newManager(ctx context.Context, config *rest.Config) (manager
 	return mgr, errors.Join(o.addProbes(ctx, mgr), mgr.Add(manager.RunnableFunc(reportLeading)))
 }
 
+// runManager does not wait for a manager that is stopped before its cache has filled: that one never returns, and has begun nothing.
+func runManager(ctx context.Context, mgr manager.Manager) error {
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	ended := make(chan error, 1)
+	go func() {
+		ended <- mgr.Start(running)
+		stop()
+	}()
+	if !mgr.GetCache().WaitForCacheSync(running) && ctx.Err() != nil {
+		return nil
+	}
+	return <-ended
+}
+
 func (o *Operator) addProbes(ctx context.Context, mgr manager.Manager) error {
 	// Asking now fills a standby's cache too, so that it takes over without a listing.
 	var informers []cache.Informer

@@ -124,7 +124,7 @@ func (o *Operator) manage(ctx context.Context, config *rest.Config) error {
 	if err := o.addControllers(ctx, mgr); err != nil {
 		return err
 	}
-	return mgr.Start(ctx)
+	return runManager(ctx, mgr)
 }
 
 func (o *Operator) addControllers(ctx context.Context, mgr manager.Manager) error {
@@ -136,6 +136,17 @@ func (o *Operator) addControllers(ctx context.Context, mgr manager.Manager) erro
 	}
 	if err := o.followKubernetes(ctx, mgr); err != nil {
 		return err
+	}
+	for _, driver := range o.drivers {
+		// After a reboot HAProxy must serve again, even if it is paused or Marathon is away.
+		if resumer, ok := driver.(balancer.Resumer); ok && !s.Changes.DryRun {
+			if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+				resume(ctx, resumer, o.log)
+				return nil
+			})); err != nil {
+				return err
+			}
+		}
 	}
 	if err := device.Setup(mgr, o.drivers, device.Options{
 		Namespace: s.Store.Namespace, VerifyInterval: s.Changes.VerifyInterval, DryRun: s.Changes.DryRun,
