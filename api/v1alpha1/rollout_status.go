@@ -38,7 +38,7 @@ type RolloutStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
 	// Conditions are Ready, whose message says what the rollout waits for, and, while they hold,
-	// Reconciling, Stalled and Degraded.
+	// Reconciling, Stalled and Degraded. Autoscaled says whether ZooKeeper decides the size.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -63,6 +63,14 @@ type RolloutStatus struct {
 	// Wanted is the number of tasks that the target version should have in the end.
 	// +optional
 	Wanted int32 `json:"wanted"`
+
+	// Autoscaled is the last good number from ZooKeeper, before spec.autoscaling bounds it.
+	// +optional
+	Autoscaled *int32 `json:"autoscaled,omitempty"`
+
+	// Defaults holds the shared defaults that are merged under spec.app, and says whether newer ones wait.
+	// +optional
+	Defaults *DefaultsStatus `json:"defaults,omitempty"`
 
 	// Instances is the number of tasks of all versions.
 	// +optional

@@ -46,6 +46,10 @@ spec:
       name: Target
       priority: 1
       type: string
+    - jsonPath: .status.defaults.state
+      name: Defaults
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -468,10 +472,15 @@ spec:
                   that must be cleared.
                 format: int32
                 type: integer
+              autoscaled:
+                description: Autoscaled is the last good number from ZooKeeper, before
+                  spec.autoscaling bounds it.
+                format: int32
+                type: integer
               conditions:
                 description: |-
                   Conditions are Ready, whose message says what the rollout waits for, and, while they hold,
-                  Reconciling, Stalled and Degraded.
+                  Reconciling, Stalled and Degraded. Autoscaled says whether ZooKeeper decides the size.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -559,6 +568,50 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              defaults:
+                description: Defaults holds the shared defaults that are merged under
+                  spec.app, and says whether newer ones wait.
+                properties:
+                  message:
+                    description: Message explains any state but Current.
+                    type: string
+                  pending:
+                    description: Pending are newer defaults that would change the
+                      app. It takes them in its turn, or with its next deploy.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  pendingSince:
+                    description: PendingSince is since when it has been behind. Turns
+                      go in this order, and then by name.
+                    format: date-time
+                    type: string
+                  readAt:
+                    description: ReadAt is when pacer read the newer of the two.
+                    format: date-time
+                    type: string
+                  state:
+                    description: |-
+                      State is Current; Waiting for a turn; Rolling, which takes one of the places that --defaults-max-rolling
+                      allows; Held, when it cannot take a turn; or Off, when pacer runs without --defaults-dir.
+                    type: string
+                  taken:
+                    description: Taken are the defaults that are merged under spec.app.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  turnAt:
+                    description: TurnAt is when its last turn began. The next turn
+                      of any Rollout is spaced from the latest of these.
+                    format: date-time
+                    type: string
+                  turnRevision:
+                    description: TurnRevision is the version that its turn is for,
+                      until that is complete.
+                    type: string
+                  unproven:
+                    description: Unproven says that no version has been completed
+                      with the taken defaults.
+                    type: boolean
+                type: object
               draining:
                 description: Draining lists the tasks that were chosen to go, at most
                   500 at a time.

@@ -25,21 +25,26 @@ type Preview struct {
 	Replaces []marathon.AppID
 	// HeldBack says that the rollout gave this definition up, and takes it up again only after a Retry.
 	HeldBack bool
+	// Defaults are the shared defaults that the version would have, and any that it would still wait for.
+	Defaults *v1alpha1.DefaultsStatus
 }
 
 // PreviewOf judges a Rollout's spec by its status alone, so it does not know of an app that a new
 // Rollout would take over. Labels are checked for the partitions and groups in opts.
 func PreviewOf(rollout *v1alpha1.Rollout, opts Options, now time.Time) (*Preview, error) {
-	d, err := Parse(rollout.Spec.App.Raw)
+	d, err := SpecOf(rollout, rollout.Status.Defaults)
 	if err != nil {
 		return nil, err
 	}
 	rollout = rollout.DeepCopy()
 	status := &rollout.Status
 	heldBack := status.Setback != nil && status.Setback.Revision == d.Hash
-	rollout.Spec.Request, status.Setback = nil, nil
-
 	facts := Facts{Now: now, Group: cmp.Or(status.Group, Claim(d, nil, false))}
+	facts.Inputs.Defaults = NewestDefaults([]v1alpha1.Rollout{*rollout})
+	first := newPass(rollout, facts, opts)
+	first.chooseDefaults() // While it can still see a Retry.
+	rollout.Spec.Request, status.Setback, status.Defaults = nil, nil, first.status.Defaults
+
 	if status.Target != nil {
 		for _, v := range status.Versions {
 			app := &marathon.App{ID: marathon.AppID(v.App), Instances: int(v.Instances), Labels: map[string]string{revisionLabel: v.Revision}}
@@ -57,7 +62,7 @@ func PreviewOf(rollout *v1alpha1.Rollout, opts Options, now time.Time) (*Preview
 	}
 	p.chooseGoal()
 	target := p.status.Target
-	preview := &Preview{Revision: target.Name, Wanted: p.status.Wanted, Exists: p.atTarget(), HeldBack: heldBack}
+	preview := &Preview{Revision: target.Name, Wanted: p.status.Wanted, Exists: p.atTarget(), HeldBack: heldBack, Defaults: p.status.Defaults}
 	if target.App == "" && p.askedMethod() == v1alpha1.MethodBlueGreen {
 		if target.App = status.App + "-" + blue; target.App == string(p.goal.ID) {
 			target.App = status.App + "-" + green

@@ -19,6 +19,16 @@ func (p *pass) answerRequest() {
 	}
 }
 
+// asked reports whether this pass will answer a request for the action.
+func (p *pass) asked(action v1alpha1.RolloutAction) bool {
+	request := p.rollout.Spec.Request
+	return request != nil && request.Token == p.status.RequestToken && request.Action == action
+}
+
+func stopped(status *v1alpha1.RolloutStatus) bool {
+	return status.Setback != nil || status.Phase == v1alpha1.PhaseStalled
+}
+
 func (p *pass) act(action v1alpha1.RolloutAction) (message string, accepted bool) {
 	status := &p.status
 	switch action {
@@ -55,7 +65,7 @@ func (p *pass) act(action v1alpha1.RolloutAction) (message string, accepted bool
 		return "going back to revision " + to.Name, true
 
 	case v1alpha1.ActionRetry:
-		if status.Setback == nil && status.Phase != v1alpha1.PhaseStalled {
+		if !stopped(&p.rollout.Status) {
 			return "the rollout has not stopped", false
 		}
 		status.Setback, p.progressed = nil, true

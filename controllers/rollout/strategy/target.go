@@ -1,6 +1,7 @@
 package strategy
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -50,7 +51,8 @@ func (p *pass) aim() (blocked finding) {
 
 func (p *pass) readSpec() (blocked finding) {
 	status := &p.status
-	spec, err := Parse(p.rollout.Spec.App.Raw)
+	p.chooseDefaults()
+	spec, err := SpecOf(p.rollout, status.Defaults)
 	if err == nil && status.App != "" && status.App != string(spec.ID) {
 		err = fmt.Errorf("the app id cannot change from %s to %s; make another Rollout", status.App, spec.ID)
 	}
@@ -112,28 +114,13 @@ func (p *pass) takeOver() error {
 	if err != nil {
 		return fmt.Errorf("%s cannot be taken over: %w", stable.ID, err)
 	}
+	if bytes.Equal(d.canonical, p.spec.canonical) {
+		d.Hash = p.spec.Hash // An app that pacer did not make has seen no restart token, so the first is no change.
+	}
 	p.status.Stable = &v1alpha1.Revision{
 		Name: cmp.Or(revisionOf(stable), d.Hash), App: string(stable.ID), Definition: runtime.RawExtension{Raw: d.canonical},
 	}
 	return nil
-}
-
-func (p *pass) resize() {
-	status, given := &p.status, p.rollout.Spec.Instances
-	if given == nil && p.spec != nil {
-		given = p.spec.Instances
-	}
-	switch {
-	case p.askedMethod() == v1alpha1.MethodDown:
-		status.Wanted = 0
-	case given != nil:
-		status.Wanted = *given
-	case status.Wanted == 0 && p.spec != nil:
-		status.Wanted = 1
-		for _, app := range p.Apps {
-			status.Wanted = max(status.Wanted, int32(min(app.Instances, maxInstances)))
-		}
-	}
 }
 
 func (p *pass) specRevision() *v1alpha1.Revision {

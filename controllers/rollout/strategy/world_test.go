@@ -44,6 +44,7 @@ type world struct {
 
 	killed       []string
 	beforeWrites func([]Write)
+	inputs       Inputs
 }
 
 func definition(version int) string {
@@ -103,6 +104,7 @@ func (w *world) next() *Plan {
 	for _, app := range w.apps {
 		facts.Definitions[app.ID] = []byte(definition(0))
 	}
+	facts.Inputs = w.inputs
 	return Next(&w.ro, facts, w.opts)
 }
 

@@ -1,0 +1,170 @@
+package strategy
+
+import (
+	"bytes"
+	"cmp"
+	"reflect"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+)
+
+// Defaults are the last good shared defaults.
+type Defaults struct {
+	// Watched is false if pacer has no directory of them.
+	Watched bool
+	// Values is a JSON object, or nil if none are known.
+	Values []byte
+	ReadAt time.Time
+	// Turn lets a Rollout that waits take them.
+	Turn bool
+}
+
+// NewestDefaults recovers the last good defaults from the copies that Rollouts keep.
+func NewestDefaults(rollouts []v1alpha1.Rollout) (newest Defaults) {
+	for i := range rollouts {
+		d := rollouts[i].Status.Defaults
+		if d != nil && d.State != v1alpha1.DefaultsOff && d.ReadAt != nil && !d.ReadAt.Time.Before(newest.ReadAt) {
+			newest = Defaults{Watched: true, Values: rawOf(cmp.Or(d.Pending, d.Taken)), ReadAt: d.ReadAt.Time}
+		}
+	}
+	return newest
+}
+
+func rawOf(values *runtime.RawExtension) []byte {
+	if values == nil {
+		return []byte("{}")
+	}
+	return values.Raw
+}
+
+// sameValues allows for the store, which writes JSON its own way.
+func sameValues(a, b []byte) bool {
+	var x, y object
+	return bytes.Equal(a, b) || (kjson.Unmarshal(a, &x) == nil && kjson.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y))
+}
+
+// chooseDefaults notes newer defaults, and takes them if the time has come.
+func (p *pass) chooseDefaults() {
+	in := p.Inputs.Defaults
+	if in.Values == nil {
+		return
+	}
+	readAt := &metav1.MicroTime{Time: in.ReadAt.Truncate(time.Microsecond)}
+	p.status.Defaults = cmp.Or(p.status.Defaults, &v1alpha1.DefaultsStatus{ReadAt: readAt})
+	d := p.status.Defaults
+	if !sameValues(in.Values, rawOf(cmp.Or(d.Pending, d.Taken))) {
+		d.Pending, d.ReadAt, d.PendingSince = &runtime.RawExtension{Raw: in.Values}, readAt, cmp.Or(d.PendingSince, readAt)
+	}
+	if d.Pending == nil {
+		return
+	}
+	next, err := specOver(p.rollout, d.Pending.Raw)
+	if err != nil {
+		return
+	}
+	var old string
+	if spec, err := SpecOf(p.rollout, d); err == nil {
+		old = spec.Hash
+	}
+	switch {
+	case next.Hash == old:
+	case p.needsNoTurn(old, next.Hash):
+		if d.Unproven = true; d.TurnRevision != "" && d.TurnRevision == old {
+			d.TurnRevision = next.Hash
+		}
+	case in.Turn && d.State == v1alpha1.DefaultsWaiting && !p.rollout.Spec.Paused && !p.DryRun:
+		d.Unproven, d.TurnRevision, d.TurnAt = true, next.Hash, p.stamp()
+	default:
+		return
+	}
+	d.Taken, d.Pending, d.PendingSince = d.Pending, nil, nil
+}
+
+// needsNoTurn reports whether the spec may go at once from one hash to the next, which has the newer defaults.
+func (p *pass) needsNoTurn(old, next string) bool {
+	status, d := &p.status, p.status.Defaults
+	if status.Target == nil || p.askedMethod() == v1alpha1.MethodDown || next == hashOf(status.Target.Name) {
+		return true // There is nothing to replace.
+	}
+	aimed, stable := hashOf(status.Target.Name), ""
+	if status.Setback != nil {
+		aimed = status.Setback.Revision
+	}
+	if status.Stable != nil {
+		stable = hashOf(status.Stable.Name)
+	}
+	switch {
+	case old != aimed:
+		return old != stable // A deploy brings a new version anyway, unless it only goes back to the one that serves.
+	case p.asked(v1alpha1.ActionRetry) && stopped(status), p.asked(v1alpha1.ActionRestart) && !p.goingBack():
+		return true
+	case p.rollout.Spec.Paused, p.goingBack(), p.DryRun:
+		return false
+	}
+	// A version that may be failing because of its defaults gets the next ones, so that mending them recovers it.
+	return d.State == v1alpha1.DefaultsRolling || (d.Unproven && (next == stable || status.Phase == v1alpha1.PhaseStalled))
+}
+
+// reportDefaults sets the state, from which turns are given out.
+func (p *pass) reportDefaults() {
+	status, d := &p.status, p.status.Defaults
+	if d == nil {
+		return
+	}
+	if status.Phase == v1alpha1.PhaseComplete {
+		d.Unproven, d.TurnRevision = false, ""
+	} else if p.spec != nil && p.spec.Hash != d.TurnRevision {
+		d.TurnRevision = "" // A deploy has overtaken it.
+	}
+	if p.Inputs.Defaults.Watched {
+		d.State, d.Message = p.defaultsState()
+		return
+	}
+	// A flag that was forgotten must not strip every app of its defaults.
+	d.Pending, d.PendingSince = nil, nil
+	d.State, d.Message = v1alpha1.DefaultsOff, "it keeps the shared defaults that it has, as pacer runs without --defaults-dir"
+	if sameValues(rawOf(d.Taken), rawOf(nil)) {
+		status.Defaults = nil
+	}
+}
+
+func (p *pass) defaultsState() (v1alpha1.DefaultsState, string) {
+	const later = "it takes the changed shared defaults "
+	status, d := &p.status, p.status.Defaults
+	inTurn := d.TurnRevision != ""
+	paused := p.rollout.Spec.Paused || status.Phase == v1alpha1.PhasePaused
+	back := p.goingBack() && (status.Phase == v1alpha1.PhaseRolledBack || d.State != v1alpha1.DefaultsRolling)
+	// Only a deadline gave up the defaults of this turn, and nobody has to be asked before the next are tried.
+	fellBack := inTurn && back && status.Setback.Reason != v1alpha1.ReasonAborted && status.Setback.Reason != v1alpha1.ReasonUndone
+	switch {
+	case inTurn && !paused && !back && status.Phase == v1alpha1.PhaseStalled:
+		return v1alpha1.DefaultsRolling, "it stalled with the changed shared defaults, and keeps its place so that they spread no further; " +
+			"mend them, or abort or pause this rollout"
+	case inTurn && !paused && !back:
+		return v1alpha1.DefaultsRolling, "it is rolling out the changed shared defaults"
+	case d.Pending == nil && inTurn && back:
+		return v1alpha1.DefaultsHeld, "it gave up the changed shared defaults; pacer rollout retry tries them again"
+	case d.Pending == nil && inTurn:
+		return v1alpha1.DefaultsHeld, "it is paused part of the way to the changed shared defaults"
+	case d.Pending == nil:
+		return v1alpha1.DefaultsCurrent, ""
+	}
+	switch _, err := specOver(p.rollout, d.Pending.Raw); {
+	case err != nil:
+		return v1alpha1.DefaultsHeld, clip("it cannot take the changed shared defaults: "+err.Error(), maxMessage)
+	case p.DryRun:
+		return v1alpha1.DefaultsHeld, "dry run: it would roll out the changed shared defaults"
+	case p.rollout.Spec.Paused:
+		return v1alpha1.DefaultsHeld, later + "after pacer rollout resume"
+	case status.Phase == v1alpha1.PhaseStalled, status.Setback != nil && !fellBack:
+		return v1alpha1.DefaultsHeld, later + "with its next deploy, or pacer rollout retry"
+	case !inTurn && (status.Stable == nil || p.replacing()):
+		return v1alpha1.DefaultsHeld, later + "after the rollout that is under way"
+	}
+	return v1alpha1.DefaultsWaiting, "it waits for its turn to take the changed shared defaults"
+}
