@@ -10,6 +10,9 @@ import (
 	"net/url"
 	"strconv"
 	"time"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -73,50 +76,22 @@ type page struct {
 	more  bool
 }
 
-// decode reads item by item, so that a large reply is never held whole.
+// decode streams, so that a large reply is never held whole. Decoding is most of a verify, hence the faster library.
 func (p *page) decode(r io.Reader, kind Kind) error {
-	*p = page{}
-	in := json.NewDecoder(r)
-	if open, err := in.Token(); err != nil || open != json.Delim('{') {
-		return errors.Join(errors.New("not a JSON object"), err)
+	var reply struct {
+		Kind     string   `json:"kind"`
+		NextLink string   `json:"nextLink"`
+		Items    []Object `json:"items"`
 	}
-	collection := false
-	for in.More() {
-		key, err := in.Token()
-		if err != nil {
-			return err
-		}
-		collection, p.more = collection || key == "kind", p.more || key == "nextLink"
-		if key == "items" {
-			err = p.decodeItems(in, kind)
-		} else {
-			err = in.Decode(new(json.RawMessage))
-		}
-		if err != nil {
-			return err
-		}
+	item := jsonv2.UnmarshalFromFunc(func(in *jsontext.Decoder, item *Object) error {
+		*item = kind.New()
+		return jsonv2.UnmarshalDecode(in, *item)
+	})
+	err := jsonv2.UnmarshalRead(r, &reply, jsonv2.WithUnmarshalers(item), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	if err == nil && reply.Kind == "" {
+		err = errors.New("not a collection")
 	}
-	if _, err := in.Token(); err != nil {
-		return err
-	}
-	if !collection {
-		return errors.New("not a collection")
-	}
-	return nil
-}
-
-func (p *page) decodeItems(in *json.Decoder, kind Kind) error {
-	if open, err := in.Token(); err != nil || open == nil {
-		return err
-	}
-	for in.More() {
-		item := kind.New()
-		if err := in.Decode(item); err != nil {
-			return err
-		}
-		p.items = append(p.items, item)
-	}
-	_, err := in.Token()
+	*p = page{items: reply.Items, more: reply.NextLink != ""}
 	return err
 }
 
