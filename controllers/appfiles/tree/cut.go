@@ -1,0 +1,69 @@
+package tree
+
+import (
+	"os"
+	"strings"
+)
+
+// JSON that is cut short does not parse, but YAML usually does.
+const (
+	cutInLine = "the file stops within a line, so it may be half-written; if it is whole, end it with a newline"
+	cutAtLine = "the file has lost its end, so it may be half-written; if it is whole, touch it or save it again"
+)
+
+// judge compares a new reading with the one before, and returns that one if nothing has changed.
+func (r *Reader) judge(name string, f, was *file) *file {
+	switch {
+	case was != nil && was.err == nil && f.err == nil && was.text == f.text:
+		was.info = f.info
+		return was
+	case was != nil && was.whole != nil:
+		f.whole = was.whole
+	case was != nil && was.err == nil:
+		f.whole = was
+	case r.Known[Problem{File: name, Line: lastLine(f.text), Message: cutAtLine}.String()] && f.err == nil:
+		f.whole, was = &file{text: f.text + "...\n", info: f.info}, &file{}
+	default:
+		f.unproven = true
+	}
+	if f.err == nil && f.whole != nil && isYAML(name) {
+		f.err = f.cut(was)
+	}
+	if f.err != nil && was != nil && was.err != nil && was.text == f.text && was.err.Error() == f.err.Error() {
+		return was
+	}
+	return f
+}
+
+func (f *file) cut(was *file) error {
+	kept, before := strings.TrimSpace(f.text), f.whole.text
+	if kept == "" {
+		return faultAt(1, "the file is empty")
+	}
+	if len(kept) >= len(strings.TrimSpace(before)) {
+		return nil
+	}
+	begins := strings.HasPrefix(before, f.text)
+	if !strings.HasSuffix(f.text, "\n") && (begins || strings.HasSuffix(before, "\n")) {
+		return faultAt(lastLine(f.text), cutInLine)
+	}
+	// A file that was renamed into place, or saved a second time, was finished.
+	savedAgain := was.text == f.text && !was.info.ModTime().Equal(f.info.ModTime())
+	if begins && os.SameFile(f.whole.info, f.info) && !savedAgain {
+		return faultAt(lastLine(f.text), cutAtLine)
+	}
+	return nil
+}
+
+func lastLine(text string) int { return 1 + strings.Count(strings.TrimSuffix(text, "\n"), "\n") }
+
+// Trust ends the doubt about each file that has held nothing back, from the next reading on.
+func (r *Reader) Trust(heldBack func(file string) bool) {
+	for name, f := range r.files {
+		if f.unproven && !heldBack(name) {
+			if f.unproven = false; !strings.HasSuffix(f.text, "\n") {
+				delete(r.parsed, name)
+			}
+		}
+	}
+}

@@ -1,0 +1,227 @@
+package tree
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
+	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// parser reads one file, and holds the result.
+type parser struct {
+	Options
+	name     string
+	apps     []App
+	problems []Problem
+
+	// used holds the version of each file that the result rests on, with nil for one that was absent.
+	used map[string]*file
+	// These last only as long as the parsing.
+	files  map[string]*file
+	opened map[string]*value
+	warned map[string]bool
+}
+
+// paastaFiles are those in a service's folder that other parts of PaaSTA read.
+var paastaFiles = regexp.MustCompile(`^(service|smartstack|monitoring|deploy|dependencies|data|lb|(adhoc|chronos|tron|kubernetes|eks|flink|cassandracluster|kafkacluster|slo)-.*)\.yaml$`)
+
+func parse(name string, files map[string]*file, options Options) *parser {
+	p := &parser{Options: options, name: name, files: files, used: map[string]*file{}, opened: map[string]*value{}, warned: map[string]bool{}}
+	defer func() { p.files, p.opened, p.warned = nil, nil, nil }()
+	f, base := p.use(name), path.Base(name)
+	if base == deploymentsFile || path.Base(path.Dir(name)) == secretsFolder && !isYAML(name) {
+		return p // The instances that need them report their faults.
+	}
+	level := Error
+	if paastaFiles.MatchString(base) {
+		level = Quiet
+	}
+	var docs []*value
+	err := f.err
+	if err == nil {
+		docs, err = decode(name, []byte(f.text))
+	}
+	if err != nil {
+		p.leaveOut("", level, 0, err)
+		return p
+	}
+	for _, doc := range docs {
+		if isInstanceFile(name) {
+			p.instances(doc)
+		} else {
+			p.document(doc, min(level, Warning))
+		}
+	}
+	if f.unproven && isYAML(name) && !strings.HasSuffix(f.text, "\n") {
+		p.problems = append(p.problems, Problem{File: name, Line: lastLine(f.text), unknown: name, doubt: true, Message: cutInLine})
+	}
+	return p
+}
+
+func (p *parser) failed() bool {
+	return slices.ContainsFunc(p.problems, func(problem Problem) bool { return problem.Level == Error && problem.File == p.name })
+}
+
+func (p *parser) use(name string) *file {
+	p.used[name] = p.files[name]
+	return p.files[name]
+}
+
+func (p *parser) current(files map[string]*file) bool {
+	for name, f := range p.used {
+		if files[name] != f {
+			return false
+		}
+	}
+	return true
+}
+
+// idField finds app ids in a file that does not parse.
+var idField = regexp.MustCompile(`\bid["']?\s*:\s*["']?([a-z0-9/.-]+)`)
+
+// leaveOut records why an app is missing from the tree, or with no id why any of the file's may be.
+func (p *parser) leaveOut(id string, level Level, line int, errs ...error) {
+	for _, err := range errs {
+		problem := Problem{File: p.name, Line: line, Message: err.Error(), Level: level, app: id}
+		if f, ok := errors.AsType[*fault](err); ok {
+			problem.File, problem.Line = cmp.Or(f.file, p.name), f.line
+		}
+		if errors.Is(err, errSettling) {
+			problem.Level = Quiet
+		}
+		if id == "" || problem.Level != Warning {
+			problem.unknown = p.name
+		}
+		if id == "" && !slices.ContainsFunc(p.problems, func(other Problem) bool { return other.app == "" && other.unknown != "" }) {
+			for _, match := range idField.FindAllStringSubmatch(p.files[p.name].text, -1) {
+				problem.mentions = append(problem.mentions, string(marathon.ParseAppID(match[1])))
+			}
+		}
+		p.problems = append(p.problems, problem)
+	}
+}
+
+// Settling reports whether the problem will pass by itself in a moment.
+func (p Problem) Settling() bool { return p.Message == errSettling.message }
+
+func (p *parser) warn(line int, format string, args ...any) {
+	warning := Problem{File: p.name, Line: line, Message: fmt.Sprintf(format, args...), Level: Warning}
+	if !p.warned[warning.String()] { // A template's key comes up once for each instance.
+		p.warned[warning.String()], p.problems = true, append(p.problems, warning)
+	}
+}
+
+// document takes a Marathon app or a manifest. Anything else is a problem of the given level.
+func (p *parser) document(doc *value, stranger Level) {
+	switch {
+	case doc.get("kind").str() == "List" && doc.get("items") != nil:
+		for _, item := range doc.get("items").items {
+			p.document(item, stranger)
+		}
+	case doc.get("kind").str() == "Rollout":
+		p.manifest(doc)
+	case doc.get("kind") != nil:
+		p.leaveOut("", Warning, doc.line, fmt.Errorf("the kind %.80q is not read from app files", doc.get("kind").str()))
+	case doc.get("app", "id") != nil && len(doc.items) == 1: // As Marathon answers GET /v2/apps/ID.
+		p.document(doc.get("app"), stranger)
+	case doc.get("apps") != nil || doc.get("groups") != nil || doc.kind == list && len(doc.items) > 0 && doc.items[0].get("id") != nil:
+		p.leaveOut("", Error, doc.line, errors.New("this is a group or a list; give each app a file or a YAML document of its own"))
+	case doc.get("id") != nil, stranger != Quiet && cmp.Or(doc.get("cmd"), doc.get("container"), doc.get("instances")) != nil:
+		p.add(&v1alpha1.Rollout{}, doc.plain(false).(object), doc, checkFields(doc))
+	default:
+		p.leaveOut("", stranger, doc.line, errors.New("this is neither a Marathon app nor a Rollout, and is skipped"))
+		if path.Base(p.name) == "service.yaml" {
+			for _, item := range doc.items {
+				if marathonFields[item.key] != "" || settings[item.key] != "" || item.key == "docker_registry" {
+					p.warn(item.line, "%s is ignored in service.yaml, as instances inherit nothing from it", item.key)
+				}
+			}
+		}
+	}
+}
+
+// add checks a Rollout for an app, which was written at from, and keeps it unless there are errors.
+func (p *parser) add(ro *v1alpha1.Rollout, app object, from *value, errs []error) {
+	if a, ok := p.build(ro, app, from, errs); ok {
+		p.apps = append(p.apps, a)
+	}
+}
+
+func (p *parser) build(ro *v1alpha1.Rollout, app object, from *value, errs []error) (_ App, ok bool) {
+	a := App{File: p.name, Line: from.line, Rollout: ro, Named: ro.Name != "", Instance: isInstanceFile(p.name)}
+	if id, _ := app["id"].(string); id != "" {
+		a.ID = string(marathon.ParseAppID(id))
+	}
+	if len(errs) == 0 {
+		errs = p.complete(a, app, from)
+	}
+	p.leaveOut(a.ID, Error, from.line, errs...)
+	return a, len(errs) == 0
+}
+
+func (p *parser) complete(a App, app object, from *value) []error {
+	ro := a.Rollout
+	var err error
+	if ro.Spec.App.Raw, err = json.Marshal(app); err != nil {
+		return []error{err}
+	}
+	if _, err := strategy.Parse(ro.Spec.App.Raw); err != nil {
+		return []error{faultAt(culprit(app, from, err).line, "%v", err)}
+	}
+	if app["cmd"] == nil && app["args"] == nil && app["container"] == nil {
+		return []error{fmt.Errorf("%s has no cmd, args or container", a.ID)}
+	}
+	if !(labels.Options{Prefixes: p.Prefixes}).InScope(a.ID) {
+		return []error{fmt.Errorf("%s is not under any --rollout-prefix", a.ID)}
+	}
+	ro.APIVersion, ro.Kind, ro.Name = v1alpha1.GroupVersion.String(), "Rollout", cmp.Or(ro.Name, usualName(a.ID))
+	ro.Spec.Method = cmp.Or(ro.Spec.Method, v1alpha1.MethodCrossover)
+	setKey(&ro.Labels, marks.Managed, "true")
+	setKey(&ro.Annotations, marks.File, p.name)
+	if p.CheckLabels {
+		// Whichever load balancers the app asks for are taken to exist.
+		var opts strategy.Options
+		tags, _ := app["labels"].(object)
+		if partition, ok := tags["F5_PARTITION"].(string); ok {
+			opts.Labels.Partitions = []string{partition}
+		}
+		if groups, ok := tags["HAPROXY_GROUP"].(string); ok {
+			opts.Labels.HAProxyGroups = strings.Split(groups, ",")
+		}
+		if _, err := strategy.PreviewOf(ro, opts, time.Time{}); err != nil {
+			return []error{faultAt(cmp.Or(from.get("labels"), from).line, "%v", err)}
+		}
+	}
+	return nil
+}
+
+// culprit returns the field that gives the same error by itself, or else the whole app.
+func culprit(app object, from *value, err error) *value {
+	for _, item := range from.items {
+		alone := object{"id": "/app"}
+		alone[item.key] = app[item.key]
+		data, _ := json.Marshal(alone) // It is a part of what was encoded before.
+		if _, own := strategy.Parse(data); own != nil && own.Error() == err.Error() {
+			return item
+		}
+	}
+	return from
+}
+
+func setKey(m *map[string]string, key, value string) {
+	if *m == nil {
+		*m = map[string]string{}
+	}
+	(*m)[key] = value
+}

@@ -1,0 +1,144 @@
+package tree
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
+)
+
+const (
+	deploymentsFile = "deployments.json"
+	secretsFolder   = "secrets"
+	sharedService   = "_shared"
+)
+
+// release is what deployments.json says of an instance.
+type release struct {
+	image, forceBounce string
+	stopped            bool
+}
+
+// open returns a JSON file of the tree, or nil if there is none.
+func (p *parser) open(name string) (*value, error) {
+	f := p.use(name)
+	if doc := p.opened[name]; f == nil || doc != nil {
+		return doc, nil
+	}
+	var docs []*value
+	err := f.err
+	if err == nil {
+		docs, err = decode(name, []byte(f.text))
+	}
+	if cause, ok := errors.AsType[*fault](err); ok && cause != errSettling {
+		err = &fault{name, cause.line, cause.message}
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.opened[name] = docs[0]
+	return docs[0], nil
+}
+
+// release looks the instance up in deployments.json. undeployed says that it needs an image and has none yet.
+func (in *instance) release() (r release, undeployed error) {
+	name := path.Join(path.Dir(in.name), deploymentsFile)
+	doc, err := in.open(name)
+	branch := in.Cluster + "." + in.key
+	group := cmp.Or(in.get("deploy_group").str(), branch)
+	var deployment, control *value
+	switch v1, v2 := doc.get("v1"), doc.get("v2"); {
+	case !in.ok(err), doc == nil:
+	case v2 != nil:
+		deployment, control = v2.get("deployments", group), v2.get("controls", in.service+":"+branch)
+	case v1 != nil:
+		for _, key := range []string{"paasta-" + branch, branch, "paasta-" + group, group} {
+			deployment = cmp.Or(deployment, v1.get(in.service+":"+key))
+		}
+		control = deployment
+	default:
+		in.ok(&fault{name, doc.line, `expected an object with "v2" or "v1"`})
+	}
+
+	if state := control.get("desired_state"); state != nil {
+		if r.stopped = state.str() == "stop"; !r.stopped && state.str() != "start" {
+			in.ok(&fault{name, state.line, "desired_state must be start or stop"})
+		}
+	}
+	r.forceBounce = control.get("force_bounce").str()
+	switch image := deployment.get("docker_image").str(); {
+	case image != "":
+		if r.image = image; in.Registry != "" && !hasRegistry(image) {
+			r.image = strings.TrimSuffix(in.Registry, "/") + "/" + image
+		}
+		setKey(&in.ro.Annotations, marks.DeployGroup, group)
+	case deployment != nil:
+		in.ok(&fault{name, deployment.line, fmt.Sprintf("%.80q has no docker_image", deployment.key)})
+	case in.get("deploy_group") == nil && (in.get("container", "docker", "image") != nil || doc == nil && cmp.Or(in.get("cmd"), in.get("args")) != nil):
+		// It brings its own image, or runs with none.
+	default:
+		r.image, undeployed = "undeployed", fmt.Errorf("%s is not deployed: %s has no image for the deploy group %.80q", in.key, name, group)
+	}
+	return r, undeployed
+}
+
+// hasRegistry follows Docker's rule for the first part of an image's name.
+func hasRegistry(image string) bool {
+	host, _, found := strings.Cut(image, "/")
+	return found && (strings.ContainsAny(host, ".:") || host == "localhost")
+}
+
+var secretReference = regexp.MustCompile(`^(SHARED_)?SECRET\(([A-Za-z0-9_-]+)\)$`)
+
+// restartToken digests what must replace the tasks though it is not in the app.
+func (in *instance) restartToken(forceBounce string) {
+	var parts []string
+	if forceBounce != "" {
+		parts = append(parts, "force_bounce="+forceBounce)
+	}
+	for _, variable := range cmp.Or(in.get("env"), &value{}).items {
+		match := secretReference.FindStringSubmatch(variable.str())
+		if match == nil {
+			continue
+		}
+		folder := path.Dir(in.name)
+		if match[1] != "" {
+			folder = path.Join(path.Dir(folder), sharedService)
+		}
+		for _, signature := range in.signatures(variable, path.Join(folder, secretsFolder, match[2]+".json")) {
+			parts = append(parts, match[0]+"="+signature)
+		}
+	}
+	if slices.Sort(parts); len(parts) > 0 {
+		in.ro.Spec.RestartToken = fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", slices.Compact(parts))))
+	}
+}
+
+func (in *instance) signatures(variable *value, name string) (found []string) {
+	doc, err := in.open(name)
+	if cause, ok := errors.AsType[*fault](err); ok && cause.line > 0 {
+		err = &fault{name, cause.line, "the secret's file is not valid JSON"} // The parser's words would quote it.
+	}
+	if !in.ok(err) {
+		return nil
+	}
+	if doc == nil {
+		in.fail(variable, "%s needs the file %s", variable.text, name)
+		return nil
+	}
+	for _, environment := range cmp.Or(doc.get("environments"), &value{}).items {
+		if signature := environment.get("signature").str(); signature != "" && environment.key == cmp.Or(in.SecretEnvironment, environment.key) {
+			found = append(found, environment.key+":"+signature)
+		}
+	}
+	if len(found) == 0 {
+		in.ok(&fault{name, doc.line, fmt.Sprintf("expected environments.%s.signature", cmp.Or(in.SecretEnvironment, "NAME"))})
+	}
+	return found
+}
