@@ -64,18 +64,11 @@ rules:
   - pacer.dev
   resources:
   - loadbalancerservices
+  - rollouts
   verbs:
   - create
   - delete
   - get
   - list
   - update
-  - watch
-- apiGroups:
-  - pacer.dev
-  resources:
-  - rollouts
-  verbs:
-  - get
-  - list
   - watch

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
 	"github.com/pacer-lb/pacer/internal/find"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
@@ -14,6 +15,7 @@ import (
 var holdCauses = map[string]string{
 	v1alpha1.HoldMarathon: "vanished from Marathon",
 	v1alpha1.HoldDeleted:  "hand-written and deleted",
+	marks.Hold:            "no longer in the app files",
 }
 
 // Release prints the held removals and lets exactly those go ahead.
@@ -75,8 +77,12 @@ func (d *Desk) awaitRelease(ctx context.Context, released []v1alpha1.Hold) error
 }
 
 func (d *Desk) printHold(hold v1alpha1.Hold, services []v1alpha1.LoadBalancerService) {
+	whole, part := "service", "member"
+	if hold.Source == marks.Hold {
+		whole, part = "app", "task"
+	}
 	d.Out.Styled(terminal.Bold, "Held since %s: %s and %s, %s", hold.Since.UTC().Format(time.RFC3339),
-		terminal.Count(hold.Services, "service"), terminal.Count(hold.Members, "member"), holdCauses[hold.Source])
+		terminal.Count(hold.Services, whole), terminal.Count(hold.Members, part), holdCauses[hold.Source])
 	lines := map[string]string{}
 	names := slices.Clone(hold.Examples)
 	for i := range services {

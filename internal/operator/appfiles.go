@@ -2,8 +2,26 @@ package operator
 
 import (
 	"context"
+	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/pacer-lb/pacer/controllers/appfiles"
+	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
+	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
-func (o *Operator) watchAppFiles(context.Context, manager.Manager) error { return nil }
+func (o *Operator) watchAppFiles(_ context.Context, mgr manager.Manager) error {
+	s, files := o.settings, o.settings.AppFiles
+	if files.Dir == "" {
+		return appfiles.SetupOff(mgr, s.Store.Namespace)
+	}
+	if err := appfiles.Setup(mgr, marathon.Writer{Client: o.marathon}, appfiles.Options{
+		Options: tree.Options{Cluster: files.Cluster, Registry: files.Registry, SecretEnvironment: files.SecretEnvironment, Prefixes: s.Rollouts.Prefixes},
+		Dir:     files.Dir, Namespace: s.Store.Namespace, Prune: files.Prune, PruneDelay: files.PruneDelay,
+		Threshold: s.Changes.Threshold, DryRun: s.Changes.DryRun, Audit: o.audit, Report: o.health.Watch("app-files"),
+	}); err != nil {
+		return fmt.Errorf("set up the reconciler of app files: %w", err)
+	}
+	return nil
+}

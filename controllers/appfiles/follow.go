@@ -1,0 +1,64 @@
+package appfiles
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
+)
+
+// passing are the annotations that a Rollout loses unless its file gives them.
+var passing = []string{marks.Problem, marks.Pruning, marks.DeployGroup}
+
+// follow makes a stored Rollout say what its file does, apart from what people set on call.
+func follow(ro, want *v1alpha1.Rollout) {
+	if !sameSpec(ro, want) {
+		paused, request := ro.Spec.Paused, ro.Spec.Request
+		ro.Spec = *want.Spec.DeepCopy()
+		ro.Spec.Paused, ro.Spec.Request = paused, request
+	}
+	for _, key := range passing {
+		delete(ro.Annotations, key)
+	}
+	ro.Labels, ro.Annotations = labels.Merge(ro.Labels, want.Labels), labels.Merge(ro.Annotations, want.Annotations)
+}
+
+func follows(ro, want *v1alpha1.Rollout) bool {
+	return sameSpec(ro, want) && includes(ro.Labels, want.Labels) && includes(ro.Annotations, want.Annotations) &&
+		!slices.ContainsFunc(passing, func(key string) bool { return ro.Annotations[key] != want.Annotations[key] })
+}
+
+func includes(all, some map[string]string) bool {
+	for key, value := range some {
+		if got, ok := all[key]; !ok || got != value {
+			return false
+		}
+	}
+	return true
+}
+
+func sameSpec(ro, want *v1alpha1.Rollout) bool {
+	spec := want.Spec
+	spec.Paused, spec.Request, spec.App = ro.Spec.Paused, ro.Spec.Request, ro.Spec.App
+	return equality.Semantic.DeepEqual(&spec, &ro.Spec) && sameJSON(ro.Spec.App.Raw, want.Spec.App.Raw)
+}
+
+// shrinks reports whether a file says less than its Rollout does, as one that was cut short would.
+func shrinks(ro, want *v1alpha1.Rollout) bool {
+	spec := want.Spec
+	spec.Paused, spec.Request = ro.Spec.Paused, ro.Spec.Request
+	was, _ := json.Marshal(ro.Spec) // Both have been JSON before.
+	is, _ := json.Marshal(spec)
+	return len(is) < len(was) && !sameSpec(ro, want)
+}
+
+func sameJSON(a, b []byte) bool {
+	var x, y any
+	return bytes.Equal(a, b) || json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
+}

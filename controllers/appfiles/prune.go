@@ -1,0 +1,217 @@
+package appfiles
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
+	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/internal/audit"
+	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+const maxExamples = 20
+
+// pruneGuard is what the reconciler remembers of missing apps.
+type pruneGuard struct {
+	// missing has been the same since the given time.
+	missing []string
+	since   time.Time
+	// hold outlives the process in the LoadBalancers' status.
+	hold    *v1alpha1.Hold
+	resumed bool
+}
+
+func (g *pruneGuard) resume(balancers []v1alpha1.LoadBalancer) {
+	for i := range balancers {
+		if !g.resumed && g.hold == nil {
+			g.hold = balancers[i].Status.Hold(marks.Hold).DeepCopy()
+		}
+	}
+	g.resumed = true
+}
+
+// lost returns the Rollouts whose app is known to have left the tree, and marks those of which that is unknown.
+func (p *pass) lost(ctx context.Context, defined map[*v1alpha1.Rollout]bool) (lost []*v1alpha1.Rollout) {
+	for i := range p.stored {
+		stored := &p.stored[i]
+		if defined[stored] || !managed(stored) {
+			continue
+		}
+		if problem := p.tree.Hiding(appOf(stored), stored.Annotations[marks.File]); problem != nil {
+			p.keep(ctx, stored, *problem)
+			continue
+		}
+		ro := &v1alpha1.Rollout{} // The list may lack the mark that the last pass wrote.
+		if err := p.store.Fetch(ctx, stored.Name, ro); err != nil {
+			p.check(err)
+		} else if managed(ro) {
+			lost = append(lost, ro)
+		}
+	}
+	return lost
+}
+
+func (p *pass) prune(ctx context.Context, lost []*v1alpha1.Rollout, balancers []v1alpha1.LoadBalancer) {
+	var waiting []*v1alpha1.Rollout
+	for _, ro := range lost {
+		switch {
+		case !p.Prune:
+			p.miss(ctx, ro, "it is left as it is, as --prune is off")
+		case p.DryRun:
+			p.miss(ctx, ro, "without --dry-run it would be pruned")
+		case !(labels.Options{Prefixes: p.Prefixes}).InScope(appOf(ro)):
+			p.miss(ctx, ro, "it is left as it is, as it is not under any --rollout-prefix")
+		case ro.Annotations[marks.Pruning] != "":
+			p.remove(ctx, ro)
+		default:
+			waiting = append(waiting, ro)
+		}
+	}
+	passed := p.judge(ctx, waiting, balancers)
+	for _, ro := range waiting {
+		switch {
+		case passed:
+			log.FromContext(ctx).Info("Pruning an app that has left the app files", "rollout", ro.Name, "file", ro.Annotations[marks.File])
+			p.remove(ctx, ro)
+		case p.guard.hold != nil:
+			p.miss(ctx, ro, "its removal is held until the file returns, or pacer release")
+		default:
+			p.miss(ctx, ro, "it will be pruned unless the file returns")
+		}
+	}
+}
+
+func (p *pass) miss(ctx context.Context, ro *v1alpha1.Rollout, outcome string) {
+	p.missing++
+	p.note(ctx, ro, absence(ro, outcome))
+}
+
+func absence(ro *v1alpha1.Rollout, outcome string) string {
+	return fmt.Sprintf("no file defines %s any more; %s", appOf(ro), outcome)
+}
+
+// judge reports whether the apps may go: the same ones must be missing at a second look, and be few or released.
+func (p *pass) judge(ctx context.Context, waiting []*v1alpha1.Rollout, balancers []v1alpha1.LoadBalancer) (passed bool) {
+	g := &p.guard
+	var apps []string
+	var tasks int32
+	for _, ro := range waiting {
+		apps, tasks = append(apps, appOf(ro)), tasks+ro.Status.Instances
+	}
+	if slices.Sort(apps); !slices.Equal(apps, g.missing) {
+		g.missing, g.since = apps, p.now()
+	}
+	if len(apps) == 0 {
+		if !p.tree.Settling {
+			g.hold = nil
+		}
+		return false
+	}
+	// Apps that are still draining count, so that a tree that crumbles slowly is held too.
+	total := 0
+	for i := range p.stored {
+		if managed(&p.stored[i]) {
+			total++
+		}
+	}
+	if g.hold == nil && p.Threshold.Exceeded(len(apps)+p.pruning, total) {
+		g.hold = &v1alpha1.Hold{Source: marks.Hold, Since: metav1.NewTime(p.now()).Rfc3339Copy()}
+		log.FromContext(ctx).Info("Holding the removal of apps that have left the app files; run pacer release to go ahead", "apps", len(apps))
+	}
+	if g.hold != nil {
+		g.hold.ID, g.hold.Services, g.hold.Members = guard.ID(g.hold.Since, apps), int32(len(apps)), tasks
+		if g.hold.Examples = apps[:min(len(apps), maxExamples)]; !guard.Released(g.hold.ID, balancers) {
+			return false
+		}
+	} else if due := g.since.Add(p.PruneDelay); p.readAt.Before(due) || p.tree.Settling {
+		// The second look must be at the files themselves, and one that is being written may hold the apps.
+		p.fresh.Store(false)
+		p.again(max(due.Sub(p.now()), settleTime/10))
+		return false
+	}
+	g.hold = nil
+	return true
+}
+
+// remove takes one step: it has the Rollout drain every task, and then deletes the empty app and the Rollout.
+func (p *pass) remove(ctx context.Context, ro *v1alpha1.Rollout) {
+	p.pruning++
+	p.again(time.Second)
+	phase := strategy.PhaseOf(ro, ro.Generation)
+	drained := ro.Spec.Method == v1alpha1.MethodDown && phase == v1alpha1.PhaseComplete
+	neverRan := phase == v1alpha1.PhaseStalled && ro.Status.Target == nil
+	if ro.Annotations[marks.Pruning] == "" || ro.Spec.Paused || !drained && !neverRan {
+		p.check(p.edit(ctx, ro, p.stop))
+		return
+	}
+	for _, version := range ro.Status.Versions {
+		if gone, err := p.deleteApp(ctx, ro, marathon.AppID(version.App)); !gone {
+			p.check(err)
+			return
+		}
+	}
+	// A conflict means that the status has moved on, and the next pass tries again.
+	switch err := p.store.Delete(ctx, ro, client.Preconditions{UID: &ro.UID, ResourceVersion: &ro.ResourceVersion}); {
+	case err == nil:
+		p.store.Forget(ro)
+		log.FromContext(ctx).Info("Pruned an app", "rollout", ro.Name, "app", appOf(ro))
+	case !apierrors.IsConflict(err):
+		p.check(err)
+	}
+}
+
+func (p *pass) stop(ro *v1alpha1.Rollout) {
+	if ro.Annotations[marks.Pruning] == "" {
+		metav1.SetMetaDataAnnotation(&ro.ObjectMeta, marks.Pruning, p.now().UTC().Format(time.RFC3339))
+	}
+	outcome := "it is being drained and removed"
+	if ro.Spec.Paused {
+		outcome = "it will be drained and removed after pacer rollout resume"
+	}
+	ro.Annotations[marks.Problem] = absence(ro, outcome)
+	ro.Spec.Method = v1alpha1.MethodDown
+	// A rollout that has given up stands still, whatever its method.
+	if s, token := ro.Status.Setback, ro.Status.RequestToken; s != nil && !s.GoingBack && token != "" && !ro.Spec.Paused {
+		ro.Spec.Request = &v1alpha1.RolloutRequest{Action: v1alpha1.ActionRetry, Token: token}
+	}
+}
+
+// deleteApp deletes an app that a fresh read shows to have no task.
+func (p *pass) deleteApp(ctx context.Context, ro *v1alpha1.Rollout, id marathon.AppID) (gone bool, err error) {
+	switch app, err := p.marathon.App(ctx, id); {
+	case errors.Is(err, marathon.ErrAppGone):
+		return true, nil
+	case err != nil:
+		return false, fmt.Errorf("read %s: %w", id, err)
+	case app.Err != nil || app.Instances > 0 || len(app.Tasks) > 0 || len(app.Deployments) > 0:
+		return false, nil
+	}
+	entry := audit.Entry{
+		Target: "marathon", Change: balancer.Change{Action: balancer.Action(strategy.Delete), Kind: "app", Name: string(id)},
+		Why: "rollout " + ro.Name + ": no app file defines it", Result: audit.Done,
+	}
+	if err = p.marathon.Delete(ctx, id, false); err != nil {
+		entry.Result, entry.Error = audit.Unknown, err.Error()
+		if failed, ok := errors.AsType[*marathon.WriteError](err); ok && !failed.MayHaveLanded {
+			entry.Result = audit.Refused
+		}
+		err = fmt.Errorf("delete %s: %w", id, err)
+	}
+	if err := p.Audit.Record(entry); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot record a write to Marathon")
+	}
+	return err == nil, err
+}

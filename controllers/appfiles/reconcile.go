@@ -1,0 +1,205 @@
+package appfiles
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
+	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// pass is one comparison of the tree with the store.
+type pass struct {
+	*reconciler
+	// stored is shared with the cache. byApp prefers a Rollout that follows the tree.
+	stored        []v1alpha1.Rollout
+	byApp, byName map[string]*v1alpha1.Rollout
+
+	// problems are those that only the store reveals.
+	problems         []tree.Problem
+	missing, pruning int
+	errs             []error
+	after            time.Duration
+}
+
+// Reconcile brings the Rollouts in line with the tree.
+func (r *reconciler) Reconcile(ctx context.Context, _ whole) (reconcile.Result, error) {
+	p := &pass{reconciler: r, byApp: map[string]*v1alpha1.Rollout{}, byName: map[string]*v1alpha1.Rollout{}}
+	balancers, err := r.store.Balancers(ctx)
+	if err = errors.Join(err, p.list(ctx)); err != nil {
+		return reconcile.Result{}, err
+	}
+	r.guard.resume(balancers)
+	p.read()
+	if r.unread != nil {
+		r.guard.missing = nil // The second look starts again.
+	} else {
+		if r.tree.Settling {
+			r.fresh.Store(false)
+			p.again(settleTime / 2)
+		}
+		defined := map[*v1alpha1.Rollout]bool{}
+		for _, app := range r.tree.Apps {
+			defined[p.byApp[app.ID]] = true
+			p.apply(ctx, app)
+		}
+		p.prune(ctx, p.lost(ctx, defined), balancers)
+		r.reader.Trust(func(file string) bool {
+			return slices.ContainsFunc(p.problems, func(problem tree.Problem) bool { return problem.File == file })
+		})
+	}
+	p.report(ctx)
+	if err := errors.Join(p.errs...); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: p.after}, nil
+}
+
+func (p *pass) read() {
+	if p.fresh.Swap(true) {
+		return
+	}
+	if p.readAt.IsZero() {
+		p.reader.Known = map[string]bool{}
+		for i := range p.stored {
+			p.reader.Known[p.stored[i].Annotations[marks.Problem]] = true
+		}
+	}
+	p.readAt = p.now()
+	p.tree, p.unread = p.reader.Read(p.readAt)
+}
+
+func (p *pass) list(ctx context.Context) error {
+	var list v1alpha1.RolloutList
+	if err := p.store.List(ctx, &list, client.InNamespace(p.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("list Rollouts: %w", err)
+	}
+	p.stored = slices.Clone(list.Items)
+	slices.SortFunc(p.stored, func(a, b v1alpha1.Rollout) int { return strings.Compare(a.Name, b.Name) })
+	for i := range p.stored {
+		ro := &p.stored[i]
+		p.byName[ro.Name] = ro
+		if id := appOf(ro); p.byApp[id] == nil || !managed(p.byApp[id]) && managed(ro) {
+			p.byApp[id] = ro
+		}
+	}
+	return nil
+}
+
+func managed(ro *v1alpha1.Rollout) bool { return ro.Labels[marks.Managed] == "true" }
+
+func appOf(ro *v1alpha1.Rollout) string {
+	if ro.Status.App != "" {
+		return ro.Status.App
+	}
+	var app struct{ ID string }
+	_ = json.Unmarshal(ro.Spec.App.Raw, &app) // With no id it matches no file.
+	return string(marathon.ParseAppID(app.ID))
+}
+
+func (p *pass) again(after time.Duration) {
+	if p.after == 0 || after < p.after {
+		p.after = after
+	}
+}
+
+func (p *pass) apply(ctx context.Context, app tree.App) {
+	problem := func(format string, args ...any) tree.Problem {
+		return tree.Problem{File: app.File, Line: app.Line, Message: fmt.Sprintf(format, args...)}
+	}
+	ro, namesake := p.byApp[app.ID], p.byName[app.Rollout.Name]
+	var err error
+	switch {
+	case ro == nil && namesake != nil && app.Named:
+		p.raise(problem("the Rollout %s is for the app %s; give this one another name", namesake.Name, appOf(namesake)))
+	case ro == nil:
+		err = p.create(ctx, app, namesake != nil)
+	case !managed(ro):
+		p.raise(problem("%s has the Rollout %s, which does not follow app files; to hand it over, run: kubectl label ro %[2]s %s=true", app.ID, ro.Name, marks.Managed))
+	case ro.Annotations[marks.File] != app.File && p.tree.Hiding(app.ID, ro.Annotations[marks.File]) != nil:
+		p.keep(ctx, ro, *p.tree.Hiding(app.ID, ro.Annotations[marks.File])) // Its old file may still define it.
+	case app.Instance && ro.Annotations[marks.DeployGroup] != "" && app.Rollout.Annotations[marks.DeployGroup] == "":
+		p.keep(ctx, ro, problem("deployments.json no longer gives %s its image; if that is meant, run: kubectl annotate ro %s %s-", app.ID, ro.Name, marks.DeployGroup))
+	case follows(ro, app.Rollout):
+	case p.tree.Doubting(app.File) != nil && shrinks(ro, app.Rollout):
+		p.keep(ctx, ro, *p.tree.Doubting(app.File))
+	default:
+		changed := false
+		err = p.edit(ctx, ro, func(ro *v1alpha1.Rollout) { changed = !sameSpec(ro, app.Rollout); follow(ro, app.Rollout) })
+		if err == nil && changed {
+			log.FromContext(ctx).Info("Changed a Rollout to match its file", "rollout", ro.Name, "file", app.File)
+		}
+	}
+	if apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) {
+		if refusal := problem("the store refuses the Rollout: %v", err); ro != nil {
+			p.keep(ctx, ro, refusal)
+		} else {
+			p.raise(refusal)
+		}
+	} else {
+		p.check(err)
+	}
+}
+
+func (p *pass) check(err error) {
+	if client.IgnoreNotFound(err) != nil {
+		p.errs = append(p.errs, err)
+	}
+}
+
+func (p *pass) create(ctx context.Context, app tree.App, nameTaken bool) error {
+	ro := app.Rollout.DeepCopy()
+	if ro.Namespace = p.Namespace; nameTaken {
+		ro.Name = app.OtherName()
+	}
+	if err := p.store.Create(ctx, ro); apierrors.IsAlreadyExists(err) {
+		return nil // The cache is behind, and catching up brings another pass.
+	} else if err != nil {
+		return fmt.Errorf("create the Rollout %s: %w", ro.Name, err)
+	}
+	log.FromContext(ctx).Info("Made a Rollout from a file", "rollout", ro.Name, "file", app.File)
+	return nil
+}
+
+// edit changes a copy of a stored Rollout, unless someone has taken it over meanwhile.
+func (p *pass) edit(ctx context.Context, stored *v1alpha1.Rollout, change func(*v1alpha1.Rollout)) error {
+	ro := stored.DeepCopy()
+	return p.store.Edit(ctx, ro, func() error {
+		if managed(ro) && ro.UID == stored.UID {
+			change(ro)
+		}
+		return nil
+	})
+}
+
+func (p *pass) raise(problem tree.Problem) {
+	problem.Level = tree.Error
+	p.problems = append(p.problems, problem)
+}
+
+// keep leaves a Rollout's spec as it is because of a problem, and says so on it.
+func (p *pass) keep(ctx context.Context, ro *v1alpha1.Rollout, problem tree.Problem) {
+	if !problem.Settling() {
+		p.raise(problem)
+		p.note(ctx, ro, problem.String())
+	}
+}
+
+func (p *pass) note(ctx context.Context, ro *v1alpha1.Rollout, message string) {
+	if message = clip(message); ro.Annotations[marks.Problem] != message {
+		p.check(p.edit(ctx, ro, func(ro *v1alpha1.Rollout) { metav1.SetMetaDataAnnotation(&ro.ObjectMeta, marks.Problem, message) }))
+	}
+}

@@ -1,0 +1,347 @@
+package appfiles
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
+	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
+	"github.com/pacer-lb/pacer/hack/fakestore"
+	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+const shop = "shop/marathon-prod.yaml"
+
+// world is a tree, a store and a Marathon, with a clock that only the test moves.
+type world struct {
+	*testing.T
+	opts   Options
+	store  *fakestore.Store
+	r      *reconciler
+	ahead  time.Duration
+	health error
+	apps   map[marathon.AppID]*marathon.App
+}
+
+func (w *world) App(_ context.Context, id marathon.AppID) (*marathon.App, error) {
+	if w.apps[id] == nil {
+		return nil, marathon.ErrAppGone
+	}
+	return w.apps[id], nil
+}
+
+func (w *world) Delete(_ context.Context, id marathon.AppID, _ bool) error {
+	delete(w.apps, id)
+	return nil
+}
+
+// newWorld has a file for each of the apps.
+func newWorld(t *testing.T, prune bool, apps ...string) *world {
+	w := &world{T: t, store: fakestore.New(t, nil), ahead: time.Minute, apps: map[marathon.AppID]*marathon.App{}}
+	w.opts = Options{
+		Options: tree.Options{Cluster: "prod"}, Dir: t.TempDir(), Namespace: "default", Prune: prune, PruneDelay: time.Hour,
+		Report: func(err error) { w.health = err },
+	}
+	lb := &v1alpha1.LoadBalancer{}
+	lb.Namespace, lb.Name = "default", "lb"
+	w.must(w.store.Create(t.Context(), lb))
+	w.define(apps...)
+	w.restart()
+	return w
+}
+
+func (w *world) must(err error) {
+	w.Helper()
+	if err != nil {
+		w.Fatal(err)
+	}
+}
+
+func (w *world) restart() {
+	w.r = newReconciler(objects.New(w.store, w.store, "default", writer), w, w.opts)
+	w.r.now = func() time.Time { return time.Now().Add(w.ahead) }
+	w.pass()
+}
+
+func (w *world) pass() {
+	w.Helper()
+	w.r.fresh.Store(false)
+	_, err := w.r.Reconcile(w.Context(), whole{})
+	w.must(err)
+}
+
+// later makes a pass now, and another after the prune delay.
+func (w *world) later() {
+	w.pass()
+	w.ahead += 2 * time.Hour
+	w.pass()
+}
+
+func (w *world) write(name, text string) {
+	path := filepath.Join(w.opts.Dir, name)
+	w.must(os.MkdirAll(filepath.Dir(path), 0o750))
+	w.must(os.WriteFile(path, []byte(text), 0o600))
+}
+
+func (w *world) define(apps ...string) {
+	for _, name := range apps {
+		w.write(name+".json", fmt.Sprintf(`{"id": "/%s", "cmd": "run"}`, name))
+	}
+}
+
+func (w *world) drop(apps ...string) {
+	for _, name := range apps {
+		w.must(os.Remove(filepath.Join(w.opts.Dir, name+".json")))
+	}
+}
+
+func (w *world) rollout(name string) *v1alpha1.Rollout {
+	w.Helper()
+	ro := &v1alpha1.Rollout{}
+	w.must(w.store.Get(w.Context(), client.ObjectKey{Namespace: "default", Name: name}, ro))
+	return ro
+}
+
+func (w *world) edit(name string, change func(*v1alpha1.Rollout)) {
+	ro := w.rollout(name)
+	change(ro)
+	w.must(w.store.Update(w.Context(), ro))
+}
+
+func (w *world) balancer() *v1alpha1.LoadBalancer {
+	lb := &v1alpha1.LoadBalancer{}
+	w.must(w.store.Get(w.Context(), client.ObjectKey{Namespace: "default", Name: "lb"}, lb))
+	return lb
+}
+
+// has compares the Rollouts' names, with a - before each that is going down.
+func (w *world) has(want string) {
+	w.Helper()
+	var list v1alpha1.RolloutList
+	w.must(w.store.List(w.Context(), &list))
+	var names []string
+	for _, ro := range list.Items {
+		if ro.Spec.Method == v1alpha1.MethodDown {
+			ro.Name = "-" + ro.Name
+		}
+		names = append(names, ro.Name)
+	}
+	if got := strings.Join(names, " "); got != want {
+		w.Fatalf("the store has %q, want %q; health: %v", got, want, w.health)
+	}
+}
+
+func (w *world) says(what, text, want string) {
+	w.Helper()
+	if !strings.Contains(text, want) || (want == "" && text != "") {
+		w.Fatalf("%s says %q, want %q", what, text, want)
+	}
+}
+
+func (w *world) notes(name, want string) {
+	w.Helper()
+	w.says(name, w.rollout(name).Annotations[marks.Problem], want)
+}
+
+func (w *world) runs(name, want string) {
+	w.Helper()
+	w.says(name, string(w.rollout(name).Spec.App.Raw), want)
+}
+
+func (w *world) writes(want int32) {
+	w.Helper()
+	before := w.store.Writes.Load()
+	w.pass()
+	if got := w.store.Writes.Load() - before; got != want {
+		w.Fatalf("%d writes, want %d", got, want)
+	}
+}
+
+func TestWritesOnlyWhatChangedAndKeepsWhatPeopleSet(t *testing.T) {
+	w := newWorld(t, false, "a")
+	w.write(shop, "web: {cmd: one, cpus: 1.0}\nworker: {cmd: work}\n")
+	w.writes(2)
+	w.edit("shop.web", func(ro *v1alpha1.Rollout) {
+		ro.Spec.Paused, ro.Spec.Request = true, &v1alpha1.RolloutRequest{Action: v1alpha1.ActionUndo, Token: "t"}
+	})
+	w.writes(0)
+	w.write(shop, "# A comment.\nweb: {cmd: two, cpus: 1}\nworker: {cmd: work}\n")
+	w.writes(1)
+	w.runs("shop.web", "two")
+	if spec := w.rollout("shop.web").Spec; !spec.Paused || spec.Request == nil {
+		t.Errorf("the pause or the request was lost: %+v", spec)
+	}
+	w.must(w.store.Delete(t.Context(), w.rollout("a")))
+	w.writes(1)
+	before := w.store.Writes.Load()
+	if w.restart(); w.store.Writes.Load() != before || w.health != nil {
+		t.Errorf("a restart wrote to the store, or reported %v", w.health)
+	}
+}
+
+func TestClashes(t *testing.T) {
+	w := newWorld(t, true, "a", "b", "x/y")
+	w.edit("a", func(ro *v1alpha1.Rollout) { delete(ro.Labels, marks.Managed) })
+	w.write("a.json", `{"id": "/a", "cmd": "new"}`)
+	w.write("b2.json", `{"id": "/b", "cmd": "new"}`)
+	w.define("x-y")
+	w.later()
+	w.has("a b x-y " + tree.App{ID: "/x-y"}.OtherName())
+	w.runs("a", "run")
+	w.runs("b", "run")
+	w.says("health", w.health.Error(), "a.json:1: /a has the Rollout a, which does not follow app files")
+	w.says("health", w.health.Error(), "b2.json:1: the app /b is also defined at b.json:1")
+	w.notes("b", "b.json:1: the app /b is also defined at b2.json:1")
+	w.writes(0)
+	w.write("b.json", "{")
+	w.pass()
+	w.runs("b", "run")
+
+	w.edit("a", func(ro *v1alpha1.Rollout) { ro.Labels = map[string]string{marks.Managed: "true"} })
+	w.drop("b")
+	w.pass()
+	w.runs("a", "new")
+	w.runs("b", "new")
+	w.notes("b", "")
+	w.must(w.health)
+}
+
+func TestWhatCannotBeReadIsKept(t *testing.T) {
+	const whole = "web:\n  cmd: run\n  instances: 10\nworker:\n  cmd: work\n"
+	for want, harm := range map[string]func(w *world){
+		shop + ":2: bad YAML":                  func(w *world) { w.write(shop, "web:\n  cmd: [\n") },
+		shop + ":1: the file is empty":         func(w *world) { w.write(shop, "") },
+		shop + ":3: the file stops within":     func(w *world) { w.write(shop, whole[:strings.Index(whole, "0")]) },
+		shop + ":2: the file has lost its end": func(w *world) { w.write(shop, "web:\n  cmd: run\n") },
+		"deployments.json no longer gives":     func(w *world) { w.drop("shop/deployments") },
+		"shop: the link cannot be followed": func(w *world) {
+			w.must(os.RemoveAll(filepath.Join(w.opts.Dir, "shop")))
+			w.must(os.Symlink("nowhere", filepath.Join(w.opts.Dir, "shop")))
+		},
+	} {
+		w := newWorld(t, true)
+		w.write(shop, whole)
+		w.write("shop/deployments.json", `{"v2": {"deployments": {"prod.web": {"docker_image": "a"}, "prod.worker": {"docker_image": "a"}}}}`)
+		w.pass()
+		harm(w)
+		w.define("other")
+		for range 2 {
+			w.later()
+			w.has("other shop.web shop.worker")
+			w.runs("shop.web", "image")
+			w.notes("shop.web", want)
+			w.says("the size", fmt.Sprint(*w.rollout("shop.web").Spec.Instances), "10")
+			w.says("the LoadBalancer", meta.FindStatusCondition(w.balancer().Status.Conditions, marks.Condition).Message, want)
+			w.says("health", w.health.Error(), want)
+			w.writes(0)
+			w.restart()
+		}
+	}
+}
+
+func TestAFileNeedsNoLastNewline(t *testing.T) {
+	w := newWorld(t, false)
+	w.write(shop, "web: {mem: 1}")
+	for _, image := range []string{"shop:long", "shop:2"} {
+		w.write("shop/deployments.json", `{"v2": {"deployments": {"prod.web": {"docker_image": "`+image+`"}}}}`)
+		w.pass()
+		w.runs("shop.web", image)
+	}
+}
+
+func TestNothingIsPrunedUnasked(t *testing.T) {
+	for want, set := range map[string]func(*Options){
+		"--prune is off":   func(o *Options) { o.Prune = false },
+		"--dry-run":        func(o *Options) { o.DryRun = true },
+		"--rollout-prefix": func(o *Options) { o.Prefixes = []string{"/shop"} },
+	} {
+		w := newWorld(t, true, "a")
+		w.drop("a")
+		set(&w.opts)
+		w.restart()
+		w.later()
+		w.has("a")
+		w.notes("a", want)
+	}
+
+	w := newWorld(t, true, "a")
+	w.drop("a")
+	w.write("moved.json", `{"id": "/a", "cmd": `)
+	w.later()
+	w.notes("a", "moved.json:1: bad JSON")
+	w.must(os.RemoveAll(w.opts.Dir))
+	w.later()
+	w.has("a")
+	w.says("health", w.health.Error(), "no such file or directory")
+}
+
+func TestPruneDrainsFirst(t *testing.T) {
+	w := newWorld(t, true, "a", "b")
+	w.drop("a", "b")
+	w.restart()
+	w.has("a b")
+	w.later()
+	w.has("-a -b")
+	w.define("b")
+	app := &marathon.App{Instances: 1}
+	w.apps["/a-1"] = app
+	w.later()
+	w.has("-a b")
+	w.notes("b", "")
+
+	ro := w.rollout("a")
+	ro.Status = v1alpha1.RolloutStatus{ObservedGeneration: ro.Generation, Phase: v1alpha1.PhaseComplete, Versions: []v1alpha1.VersionStatus{{App: "/a-1"}}}
+	w.must(w.store.Status().Update(t.Context(), ro))
+	w.pass()
+	w.has("-a b") // Marathon's own word counts.
+	app.Instances = 0
+	w.restart()
+	w.has("b")
+	if len(w.apps) > 0 {
+		t.Error("the app is still in Marathon")
+	}
+}
+
+func TestTheGuardHoldsManyPrunes(t *testing.T) {
+	w := newWorld(t, true, "a", "b", "c", "d")
+	hold := func() *v1alpha1.Hold { return w.balancer().Status.Hold(marks.Hold) }
+	release := func(id string) {
+		lb := w.balancer()
+		lb.Spec.Release = []string{id}
+		w.must(w.store.Update(t.Context(), lb))
+	}
+	w.drop("a", "b", "c")
+	w.later()
+	w.has("a b c d")
+	w.notes("a", "pacer release")
+	w.define("a", "b", "c")
+	if w.pass(); hold() != nil {
+		t.Fatal("the hold outlived its cause")
+	}
+
+	w.drop("a", "b", "c")
+	w.later()
+	seen := hold().ID
+	w.restart()
+	w.says("the hold", hold().ID, seen)
+	w.drop("d")
+	release(seen)
+	w.later()
+	w.has("a b c d") // Nobody has seen that d would go too.
+	w.define("d")
+	w.pass()
+	w.has("-a -b -c d")
+	if hold() != nil {
+		t.Error("the hold outlived its release")
+	}
+}

@@ -1,0 +1,132 @@
+package appfiles
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
+	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
+	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/summary"
+	"github.com/pacer-lb/pacer/internal/terminal"
+)
+
+const (
+	maxShown   = 10
+	maxMessage = 500
+)
+
+var (
+	problemsGauge = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
+		Name: "pacer_app_file_problems",
+		Help: "Problems in the tree of app files.",
+	}, []string{"level"})
+	appsGauge = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
+		Name: "pacer_app_file_apps",
+		Help: "Apps that the app files define, that have left them, and that are being removed.",
+	}, []string{"state"})
+)
+
+// report shows the pass in the log, the metrics, the probes and the LoadBalancers.
+func (p *pass) report(ctx context.Context) {
+	condition := &metav1.Condition{Type: marks.Condition, Status: metav1.ConditionTrue, Reason: "Valid", Message: "no app file has an error"}
+	failure := p.unread
+	if failure != nil {
+		condition.Reason = "Unreadable"
+		problemsGauge.WithLabelValues("error").Set(1)
+	} else if failure = p.count(ctx); failure != nil {
+		condition.Reason = "InvalidFile"
+	}
+	if failure != nil {
+		condition.Status, condition.Message = metav1.ConditionFalse, failure.Error()
+	}
+	p.check(publish(ctx, p.store, condition, p.guard.hold))
+	if failure == nil && len(p.errs) > 0 {
+		failure = p.errs[0]
+	}
+	if ctx.Err() == nil {
+		p.Report(failure)
+	}
+}
+
+// count logs each problem once, and sums up the errors.
+func (p *pass) count(ctx context.Context) error {
+	var failures []string
+	warnings, seen := 0, map[string]bool{}
+	for _, problem := range slices.Concat(p.problems, p.tree.Problems) {
+		line := clip(problem.String())
+		if problem.Level == tree.Quiet || seen[line] {
+			continue
+		}
+		message := "An app file has an error; its Rollouts stay as they are"
+		if seen[line] = true; problem.Level == tree.Error {
+			failures = append(failures, line)
+		} else {
+			warnings, message = warnings+1, "An app file has a warning"
+		}
+		if !p.logged[line] {
+			log.FromContext(ctx).Info(message, "problem", line)
+		}
+	}
+	p.logged = seen
+	problemsGauge.WithLabelValues("error").Set(float64(len(failures)))
+	problemsGauge.WithLabelValues("warning").Set(float64(warnings))
+	appsGauge.WithLabelValues("defined").Set(float64(len(p.tree.Apps)))
+	appsGauge.WithLabelValues("missing").Set(float64(p.missing))
+	appsGauge.WithLabelValues("pruning").Set(float64(p.pruning))
+
+	if slices.Sort(failures); len(failures) > maxShown {
+		failures = append(failures[:maxShown], fmt.Sprintf("and %d more", len(failures)-maxShown))
+	}
+	if len(failures) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(failures, " | "))
+}
+
+func clip(message string) string {
+	if len(message) > maxMessage {
+		message = strings.ToValidUTF8(message[:maxMessage], "") + "…"
+	}
+	return terminal.Escape(message)
+}
+
+// publish puts the condition and the hold on every LoadBalancer. Nil clears either.
+func publish(ctx context.Context, store *objects.Client, condition *metav1.Condition, hold *v1alpha1.Hold) error {
+	balancers, err := store.Balancers(ctx)
+	errs := []error{err}
+	for i := range balancers {
+		if status := &balancers[i].Status; condition == nil && status.Hold(marks.Hold) == nil && meta.FindStatusCondition(status.Conditions, marks.Condition) == nil {
+			continue
+		}
+		lb := &v1alpha1.LoadBalancer{}
+		err := store.Fetch(ctx, balancers[i].Name, lb)
+		if err == nil {
+			err = store.EditStatus(ctx, lb, func() error {
+				if condition == nil {
+					meta.RemoveStatusCondition(&lb.Status.Conditions, marks.Condition)
+				} else {
+					meta.SetStatusCondition(&lb.Status.Conditions, *condition)
+				}
+				guard.Show(&lb.Status, marks.Hold, hold.DeepCopy())
+				summary.Balancer(lb)
+				return nil
+			})
+		}
+		errs = append(errs, client.IgnoreNotFound(err))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
+	"github.com/pacer-lb/pacer/internal/render"
+	"github.com/pacer-lb/pacer/internal/settings"
+	"github.com/pacer-lb/pacer/internal/terminal"
+)
+
+func init() { register(newCheckCommand) }
+
+func newCheckCommand() *cobra.Command {
+	var (
+		files    settings.AppTree
+		rollouts settings.Rollouts
+		output   *outputFormat
+		strict   bool
+	)
+	cmd := &cobra.Command{
+		Use:   "check --apps-dir FOLDER",
+		Short: "Check a tree of app files and print its Rollouts, with no store or Marathon",
+		Long: "Read the app files as pacer run would. The Rollouts go to standard output, and each problem to standard error\n" +
+			"with its path and line. It exits 1 if there is an error, or no app at all.",
+		Example: `  pacer check --apps-dir soa-configs --apps-cluster prod
+  pacer check --apps-dir apps --strict -o yaml`,
+		Args: noArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if files.Dir == "" {
+				return usageError{errors.New("--apps-dir is required")}
+			}
+			reader := tree.Reader{Root: files.Dir, Options: tree.Options{
+				Cluster: files.Cluster, Registry: files.Registry, SecretEnvironment: files.SecretEnvironment, Prefixes: rollouts.Prefixes, CheckLabels: true,
+			}}
+			found, err := reader.Read(time.Now())
+			if err != nil {
+				return err
+			}
+			if err := printApps(cmd.OutOrStdout(), output.name, found.Apps); err != nil {
+				return err
+			}
+			failures, warnings := printProblems(terminal.New(cmd.ErrOrStderr()), files.Dir, found.Problems)
+			switch {
+			case failures > 0 || strict && warnings > 0:
+				return fmt.Errorf("%s and %s", terminal.Count(failures, "error"), terminal.Count(warnings, "warning"))
+			case len(found.Apps)+warnings == 0:
+				return fmt.Errorf("%s defines no app; check --apps-dir and --apps-cluster", files.Dir)
+			}
+			return nil
+		},
+	}
+	output = outputFlag(cmd, formatText, "yaml", formatJSON)
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 for a warning too")
+	bind(cmd, &files, &rollouts)
+	_ = cmd.Flags().MarkHidden("enable-rollouts") // It was declared just above.
+	return cmd
+}
+
+func printProblems(out *terminal.Printer, root string, problems []tree.Problem) (failures, warnings int) {
+	seen := map[string]bool{}
+	for _, problem := range problems {
+		problem.File = filepath.Join(root, problem.File)
+		if problem.Level == tree.Warning {
+			problem.Message = "warning: " + problem.Message
+		}
+		if problem.Level == tree.Quiet || seen[problem.String()] {
+			continue
+		}
+		if seen[problem.String()] = true; problem.Level == tree.Error {
+			failures++
+		} else {
+			warnings++
+		}
+		out.Line("%s", problem.String())
+	}
+	return failures, warnings
+}
+
+func printApps(w io.Writer, format string, apps []tree.App) error {
+	if format == formatText {
+		out := terminal.New(w)
+		for _, app := range apps {
+			out.Line("%s:%d: rollout %s runs %s by %s", app.File, app.Line, app.Rollout.Name, app.ID, app.Rollout.Spec.Method)
+		}
+		return out.Err()
+	}
+	list := struct {
+		APIVersion string              `json:"apiVersion"`
+		Kind       string              `json:"kind"`
+		Items      []*v1alpha1.Rollout `json:"items"`
+	}{"v1", "List", []*v1alpha1.Rollout{}}
+	for _, app := range apps {
+		list.Items = append(list.Items, app.Rollout)
+	}
+	if format == formatJSON {
+		return render.WriteJSON(w, list)
+	}
+	var asJSON bytes.Buffer // Which escapes what a terminal might obey.
+	err := render.WriteJSON(&asJSON, list)
+	text, yamlErr := yaml.JSONToYAML(asJSON.Bytes())
+	if err = errors.Join(err, yamlErr); err == nil {
+		_, err = w.Write(text)
+	}
+	return err
+}
