@@ -15,7 +15,7 @@ TESTFLAGS ?=
 TOOLS := $(CURDIR)/bin/tools
 CONTROLLER_GEN := $(TOOLS)/controller-gen
 GOLANGCI_LINT := $(TOOLS)/golangci-lint
-TEST_TOOLS := haproxy etcd helm kubectl kube-apiserver
+TEST_TOOLS := haproxy zookeeper etcd helm kubectl kube-apiserver
 
 ##@ Everyday
 

@@ -21,7 +21,7 @@ require github.com/go-json-experiment/json v1.27.2 // indirect
 
 require (
 	github.com/fsnotify/fsnotify v1.10.1
-	github.com/go-zookeeper/zk v1.0.4 // indirect
+	github.com/go-zookeeper/zk v1.0.4
 )
 
 require (

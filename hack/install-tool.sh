@@ -6,26 +6,38 @@ tool=${1:?usage: install-tool.sh TOOL}
 tools=$(cd "$(dirname "$0")/.." && pwd)/bin/tools
 conda='' module=''
 
-# Installing Debian's package would start a service, so it is only unpacked, and just its libraries are installed.
-install_haproxy() {
-	if command -v haproxy >/dev/null || [[ -x $tools/haproxy ]]; then
-		return
+# Installing a Debian package would start its service, so it is only unpacked, and just its libraries are installed.
+# The arguments are other packages that it needs. Without apt-get this ends the script, and the tests skip.
+unpack_debian() {
+	if command -v "$tool" >/dev/null || [[ -x $tools/$tool ]]; then
+		exit 0
 	fi
-	local prefix=$tools/versions/haproxy sudo=() libraries
+	local prefix=$tools/versions/$tool sudo=() libraries
 	((EUID == 0)) || sudo=(sudo --non-interactive)
 	if ! command -v apt-get >/dev/null || ! "${sudo[@]}" true 2>/dev/null; then
-		echo "haproxy is not on PATH, and apt-get is not usable. Install it yourself, or its tests will be skipped." >&2
-		return
+		echo "$tool is not on PATH, and apt-get is not usable. Install it yourself, or its tests will be skipped." >&2
+		exit 0
 	fi
-	echo "Installing haproxy" >&2
+	echo "Installing $tool" >&2
 	"${sudo[@]}" apt-get update -qq
-	libraries=$(apt-cache depends --important haproxy | awk '$1 == "Depends:" && $2 ~ /^lib/ { print $2 }')
+	libraries=$(apt-cache depends --important "$tool" | awk '$1 == "Depends:" && $2 ~ /^lib/ { print $2 }')
 	# shellcheck disable=SC2086 # One word for each package.
-	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends --no-upgrade $libraries
+	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends --no-upgrade $libraries "$@"
 	rm -rf "$prefix"
 	mkdir -p "$prefix"
-	(cd "$prefix" && apt-get download -qq haproxy && dpkg-deb --extract haproxy_*.deb . && rm haproxy_*.deb)
-	ln -sfn versions/haproxy/usr/sbin/haproxy "$tools/haproxy"
+	(cd "$prefix" && apt-get download -qq "$tool" && dpkg-deb --extract "$tool"_*.deb . && rm "$tool"_*.deb)
+}
+
+# The package's own scripts want /etc/zookeeper and open a JMX port, so this one runs its class path directly.
+write_zookeeper() {
+	cat >"$tools/zookeeper" <<'SCRIPT'
+#!/usr/bin/env bash
+# Runs one ZooKeeper server in the foreground: zookeeper ZOO.CFG
+. "$(dirname "$0")/versions/zookeeper/etc/zookeeper/conf_example/environment"
+exec java -Xmx64m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Dzookeeper.jmx.log4j.disable=true \
+	-cp "$CLASSPATH" org.apache.zookeeper.server.ZooKeeperServerMain "$@"
+SCRIPT
+	chmod +x "$tools/zookeeper"
 }
 
 case $tool in
@@ -36,7 +48,13 @@ helm) version=4.2.0 conda=kubernetes-helm ;;
 kubectl) version=1.34.3 conda=kubernetes-client ;;
 kube-apiserver) version=1.34.3 conda=kubernetes-server ;;
 haproxy)
-	install_haproxy
+	unpack_debian
+	ln -sfn versions/haproxy/usr/sbin/haproxy "$tools/haproxy"
+	exit
+	;;
+zookeeper)
+	if command -v java >/dev/null; then unpack_debian; else unpack_debian default-jre-headless; fi
+	write_zookeeper
 	exit
 	;;
 *)
