@@ -2,8 +2,6 @@ package rollout
 
 import (
 	"context"
-	"sync/atomic"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -23,42 +21,38 @@ var (
 	})
 	rolloutsDesc = prometheus.NewDesc("pacer_rollouts", "Rollouts, by phase.", []string{"phase"}, nil)
 	stalledDesc  = prometheus.NewDesc("pacer_rollout_stalled", "1 for each Rollout that needs a person, or that went back at its deadline.", []string{"rollout", "reason"}, nil)
+	defaultsDesc = prometheus.NewDesc("pacer_defaults_rollouts", "Rollouts that have shared defaults, by state: Current, Waiting, Rolling or Held.", []string{"state"}, nil)
+	unscaledDesc = prometheus.NewDesc("pacer_rollout_not_autoscaled", "1 for each autoscaled Rollout that keeps its last size for want of a good one.", []string{"rollout", "reason"}, nil)
+
+	collector = objects.NewCollector(collect, rolloutsDesc, stalledDesc, defaultsDesc, unscaledDesc)
 )
 
-// storeCollector reads its series from the cache at each scrape, so they go when their objects do.
-type storeCollector struct {
-	store atomic.Pointer[objects.Client]
-}
-
-var collector storeCollector
-
-func init() { metrics.Registry.MustRegister(&collector) }
-
-func (*storeCollector) Describe(out chan<- *prometheus.Desc) {
-	out <- rolloutsDesc
-	out <- stalledDesc
-}
-
-func (c *storeCollector) Collect(out chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
+func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 	var all v1alpha1.RolloutList
-	if store := c.store.Load(); store == nil || store.List(ctx, &all, client.InNamespace(store.Namespace), client.UnsafeDisableDeepCopy) != nil {
+	if store.List(ctx, &all, client.InNamespace(store.Namespace), client.UnsafeDisableDeepCopy) != nil {
 		return
 	}
-	phases := map[v1alpha1.RolloutPhase]float64{
+	phases := map[v1alpha1.RolloutPhase]int32{
 		v1alpha1.PhaseProgressing: 0, v1alpha1.PhasePaused: 0, v1alpha1.PhaseStalled: 0, v1alpha1.PhaseComplete: 0, v1alpha1.PhaseRolledBack: 0,
 	}
+	states := map[v1alpha1.DefaultsState]int32{}
 	for i := range all.Items {
 		ro := &all.Items[i]
 		phases[strategy.PhaseOf(ro, 0)]++
+		states[defaultsStateOf(ro)]++
 		// Whoever aborts or undoes a rollout needs no page about it.
 		if stalled := meta.FindStatusCondition(ro.Status.Conditions, v1alpha1.ConditionStalled); stalled != nil &&
 			stalled.Reason != v1alpha1.ReasonAborted && stalled.Reason != v1alpha1.ReasonUndone {
-			out <- prometheus.MustNewConstMetric(stalledDesc, prometheus.GaugeValue, 1, ro.Name, stalled.Reason)
+			send(stalledDesc, 1, ro.Name, stalled.Reason)
+		}
+		if stuck := strategy.NotAutoscaled(ro); stuck != nil {
+			send(unscaledDesc, 1, ro.Name, stuck.Reason)
 		}
 	}
 	for phase, count := range phases {
-		out <- prometheus.MustNewConstMetric(rolloutsDesc, prometheus.GaugeValue, count, string(phase))
+		send(rolloutsDesc, count, string(phase))
+	}
+	for _, state := range []v1alpha1.DefaultsState{v1alpha1.DefaultsCurrent, v1alpha1.DefaultsWaiting, v1alpha1.DefaultsRolling, v1alpha1.DefaultsHeld} {
+		send(defaultsDesc, states[state], string(state))
 	}
 }

@@ -36,7 +36,7 @@ func (r *reconciler) Reconcile(ctx context.Context, name string) (reconcile.Resu
 	case err != nil:
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: after}, nil
+	return reconcile.Result{RequeueAfter: after, Priority: r.priorityOf(ctx, name)}, nil
 }
 
 func (r *reconciler) reconcile(ctx context.Context, name string) (after time.Duration, err error) {
@@ -155,12 +155,20 @@ func (r *reconciler) storeStatus(ctx context.Context, ro *v1alpha1.Rollout, stat
 	if is != nil && (was == nil || was.Reason != is.Reason) {
 		log.FromContext(ctx).Info("The rollout changed state", "phase", status.Phase, "reason", is.Reason, "message", is.Message)
 	}
+	if was, is := before.Status.Defaults, status.Defaults; is != nil && is.TurnAt != nil && (was == nil || !is.TurnAt.Equal(was.TurnAt)) {
+		log.FromContext(ctx).Info("Starting its turn with the changed shared defaults", "revision", is.TurnRevision)
+	}
 	return nil
 }
 
 // release gives the tasks that a deleted Rollout had drained their traffic back. Its apps stay as they are.
 func (r *reconciler) release(ctx context.Context, name string) (after time.Duration, err error) {
 	r.retries.Forget(name)
+	for _, watcher := range r.Watchers {
+		if watcher, ok := watcher.(interface{ forget(name string) }); ok {
+			watcher.forget(name)
+		}
+	}
 	r.claimants.Range(func(group, _ any) bool {
 		r.claimants.CompareAndDelete(group, name)
 		return true

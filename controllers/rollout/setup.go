@@ -117,7 +117,7 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, o
 	if err := addIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
 		return fmt.Errorf("index objects by group: %w", err)
 	}
-	collector.store.Store(r.store)
+	collector.From(r.store)
 
 	logger := mgr.GetLogger().WithName("rollout")
 	byName := func(_ context.Context, obj client.Object) []string { return []string{obj.GetName()} }

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/find"
 	"github.com/pacer-lb/pacer/internal/terminal"
@@ -31,12 +32,16 @@ type Order struct {
 
 // Deploy gives the app's Rollout a new definition, or makes one.
 func (d *Desk) Deploy(ctx context.Context, order Order) error {
-	ro, err := d.rolloutFor(ctx, order.App)
+	all, err := find.Rollouts(ctx, d.Store)
+	if err != nil {
+		return err
+	}
+	ro, err := d.rolloutFor(ctx, all, order.App)
 	if err != nil {
 		return err
 	}
 	if order.DryRun {
-		return d.preview(ctx, ro, order)
+		return d.preview(ctx, all, ro, order)
 	}
 	fresh := ro.UID == ""
 	if !fresh {
@@ -47,11 +52,17 @@ func (d *Desk) Deploy(ctx context.Context, order Order) error {
 	if err != nil {
 		return kindMissing(err)
 	}
-	d.Out.Line("rollout %s: %s revision %s, by %s", ro.Name, order.App.ID, order.App.Hash, ro.Spec.Method)
+	// The revision depends on the shared defaults, so only pacer can name it.
+	written := ro.DeepCopy()
+	if err := d.poll(ctx, ro, func() (bool, error) { return seen(ro), nil }); err != nil {
+		return err
+	}
+	d.Out.Line("rollout %s: %s revision %s, by %s", ro.Name, order.App.ID, hashOf(written, ro.Status.Defaults), written.Spec.Method)
+	d.noteAutoscaling(written)
 	if ro.Spec.Paused {
 		d.Notes.Line("note: it is paused until you run: pacer rollout resume %s", ro.Name)
 	}
-	err = d.Follow(ctx, ro, false)
+	err = d.follow(ctx, ro, written, false)
 	if err != nil && fresh && ro.Status.Target == nil && View(ro).refused() {
 		// Left there, it would start by itself on the day that the cause is removed.
 		if gone := d.Store.Delete(ctx, ro, client.Preconditions{UID: &ro.UID, ResourceVersion: &ro.ResourceVersion}); gone != nil {
@@ -62,6 +73,12 @@ func (d *Desk) Deploy(ctx context.Context, order Order) error {
 	return err
 }
 
+func (d *Desk) noteAutoscaling(ro *v1alpha1.Rollout) {
+	if scaling := ro.Spec.Autoscaling; scaling != nil {
+		d.Notes.Line("note: its size comes from %s in ZooKeeper; the only number of instances that overrides that is 0", scaling.Node())
+	}
+}
+
 func kindMissing(err error) error {
 	if meta.IsNoMatchError(err) {
 		return fmt.Errorf("this cluster does not have the kind Rollout; apply `pacer crds` and run pacer with --enable-rollouts: %w", err)
@@ -70,11 +87,7 @@ func kindMissing(err error) error {
 }
 
 // rolloutFor returns the app's Rollout, or a new one that is not stored.
-func (d *Desk) rolloutFor(ctx context.Context, app *App) (*v1alpha1.Rollout, error) {
-	all, err := find.Rollouts(ctx, d.Store)
-	if err != nil {
-		return nil, err
-	}
+func (d *Desk) rolloutFor(ctx context.Context, all []v1alpha1.Rollout, app *App) (*v1alpha1.Rollout, error) {
 	if ro := find.RolloutOfApp(all, string(app.ID)); ro != nil {
 		return ro, nil
 	}
@@ -95,6 +108,9 @@ func (d *Desk) rolloutFor(ctx context.Context, app *App) (*v1alpha1.Rollout, err
 func (o Order) applyTo(ro *v1alpha1.Rollout) error {
 	spec, status := &ro.Spec, &ro.Status
 	switch {
+	case ro.Labels[marks.Managed] == "true":
+		return fmt.Errorf("the rollout %s follows the app file %s, which would undo this at once; change the file, or first run: kubectl label ro %[1]s %[3]s-",
+			ro.Name, terminal.Escape(ro.Annotations[marks.File]), marks.Managed)
 	case o.Method != "":
 		spec.Method = o.Method
 	case spec.Method == v1alpha1.MethodDown, spec.Method == v1alpha1.MethodBrutal:
@@ -104,14 +120,14 @@ func (o Order) applyTo(ro *v1alpha1.Rollout) error {
 	if o.App.Instances != nil {
 		spec.Instances = nil // The file's size wins over an earlier scale, as in Marathon.
 	}
-	if (status.Setback != nil && status.Setback.Revision == o.App.Hash) || View(ro).Reason == v1alpha1.ReasonDeadlineExceeded {
+	if (status.Setback != nil && status.Setback.Revision == hashOf(ro, status.Defaults)) || View(ro).Reason == v1alpha1.ReasonDeadlineExceeded {
 		spec.Request = &v1alpha1.RolloutRequest{Action: v1alpha1.ActionRetry, Token: status.RequestToken}
 	}
 	return o.Tune(spec)
 }
 
 // preview has the store check the Rollout, and says what would follow.
-func (d *Desk) preview(ctx context.Context, ro *v1alpha1.Rollout, order Order) error {
+func (d *Desk) preview(ctx context.Context, all []v1alpha1.Rollout, ro *v1alpha1.Rollout, order Order) error {
 	before, verb := View(ro), "update"
 	if before.Reason == v1alpha1.ReasonRolloutsDisabled {
 		return errors.New(before.Message)
@@ -136,6 +152,9 @@ func (d *Desk) preview(ctx context.Context, ro *v1alpha1.Rollout, order Order) e
 		opts.Labels.Partitions = append(opts.Labels.Partitions, balancers[i].Status.Partitions...)
 		opts.Labels.HAProxyGroups = append(opts.Labels.HAProxyGroups, balancers[i].Status.Groups...)
 	}
+	if newest := strategy.NewestDefaults(all); ro.Status.Target == nil && newest.Values != nil {
+		ro.Status.Defaults = &v1alpha1.DefaultsStatus{Taken: &runtime.RawExtension{Raw: newest.Values}}
+	}
 	preview, err := strategy.PreviewOf(ro, opts, time.Now())
 	if err != nil {
 		return errors.New(terminal.Escape(err.Error()))
@@ -144,6 +163,9 @@ func (d *Desk) preview(ctx context.Context, ro *v1alpha1.Rollout, order Order) e
 	size := terminal.Count(preview.Wanted, "task")
 	if ro.Status.Target == nil && ro.Spec.Instances == nil && order.App.Instances == nil && preview.Wanted > 0 {
 		size = "as many tasks as run now, or 1"
+	}
+	if ro.Spec.Autoscaling != nil && ro.Status.Autoscaled == nil && preview.Wanted > 0 {
+		size = "the autoscaler's number of tasks"
 	}
 	if preview.Exists {
 		d.Out.Line("would keep %s, with %s", preview.App, size)
@@ -156,6 +178,15 @@ func (d *Desk) preview(ctx context.Context, ro *v1alpha1.Rollout, order Order) e
 	if ro.Status.Target == nil {
 		d.Out.Line("would take over, drain and delete %s, if it is running", order.App.ID)
 	}
+	switch defaults := preview.Defaults; {
+	case defaults != nil && defaults.Pending != nil:
+		d.Notes.Line("note: the shared defaults have changed, and it would not take them yet")
+	case defaults != nil && defaults.Taken != nil:
+		d.Notes.Line("note: the revision includes the shared defaults")
+	case !slices.ContainsFunc(all, func(other v1alpha1.Rollout) bool { return other.Status.Target != nil }):
+		d.Notes.Line("note: if pacer has --defaults-dir, the revision will differ: no Rollout shows the shared defaults yet")
+	}
+	d.noteAutoscaling(ro)
 	if preview.HeldBack {
 		d.Notes.Line("note: this revision was given up before, and would be tried again")
 	}

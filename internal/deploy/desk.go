@@ -77,10 +77,15 @@ func seen(ro *v1alpha1.Rollout) bool { return ro.Status.ObservedGeneration >= ro
 
 // Follow waits for the rollout's present spec to run. With back, an earlier version that was asked for will do.
 func (d *Desk) Follow(ctx context.Context, ro *v1alpha1.Rollout, back bool) error {
-	wanted, method := hashOf(ro), ro.Spec.Method
+	return d.follow(ctx, ro, ro, back)
+}
+
+// follow waits for the spec that asked has at the call.
+func (d *Desk) follow(ctx context.Context, ro, asked *v1alpha1.Rollout, back bool) error {
+	wanted, method := hashOf(asked, nil), asked.Spec.Method
 	screen := &screen{out: d.Out}
 	err := d.poll(ctx, ro, func() (bool, error) {
-		if hashOf(ro) != wanted || (ro.Spec.Method == v1alpha1.MethodDown && method != v1alpha1.MethodDown) {
+		if hashOf(ro, nil) != wanted || (ro.Spec.Method == v1alpha1.MethodDown && method != v1alpha1.MethodDown) {
 			return false, fmt.Errorf("someone gave the rollout %s another spec before this one had finished", ro.Name)
 		}
 		if !seen(ro) {
@@ -99,8 +104,8 @@ func (d *Desk) Follow(ctx context.Context, ro *v1alpha1.Rollout, back bool) erro
 	return errors.Join(err, d.Out.Err())
 }
 
-func hashOf(ro *v1alpha1.Rollout) string {
-	if definition, err := strategy.Parse(ro.Spec.App.Raw); err == nil {
+func hashOf(ro *v1alpha1.Rollout, defaults *v1alpha1.DefaultsStatus) string {
+	if definition, err := strategy.SpecOf(ro, defaults); err == nil {
 		return definition.Hash
 	}
 	return ""

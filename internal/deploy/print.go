@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -46,6 +47,13 @@ func (r *Report) rows() []terminal.Row {
 	if r.Warning != "" {
 		add(terminal.Yellow, "  warning: %s", r.Warning)
 	}
+	styles := map[bool]terminal.Style{true: terminal.Plain, false: terminal.Yellow}
+	if d := r.Defaults; d != nil {
+		add(styles[d.routine], "  defaults: %s", cmp.Or(d.Message, "it has the current shared defaults"))
+	}
+	if a := r.Autoscaler; a != nil {
+		add(styles[a.routine], "  autoscaler: %s", a.Message)
+	}
 	for _, cut := range r.Cuts {
 		add(terminal.Yellow, "  cut %s: %s", cut.TaskID, cut.Message)
 	}
@@ -68,6 +76,11 @@ func (r *Report) line() string {
 	line := strings.Join(parts, ", ") + "; " + r.Message
 	if r.Warning != "" {
 		line += "; warning: " + r.Warning
+	}
+	for _, input := range []*Input{r.Defaults, r.Autoscaler} {
+		if input != nil && !input.routine {
+			line += "; " + input.Message
+		}
 	}
 	return line
 }

@@ -2,10 +2,12 @@ package deploy
 
 import (
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
@@ -26,6 +28,18 @@ type Report struct {
 	Happy    int32                    `json:"happy"`
 	Versions []v1alpha1.VersionStatus `json:"versions"`
 	Cuts     []v1alpha1.Cut           `json:"cuts,omitempty"`
+	// Defaults and Autoscaler are absent if the Rollout has none.
+	Defaults   *Input `json:"defaults,omitempty"`
+	Autoscaler *Input `json:"autoscaler,omitempty"`
+}
+
+// Input is where a rollout stands with something beside its spec that shapes it.
+type Input struct {
+	State   string `json:"state"`
+	Message string `json:"message,omitempty"`
+
+	// routine says that it is as one would assume.
+	routine bool
 }
 
 // View sums a rollout up.
@@ -42,8 +56,17 @@ func View(ro *v1alpha1.Rollout) *Report {
 	if degraded := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionDegraded); degraded != nil {
 		r.Warning = degraded.Message
 	}
+	if problem := ro.Annotations[marks.Problem]; problem != "" {
+		r.Warning = strings.TrimPrefix(r.Warning+"; it does not follow its file: "+problem, "; ")
+	}
 	if status.Target != nil {
 		r.Target = status.Target.App
+	}
+	if d := status.Defaults; d != nil {
+		r.Defaults = &Input{string(d.State), d.Message, d.State == v1alpha1.DefaultsCurrent}
+	}
+	if c := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionAutoscaled); c != nil {
+		r.Autoscaler = &Input{c.Reason, c.Message, strategy.NotAutoscaled(ro) == nil}
 	}
 	return r
 }

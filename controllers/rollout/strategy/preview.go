@@ -40,7 +40,9 @@ func PreviewOf(rollout *v1alpha1.Rollout, opts Options, now time.Time) (*Preview
 	status := &rollout.Status
 	heldBack := status.Setback != nil && status.Setback.Revision == d.Hash
 	facts := Facts{Now: now, Group: cmp.Or(status.Group, Claim(d, nil, false))}
-	facts.Inputs.Defaults = NewestDefaults([]v1alpha1.Rollout{*rollout})
+	if d := status.Defaults; d != nil {
+		facts.Inputs.Defaults.Values = rawOf(cmp.Or(d.Pending, d.Taken))
+	}
 	first := newPass(rollout, facts, opts)
 	first.chooseDefaults() // While it can still see a Retry.
 	rollout.Spec.Request, status.Setback, status.Defaults = nil, nil, first.status.Defaults

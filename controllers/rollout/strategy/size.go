@@ -91,3 +91,12 @@ func (p *pass) reportSize(reason, message string) {
 	}
 	meta.SetStatusCondition(&p.status.Conditions, c)
 }
+
+// NotAutoscaled returns the condition of a Rollout that should follow ZooKeeper and cannot, or nil.
+func NotAutoscaled(rollout *v1alpha1.Rollout) *metav1.Condition {
+	c := meta.FindStatusCondition(rollout.Status.Conditions, v1alpha1.ConditionAutoscaled)
+	if c == nil || c.Status == metav1.ConditionTrue || c.Reason == v1alpha1.ReasonScaledToZero {
+		return nil
+	}
+	return c
+}

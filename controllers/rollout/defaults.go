@@ -1,0 +1,101 @@
+package rollout
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+)
+
+// DefaultsOptions say how fast a change of the shared defaults spreads.
+type DefaultsOptions struct {
+	Namespace string
+	// Spacing is the least time between two turns, and MaxRolling how many may be under way.
+	Spacing    time.Duration
+	MaxRolling int
+}
+
+// Defaults is the Watcher that offers the shared defaults to each Rollout, and gives out the turns to take them.
+type Defaults struct {
+	DefaultsOptions
+	waker
+	cache client.Reader
+	// schedule wakes the controller that gives out turns.
+	schedule waker
+
+	mu sync.Mutex
+	// good are the last good defaults, and failure is why there are none.
+	good    strategy.Defaults
+	failure error
+	// offered says that the directory has been tried, and told that the Rollouts have been woken since good changed.
+	offered, told bool
+	turn          turn
+	// lastTurn outlives the Rollout that had it.
+	lastTurn time.Time
+}
+
+// SetupDefaults adds the schedule to mgr. Nothing is merged until Offer is called.
+func SetupDefaults(mgr manager.Manager, opts DefaultsOptions) (*Defaults, error) {
+	d := &Defaults{DefaultsOptions: opts, cache: mgr.GetClient(), failure: errors.New("they have not been read yet")}
+	return d, builder.TypedControllerManagedBy[string](mgr).Named("defaults").
+		Watches(&v1alpha1.Rollout{}, handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, client.Object) []string { return []string{scheduleKey} })).
+		WatchesRawSource(d.schedule.Keys()).
+		Complete(scheduler{d})
+}
+
+// Offer takes the outcome of each read of the defaults, which are a JSON object. An error changes no app.
+func (d *Defaults) Offer(values []byte, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.offered, d.failure = true, err; err == nil && !bytes.Equal(values, d.good.Values) {
+		d.good, d.told = strategy.Defaults{Values: values, ReadAt: time.Now()}, false
+	}
+	d.schedule.wake(urgent, scheduleKey)
+}
+
+// Observe implements Watcher.
+func (d *Defaults) Observe(ctx context.Context, ro *v1alpha1.Rollout, facts *strategy.Facts) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.good.Values == nil {
+		all, err := d.rollouts(ctx)
+		if err != nil {
+			return err
+		}
+		d.good = strategy.NewestDefaults(all)
+	}
+	if d.good.Values == nil && ro.Status.Target == nil {
+		return fmt.Errorf("it cannot start without the shared defaults: %w", d.failure)
+	}
+	facts.Inputs.Defaults = strategy.Defaults{Watched: true, Values: d.good.Values, ReadAt: d.good.ReadAt, Turn: d.turn == turnOf(ro)}
+	return nil
+}
+
+// rollouts share their contents with the cache, and must not be changed.
+func (d *Defaults) rollouts(ctx context.Context) ([]v1alpha1.Rollout, error) {
+	var all v1alpha1.RolloutList
+	if err := d.cache.List(ctx, &all, client.InNamespace(d.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("cannot list the Rollouts: %w", err)
+	}
+	return all.Items, nil
+}
+
+func namesOf(rollouts []v1alpha1.Rollout) []string {
+	names := make([]string, len(rollouts))
+	for i := range rollouts {
+		names[i] = rollouts[i].Name
+	}
+	slices.Sort(names)
+	return names
+}

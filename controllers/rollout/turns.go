@@ -1,0 +1,98 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+)
+
+const (
+	scheduleKey = "turns"
+	// lineUp lets the Rollouts join the line before its head is chosen.
+	lineUp = time.Second
+)
+
+// turn lets one stored state of one Rollout take the defaults. A status is only ever stored over the
+// state that it was made from, so a later state in the cache shows either the turn or that it is void.
+// With one turn out at a time, a cache that lags can delay the next but cannot break the rate or the cap.
+type turn struct{ name, resourceVersion string }
+
+func turnOf(ro *v1alpha1.Rollout) turn { return turn{ro.Name, ro.ResourceVersion} }
+
+// scheduler gives out turns from stored statuses alone, so a restart or a new leader carries on in step.
+type scheduler struct{ *Defaults }
+
+// Reconcile gives the next turn, if it is due and there is a place.
+func (s scheduler) Reconcile(ctx context.Context, _ string) (reconcile.Result, error) {
+	all, err := s.rollouts(ctx)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.offered {
+		return reconcile.Result{}, nil
+	}
+	if !s.told {
+		s.told = true
+		s.wake(fleetWide, namesOf(all)...)
+	}
+
+	var head *v1alpha1.Rollout
+	rolling := 0
+	for i := range all {
+		ro := &all[i]
+		if s.turn == turnOf(ro) {
+			return reconcile.Result{}, nil
+		}
+		if d := ro.Status.Defaults; d != nil && d.TurnAt != nil && d.TurnAt.After(s.lastTurn) {
+			s.lastTurn = d.TurnAt.Time
+		}
+		switch state := defaultsStateOf(ro); {
+		case state == v1alpha1.DefaultsRolling:
+			rolling++
+		case state == v1alpha1.DefaultsWaiting && (head == nil || ahead(ro, head)):
+			head = ro
+		}
+	}
+	if s.turn = (turn{}); head == nil || rolling >= s.MaxRolling {
+		return reconcile.Result{}, nil
+	}
+	if wait := max(time.Until(s.lastTurn.Add(s.Spacing)), time.Until(s.good.ReadAt.Add(lineUp))); wait > 0 {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
+	s.turn = turnOf(head)
+	s.wake(fleetWide, head.Name)
+	return reconcile.Result{}, nil
+}
+
+// defaultsStateOf allows for a Rollout so blocked that its passes no longer reach the defaults.
+func defaultsStateOf(ro *v1alpha1.Rollout) v1alpha1.DefaultsState {
+	d := ro.Status.Defaults
+	switch {
+	case d == nil:
+		return v1alpha1.DefaultsOff
+	case d.State == v1alpha1.DefaultsWaiting && (ro.Spec.Paused || ro.Status.Phase == v1alpha1.PhaseStalled || d.PendingSince == nil),
+		d.State == v1alpha1.DefaultsRolling && ro.Spec.Paused:
+		return v1alpha1.DefaultsHeld
+	}
+	return d.State
+}
+
+func ahead(a, b *v1alpha1.Rollout) bool {
+	return cmp.Or(a.Status.Defaults.PendingSince.Compare(b.Status.Defaults.PendingSince.Time), strings.Compare(a.Name, b.Name)) < 0
+}
+
+// priorityOf keeps a turn behind other work, and lets nothing else inherit its place.
+func (r *reconciler) priorityOf(ctx context.Context, name string) *int {
+	var ro v1alpha1.Rollout
+	if r.store.Fetch(ctx, name, &ro) == nil && defaultsStateOf(&ro) == v1alpha1.DefaultsRolling {
+		return new(fleetWide)
+	}
+	return new(urgent)
+}
