@@ -1,4 +1,4 @@
-// Package v1alpha1 holds pacer's kinds: LoadBalancerService, LoadBalancer and Rollout.
+// Package v1alpha1 holds pacer's kinds: LoadBalancerService, LoadBalancer, Rollout, Evacuation and Relocation.
 //
 // +kubebuilder:object:generate=true
 // +groupName=pacer.dev
@@ -19,7 +19,9 @@ var (
 		s.AddKnownTypes(GroupVersion,
 			&LoadBalancerService{}, &LoadBalancerServiceList{},
 			&LoadBalancer{}, &LoadBalancerList{},
-			&Rollout{}, &RolloutList{})
+			&Rollout{}, &RolloutList{},
+			&Evacuation{}, &EvacuationList{},
+			&Relocation{}, &RelocationList{})
 		metav1.AddToGroupVersion(s, GroupVersion)
 		return nil
 	})

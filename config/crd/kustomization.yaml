@@ -1,6 +1,8 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - pacer.dev_evacuations.yaml
   - pacer.dev_loadbalancers.yaml
   - pacer.dev_loadbalancerservices.yaml
+  - pacer.dev_relocations.yaml
   - pacer.dev_rollouts.yaml

@@ -69,7 +69,7 @@ func New(t testing.TB, validate func(client.Object) error) *Store {
 	}
 	var uids atomic.Int32
 	s.WithWatch = fake.NewClientBuilder().WithScheme(scheme).
-		WithStatusSubresource(&v1alpha1.LoadBalancerService{}, &v1alpha1.LoadBalancer{}, &v1alpha1.Rollout{}).
+		WithStatusSubresource(&v1alpha1.LoadBalancerService{}, &v1alpha1.LoadBalancer{}, &v1alpha1.Rollout{}, &v1alpha1.Evacuation{}, &v1alpha1.Relocation{}).
 		WithObjectTracker(clienttesting.NewObjectTracker(scheme, serializer.NewCodecFactory(scheme).UniversalDecoder())).
 		WithInterceptorFuncs(interceptor.Funcs{
 			Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {

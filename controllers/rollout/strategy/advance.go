@@ -43,7 +43,12 @@ func (p *pass) advance() {
 		return // aim has reported it.
 	}
 	kept := old[:len(old)-v.drain]
-	p.chooseDrains(slices.Concat(staying, kept), old[len(kept):])
+	floor := share(c.wanted, c.marginPercent)
+	held, released := p.release(floor - p.happy - count(kept, isHappy))
+	if len(old) == 0 && len(released) > 0 {
+		v.promise = floor
+	}
+	p.chooseDrains(slices.Concat(staying, kept, held), slices.Concat(old[len(kept):], released))
 	p.plan.Traffic = &Traffic{}
 	ripe := p.followDrains()
 
@@ -51,14 +56,15 @@ func (p *pass) advance() {
 	case v1alpha1.MethodCanary:
 		p.stepCanary(len(old), len(kept))
 	case v1alpha1.MethodBlueGreen:
-		ripe = p.stepBlueGreen(ripe, len(old), v.drain)
+		ripe = p.stepBlueGreen(ripe, len(old), v.drain+len(released))
 	}
 	if !p.frozen() {
 		p.sizeGoal(method, v.start)
-		p.kill(ripe, p.happy+count(kept, isHappy), v.promise)
-		p.retireApps(c.happy+len(kept) < v.promise)
+		p.kill(ripe, p.happy+count(kept, isHappy)+count(held, isHappy), v.promise)
+		p.retireApps(c.happy+len(kept)+len(held) < v.promise)
 	}
 	p.recordDrains(method)
+	p.recordSpared(old)
 }
 
 // frozen reports whether the rollout must stand still. It may still give a task back its traffic.
@@ -97,6 +103,9 @@ func (p *pass) goalGrew() bool {
 // method is the one in force. Steps are for trying a new version against another that serves.
 func (p *pass) method(old []*task) v1alpha1.Method {
 	method := p.askedMethod()
+	if !p.replacing() && p.status.Wanted > 0 && p.count(func(t *task) bool { return t.spared != nil }) > 0 {
+		return v1alpha1.MethodCrossover // The spares serve until the tasks that they stood in for do.
+	}
 	if method != v1alpha1.MethodCanary && method != v1alpha1.MethodBlueGreen {
 		return method
 	}
@@ -123,9 +132,9 @@ func (p *pass) sizeGoal(method v1alpha1.Method, start bool) {
 	weightless := method == v1alpha1.MethodCanary && len(p.balancers.services) > 0 && p.plan.Traffic.weight != nil &&
 		(goal == nil || !p.balancers.everySet(goal.ID, func(set v1alpha1.MemberSet) bool { return set.Weight != nil }))
 	switch {
-	case goal != nil && goal.Instances > wanted:
-		p.removeSlack(goal, wanted)
-	case goal != nil && goal.Instances >= p.size, method == v1alpha1.MethodDown:
+	case goal != nil && p.places() > wanted:
+		p.removeSlack(goal, wanted+p.count(isLeaving))
+	case goal != nil && p.places() >= p.size, method == v1alpha1.MethodDown:
 	case !start:
 		p.wait("the old tasks must be gone before the new version starts")
 	case goal == nil:
@@ -141,8 +150,10 @@ func (p *pass) sizeGoal(method v1alpha1.Method, start bool) {
 		p.write(nil, Write{Verb: Create, App: marathon.AppID(p.status.Target.App), To: size, Definition: definition, Why: "it is the target version"})
 	case weightless:
 		p.wait("the canary's weight must be stored before its tasks start")
+	case goal.Instances >= p.size:
+		p.grow(p.size, "it needs spares for its tasks on hosts that must be cleared")
 	default:
-		p.write(goal, Write{Verb: Scale, To: p.size, Why: "it has fewer instances than wanted"})
+		p.grow(p.size, "it has fewer instances than wanted")
 	}
 }
 

@@ -127,12 +127,15 @@ func (plan *Plan) Called(call Call, err error) {
 			drain.CallError = clip(err.Error(), maxCallError)
 			continue
 		}
+		if call.kind == callUndrain && strings.HasPrefix(drain.Token, hostToken) {
+			*drain = sparedEntry(drain.TaskID, nil)
+		}
 		drain.CallError, plan.After = "", soon
 		drain.Told = drain.Told || call.kind == callDrain
 		drain.Safe = drain.Safe || call.kind == callSafeToKill
 		drain.Approved = drain.Approved || call.kind == callPreKill
 	}
 	if err == nil && call.kind == callUndrain {
-		plan.Status.Draining = slices.DeleteFunc(drains, func(d v1alpha1.DrainingTask) bool { return slices.Contains(call.tasks, d.TaskID) })
+		plan.Status.Draining = slices.DeleteFunc(drains, func(d v1alpha1.DrainingTask) bool { return d.Token != "" && slices.Contains(call.tasks, d.TaskID) })
 	}
 }

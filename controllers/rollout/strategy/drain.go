@@ -44,6 +44,9 @@ func (p *pass) chooseDrains(needed, going []*task) {
 			t.drain.Returning = false
 		} else if room > 0 {
 			t.drain = &v1alpha1.DrainingTask{TaskID: t.ID, Token: p.token(t.ID)}
+			if t.leaving {
+				t.drain.Token = hostToken + t.drain.Token
+			}
 			room--
 		}
 	}

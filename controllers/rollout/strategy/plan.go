@@ -124,6 +124,9 @@ type pass struct {
 	// size is how many tasks the goal should have by now, and happy how many of those are.
 	size, happy int
 
+	// rooted says that the goal's tasks cannot move. It is nil until that matters.
+	rooted *bool
+
 	// waits say what holds the rollout up, the most telling first.
 	waits []string
 	// moved says that there is a new target or size, and progressed that the progress deadline starts again.

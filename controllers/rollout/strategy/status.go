@@ -144,7 +144,7 @@ func (p *pass) finished() bool {
 	if p.askedMethod() == v1alpha1.MethodDown {
 		return len(p.tasks) == 0 && (len(p.Apps) == 0 || len(p.Apps) == 1 && p.goal.Instances == 0)
 	}
-	if !p.atTarget() || len(p.Apps) > 1 || p.goal.Instances != int(status.Wanted) || len(status.Draining)+len(status.Kills) > 0 {
+	if !p.atTarget() || len(p.Apps) > 1 || p.goal.Instances != int(status.Wanted) || len(status.Draining)+len(status.Kills)+p.count(isLeaving) > 0 {
 		return false
 	}
 	if !p.moved && !p.replacing() && before.Progress == nil && (before.Phase == v1alpha1.PhaseComplete || before.Phase == v1alpha1.PhaseRolledBack) {
@@ -211,7 +211,14 @@ func (p *pass) phase(finished bool) (v1alpha1.RolloutPhase, finding) {
 	case p.resting.reason != "":
 		return v1alpha1.PhaseProgressing, p.resting
 	}
+	if p.timed {
+		return progressing(p.rollout, status, time.Time{}, p.waiting()) // A wait with an end of its own is never late.
+	}
+	return progressing(p.rollout, status, p.Now, p.waiting())
+}
 
+// waiting says what the pass did, and what holds the next step up.
+func (p *pass) waiting() string {
 	var parts []string
 	for _, w := range p.plan.Writes {
 		parts = append(parts, "asked Marathon to "+w.String())
@@ -225,11 +232,7 @@ func (p *pass) phase(finished bool) (v1alpha1.RolloutPhase, finding) {
 		parts = append(parts, p.unhappiness())
 	}
 	parts = append(parts, p.waits...)
-	message := cmp.Or(strings.Join(parts[:min(len(parts), maxWaits)], "; "), "waiting for the load balancers to follow")
-	if p.timed {
-		return progressing(p.rollout, status, time.Time{}, message) // A wait with an end of its own is never late.
-	}
-	return progressing(p.rollout, status, p.Now, message)
+	return cmp.Or(strings.Join(parts[:min(len(parts), maxWaits)], "; "), "waiting for the load balancers to follow")
 }
 
 func (p *pass) finish() (v1alpha1.RolloutPhase, finding) {
@@ -261,6 +264,9 @@ func (p *pass) intentions() string {
 	if _, old := p.split(); len(old) > 0 {
 		steps = append(steps, fmt.Sprintf("drain and kill %s by %s", plural(len(old), "task"), p.askedMethod()))
 	}
+	if leaving := p.count(isLeaving); leaving > 0 {
+		steps = append(steps, fmt.Sprintf("drain and kill %s at risk", plural(leaving, "task")))
+	}
 	if len(steps) == 0 {
 		return cmp.Or(strings.Join(p.waits, "; "), "there is nothing to write to Marathon")
 	}
@@ -271,6 +277,7 @@ func (p *pass) describeVersions() {
 	status, blind := &p.status, p.balancers.blind != ""
 	before := status.Versions
 	status.Versions, status.Instances, status.Happy = nil, int32(len(p.tasks)), 0
+	status.AtRisk = int32(p.count(func(t *task) bool { return t.atRisk }))
 	for _, app := range p.Apps {
 		v := v1alpha1.VersionStatus{App: string(app.ID), Revision: revisionOf(app), Instances: int32(app.Instances), Weight: p.balancers.weight(app.ID)}
 		connections, counted := int64(0), true

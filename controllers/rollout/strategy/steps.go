@@ -67,10 +67,10 @@ func (p *pass) stepCanary(old, kept int) {
 func (p *pass) stepBlueGreen(ripe []*task, old, marked int) []*task {
 	tuning, wanted := p.rollout.Spec.BlueGreen, int(p.status.Wanted)
 	p.size = min(int(*cmp.Or(tuning.InitialInstances, new(int32(1)))), wanted)
-	if p.goal == nil || p.goal.Instances < p.size {
+	if p.goal == nil || p.places() < p.size {
 		return ripe
 	}
-	p.size = min(p.goal.Instances, wanted)
+	p.size = min(p.places(), wanted)
 	// A step is over once Marathon shows the next size.
 	if slices.ContainsFunc(p.status.Versions, func(v v1alpha1.VersionStatus) bool { return v.App == string(p.goal.ID) && int(v.Instances) < p.size }) {
 		p.nextStep()
@@ -87,7 +87,7 @@ func (p *pass) stepBlueGreen(ripe []*task, old, marked int) []*task {
 	if len(ripe) < min(marked, maxDraining) || len(p.status.Kills) > 0 {
 		return nil
 	}
-	if p.write(p.goal, Write{Verb: Scale, To: nextBlueGreenSize(p.size, old, wanted), Why: "it is the next bluegreen step"}) {
+	if p.grow(nextBlueGreenSize(p.size, old, wanted), "it is the next bluegreen step") {
 		p.timed = true
 	}
 	return ripe

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
@@ -22,6 +24,10 @@ type task struct {
 	// cut is what its drain was waiting for at the timeout, and counted the connections known to be open.
 	cut     string
 	counted int64
+	// atRisk says that its host must be cleared, and leaving that it is the goal's and gets a spare for that.
+	atRisk, leaving bool
+	// spared is when its host was found to be staying after all, if the task had been drained for it.
+	spared *metav1.MicroTime
 }
 
 const notReady = "not ready"
@@ -84,6 +90,7 @@ func (p *pass) judgeTasks() {
 				continue
 			}
 			t.drain, t.dying = drains[t.ID], doomed[t.ID] || t.State == "TASK_KILLING"
+			p.judgeHost(t)
 			started, _ := startedAt(t.Task)
 			switch t.unhappy = sickness(t.Task, app); {
 			case t.dying:
@@ -104,7 +111,7 @@ func (p *pass) judgeTasks() {
 
 	stable := p.appOf(p.status.Stable)
 	rank := func(t *task) (r int) {
-		for _, worse := range []bool{t.useless(), t.unhappy != "", t.drain != nil, t.app != p.goal, t.app != stable} {
+		for _, worse := range []bool{t.useless(), t.spared == nil, t.unhappy != "", t.drain != nil, t.atRisk, p.stray(t), t.app != p.goal, t.app != stable} {
 			if r *= 2; worse {
 				r++
 			}
@@ -118,15 +125,16 @@ func (p *pass) judgeTasks() {
 
 // split parts the tasks that are not dying into those that stay and those that are to go, each best first.
 // The goal's tasks beyond the wanted size go like any old ones, which is how a scale-down drains.
+// Those that are leaving their host are in neither part, so a spare is never taken for surplus.
 func (p *pass) split() (staying, old []*task) {
 	room := 0
 	if p.goal != nil {
-		own := p.count(func(t *task) bool { return t.app == p.goal && !t.dying })
-		room = own - max(min(own, p.goal.Instances)-int(p.status.Wanted), 0)
+		own := p.count(func(t *task) bool { return t.app == p.goal && !t.dying && !t.leaving })
+		room = own - max(min(own, p.places())-int(p.status.Wanted), 0)
 	}
 	for _, t := range p.tasks {
 		switch {
-		case t.dying:
+		case t.dying, t.leaving:
 		case t.app == p.goal && len(staying) < room:
 			staying = append(staying, t)
 		default:
@@ -158,7 +166,7 @@ func (p *pass) unhappiness() string {
 	var causes []string
 	tally := map[string]int{}
 	for _, t := range p.tasks {
-		if t.app == p.goal && t.unhappy != "" && !t.dying {
+		if t.app == p.goal && t.unhappy != "" && !t.dying && !t.leaving {
 			if tally[t.unhappy]++; tally[t.unhappy] == 1 {
 				causes = append(causes, t.unhappy)
 			}
@@ -168,8 +176,11 @@ func (p *pass) unhappiness() string {
 	for _, cause := range causes[:min(len(causes), 3)] {
 		text += fmt.Sprintf(", %d %s", tally[cause], cause)
 	}
-	if missing := min(p.size, p.goal.Instances) - p.count(func(t *task) bool { return t.app == p.goal }); missing > 0 {
+	if missing := min(p.size, p.places()) - p.count(func(t *task) bool { return t.app == p.goal && !t.leaving }); missing > 0 {
 		text += fmt.Sprintf(", %d not launched by Marathon", missing)
+	}
+	if leaving := p.count(isLeaving); leaving > 0 {
+		text += fmt.Sprintf(", not counting %d at risk", leaving)
 	}
 	return text
 }

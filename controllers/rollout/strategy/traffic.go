@@ -10,7 +10,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
-const requesterPrefix = "rollout/"
+const requesterPrefix, relocationPrefix = "rollout/", "relocation/"
 
 // Requester is the requestedBy of a Rollout's drains.
 func Requester(name string) string { return requesterPrefix + name }
@@ -18,6 +18,11 @@ func Requester(name string) string { return requesterPrefix + name }
 // RolloutOf returns the name of the Rollout that asked for a drain, if one did.
 func RolloutOf(drain v1alpha1.Drain) (name string, ok bool) {
 	return strings.CutPrefix(drain.RequestedBy, requesterPrefix)
+}
+
+// RelocationOf returns the name of the Relocation that asked for a drain, if one did.
+func RelocationOf(drain v1alpha1.Drain) (name string, ok bool) {
+	return strings.CutPrefix(drain.RequestedBy, relocationPrefix)
 }
 
 // Traffic is a rollout's part of each service: its drains, and the weights of the apps.
@@ -39,8 +44,12 @@ type Traffic struct {
 // which removes it together with the member.
 func (t *Traffic) Apply(spec *v1alpha1.LoadBalancerServiceSpec) {
 	missing := maps.Clone(t.tokens)
+	owner := RolloutOf
+	if strings.HasPrefix(t.requester, relocationPrefix) {
+		owner = RelocationOf
+	}
 	spec.Drain = slices.DeleteFunc(spec.Drain, func(drain v1alpha1.Drain) bool {
-		if _, ours := RolloutOf(drain); !ours {
+		if _, ours := owner(drain); !ours {
 			return false
 		}
 		token, wanted := t.tokens[drain.TaskID]

@@ -45,6 +45,16 @@ type world struct {
 	killed       []string
 	beforeWrites func([]Write)
 	inputs       Inputs
+
+	hosts Hosts
+	// landings are the hosts of the next tasks to be launched. After them comes "agent".
+	landings []string
+	// full keeps Marathon from launching anything.
+	full bool
+	// relocation, once plain is set, takes the Rollout's place.
+	plain      bool
+	relocation *v1alpha1.Relocation
+	forbidden  string
 }
 
 func definition(version int) string {
@@ -96,7 +106,7 @@ func (w *world) tasks() (all []*marathon.Task) {
 	return all
 }
 
-func (w *world) next() *Plan {
+func (w *world) facts() Facts {
 	facts := Facts{Now: w.now, Group: "/web", Apps: w.apps, Balancers: w.balancers, Definitions: map[marathon.AppID][]byte{}}
 	if w.service != nil {
 		facts.Services = []v1alpha1.LoadBalancerService{*w.service}
@@ -104,8 +114,15 @@ func (w *world) next() *Plan {
 	for _, app := range w.apps {
 		facts.Definitions[app.ID] = []byte(definition(0))
 	}
-	facts.Inputs = w.inputs
-	return Next(&w.ro, facts, w.opts)
+	facts.Inputs, facts.Hosts = w.inputs, w.hosts
+	return facts
+}
+
+func (w *world) next() *Plan {
+	if w.plain {
+		return w.nextMove()
+	}
+	return Next(&w.ro, w.facts(), w.opts)
 }
 
 // step carries out one plan, as far as effects allows: the status, the services, and each write.
@@ -235,10 +252,15 @@ func (w *world) runMarathon() {
 				t.State, t.StartedAt, t.HealthCheckResults = "TASK_RUNNING", w.now.Format(time.RFC3339), []marathon.HealthResult{{Alive: new(true)}}
 			}
 		}
-		for len(app.Tasks) < app.Instances {
+		for len(app.Tasks) < app.Instances && !w.full {
 			w.serial++
+			host := "agent"
+			if len(w.landings) > 0 {
+				host, w.landings = w.landings[0], w.landings[1:]
+			}
 			app.Tasks = append(app.Tasks, marathon.Task{
-				ID: fmt.Sprintf("t%05d", w.serial), State: "TASK_STAGING", Host: "agent", HostAddr: netip.MustParseAddr("10.0.0.1"), Ports: []int{w.serial},
+				ID: fmt.Sprintf("t%05d", w.serial), State: "TASK_STAGING", Host: host, HostAddr: netip.MustParseAddr("10.0.0.1"), Ports: []int{w.serial},
+				Version: w.now.Format(time.RFC3339),
 			})
 		}
 	}
