@@ -15,6 +15,13 @@ rules:
   - apiGroups: [pacer.dev]
     resources: [loadbalancers]
     verbs: [delete]
+  # Draining an agent makes an Evacuation, and undraining deletes it.
+  - apiGroups: [pacer.dev]
+    resources: [evacuations]
+    verbs: [get, list, watch, create, patch, update, delete]
+  - apiGroups: [pacer.dev]
+    resources: [relocations]
+    verbs: [get, list, watch]
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [get, list, watch]

@@ -45,24 +45,7 @@ rules:
 - apiGroups:
   - pacer.dev
   resources:
-  - loadbalancers
-  verbs:
-  - create
-  - delete
-  - get
-  - list
-  - watch
-- apiGroups:
-  - pacer.dev
-  resources:
-  - loadbalancers/status
-  - loadbalancerservices/status
-  - rollouts/status
-  verbs:
-  - update
-- apiGroups:
-  - pacer.dev
-  resources:
+  - evacuations
   - loadbalancerservices
   - rollouts
   verbs:
@@ -71,4 +54,25 @@ rules:
   - get
   - list
   - update
+  - watch
+- apiGroups:
+  - pacer.dev
+  resources:
+  - evacuations/status
+  - loadbalancers/status
+  - loadbalancerservices/status
+  - relocations/status
+  - rollouts/status
+  verbs:
+  - update
+- apiGroups:
+  - pacer.dev
+  resources:
+  - loadbalancers
+  - relocations
+  verbs:
+  - create
+  - delete
+  - get
+  - list
   - watch

@@ -49,7 +49,9 @@ func TestChartDefaults(t *testing.T) {
 	documents := render(t, "")
 	want := []string{
 		"ClusterRole/pacer:edge", "ClusterRoleBinding/pacer:edge",
+		"CustomResourceDefinition/evacuations.pacer.dev",
 		"CustomResourceDefinition/loadbalancers.pacer.dev", "CustomResourceDefinition/loadbalancerservices.pacer.dev",
+		"CustomResourceDefinition/relocations.pacer.dev",
 		"CustomResourceDefinition/rollouts.pacer.dev", "Deployment/pacer", "PodDisruptionBudget/pacer",
 		"Role/pacer", "Role/pacer-on-call", "Role/pacer-viewer", "RoleBinding/pacer", "Service/pacer", "ServiceAccount/pacer",
 	}

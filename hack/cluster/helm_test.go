@@ -108,7 +108,7 @@ func TestLifeOfARelease(t *testing.T) {
 	before := s.BigIP.Dump()
 	s.Kubectl(t, "delete", "crd", "loadbalancerservices.pacer.dev", "--timeout=90s")
 	s.untouched(t, before)
-	s.Kubectl(t, "delete", "crd", "loadbalancers.pacer.dev", "rollouts.pacer.dev", "--timeout=90s")
+	s.Kubectl(t, "delete", "crd", "loadbalancers.pacer.dev", "rollouts.pacer.dev", "evacuations.pacer.dev", "relocations.pacer.dev", "--timeout=90s")
 	s.InstallCRDs(t)
 	harness.Eventually(t, "the generated object to come back", func() error {
 		_, err := pod.Service("/web")

@@ -27,6 +27,14 @@ type Backup struct {
 	PausedDevices []string  `json:"pausedDevices,omitempty"`
 	Services      []Service `json:"services,omitempty"`
 	Rollouts      []Rollout `json:"rollouts,omitempty"`
+	// Evacuations are those that people asked for. Mesos gives the others back.
+	Evacuations []Evacuation `json:"evacuations,omitempty"`
+}
+
+// Evacuation is a request to clear a host.
+type Evacuation struct {
+	Metadata
+	Spec v1alpha1.EvacuationSpec `json:"spec"`
 }
 
 // Metadata has the labels and annotations by which kubectl, Flux and Argo CD know what they applied.
@@ -67,6 +75,10 @@ func Take(ctx context.Context, store *objects.Client) (*Backup, error) {
 	if err != nil {
 		return nil, err
 	}
+	evacuations, err := find.Evacuations(ctx, store)
+	if err != nil {
+		return nil, err
+	}
 	// An empty backup from the wrong place would replace a good one.
 	if len(estate.Balancers)+len(estate.Services)+len(rollouts) == 0 {
 		return nil, fmt.Errorf("the namespace %s has none of pacer's objects; check --namespace", store.Namespace)
@@ -87,6 +99,11 @@ func Take(ctx context.Context, store *objects.Client) (*Backup, error) {
 		ro := &rollouts[i]
 		ro.Spec.Request = nil
 		b.Rollouts = append(b.Rollouts, Rollout{metadataOf(ro), ro.Spec, ro.Status.Setback != nil})
+	}
+	for i := range evacuations {
+		if e := &evacuations[i]; e.Spec.Mesos == nil {
+			b.Evacuations = append(b.Evacuations, Evacuation{metadataOf(e), e.Spec})
+		}
 	}
 	return b, nil
 }

@@ -139,3 +139,19 @@ func TestARestoreRepeatsNoRequestAndDeploysNothingThatWasGivenUp(t *testing.T) {
 		t.Errorf("on the same store: %s", diff)
 	}
 }
+
+func TestOnlyAgentsDrainedByHandAreSaved(t *testing.T) {
+	byHand := &v1alpha1.Evacuation{Spec: v1alpha1.EvacuationSpec{Host: "a", Reason: "new kernel"}}
+	scheduled := &v1alpha1.Evacuation{Spec: v1alpha1.EvacuationSpec{Host: "b", Mesos: &v1alpha1.MesosMaintenance{}}}
+	byHand.Namespace, byHand.Name, scheduled.Namespace, scheduled.Name = "default", "a", "default", "mesos.b"
+	from, _ := restored(t, byHand, scheduled)
+	b, err := Take(t.Context(), from)
+	must(t, err)
+	to, _ := restored(t)
+	_, err = b.Restore(t.Context(), to, false)
+	must(t, err)
+	var got v1alpha1.EvacuationList
+	if must(t, to.List(t.Context(), &got)); len(got.Items) != 1 || got.Items[0].Spec != byHand.Spec {
+		t.Errorf("restored %+v", got.Items)
+	}
+}

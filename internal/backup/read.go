@@ -53,6 +53,9 @@ func (b *Backup) check() error {
 	for _, r := range b.Rollouts {
 		once("rollout", r.Name)
 	}
+	for _, e := range b.Evacuations {
+		once("evacuation", e.Name)
+	}
 	for _, s := range b.Services {
 		once("service", s.Name)
 		for _, set := range s.MemberSets {

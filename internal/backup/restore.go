@@ -70,6 +70,9 @@ func (b *Backup) Restore(ctx context.Context, store *objects.Client, dryRun bool
 	for _, r := range b.Rollouts {
 		steps = append(steps, stepFor("rollout", r.Metadata, r.mergeInto))
 	}
+	for _, e := range b.Evacuations {
+		steps = append(steps, stepFor("evacuation", e.Metadata, func(obj *v1alpha1.Evacuation) { obj.Spec = *e.Spec.DeepCopy() }))
+	}
 
 	outcomes, err := run(ctx, client.NewDryRunClient(store), store.Namespace, steps)
 	if err != nil {

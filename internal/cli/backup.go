@@ -24,7 +24,7 @@ func newBackupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup [FILE]",
 		Short: "Save what Marathon cannot give back",
-		Long: "Save declared settings, hand-written members, weights, pauses, drains and Rollouts as JSON.\n\n" +
+		Long: "Save declared settings, hand-written members, weights, pauses, drains, drained agents and Rollouts as JSON.\n\n" +
 			"FILE is replaced in one step, and only its owner may read it, as a Rollout can hold an app's secrets.\n" +
 			"With no FILE, or -, the backup goes to standard output.",
 		Example: "  pacer backup /var/backups/pacer.json\n  pacer backup --context production --namespace pacer > pacer.json",

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/pacer-lb/pacer/internal/find"
 	"github.com/pacer-lb/pacer/internal/finding"
@@ -25,8 +26,8 @@ func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the estate on one screen",
-		Long: "Show a verdict, the devices, Marathon's freshness, unfinished rollouts, holds, pauses, drains, approvals and orphans,\n" +
-			"and then the services that need attention.\n\n" + verdictCodes,
+		Long: "Show a verdict, the devices, Marathon's freshness, unfinished rollouts, hosts being cleared, holds, pauses, drains,\n" +
+			"approvals and orphans, and then the services that need attention.\n\n" + verdictCodes,
 		Example: "  pacer status\n  pacer status --strict -o json",
 		Args:    noArgs,
 	}
@@ -45,6 +46,12 @@ func newStatusCommand() *cobra.Command {
 		more := append(status.Leader(cmd.Context(), store, time.Now()), status.Rollouts(rollouts)...)
 		if err != nil {
 			more = append(more, finding.New("rollouts", finding.Unknown, "%v", err))
+		}
+		// A role made for on-call work may leave Evacuations out.
+		if evacuations, err := find.Evacuations(cmd.Context(), store); err == nil {
+			more = append(more, status.Hosts(evacuations, time.Now())...)
+		} else if !apierrors.IsForbidden(err) {
+			more = append(more, finding.New("hosts", finding.Unknown, "%v", err))
 		}
 		report := status.Of(estate, time.Now(), more...)
 		return conclude(report.Level, report, func(out *terminal.Printer) { report.Print(out, all) })

@@ -89,15 +89,19 @@ type right struct {
 	optional bool
 }
 
-const leases, rollouts = "leases", "rollouts"
+const leases, rollouts, evacuations, relocations = "leases", "rollouts", "evacuations", "relocations"
 
 var rights = []right{
 	{group: "pacer.dev", resource: "loadbalancerservices", verbs: "create delete get list update watch"},
 	{group: "pacer.dev", resource: "loadbalancers", verbs: "create delete get list watch"},
 	{group: "pacer.dev", resource: "loadbalancerservices/status", verbs: "update"},
 	{group: "pacer.dev", resource: "loadbalancers/status", verbs: "update"},
-	{group: "pacer.dev", resource: rollouts, verbs: "get list watch"},
+	{group: "pacer.dev", resource: rollouts, verbs: "create delete get list update watch"},
 	{group: "pacer.dev", resource: rollouts + "/status", verbs: "update"},
+	{group: "pacer.dev", resource: evacuations, verbs: "create delete get list update watch"},
+	{group: "pacer.dev", resource: evacuations + "/status", verbs: "update"},
+	{group: "pacer.dev", resource: relocations, verbs: "create delete get list watch"},
+	{group: "pacer.dev", resource: relocations + "/status", verbs: "update"},
 	{group: "coordination.k8s.io", resource: leases, verbs: "create"},
 	{group: "coordination.k8s.io", resource: leases, name: "pacer", verbs: "get update"},
 	{group: "", resource: "events", verbs: "create patch", optional: true},
@@ -127,6 +131,9 @@ func checkCluster(ctx context.Context, s *settings.Run) []finding.Finding {
 	if s.Rollouts.Enabled {
 		needed = append(needed, rollouts)
 	}
+	if s.Maintenance.Asked() {
+		needed = append(needed, evacuations, relocations)
+	}
 	if missing := slices.DeleteFunc(needed, func(name string) bool {
 		return slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == name })
 	}); len(missing) > 0 {
@@ -140,15 +147,21 @@ func checkRights(ctx context.Context, cluster kubernetes.Interface, s *settings.
 	var denied []string
 	level := finding.Warning
 	for _, r := range rights {
-		if (r.resource == leases && !s.Store.LeaderElect) || (strings.HasPrefix(r.resource, rollouts) && !s.Rollouts.Enabled) {
+		kind, _, _ := strings.Cut(r.resource, "/")
+		if (kind == leases && !s.Store.LeaderElect) || (kind == rollouts && !s.Rollouts.Enabled) {
 			continue
 		}
+		// Without the flags only pacer agent needs these.
+		r.optional = r.optional || (kind == evacuations || kind == relocations) && !s.Maintenance.Asked()
 		asked := authorizationv1.ResourceAttributes{Namespace: s.Store.Namespace, Group: r.group, Name: r.name}
 		if asked.Resource, asked.Subresource, _ = strings.Cut(r.resource, "/"); r.resource == "customresourcedefinitions" {
 			asked.Namespace = ""
 		}
 		var verbs []string
 		for asked.Verb = range strings.FieldsSeq(r.verbs) {
+			if r.resource == rollouts && s.AppFiles.Dir == "" && !slices.Contains([]string{"get", "list", "watch"}, asked.Verb) {
+				continue // Only app files write Rollouts.
+			}
 			review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &asked}}
 			answer, err := cluster.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
 			if err != nil {

@@ -1,11 +1,72 @@
 package settings
 
-// Maintenance says how hosts are cleared.
-type Maintenance struct{}
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
 
-func (m *Maintenance) declare(*Set) {}
+	"github.com/pacer-lb/pacer/internal/version"
+	"github.com/pacer-lb/pacer/sources/mesos"
+)
+
+// Maintenance says how hosts are cleared.
+type Maintenance struct {
+	MesosURLs      []string
+	CredentialFile string
+	CACert         string
+	Insecure       bool
+	PollInterval   time.Duration
+	Lead           time.Duration
+	// Prefixes name the apps without a Rollout that may be moved. None means none.
+	Prefixes     []string
+	DrainTimeout time.Duration
+}
+
+func (m *Maintenance) declare(s *Set) {
+	s.section = "Maintenance"
+	s.list(&m.MesosURLs, "mesos", "`URL` of a Mesos master, whose maintenance schedule pacer follows; give each master")
+	s.text(&m.CredentialFile, "mesos-auth-credential-file", "", "`file` holding principal:secret for Mesos; without it the DC/OS settings apply")
+	s.text(&m.CACert, "mesos-ca-cert", "", "PEM `file` of the CAs to trust for Mesos")
+	s.toggle(&m.Insecure, "mesos-insecure-skip-verify", false, "do not verify Mesos's certificate")
+	s.duration(&m.PollInterval, "mesos-poll-interval", 30*time.Second, 100*time.Millisecond, "time between reads of the maintenance schedule")
+	s.duration(&m.Lead, "maintenance-lead", time.Hour, 0, "how long before a host's window its tasks begin to move")
+	s.list(&m.Prefixes, "evacuate-prefix", "also move apps that have no Rollout under this `path`, such as /shop or /, by scaling them; repeats")
+	s.duration(&m.DrainTimeout, "evacuate-drain-timeout", 5*time.Minute, time.Second, "how long such an app's task may stay busy once drained, before it is killed")
+}
+
+// Asked reports whether a flag depends on Evacuations, so that a cluster must know the kind.
+func (m *Maintenance) Asked() bool { return len(m.MesosURLs)+len(m.Prefixes) > 0 }
+
+// Config configures a client for Mesos.
+func (m *Maintenance) Config() mesos.Config {
+	return mesos.Config{
+		URLs: m.MesosURLs, CredentialFile: m.CredentialFile, CACertFile: m.CACert, InsecureSkipVerify: m.Insecure, UserAgent: "pacer/" + version.String(),
+	}
+}
 
 // Validate implements Group.
-func (m *Maintenance) Validate() error { return nil }
+func (m *Maintenance) Validate() error {
+	for _, prefix := range m.Prefixes {
+		if !strings.HasPrefix(prefix, "/") {
+			return fmt.Errorf("--evacuate-prefix: %q must start with /, as app ids do", prefix)
+		}
+	}
+	switch {
+	case m.CACert != "" && m.Insecure:
+		return errors.New("set only one of --mesos-ca-cert and --mesos-insecure-skip-verify")
+	case len(m.MesosURLs) > 0:
+		_, err := mesos.NewClient(m.Config())
+		return err
+	case m.CredentialFile != "" || m.CACert != "":
+		return missing("mesos")
+	}
+	return nil
+}
 
-func (m *Maintenance) needs(*Run) error { return nil }
+func (m *Maintenance) needs(r *Run) error {
+	if m.Asked() && !r.Marathon.Followed() {
+		return errors.New("--mesos and --evacuate-prefix need a Marathon: set --marathon")
+	}
+	return nil
+}

@@ -8,7 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/find"
 	"github.com/pacer-lb/pacer/internal/finding"
@@ -23,7 +27,7 @@ type Report struct {
 	Counts  Counts        `json:"counts"`
 	// Devices has a finding for each, named after it.
 	Devices []finding.Finding `json:"devices"`
-	// Checks has marathon and, where there is something to say, operator, rollouts, holds, pauses, drains, approvals and orphans.
+	// Checks has marathon and, where there is something to say, operator, rollouts, hosts, app files, holds, pauses, drains, approvals and orphans.
 	Checks []finding.Finding `json:"checks"`
 	// Services are those that need attention, the worst first.
 	Services []Service `json:"services"`
@@ -50,7 +54,7 @@ func Of(estate *find.Estate, now time.Time, more ...finding.Finding) *Report {
 	} else {
 		r.Checks = append(r.Checks, marathon(estate))
 	}
-	r.Checks = slices.Concat(r.Checks, holds(estate), pauses(estate), drains(estate), approvals(estate), orphans(estate))
+	r.Checks = slices.Concat(r.Checks, appFiles(estate), holds(estate), pauses(estate), drains(estate), approvals(estate), orphans(estate))
 	for i := range estate.Services {
 		r.add(&estate.Services[i], estate.Balancers, now)
 	}
@@ -123,6 +127,15 @@ func listed(check string, items []string, detail, fix string) []finding.Finding 
 	return []finding.Finding{{Check: check, Level: finding.Warning, Detail: detail, Notes: items, Fix: fix}}
 }
 
+func appFiles(estate *find.Estate) []finding.Finding {
+	for i := range estate.Balancers {
+		if c := meta.FindStatusCondition(estate.Balancers[i].Status.Conditions, marks.Condition); c != nil && c.Status == metav1.ConditionFalse {
+			return []finding.Finding{finding.New("app files", finding.Failed, "%s", c.Message).Fixed("mend the file; its apps run as they were")}
+		}
+	}
+	return nil
+}
+
 func holds(estate *find.Estate) (found []finding.Finding) {
 	seen := map[string]bool{}
 	for i := range estate.Balancers {
@@ -132,11 +145,15 @@ func holds(estate *find.Estate) (found []finding.Finding) {
 			}
 			seen[hold.Source] = true
 			cause := "vanished from Marathon"
-			if hold.Source == v1alpha1.HoldDeleted {
+			whole, part := "service", "member"
+			switch hold.Source {
+			case v1alpha1.HoldDeleted:
 				cause = "had their objects deleted"
+			case marks.Hold:
+				cause, whole, part = "are no longer in the app files", "app", "task"
 			}
-			found = append(found, finding.New("holds", finding.Failed, "%s and %s %s, and are kept since %s", terminal.Count(hold.Services, "service"),
-				terminal.Count(hold.Members, "member"), cause, hold.Since.UTC().Format(time.RFC3339)).Noting(hold.Examples...).
+			found = append(found, finding.New("holds", finding.Failed, "%s and %s %s, and are kept since %s", terminal.Count(hold.Services, whole),
+				terminal.Count(hold.Members, part), cause, hold.Since.UTC().Format(time.RFC3339)).Noting(hold.Examples...).
 				Fixed("if they are meant to go, run pacer release"))
 		}
 	}
@@ -163,7 +180,8 @@ func drains(estate *find.Estate) []finding.Finding {
 	for i := range estate.Services {
 		svc := &estate.Services[i]
 		for _, drain := range svc.Spec.Drain {
-			if _, routine := strategy.RolloutOf(drain); !routine {
+			_, rolling := strategy.RolloutOf(drain)
+			if _, moving := strategy.RelocationOf(drain); !rolling && !moving {
 				members = append(members, cmp.Or(drain.Member, drain.TaskID)+" of "+svc.Name)
 			}
 		}

@@ -5,7 +5,7 @@ metadata:
   name: pacer-viewer
 rules:
   - apiGroups: [pacer.dev]
-    resources: [loadbalancers, loadbalancerservices, rollouts]
+    resources: [evacuations, loadbalancers, loadbalancerservices, relocations, rollouts]
     verbs: [get, list, watch]
   - apiGroups: ["", events.k8s.io]
     resources: [events]

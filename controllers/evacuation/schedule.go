@@ -1,0 +1,114 @@
+package evacuation
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/sources/mesos"
+)
+
+// Schedule is where maintenance is read from.
+type Schedule struct {
+	Machines func(context.Context) ([]mesos.Machine, error)
+	Interval time.Duration
+	// Lead is how long before a window its tasks begin to move.
+	Lead time.Duration
+	// Report takes the outcome of each read.
+	Report func(error)
+}
+
+// followSchedule keeps an Evacuation for each machine. Those are the last good knowledge, so a failed
+// read changes nothing, even after a restart. With no Mesos it removes what an earlier run left.
+func (s *site) followSchedule(ctx context.Context) error {
+	logger, interval := log.FromContext(ctx).WithName("evacuation"), 10*time.Second
+	if s.Schedule != nil {
+		interval = s.Schedule.Interval
+	}
+	_ = wait.PollUntilContextCancel(ctx, interval, true, func(ctx context.Context) (done bool, _ error) {
+		var machines []mesos.Machine
+		var err error
+		if s.Schedule != nil {
+			if machines, err = s.Schedule.Machines(ctx); ctx.Err() == nil {
+				s.Schedule.Report(err)
+			}
+		}
+		if err == nil {
+			if err = s.storeSchedule(log.IntoContext(ctx, logger), machines); err != nil && ctx.Err() == nil {
+				logger.Error(err, "Cannot store the maintenance schedule")
+			}
+		}
+		return s.Schedule == nil && err == nil, nil
+	})
+	return nil
+}
+
+func (s *site) storeSchedule(ctx context.Context, machines []mesos.Machine) error {
+	var stored v1alpha1.EvacuationList
+	if err := s.list(ctx, &stored); err != nil {
+		return err
+	}
+	var errs []error
+	wanted := map[string]bool{}
+	for _, machine := range machines {
+		spec := s.specOf(machine)
+		name := ObjectName("mesos." + spec.Host)
+		if wanted[name] {
+			name = ObjectName("mesos." + spec.Host + "/" + machine.IP)
+		}
+		wanted[name] = true
+		if err := s.storeMachine(ctx, name, spec); err != nil {
+			errs = append(errs, fmt.Errorf("machine %q: %w", spec.Host, err))
+		}
+	}
+	for i := range stored.Items {
+		if e := &stored.Items[i]; e.Spec.Mesos != nil && !wanted[e.Name] {
+			log.FromContext(ctx).Info("A host is no longer under maintenance", "host", e.Spec.Host)
+			errs = append(errs, client.IgnoreNotFound(s.store.Delete(ctx, e.DeepCopy())))
+			s.store.Forget(e)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (s *site) specOf(machine mesos.Machine) v1alpha1.EvacuationSpec {
+	stamp := func(t time.Time) *metav1.Time {
+		if t.IsZero() {
+			return nil
+		}
+		return &metav1.Time{Time: t.Truncate(time.Second)} // As the store does.
+	}
+	spec := v1alpha1.EvacuationSpec{
+		Host:  v1alpha1.CanonicalHost(cmp.Or(machine.Hostname, machine.IP)),
+		Mesos: &v1alpha1.MesosMaintenance{IP: machine.IP, Start: stamp(machine.Start), End: stamp(machine.End), Down: machine.Down},
+	}
+	if !machine.Start.IsZero() && !machine.Down {
+		spec.NotBefore = stamp(machine.Start.Add(-s.Schedule.Lead))
+	}
+	return spec
+}
+
+func (s *site) storeMachine(ctx context.Context, name string, spec v1alpha1.EvacuationSpec) error {
+	e := &v1alpha1.Evacuation{}
+	switch err := s.store.Fetch(ctx, name, e); {
+	case client.IgnoreNotFound(err) != nil:
+		return err
+	case err != nil:
+		log.FromContext(ctx).Info("A host is scheduled for maintenance", "host", spec.Host, "start", spec.Mesos.Start)
+		return client.IgnoreAlreadyExists(s.store.Create(ctx, &v1alpha1.Evacuation{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: name}, Spec: spec}))
+	case e.Spec.Mesos == nil:
+		return fmt.Errorf("the Evacuation %s is someone else's; rename it", name)
+	}
+	return s.store.Edit(ctx, e, func() error {
+		e.Spec.NotBefore, e.Spec.Mesos = spec.NotBefore, spec.Mesos
+		return nil
+	})
+}

@@ -1,0 +1,195 @@
+// Package evacuation clears hosts of their tasks.
+//
+// The schedule turns Mesos's maintenance into Evacuations. The survey says on each Evacuation what
+// still runs on its host, and makes a Relocation for each app that has no Rollout and may be moved.
+// Rollouts move their own tasks, and learn of the hosts through the Watcher.
+package evacuation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/internal/audit"
+	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=evacuations,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=relocations,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=evacuations/status;relocations/status,verbs=update
+
+// The indexes of services, and of Relocations.
+const (
+	groupIndex     = "evacuation.group"
+	requesterIndex = "evacuation.requester"
+)
+
+// Source is the cache of Marathon.
+type Source interface {
+	Apps() (apps []*marathon.App, synced bool)
+	Health() marathon.SourceHealth
+	Relist(ctx context.Context) error
+}
+
+// Marathon reads afresh, and makes each write at most once.
+type Marathon interface {
+	App(ctx context.Context, id marathon.AppID) (*marathon.App, error)
+	Definition(ctx context.Context, id marathon.AppID) ([]byte, error)
+	Deployments(ctx context.Context) ([]marathon.Deployment, error)
+	Pods(ctx context.Context) ([]marathon.Pod, error)
+
+	Scale(ctx context.Context, id marathon.AppID, instances int, force bool) error
+	KillAndScale(ctx context.Context, taskIDs []string, force bool) error
+}
+
+// Options configure the clearing of hosts.
+type Options struct {
+	// Namespace holds the objects.
+	Namespace string
+	// Required makes it an error if the store does not know the kinds.
+	Required bool
+	// Schedule is nil if no Mesos is followed.
+	Schedule *Schedule
+	// Prefixes name the apps without a Rollout that may be moved. None means none.
+	Prefixes     []string
+	DrainTimeout time.Duration
+	// Self is the app that pacer runs as, if it does.
+	Self     marathon.AppID
+	Labels   labels.Options
+	DryRun   bool
+	Resolver *marathon.Resolver
+	Audit    *audit.Log
+}
+
+// site is what the reconcilers have in common.
+type site struct {
+	Options
+	store    *objects.Client
+	source   Source
+	marathon Marathon
+	// hasRollouts says that the store knows that kind.
+	hasRollouts bool
+	// rooted holds strategy.Rooted by an app's id and version.
+	rooted sync.Map
+}
+
+// Setup adds the reconcilers to mgr. The Watcher is nil in a cluster that does not know the kinds.
+func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, opts Options) (*Watcher, error) {
+	probe := func(list client.ObjectList) (missing bool, err error) {
+		err = mgr.GetAPIReader().List(ctx, list, client.InNamespace(opts.Namespace), client.Limit(1))
+		return meta.IsNoMatchError(err) || apierrors.IsForbidden(err), err
+	}
+	for _, list := range []client.ObjectList{&v1alpha1.EvacuationList{}, &v1alpha1.RelocationList{}} {
+		switch missing, err := probe(list); {
+		case missing && !opts.Required:
+			return nil, nil
+		case missing:
+			return nil, fmt.Errorf("%w; pacer needs the kinds that `pacer crds` prints, and the rights to them", err)
+		case err != nil:
+			return nil, err
+		}
+	}
+	noRollouts, err := probe(&v1alpha1.RolloutList{})
+	if err != nil && !noRollouts {
+		return nil, err
+	}
+	s := &site{
+		Options: opts, source: src, marathon: api, hasRollouts: !noRollouts,
+		store: objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-evacuation"),
+	}
+	watcher, mover := &Watcher{site: s}, &mover{site: s}
+	err = errors.Join(
+		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.LoadBalancerService{}, groupIndex, groupOf),
+		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.LoadBalancerService{}, requesterIndex, requestersOf))
+	if err != nil {
+		return nil, err
+	}
+
+	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
+	everything := handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, client.Object) []string { return []string{"hosts"} })
+	byName := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []string { return []string{obj.GetName()} })
+	return watcher, errors.Join(
+		mgr.Add(manager.RunnableFunc(s.followSchedule)),
+		newController(mgr, "evacuation", 1).
+			Watches(&v1alpha1.Evacuation{}, everything).
+			Complete(&surveyor{site: s, watcher: watcher}),
+		newController(mgr, "relocation", 8).
+			Watches(&v1alpha1.Relocation{}, byName, specChanged).
+			Watches(&v1alpha1.Evacuation{}, handler.TypedEnqueueRequestsFromMapFunc(mover.all), specChanged).
+			Watches(&v1alpha1.LoadBalancerService{}, handler.TypedEnqueueRequestsFromMapFunc(mover.concerned)).
+			Complete(mover))
+}
+
+func newController(mgr manager.Manager, name string, workers int) *builder.TypedBuilder[string] {
+	logger := mgr.GetLogger().WithName(name)
+	return builder.TypedControllerManagedBy[string](mgr).Named(name).
+		WithLogConstructor(func(*string) logr.Logger { return logger }).
+		WithOptions(controller.TypedOptions[string]{
+			MaxConcurrentReconciles: workers,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](100*time.Millisecond, 10*time.Second),
+			ReconciliationTimeout:   3 * time.Minute,
+		})
+}
+
+// list reads from the cache. The objects are shared with it and must not be changed.
+func (s *site) list(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	return s.store.List(ctx, list, append(opts, client.InNamespace(s.Namespace), client.UnsafeDisableDeepCopy)...)
+}
+
+// claims returns the Rollouts by the group that each has claimed.
+func (s *site) claims(ctx context.Context) (map[string]*v1alpha1.Rollout, error) {
+	var all v1alpha1.RolloutList
+	if s.hasRollouts {
+		if err := s.list(ctx, &all); err != nil {
+			return nil, fmt.Errorf("list Rollouts: %w", err)
+		}
+	}
+	claims := map[string]*v1alpha1.Rollout{}
+	for i := range all.Items {
+		claims[all.Items[i].Status.Group] = &all.Items[i]
+	}
+	return claims, nil
+}
+
+func (s *site) hosts(ctx context.Context, now time.Time) (strategy.Hosts, error) {
+	var all v1alpha1.EvacuationList
+	if err := s.list(ctx, &all); err != nil {
+		return nil, fmt.Errorf("list Evacuations: %w", err)
+	}
+	return strategy.HostsOf(all.Items, now), nil
+}
+
+func groupOf(svc client.Object) []string {
+	if from := svc.(*v1alpha1.LoadBalancerService).Spec.MembersFrom(); from != nil {
+		return []string{from.App}
+	}
+	return nil
+}
+
+func requestersOf(svc client.Object) (names []string) {
+	for _, drain := range svc.(*v1alpha1.LoadBalancerService).Spec.Drain {
+		if name, ok := strategy.RelocationOf(drain); ok {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,66 @@
+package evacuation
+
+import (
+	"context"
+	"maps"
+	"sync"
+
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// Watcher tells Rollouts which hosts must be cleared.
+type Watcher struct {
+	*site
+
+	mu    sync.Mutex
+	queue workqueue.TypedRateLimitingInterface[string]
+	// announced only saves wake-ups. Every Rollout is looked at when its reconciler starts.
+	announced strategy.Hosts
+}
+
+// Observe adds the hosts to a Rollout's facts.
+func (w *Watcher) Observe(ctx context.Context, _ *v1alpha1.Rollout, facts *strategy.Facts) (err error) {
+	facts.Hosts, err = w.hosts(ctx, facts.Now)
+	return err
+}
+
+// Keys queues the Rollouts that have tasks on a host whose time has come, or had some on one that is called off.
+func (w *Watcher) Keys() source.TypedSource[string] {
+	return source.TypedFunc[string](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.queue = queue
+		return nil
+	})
+}
+
+func (w *Watcher) announce(hosts strategy.Hosts, apps []*marathon.App, claims map[string]*v1alpha1.Rollout) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.queue == nil || maps.Equal(hosts, w.announced) {
+		return
+	}
+	for _, app := range apps {
+		ro := claims[labels.Group(app)]
+		if ro == nil {
+			continue
+		}
+		concerned := ro.Status.AtRisk > 0
+		for i := range app.Tasks {
+			host := v1alpha1.CanonicalHost(app.Tasks[i].Host)
+			_, is := hosts[host]
+			_, was := w.announced[host]
+			concerned = concerned || is != was
+		}
+		if concerned {
+			w.queue.Add(ro.Name)
+		}
+	}
+	w.announced = hosts
+}

@@ -1,0 +1,56 @@
+package marathon
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"regexp"
+)
+
+var beforePods = regexp.MustCompile(`^(0|1\.[0-3])\.`)
+
+// Pod is the part of a pod's status that says where it runs.
+type Pod struct {
+	ID        string `json:"id"`
+	Instances []struct {
+		ID   string `json:"id"`
+		Host string `json:"agentHostname"`
+	} `json:"instances"`
+}
+
+// Pods lists the pods. Marathon before 1.4 has none.
+func (c *Client) Pods(ctx context.Context) ([]Pod, error) {
+	pods, err := read(ctx, c, call{kind: "pods", path: "/v2/pods/::status"}, func(r io.Reader) (pods []Pod, err error) {
+		err = json.NewDecoder(r).Decode(&pods)
+		return pods, err
+	})
+	if err != nil {
+		// An unknown route is a 500 like any other, so the version must tell.
+		if info, failed := c.Info(ctx); failed == nil && beforePods.MatchString(info.Version) {
+			return nil, nil
+		}
+	}
+	return pods, err
+}
+
+// Authorization returns the header that the credential settings give, for another service of the same
+// DC/OS cluster. refused is a header that has just earned a 401, or empty.
+func (c *Client) Authorization(ctx context.Context, refused string) (string, error) {
+	if c.auth == nil {
+		return "", nil
+	}
+	if refused != "" {
+		c.auth.refused(refused)
+	}
+	return c.auth.header(ctx)
+}
+
+// Apps returns every app, in no order. They are shared and must not be changed.
+func (s *Source) Apps() (apps []*App, synced bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, e := range s.cache.apps {
+		apps = append(apps, e.app)
+	}
+	return apps, s.status.synced()
+}
