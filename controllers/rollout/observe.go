@@ -84,18 +84,23 @@ func (r *reconciler) findGroup(ctx context.Context, spec *strategy.Definition) (
 // rival returns the Rollout that has the better claim to a group, if there is one.
 func (r *reconciler) rival(ctx context.Context, ro *v1alpha1.Rollout, group string, id marathon.AppID) (string, error) {
 	var all v1alpha1.RolloutList
-	var err error
+	among := []client.ListOption{client.InNamespace(r.Namespace), client.UnsafeDisableDeepCopy}
 	claimed := ro.Status.Group != ""
 	if claimed {
-		err = r.store.List(ctx, &all, client.InNamespace(r.Namespace), client.MatchingFields{groupIndex: group}, client.UnsafeDisableDeepCopy)
-	} else {
-		err = r.store.Live().List(ctx, &all, client.InNamespace(r.Namespace))
+		among = append(among, client.MatchingFields{groupIndex: group})
 	}
-	if err != nil {
+	if err := r.store.List(ctx, &all, among...); err != nil {
 		return "", fmt.Errorf("cannot list the Rollouts: %w", err)
 	}
 	for i := range all.Items {
 		other := &all.Items[i]
+		if other.Status.Group == "" {
+			// The cache may lack a claim that was just stored. Listing the store instead would make a tree of new apps take minutes.
+			other = &v1alpha1.Rollout{}
+			if err := r.store.Fetch(ctx, all.Items[i].Name, other); client.IgnoreNotFound(err) != nil {
+				return "", fmt.Errorf("cannot read the Rollout %s: %w", all.Items[i].Name, err)
+			}
+		}
 		// Two claims can only come from a status that someone restored.
 		senior := cmp.Or(other.CreationTimestamp.Compare(ro.CreationTimestamp.Time), strings.Compare(other.Name, ro.Name)) < 0
 		if other.Name != ro.Name && (other.Status.Group == group || other.Status.App == string(id)) && (senior || !claimed) {
