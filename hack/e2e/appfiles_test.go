@@ -2,11 +2,14 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
 	"testing"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -122,6 +125,15 @@ func TestAppFiles(t *testing.T) {
 
 	step(t, "an instance that left while pacer was down is drained and removed", func(t *testing.T) {
 		api.lostNothing(t)
+		slow := make(chan error, 1)
+		go func() {
+			once := http.Client{Timeout: time.Minute, Transport: &http.Transport{DisableKeepAlives: true}}
+			reply, err := once.Get("http://" + api.listeners[0].String() + "/?sleep=6000")
+			if err == nil {
+				err = errors.Join(same("the status of a request in flight", reply.StatusCode, http.StatusOK), reply.Body.Close())
+			}
+			slow <- err
+		}()
 		harness.Must(t, s.Pacer.Stop())
 		tree.files[shop] = instance("web", web)
 		tree.publish(t)
@@ -133,6 +145,7 @@ func TestAppFiles(t *testing.T) {
 			}
 			return same("its apps, and all Rollouts", [2]int{len(api.apps()), len(list.Items)}, [2]int{0, 1})
 		})
+		harness.Must(t, <-slow)
 		s.servicesLeft(t, len(balancers))
 		harness.Must(t, s.Pacer.Probe("/readyz/app-files"))
 	})

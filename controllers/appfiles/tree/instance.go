@@ -73,7 +73,7 @@ func (in *instance) read() {
 		in.sortKeys()
 	}
 	if len(in.errs) > 0 {
-		in.add(&in.ro, in.app, in.value, in.errs)
+		in.build(&in.ro, in.app, in.value, in.errs)
 		return
 	}
 	in.size()

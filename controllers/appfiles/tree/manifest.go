@@ -35,13 +35,13 @@ func (p *parser) manifest(doc *value) {
 		return
 	}
 	ro := &v1alpha1.Rollout{}
-	errs := slices.Concat(decodeRollout(doc, ro), checkFields(app))
+	errs := decodeRollout(doc, ro)
 	for _, key := range []string{"paused", "request"} {
 		if v := doc.get("spec", key); v != nil && v.scalar != false {
 			errs = append(errs, faultAt(v.line, "spec.%s is set by pacer rollout, not by a file", key))
 		}
 	}
-	p.add(ro, app.plain(false).(object), app, errs)
+	p.add(ro, app, errs)
 }
 
 func decodeRollout(doc *value, ro *v1alpha1.Rollout) (errs []error) {

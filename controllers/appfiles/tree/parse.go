@@ -131,6 +131,8 @@ func (p *parser) document(doc *value, stranger Level) {
 		}
 	case doc.get("kind").str() == "Rollout":
 		p.manifest(doc)
+	case strings.HasPrefix(doc.get("apiVersion").str(), v1alpha1.GroupVersion.Group+"/") && !strings.HasPrefix(doc.get("kind").str(), "LoadBalancer"):
+		p.leaveOut("", Error, cmp.Or(doc.get("kind"), doc).line, errors.New("kind must be Rollout"))
 	case doc.get("kind") != nil:
 		p.leaveOut("", Warning, doc.line, fmt.Errorf("the kind %.80q is not read from app files", doc.get("kind").str()))
 	case doc.get("app", "id") != nil && len(doc.items) == 1: // As Marathon answers GET /v2/apps/ID.
@@ -138,7 +140,7 @@ func (p *parser) document(doc *value, stranger Level) {
 	case doc.get("apps") != nil || doc.get("groups") != nil || doc.kind == list && len(doc.items) > 0 && doc.items[0].get("id") != nil:
 		p.leaveOut("", Error, doc.line, errors.New("this is a group or a list; give each app a file or a YAML document of its own"))
 	case doc.get("id") != nil, stranger != Quiet && cmp.Or(doc.get("cmd"), doc.get("container"), doc.get("instances")) != nil:
-		p.add(&v1alpha1.Rollout{}, doc.plain(false).(object), doc, checkFields(doc))
+		p.add(&v1alpha1.Rollout{}, doc, nil)
 	default:
 		p.leaveOut("", stranger, doc.line, errors.New("this is neither a Marathon app nor a Rollout, and is skipped"))
 		if path.Base(p.name) == "service.yaml" {
@@ -151,13 +153,20 @@ func (p *parser) document(doc *value, stranger Level) {
 	}
 }
 
-// add checks a Rollout for an app, which was written at from, and keeps it unless there are errors.
-func (p *parser) add(ro *v1alpha1.Rollout, app object, from *value, errs []error) {
-	if a, ok := p.build(ro, app, from, errs); ok {
+// add gives a Rollout a Marathon app, whole, and keeps it unless there are errors.
+func (p *parser) add(ro *v1alpha1.Rollout, app *value, errs []error) {
+	// What Marathon itself answers has many fields besides, and always a version.
+	for _, item := range app.items {
+		if marathonFields[item.key] == "" && app.get("version") == nil {
+			p.warn(item.line, "%.80q is not a known field of a Marathon app, and may have no effect", item.key)
+		}
+	}
+	if a, ok := p.build(ro, app.plain(false).(object), app, append(errs, checkFields(app)...)); ok {
 		p.apps = append(p.apps, a)
 	}
 }
 
+// build checks a Rollout for an app that was written at from, and records its errors.
 func (p *parser) build(ro *v1alpha1.Rollout, app object, from *value, errs []error) (_ App, ok bool) {
 	a := App{File: p.name, Line: from.line, Rollout: ro, Named: ro.Name != "", Instance: isInstanceFile(p.name)}
 	if id, _ := app["id"].(string); id != "" {
@@ -179,7 +188,7 @@ func (p *parser) complete(a App, app object, from *value) []error {
 	if _, err := strategy.Parse(ro.Spec.App.Raw); err != nil {
 		return []error{faultAt(culprit(app, from, err).line, "%v", err)}
 	}
-	if app["cmd"] == nil && app["args"] == nil && app["container"] == nil {
+	if (app["cmd"] == nil || app["cmd"] == "") && app["args"] == nil && app["container"] == nil {
 		return []error{fmt.Errorf("%s has no cmd, args or container", a.ID)}
 	}
 	if !(labels.Options{Prefixes: p.Prefixes}).InScope(a.ID) {

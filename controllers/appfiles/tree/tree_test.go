@@ -149,6 +149,7 @@ func TestErrorsNameTheirLineAndStopNothingElse(t *testing.T) {
 		"a.yaml:6: spec.method: Unsupported value":     {"a.yaml": manifest + "  method: gentle\n"},
 		"a.yaml:6: spec.drain: Invalid value":          {"a.yaml": manifest + "  drain: {delay: 1m}\n"},
 		`a.yaml:6: unknown field "spec.replicas"`:      {"a.yaml": manifest + "  replicas: 1\n"},
+		"a.yaml:2: kind must be Rollout":               {"a.yaml": strings.Replace(manifest, "Rollout", "rollout", 1)},
 		"a.yaml:6: spec.paused is set by":              {"a.yaml": manifest + "  paused: true\n"},
 	} {
 		tree["good.json"] = `{"id": "/good", "cmd": "run"}`
@@ -162,12 +163,14 @@ func TestErrorsNameTheirLineAndStopNothingElse(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	tree := read(t, files{
 		deployed: v2, prod: "web:\n  bounce_priority: 1\nnew:\n  cmd: run\n", "notes.yaml": "a: b\n", "shop/service.yaml": "git_url: x\nmem: 1\n",
+		"a.json": `{"id": "/a", "cmd": "run", "healthchecks": []}`,
 	}.reader(t))
-	want := `notes.yaml:1: this is neither a Marathon app nor a Rollout, and is skipped
+	want := `a.json:1: "healthchecks" is not a known field of a Marathon app, and may have no effect
+notes.yaml:1: this is neither a Marathon app nor a Rollout, and is skipped
 shop/marathon-prod.yaml:2: bounce_priority is ignored: a changed file is always rolled out at once
 shop/marathon-prod.yaml:3: new is not deployed: shop/deployments.json has no image for the deploy group "prod.new"
 shop/service.yaml:2: mem is ignored in service.yaml, as instances inherit nothing from it`
-	if diff := cmp.Diff(want, shown(tree, Warning)); diff != "" || len(tree.Apps) != 1 {
+	if diff := cmp.Diff(want, shown(tree, Warning)); diff != "" || len(tree.Apps) != 2 {
 		t.Errorf("%d apps\n%s", len(tree.Apps), diff)
 	}
 	if tree.Hiding("/shop.new", prod) == nil || tree.Hiding("/shop.gone", prod) != nil {
