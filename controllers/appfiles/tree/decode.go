@@ -22,6 +22,8 @@ const (
 	// maxExpanded bounds the text that aliases expand to.
 	maxExpanded = 16 << 20
 	maxNesting  = 64
+	// maxSearched bounds the files that are parsed many times over to place an error.
+	maxSearched = 128 << 10
 )
 
 // decode returns the documents in a file, of which there is at least one.
@@ -83,6 +85,10 @@ func badYAML(data []byte, err error) error {
 	parts := yamlError.FindStringSubmatch(err.Error())
 	if parts == nil {
 		return err
+	}
+	if len(data) > maxSearched {
+		near, _ := strconv.Atoi(parts[1]) // 0, for no line, if it gives none.
+		return faultAt(near, "bad YAML, here or further on: %s", parts[2])
 	}
 	var ends []int
 	end := 0
