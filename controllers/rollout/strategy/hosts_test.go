@@ -192,6 +192,19 @@ func TestCancellingUndrainsAndTheSparesGo(t *testing.T) {
 	})
 }
 
+func TestCancellingKeepsTheSpareUntilAnUndrainedTaskServes(t *testing.T) {
+	forEveryKind(t, 1, []string{"old", "old"}, func(_ *testing.T, w *world) {
+		w.uncounted = true
+		w.clear("old")
+		w.rounds(8)
+		w.expectCounts(2, 0)
+		w.uncounted = false
+		w.clear()
+		w.settle(1)
+		w.expectSize(1)
+	})
+}
+
 func TestAnUndrainedTaskThatStaysDownGoesAfterAll(t *testing.T) {
 	w := placed(t, "crossover", 2, "old")
 	first := w.on("old")

@@ -108,7 +108,10 @@ func (p *pass) judgeTasks() {
 			p.tasks = append(p.tasks, t)
 		}
 	}
+	p.sortBestFirst(p.tasks)
+}
 
+func (p *pass) sortBestFirst(tasks []*task) {
 	stable := p.appOf(p.status.Stable)
 	rank := func(t *task) (r int) {
 		for _, worse := range []bool{t.useless(), t.spared == nil, t.unhappy != "", t.drain != nil, t.atRisk, p.stray(t), t.app != p.goal, t.app != stable} {
@@ -120,7 +123,7 @@ func (p *pass) judgeTasks() {
 	}
 	// Best first. A drained task outranks one that has failed in Marathon, and so gets its traffic back.
 	// Ties go by id, so that every pass and every replica chooses alike; the lowest id goes first.
-	slices.SortFunc(p.tasks, func(a, b *task) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.ID, a.ID)) })
+	slices.SortFunc(tasks, func(a, b *task) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.ID, a.ID)) })
 }
 
 // split parts the tasks that are not dying into those that stay and those that are to go, each best first.
@@ -138,9 +141,11 @@ func (p *pass) split() (staying, old []*task) {
 		case t.app == p.goal && len(staying) < room:
 			staying = append(staying, t)
 		default:
-			old = append(old, t)
+			// With no place to come back to, it must not be kept in preference to a task that serves.
+			t.spared, old = nil, append(old, t)
 		}
 	}
+	p.sortBestFirst(old)
 	return staying, old
 }
 
