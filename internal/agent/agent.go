@@ -134,7 +134,7 @@ func (d *Desk) Undrain(ctx context.Context, host string) (*Report, error) {
 	if len(known) == 0 && before > 0 {
 		report.Message = "the drain is called off"
 	}
-	if !d.Wait || report.Due() {
+	if !d.Wait || report.due {
 		return report, nil
 	}
 	return report, d.await(ctx, func() ([]string, error) { return d.unsettled(ctx, apps) })

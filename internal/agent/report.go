@@ -33,11 +33,9 @@ type Report struct {
 	Tasks  int32                      `json:"tasks"`
 	Apps   []v1alpha1.AppAtRisk       `json:"apps"`
 
+	// due says that tasks are being kept off the host by now.
 	due bool
 }
-
-// Due reports whether tasks are being kept off the host by now.
-func (r *Report) Due() bool { return r.due }
 
 // Reports has one for each host, sorted.
 func Reports(all []v1alpha1.Evacuation, now time.Time) []*Report {

@@ -47,14 +47,14 @@ func newAgentCommand() *cobra.Command {
 		Short: "Call the drain of an agent off",
 		Long: "Undo pacer agent drain. Tasks that are still there get their traffic back, and their spares are drained and killed.\n" +
 			"Maintenance in Mesos's schedule must be cancelled there.\n\n" + agentForms + "\n\n" +
-			"The exit code is 0 once the host is not being drained, 2 if Mesos's schedule still drains it, 3 if --timeout\n" +
+			"The exit code is 0 once the host is not being drained, 2 if it is still in Mesos's schedule, 3 if --timeout\n" +
 			"passes first, and 1 for an error.",
 		Example: "  pacer agent undrain agent-7.example.com",
 		Args:    takes(1, 1),
 	}, "until its apps are back at their own size", func(cmd *cobra.Command, desk *agent.Desk, host string) ([]*agent.Report, error) {
 		report, err := desk.Undrain(cmd.Context(), host)
-		if err == nil && report.Due() {
-			err = exitError{code: 2, err: fmt.Errorf("%s is still drained for Mesos's maintenance schedule; cancel it there", host)}
+		if err == nil && report.Mesos != nil {
+			err = exitError{code: 2, err: fmt.Errorf("%s is still in Mesos's maintenance schedule; cancel it there", host)}
 		}
 		return []*agent.Report{report}, err
 	})
