@@ -3,6 +3,7 @@ package bigip
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -47,6 +48,10 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 		report.Err = balancer.Refuse(v1alpha1.ReasonRefused, "%v", err)
 	case err != nil:
 		report.Err = classify(err)
+	case report.Err == nil && len(report.Pending) > 0 && report.Reweighs() && len(j.made) > 0 && !slices.ContainsFunc(j.made, func(made balancer.Change) bool {
+		return reflect.DeepEqual(made, report.Pending[0])
+	}):
+		report.Err = balancer.Refuse(v1alpha1.ReasonProgressing, "waiting to %s", report.Pending[0])
 	case report.Err == nil && len(report.Pending) > 0:
 		report.Err = balancer.Refuse(v1alpha1.ReasonRefused, "the device accepted this change but did not keep it: %s", report.Pending[0])
 	case countErr != nil:
@@ -116,7 +121,7 @@ func (j *job) refreshed(ctx context.Context) (*planner, error) {
 	case !p.empty():
 		keys = p.atRisk()
 	default:
-		if report := p.report(); report.Unsettled || report.Draining || p.warming {
+		if report := p.report(); report.Unsettled || report.Draining || report.Watching || p.warming {
 			keys = p.ownedOf(icontrol.Pools)
 			for _, app := range p.ownedOf(icontrol.IApps) {
 				keys = append(keys, j.model.iappParts(app)...)
@@ -201,7 +206,7 @@ func (j *job) runEach(ctx context.Context, steps []step) (first error) {
 // countConnections reads the connections of members that are forced offline. An error leaves them unknown.
 func (j *job) countConnections(ctx context.Context, applyErr error) (map[endpoint]int64, error) {
 	if (applyErr != nil && !icontrol.Refused(applyErr)) ||
-		!slices.ContainsFunc(j.Members, func(m balancer.Member) bool { return m.Drain == v1alpha1.DrainOffline }) {
+		!slices.ContainsFunc(j.Members, func(m balancer.Member) bool { return m.Drain == v1alpha1.DrainOffline && len(m.DrainTokens) > 0 }) {
 		return nil, nil
 	}
 	counts, unknown := map[endpoint]int64{}, map[endpoint]bool{}

@@ -74,6 +74,7 @@ type member struct {
 	ratio          int
 	// tuned says that someone set a connection limit or priority group.
 	tuned bool
+	pod   bool
 }
 
 func (m member) disabled() bool { return m.session == icontrol.SessionDisabled }
@@ -218,7 +219,7 @@ func (m *model) putMember(pool string, wire *icontrol.Member) {
 		path = fullPath(wire.Partition, wire.Name)
 	}
 	node, port, _ := splitPort(path)
-	got := member{session: wire.Session, state: wire.State, ratio: max(wire.Ratio, 1),
+	got := member{session: wire.Session, state: wire.State, ratio: max(wire.Ratio, 1), pod: ptr.Deref(wire.Description, "") == podMark,
 		tuned: ptr.Deref(wire.ConnectionLimit, 0) != 0 || ptr.Deref(wire.PriorityGroup, 0) != 0}
 	address := wire.Address
 	if known := lookup[*icontrol.Node](m, key{icontrol.Nodes, node}); known != nil {

@@ -39,7 +39,7 @@ func (s step) change() balancer.Change {
 	if s.pool != "" {
 		name = s.pool + " " + nameOf(s.path)
 	}
-	return balancer.Change{Action: s.action, Kind: s.noun(), Name: name, Fields: s.fields}
+	return balancer.Change{Action: s.action, Kind: s.noun(), Name: name, Fields: s.fields, Member: s.pool != ""}
 }
 
 // diff is the body of a write and the fields that it changes.

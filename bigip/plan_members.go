@@ -57,7 +57,8 @@ func (p *planner) planMembers(pool string) {
 	present := p.present(pool)
 	var joining, staying []balancer.Member
 	kept := make(map[string]bool, len(present))
-	for _, m := range p.Members {
+	members, seen := p.weighed(pool)
+	for _, m := range members {
 		if path, ok := present[p.endpointOf(m, pool)]; ok {
 			kept[path], staying = true, append(staying, m)
 		} else if joins(m) {
@@ -77,6 +78,15 @@ func (p *planner) planMembers(pool string) {
 	if len(staying) > 0 {
 		leave()
 	}
+	// A split's old members get their new ratios first, or newcomers would outweigh them meanwhile.
+	gains := func(m balancer.Member) bool {
+		return serves(m) && seen[m.Address].Weight > 0 && m.Weight > seen[m.Address].Weight
+	}
+	for _, m := range staying {
+		if gains(m) {
+			p.adjust(pool, present[p.endpointOf(m, pool)], m)
+		}
+	}
 	for _, m := range joining {
 		if body, ok := p.newMember(pool, m); ok {
 			p.add(memberPhase, step{action: balancer.Create, key: memberKey(pool, fullPath(body.Partition, body.Name)), pool: pool, body: &body,
@@ -86,7 +96,7 @@ func (p *planner) planMembers(pool string) {
 	// Members are enabled before others are disabled.
 	for _, serving := range []bool{true, false} {
 		for _, m := range staying {
-			if serves(m) == serving {
+			if serves(m) == serving && !gains(m) {
 				p.adjust(pool, present[p.endpointOf(m, pool)], m)
 			}
 		}
@@ -123,6 +133,9 @@ func (p *planner) adjust(pool, path string, m balancer.Member) {
 	if m.Weight > 0 && have.ratio != m.Weight {
 		d.differs("ratio", strconv.Itoa(have.ratio), strconv.Itoa(m.Weight))
 		body.Ratio = m.Weight
+	}
+	if d.differs("description", markOfPod(have.pod), markOfPod(m.Pod)) {
+		body.Description = new(markOfPod(m.Pod))
 	}
 	if have.tuned {
 		d.differs("connectionLimit, priorityGroup", "set", "0")
@@ -165,6 +178,9 @@ func (p *planner) newMember(pool string, m balancer.Member) (icontrol.Member, bo
 	body := icontrol.Member{
 		Meta:    icontrol.Meta{Name: joinPort(nameOf(node), at.port), Partition: partitionOf(node)},
 		Session: icontrol.SessionEnabled, Ratio: max(m.Weight, 1),
+	}
+	if m.Pod {
+		body.Description = new(podMark)
 	}
 	if !serves(m) {
 		body.Session = icontrol.SessionDisabled

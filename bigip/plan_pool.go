@@ -64,12 +64,17 @@ func diffMonitor(have *icontrol.Monitor, m desiredMonitor) diff {
 func (p *planner) planPool() {
 	k := p.desired.poolKey()
 	have := lookup[*icontrol.Pool](p.model, k)
-	d := diffPool(have, p.desired)
+	members, _ := p.weighed(k.path)
+	want := *p.desired
+	if have != nil && len(members) > len(p.Members) { // Pods that the spec has lost keep their share, which needs the mode.
+		want.mode = have.LoadBalancingMode
+	}
+	d := diffPool(have, &want)
 	if have == nil {
 		body := d.body.(*icontrol.Pool)
 		var names []string
 		before := len(p.steps[memberPhase])
-		for _, m := range p.Members {
+		for _, m := range members {
 			if !joins(m) {
 				continue
 			}

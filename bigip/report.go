@@ -85,11 +85,20 @@ func (p *planner) reportMembers(report *balancer.Report, pool key) {
 			report.Unsettled = true
 		}
 	}
-	for _, m := range p.Members {
+	wanted, seen := p.weighed(pool.path)
+	for _, m := range wanted {
 		at := p.endpointOf(m, pool.path)
 		status := v1alpha1.MemberStatus{TaskID: m.TaskID, State: v1alpha1.MemberMissing}
 		if path, ok := present[at]; ok {
-			status.State = members[path].status()
+			have := members[path]
+			if m.Standby && have.admin() == "disabled" {
+				have.session = icontrol.SessionEnabled // What counts is whether it could take over.
+				report.Unsettled = report.Unsettled || have.status() == v1alpha1.MemberChecking
+				if have.status() == v1alpha1.MemberUp {
+					report.Up++
+				}
+			}
+			status.State = have.status()
 		}
 		if m.Drain == "" && (status.State == v1alpha1.MemberUp || (m.Unconfirmed && status.State == v1alpha1.MemberMissing)) {
 			continue
@@ -100,6 +109,7 @@ func (p *planner) reportMembers(report *balancer.Report, pool key) {
 		}
 		report.Members = append(report.Members, status)
 	}
+	report.ReportSplit(wanted, seen)
 }
 
 // reportDrain echoes a drain once the member is in the state it asks for, and reports whether
@@ -116,7 +126,7 @@ func (p *planner) reportDrain(status *v1alpha1.MemberStatus, m balancer.Member, 
 		if known {
 			status.Connections = &count
 		}
-		counting = !known || count > 0
+		counting = (!known || count > 0) && len(m.DrainTokens) > 0
 	default:
 		return false
 	}

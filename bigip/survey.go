@@ -43,6 +43,9 @@ func (d *driver) orphans(service string, keys []key) (orphans []v1alpha1.Orphan)
 			continue
 		}
 		retire := d.planner(newWant(&balancer.Service{Name: service, Origin: m.origin, Absent: true}, nil)).make()
+		if slices.ContainsFunc(keys, func(k key) bool { return k.kind == icontrol.Pools && d.model.hasPods(k.path) }) {
+			m.group = "" // It may have outlived its app, so only a person may retire it.
+		}
 		if !retire.empty() || retire.handover {
 			orphans = append(orphans, v1alpha1.Orphan{Service: service, Origin: m.origin, Group: m.group, Object: k.String()})
 		}

@@ -180,7 +180,11 @@ func (d *driver) Survey() (survey balancer.Survey) {
 	for name, s := range d.applied {
 		ours[s.Proxy.Name] = true
 		if d.wants[name] == nil {
-			survey.Orphans = append(survey.Orphans, v1alpha1.Orphan{Service: name, Origin: s.Origin, Group: s.Group, Object: "backend " + s.Proxy.Name})
+			orphan := v1alpha1.Orphan{Service: name, Origin: s.Origin, Group: s.Group, Object: "backend " + s.Proxy.Name}
+			if hasPods(s) {
+				orphan.Group = "" // It may have outlived its app, so only a person may retire it.
+			}
+			survey.Orphans = append(survey.Orphans, orphan)
 		}
 	}
 	for backend := range d.live {

@@ -27,11 +27,12 @@ func (d *driver) record(w *want, proxy *conf.Proxy) *conf.Service {
 	}
 	// A service that takes over a backend finds its servers there.
 	present := d.present(cmp.Or(have, next))
-	for _, m := range w.Members {
+	members, _ := d.weighed(w, cmp.Or(have, next), proxy)
+	for _, m := range members {
 		_, stays := present[m.Address]
 		// HAProxy takes the unspecified address to mean the one that the client called, which is its own.
 		if stays || (!m.Unconfirmed && m.Drain != v1alpha1.DrainOffline && !m.Address.Addr().IsUnspecified()) {
-			next.Members = append(next.Members, conf.Member{Address: m.Address, Weight: m.Weight, State: stateFor(m.Drain)})
+			next.Members = append(next.Members, conf.Member{Address: m.Address, Weight: m.Weight, State: stateFor(m.Drain), Pod: m.Pod})
 		}
 		delete(present, m.Address)
 	}
@@ -133,7 +134,7 @@ func planMembers(s *conf.Service, live socket.Backend) memberPlan {
 		// In maintenance it gets nothing new. Tidy deletes it once its connections have ended.
 		if path := s.Proxy.Name + "/" + name; !listed[name] && !live[name].Maint {
 			losses = append(losses, step{
-				Change:   balancer.Change{Action: balancer.Delete, Kind: "server", Name: path, Fields: []balancer.Field{{Name: "address", Before: live[name].Address.String()}}},
+				Change:   balancer.Change{Action: balancer.Delete, Kind: "server", Member: true, Name: path, Fields: []balancer.Field{{Name: "address", Before: live[name].Address.String()}}},
 				commands: []string{setState(path, conf.Maint)},
 			})
 		}
@@ -174,7 +175,7 @@ func addServer(s *conf.Service, m conf.Member) step {
 		m.State = conf.Drain
 	}
 	return step{
-		Change:  balancer.Change{Action: balancer.Create, Kind: "server", Name: path, Fields: []balancer.Field{{Name: "address", After: m.Address.String()}}},
+		Change:  balancer.Change{Action: balancer.Create, Kind: "server", Member: true, Name: path, Fields: []balancer.Field{{Name: "address", After: m.Address.String()}}},
 		address: m.Address, commands: slices.Concat([]string{add}, enable(p, path), []string{setState(path, m.State)}),
 	}
 }
@@ -192,7 +193,7 @@ func enable(p *conf.Proxy, path string) (commands []string) {
 
 func adjustServer(p *conf.Proxy, m conf.Member, s socket.Server) step {
 	path := serverPath(p, m.Address)
-	change := step{Change: balancer.Change{Action: balancer.Update, Kind: "server", Name: path}}
+	change := step{Change: balancer.Change{Action: balancer.Update, Kind: "server", Member: true, Name: path}}
 	set := func(field, before, after string, commands ...string) {
 		change.Fields = append(change.Fields, balancer.Field{Name: field, Before: before, After: after})
 		change.commands = append(change.commands, commands...)

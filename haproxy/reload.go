@@ -223,8 +223,8 @@ func (d *driver) frozen(have *conf.Service) *conf.Service {
 	next := *have
 	next.Members = nil
 	for name, s := range d.live[have.Proxy.Name] {
-		if _, recorded := have.Member(s.Address); name == conf.ServerName(s.Address) && (recorded || !s.Maint) {
-			next.Members = append(next.Members, conf.Member{Address: s.Address, Weight: s.Weight, State: stateOf(s)})
+		if m, recorded := have.Member(s.Address); name == conf.ServerName(s.Address) && (recorded || !s.Maint) {
+			next.Members = append(next.Members, conf.Member{Address: s.Address, Weight: s.Weight, State: stateOf(s), Pod: m.Pod})
 		}
 	}
 	sorted(next.Members)

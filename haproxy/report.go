@@ -3,6 +3,7 @@ package haproxy
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -60,13 +61,22 @@ func (d *driver) reportAddresses(report *balancer.Report, p *conf.Proxy) (unboun
 func (d *driver) reportMembers(report *balancer.Report, w *want, have *conf.Service) {
 	live := d.live[have.Proxy.Name]
 	states := make(map[string]v1alpha1.MemberState, len(live))
+	wanted, seen := d.weighed(w, have, have.Proxy)
+	standby := map[netip.AddrPort]bool{}
+	for _, m := range wanted {
+		if m.Standby {
+			standby[m.Address] = true
+		}
+	}
 	for address, m := range d.present(have) {
 		name := conf.ServerName(address)
 		server, ok := live[name]
 		if !ok {
 			continue
 		}
-		report.Total++
+		if report.Total++; standby[address] {
+			server.Weight = 1 // What counts is whether it could take over.
+		}
 		switch states[name] = memberState(server, m); states[name] {
 		case v1alpha1.MemberUp:
 			report.Up++
@@ -76,7 +86,7 @@ func (d *driver) reportMembers(report *balancer.Report, w *want, have *conf.Serv
 			report.Unsettled = report.Unsettled || server.Since < recovery
 		}
 	}
-	for _, m := range w.Members {
+	for _, m := range wanted {
 		name := conf.ServerName(m.Address)
 		state := cmp.Or(states[name], v1alpha1.MemberMissing)
 		if m.Drain == "" && (state == v1alpha1.MemberUp || (m.Unconfirmed && state == v1alpha1.MemberMissing)) {
@@ -95,10 +105,11 @@ func (d *driver) reportMembers(report *balancer.Report, w *want, have *conf.Serv
 			if known {
 				status.Connections = &count
 			}
-			report.Draining = report.Draining || !known || count > 0
+			report.Draining = report.Draining || ((!known || count > 0) && len(m.DrainTokens) > 0)
 		}
 		report.Members = append(report.Members, status)
 	}
+	report.ReportSplit(wanted, seen)
 }
 
 func memberState(s socket.Server, m conf.Member) v1alpha1.MemberState {

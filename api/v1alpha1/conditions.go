@@ -37,6 +37,12 @@ const (
 	ReasonDeviceWarning    = "DeviceWarning"
 	ReasonDeclaredDiffers  = "DeclaredDiffers"
 
+	ReasonHandedOver          = "HandedOver"
+	ReasonNamespaceNotAllowed = "NamespaceNotAllowed"
+	ReasonServiceNotFound     = "ServiceNotFound"
+	ReasonPortNotFound        = "PortNotFound"
+	ReasonEndpointsUnknown    = "EndpointsUnknown"
+
 	ReasonVerified      = "Verified"
 	ReasonLoginRefused  = "LoginRefused"
 	ReasonUntrusted     = "Untrusted"

@@ -14,7 +14,7 @@ type LoadBalancerServiceStatus struct {
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// App is the app or deployment group that the members come from.
+	// App is the app or deployment group that the members come from. It is absent once the service has outlived it.
 	// +optional
 	App string `json:"app,omitempty"`
 
@@ -30,6 +30,10 @@ type LoadBalancerServiceStatus struct {
 	// +optional
 	Members string `json:"members,omitempty"`
 
+	// Split is the Service in spec.kubernetes and the share that it gets, with the wanted share if that differs.
+	// +optional
+	Split string `json:"split,omitempty"`
+
 	// Ready repeats the status of the Ready condition, for field selectors.
 	// +optional
 	Ready metav1.ConditionStatus `json:"ready,omitempty"`
@@ -41,6 +45,10 @@ type LoadBalancerServiceStatus struct {
 	// Source is what pacer found wrong with the app, or left out of it.
 	// +optional
 	Source *SourceStatus `json:"source,omitempty"`
+
+	// Kubernetes is what pacer last read of the Service in spec.kubernetes.
+	// +optional
+	Kubernetes *KubernetesStatus `json:"kubernetes,omitempty"`
 
 	// Devices holds one report for each device that serves the service.
 	// +optional
@@ -68,6 +76,10 @@ type SourceStatus struct {
 	// Held says that the service, or some of its members, vanished from Marathon and the removal is held.
 	// +optional
 	Held bool `json:"held,omitempty"`
+
+	// Gone says that Marathon no longer has the app, and that spec.kubernetes keeps the service in being.
+	// +optional
+	Gone bool `json:"gone,omitempty"`
 }
 
 // Problem is one thing wrong with an app.
@@ -134,9 +146,13 @@ type DeviceStatus struct {
 	// +optional
 	Total int32 `json:"total,omitempty"`
 
-	// Up is how many members take new traffic.
+	// Up is how many members take new traffic, or would if their side of a split had a share.
 	// +optional
 	Up int32 `json:"up,omitempty"`
+
+	// Split is how the device divides the traffic of a service that has spec.kubernetes.
+	// +optional
+	Split *SplitStatus `json:"split,omitempty"`
 
 	// Members has detail for every draining member and the first 100 others that are not up.
 	// +optional

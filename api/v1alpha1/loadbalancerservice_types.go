@@ -20,6 +20,7 @@ const EventTimeAnnotation = "pacer.dev/event-time"
 // +kubebuilder:printcolumn:name="Members",type=string,JSONPath=`.status.members`,description="Members up, of those on the device"
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Kubernetes",type=string,JSONPath=`.status.split`,description="The Kubernetes Service and its share of the traffic"
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Partition",type=string,JSONPath=`.status.partition`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
@@ -77,8 +78,13 @@ type LoadBalancerServiceSpec struct {
 	// +structType=atomic
 	Declared *Settings `json:"declared,omitempty"`
 
-	// MemberSets hold the members, one set for each source. pacer writes the sets that
-	// name an app; give your own another name, such as static.
+	// Kubernetes gives a share of the traffic to a Kubernetes Service. People, Git and pacer shift
+	// write it. While it is set, the service outlives its Marathon app.
+	// +optional
+	Kubernetes *KubernetesSide `json:"kubernetes,omitempty"`
+
+	// MemberSets hold the members, one set for each source. pacer writes the sets whose
+	// names start with / or kubernetes:; give your own another name, such as static.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -136,6 +142,7 @@ type MemberSet struct {
 
 	// Weight is the set's share of traffic in percent, whatever its size. Sets without one
 	// share what is left. With no weights at all, every member counts the same.
+	// With spec.kubernetes, weights divide the share that Kubernetes does not get.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
@@ -167,6 +174,15 @@ type Member struct {
 	// TaskID is the Marathon task that listens there. Absent for a static member.
 	// +optional
 	TaskID string `json:"taskID,omitempty"`
+
+	// Endpoint names the Kubernetes pod or node that listens there.
+	// +optional
+	Endpoint string `json:"endpoint,omitempty"`
+
+	// Draining marks a member that its source has withdrawn, such as a terminating pod.
+	// It gets no new traffic, keeps its connections, and is never added.
+	// +optional
+	Draining bool `json:"draining,omitempty"`
 
 	// Unconfirmed marks a member of unknown health. It stays if it is on the device, and is never added.
 	// +optional

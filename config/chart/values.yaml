@@ -65,6 +65,12 @@ rollouts:
   enabled: false
   # Roll out only apps under these paths, such as /shop. None means all.
   prefixes: []
+endpoints:
+  # Namespaces whose Services may give members, for a move to Kubernetes. They must exist: each gets
+  # a Role. Whoever may edit a LoadBalancerService can then send its traffic to their pods.
+  namespaces: []
+  # Also let pacer read Nodes, which members at node ports need.
+  nodePorts: false
 # Time between full comparisons. The alerts on stale data assume 2m or less.
 verifyInterval: 30s
 log:
@@ -127,7 +133,7 @@ crds:
 rbac:
   # Create the operator's Role and its binding.
   create: true
-  # Also grant the one right outside the namespace: get on the CRD loadbalancerservices.pacer.dev.
+  # Also grant one right outside the namespace: get on the CRD loadbalancerservices.pacer.dev.
   # pacer uses it to tell the CRD's deletion from the deletion of a service.
   clusterRole: true
   # Subjects for the Role pacer-viewer, such as {kind: Group, name: developers}.

@@ -84,7 +84,7 @@ func count(stored []v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalan
 func (c *census) add(sets []v1alpha1.MemberSet) {
 	c.services++
 	for _, set := range sets {
-		if isAppSet(set) {
+		if set.FromApp() {
 			c.members += len(set.Members)
 		}
 	}

@@ -25,7 +25,9 @@ const maxLeftOut = 20
 type decision struct {
 	spec v1alpha1.LoadBalancerServiceSpec
 	// disown deletes the object, which leaves the device as it is.
-	disown   bool
+	disown bool
+	// gone says that the service has outlived its app.
+	gone     bool
 	problems []v1alpha1.Problem
 	leftOut  []v1alpha1.LeftOutTask
 	losses   []loss
@@ -49,7 +51,7 @@ func decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts
 	case want != nil:
 		d.takeSettings(want, f)
 	case spec.Source == nil:
-	case !f.serves(spec) && spec.Declared == nil:
+	case !f.serves(spec) && spec.Declared == nil && spec.Kubernetes == nil:
 		d.disown = true
 		return d
 	case !f.serves(spec):
@@ -75,6 +77,13 @@ func decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts
 			d.report(reasonUnlabelled, false, "the labels of %q no longer ask for this service, but it goes on serving; set spec.state to Absent to retire it", spec.Source.Group)
 		}
 	}
+	// Pods may be serving, so the app's end takes only its tasks away. The labels' last settings stay in force.
+	if spec.Kubernetes != nil {
+		d.gone = m.noApps && !m.lostApp && want == nil && (unwanted || namesMembers(spec))
+		if unwanted = false; d.gone && spec.Declared != nil {
+			spec.Generated = nil
+		}
+	}
 	if unwanted {
 		if service := (item{service: stored.Name}); f.approved(service) || f.gaveUp(spec, lostApp) {
 			return retire(stored, m)
@@ -91,7 +100,7 @@ func decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts
 // pinned reports whether the service's settings on a device are people's to change, not the labels'.
 func pinned(stored *v1alpha1.LoadBalancerService, f *facts) bool {
 	placed := slices.ContainsFunc(stored.Status.Devices, func(d v1alpha1.DeviceStatus) bool { return d.Placement != nil })
-	return stored.Spec.Declared != nil || (f.opts.RequireApproval && placed)
+	return stored.Spec.Declared != nil || stored.Spec.Kubernetes != nil || (f.opts.RequireApproval && placed)
 }
 
 // retire ends the generated part of a service.
@@ -107,7 +116,7 @@ func retire(stored *v1alpha1.LoadBalancerService, m *merge) decision {
 		return d
 	}
 	for i := range d.spec.MemberSets {
-		if set := &d.spec.MemberSets[i]; isAppSet(*set) {
+		if set := &d.spec.MemberSets[i]; set.FromApp() {
 			set.Members, set.Incomplete = nil, false
 		}
 	}
@@ -155,7 +164,7 @@ func (d *decision) takeMembers(m *merge) {
 		d.report(labels.ReasonTooManyMembers, true, "one service may have %d members, %d KiB of them and %d apps at most, so no more are added",
 			v1alpha1.MaxMembers, maxMemberBytes>>10, maxAppSets)
 	}
-	if m.noApps && namesMembers(&d.spec) {
+	if m.noApps && namesMembers(&d.spec) && (!d.gone || d.spec.Kubernetes.Percent < 100) {
 		d.report(reasonAppNotFound, false, "membersFrom names %q, which Marathon does not have; for an app in a deployment group, name the group", m.key)
 	}
 }
@@ -166,11 +175,11 @@ func (d *decision) report(reason string, blocking bool, format string, args ...a
 
 // status is nil when there is nothing to say, so that a sound app needs no status write.
 func (d *decision) status(held bool) *v1alpha1.SourceStatus {
-	if len(d.problems) == 0 && len(d.leftOut) == 0 && !held {
+	if len(d.problems) == 0 && len(d.leftOut) == 0 && !held && !d.gone {
 		return nil
 	}
 	return &v1alpha1.SourceStatus{
-		Problems: d.problems, LeftOut: d.leftOut[:min(len(d.leftOut), maxLeftOut)], LeftOutCount: int32(len(d.leftOut)), Held: held,
+		Problems: d.problems, LeftOut: d.leftOut[:min(len(d.leftOut), maxLeftOut)], LeftOutCount: int32(len(d.leftOut)), Held: held, Gone: d.gone,
 	}
 }
 
@@ -215,7 +224,7 @@ func (f *facts) foreign(spec *v1alpha1.LoadBalancerServiceSpec) bool {
 func appsOf(spec *v1alpha1.LoadBalancerServiceSpec) []marathon.AppID {
 	var ids []marathon.AppID
 	for _, set := range spec.MemberSets {
-		if isAppSet(set) && !namesMembers(spec) {
+		if set.FromApp() && !namesMembers(spec) {
 			ids = append(ids, marathon.AppID(set.Name))
 		}
 	}
@@ -229,5 +238,3 @@ func namesMembers(spec *v1alpha1.LoadBalancerServiceSpec) bool {
 	settings := spec.Settings()
 	return settings != nil && settings.MembersFrom != nil
 }
-
-func isAppSet(set v1alpha1.MemberSet) bool { return strings.HasPrefix(set.Name, "/") }

@@ -42,7 +42,7 @@ func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalan
 		before: map[string]v1alpha1.Member{}, left: map[string]string{}, listed: map[string]bool{}}
 	from := spec.MembersFrom()
 	if from == nil {
-		m.sets = slices.DeleteFunc(slices.Clone(spec.MemberSets), isAppSet)
+		m.sets = slices.DeleteFunc(slices.Clone(spec.MemberSets), v1alpha1.MemberSet.FromApp)
 		return m
 	}
 	m.key = from.App
@@ -63,7 +63,7 @@ func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalan
 		m.overLimit = m.overLimit || task.Reason == labels.ReasonTooManyMembers
 	}
 	for _, set := range spec.MemberSets {
-		if isAppSet(set) {
+		if set.FromApp() {
 			for _, member := range set.Members {
 				m.before[member.TaskID] = member
 			}
@@ -122,7 +122,7 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 		}
 	}
 	for _, old := range stored {
-		if !isAppSet(old) {
+		if !old.FromApp() {
 			m.sets = append(m.sets, old)
 			continue
 		}
@@ -159,7 +159,7 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 	serving := map[string]bool{}
 	for i := range m.sets {
 		set := &m.sets[i]
-		if !isAppSet(*set) {
+		if !set.FromApp() {
 			continue
 		}
 		slices.SortFunc(set.Members, func(a, b v1alpha1.Member) int { return endpointOf(a).Compare(endpointOf(b)) })
@@ -182,7 +182,7 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 func neverListed(stored []v1alpha1.MemberSet, name string) bool {
 	i := slices.IndexFunc(stored, func(set v1alpha1.MemberSet) bool { return set.Name == name })
 	if i < 0 {
-		return !slices.ContainsFunc(stored, isAppSet)
+		return !slices.ContainsFunc(stored, v1alpha1.MemberSet.FromApp)
 	}
 	return stored[i].Incomplete && len(stored[i].Members) == 0
 }
@@ -222,7 +222,7 @@ func (m *merge) limit() {
 	}
 	for i := range m.sets {
 		set := &m.sets[i]
-		if !isAppSet(*set) {
+		if !set.FromApp() {
 			continue
 		}
 		set.Members = slices.DeleteFunc(set.Members, func(member v1alpha1.Member) bool {

@@ -27,7 +27,7 @@ func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, 
 	}
 	entry := &v1alpha1.DeviceStatus{
 		Name: l.name, ObservedGeneration: report.Service.Generation, Reason: v1alpha1.ReasonApplied,
-		Placement: report.Placement, Addresses: report.Addresses, Total: report.Total, Up: report.Up,
+		Placement: report.Placement, Addresses: report.Addresses, Total: report.Total, Up: report.Up, Split: report.Split,
 		Members: shorten(report.Members), Pending: describe(report.Pending, maxPending), Warnings: report.Warnings,
 	}
 	if last != nil {

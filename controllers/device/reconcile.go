@@ -24,7 +24,9 @@ const (
 	maxRetry        = 10 * time.Second
 	firstLook       = time.Second
 	drainLook       = 300 * time.Millisecond
-	closeTimeout    = 8 * time.Second
+	// splitLook is how soon a side that stands by learns that the other has failed its monitor.
+	splitLook    = 3 * time.Second
+	closeTimeout = 8 * time.Second
 )
 
 // Reconcile brings one service in line on the device and reports the outcome.
@@ -117,6 +119,8 @@ func (l *loop) why(obj *v1alpha1.LoadBalancerService) string {
 		return "the service is retired"
 	case last == nil:
 		return "the service is new to this device"
+	case last.AppliedGeneration == obj.Generation && obj.Spec.Kubernetes != nil:
+		return "the health of a split's members changed, or the device drifted from the spec"
 	case last.AppliedGeneration == obj.Generation:
 		return "the device drifted from the spec"
 	}
@@ -137,6 +141,10 @@ func (l *loop) next(name string, report balancer.Report) reconcile.Result {
 		return after(drainLook, priorityChange)
 	case report.Err != nil:
 		return after(l.retries.When(name), prioritySweep)
+	case report.Watching && report.Unsettled:
+		return after(firstLook, priorityChange)
+	case report.Watching:
+		return after(splitLook, priorityChange)
 	case report.Unsettled:
 		return after(max(l.retries.When(name), firstLook), priorityLook)
 	}

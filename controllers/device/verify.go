@@ -171,7 +171,7 @@ func (l *loop) compare(ctx context.Context, all bool) {
 				rank := priorityChange
 				if acting && l.repairOverdue(obj.Name) {
 					rank = priorityRemoval
-				} else {
+				} else if !report.Reweighs() {
 					l.noteDrift(obj.Name, report.Pending)
 				}
 				if urgent++; urgent <= urgentRepairs {
@@ -197,9 +197,7 @@ func (l *loop) compare(ctx context.Context, all bool) {
 }
 
 func removesMember(report balancer.Report) bool {
-	return slices.ContainsFunc(report.Pending, func(c balancer.Change) bool {
-		return c.Action == balancer.Delete && (c.Kind == "member" || c.Kind == "server")
-	})
+	return slices.ContainsFunc(report.Pending, balancer.Change.RemovesMember)
 }
 
 // repairOverdue reports whether an earlier verify queued a repair that has not had its turn, and notes this one.

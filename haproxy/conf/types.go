@@ -107,6 +107,8 @@ type Member struct {
 	Address netip.AddrPort `json:"at"`
 	Weight  int            `json:"weight"`
 	State   State          `json:"state"`
+	// Pod marks a member from Kubernetes. With no store, it is all that tells a pod from a dead task.
+	Pod bool `json:"pod,omitempty"`
 }
 
 // The proxies that belong to no service. No service's name can hold a colon.

@@ -85,6 +85,9 @@ type Report struct {
 	// Unsettled says that members are being checked, and Draining that connections are
 	// being counted. Another Apply reads them again.
 	Unsettled, Draining bool
+	// Split is set for a service that has one. Watching says that a monitor's next verdict may call for other weights.
+	Split    *v1alpha1.SplitStatus
+	Watching bool
 	// Wake names services that were waiting for this one's name or address, and should be applied now.
 	Wake []string
 }
@@ -127,6 +130,8 @@ type Change struct {
 	Kind   string  `json:"kind"`
 	Name   string  `json:"name"`
 	Fields []Field `json:"fields,omitempty"`
+	// Member says that the object is a member, whatever the device calls one.
+	Member bool `json:"-"`
 }
 
 // Field is one value before and after a change.
@@ -135,6 +140,9 @@ type Field struct {
 	Before string `json:"before,omitempty"`
 	After  string `json:"after,omitempty"`
 }
+
+// RemovesMember reports whether the change takes a member out of its pool.
+func (c Change) RemovesMember() bool { return c.Member && c.Action == Delete }
 
 // Object is the kind and name of what changes.
 func (c Change) Object() string { return c.Kind + " " + c.Name }

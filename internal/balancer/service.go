@@ -11,7 +11,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
-// MaxWeight is the weight of the heaviest member of a weighted service.
+// MaxWeight is the weight of the heaviest member of a weighted service that has no split.
 const MaxWeight = 100
 
 // Service is what one LoadBalancerService asks of a device. It is never changed once made.
@@ -37,6 +37,10 @@ type Service struct {
 	// KeepMembers says that Members may be incomplete, so none may leave the device.
 	KeepMembers bool
 	Weighted    bool
+	// Split is nil unless the service has a Kubernetes side. Drivers then take their weights from Weigh.
+	Split *Split
+	// PodsListed says that Members has all the members from Kubernetes.
+	PodsListed bool
 
 	Paused bool
 	Absent bool
@@ -55,6 +59,11 @@ type Member struct {
 	Unconfirmed bool
 	// Weight is 1 unless the service is weighted. At 0 the member gets no new traffic.
 	Weight int
+	// Set names its member set, and Pod says that the set is from Kubernetes.
+	Set string
+	Pod bool
+	// Standby says that only a split keeps traffic from the member, so it counts as up if it is healthy.
+	Standby bool
 	// Drain is empty for a member that should serve.
 	Drain       v1alpha1.DrainMode
 	DrainTokens []string
@@ -82,7 +91,13 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 		return other.Name != device && other.AppliedGeneration == obj.Generation && other.Placement != nil && other.Placement.Partition == ""
 	})
 	svc.KeepMembers = incomplete(spec)
-	svc.Members, svc.Weighted = members(spec.MemberSets)
+	svc.PodsListed = slices.ContainsFunc(spec.MemberSets, v1alpha1.MemberSet.FromKubernetes)
+	weights, weighted := memberWeights(spec.MemberSets)
+	if side := spec.Kubernetes; side != nil {
+		svc.Split, svc.Settings = splitOf(spec), byRatio(svc.Settings, side.Percent)
+		weights, weighted = slices.Repeat([]int{1}, len(weights)), true
+	}
+	svc.Members, svc.Weighted = members(spec.MemberSets, weights), weighted
 	markDrains(svc.Members, spec.Drain)
 	return svc
 }
@@ -94,33 +109,64 @@ func incomplete(spec *v1alpha1.LoadBalancerServiceSpec) bool {
 		if set.Incomplete {
 			return true
 		}
-		listed = listed || spec.MembersFrom() == nil || strings.HasPrefix(set.Name, "/")
+		if set.FromKubernetes() { // It says nothing of the other side, so it is enough only if it takes all the traffic.
+			listed = listed || (spec.Kubernetes != nil && spec.Kubernetes.Percent == 100 &&
+				slices.ContainsFunc(set.Members, func(m v1alpha1.Member) bool { return !m.Draining }))
+		} else {
+			listed = listed || spec.MembersFrom() == nil || set.FromApp()
+		}
 	}
 	return !listed
 }
 
-func members(sets []v1alpha1.MemberSet) (all []Member, weighted bool) {
-	weights, weighted := memberWeights(sets)
+func splitOf(spec *v1alpha1.LoadBalancerServiceSpec) *Split {
+	split := &Split{Percent: spec.Kubernetes.Percent, Canaries: map[string]int32{}}
+	for _, set := range spec.MemberSets {
+		if set.Weight != nil && !set.FromKubernetes() {
+			split.Canaries[set.Name] = *set.Weight
+		}
+	}
+	return split
+}
+
+// byRatio sets aside, while both sides have a share, the modes that balance by load and so would not hold it.
+func byRatio(settings *v1alpha1.Settings, percent int32) *v1alpha1.Settings {
+	if settings == nil || percent == 0 || percent == 100 {
+		return settings
+	}
+	settings = settings.DeepCopy()
+	settings.Balance = v1alpha1.BalanceRoundRobin
+	if h := settings.HAProxy; h != nil && slices.Contains([]string{"leastconn", "first"}, strings.TrimSpace(h.Algorithm)) {
+		h.Algorithm = ""
+	}
+	return settings
+}
+
+func members(sets []v1alpha1.MemberSet, weights []int) (all []Member) {
 	for i, set := range sets {
 		for _, m := range set.Members {
 			// The CRD's pattern admits a few texts that are no address; they cannot be served.
 			if addr, err := netip.ParseAddr(m.Address); err == nil {
-				all = append(all, Member{
+				member := Member{
 					Address: netip.AddrPortFrom(addr.Unmap(), uint16(m.Port)),
-					TaskID:  m.TaskID, Unconfirmed: m.Unconfirmed, Weight: weights[i],
-				})
+					TaskID:  m.TaskID, Unconfirmed: m.Unconfirmed, Weight: weights[i], Set: set.Name, Pod: set.FromKubernetes(),
+				}
+				if m.Draining {
+					member.Drain = v1alpha1.DrainOffline
+				}
+				all = append(all, member)
 			}
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Member) int {
 		return cmp.Or(a.Address.Compare(b.Address), cmp.Compare(rank(a), rank(b)))
 	})
-	return slices.CompactFunc(all, func(a, b Member) bool { return a.Address == b.Address }), weighted
+	return slices.CompactFunc(all, func(a, b Member) bool { return a.Address == b.Address })
 }
 
-// rank puts the confirmed copy of a repeated member first.
+// rank puts the confirmed, serving copy of a repeated member first.
 func rank(m Member) int {
-	if m.Unconfirmed {
+	if m.Unconfirmed || m.Drain != "" {
 		return 1
 	}
 	return 0
@@ -132,7 +178,9 @@ func memberWeights(sets []v1alpha1.MemberSet) (weights []int, weighted bool) {
 	left, sharing := 100.0, 0
 	for i, set := range sets {
 		for _, m := range set.Members {
-			sizes[i] += 1 - rank(Member{Unconfirmed: m.Unconfirmed})
+			if !m.Unconfirmed && !m.Draining {
+				sizes[i]++
+			}
 		}
 		if set.Weight == nil {
 			sharing += sizes[i]

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
@@ -85,7 +84,7 @@ func (w *wanted) count(out app.Outcome) {
 		w.services++
 	}
 	for _, set := range spec.MemberSets {
-		if strings.HasPrefix(set.Name, "/") && spec.State != v1alpha1.StateAbsent {
+		if set.FromApp() && spec.State != v1alpha1.StateAbsent {
 			w.members += len(set.Members)
 		}
 	}

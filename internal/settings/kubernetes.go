@@ -1,11 +1,45 @@
 package settings
 
-// Kubernetes says which pods may be members.
-type Kubernetes struct{}
+import (
+	"errors"
+	"fmt"
 
-func (k *Kubernetes) declare(*Set) {}
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Kubernetes says which pods may be members.
+type Kubernetes struct {
+	Namespaces []string
+	Kubeconfig string
+	Context    string
+}
+
+func (k *Kubernetes) declare(s *Set) {
+	s.section = "Members from Kubernetes"
+	s.list(&k.Namespaces, "endpoints-namespace", "`name` of a namespace whose Services may give members; repeats; by default none may")
+	s.text(&k.Kubeconfig, "endpoints-kubeconfig", "", "kubeconfig `file` of the cluster that has those Services; by default the cluster of --store kubernetes")
+	s.text(&k.Context, "endpoints-context", "", "`name` of the context in --endpoints-kubeconfig")
+}
 
 // Validate implements Group.
-func (k *Kubernetes) Validate() error { return nil }
+func (k *Kubernetes) Validate() error {
+	for _, name := range k.Namespaces {
+		if len(validation.IsDNS1123Label(name)) > 0 {
+			return fmt.Errorf("--endpoints-namespace: %q must be one namespace's name: lower-case letters, digits and inner dashes", name)
+		}
+	}
+	switch {
+	case k.Context != "" && k.Kubeconfig == "":
+		return errors.New("--endpoints-context needs --endpoints-kubeconfig")
+	case k.Kubeconfig != "" && len(k.Namespaces) == 0:
+		return errors.New("--endpoints-kubeconfig needs --endpoints-namespace, as no namespace is allowed by default")
+	}
+	return nil
+}
 
-func (k *Kubernetes) needs(*Run) error { return nil }
+func (k *Kubernetes) needs(r *Run) error {
+	if len(k.Namespaces) > 0 && k.Kubeconfig == "" && r.Store.Kind == StoreEmbedded {
+		return errors.New("--endpoints-namespace needs --endpoints-kubeconfig or --store kubernetes")
+	}
+	return nil
+}

@@ -27,7 +27,12 @@ func Service(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalance
 	devices := Expected(svc, balancers)
 	blocked, behind := fromDevices(svc, devices)
 	invalid, doubtful := fromSource(status.Source)
-	unready := cmp.Or(invalid, fromSettings(&svc.Spec, len(devices)), blocked)
+	serving := servingReport(status, devices)
+	refused, shifted := fromKubernetes(svc, serving)
+	if refused.reason == v1alpha1.ReasonProgressing { // Any device's word says more.
+		refused, blocked = finding{}, cmp.Or(blocked, refused)
+	}
+	unready := cmp.Or(invalid, fromSettings(&svc.Spec, len(devices)), refused, blocked)
 	if svc.Spec.State == v1alpha1.StateAbsent {
 		unready = cmp.Or(blocked, finding{v1alpha1.ReasonRemoving, "the devices are removing the service"})
 	}
@@ -46,10 +51,10 @@ func Service(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalance
 	meta.SetStatusCondition(&status.Conditions, ready)
 	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionReconciling, reconciling)
 	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionStalled, stalled)
-	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionDegraded, cmp.Or(doubtful, behind, warning(status)))
+	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionDegraded, cmp.Or(shifted, doubtful, behind, warning(status)))
 	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionOverridden, overridden(&svc.Spec))
 	status.Ready, status.Reason = ready.Status, ready.Reason
-	columns(svc, devices)
+	columns(svc, serving)
 }
 
 // Expected returns the devices whose report the service needs.
@@ -165,26 +170,30 @@ func warning(status *v1alpha1.LoadBalancerServiceStatus) finding {
 	return finding{}
 }
 
-// columns shows the device that serves the traffic: any but a standby.
-func columns(svc *v1alpha1.LoadBalancerService, devices []*v1alpha1.LoadBalancer) {
+func columns(svc *v1alpha1.LoadBalancerService, serving *v1alpha1.DeviceStatus) {
 	status := &svc.Status
 	status.App, status.Partition, status.Address, status.Members = "", "", "", ""
-	if from := svc.Spec.MembersFrom(); from != nil {
+	if from := svc.Spec.MembersFrom(); from != nil && (status.Source == nil || !status.Source.Gone) {
 		status.App = from.App
 	}
 	if settings := cmp.Or(svc.Spec.Settings(), svc.Spec.Generated); settings != nil && settings.BigIP != nil {
 		status.Partition = settings.BigIP.Partition
 	}
+	if status.Split = splitColumn(svc.Spec.Kubernetes, serving); serving != nil {
+		status.Address, status.Members = strings.Join(serving.Addresses, ","), fmt.Sprintf("%d/%d", serving.Up, serving.Total)
+	}
+}
+
+// servingReport is that of the device that serves the traffic: any but a standby. It is nil if none has the service.
+func servingReport(status *v1alpha1.LoadBalancerServiceStatus, devices []*v1alpha1.LoadBalancer) (serving *v1alpha1.DeviceStatus) {
 	for _, lb := range devices {
-		report := status.Device(lb.Name)
-		if report == nil || report.Placement == nil {
-			continue
-		}
-		status.Address, status.Members = strings.Join(report.Addresses, ","), fmt.Sprintf("%d/%d", report.Up, report.Total)
-		if lb.Status.Reachable && lb.Status.Role != v1alpha1.RoleStandby {
-			return
+		if report := status.Device(lb.Name); report != nil && report.Placement != nil {
+			if serving = report; lb.Status.Reachable && lb.Status.Role != v1alpha1.RoleStandby {
+				break
+			}
 		}
 	}
+	return serving
 }
 
 // flag keeps a condition present only while it holds, as kstatus expects.

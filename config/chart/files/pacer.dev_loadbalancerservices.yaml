@@ -36,6 +36,10 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - description: The Kubernetes Service and its share of the traffic
+      jsonPath: .status.split
+      name: Kubernetes
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -1028,10 +1032,64 @@ spec:
                     || (has(self.mode) && self.mode == ''http'')'
                 - message: a listener on a BIG-IP needs an address
                   rule: '!has(self.bigip) || !has(self.listener) || has(self.listener.address)'
+              kubernetes:
+                description: |-
+                  Kubernetes gives a share of the traffic to a Kubernetes Service. People, Git and pacer shift
+                  write it. While it is set, the service outlives its Marathon app.
+                properties:
+                  ipFamily:
+                    description: IPFamily is IPv4 or IPv6. Absent means the Service's
+                      first family.
+                    enum:
+                    - IPv4
+                    - IPv6
+                    type: string
+                  namespace:
+                    description: Namespace is the Service's. It must be one of pacer's
+                      --endpoints-namespace.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  percent:
+                    default: 0
+                    description: |-
+                      Percent is the share of new traffic for the Service, whatever the member counts. The other
+                      members get the rest. A side with no healthy member hands its share to the other.
+                    format: int32
+                    maximum: 100
+                    minimum: 0
+                    type: integer
+                  port:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Port is the name or the number of one of the Service's
+                      ports. Absent means its only one.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a port's name, or a number from 1 to 65535
+                      rule: 'type(self) == int ? self >= 1 && self <= 65535 : size(self)
+                        >= 1 && size(self) <= 63'
+                  service:
+                    description: Service is the Service's name.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  target:
+                    description: Target is Pods, the default, if the devices can reach
+                      pod addresses, and otherwise NodePorts.
+                    enum:
+                    - Pods
+                    - NodePorts
+                    type: string
+                required:
+                - namespace
+                - service
+                type: object
               memberSets:
                 description: |-
-                  MemberSets hold the members, one set for each source. pacer writes the sets that
-                  name an app; give your own another name, such as static.
+                  MemberSets hold the members, one set for each source. pacer writes the sets whose
+                  names start with / or kubernetes:; give your own another name, such as static.
                 items:
                   description: MemberSet is the members that come from one source.
                   properties:
@@ -1048,6 +1106,15 @@ spec:
                             description: Address is an IPv4 or IPv6 literal.
                             maxLength: 45
                             pattern: ^([0-9]{1,3}(\.[0-9]{1,3}){3}|[0-9A-Fa-f:.]*:[0-9A-Fa-f:.]*)$
+                            type: string
+                          draining:
+                            description: |-
+                              Draining marks a member that its source has withdrawn, such as a terminating pod.
+                              It gets no new traffic, keeps its connections, and is never added.
+                            type: boolean
+                          endpoint:
+                            description: Endpoint names the Kubernetes pod or node
+                              that listens there.
                             type: string
                           port:
                             description: Port is the backend's port.
@@ -1080,6 +1147,7 @@ spec:
                       description: |-
                         Weight is the set's share of traffic in percent, whatever its size. Sets without one
                         share what is left. With no weights at all, every member counts the same.
+                        With spec.kubernetes, weights divide the share that Kubernetes does not get.
                       format: int32
                       maximum: 100
                       minimum: 0
@@ -1148,7 +1216,7 @@ spec:
                 type: string
               app:
                 description: App is the app or deployment group that the members come
-                  from.
+                  from. It is absent once the service has outlived it.
                 type: string
               conditions:
                 description: Conditions are Ready and, while they hold, Reconciling,
@@ -1313,12 +1381,37 @@ spec:
                       description: Reason is Applied, or a stable word for why not,
                         such as Refused or Unreachable.
                       type: string
+                    split:
+                      description: Split is how the device divides the traffic of
+                        a service that has spec.kubernetes.
+                      properties:
+                        kubernetesUp:
+                          description: KubernetesUp is the same count for pods or
+                            nodes.
+                          format: int32
+                          type: integer
+                        marathonUp:
+                          description: MarathonUp is how many tasks and static members
+                            pass the monitor and are not drained, even at 0 percent.
+                          format: int32
+                          type: integer
+                        percent:
+                          description: Percent is the share that the device's weights
+                            give to Kubernetes, counting healthy members only.
+                          format: int32
+                          type: integer
+                      required:
+                      - kubernetesUp
+                      - marathonUp
+                      - percent
+                      type: object
                     total:
                       description: Total is how many members are on the device.
                       format: int32
                       type: integer
                     up:
-                      description: Up is how many members take new traffic.
+                      description: Up is how many members take new traffic, or would
+                        if their side of a split had a share.
                       format: int32
                       type: integer
                     warnings:
@@ -1335,6 +1428,41 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              kubernetes:
+                description: Kubernetes is what pacer last read of the Service in
+                  spec.kubernetes.
+                properties:
+                  memberSet:
+                    description: MemberSet names the set that this is about, and so
+                      the Service and port.
+                    type: string
+                  problem:
+                    description: Problem is why the Service gives no members, or why
+                      they are not being followed.
+                    properties:
+                      blocking:
+                        description: Blocking says that the service is not Ready until
+                          this is fixed. Otherwise it is only Degraded.
+                        type: boolean
+                      label:
+                        description: Label is the full name of the label at fault,
+                          if one is.
+                        type: string
+                      message:
+                        description: Message names the value and what is wrong with
+                          it.
+                        type: string
+                      reason:
+                        description: Reason is a stable word for the kind of problem,
+                          such as InvalidLabel.
+                        type: string
+                    required:
+                    - message
+                    - reason
+                    type: object
+                required:
+                - memberSet
+                type: object
               members:
                 description: Members is UP/TOTAL on the device that serves the traffic.
                 type: string
@@ -1358,6 +1486,10 @@ spec:
                 description: Source is what pacer found wrong with the app, or left
                   out of it.
                 properties:
+                  gone:
+                    description: Gone says that Marathon no longer has the app, and
+                      that spec.kubernetes keeps the service in being.
+                    type: boolean
                   held:
                     description: Held says that the service, or some of its members,
                       vanished from Marathon and the removal is held.
@@ -1417,6 +1549,10 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              split:
+                description: Split is the Service in spec.kubernetes and the share
+                  that it gets, with the wanted share if that differs.
+                type: string
             type: object
         required:
         - spec

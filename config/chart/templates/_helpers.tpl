@@ -11,11 +11,11 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | replace "+" "_" | trunc 63 | q
 app.kubernetes.io/managed-by: {{ .Release.Service | quote }}
 {{- end }}
 
-{{/* Takes root, and optionally name, labels and annotations. */}}
+{{/* Takes root, and optionally name, namespace, labels and annotations. */}}
 {{- define "pacer.metadata" -}}
 metadata:
   name: {{ .name | default "pacer" | quote }}
-  namespace: {{ .root.Release.Namespace | quote }}
+  namespace: {{ .namespace | default .root.Release.Namespace | quote }}
   labels:
     {{- merge (include "pacer.labels" .root | fromYaml) (.labels | default dict) | toYaml | nindent 4 }}
   {{- with .annotations }}
@@ -54,6 +54,7 @@ metadata:
   "partition" $v.partitions
   "rollout-prefix" $v.rollouts.prefixes
   "haproxy-fleet-group" (ternary $v.fleet.groups list $v.fleet.enabled)
+  "endpoints-namespace" $v.endpoints.namespaces
   "app-prefix" $v.appPrefixes }}
   {{- range $values }}{{ $args = append $args (printf "--%s=%s" $flag .) }}{{ end }}
 {{- end }}

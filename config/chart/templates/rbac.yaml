@@ -34,26 +34,47 @@ subjects:
 {{- end }}
 {{- end }}
 
-{{- if .Values.rbac.clusterRole }}
-{{- $name := print "pacer:" .Release.Namespace | quote }}
+{{- /* These names hold the release's namespace, as two installations may read the same Services. */}}
+{{- range .Values.endpoints.namespaces }}
+{{- $name := print "pacer-endpoints:" $.Release.Namespace }}
+{{- $metadata := include "pacer.metadata" (dict "root" $ "name" $name "namespace" .) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ $metadata }}
+rules:
+  {{- get $rules "Role/pacer-endpoints" | toYaml | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+{{ $metadata }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ quote $name }}}
+subjects:
+  {{- toYaml $account | nindent 2 }}
+{{- end }}
+
+{{- range $role, $wanted := dict "pacer" .Values.rbac.clusterRole "pacer-nodes" .Values.endpoints.nodePorts }}
+{{- if $wanted }}
+{{- $name := print $role ":" $.Release.Namespace | quote }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ $name }}
   labels:
-    {{- include "pacer.labels" . | nindent 4 }}
+    {{- include "pacer.labels" $ | nindent 4 }}
 rules:
-  {{- get $rules "ClusterRole/pacer" | default list | toYaml | nindent 2 }}
+  {{- get $rules (print "ClusterRole/" $role) | default list | toYaml | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: {{ $name }}
   labels:
-    {{- include "pacer.labels" . | nindent 4 }}
+    {{- include "pacer.labels" $ | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 subjects:
   {{- toYaml $account | nindent 2 }}
+{{- end }}
 {{- end }}
 {{- end }}

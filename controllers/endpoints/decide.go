@@ -1,0 +1,124 @@
+package endpoints
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/sources/kubernetes"
+)
+
+// linger is how long a member drains that left with no warning, as when its Service is deleted.
+const linger = 30 * time.Second
+
+// reasonTooManyMembers is the word that an app's excess has too.
+const reasonTooManyMembers = "TooManyMembers"
+
+// departures holds when each lingering member goes. It may be forgotten: they are draining already, and then go sooner.
+type departures map[netip.AddrPort]time.Time
+
+// decision is what one object's Kubernetes parts should become.
+type decision struct {
+	sets    []v1alpha1.MemberSet
+	status  *v1alpha1.KubernetesStatus
+	leaving departures
+}
+
+// decide does no I/O and changes none of its arguments.
+func decide(svc *v1alpha1.LoadBalancerService, source Reader, leaving departures, now time.Time) decision {
+	spec, side := &svc.Spec, svc.Spec.Kubernetes
+	d := decision{sets: spec.MemberSets, leaving: leaving}
+	if side == nil {
+		d.replace(spec, "", nil, now)
+		return d
+	}
+	settings := cmp.Or(spec.Settings(), spec.Generated, &v1alpha1.Settings{})
+	snapshot, err := source.Read(side.Namespace, side.Service, side.Target == v1alpha1.TargetNodePorts)
+	d.status = &v1alpha1.KubernetesStatus{MemberSet: side.SetName()}
+	switch {
+	case errors.Is(err, kubernetes.ErrNotAllowed):
+		d.refuse(problem(v1alpha1.ReasonNamespaceNotAllowed, "this installation may not take members from the namespace %s; see --endpoints-namespace", side.Namespace))
+	case settings.BigIP != nil && settings.BigIP.IApp != nil:
+		d.refuse(problem(v1alpha1.ReasonUnsupported, "an iApp has no weights, so it cannot share its traffic with Kubernetes; declare a listener in its place"))
+	case errors.Is(err, kubernetes.ErrNotSynced):
+		d.status = svc.Status.Kubernetes // A restart changes nothing.
+	case err != nil:
+		d.status.Problem = problem(v1alpha1.ReasonEndpointsUnknown, "the members from %s stay as they are: %v", side.Reference(), err)
+	default:
+		var found endpoints
+		found, d.status.Problem = resolve(side, settings.Mode, snapshot)
+		// A slip in a new reference must not take away the members of the old one.
+		if d.status.Problem == nil || slices.ContainsFunc(spec.MemberSets, func(set v1alpha1.MemberSet) bool { return set.Name == side.SetName() }) {
+			d.replace(spec, side.SetName(), found, now)
+		}
+	}
+	return d
+}
+
+func (d *decision) refuse(p *v1alpha1.Problem) {
+	p.Blocking = true
+	d.status.Problem = p
+}
+
+// replace makes the named set the only one from Kubernetes. With no name, the last set stays until its members have drained.
+func (d *decision) replace(spec *v1alpha1.LoadBalancerServiceSpec, name string, found endpoints, now time.Time) {
+	stored, room := map[netip.AddrPort]v1alpha1.Member{}, v1alpha1.MaxMembers
+	for _, set := range spec.MemberSets {
+		if !set.FromKubernetes() {
+			room -= len(set.Members)
+			continue
+		}
+		for _, m := range set.Members {
+			if addr, err := netip.ParseAddr(m.Address); err == nil {
+				stored[netip.AddrPortFrom(addr, uint16(m.Port))] = m
+			}
+		}
+	}
+
+	members, leaving := map[netip.AddrPort]v1alpha1.Member{}, departures{}
+	for at, m := range stored {
+		until := d.leaving[at]
+		if e, listed := found[at]; listed {
+			m.Endpoint, m.Draining = e.name, e.state != ready
+			members[at] = m
+			continue
+		}
+		if !m.Draining {
+			until = now.Add(linger)
+		}
+		if m.Draining = true; now.Before(until) {
+			members[at], leaving[at] = m, until
+		}
+	}
+	for _, at := range slices.SortedFunc(maps.Keys(found), netip.AddrPort.Compare) {
+		// A terminating pod is listed even if it is new here, as a device may still have it.
+		if _, known := members[at]; known || found[at].state == unready {
+			continue
+		}
+		if len(members) >= room {
+			d.status.Problem = problem(reasonTooManyMembers, "one service may have %d members, so no more are added", v1alpha1.MaxMembers)
+			break
+		}
+		members[at] = v1alpha1.Member{Address: at.Addr().String(), Port: int32(at.Port()), Endpoint: found[at].name, Draining: found[at].state != ready}
+	}
+
+	place := slices.IndexFunc(spec.MemberSets, v1alpha1.MemberSet.FromKubernetes)
+	d.sets, d.leaving = slices.DeleteFunc(slices.Clone(spec.MemberSets), v1alpha1.MemberSet.FromKubernetes), leaving
+	if name == "" && len(members) == 0 {
+		return
+	}
+	set := v1alpha1.MemberSet{Name: name}
+	if place < 0 {
+		place = len(d.sets)
+	} else if name == "" {
+		set.Name = spec.MemberSets[place].Name
+	}
+	for _, at := range slices.SortedFunc(maps.Keys(members), netip.AddrPort.Compare) {
+		set.Members = append(set.Members, members[at])
+	}
+	d.sets = slices.Insert(d.sets, place, set)
+}

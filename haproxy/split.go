@@ -1,0 +1,50 @@
+package haproxy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pacer-lb/pacer/haproxy/conf"
+	"github.com/pacer-lb/pacer/haproxy/socket"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+const maxWeight = 256
+
+func hasPods(s *conf.Service) bool {
+	return slices.ContainsFunc(s.Members, func(m conf.Member) bool { return m.Pod })
+}
+
+// weighed returns the members that a service should have under proxy, and those that it has if they mattered. It needs mu.
+func (d *driver) weighed(w *want, have *conf.Service, proxy *conf.Proxy) ([]balancer.Member, balancer.Pool) {
+	if w.Split == nil && !hasPods(have) {
+		return w.Members, nil
+	}
+	pool := balancer.Pool{}
+	for address, m := range d.present(have) {
+		seen := balancer.Seen{Pod: m.Pod}
+		if server, ok := d.live[have.Proxy.Name][conf.ServerName(address)]; ok {
+			if seen.Health = healthOf(server); stateOf(server) == conf.Ready || joining(server, m) {
+				seen.Weight = server.Weight
+			}
+		} else if m.State == conf.Ready {
+			seen.Weight = m.Weight
+		}
+		pool[address] = seen
+	}
+	limits := balancer.WeightRange{Least: 1, Most: maxWeight}
+	if proxy.Hashed() || strings.HasPrefix(proxy.Algorithm, "random") {
+		limits.Least = maxWeight / 2 // A server's places on the hash ring grow with its weight, and a few spread unevenly.
+	}
+	return w.Weigh(pool, limits), pool
+}
+
+func healthOf(s socket.Server) balancer.Health {
+	switch {
+	case s.Maint, s.Checked && !s.Probed:
+		return balancer.Unchecked
+	case s.Down:
+		return balancer.Unhealthy
+	}
+	return balancer.Healthy
+}

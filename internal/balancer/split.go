@@ -1,0 +1,237 @@
+package balancer
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+)
+
+// Split divides a service's traffic between its pods and its other members.
+type Split struct {
+	// Percent is the pods' share.
+	Percent int32
+	// Canaries holds the weights of member sets, which divide the other side's share.
+	Canaries map[string]int32
+}
+
+// Health is a device's verdict on a member, whether or not the member is in service.
+type Health int
+
+// The verdicts. A member that is not on the device is Unchecked.
+const (
+	Unchecked Health = iota
+	Healthy
+	Unhealthy
+)
+
+// Seen is a member as a device has it.
+type Seen struct {
+	// Weight is 0 if the member gets no new traffic.
+	Weight int
+	Health Health
+	// Pod says that the member has the mark of one that came from Kubernetes.
+	Pod bool
+}
+
+// Pool is the members of one service on a device.
+type Pool map[netip.AddrPort]Seen
+
+// Weigh returns the members with the weights that they should have on a device that holds pool.
+// A split needs that knowledge, since only healthy members can carry a share.
+func (s *Service) Weigh(pool Pool, limits WeightRange) []Member {
+	strays := s.strayPods(pool)
+	if s.Split == nil && len(strays) == 0 {
+		return s.Members
+	}
+	members := slices.Concat(s.Members, strays)
+	slices.SortFunc(members, func(a, b Member) int { return a.Address.Compare(b.Address) })
+	var tasks, pods side
+	for i := range members {
+		m := &members[i]
+		if _, present := pool[m.Address]; m.Drain != "" || (m.Unconfirmed && !present) {
+			continue
+		}
+		if m.Pod {
+			pods.add(m, pool)
+		} else {
+			tasks.add(m, pool)
+		}
+	}
+	split := cmp.Or(s.Split, &Split{})
+	switch strayServes := slices.ContainsFunc(strays, func(m Member) bool { return pool[m.Address].Health != Unhealthy }); {
+	case strayServes, len(tasks.members) == 0 && s.hidesTasks(pool):
+		// One side is serving that the spec does not list, so there is nothing to weigh the other against.
+		tasks.hold(pool, split.Percent < 100)
+		pods.hold(pool, split.Percent > 0)
+	default:
+		percent := float64(split.Percent)
+		if (percent == 100 && pods.yields(tasks)) || (percent == 0 && tasks.yields(pods)) {
+			percent = 50 // The failed side keeps a weight, so that it serves again as soon as its monitor passes.
+		}
+		weigh(slices.Concat(tasks.groups(100-percent, split.Canaries), pods.groups(percent, nil)), pool, limits)
+		for _, m := range slices.Concat(tasks.members, pods.members) {
+			weight, canary := split.Canaries[m.Set]
+			m.Standby = m.Weight == 0 && (!canary || weight > 0)
+		}
+	}
+	return members
+}
+
+// strayPods are pods that take traffic while the spec has no list of pods, as after the loss of the store. They stay.
+func (s *Service) strayPods(pool Pool) (strays []Member) {
+	if s.PodsListed || s.Absent {
+		return nil
+	}
+	for address, seen := range pool {
+		if seen.Pod && seen.Weight > 0 && !s.lists(address) {
+			strays = append(strays, Member{Address: address, Pod: true, Unconfirmed: true, Weight: seen.Weight})
+		}
+	}
+	return strays
+}
+
+// hidesTasks reports whether tasks are serving that nobody has listed yet.
+func (s *Service) hidesTasks(pool Pool) bool {
+	for address, seen := range pool {
+		if s.KeepMembers && !seen.Pod && seen.Weight > 0 && seen.Health == Healthy && !s.lists(address) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Service) lists(address netip.AddrPort) bool {
+	_, found := slices.BinarySearchFunc(s.Members, address, func(m Member, at netip.AddrPort) int { return m.Address.Compare(at) })
+	return found
+}
+
+// ReportSplit adds how the device divides the traffic now. members are what Weigh returned.
+func (r *Report) ReportSplit(members []Member, pool Pool) {
+	if r.Service.Split == nil {
+		if len(members) > len(r.Service.Members) {
+			r.Watching = true
+			r.Warnings = append(slices.Clip(r.Warnings), "Kubernetes members that the spec does not name keep their share, but are not followed; "+
+				"restore spec.kubernetes, or run pacer shift with --service")
+		}
+		return
+	}
+	drained := map[netip.AddrPort]bool{}
+	for _, m := range members {
+		drained[m.Address] = m.Drain != ""
+		r.Watching = r.Watching || m.Standby
+	}
+	r.Split = &v1alpha1.SplitStatus{}
+	var all, pods int
+	for address, seen := range pool {
+		switch {
+		case seen.Health != Healthy || drained[address]:
+			continue
+		case seen.Pod:
+			r.Split.KubernetesUp++
+			pods += seen.Weight
+		default:
+			r.Split.MarathonUp++
+		}
+		all += seen.Weight
+	}
+	if all > 0 {
+		r.Split.Percent = int32((200*pods + all) / (2 * all))
+	}
+	// A side that is down will want its share back.
+	r.Watching = r.Watching || (len(r.Members) > 0 && min(r.Split.KubernetesUp, r.Split.MarathonUp) == 0 &&
+		slices.ContainsFunc(r.Members, func(m v1alpha1.MemberStatus) bool { return m.State == v1alpha1.MemberDown }))
+}
+
+// Reweighs reports whether all that is pending may come from a change in the health of a split's members.
+func (r *Report) Reweighs() bool {
+	return r.Service != nil && r.Service.Split != nil &&
+		!slices.ContainsFunc(r.Pending, func(c Change) bool { return !c.Member || c.Action != Update })
+}
+
+// side is the members of one side that are not drained.
+type side struct {
+	members []*Member
+	// hopeful are those that the monitor has not failed.
+	hopeful []*Member
+	healthy int
+}
+
+func (s *side) add(m *Member, pool Pool) {
+	s.members = append(s.members, m)
+	switch pool[m.Address].Health {
+	case Healthy:
+		s.healthy++
+		fallthrough
+	case Unchecked:
+		s.hopeful = append(s.hopeful, m)
+	case Unhealthy:
+	}
+}
+
+// yields reports whether the other side must take this one's traffic.
+func (s side) yields(other side) bool {
+	return s.healthy == 0 && (other.healthy > 0 || (len(s.hopeful) == 0 && len(other.members) > 0))
+}
+
+// hold keeps the weights that the device has, and gives a newcomer that of its neighbours.
+func (s side) hold(pool Pool, wanted bool) {
+	heaviest, present := 0, false
+	for _, m := range s.members {
+		seen, ok := pool[m.Address]
+		heaviest, present = max(heaviest, seen.Weight), present || ok
+	}
+	if !present && wanted {
+		heaviest = 1
+	}
+	for _, m := range s.members {
+		m.Weight = cmp.Or(pool[m.Address].Weight, heaviest)
+		m.Standby = m.Weight == 0
+	}
+}
+
+// groups divides the side's share: a canary's set gets its weight, and the other sets share the rest.
+func (s side) groups(share float64, canaries map[string]int32) []*group {
+	byName := map[string]*group{}
+	of := func(m *Member) *group {
+		name := m.Set
+		if _, ok := canaries[name]; !ok {
+			name = ""
+		}
+		if byName[name] == nil {
+			byName[name] = &group{}
+		}
+		return byName[name]
+	}
+	for _, m := range s.members {
+		of(m).members = append(of(m).members, m)
+	}
+	carriers := s.hopeful
+	if len(carriers) == 0 {
+		carriers = s.members
+	}
+	for _, m := range carriers {
+		of(m).carriers = append(of(m).carriers, m)
+	}
+	var groups []*group
+	left, total := 100.0, 0.0
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(byName))) { // The rest, with no name, comes last.
+		g := byName[name]
+		if g.share = max(left, 0); name != "" {
+			g.share = float64(canaries[name])
+		}
+		if groups = append(groups, g); len(g.carriers) > 0 {
+			left, total = left-g.share, total+g.share
+		}
+	}
+	for _, g := range groups {
+		if total > 0 {
+			g.share *= share / total
+		} else { // With nobody else to take it, traffic goes to whoever is there.
+			g.share = share * float64(len(g.members)) / float64(len(s.members))
+		}
+	}
+	return groups
+}
