@@ -115,6 +115,9 @@ func probes(s *v1alpha1.Settings) string {
 	var texts []string
 	for _, m := range s.Monitors {
 		texts = append(texts, strings.Join(strings.Fields(fmt.Sprintf("%s %s every %d s", m.Type, m.Path, m.IntervalSeconds)), " "))
+		if m.Port != 0 {
+			texts[len(texts)-1] += fmt.Sprint(" on port ", m.Port)
+		}
 	}
 	if s.BigIP != nil {
 		if s.BigIP.IApp != nil {

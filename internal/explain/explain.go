@@ -16,11 +16,13 @@ import (
 
 // The links, in order.
 const (
-	linkLabels  = "labels"
-	linkTasks   = "tasks"
-	linkSpec    = "spec"
-	linkDevice  = "device"
-	linkMonitor = "monitor"
+	linkLabels    = "labels"
+	linkTasks     = "tasks"
+	linkEndpoints = "pods"
+	linkSpec      = "spec"
+	linkDevice    = "device"
+	linkMonitor   = "monitor"
+	linkSplit     = "split"
 )
 
 const maxNotes = 8

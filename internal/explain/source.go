@@ -42,7 +42,7 @@ func (f *Facts) stored(svc *v1alpha1.LoadBalancerService) Chain {
 	if svc.Status.App != "" {
 		w.apps = f.appsOf(svc.Status.App)
 	}
-	return Chain{Service: svc.Name, App: svc.Status.App, Links: slices.Concat(w.labels(), w.tasks(), w.spec(), w.devices(), w.monitor())}
+	return Chain{Service: svc.Name, App: svc.Status.App, Links: slices.Concat(w.labels(), w.tasks(), w.endpoints(), w.spec(), w.devices(), w.monitor(), w.split())}
 }
 
 func problems(list []v1alpha1.Problem, app string, hasSettings bool) (found []finding.Finding) {
@@ -73,6 +73,8 @@ func (w *walk) labels() []finding.Finding {
 	switch {
 	case len(found) > 0:
 		return found
+	case w.source.Gone && spec.Source != nil:
+		return []finding.Finding{finding.New(linkLabels, finding.OK, "none are read, as the app is gone; the last settings stay")}
 	case spec.Source == nil:
 		return []finding.Finding{finding.New(linkLabels, finding.OK, "none are read, as the object is hand-written")}
 	}
@@ -82,6 +84,9 @@ func (w *walk) labels() []finding.Finding {
 func (w *walk) tasks() []finding.Finding {
 	members, known := 0, map[string]bool{}
 	for _, set := range w.svc.Spec.MemberSets {
+		if set.FromKubernetes() {
+			continue
+		}
 		members += len(set.Members)
 		for _, m := range set.Members {
 			known[m.TaskID] = true
@@ -96,7 +101,11 @@ func (w *walk) tasks() []finding.Finding {
 	if w.source.LeftOutCount > 0 {
 		f.Detail += fmt.Sprintf(", and %s left out", terminal.Count(w.source.LeftOutCount, "task"))
 	}
-	if members == 0 && w.svc.Spec.State != v1alpha1.StateAbsent {
+	if ready, _ := w.readyEndpoints(); members == 0 && ready > 0 && w.svc.Spec.Kubernetes != nil {
+		f = w.withoutTasks(f)
+	} else if members == 0 && w.source.Gone {
+		f.Level, f.Detail, f.Fix = finding.Failed, "the app is gone, and Kubernetes has no ready member either", "bring the pods back, or deploy the app again"
+	} else if members == 0 && w.svc.Spec.State != v1alpha1.StateAbsent {
 		f.Level, f.Fix = finding.Failed, cmp.Or(f.Fix, "scale the app up, or see in Marathon why no task starts")
 		if w.svc.Status.App == "" {
 			f.Fix = "add members to spec.memberSets, or set membersFrom"

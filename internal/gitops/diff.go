@@ -70,7 +70,10 @@ func (d *Folder) Diff(state *State) (*Report, error) {
 		case f == nil:
 			add(s.name, d.pathFor(s.name), New, nil, s.file(nil))
 		case !s.handWritten:
-			add(s.name, f.path, Changed, &f.object, s.file(f))
+			// A split that the file has is the file's to say, so a different one in the store is only not applied.
+			next := s.file(f)
+			next.Spec.Kubernetes = cmp.Or(f.object.Spec.Kubernetes, next.Spec.Kubernetes)
+			add(s.name, f.path, Changed, &f.object, next)
 		}
 	}
 	for _, f := range d.sorted() {
@@ -86,7 +89,7 @@ func (d *Folder) Diff(state *State) (*Report, error) {
 	return report, errors.Join(errs...)
 }
 
-// applied is the file as the store has it. A pause or a member set that the file does not mention is someone else's.
+// applied is the file as the store has it. A pause, a split or a member set that the file does not mention is someone else's.
 func applied(f *File, stored *v1alpha1.LoadBalancerServiceSpec) *v1alpha1.LoadBalancerService {
 	if stored == nil {
 		return nil
@@ -94,6 +97,9 @@ func applied(f *File, stored *v1alpha1.LoadBalancerServiceSpec) *v1alpha1.LoadBa
 	obj := f.object.DeepCopy()
 	spec := &obj.Spec
 	spec.Declared, spec.Paused = stored.Declared, spec.Paused && stored.Paused
+	if spec.Kubernetes != nil {
+		spec.Kubernetes = stored.Kubernetes
+	}
 	if spec.State == v1alpha1.StateAbsent {
 		spec.State = stored.State
 	}

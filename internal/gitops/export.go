@@ -2,6 +2,7 @@ package gitops
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -39,6 +40,8 @@ func (d *Folder) Export(state *State, prune bool, out, notes *terminal.Printer) 
 			unchanged++
 		case f != nil && !f.exported && s.handWritten:
 			notes.Line("note: %s:%d is not applied yet; see pacer diff", f.path, f.line)
+		case f != nil && !f.exported && equality.Semantic.DeepEqual(f.object.Spec.Declared, s.settings):
+			errs = append(errs, fmt.Errorf("%s:%d does not have the spec.kubernetes that is in force, and export did not write that file; edit it, or apply it", f.path, f.line))
 		case f != nil && !f.exported:
 			errs = append(errs, fmt.Errorf("%s:%d differs from the labels, but export did not write that file; edit it, or take %s out of it", f.path, f.line, s.name))
 		default:
@@ -52,6 +55,8 @@ func (d *Folder) Export(state *State, prune bool, out, notes *terminal.Printer) 
 		switch {
 		case f.exported && f.handWritten() && state.stored != nil && state.stored[f.object.Name] == nil:
 			notes.Line("note: the store lacks the hand-written service of %s; apply that file, or delete it", f.path)
+		case f.object.Spec.Kubernetes != nil && state.stored != nil && state.stored[f.object.Name] == nil:
+			notes.Line("note: the store lacks the service of %s, which has a Kubernetes side; apply that file, or delete it", f.path)
 		case !state.lacks(f):
 		case !f.exported:
 			out.Line("vanished %s:%d, which export did not write and will not remove", f.path, f.line)
@@ -96,7 +101,7 @@ func (s *service) file(f *File) *v1alpha1.LoadBalancerService {
 	if f != nil {
 		obj = f.object.DeepCopy()
 	}
-	obj.Spec.Declared = s.settings
+	obj.Spec.Declared, obj.Spec.Kubernetes = s.settings, cmp.Or(s.kubernetes, obj.Spec.Kubernetes)
 	if s.handWritten {
 		obj.Spec.MemberSets = s.static
 	}

@@ -41,7 +41,9 @@ type service struct {
 	settings    *v1alpha1.Settings
 	handWritten bool
 	static      []v1alpha1.MemberSet
-	problems    []string
+	// kubernetes is the stored split. Labels have none.
+	kubernetes *v1alpha1.KubernetesSide
+	problems   []string
 }
 
 // FromApps is the state that the apps' labels ask for. Clashes are the devices' to settle, as in the operator.
@@ -88,7 +90,7 @@ func FromStore(estate *find.Estate) *State {
 // serviceOf returns nil for an object that is being retired, or that only its approved file keeps in being.
 func serviceOf(obj *v1alpha1.LoadBalancerService) *service {
 	spec, problems := &obj.Spec, cmp.Or(obj.Status.Source, &v1alpha1.SourceStatus{}).Problems
-	s := &service{name: obj.Name, settings: spec.Generated, problems: messages(problems)}
+	s := &service{name: obj.Name, settings: spec.Generated, kubernetes: spec.Kubernetes, problems: messages(problems)}
 	if from := spec.MembersFrom(); from != nil {
 		s.app = from.App
 	}
@@ -102,6 +104,8 @@ func serviceOf(obj *v1alpha1.LoadBalancerService) *service {
 		return nil
 	case spec.Declared.MembersFrom != nil, spec.Source == nil && (len(static) > 0 || !generatedName.MatchString(obj.Name)):
 		s.settings, s.handWritten, s.static = spec.Declared, true, static
+	case spec.Kubernetes != nil: // It has outlived its labels.
+		s.settings = spec.Declared
 	case spec.Source == nil, appIsGone:
 		return nil
 	}
@@ -114,9 +118,10 @@ func (s *State) sorted() []*service {
 
 // lacks reports whether a file came from labels that no app has any more. A hand-written service
 // never vanishes: its file is its source, and after the loss of a store it is the only copy.
+// Nor does one that has a Kubernetes side, which outlives its app.
 func (s *State) lacks(f *File) bool {
 	name, spec := f.object.Name, &f.object.Spec
-	if s.services[name] != nil || spec.State == v1alpha1.StateAbsent || f.handWritten() {
+	if s.services[name] != nil || spec.State == v1alpha1.StateAbsent || f.handWritten() || spec.Kubernetes != nil {
 		return false
 	}
 	port, _ := strconv.Atoi(generatedName.FindStringSubmatch(name)[1]) // Too many digits give a port that no app has.
@@ -126,9 +131,9 @@ func (s *State) lacks(f *File) bool {
 	return !unknown && (spec.Declared == nil || s.scope.Serves(spec.Declared))
 }
 
-// staticSets are the member sets that no app feeds. An empty one is kept: it empties a pool, which no set at all does not.
+// staticSets are the member sets that people write. An empty one is kept: it empties a pool, which no set at all does not.
 func staticSets(spec *v1alpha1.LoadBalancerServiceSpec) []v1alpha1.MemberSet {
-	return slices.DeleteFunc(slices.Clone(spec.MemberSets), func(set v1alpha1.MemberSet) bool { return strings.HasPrefix(set.Name, "/") })
+	return slices.DeleteFunc(slices.Clone(spec.MemberSets), func(set v1alpha1.MemberSet) bool { return set.FromApp() || set.FromKubernetes() })
 }
 
 func messages(problems []v1alpha1.Problem) []string {

@@ -106,7 +106,7 @@ func (d document) check(obj *v1alpha1.LoadBalancerService) error {
 	case obj.Spec.Source != nil:
 		return d.fault("spec.source", "spec.source is pacer's to write; remove it")
 	case len(staticSets(&obj.Spec)) < len(obj.Spec.MemberSets):
-		return d.fault("spec.memberSets", "a member set whose name starts with / is pacer's to write; remove it")
+		return d.fault("spec.memberSets", "a member set whose name starts with / or kubernetes: is pacer's to write; remove it")
 	}
 	return nil
 }
