@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
 	"github.com/pacer-lb/pacer/internal/objects"
 )
 
@@ -102,7 +103,7 @@ func (c *storeCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	balancers, _ := store.Balancers(ctx)
 	for i := range balancers {
-		for source, label := range map[string]string{v1alpha1.HoldMarathon: "marathon", v1alpha1.HoldDeleted: "deleted"} {
+		for source, label := range map[string]string{v1alpha1.HoldMarathon: "marathon", v1alpha1.HoldDeleted: "deleted", marks.Hold: "app-files"} {
 			var hold v1alpha1.Hold
 			if found := balancers[i].Status.Hold(source); found != nil {
 				hold = *found
