@@ -50,6 +50,9 @@ type Service struct {
 	// Source lets an object that is restored before its app is read be retired if the app has gone.
 	Source   *v1alpha1.Source   `json:"source,omitempty"`
 	Declared *v1alpha1.Settings `json:"declared,omitempty"`
+	// Kubernetes comes with Generated, which Marathon cannot give back once the service has outlived its app.
+	Kubernetes *v1alpha1.KubernetesSide `json:"kubernetes,omitempty"`
+	Generated  *v1alpha1.Settings       `json:"generated,omitempty"`
 	// MemberSets are those that no app feeds, and Weights those of the sets that apps do.
 	MemberSets []v1alpha1.MemberSet `json:"memberSets,omitempty"`
 	Weights    map[string]int32     `json:"weights,omitempty"`
@@ -111,14 +114,20 @@ func Take(ctx context.Context, store *objects.Client) (*Backup, error) {
 func serviceOf(obj *v1alpha1.LoadBalancerService) (s Service, worth bool) {
 	spec := &obj.Spec
 	s = Service{Metadata: metadataOf(obj), Source: spec.Source, Declared: spec.Declared, Drain: spec.Drain, Paused: spec.Paused, Weights: map[string]int32{}}
+	if s.Kubernetes = spec.Kubernetes; s.Kubernetes != nil {
+		s.Generated = spec.Generated
+	}
 	for _, set := range spec.MemberSets {
+		if set.FromKubernetes() {
+			continue // By the time of a restore, other pods may have these addresses.
+		}
 		if !fromApp(set.Name) {
 			s.MemberSets = append(s.MemberSets, set)
 		} else if set.Weight != nil {
 			s.Weights[set.Name] = *set.Weight
 		}
 	}
-	worth = s.Declared != nil || s.Paused || len(s.MemberSets)+len(s.Weights)+len(s.Drain) > 0
+	worth = s.Declared != nil || s.Kubernetes != nil || s.Paused || len(s.MemberSets)+len(s.Weights)+len(s.Drain) > 0
 	return s, worth && spec.State != v1alpha1.StateAbsent
 }
 

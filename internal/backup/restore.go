@@ -125,6 +125,12 @@ func (s Service) mergeInto(obj *v1alpha1.LoadBalancerService) {
 			spec.State = ""
 		}
 	}
+	if s.Kubernetes != nil {
+		spec.Kubernetes = s.Kubernetes.DeepCopy()
+		if spec.Generated == nil {
+			spec.Generated = s.Generated.DeepCopy()
+		}
+	}
 	spec.Paused = spec.Paused || s.Paused
 	for _, set := range s.MemberSets {
 		*memberSet(spec, set.Name) = *set.DeepCopy()
