@@ -2,8 +2,6 @@ package device
 
 import (
 	"context"
-	"sync/atomic"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -58,36 +56,9 @@ var (
 	heldDesc     = prometheus.NewDesc("pacer_removals_held", "Services or members whose removal is held.", []string{"device", "source", "kind"}, nil)
 )
 
-// storeCollector reads its series from the cache at each scrape, so they go when their objects do.
-type storeCollector struct {
-	store atomic.Pointer[objects.Client]
-}
+var collector = objects.NewCollector(collect, servicesDesc, notReadyDesc, heldDesc)
 
-var collector storeCollector
-
-func init() { metrics.Registry.MustRegister(&collector) }
-
-func collectFrom(store *objects.Client) (stop func()) {
-	collector.store.Store(store)
-	return func() { collector.store.CompareAndSwap(store, nil) }
-}
-
-func (*storeCollector) Describe(out chan<- *prometheus.Desc) {
-	out <- servicesDesc
-	out <- notReadyDesc
-	out <- heldDesc
-}
-
-func (c *storeCollector) Collect(out chan<- prometheus.Metric) {
-	store := c.store.Load()
-	if store == nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	send := func(desc *prometheus.Desc, value int32, labels ...string) {
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
-	}
+func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 	var services v1alpha1.LoadBalancerServiceList
 	if store.List(ctx, &services, client.InNamespace(store.Namespace), client.UnsafeDisableDeepCopy) == nil {
 		var ready int32

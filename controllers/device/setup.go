@@ -164,7 +164,7 @@ func run(ctx context.Context, mgr manager.Manager, loops []*loop, opts Options) 
 	if err != nil {
 		return err
 	}
-	defer collectFrom(store)()
+	defer collector.From(store)()
 	if opts.Events {
 		if err := emitEvents(ctx, mgr.GetCache(), mgr.GetEventRecorder("pacer")); err != nil {
 			return err
