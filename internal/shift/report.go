@@ -3,6 +3,7 @@ package shift
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/summary"
@@ -76,6 +77,10 @@ func describe(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalanc
 		case !d.current:
 			d.Note, d.stuck = report.Reason+": "+report.Message, true
 		case side == nil:
+		case svc.KubernetesStatus() == nil:
+			d.Note = "waits for pacer to read the Service"
+		case d.Actual != nil && min(d.Actual.KubernetesUp, d.Actual.MarathonUp) == 0 && slices.ContainsFunc(report.Members, isChecking):
+			d.Note = "its monitor has yet to check the new members"
 		case d.Actual == nil || d.Actual.KubernetesUp+d.Actual.MarathonUp == 0:
 			d.Note = "has no healthy member"
 		case summary.Handover(side, report) != "":
@@ -89,6 +94,8 @@ func describe(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalanc
 	s.Settled = s.Settled && len(devices) > 0
 	return s
 }
+
+func isChecking(m v1alpha1.MemberStatus) bool { return m.State == v1alpha1.MemberChecking }
 
 func near(actual, wanted int32) bool {
 	if wanted == 0 || wanted == 100 {
