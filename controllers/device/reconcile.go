@@ -144,6 +144,7 @@ func (l *loop) next(name string, report balancer.Report) reconcile.Result {
 	case report.Watching && report.Unsettled:
 		return after(firstLook, priorityChange)
 	case report.Watching:
+		l.retries.Forget(name)
 		return after(splitLook, priorityChange)
 	case report.Unsettled:
 		return after(max(l.retries.When(name), firstLook), priorityLook)
