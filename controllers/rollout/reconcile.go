@@ -184,13 +184,53 @@ func (r *reconciler) release(ctx context.Context, name string) (after time.Durat
 			after = time.Second
 			continue
 		}
-		log.FromContext(ctx).Info("Calling off the drains of a deleted Rollout", "service", svc.Name)
+		dead, err := r.deadMembers(ctx, svc)
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
 		errs = append(errs, client.IgnoreNotFound(r.store.Edit(ctx, svc, func() error {
-			svc.Spec.Drain = slices.DeleteFunc(svc.Spec.Drain, func(d v1alpha1.Drain) bool { return d.RequestedBy == strategy.Requester(name) })
+			svc.Spec.Drain = slices.DeleteFunc(svc.Spec.Drain, func(d v1alpha1.Drain) bool {
+				ours := d.RequestedBy == strategy.Requester(name)
+				if ours && dead[d.TaskID] {
+					after = time.Second // Without its drain, the member would get traffic until it is removed.
+					return false
+				} else if ours {
+					log.FromContext(ctx).Info("Calling off a drain of a deleted Rollout", "service", svc.Name, "task", d.TaskID)
+				}
+				return ours
+			})
 			return nil
 		})))
 	}
 	return after, errors.Join(errs...)
+}
+
+// deadMembers asks Marathon which of a service's tasks no longer serve.
+func (r *reconciler) deadMembers(ctx context.Context, svc *v1alpha1.LoadBalancerService) (map[string]bool, error) {
+	dead := map[string]bool{}
+	for _, set := range svc.Spec.MemberSets {
+		for _, member := range set.Members {
+			dead[member.TaskID] = true
+		}
+	}
+	for _, group := range groupOf(svc) {
+		apps, _ := r.source.Group(group)
+		for _, cached := range apps {
+			app, err := r.marathon.App(ctx, cached.ID)
+			if errors.Is(err, marathon.ErrAppGone) {
+				continue
+			} else if err != nil {
+				return nil, fmt.Errorf("read %s from Marathon: %w", cached.ID, err)
+			}
+			for i := range app.Tasks {
+				if app.Tasks[i].Serving() {
+					delete(dead, app.Tasks[i].ID)
+				}
+			}
+		}
+	}
+	return dead, nil
 }
 
 // mayBeKilling reports whether a service's drained tasks may be dying, though they read as running.

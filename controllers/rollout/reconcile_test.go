@@ -170,6 +170,24 @@ func TestDeletingARolloutLeavesItsAppsServing(t *testing.T) {
 	}
 }
 
+func TestDeletingARolloutGivesADeadTaskNoTraffic(t *testing.T) {
+	w := newWorld(t, marathonsim.Options{})
+	w.start("upthendown", 2)
+	old := w.sim.Tasks(w.sim.AppIDs()[0])
+	w.occupy(old...)
+	w.define(web(2, 2))
+	w.await("the drain of 2 tasks waits for open connections")
+	w.sim.PauseEvents()
+	w.must(w.sim.KillAndScale(old[0].ID))
+	w.must(w.store.Delete(t.Context(), w.rollout("web")))
+	w.until("a drain to be called off", func() bool { return len(w.service().Spec.Drain) < 2 })
+	if drains := w.service().Spec.Drain; len(drains) == 0 && slices.Contains(w.members(), old[0].ID) {
+		t.Error("the dead task is a member with no drain")
+	}
+	w.sim.ReleaseEvents()
+	w.until("the other to go with its member", func() bool { return len(w.service().Spec.Drain) == 0 })
+}
+
 func TestNothingIsWrittenWhenOffOrInADryRun(t *testing.T) {
 	w := newWorld(t, marathonsim.Options{})
 	w.must(w.sim.Deploy(web(0, 2)))
