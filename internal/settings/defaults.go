@@ -12,14 +12,15 @@ type Defaults struct {
 	Dir        string
 	MaxRolling int
 
-	rate rateValue
+	// Rate is in starts a minute.
+	Rate float64
 }
 
 func (d *Defaults) declare(s *Set) {
 	s.section = "Rollouts"
 	s.text(&d.Dir, "defaults-dir", "", "`directory` of JSON or YAML files whose fields are merged under the app of every Rollout")
-	d.rate = 1
-	s.add(&d.rate, "defaults-rate", "how many Rollouts a minute may start on changed defaults; 0.1 is one in ten minutes")
+	d.Rate = 1
+	s.add((*rateValue)(&d.Rate), "defaults-rate", "how many Rollouts a minute may start on changed defaults; 0.1 is one in ten minutes")
 	s.count(&d.MaxRolling, "defaults-max-rolling", 2, "how many Rollouts may be rolling out changed defaults at once")
 }
 
@@ -40,7 +41,7 @@ func (d *Defaults) needs(r *Run) error {
 
 // Spacing is the time from one start to the next.
 func (d *Defaults) Spacing() time.Duration {
-	return time.Duration(float64(time.Minute) / float64(d.rate))
+	return time.Duration(float64(time.Minute) / d.Rate)
 }
 
 // rateValue is a number of times a minute.

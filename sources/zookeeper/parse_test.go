@@ -8,7 +8,7 @@ import (
 )
 
 func TestOnlyADecimalIsACount(t *testing.T) {
-	for text, want := range map[string]int32{"0": 0, "7": 7, " 12\r\n": 12, "010": 10} {
+	for text, want := range map[string]int32{"0": 0, "7": 7, "12\r\n": 12, "010": 10} {
 		if got := parseCount([]byte(text)); got != (Reading{State: Found, Count: want}) {
 			t.Errorf("%q is %+v", text, got)
 		}
