@@ -1,0 +1,108 @@
+package cluster_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/hack/cluster"
+	"github.com/pacer-lb/pacer/hack/harness"
+	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
+)
+
+func TestTheMigrationGuide(t *testing.T) {
+	t.Parallel()
+	c := cluster.Shared(t)
+	c.Kubectl(t, "create", "namespace", "shop")
+	m := newMigration(t, harness.New(t, harness.StackOptions{BigIP: bigipsim.Options{MonitorSecond: time.Second}}), newWorkload(t, c, "shop"))
+	run := guideShell(t, m)
+
+	var commands []string
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)\n```").FindAllStringSubmatch(read(t, "docs/kubernetes.md"), -1) {
+		commands = append(commands, strings.Split(block[1], "\n")...)
+	}
+	for _, command := range commands {
+		if flags, ok := strings.CutPrefix(command, "pacer run ... "); ok {
+			m.pacer.Args = append(m.pacer.Args, strings.Fields(flags)...)
+			harness.Must(t, m.pacer.Start())
+			m.start(t)
+			continue
+		}
+		if strings.Contains(command, "DELETE") {
+			m.gets(t, 100) // The tasks' last requests end meanwhile.
+			m.BigIP.ResetRequests()
+		}
+		if strings.Contains(command, "POST") {
+			m.survivesTheLossOfTheStore(t, run)
+			for _, write := range m.BigIP.Requests(bigipsim.ClassWrite) {
+				if strings.Contains(write.Path, "virtual") {
+					t.Errorf("the listener was written: %v", write)
+				}
+			}
+		}
+		switch out := run(command); {
+		case strings.Contains(command, "--kubernetes 25"):
+			contains(t, out, "25% goes to shop/web:http", "Kubernetes     25%     25%     3")
+		case strings.Contains(command, "DELETE"):
+			m.await(t, "the app to be gone", func(svc *v1alpha1.LoadBalancerService) bool { return svc.Status.App == "" })
+			m.columns(t, "3/3")
+			contains(t, run("pacer explain /shop/web"), ": OK\n", "Marathon no longer has /shop/web")
+			contains(t, run("pacer export --dir services --prune && cat services/*"), "percent: 100")
+		case strings.Contains(command, "POST"):
+			m.columns(t, "5/5")
+			m.gets(t, 100)
+		}
+	}
+	m.gets(t, 0)
+	harness.Must(t, m.load.Stop().Err())
+}
+
+// survivesTheLossOfTheStore brings back a service that has no app from its exported file.
+func (m *migration) survivesTheLossOfTheStore(t *testing.T, run func(string) string) {
+	t.Helper()
+	harness.Must(t, m.pacer.Stop())
+	harness.Must(t, m.pacer.Wipe())
+	harness.Must(t, m.pacer.Start())
+	harness.Must(t, m.pacer.WaitVerifies(3))
+	m.gets(t, 100)
+	run(`kubectl --kubeconfig "$PACER_DATA_DIR/kubeconfig" apply -f services`)
+	contains(t, run("pacer shift "+m.at.String()+" --wait"), "100% goes to shop/web:http")
+}
+
+// guideShell prepares the files and programs that the guide names, and returns a function that runs one command.
+func guideShell(t *testing.T, m *migration) (run func(command string) string) {
+	t.Helper()
+	dir := m.pacer.Dir
+	config, err := clientcmd.LoadFromFile(m.Kubeconfig)
+	harness.Must(t, err)
+	for _, user := range config.AuthInfos {
+		user.Impersonate = "pacer"
+	}
+	harness.Must(t, clientcmd.WriteToFile(*config, filepath.Join(dir, "cluster.kubeconfig")))
+	harness.Must(t, os.WriteFile(filepath.Join(dir, "web.json"), m.Marathon.JSON(m.app), 0o600))
+	harness.Must(t, os.CopyFS(filepath.Join(dir, "config", "rbac"), os.DirFS("../../config/rbac")))
+	binary, err := harness.Binary()
+	harness.Must(t, err)
+	for name, path := range map[string]string{"pacer": binary, "kubectl": harness.Need(t, "kubectl"), "curl": harness.Need(t, "curl")} {
+		harness.Must(t, os.Symlink(path, filepath.Join(dir, name)))
+	}
+	return func(command string) string {
+		t.Helper()
+		cmd := exec.CommandContext(t.Context(), "sh", "-c", command)
+		cmd.Dir, cmd.Env = dir, []string{
+			"PATH=" + dir + ":" + os.Getenv("PATH"), "HOME=" + dir, "KUBECONFIG=" + m.Kubeconfig, "PACER_DATA_DIR=" + m.pacer.DataDir(), "MARATHON=" + m.Marathon.URL(),
+		}
+		out, err := cmd.CombinedOutput()
+		if t.Logf("$ %s\n%s", command, out); err != nil {
+			t.Fatal(err)
+		}
+		return string(out)
+	}
+}
