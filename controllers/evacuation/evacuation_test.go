@@ -142,13 +142,13 @@ func (w *world) shows(host, reason string, words ...string) {
 	})
 }
 
-func (w *world) endsAt(id string, size int) {
+func (w *world) endsAt(size int) {
 	w.Helper()
 	w.until(func() error {
 		var open v1alpha1.RelocationList
 		w.must(w.store.List(w.Context(), &open))
-		if app, _ := w.sim.App(id); len(open.Items) > 0 || app.Instances != size || len(w.sim.Tasks(id)) != size {
-			return fmt.Errorf("%s has %d instances, want %d; relocations: %+v", id, app.Instances, size, open.Items)
+		if app, _ := w.sim.App(web); len(open.Items) > 0 || app.Instances != size || len(w.sim.Tasks(web)) != size {
+			return fmt.Errorf("%s has %d instances, want %d; relocations: %+v", web, app.Instances, size, open.Items)
 		}
 		return nil
 	})
@@ -175,7 +175,7 @@ func TestAHostGoesByAnyOfItsNames(t *testing.T) {
 			w.drain(host)
 			w.start()
 			w.shows(host, v1alpha1.ReasonClear)
-			w.endsAt(web, 3)
+			w.endsAt(3)
 			if tasks := w.sim.Tasks(web); slices.ContainsFunc(tasks, func(task marathonsim.Task) bool { return task.Host == first }) {
 				t.Errorf("the tasks are %+v", tasks)
 			}
@@ -205,13 +205,13 @@ func TestAPlainAppEndsAtItsOwnSize(t *testing.T) {
 			w.must(w.sim.Release(web))
 			w.shows(first, v1alpha1.ReasonClear)
 			w.shows(second, v1alpha1.ReasonClear)
-			w.endsAt(web, 3)
+			w.endsAt(3)
 		}),
 		"when called off while pacer is down": stuck(func(w *world) {
 			w.stop()
 			w.must(errors.Join(w.store.Delete(w.Context(), evacuationOf(first)), w.store.Delete(w.Context(), evacuationOf(second))))
 			w.start()
-			if w.endsAt(web, 3); w.sim.Tasks(web)[0].Host != first {
+			if w.endsAt(3); w.sim.Tasks(web)[0].Host != first {
 				w.Error("the first task is gone")
 			}
 		}),
@@ -220,16 +220,16 @@ func TestAPlainAppEndsAtItsOwnSize(t *testing.T) {
 			w.shows(first, v1alpha1.ReasonMoving, "which pacer did not begin")
 			w.must(w.sim.Release(web))
 			w.shows(first, v1alpha1.ReasonClear)
-			w.endsAt(web, 7)
+			w.endsAt(7)
 		}),
 		"when someone deploys it": stuck(func(w *world) {
 			w.must(errors.Join(w.sim.Update(web, []byte(`{"env":{"VERSION":"2"}}`)), w.sim.Release(web)))
 			w.shows(first, v1alpha1.ReasonClear)
-			w.endsAt(web, 3)
+			w.endsAt(3)
 		}),
 		"or is deleted": stuck(func(w *world) {
 			w.must(w.sim.Delete(web))
-			w.endsAt(web, 0)
+			w.endsAt(0)
 		}),
 		"when every answer is lost": func(t *testing.T) {
 			w := newWorld(t, marathonsim.Options{})
@@ -243,7 +243,7 @@ func TestAPlainAppEndsAtItsOwnSize(t *testing.T) {
 			w.drain(first)
 			w.start()
 			w.shows(first, v1alpha1.ReasonClear)
-			w.endsAt(web, 3)
+			w.endsAt(3)
 		},
 	})
 }
@@ -273,7 +273,9 @@ func TestWhatMayNotMoveIsListedAndLeft(t *testing.T) {
 	if writes := w.store.Writes.Load() - before; writes > 0 {
 		t.Errorf("%d writes to the store at rest", writes)
 	}
-	w.sim.SetFault(func(marathonsim.Request) marathonsim.Fault { return marathonsim.Fault{Status: http.StatusServiceUnavailable} })
+	w.sim.SetFault(func(marathonsim.Request) marathonsim.Fault {
+		return marathonsim.Fault{Status: http.StatusServiceUnavailable}
+	})
 	w.shows("agent-1", v1alpha1.ReasonUnreachable)
 }
 
@@ -300,7 +302,7 @@ func TestTheScheduleOutlivesMesosAndARestart(t *testing.T) {
 	w.start()
 	w.shows("mesos."+first, v1alpha1.ReasonClear)
 	w.shows("mesos."+second, v1alpha1.ReasonScheduled)
-	if w.endsAt(web, 2); failures.Load() == 0 {
+	if w.endsAt(2); failures.Load() == 0 {
 		t.Error("the outage was not reported")
 	}
 

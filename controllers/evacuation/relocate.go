@@ -203,13 +203,13 @@ func (m *mover) write(ctx context.Context, w strategy.Write) (mayHaveLanded bool
 		Fields: []balancer.Field{{Name: "instances", Before: strconv.Itoa(w.From), After: strconv.Itoa(w.To)}},
 	}}
 	if w.Verb == strategy.Kill {
-		entry.Change.Fields = append(entry.Change.Fields, balancer.Field{Name: "tasks", Before: strings.Join(w.Tasks, ",")})
+		entry.Fields = append(entry.Fields, balancer.Field{Name: "tasks", Before: strings.Join(w.Tasks, ",")})
 		err = m.marathon.KillAndScale(ctx, w.Tasks, w.Force)
 	} else {
 		err = m.marathon.Scale(ctx, w.App, w.To, w.Force)
 	}
 	if w.Force {
-		entry.Change.Fields = append(entry.Change.Fields, balancer.Field{Name: "force", After: "true"})
+		entry.Fields = append(entry.Fields, balancer.Field{Name: "force", After: "true"})
 	}
 	logger := log.FromContext(ctx)
 	switch failed, known := errors.AsType[*marathon.WriteError](err); {
