@@ -122,7 +122,10 @@ func TestWhatBecomesOfStoredMembers(t *testing.T) {
 		"a deleted Service": {func(_ *spec, r *reading) { r.Service = nil }, "~10.0.0.1:8080 ServiceNotFound", "ServiceNotFound"},
 		"detached":          {func(s *spec, _ *reading) { s.Kubernetes = nil }, "~10.0.0.1:8080", ""},
 		"no longer ready": {
-			func(_ *spec, r *reading) { r.Slices = r.Slices[:1]; r.Slices[0].Endpoints[0].Conditions.Ready = new(false) },
+			func(_ *spec, r *reading) {
+				r.Slices = r.Slices[:1]
+				r.Slices[0].Endpoints[0].Conditions.Ready = new(false)
+			},
 			"~10.0.0.1:8080 10.0.0.2:8080", "~10.0.0.1:8080 10.0.0.2:8080",
 		},
 	} {

@@ -36,7 +36,7 @@ func TestWhatOperatorsSee(t *testing.T) {
 	}
 
 	t.Run("columns", func(t *testing.T) {
-		shows(t, `NAME +APP +ADDRESS +MEMBERS +READY +REASON +AGE\n`+
+		shows(t, `NAME +APP +ADDRESS +MEMBERS +READY +REASON +KUBERNETES +AGE\n`+
 			`\S+ +/broken .* False +InvalidLabel .*\n`+
 			`\S+ +/web +`+regexp.QuoteMeta(at.String())+` +2/2 +True +Applied `, "get", "lbs")
 		shows(t, `(?s)loadbalancer.pacer.dev/\S+ +bigip +True .*loadbalancerservice.pacer.dev/`, "get", "pacer")
