@@ -100,3 +100,25 @@ groups:
         annotations:
           summary: The rollout {{ $labels.rollout }} has stopped short of its spec
           description: "`pacer rollout status {{ $labels.rollout }}` gives the cause."
+      - alert: PacerSourceDown
+        expr: |
+          max without (instance, pod) (
+            pacer_source_up{job="pacer"} and on (instance) pacer_leader{job="pacer"} == 1
+          ) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: pacer cannot read its source {{ $labels.source }}
+          description: It acts on what it last read. `/readyz/{{ $labels.source }}` on the probe port gives the cause.
+      - alert: PacerAgentBlocked
+        expr: |
+          max without (instance, pod) (
+            pacer_tasks_at_risk{job="pacer",state="blocked"} and on (instance) pacer_leader{job="pacer"} == 1
+          ) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: pacer cannot move {{ $value }} tasks off an agent that must be cleared
+          description: "`pacer agent status` says what holds them."

@@ -9,6 +9,7 @@ tests:
       - {series: 'pacer_leader{job="pacer",instance="b"}', values: 0x30}
       - {series: 'pacer_marathon_data_age_seconds{job="pacer",instance="b"}', values: 0+60x30}
       - {series: 'pacer_marathon_stream_up{job="pacer",instance="b"}', values: 0x30}
+      - {series: 'pacer_source_up{job="pacer",instance="b",source="mesos"}', values: 0x30}
       - {series: 'pacer_device_up{job="pacer",instance="b",device="one"}', values: 0x30}
       - {series: 'pacer_device_up{job="pacer",instance="b",device="two"}', values: 1x30}
       - {series: 'pacer_device_last_verify_timestamp_seconds{job="pacer",instance="b",device="two"}', values: 0x30}
@@ -33,6 +34,8 @@ tests:
       - {series: 'pacer_removals_held{job="pacer",instance="a",device="one"}', values: 5x30}
       - {series: 'pacer_drift_total{job="pacer",instance="a",device="two"}', values: 0+2x30}
       - {series: 'pacer_rollout_stalled{job="pacer",instance="a",rollout="web",reason="DeadlineExceeded"}', values: 1x30}
+      - {series: 'pacer_source_up{job="pacer",instance="a",source="mesos"}', values: 0x30}
+      - {series: 'pacer_tasks_at_risk{job="pacer",instance="a",state="blocked"}', values: 2x30}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 25m
@@ -45,6 +48,8 @@ tests:
           - {labels: '{alertname="PacerDeviceNotVerified"}', value: 1}
           - {labels: '{alertname="PacerRepeatedDrift"}', value: 1}
           - {labels: '{alertname="PacerRolloutStalled"}', value: 1}
+          - {labels: '{alertname="PacerSourceDown"}', value: 1}
+          - {labels: '{alertname="PacerAgentBlocked"}', value: 1}
       - expr: count by (service) (ALERTS{alertstate="firing",alertname="PacerServiceNotReady"})
         eval_time: 30m
         exp_samples:

@@ -122,7 +122,9 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 }
 
 // Guessed reports whether a framework id was made up from the URLs, which another cluster may share.
-func Guessed(frameworkID string) bool { return strings.HasPrefix(frameworkID, v1alpha1.OriginGuessedPrefix) }
+func Guessed(frameworkID string) bool {
+	return strings.HasPrefix(frameworkID, v1alpha1.OriginGuessedPrefix)
+}
 
 // withheld reports a refusal that waiting will not cure.
 func withheld(err error) bool {
