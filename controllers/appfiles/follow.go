@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
@@ -13,9 +14,6 @@ import (
 	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
 )
 
-// passing are the annotations that a Rollout loses unless its file gives them.
-var passing = []string{marks.Problem, marks.Pruning, marks.DeployGroup}
-
 // follow makes a stored Rollout say what its file does, apart from what people set on call.
 func follow(ro, want *v1alpha1.Rollout) {
 	if !sameSpec(ro, want) {
@@ -23,7 +21,11 @@ func follow(ro, want *v1alpha1.Rollout) {
 		ro.Spec = *want.Spec.DeepCopy()
 		ro.Spec.Paused, ro.Spec.Request = paused, request
 	}
-	for _, key := range passing {
+	// What the file gave last time goes, and what others added stays.
+	for key := range strings.SplitSeq(ro.Annotations[marks.FileLabels], ",") {
+		delete(ro.Labels, key)
+	}
+	for _, key := range append(strings.Split(ro.Annotations[marks.FileAnnotations], ","), marks.Passing()...) {
 		delete(ro.Annotations, key)
 	}
 	ro.Labels, ro.Annotations = labels.Merge(ro.Labels, want.Labels), labels.Merge(ro.Annotations, want.Annotations)
@@ -31,7 +33,7 @@ func follow(ro, want *v1alpha1.Rollout) {
 
 func follows(ro, want *v1alpha1.Rollout) bool {
 	return sameSpec(ro, want) && includes(ro.Labels, want.Labels) && includes(ro.Annotations, want.Annotations) &&
-		!slices.ContainsFunc(passing, func(key string) bool { return ro.Annotations[key] != want.Annotations[key] })
+		!slices.ContainsFunc(marks.Passing(), func(key string) bool { return ro.Annotations[key] != want.Annotations[key] })
 }
 
 func includes(all, some map[string]string) bool {

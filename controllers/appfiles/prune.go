@@ -15,6 +15,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
+	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
@@ -54,6 +55,10 @@ func (p *pass) lost(ctx context.Context, defined map[*v1alpha1.Rollout]bool) (lo
 			p.keep(ctx, stored, *problem)
 			continue
 		}
+		if problem := p.stillNamed(stored); problem != nil {
+			p.keep(ctx, stored, *problem)
+			continue
+		}
 		ro := &v1alpha1.Rollout{} // The list may lack the mark that the last pass wrote.
 		if err := p.store.Fetch(ctx, stored.Name, ro); err != nil {
 			p.check(err)
@@ -64,10 +69,26 @@ func (p *pass) lost(ctx context.Context, defined map[*v1alpha1.Rollout]bool) (lo
 	return lost
 }
 
+// stillNamed returns why a Rollout that no file was applied to must stay: a file has its name, or its app.
+func (p *pass) stillNamed(ro *v1alpha1.Rollout) *tree.Problem {
+	id := appOf(ro)
+	for _, app := range p.tree.Apps {
+		switch {
+		case app.ID == id:
+			return new(problemAt(app, "%s has two Rollouts, %s and %s; delete one", id, p.byApp[id].Name, ro.Name))
+		case app.Named && app.Rollout.Name == ro.Name && p.byApp[app.ID] == nil:
+			return new(nameTaken(app, ro))
+		}
+	}
+	return nil
+}
+
 func (p *pass) prune(ctx context.Context, lost []*v1alpha1.Rollout, balancers []v1alpha1.LoadBalancer) {
 	var waiting []*v1alpha1.Rollout
 	for _, ro := range lost {
 		switch {
+		case !p.Prune && ro.Annotations[marks.Pruning] != "":
+			p.miss(ctx, ro, "--prune is off now, but its tasks are drained unless the file returns")
 		case !p.Prune:
 			p.miss(ctx, ro, "it is left as it is, as --prune is off")
 		case p.DryRun:
@@ -127,7 +148,8 @@ func (p *pass) judge(ctx context.Context, waiting []*v1alpha1.Rollout, balancers
 			total++
 		}
 	}
-	if g.hold == nil && p.Threshold.Exceeded(len(apps)+p.pruning, total) {
+	// However few they are, a tree with no app is more likely a bad mount or checkout than a wish.
+	if g.hold == nil && (len(p.tree.Apps) == 0 && !p.tree.Settling || p.Threshold.Exceeded(len(apps)+p.pruning, total)) {
 		g.hold = &v1alpha1.Hold{Source: marks.Hold, Since: metav1.NewTime(p.now()).Rfc3339Copy()}
 		log.FromContext(ctx).Info("Holding the removal of apps that have left the app files; run pacer release to go ahead", "apps", len(apps))
 	}
@@ -149,7 +171,9 @@ func (p *pass) judge(ctx context.Context, waiting []*v1alpha1.Rollout, balancers
 // remove takes one step: it has the Rollout drain every task, and then deletes the empty app and the Rollout.
 func (p *pass) remove(ctx context.Context, ro *v1alpha1.Rollout) {
 	p.pruning++
-	p.again(time.Second)
+	if !ro.Spec.Paused { // Resuming brings a pass.
+		p.again(time.Second)
+	}
 	phase := strategy.PhaseOf(ro, ro.Generation)
 	drained := ro.Spec.Method == v1alpha1.MethodDown && phase == v1alpha1.PhaseComplete
 	neverRan := phase == v1alpha1.PhaseStalled && ro.Status.Target == nil

@@ -58,7 +58,7 @@ func (r *reconciler) Reconcile(ctx context.Context, _ whole) (reconcile.Result, 
 		}
 		p.prune(ctx, p.lost(ctx, defined), balancers)
 		r.reader.Trust(func(file string) bool {
-			return slices.ContainsFunc(p.problems, func(problem tree.Problem) bool { return problem.File == file })
+			return slices.ContainsFunc(p.problems, func(problem tree.Problem) bool { return problem.File == file && problem.Level == tree.Error })
 		})
 	}
 	p.report(ctx)
@@ -116,23 +116,32 @@ func (p *pass) again(after time.Duration) {
 	}
 }
 
+// problemAt returns a warning, which raise makes an error.
+func problemAt(app tree.App, format string, args ...any) tree.Problem {
+	return tree.Problem{File: app.File, Line: app.Line, Level: tree.Warning, Message: fmt.Sprintf(format, args...)}
+}
+
+func nameTaken(app tree.App, by *v1alpha1.Rollout) tree.Problem {
+	return problemAt(app, "the Rollout %s is for the app %s; give this one another name", by.Name, appOf(by))
+}
+
 func (p *pass) apply(ctx context.Context, app tree.App) {
-	problem := func(format string, args ...any) tree.Problem {
-		return tree.Problem{File: app.File, Line: app.Line, Message: fmt.Sprintf(format, args...)}
-	}
 	ro, namesake := p.byApp[app.ID], p.byName[app.Rollout.Name]
+	if ro != nil && managed(ro) && app.Named && ro != namesake {
+		p.problems = append(p.problems, problemAt(app, "the name %s is ignored while %s has the Rollout %s", app.Rollout.Name, app.ID, ro.Name))
+	}
 	var err error
 	switch {
 	case ro == nil && namesake != nil && app.Named:
-		p.raise(problem("the Rollout %s is for the app %s; give this one another name", namesake.Name, appOf(namesake)))
+		p.raise(nameTaken(app, namesake))
 	case ro == nil:
 		err = p.create(ctx, app, namesake != nil)
 	case !managed(ro):
-		p.raise(problem("%s has the Rollout %s, which does not follow app files; to hand it over, run: kubectl label ro %[2]s %s=true", app.ID, ro.Name, marks.Managed))
+		p.raise(problemAt(app, "%s has the Rollout %s, which does not follow app files; to hand it over, run: kubectl label ro %[2]s %s=true", app.ID, ro.Name, marks.Managed))
 	case ro.Annotations[marks.File] != app.File && p.tree.Hiding(app.ID, ro.Annotations[marks.File]) != nil:
 		p.keep(ctx, ro, *p.tree.Hiding(app.ID, ro.Annotations[marks.File])) // Its old file may still define it.
 	case app.Instance && ro.Annotations[marks.DeployGroup] != "" && app.Rollout.Annotations[marks.DeployGroup] == "":
-		p.keep(ctx, ro, problem("deployments.json no longer gives %s its image; if that is meant, run: kubectl annotate ro %s %s-", app.ID, ro.Name, marks.DeployGroup))
+		p.keep(ctx, ro, problemAt(app, "deployments.json no longer gives %s its image; if that is meant, run: kubectl annotate ro %s %s-", app.ID, ro.Name, marks.DeployGroup))
 	case follows(ro, app.Rollout):
 	case p.tree.Doubting(app.File) != nil && shrinks(ro, app.Rollout):
 		p.keep(ctx, ro, *p.tree.Doubting(app.File))
@@ -144,7 +153,7 @@ func (p *pass) apply(ctx context.Context, app tree.App) {
 		}
 	}
 	if apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) {
-		if refusal := problem("the store refuses the Rollout: %v", err); ro != nil {
+		if refusal := problemAt(app, "the store refuses the Rollout: %v", err); ro != nil {
 			p.keep(ctx, ro, refusal)
 		} else {
 			p.raise(refusal)
@@ -160,9 +169,9 @@ func (p *pass) check(err error) {
 	}
 }
 
-func (p *pass) create(ctx context.Context, app tree.App, nameTaken bool) error {
+func (p *pass) create(ctx context.Context, app tree.App, otherName bool) error {
 	ro := app.Rollout.DeepCopy()
-	if ro.Namespace = p.Namespace; nameTaken {
+	if ro.Namespace = p.Namespace; otherName {
 		ro.Name = app.OtherName()
 	}
 	if err := p.store.Create(ctx, ro); apierrors.IsAlreadyExists(err) {

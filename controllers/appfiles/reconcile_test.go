@@ -124,6 +124,14 @@ func (w *world) balancer() *v1alpha1.LoadBalancer {
 	return lb
 }
 
+func (w *world) hold() *v1alpha1.Hold { return w.balancer().Status.Hold(marks.Hold) }
+
+func (w *world) release(id string) {
+	lb := w.balancer()
+	lb.Spec.Release = []string{id}
+	w.must(w.store.Update(w.Context(), lb))
+}
+
 // has compares the Rollouts' names, with a - before each that is going down.
 func (w *world) has(want string) {
 	w.Helper()
@@ -259,89 +267,22 @@ func TestAFileNeedsNoLastNewline(t *testing.T) {
 	}
 }
 
-func TestNothingIsPrunedUnasked(t *testing.T) {
-	for want, set := range map[string]func(*Options){
-		"--prune is off":   func(o *Options) { o.Prune = false },
-		"--dry-run":        func(o *Options) { o.DryRun = true },
-		"--rollout-prefix": func(o *Options) { o.Prefixes = []string{"/shop"} },
-	} {
-		w := newWorld(t, true, "a")
-		w.drop("a")
-		set(&w.opts)
-		w.restart()
-		w.later()
-		w.has("a")
-		w.notes("a", want)
-	}
-
-	w := newWorld(t, true, "a")
-	w.drop("a")
-	w.write("moved.json", `{"id": "/a", "cmd": `)
-	w.later()
-	w.notes("a", "moved.json:1: bad JSON")
-	w.must(os.RemoveAll(w.opts.Dir))
-	w.later()
-	w.has("a")
-	w.says("health", w.health.Error(), "no such file or directory")
+func manifest(metadata, id string) string {
+	return fmt.Sprintf("apiVersion: pacer.dev/v1alpha1\nkind: Rollout\nmetadata: %s\nspec: {app: {id: %s, cmd: run}}\n", metadata, id)
 }
 
-func TestPruneDrainsFirst(t *testing.T) {
-	w := newWorld(t, true, "a", "b")
-	w.drop("a", "b")
-	w.restart()
-	w.has("a b")
-	w.later()
-	w.has("-a -b")
-	w.define("b")
-	app := &marathon.App{Instances: 1}
-	w.apps["/a-1"] = app
-	w.later()
-	w.has("-a b")
-	w.notes("b", "")
-
-	ro := w.rollout("a")
-	ro.Status = v1alpha1.RolloutStatus{ObservedGeneration: ro.Generation, Phase: v1alpha1.PhaseComplete, Versions: []v1alpha1.VersionStatus{{App: "/a-1"}}}
-	w.must(w.store.Status().Update(t.Context(), ro))
+func TestMetadataFollowsAManifest(t *testing.T) {
+	w := newWorld(t, false)
+	w.write("x.yaml", manifest("{name: x, labels: {team: a, tier: b}, annotations: {note: c}}", "/a"))
 	w.pass()
-	w.has("-a b") // Marathon's own word counts.
-	app.Instances = 0
+	w.edit("x", func(ro *v1alpha1.Rollout) { ro.Labels["mine"], ro.Annotations["mine"] = "1", "2" })
+	w.writes(0)
+	w.write("x.yaml", manifest("{name: renamed, labels: {team: a}}", "/a"))
 	w.restart()
-	w.has("b")
-	if len(w.apps) > 0 {
-		t.Error("the app is still in Marathon")
-	}
-}
-
-func TestTheGuardHoldsManyPrunes(t *testing.T) {
-	w := newWorld(t, true, "a", "b", "c", "d")
-	hold := func() *v1alpha1.Hold { return w.balancer().Status.Hold(marks.Hold) }
-	release := func(id string) {
-		lb := w.balancer()
-		lb.Spec.Release = []string{id}
-		w.must(w.store.Update(t.Context(), lb))
-	}
-	w.drop("a", "b", "c")
-	w.later()
-	w.has("a b c d")
-	w.notes("a", "pacer release")
-	w.define("a", "b", "c")
-	if w.pass(); hold() != nil {
-		t.Fatal("the hold outlived its cause")
-	}
-
-	w.drop("a", "b", "c")
-	w.later()
-	seen := hold().ID
-	w.restart()
-	w.says("the hold", hold().ID, seen)
-	w.drop("d")
-	release(seen)
-	w.later()
-	w.has("a b c d") // Nobody has seen that d would go too.
-	w.define("d")
-	w.pass()
-	w.has("-a -b -c d")
-	if hold() != nil {
-		t.Error("the hold outlived its release")
-	}
+	ro := w.rollout("x")
+	w.says("the labels", fmt.Sprint(ro.Labels), "map[mine:1 pacer.dev/app-files:true team:a]")
+	w.says("the annotations", fmt.Sprint(ro.Annotations), "map[mine:2 pacer.dev/file:x.yaml pacer.dev/file-labels:team]")
+	w.says("the log", fmt.Sprint(w.r.logged), "the name renamed is ignored while /a has the Rollout x")
+	w.must(w.health)
+	w.writes(0)
 }

@@ -2,6 +2,7 @@ package tree
 
 import (
 	"os"
+	"reflect"
 	"strings"
 )
 
@@ -15,6 +16,9 @@ const (
 func (r *Reader) judge(name string, f, was *file) *file {
 	switch {
 	case was != nil && was.err == nil && f.err == nil && was.text == f.text:
+		if was.trimmed && !os.SameFile(was.info, f.info) {
+			was.whole, was.trimmed = nil, false
+		}
 		was.info = f.info
 		return was
 	case was != nil && was.whole != nil:
@@ -22,12 +26,12 @@ func (r *Reader) judge(name string, f, was *file) *file {
 	case was != nil && was.err == nil:
 		f.whole = was
 	case r.Known[Problem{File: name, Line: lastLine(f.text), Message: cutAtLine}.String()] && f.err == nil:
-		f.whole, was = &file{text: f.text + "...\n", info: f.info}, &file{}
+		f.whole, was = &file{text: f.text + "...\n", info: f.info, endUnknown: true}, &file{}
 	default:
 		f.unproven = true
 	}
 	if f.err == nil && f.whole != nil && isYAML(name) {
-		f.err = f.cut(was)
+		f.err = f.cut(name, was)
 	}
 	if f.err != nil && was != nil && was.err != nil && was.text == f.text && was.err.Error() == f.err.Error() {
 		return was
@@ -35,10 +39,10 @@ func (r *Reader) judge(name string, f, was *file) *file {
 	return f
 }
 
-func (f *file) cut(was *file) error {
+func (f *file) cut(name string, was *file) error {
 	kept, before := strings.TrimSpace(f.text), f.whole.text
 	if kept == "" {
-		return faultAt(1, "the file is empty")
+		return errEmpty
 	}
 	if len(kept) >= len(strings.TrimSpace(before)) {
 		return nil
@@ -49,10 +53,34 @@ func (f *file) cut(was *file) error {
 	}
 	// A file that was renamed into place, or saved a second time, was finished.
 	savedAgain := was.text == f.text && !was.info.ModTime().Equal(f.info.ModTime())
-	if begins && os.SameFile(f.whole.info, f.info) && !savedAgain {
+	if !begins || !os.SameFile(f.whole.info, f.info) || savedAgain {
+		return nil
+	}
+	if f.trimmed = !f.whole.endUnknown && losesWholeApps(name, before, f.text); !f.trimmed {
 		return faultAt(lastLine(f.text), cutAtLine)
 	}
 	return nil
+}
+
+// losesWholeApps reports whether the start of a text leaves each instance or document that it has as it was.
+// The rest have then left the tree like any others, and pruning has its own safeguards.
+func losesWholeApps(name, whole, start string) bool {
+	parts := func(text string) []*value {
+		docs, err := decode(name, []byte(text))
+		if err != nil {
+			return nil
+		}
+		if !isInstanceFile(name) {
+			return docs
+		}
+		var instances []*value
+		for _, doc := range docs {
+			instances = append(instances, doc.items...)
+		}
+		return instances
+	}
+	was, is := parts(whole), parts(start)
+	return len(is) > 0 && len(is) <= len(was) && reflect.DeepEqual(is, was[:len(is)])
 }
 
 func lastLine(text string) int { return 1 + strings.Count(strings.TrimSuffix(text, "\n"), "\n") }

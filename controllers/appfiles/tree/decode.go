@@ -26,6 +26,8 @@ const (
 	maxSearched = 128 << 10
 )
 
+var errEmpty = faultAt(1, "the file is empty")
+
 // decode returns the documents in a file, of which there is at least one.
 func decode(name string, data []byte) (docs []*value, err error) {
 	line := 0
@@ -41,7 +43,7 @@ func decode(name string, data []byte) (docs []*value, err error) {
 		docs, err = d.yaml(data)
 	}
 	if err == nil && len(docs) == 0 {
-		err = faultAt(1, "the file is empty")
+		err = errEmpty
 	}
 	return docs, err
 }

@@ -41,7 +41,7 @@ func checkFields(app *value) (errs []error) {
 	for _, item := range app.items {
 		want := marathonFields[item.key] + settings[item.key]
 		switch {
-		case item.kind == null && item.text == "":
+		case item.blank():
 			errs = append(errs, faultAt(item.line, "%.80s has no value", item.key))
 		case item.kind == null, want == "", want == null:
 		case item.is(want) != nil:
@@ -50,7 +50,7 @@ func checkFields(app *value) (errs []error) {
 			errs = append(errs, faultAt(item.line, "%s must not be negative", item.key))
 		case item.key == "env" || item.key == "labels":
 			for _, entry := range item.items {
-				if entry.kind == null && entry.text == "" {
+				if entry.blank() {
 					errs = append(errs, faultAt(entry.line, `%.80s has no value; write "" for an empty one`, entry.key))
 				}
 			}

@@ -102,9 +102,9 @@ func (in *instance) sortKeys() {
 	all := in.plain(false).(object)
 	for _, item := range in.items {
 		switch {
-		case item.kind == null, settings[item.key] != "":
-		case marathonFields[item.key] != "":
+		case marathonFields[item.key] != "" && (item.key != "id" || item.kind != null):
 			in.app[item.key] = all[item.key]
+		case item.kind == null, settings[item.key] != "":
 		case ignoredKeys[item.key] != "":
 			in.warn(item.line, "%s is ignored: %s", item.key, ignoredKeys[item.key])
 		default:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,7 +49,7 @@ func decodeRollout(doc *value, ro *v1alpha1.Rollout) (errs []error) {
 	if doc.get("apiVersion").str() != v1alpha1.GroupVersion.String() {
 		return []error{faultAt(cmp.Or(doc.get("apiVersion"), doc).line, "apiVersion must be %s", v1alpha1.GroupVersion)}
 	}
-	whole := doc.plain(false).(object)
+	whole := doc.withoutNulls().plain(false).(object)
 	delete(whole, "status")
 	if errs := checkSchema(whole["spec"], doc); len(errs) > 0 {
 		return errs
@@ -67,11 +68,18 @@ func decodeRollout(doc *value, ro *v1alpha1.Rollout) (errs []error) {
 	}
 	// The rest of the metadata belongs to the store.
 	ro.ObjectMeta = metav1.ObjectMeta{Name: ro.Name, Labels: ro.Labels, Annotations: ro.Annotations}
-	for _, key := range []string{marks.Problem, marks.Pruning, marks.DeployGroup} {
+	for _, key := range marks.Passing() {
 		delete(ro.Annotations, key)
 	}
 	for _, err := range validation.ValidateObjectMeta(&ro.ObjectMeta, false, validation.NameIsDNSSubdomain, field.NewPath("metadata")) {
 		errs = append(errs, faultAt(lineOf(doc, err.Field), "%v", err))
+	}
+	for mark, keys := range map[string][]string{
+		marks.FileLabels: slices.Sorted(maps.Keys(ro.Labels)), marks.FileAnnotations: slices.Sorted(maps.Keys(ro.Annotations)),
+	} {
+		if len(keys) > 0 {
+			metav1.SetMetaDataAnnotation(&ro.ObjectMeta, mark, strings.Join(keys, ","))
+		}
 	}
 	return errs
 }

@@ -42,6 +42,10 @@ type file struct {
 	whole *file
 	// unproven says that there was no earlier version to compare with.
 	unproven bool
+	// trimmed says that it is whole without its last apps. A slow writer may yet bring back a part of one.
+	trimmed bool
+	// endUnknown marks a stand-in for a version from before a restart, of which only the start is known.
+	endUnknown bool
 }
 
 var errSettling = &fault{message: "the file is being written"}
@@ -75,7 +79,7 @@ func (r *Reader) Read(now time.Time) (*Tree, error) {
 		p := r.parsed[entry.Name]
 		if p == nil || !p.current(files) {
 			p = parse(entry.Name, files, r.Options)
-			if f := files[entry.Name]; f.err == nil && !p.failed() {
+			if f := files[entry.Name]; f.err == nil && !f.trimmed && !p.failed() {
 				f.whole = nil
 			}
 		}

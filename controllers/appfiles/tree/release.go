@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
 )
 
@@ -77,7 +79,7 @@ func (in *instance) release() (r release, undeployed error) {
 		if r.image = image; in.Registry != "" && !hasRegistry(image) {
 			r.image = strings.TrimSuffix(in.Registry, "/") + "/" + image
 		}
-		setKey(&in.ro.Annotations, marks.DeployGroup, group)
+		metav1.SetMetaDataAnnotation(&in.ro.ObjectMeta, marks.DeployGroup, group)
 	case deployment != nil:
 		in.ok(&fault{name, deployment.line, fmt.Sprintf("%.80q has no docker_image", deployment.key)})
 	case in.get("deploy_group") == nil && (in.get("container", "docker", "image") != nil || doc == nil && cmp.Or(in.get("cmd"), in.get("args")) != nil):

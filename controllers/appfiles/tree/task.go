@@ -61,6 +61,10 @@ func (in *instance) network(deployed bool) {
 	switch net := in.choice(in.get("net"), "bridge", "host"); {
 	case net == "host":
 		in.app["portDefinitions"], in.app["requirePorts"] = []any{object{"port": hostPort, "protocol": "tcp"}}, hostPort != 0
+		if shutOut(in.app, "networks", "ipAddress"); docker {
+			shutOut(child(in.app, "container"), "portMappings")
+			shutOut(child(child(in.app, "container"), "docker"), "network", "portMappings")
+		}
 	case !docker:
 		in.fail(key, "%s needs an image, or net: host", key.key)
 	default:
@@ -68,6 +72,15 @@ func (in *instance) network(deployed bool) {
 		// The older layout, which every Marathon accepts.
 		settings := child(child(in.app, "container"), "docker")
 		settings["network"], settings["portMappings"] = "BRIDGE", []any{object{"containerPort": port, "hostPort": hostPort, "protocol": "tcp"}}
+		shutOut(in.app, "networks", "ipAddress", "portDefinitions", "ports")
+		shutOut(child(in.app, "container"), "portMappings")
+	}
+}
+
+// shutOut keeps shared defaults from adding fields that Marathon would refuse beside the instance's own.
+func shutOut(parent object, fields ...string) {
+	for _, field := range fields {
+		parent[field] = nil
 	}
 }
 

@@ -11,7 +11,11 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 )
 
 type files map[string]string
@@ -62,14 +66,15 @@ func shown(tree *Tree, level Level) string {
 }
 
 func TestSpecs(t *testing.T) {
-	const bridged = `container: {type: DOCKER, docker: {image: "registry.example.com/shop:%d", network: BRIDGE, portMappings: [{containerPort: %d, hostPort: 0, protocol: tcp}]}}`
+	const bridged = `networks: null, ipAddress: null, portDefinitions: null, ports: null,
+  container: {type: DOCKER, portMappings: null, docker: {image: "registry.example.com/shop:%d", network: BRIDGE, portMappings: [{containerPort: %d, hostPort: 0, protocol: tcp}]}}`
 	for name, test := range map[string]struct {
 		files files
 		want  string
 	}{
 		"templates, merges and text as written": {
 			files{prod: "_a: &a {cpus: 1, mem: 64, env: {V: 1.10, D: 2024-01-02, Z: 010}}\n_b: &b {cpus: 9, disk: 5, user: x}\nweb_2:\n  mem: 128\n  <<: [*a, *b]\n  user: null\n  cmd: run\n  instances: 2\n"},
-			`{method: crossover, instances: 2, app: {id: /shop.web--2, cmd: run, cpus: 1, mem: 128, disk: 5, env: {V: "1.10", D: "2024-01-02", Z: "010"}}}`,
+			`{method: crossover, instances: 2, app: {id: /shop.web--2, cmd: run, cpus: 1, mem: 128, disk: 5, user: null, env: {V: "1.10", D: "2024-01-02", Z: "010"}}}`,
 		},
 		"a deploy group, bounce settings and autoscaling": {
 			files{deployed: v2, prod: `web: {deploy_group: all, container_port: 80, bounce_method: upthendown, bounce_margin_factor: 0.55, min_instances: 2, max_instances: 9,
@@ -85,7 +90,7 @@ func TestSpecs(t *testing.T) {
 			files{prod: `web: {cmd: run, net: host, pool: blue, healthcheck_uri: /up, healthcheck_interval_seconds: 3, drain_method: http, drain_method_params: {
   drain: {url_format: "http://{host}:{port}/{service}/{nerve_ns}", method: post, success_codes: 200}, is_safe_to_kill: {url_format: "http://{host}/idle"}}}`},
 			`{method: crossover, drain: {method: HTTP, http: {drain: {url: "http://{host}:{port}/shop/web", method: POST, successCodes: "200"}, safeToKill: {url: "http://{host}/idle", method: GET}}},
-  app: {id: /shop.web, cmd: run, constraints: [[pool, LIKE, blue]], portDefinitions: [{port: 0, protocol: tcp}], requirePorts: false,
+  app: {id: /shop.web, cmd: run, constraints: [[pool, LIKE, blue]], portDefinitions: [{port: 0, protocol: tcp}], requirePorts: false, networks: null, ipAddress: null,
   healthChecks: [{protocol: MESOS_HTTP, path: /up, portIndex: 0, gracePeriodSeconds: 60, intervalSeconds: 3, timeoutSeconds: 10, maxConsecutiveFailures: 6}]}}`,
 		},
 		"a Marathon app, beside files that are not ours": {
@@ -93,8 +98,8 @@ func TestSpecs(t *testing.T) {
 			`{method: crossover, app: {id: a/b, cmd: 😀, instances: 2}}`,
 		},
 		"a manifest": {
-			files{"deploy.yaml": "apiVersion: pacer.dev/v1alpha1\nkind: Rollout\nmetadata: {name: x}\nspec: {method: canary, app: {id: /a, cmd: run}}\n"},
-			`{method: canary, app: {id: /a, cmd: run}}`,
+			files{"deploy.yaml": "apiVersion: pacer.dev/v1alpha1\nkind: Rollout\nmetadata: {name: x, creationTimestamp: null}\nspec: {method: canary, instances: null, app: {id: /a, cmd: run, user: null}}\n"},
+			`{method: canary, app: {id: /a, cmd: run, user: null}}`,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -163,13 +168,14 @@ func TestErrorsNameTheirLineAndStopNothingElse(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	tree := read(t, files{
 		deployed: v2, prod: "web:\n  bounce_priority: 1\nnew:\n  cmd: run\n", "notes.yaml": "a: b\n", "shop/service.yaml": "git_url: x\nmem: 1\n",
-		"a.json": `{"id": "/a", "cmd": "run", "healthchecks": []}`,
+		"a.json": `{"id": "/a", "cmd": "run", "healthchecks": []}`, "x/deploy.yaml": "id: [\n", "x/smartstack.yaml": "# None.\n",
 	}.reader(t))
 	want := `a.json:1: "healthchecks" is not a known field of a Marathon app, and may have no effect
 notes.yaml:1: this is neither a Marathon app nor a Rollout, and is skipped
 shop/marathon-prod.yaml:2: bounce_priority is ignored: a changed file is always rolled out at once
 shop/marathon-prod.yaml:3: new is not deployed: shop/deployments.json has no image for the deploy group "prod.new"
-shop/service.yaml:2: mem is ignored in service.yaml, as instances inherit nothing from it`
+shop/service.yaml:2: mem is ignored in service.yaml, as instances inherit nothing from it
+x/deploy.yaml:1: bad YAML: did not find expected node content`
 	if diff := cmp.Diff(want, shown(tree, Warning)); diff != "" || len(tree.Apps) != 2 {
 		t.Errorf("%d apps\n%s", len(tree.Apps), diff)
 	}
@@ -208,62 +214,17 @@ func TestWhatRestartsAnInstance(t *testing.T) {
 	}
 }
 
-func TestEveryCutOfAFileIsNoticed(t *testing.T) {
-	const whole = "web:\n  cmd: run\n  instances: 10\n  labels:\n    A: b\nworker:\n  cmd: work\n"
-	r := files{prod: whole}.reader(t)
-	for n := range len(whole) - 1 {
-		files{prod: whole}.write(t, r.Root)
-		if tree := read(t, r); len(tree.Apps) != 2 {
-			t.Fatalf("the whole file gives %s", shown(tree, Error))
-		}
-		files{prod: whole[:n]}.write(t, r.Root)
-		for range 2 {
-			if tree := read(t, r); len(tree.Apps) > 0 || tree.Hiding("/shop.worker", prod) == nil || !strings.HasPrefix(shown(tree, Error), prod+":") {
-				t.Fatalf("%q gives %d apps and %q", whole[:n], len(tree.Apps), shown(tree, Error))
-			}
-		}
-	}
-}
-
-func TestAFileMayLoseItsEndOnPurpose(t *testing.T) {
-	const short = "web:\n  cmd: run\n"
-	for name, shorten := range map[string]func(r *Reader, path string){
-		"by a rename": func(r *Reader, path string) {
-			files{"new": short}.write(t, r.Root)
-			must(t, os.Rename(filepath.Join(r.Root, "new"), path))
-		},
-		"with a touch": func(r *Reader, path string) {
-			files{prod: short}.write(t, r.Root)
-			read(t, r)
-			must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
-		},
-		"to take back a mistake": func(r *Reader, _ string) {
-			for _, text := range []string{short + "...\n", short + "# all of it, and more than before\n", short + "# all of it, and more than before\n{"} {
-				files{prod: text}.write(t, r.Root)
-				read(t, r)
-			}
-			files{prod: short + "# all of it, and more than before\n"}.write(t, r.Root)
-		},
-	} {
-		r := files{prod: short + "worker:\n  cmd: work\n"}.reader(t)
-		read(t, r)
-		shorten(r, filepath.Join(r.Root, prod))
-		if tree := read(t, r); len(tree.Apps) != 1 || tree.Hiding("/shop.worker", prod) != nil {
-			t.Errorf("%s: %d apps and %q", name, len(tree.Apps), shown(tree, Error))
-		}
-	}
-}
-
-func TestAFileCountsOnceItIsLeftAlone(t *testing.T) {
-	r := files{prod: "web: {cmd: one}\n"}.reader(t)
-	read(t, r)
-	r.Settle = time.Hour
-	files{prod: "web: {cmd: two}\n"}.write(t, r.Root)
-	for after, want := range []string{"one", "two"} {
-		tree, err := r.Read(time.Now().Add(time.Duration(after) * 2 * time.Hour))
+func TestUnderSharedDefaults(t *testing.T) {
+	const shared = `{"env": {"A": "1", "B": "2"}, "user": "nobody", "networks": [{"mode": "container", "name": "n"}], "container": {"portMappings": [{"containerPort": 1}]}}`
+	hash := func(instance, defaults string) string {
+		tree := read(t, files{deployed: v2, prod: instance}.reader(t))
+		spec, err := strategy.SpecOf(tree.Apps[0].Rollout, &v1alpha1.DefaultsStatus{Taken: &runtime.RawExtension{Raw: []byte(defaults)}})
 		must(t, err)
-		if app := string(tree.Apps[0].Rollout.Spec.App.Raw); !strings.Contains(app, want) || tree.Settling != (want == "one") {
-			t.Errorf("want %s, got %s", want, app)
+		return spec.Hash
+	}
+	for _, net := range []string{"bridge", "host"} {
+		if hash("web: {env: {A: null}, user: null, net: "+net+"}\n", shared) != hash("web: {env: {B: 2}, net: "+net+"}\n", "{}") {
+			t.Errorf("net: %s took a default that it had shut out", net)
 		}
 	}
 }

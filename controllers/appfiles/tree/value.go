@@ -93,8 +93,23 @@ func (v *value) whole(least, most int32) (int32, error) {
 	return 0, faultAt(v.line, "%s must be a whole number from %d to %d", v.key, least, most)
 }
 
-// plain returns the value for encoding/json, with no nulls in mappings. With quoted, scalars are
-// the text that was written, so that 1.10 and 010 reach a task's environment unchanged.
+// blank reports whether a key was given nothing, not even null.
+func (v *value) blank() bool { return v.kind == null && v.text == "" }
+
+// withoutNulls returns a copy whose mappings lack them.
+func (v *value) withoutNulls() *value {
+	out := *v
+	out.items = nil
+	for _, item := range v.items {
+		if item.kind != null || v.kind == list {
+			out.items = append(out.items, item.withoutNulls())
+		}
+	}
+	return &out
+}
+
+// plain returns the value for encoding/json. A null stays, as it leaves a shared default out. With quoted,
+// scalars are the text that was written, so that 1.10 and 010 reach a task's environment unchanged.
 func (v *value) plain(quoted bool) any {
 	switch {
 	case v.kind == list:
@@ -106,7 +121,7 @@ func (v *value) plain(quoted bool) any {
 	case v.kind == mapping:
 		fields := object{}
 		for _, item := range v.items {
-			if item.kind != null {
+			if !item.blank() {
 				fields[item.key] = item.plain(quoted || slices.Contains(textFields, item.key))
 			}
 		}

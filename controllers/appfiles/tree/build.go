@@ -1,0 +1,92 @@
+package tree
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
+	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// add gives a Rollout a Marathon app, whole, and keeps it unless there are errors.
+func (p *parser) add(ro *v1alpha1.Rollout, app *value, errs []error) {
+	// What Marathon itself answers has many fields besides, and always a version.
+	for _, item := range app.items {
+		if marathonFields[item.key] == "" && app.get("version") == nil {
+			p.warn(item.line, "%.80q is not a known field of a Marathon app, and may have no effect", item.key)
+		}
+	}
+	if a, ok := p.build(ro, app.plain(false).(object), app, append(errs, checkFields(app)...)); ok {
+		p.apps = append(p.apps, a)
+	}
+}
+
+// build checks a Rollout for an app that was written at from, and records its errors.
+func (p *parser) build(ro *v1alpha1.Rollout, app object, from *value, errs []error) (_ App, ok bool) {
+	a := App{File: p.name, Line: from.line, Rollout: ro, Named: ro.Name != "", Instance: isInstanceFile(p.name)}
+	if id, _ := app["id"].(string); id != "" {
+		a.ID = string(marathon.ParseAppID(id))
+	}
+	if len(errs) == 0 {
+		errs = p.complete(a, app, from)
+	}
+	p.leaveOut(a.ID, Error, from.line, errs...)
+	return a, len(errs) == 0
+}
+
+func (p *parser) complete(a App, app object, from *value) []error {
+	ro := a.Rollout
+	var err error
+	if ro.Spec.App.Raw, err = json.Marshal(app); err != nil {
+		return []error{err}
+	}
+	if _, err := strategy.Parse(ro.Spec.App.Raw); err != nil {
+		return []error{faultAt(culprit(app, from, err).line, "%v", err)}
+	}
+	if (app["cmd"] == nil || app["cmd"] == "") && app["args"] == nil && app["container"] == nil {
+		return []error{fmt.Errorf("%s has no cmd, args or container", a.ID)}
+	}
+	if !(labels.Options{Prefixes: p.Prefixes}).InScope(a.ID) {
+		return []error{fmt.Errorf("%s is not under any --rollout-prefix", a.ID)}
+	}
+	ro.APIVersion, ro.Kind, ro.Name = v1alpha1.GroupVersion.String(), "Rollout", cmp.Or(ro.Name, usualName(a.ID))
+	ro.Spec.Method = cmp.Or(ro.Spec.Method, v1alpha1.MethodCrossover)
+	metav1.SetMetaDataLabel(&ro.ObjectMeta, marks.Managed, "true")
+	metav1.SetMetaDataAnnotation(&ro.ObjectMeta, marks.File, p.name)
+	if p.CheckLabels {
+		// Whichever load balancers the app asks for are taken to exist.
+		var opts strategy.Options
+		tags, _ := app["labels"].(object)
+		if partition, ok := tags["F5_PARTITION"].(string); ok {
+			opts.Labels.Partitions = []string{partition}
+		}
+		if groups, ok := tags["HAPROXY_GROUP"].(string); ok {
+			opts.Labels.HAProxyGroups = strings.Split(groups, ",")
+		}
+		if _, err := strategy.PreviewOf(ro, opts, time.Time{}); err != nil {
+			return []error{faultAt(cmp.Or(from.get("labels"), from).line, "%v", err)}
+		}
+	}
+	return nil
+}
+
+// culprit returns the field that gives the same error by itself, or else the whole app.
+func culprit(app object, from *value, err error) *value {
+	for _, item := range from.items {
+		alone := object{"id": "/app"}
+		alone[item.key] = app[item.key]
+		data, _ := json.Marshal(alone) // It is a part of what was encoded before.
+		if _, own := strategy.Parse(data); own != nil && own.Error() == err.Error() {
+			return item
+		}
+	}
+	return from
+}
