@@ -8,6 +8,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -174,10 +175,7 @@ func (p *pass) remove(ctx context.Context, ro *v1alpha1.Rollout) {
 	if !ro.Spec.Paused { // Resuming brings a pass.
 		p.again(time.Second)
 	}
-	phase := strategy.PhaseOf(ro, ro.Generation)
-	drained := ro.Spec.Method == v1alpha1.MethodDown && phase == v1alpha1.PhaseComplete
-	neverRan := phase == v1alpha1.PhaseStalled && ro.Status.Target == nil
-	if ro.Annotations[marks.Pruning] == "" || ro.Spec.Paused || !drained && !neverRan {
+	if ro.Annotations[marks.Pruning] == "" || ro.Spec.Paused || !stopped(ro) {
 		p.check(p.edit(ctx, ro, p.stop))
 		return
 	}
@@ -195,6 +193,18 @@ func (p *pass) remove(ctx context.Context, ro *v1alpha1.Rollout) {
 	case !apierrors.IsConflict(err):
 		p.check(err)
 	}
+}
+
+// stopped reports whether a Rollout has drained every task, or never ran one.
+func stopped(ro *v1alpha1.Rollout) bool {
+	down := ro.Spec.Method == v1alpha1.MethodDown
+	if phase := strategy.PhaseOf(ro, ro.Generation); phase != v1alpha1.PhaseStalled {
+		return down && phase == v1alpha1.PhaseComplete
+	}
+	// One whose last definition was refused drains like any other, but stays stalled.
+	ready := meta.FindStatusCondition(ro.Status.Conditions, v1alpha1.ConditionReady)
+	refused := ready != nil && (ready.Reason == v1alpha1.ReasonInvalidLabel || ready.Reason == v1alpha1.ReasonInvalidSpec)
+	return ro.Status.Target == nil || down && refused && ro.Status.Instances == 0
 }
 
 func (p *pass) stop(ro *v1alpha1.Rollout) {

@@ -4,6 +4,8 @@ import (
 	"os"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
@@ -64,6 +66,23 @@ func TestPruneDrainsFirst(t *testing.T) {
 	if len(w.apps) > 0 {
 		t.Error("the app is still in Marathon")
 	}
+}
+
+func TestAnAppWithABadLabelIsPrunedOnceDrained(t *testing.T) {
+	w := newWorld(t, true, "a", "b")
+	w.drop("a")
+	w.later()
+	for tasks := int32(1); tasks >= 0; tasks-- {
+		w.has("-a b")
+		ro := w.rollout("a")
+		ro.Status = v1alpha1.RolloutStatus{
+			ObservedGeneration: ro.Generation, Phase: v1alpha1.PhaseStalled, Target: &v1alpha1.Revision{Name: "1"}, Instances: tasks,
+			Conditions: []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonInvalidLabel}},
+		}
+		w.must(w.store.Status().Update(t.Context(), ro))
+		w.pass()
+	}
+	w.has("b")
 }
 
 func TestTheGuardHoldsManyPrunes(t *testing.T) {

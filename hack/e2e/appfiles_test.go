@@ -90,6 +90,10 @@ func TestAppFiles(t *testing.T) {
 	s.exits(t, 0, append([]string{"check"}, flags...), "rollout shop.web runs /shop.web", "rollout jobs-a")
 	web.settles(t, "shop:1")
 	apiTasks := api.settles(t, "shop:1")
+	// A store that dropped nulls would let shared defaults in, and be written to at every pass.
+	stored := &v1alpha1.Rollout{}
+	harness.Must(t, s.Pacer.Client().Get(t.Context(), client.ObjectKey{Namespace: "default", Name: "shop.api"}, stored))
+	harness.Must(t, contains(string(stored.Spec.App.Raw), `"networks":null`))
 
 	step(t, "an image rolls its instance alone, past a broken file", func(t *testing.T) {
 		good := tree.files["jobs/a.json"]
