@@ -16,6 +16,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/render"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/terminal"
+	"github.com/pacer-lb/pacer/sources/defaults"
 )
 
 func init() { register(newCheckCommand) }
@@ -24,24 +25,39 @@ func newCheckCommand() *cobra.Command {
 	var (
 		files    settings.AppTree
 		rollouts settings.Rollouts
+		shared   settings.Defaults
 		output   *outputFormat
 		strict   bool
 	)
 	cmd := &cobra.Command{
-		Use:   "check --apps-dir FOLDER",
-		Short: "Check a tree of app files and print its Rollouts, with no store or Marathon",
-		Long: "Read the app files as pacer run would. The Rollouts go to standard output, and each problem to standard error\n" +
-			"with its path and line. It exits 1 if there is an error, or no app at all.",
+		Use:   "check [--apps-dir FOLDER] [--defaults-dir FOLDER]",
+		Short: "Check app files and shared defaults, with no store or Marathon",
+		Long: "Read either folder, or both, as pacer run would. The Rollouts go to standard output, and each problem to standard\n" +
+			"error with its path and line. It exits 1 if there is an error, or if --apps-dir has no app at all.",
 		Example: `  pacer check --apps-dir soa-configs --apps-cluster prod
-  pacer check --apps-dir apps --strict -o yaml`,
+  pacer check --apps-dir apps --defaults-dir defaults --strict -o yaml`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if files.Dir == "" {
-				return usageError{errors.New("--apps-dir is required")}
-			}
 			reader := tree.Reader{Root: files.Dir, Options: tree.Options{
 				Cluster: files.Cluster, Registry: files.Registry, SecretEnvironment: files.SecretEnvironment, Prefixes: rollouts.Prefixes, CheckLabels: true,
 			}}
+			if shared.Dir != "" {
+				var err error
+				if reader.Defaults, err = defaults.Read(shared.Dir); err != nil {
+					return err
+				}
+			}
+			switch {
+			case files.Dir != "":
+			case shared.Dir == "":
+				return usageError{errors.New("give --apps-dir, --defaults-dir or both")}
+			case output.name == formatText:
+				out := terminal.New(cmd.OutOrStdout())
+				out.Line("%s: the shared defaults are valid", shared.Dir)
+				return out.Err()
+			default:
+				return printApps(cmd.OutOrStdout(), output.name, nil)
+			}
 			found, err := reader.Read(time.Now())
 			if err != nil {
 				return err
@@ -61,8 +77,10 @@ func newCheckCommand() *cobra.Command {
 	}
 	output = outputFlag(cmd, formatText, "yaml", formatJSON)
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 for a warning too")
-	bind(cmd, &files, &rollouts)
-	_ = cmd.Flags().MarkHidden("enable-rollouts") // It was declared just above.
+	bind(cmd, &files, &rollouts, &shared)
+	for _, name := range []string{"enable-rollouts", "defaults-rate", "defaults-max-rolling"} {
+		_ = cmd.Flags().MarkHidden(name) // It was declared just above.
+	}
 	return cmd
 }
 

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
@@ -62,20 +64,33 @@ func (p *parser) complete(a App, app object, from *value) []error {
 	metav1.SetMetaDataLabel(&ro.ObjectMeta, marks.Managed, "true")
 	metav1.SetMetaDataAnnotation(&ro.ObjectMeta, marks.File, p.name)
 	if p.CheckLabels {
-		// Whichever load balancers the app asks for are taken to exist.
-		var opts strategy.Options
-		tags, _ := app["labels"].(object)
-		if partition, ok := tags["F5_PARTITION"].(string); ok {
-			opts.Labels.Partitions = []string{partition}
-		}
-		if groups, ok := tags["HAPROXY_GROUP"].(string); ok {
-			opts.Labels.HAProxyGroups = strings.Split(groups, ",")
-		}
-		if _, err := strategy.PreviewOf(ro, opts, time.Time{}); err != nil {
+		if err := p.checkLabels(*ro, app); err != nil {
 			return []error{faultAt(cmp.Or(from.get("labels"), from).line, "%v", err)}
 		}
 	}
 	return nil
+}
+
+// checkLabels takes whichever load balancers the app asks for to exist.
+func (p *parser) checkLabels(ro v1alpha1.Rollout, app object) error {
+	merged := struct{ Labels object }{object{}}
+	if p.Defaults != nil {
+		ro.Status.Defaults = &v1alpha1.DefaultsStatus{Taken: &runtime.RawExtension{Raw: p.Defaults}}
+		if err := json.Unmarshal(p.Defaults, &merged); err != nil {
+			return err
+		}
+	}
+	own, _ := app["labels"].(object)
+	maps.Copy(merged.Labels, own)
+	var opts strategy.Options
+	if partition, ok := merged.Labels["F5_PARTITION"].(string); ok {
+		opts.Labels.Partitions = []string{partition}
+	}
+	if groups, ok := merged.Labels["HAPROXY_GROUP"].(string); ok {
+		opts.Labels.HAProxyGroups = strings.Split(groups, ",")
+	}
+	_, err := strategy.PreviewOf(&ro, opts, time.Time{})
+	return err
 }
 
 // culprit returns the field that gives the same error by itself, or else the whole app.

@@ -24,6 +24,8 @@ type Options struct {
 	Prefixes []string
 	// CheckLabels refuses an app whose labels would stall its Rollout.
 	CheckLabels bool
+	// Defaults, a JSON object, are the shared defaults under which labels are checked.
+	Defaults []byte
 }
 
 // Tree is what the files say. It shares its Rollouts with later readings, so they must not be changed.
