@@ -7,7 +7,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -81,6 +83,9 @@ func TestAppFiles(t *testing.T) {
 		tree.files[images] = fmt.Sprintf(`{"v2": {"deployments": {"prod.web": {"docker_image": %q}, "prod.api": {"docker_image": "shop:1"}}}}`, webImage)
 	}
 	jobs := []string{"a", "b", "c"}
+	jobsLeft := func() int {
+		return len(slices.DeleteFunc(s.Marathon.AppIDs(), func(id string) bool { return !strings.HasPrefix(id, "/jobs/") }))
+	}
 	for _, name := range jobs {
 		tree.files["jobs/"+name+".json"] = `{"id": "/jobs/` + name + `", "cmd": "work", "instances": 1}`
 	}
@@ -89,19 +94,21 @@ func TestAppFiles(t *testing.T) {
 	tree.publish(t)
 	s.exits(t, 0, append([]string{"check"}, flags...), "rollout shop.web runs /shop.web", "rollout jobs-a")
 	web.settles(t, "shop:1")
+	webApps := web.apps()
 	apiTasks := api.settles(t, "shop:1")
 	// A store that dropped nulls would let shared defaults in, and be written to at every pass.
 	stored := &v1alpha1.Rollout{}
 	harness.Must(t, s.Pacer.Client().Get(t.Context(), client.ObjectKey{Namespace: "default", Name: "shop.api"}, stored))
 	harness.Must(t, contains(string(stored.Spec.App.Raw), `"networks":null`))
 
-	step(t, "an image rolls its instance alone, past a broken file", func(t *testing.T) {
+	step(t, "an image starts to roll, past a broken file", func(t *testing.T) {
 		good := tree.files["jobs/a.json"]
 		tree.files["jobs/a.json"] = "{\n\"id\": \"/jobs/a\",\n\"cmd\""
 		mark("shop:2")
 		tree.publish(t)
-		web.settles(t, "shop:2")
-		harness.Must(t, same("the other instance's tasks", api.settles(t, "shop:1"), apiTasks))
+		harness.Eventually(t, "the new version to start", func() error {
+			return same("the other version has started", !slices.Equal(web.apps(), webApps), true)
+		})
 
 		const fault = "jobs/a.json:3: bad JSON"
 		s.exits(t, 1, append([]string{"check"}, flags...), fault)
@@ -120,11 +127,16 @@ func TestAppFiles(t *testing.T) {
 		}
 		tree.publish(t)
 		s.balancerCondition(t, v1alpha1.ConditionDegraded, v1alpha1.ReasonRemovalHeld)
-		harness.Must(t, same("the apps in Marathon", len(s.Marathon.AppIDs()), 5))
+		harness.Must(t, same("the jobs in Marathon", jobsLeft(), len(jobs)))
 		s.exits(t, 0, []string{"release"}, "3 apps and 3 tasks, no longer in the app files", "/jobs/b", "Released.")
 		s.metricIs(t, 0, "pacer_app_file_apps", "state", "missing")
-		harness.Eventually(t, "the jobs to go", func() error { return same("the apps in Marathon", len(s.Marathon.AppIDs()), 2) })
+		harness.Eventually(t, "the jobs to go", func() error { return same("the jobs in Marathon", jobsLeft(), 0) })
 		s.metricIs(t, 0, "pacer_app_file_apps", "state", "pruning")
+	})
+
+	step(t, "the image has rolled its instance alone", func(t *testing.T) {
+		web.settles(t, "shop:2")
+		harness.Must(t, same("the other instance's tasks", api.settles(t, "shop:1"), apiTasks))
 	})
 
 	step(t, "an instance that left while pacer was down is drained and removed", func(t *testing.T) {
@@ -163,4 +175,24 @@ func TestAppFileSamples(t *testing.T) {
 	harness.Must(t, err)
 	harness.Must(t, same("the exit code and the problems", fmt.Sprint(result.Code, result.Stderr), "0"))
 	harness.Must(t, contains(result.Stdout, "/shop.web by crossover", "/shop.worker by downthenup", "/tools/clock"))
+}
+
+func TestCheckReadsSharedDefaults(t *testing.T) {
+	apps, shared := t.TempDir(), t.TempDir()
+	write := func(dir, text string) {
+		harness.Must(t, os.WriteFile(filepath.Join(dir, "a.yaml"), []byte(text), 0o600))
+	}
+	check := func(code int, want string, flags ...string) {
+		t.Helper()
+		result, err := harness.Exec(nil, append([]string{"check"}, flags...)...)
+		harness.Must(t, err)
+		harness.Must(t, errors.Join(same("the exit code", result.Code, code), contains(result.Stdout+result.Stderr, want)))
+	}
+	write(apps, "id: /a\ncmd: run\nlabels: {F5_0_BIND_ADDR: 192.0.2.1, F5_0_PORT: http}\n")
+	write(shared, "labels: {F5_PARTITION: mesos}\n")
+	check(0, "rollout a runs /a", "--apps-dir", apps)
+	check(0, "the shared defaults are valid", "--defaults-dir", shared)
+	check(1, "a.yaml:3: F5_0_PORT", "--apps-dir", apps, "--defaults-dir", shared)
+	write(shared, "mem: 1\nlables: {}\n")
+	check(1, `a.yaml:2: "lables" is not a field`, "--defaults-dir", shared)
 }
