@@ -287,6 +287,21 @@ func TestABadDefaultStopsAtTheCap(t *testing.T) {
 	})
 }
 
+func TestABadDefaultStopsAtTheCapThoughRolloutsGoBack(t *testing.T) {
+	inEstate(t, 8, time.Second, 2, func(e *estate) {
+		for i := range 8 {
+			e.edit(fmt.Sprintf("app-%03d", i), func(ro *v1alpha1.Rollout) { ro.Spec.OnDeadline = v1alpha1.DeadlineRollback })
+		}
+		e.share("bad")
+		e.after(time.Hour, counts{"Rolling RolledBack": 2, "Waiting": 6})
+		e.share("two")
+		e.after(time.Minute, counts{"Current": 8})
+		if created := e.history(); len(created) != 10 {
+			t.Errorf("%d versions were made, want 2 bad ones and 8 good", len(created))
+		}
+	})
+}
+
 func TestTheLastGoodDefaultsOutliveARestart(t *testing.T) {
 	inEstate(t, 3, 10*time.Minute, 1, func(e *estate) {
 		e.share("two")

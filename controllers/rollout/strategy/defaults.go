@@ -103,11 +103,17 @@ func (p *pass) needsNoTurn(old, next string) bool {
 		return old != stable // A deploy brings a new version anyway, unless it only goes back to the one that serves.
 	case p.asked(v1alpha1.ActionRetry) && stopped(status), p.asked(v1alpha1.ActionRestart) && !p.goingBack():
 		return true
-	case p.rollout.Spec.Paused, p.goingBack(), p.DryRun:
+	case p.rollout.Spec.Paused, p.goingBack() && !p.fellBack(), p.DryRun:
 		return false
 	}
 	// A version that may be failing because of its defaults gets the next ones, so that mending them recovers it.
 	return d.State == v1alpha1.DefaultsRolling || (d.Unproven && (next == stable || status.Phase == v1alpha1.PhaseStalled))
+}
+
+// fellBack reports whether the version of its turn failed, and was given up with nobody asking.
+func (p *pass) fellBack() bool {
+	d, setback := p.status.Defaults, p.status.Setback
+	return d != nil && d.TurnRevision != "" && p.goingBack() && setback.Reason != v1alpha1.ReasonAborted && setback.Reason != v1alpha1.ReasonUndone
 }
 
 // reportDefaults sets the state, from which turns are given out.
@@ -137,15 +143,18 @@ func (p *pass) defaultsState() (v1alpha1.DefaultsState, string) {
 	const later = "it takes the changed shared defaults "
 	status, d := &p.status, p.status.Defaults
 	inTurn := d.TurnRevision != ""
-	paused := p.rollout.Spec.Paused || status.Phase == v1alpha1.PhasePaused
 	back := p.goingBack() && (status.Phase == v1alpha1.PhaseRolledBack || d.State != v1alpha1.DefaultsRolling)
-	// Only a deadline gave up the defaults of this turn, and nobody has to be asked before the next are tried.
-	fellBack := inTurn && back && status.Setback.Reason != v1alpha1.ReasonAborted && status.Setback.Reason != v1alpha1.ReasonUndone
+	// Only success or a person frees a place.
+	placed := inTurn && !p.rollout.Spec.Paused && (!back || p.fellBack())
+	const keeps = " the changed shared defaults, and keeps its place so that they spread no further; mend them, or abort or pause this rollout"
 	switch {
-	case inTurn && !paused && !back && status.Phase == v1alpha1.PhaseStalled:
-		return v1alpha1.DefaultsRolling, "it stalled with the changed shared defaults, and keeps its place so that they spread no further; " +
-			"mend them, or abort or pause this rollout"
-	case inTurn && !paused && !back:
+	case placed && p.fellBack():
+		return v1alpha1.DefaultsRolling, "it went back from" + keeps
+	case placed && status.Phase == v1alpha1.PhaseStalled:
+		return v1alpha1.DefaultsRolling, "it stalled with" + keeps
+	case placed && p.resting.reason == v1alpha1.ReasonAwaitingPromotion:
+		return v1alpha1.DefaultsRolling, "its canary has the changed shared defaults, and it keeps its place until pacer rollout promote, abort or pause"
+	case placed:
 		return v1alpha1.DefaultsRolling, "it is rolling out the changed shared defaults"
 	case d.Pending == nil && inTurn && back:
 		return v1alpha1.DefaultsHeld, "it gave up the changed shared defaults; pacer rollout retry tries them again"
@@ -161,7 +170,7 @@ func (p *pass) defaultsState() (v1alpha1.DefaultsState, string) {
 		return v1alpha1.DefaultsHeld, "dry run: it would roll out the changed shared defaults"
 	case p.rollout.Spec.Paused:
 		return v1alpha1.DefaultsHeld, later + "after pacer rollout resume"
-	case status.Phase == v1alpha1.PhaseStalled, status.Setback != nil && !fellBack:
+	case status.Phase == v1alpha1.PhaseStalled, status.Setback != nil:
 		return v1alpha1.DefaultsHeld, later + "with its next deploy, or pacer rollout retry"
 	case !inTurn && (status.Stable == nil || p.replacing()):
 		return v1alpha1.DefaultsHeld, later + "after the rollout that is under way"

@@ -217,19 +217,43 @@ func TestAnAbortedTurnStaysAborted(t *testing.T) {
 	w.expectDefaults(current, 1, 1)
 }
 
-func TestATurnThatWentBackByItselfWaitsForTheNextDefaults(t *testing.T) {
-	w := inBadTurn(t)
-	w.ro.Spec.OnDeadline = v1alpha1.DeadlineRollback
-	w.until(v1alpha1.PhaseRolledBack)
+func TestATurnThatWentBackByItselfKeepsItsPlace(t *testing.T) {
+	for name, c := range map[string]struct {
+		act   func(*world)
+		state v1alpha1.DefaultsState
+		mem   int
+	}{
+		"until the defaults are mended":   {func(w *world) { w.shareMem(3) }, current, 3},
+		"until the defaults are reverted": {func(w *world) { w.shareMem(1) }, current, 1},
+		"until a retry":                   {func(w *world) { w.request(v1alpha1.ActionRetry) }, current, 2},
+		"until an abort":                  {func(w *world) { w.request(v1alpha1.ActionAbort) }, held, 1},
+		"until a pause":                   {func(w *world) { w.ro.Spec.Paused = true }, held, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := inBadTurn(t)
+			w.ro.Spec.OnDeadline = v1alpha1.DeadlineRollback
+			w.until(v1alpha1.PhaseRolledBack)
+			w.rounds(3)
+			w.expectDefaults(rolling, 1, 1)
+			w.stuck = false
+			c.act(w)
+			w.rounds(20)
+			w.expectDefaults(c.state, 1, c.mem)
+			w.expectOnly(w.ro.Status.Target.App, 2)
+		})
+	}
+}
+
+func TestACanaryKeepsItsPlaceUntilItIsPromoted(t *testing.T) {
+	w := sharing(t)
+	w.ro.Spec.Method, w.ro.Spec.Canary.Steps = v1alpha1.MethodCanary, []v1alpha1.CanaryStep{{Weight: 50}}
+	w.shareMem(2)
 	w.giveTurn()
-	w.expectDefaults(held, 1, 1)
-	w.stuck = false
-	w.shareMem(3)
-	w.round()
-	w.expectDefaults(waiting, 1, 1)
-	w.giveTurn()
+	w.until(v1alpha1.PhasePaused)
+	w.expectDefaults(rolling, 1, 2)
+	w.request(v1alpha1.ActionPromote)
 	w.finish()
-	w.expectDefaults(current, 1, 3)
+	w.expectDefaults(current, 1, 2)
 }
 
 func TestDefaultsDoNotReviveAVersionThatWasGivenUp(t *testing.T) {

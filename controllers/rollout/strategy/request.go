@@ -53,7 +53,7 @@ func (p *pass) act(action v1alpha1.RolloutAction) (message string, accepted bool
 			return "there is no earlier version to go back to", false
 		case action == v1alpha1.ActionUndo && p.goingBack() && status.Phase != v1alpha1.PhaseRolledBack:
 			return "the rollout is already going back", false
-		case p.replacing():
+		case p.replacing(), action == v1alpha1.ActionAbort && p.fellBack(): // The abort frees its place.
 		case action == v1alpha1.ActionAbort:
 			return "no new version is being rolled out; undo goes back from a finished one", false
 		case status.Previous == nil:
