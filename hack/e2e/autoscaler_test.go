@@ -54,7 +54,7 @@ func TestTheAutoscalerResizesAnAppUnderLoad(t *testing.T) {
 	zookeeper.Start(t)
 	zookeeper.Set(t, node, "0")
 	settles(2, v1alpha1.ReasonNodeRead)
-	harness.Must(t, s.Pacer.Probe("/readyz/zookeeper"))
+	harness.Eventually(t, "ZooKeeper to be ready", func() error { return s.Pacer.Probe("/readyz/zookeeper") })
 	harness.Must(t, same("the apps", web.apps(), version))
 	web.lostNothing(t)
 }

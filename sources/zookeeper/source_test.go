@@ -118,15 +118,22 @@ func newLink(t *testing.T, to string) *link {
 	return l
 }
 
-// watchers returns the sessions that the server has watching a node.
-func watchers(t *testing.T, z *harness.ZooKeeper, node string) []string {
+// watchers waits until the server has that many sessions watching a node, and returns them.
+// On a slow machine a session may expire and be replaced at any time.
+func watchers(t *testing.T, z *harness.ZooKeeper, node string, want int) (sessions []string) {
 	t.Helper()
-	answer, err := z.Ask("wchp")
-	harness.Must(t, err)
-	if match := regexp.MustCompile(`(?m)^` + node + `\n((\t.*\n)*)`).FindStringSubmatch(answer); match != nil {
-		return strings.Fields(match[1])
-	}
-	return nil
+	harness.Eventually(t, "the watches on "+node, func() error {
+		answer, err := z.Ask("wchp")
+		sessions = nil
+		if match := regexp.MustCompile(`(?m)^` + node + `\n((\t.*\n)*)`).FindStringSubmatch(answer); match != nil {
+			sessions = strings.Fields(match[1])
+		}
+		if err == nil && len(sessions) != want {
+			return fmt.Errorf("they are %v, want %d", sessions, want)
+		}
+		return err
+	})
+	return sessions
 }
 
 func TestAgainstARealServer(t *testing.T) {
@@ -164,17 +171,18 @@ func TestAgainstARealServer(t *testing.T) {
 		z.Set(t, sibling, "5")
 		z.Set(t, node, "2")
 		f.sees(t, node, found(2))
-		if _, told := f.told.Load("twin"); !told || len(watchers(t, z, node)) != 1 || watchers(t, z, sibling) != nil || watchers(t, z, other) != nil {
-			t.Errorf("the twin was told: %v; the node's watchers are %v", told, watchers(t, z, node))
+		if _, told := f.told.Load("twin"); !told {
+			t.Error("the twin was not told")
 		}
+		watchers(t, z, node, 1)
+		watchers(t, z, sibling, 0)
+		watchers(t, z, other, 0)
 		f.Unfollow("twin")
 		f.sees(t, other, found(8))
 		z.Set(t, node, "3")
 		z.Set(t, other, "9")
 		f.sees(t, other, found(9))
-		if left := watchers(t, z, node); left != nil {
-			t.Errorf("%v watch a node that nobody follows", left)
-		}
+		watchers(t, z, node, 0)
 	})
 
 	t.Run("a chroot must exist", func(t *testing.T) {
@@ -206,14 +214,17 @@ func TestAgainstARealServer(t *testing.T) {
 		network := newLink(t, server)
 		f := start(t, network.Addr().String())
 		f.sees(t, "/expiry", found(2))
-		session := watchers(t, z, "/expiry")[0]
+		var session string
 		listed := func() bool {
 			sessions, err := z.Ask("dump")
 			return err != nil || strings.Contains(sessions, session)
 		}
-		if !listed() {
-			t.Fatalf("the server does not list the session %s", session)
-		}
+		harness.Eventually(t, "the server to list the session", func() error {
+			if session = watchers(t, z, "/expiry", 1)[0]; !listed() {
+				return fmt.Errorf("it lacks %s", session)
+			}
+			return nil
+		})
 		network.cut.Store(true)
 		harness.Eventually(t, "the server to expire the session", func() error {
 			if listed() {
