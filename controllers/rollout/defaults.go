@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
@@ -40,7 +41,9 @@ type Defaults struct {
 	failure error
 	// offered says that the directory has been tried, and told that the Rollouts have been woken since good changed.
 	offered, told bool
-	turn          turn
+	// recovered says that the Rollouts have been searched for the last good defaults.
+	recovered bool
+	turn      turn
 	// lastTurn outlives the Rollout that had it.
 	lastTurn time.Time
 }
@@ -48,8 +51,9 @@ type Defaults struct {
 // SetupDefaults adds the schedule to mgr. Nothing is merged until Offer is called.
 func SetupDefaults(mgr manager.Manager, opts DefaultsOptions) (*Defaults, error) {
 	d := &Defaults{DefaultsOptions: opts, cache: mgr.GetClient(), failure: errors.New("they have not been read yet")}
+	toSchedule := func(context.Context, client.Object) []string { return []string{scheduleKey} }
 	return d, builder.TypedControllerManagedBy[string](mgr).Named("defaults").
-		Watches(&v1alpha1.Rollout{}, handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, client.Object) []string { return []string{scheduleKey} })).
+		Watches(&v1alpha1.Rollout{}, handler.TypedEnqueueRequestsFromMapFunc(toSchedule), builder.WithPredicates(predicate.Funcs{UpdateFunc: bearsOnTurns})).
 		WatchesRawSource(d.schedule.Keys()).
 		Complete(scheduler{d})
 }
@@ -68,12 +72,12 @@ func (d *Defaults) Offer(values []byte, err error) {
 func (d *Defaults) Observe(ctx context.Context, ro *v1alpha1.Rollout, facts *strategy.Facts) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.good.Values == nil {
+	if d.good.Values == nil && !d.recovered {
 		all, err := d.rollouts(ctx)
 		if err != nil {
 			return err
 		}
-		d.good = strategy.NewestDefaults(all)
+		d.good, d.recovered = strategy.NewestDefaults(all), true
 	}
 	if d.good.Values == nil && ro.Status.Target == nil {
 		return fmt.Errorf("it cannot start without the shared defaults: %w", d.failure)

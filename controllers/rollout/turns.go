@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -69,6 +70,13 @@ func (s scheduler) Reconcile(ctx context.Context, _ string) (reconcile.Result, e
 	s.turn = turnOf(head)
 	s.wake(fleetWide, head.Name)
 	return reconcile.Result{}, nil
+}
+
+// bearsOnTurns spares the scheduler, which reads every Rollout, the steps of each rollout. Any change
+// to one that waits counts, as it may make a turn void.
+func bearsOnTurns(e event.UpdateEvent) bool {
+	was, is := defaultsStateOf(e.ObjectOld.(*v1alpha1.Rollout)), defaultsStateOf(e.ObjectNew.(*v1alpha1.Rollout))
+	return was != is || was == v1alpha1.DefaultsWaiting
 }
 
 // defaultsStateOf allows for a Rollout so blocked that its passes no longer reach the defaults.
