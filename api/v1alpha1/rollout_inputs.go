@@ -72,6 +72,15 @@ type DefaultsStatus struct {
 	// +optional
 	TurnRevision string `json:"turnRevision,omitempty"`
 
+	// FoundRevision is the version that already ran spec.app, with defaults that are not known, when the
+	// Rollout was made. It stands for spec.app until the Rollout takes the defaults or spec.app changes.
+	// +optional
+	FoundRevision string `json:"foundRevision,omitempty"`
+
+	// FoundSpec is the hash that spec.app had then, without any defaults.
+	// +optional
+	FoundSpec string `json:"foundSpec,omitempty"`
+
 	// Unproven says that no version has been completed with the taken defaults.
 	// +optional
 	Unproven bool `json:"unproven,omitempty"`

@@ -572,6 +572,15 @@ spec:
                 description: Defaults holds the shared defaults that are merged under
                   spec.app, and says whether newer ones wait.
                 properties:
+                  foundRevision:
+                    description: |-
+                      FoundRevision is the version that already ran spec.app, with defaults that are not known, when the
+                      Rollout was made. It stands for spec.app until the Rollout takes the defaults or spec.app changes.
+                    type: string
+                  foundSpec:
+                    description: FoundSpec is the hash that spec.app had then, without
+                      any defaults.
+                    type: string
                   message:
                     description: Message explains any state but Current.
                     type: string

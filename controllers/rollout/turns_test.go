@@ -43,8 +43,9 @@ type estate struct {
 
 type version struct {
 	marathon.App
-	Env map[string]string
-	at  time.Time
+	Env  map[string]string
+	json []byte
+	at   time.Time
 	// alongside is how many other groups had two versions when this one was created.
 	alongside int
 }
@@ -84,6 +85,11 @@ func (e *estate) App(_ context.Context, id marathon.AppID) (*marathon.App, error
 	return e.view(e.apps[id]), nil
 }
 
+func (e *estate) Definition(_ context.Context, id marathon.AppID) (definition []byte, _ error) {
+	e.locked(func() { definition = e.apps[id].json })
+	return definition, nil
+}
+
 func (*estate) Info(context.Context) (marathon.Info, error) { return marathon.Info{}, nil }
 
 func (e *estate) Create(_ context.Context, definition []byte) error {
@@ -98,7 +104,7 @@ func (e *estate) Create(_ context.Context, definition []byte) error {
 	for _, v := range e.apps {
 		groups[v.Labels[labels.GroupLabel]] = true
 	}
-	v := version{*app, fields.Env, time.Now(), len(e.apps) - len(groups)}
+	v := version{*app, fields.Env, definition, time.Now(), len(e.apps) - len(groups)}
 	e.apps[app.ID], e.created = &v, append(e.created, v)
 	return nil
 }
@@ -314,6 +320,32 @@ func TestTheLastGoodDefaultsOutliveARestart(t *testing.T) {
 		e.after(12*time.Minute, counts{"Current": 4})
 		if created := e.history(); len(created) != 4 || slices.ContainsFunc(created, func(v version) bool { return v.Env["SHARED"] != "two" }) {
 			t.Errorf("Marathon was given %+v", created)
+		}
+	})
+}
+
+func TestALostStoreKeepsTheRateAndCap(t *testing.T) {
+	inEstate(t, 8, time.Second, 2, func(e *estate) {
+		e.share("bad")
+		e.after(10*time.Minute, counts{"Rolling Stalled": 2, "Waiting": 6})
+		e.stop()
+		e.store = fakestore.New(e.T, nil)
+		for i := range 8 {
+			e.add(fmt.Sprintf("app-%03d", i), `{}`)
+		}
+		e.start()
+		e.share("bad")
+		e.after(10*time.Minute, counts{"Rolling Stalled": 2, "Waiting": 6})
+		e.share("two")
+		e.after(time.Minute, counts{"Current": 8})
+		created := e.history()
+		if len(created) != 10 {
+			t.Fatalf("%d versions were made, want 2 bad ones and 8 good", len(created))
+		}
+		for i := 5; i < len(created); i++ { // The first four were made in the two places.
+			if v, gap := created[i], created[i].at.Sub(created[i-1].at); gap < time.Second || v.alongside >= 2 {
+				t.Errorf("%s began %s after the one before, beside %d others", v.ID, gap, v.alongside)
+			}
 		}
 	})
 }

@@ -23,7 +23,7 @@ var appFields = map[string][]string{
 }
 
 // ownLabels say which app or version something is.
-var ownLabels = []string{"HAPROXY_DEPLOYMENT_GROUP", "HAPROXY_APP_ID", "PACER_REVISION"}
+var ownLabels = []string{"HAPROXY_DEPLOYMENT_GROUP", "HAPROXY_APP_ID", "PACER_REVISION", "PACER_SPEC"}
 
 func (v *value) kind() string {
 	switch v.scalar.(type) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"reflect"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +12,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 // Defaults are the last good shared defaults.
@@ -28,7 +30,7 @@ type Defaults struct {
 func NewestDefaults(rollouts []v1alpha1.Rollout) (newest Defaults) {
 	for i := range rollouts {
 		d := rollouts[i].Status.Defaults
-		if d != nil && d.State != v1alpha1.DefaultsOff && d.ReadAt != nil && !d.ReadAt.Time.Before(newest.ReadAt) {
+		if d != nil && d.ReadAt != nil && !d.ReadAt.Time.Before(newest.ReadAt) {
 			newest = Defaults{Watched: true, Values: rawOf(cmp.Or(d.Pending, d.Taken)), ReadAt: d.ReadAt.Time}
 		}
 	}
@@ -55,9 +57,10 @@ func (p *pass) chooseDefaults() {
 		return
 	}
 	readAt := &metav1.MicroTime{Time: in.ReadAt.Truncate(time.Microsecond)}
-	p.status.Defaults = cmp.Or(p.status.Defaults, &v1alpha1.DefaultsStatus{ReadAt: readAt})
+	p.status.Defaults = cmp.Or(p.status.Defaults, &v1alpha1.DefaultsStatus{})
 	d := p.status.Defaults
-	if !sameValues(in.Values, rawOf(cmp.Or(d.Pending, d.Taken))) {
+	d.ReadAt = cmp.Or(d.ReadAt, readAt)
+	if !sameValues(in.Values, rawOf(cmp.Or(d.Pending, d.Taken))) || (d.FoundRevision != "" && d.Pending == nil) {
 		d.Pending, d.ReadAt, d.PendingSince = &runtime.RawExtension{Raw: in.Values}, readAt, cmp.Or(d.PendingSince, readAt)
 	}
 	if d.Pending == nil {
@@ -82,7 +85,34 @@ func (p *pass) chooseDefaults() {
 	default:
 		return
 	}
-	d.Taken, d.Pending, d.PendingSince = d.Pending, nil, nil
+	d.Taken, d.Pending, d.PendingSince, d.FoundRevision, d.FoundSpec = d.Pending, nil, nil, "", ""
+}
+
+// takeOverDefaults makes a new Rollout wait for a turn if its stable version differs only in its defaults.
+// Otherwise every Rollout that was behind would roll at once after a lost store. ran is that version's definition.
+func (p *pass) takeOverDefaults(stable *marathon.App, ran *Definition) {
+	own, err := specOver(p.rollout, nil)
+	if err != nil {
+		return
+	}
+	revision := hashOf(revisionOf(stable))
+	switch {
+	case revision != "" && cmp.Or(stable.Labels[specLabel], revision) == own.Hash:
+	case revision == "" && bytes.Equal(ran.canonical, own.canonical) && own.Hash != p.spec.Hash:
+		revision, p.status.Stable.Name = own.Hash, own.Hash
+	default:
+		return
+	}
+	p.status.Defaults = cmp.Or(p.status.Defaults, &v1alpha1.DefaultsStatus{})
+	d := p.status.Defaults
+	if slices.ContainsFunc(p.Apps, func(app *marathon.App) bool { return hashOf(revisionOf(app)) == p.spec.Hash }) {
+		d.Unproven, d.TurnRevision = true, p.spec.Hash // Its turn had begun.
+		return
+	}
+	*d = v1alpha1.DefaultsStatus{
+		Pending: &runtime.RawExtension{Raw: rawOf(d.Taken)}, ReadAt: d.ReadAt, PendingSince: d.ReadAt, FoundRevision: revision, FoundSpec: own.Hash,
+	}
+	p.spec, own.Hash = own, revision
 }
 
 // needsNoTurn reports whether the spec may go at once from one hash to the next, which has the newer defaults.
@@ -107,7 +137,7 @@ func (p *pass) needsNoTurn(old, next string) bool {
 		return false
 	}
 	// A version that may be failing because of its defaults gets the next ones, so that mending them recovers it.
-	return d.State == v1alpha1.DefaultsRolling || (d.Unproven && (next == stable || status.Phase == v1alpha1.PhaseStalled))
+	return d.State == v1alpha1.DefaultsRolling || p.fellBack() || (d.Unproven && (next == stable || status.Phase == v1alpha1.PhaseStalled))
 }
 
 // fellBack reports whether the version of its turn failed, and was given up with nobody asking.
@@ -127,14 +157,17 @@ func (p *pass) reportDefaults() {
 	} else if p.spec != nil && p.spec.Hash != d.TurnRevision {
 		d.TurnRevision = "" // A deploy has overtaken it.
 	}
+	if p.spec != nil && p.spec.Hash != d.FoundRevision {
+		d.FoundRevision, d.FoundSpec = "", ""
+	}
 	if p.Inputs.Defaults.Watched {
 		d.State, d.Message = p.defaultsState()
 		return
 	}
 	// A flag that was forgotten must not strip every app of its defaults.
-	d.Pending, d.PendingSince = nil, nil
+	d.Pending, d.PendingSince, d.ReadAt = nil, nil, nil // What is left may be old, so NewestDefaults must pass it over.
 	d.State, d.Message = v1alpha1.DefaultsOff, "it keeps the shared defaults that it has, as pacer runs without --defaults-dir"
-	if sameValues(rawOf(d.Taken), rawOf(nil)) {
+	if d.FoundRevision == "" && sameValues(rawOf(d.Taken), rawOf(nil)) {
 		status.Defaults = nil
 	}
 }

@@ -68,6 +68,9 @@ func TestTheAppWinsOverItsDefaults(t *testing.T) {
 		{`{"env":{"A":{"secret":"s"}}}`, `"env":{"A":"plain"}`, `"env":{"A":"plain"}`},
 		{`{"args":["a"],"constraints":[["a","UNIQUE"]]}`, `"args":["b"],"constraints":[]`, `"args":["b"],"constraints":[]`},
 		{`{"cmd":"a","fetch":[{"uri":"a"}],"portDefinitions":[{}]}`, `"args":["b"],"uris":["b"],"ports":[1]`, `"args":["b"],"uris":["b"],"ports":[1]`},
+		{`{"networks":[{"mode":"host"}]}`, `"ipAddress":{}`, `"ipAddress":{}`},
+		{`{"networks":[{"mode":"host"}]}`, `"container":{"docker":{"network":"BRIDGE"}}`, `"container":{"docker":{"network":"BRIDGE"}}`},
+		{`{"container":{"docker":{"network":"BRIDGE","privileged":true}}}`, `"networks":[{}]`, `"networks":[{}],"container":{"docker":{"privileged":true}}`},
 		{`{"fetch":[{"uri":"a"}]}`, `"uris":[]`, `"fetch":[{"uri":"a"}]`},
 	} {
 		var ro v1alpha1.Rollout
@@ -227,7 +230,15 @@ func TestATurnThatWentBackByItselfKeepsItsPlace(t *testing.T) {
 		"until the defaults are reverted": {func(w *world) { w.shareMem(1) }, current, 1},
 		"until a retry":                   {func(w *world) { w.request(v1alpha1.ActionRetry) }, current, 2},
 		"until an abort":                  {func(w *world) { w.request(v1alpha1.ActionAbort) }, held, 1},
-		"until a pause":                   {func(w *world) { w.ro.Spec.Paused = true }, held, 1},
+		"again after a pause": {func(w *world) {
+			w.ro.Spec.Paused = true
+			w.shareMem(3)
+			w.rounds(2)
+			w.ro.Spec.Paused = false
+			w.round()
+			w.expectDefaults(rolling, 1, 3)
+		}, current, 3},
+		"until a pause": {func(w *world) { w.ro.Spec.Paused = true }, held, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := inBadTurn(t)

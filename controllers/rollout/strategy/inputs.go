@@ -3,6 +3,7 @@ package strategy
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
@@ -21,16 +22,24 @@ func SpecOf(rollout *v1alpha1.Rollout, defaults *v1alpha1.DefaultsStatus) (*Defi
 	if defaults == nil {
 		return specOver(rollout, nil)
 	}
-	return specOver(rollout, rawOf(defaults.Taken))
+	d, err := specOver(rollout, rawOf(defaults.Taken))
+	if err == nil && d.Hash == defaults.FoundSpec {
+		d.Hash = defaults.FoundRevision
+	}
+	return d, err
 }
 
 func specOver(rollout *v1alpha1.Rollout, defaults []byte) (*Definition, error) {
 	app := rollout.Spec.App.Raw
 	var own, under object
 	if kjson.Unmarshal(defaults, &under) == nil && kjson.Unmarshal(app, &own) == nil {
-		for field, other := range otherSpelling {
-			if items, isList := own[field].([]any); own[field] != nil && (!isList || len(items) > 0) {
-				delete(under, other)
+		for _, pair := range rivals {
+			for i, field := range pair {
+				holder, key := locate(own, field)
+				if items, isList := holder[key].([]any); holder[key] != nil && (!isList || len(items) > 0) {
+					other, otherKey := locate(under, pair[1-i])
+					delete(other, otherKey)
+				}
 			}
 		}
 		var err error
@@ -45,9 +54,19 @@ func specOver(rollout *v1alpha1.Rollout, defaults []byte) (*Definition, error) {
 	return d, err
 }
 
-// otherSpelling pairs the fields that set the same thing. An app that has one takes neither from the defaults.
-var otherSpelling = map[string]string{
-	"cmd": "args", "args": "cmd", "uris": "fetch", "fetch": "uris", "ports": "portDefinitions", "portDefinitions": "ports",
+// rivals are the fields that set the same thing. An app that has one of a pair does not take the other from the defaults.
+var rivals = [][2]string{
+	{"cmd", "args"}, {"uris", "fetch"}, {"ports", "portDefinitions"}, {"networks", "ipAddress"},
+	{"networks", "container.docker.network"}, {"container.portMappings", "container.docker.portMappings"},
+}
+
+// locate returns the object that would hold a dotted path, or nil, and the key within it.
+func locate(doc object, path string) (holder object, key string) {
+	keys := strings.Split(path, ".")
+	for _, key := range keys[:len(keys)-1] {
+		doc, _ = doc[key].(object)
+	}
+	return doc, keys[len(keys)-1]
 }
 
 // overlay merges objects key by key into own, where any other value wins whole. Parse drops a null.

@@ -120,6 +120,7 @@ func (p *pass) takeOver() error {
 	p.status.Stable = &v1alpha1.Revision{
 		Name: cmp.Or(revisionOf(stable), d.Hash), App: string(stable.ID), Definition: runtime.RawExtension{Raw: d.canonical},
 	}
+	p.takeOverDefaults(stable, d)
 	return nil
 }
 

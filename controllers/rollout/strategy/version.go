@@ -20,6 +20,8 @@ import (
 
 const (
 	revisionLabel = "PACER_REVISION"
+	// specLabel is what the revision would be without its shared defaults, if it has any.
+	specLabel = "PACER_SPEC"
 
 	appIDLabel      = "HAPROXY_APP_ID"
 	altPortLabel    = "HAPROXY_DEPLOYMENT_ALT_PORT"
@@ -119,6 +121,12 @@ func (p *pass) render(revision *v1alpha1.Revision, instances int) ([]byte, error
 		tags[name] = value
 	}
 	tags[revisionLabel] = revision.Name
+	if p.spec != nil && p.spec.Hash == hashOf(revision.Name) {
+		delete(tags, specLabel)
+		if own, err := specOver(p.rollout, nil); err == nil && own.Hash != p.spec.Hash {
+			tags[specLabel] = own.Hash
+		}
+	}
 
 	ports := servicePortsOf(doc)
 	// With requirePorts the numbers are host ports.
