@@ -95,7 +95,8 @@ func (c *Client) authorization(ctx context.Context, refused string) (string, err
 		return "", fmt.Errorf("--mesos-auth-credential-file: %w", err)
 	}
 	line, _, _ := strings.Cut(strings.ReplaceAll(string(text), "\r", "\n"), "\n")
-	if !strings.Contains(line, ":") {
+	line = strings.TrimSpace(line)
+	if !strings.Contains(line, ":") || strings.HasPrefix(line, "{") { // Mesos's own credential files are JSON.
 		return "", errors.New("--mesos-auth-credential-file: the first line is not of the form principal:secret")
 	}
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(line)), nil

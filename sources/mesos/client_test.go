@@ -2,7 +2,10 @@ package mesos
 
 import (
 	"context"
+	"encoding/pem"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -55,7 +58,7 @@ func TestTheScheduleIsReadFromTheLeader(t *testing.T) {
 	sim, err := marathonsim.Start(marathonsim.Options{MesosMasters: 3, HostNames: true, NoTraffic: true, MesosAuth: "ops:s3cret"})
 	must(t, err)
 	t.Cleanup(sim.Close)
-	config := Config{URLs: sim.MesosURLs(), CredentialFile: file(t, "\ufeffops:s3cret\r\n")}
+	config := Config{URLs: sim.MesosURLs(), CredentialFile: file(t, "\ufeffops:s3cret \r\n")}
 	if got, err := machines(t, config); len(got) > 0 || err != nil {
 		t.Fatalf("with no maintenance: %v, %v", got, err)
 	}
@@ -102,6 +105,46 @@ func TestCredentialsGoOnlyToConfiguredHosts(t *testing.T) {
 	must(t, err)
 }
 
+func TestTLSIsVerifiedAndNeverLeft(t *testing.T) {
+	var leaked atomic.Bool
+	plain := serve(t, func(http.ResponseWriter, *http.Request) { leaked.Store(true) })
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch prefix, rest, _ := strings.Cut(r.URL.Path[1:], "/"); prefix {
+		case "standby":
+			w.Header().Set("Location", "//"+r.Host+"/"+rest)
+			w.WriteHeader(http.StatusTemporaryRedirect)
+		case "downgrade":
+			w.Header().Set("Location", plain+"/"+rest)
+			w.WriteHeader(http.StatusTemporaryRedirect)
+		default:
+			if _, secret, _ := r.BasicAuth(); secret != "s3cret" {
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+			fmt.Fprint(w, "{}")
+		}
+	}))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	t.Cleanup(server.Close)
+
+	config := Config{URLs: []string{server.URL + "/standby"}, CredentialFile: file(t, "ops:s3cret")}
+	_, err := machines(t, config)
+	fails(t, err, "SHA-256 fingerprint")
+	fails(t, err, "--mesos-ca-cert")
+	config.InsecureSkipVerify = true
+	_, err = machines(t, config)
+	must(t, err)
+	config.InsecureSkipVerify, config.CACertFile = false, file(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	_, err = machines(t, config)
+	must(t, err)
+
+	config.URLs = []string{server.URL + "/downgrade"}
+	_, err = machines(t, config)
+	if fails(t, err, "redirected away from TLS"); leaked.Load() {
+		t.Error("a request went out in the clear")
+	}
+}
+
 func TestARefusedTokenIsRenewed(t *testing.T) {
 	gateway := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "token=new" || !strings.HasPrefix(r.URL.Path, "/mesos/master/") {
@@ -143,6 +186,7 @@ func TestWrongSettingsAreNamed(t *testing.T) {
 		"URL 1 must look like":    {URLs: []string{"zk://master:2181/mesos"}},
 		"URL 2 holds credentials": {URLs: []string{"http://a:5050", "http://ops:s3cret@b:5050"}},
 		"principal:secret":        {URLs: []string{"http://a:5050"}, CredentialFile: file(t, "s3cret")},
+		"the first line":          {URLs: []string{"http://a:5050"}, CredentialFile: file(t, `{"principal":"ops","secret":"s3cret"}`)},
 		"--mesos-ca-cert":         {URLs: []string{"http://a:5050"}, CACertFile: file(t, "junk")},
 	} {
 		_, err := NewClient(config)
