@@ -288,8 +288,6 @@ func (v *balancerView) weight(app marathon.AppID) (weight *int32) {
 // listsOthers reports whether any service still has the members of an app other than this one.
 func (v *balancerView) listsOthers(app marathon.AppID) bool {
 	return slices.ContainsFunc(v.services, func(s *serviceView) bool {
-		return slices.ContainsFunc(s.Spec.MemberSets, func(set v1alpha1.MemberSet) bool { return isAppSet(set) && set.Name != string(app) })
+		return slices.ContainsFunc(s.Spec.MemberSets, func(set v1alpha1.MemberSet) bool { return set.FromApp() && set.Name != string(app) })
 	})
 }
-
-func isAppSet(set v1alpha1.MemberSet) bool { return strings.HasPrefix(set.Name, "/") }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 // maxDraining keeps the status small. The rest follow as these go.
@@ -78,7 +79,7 @@ func (p *pass) followDrains() (ripe []*task) {
 	p.askApproval(unapproved)
 	slices.Sort(causes)
 	for _, cause := range causes {
-		p.wait("the drain of %s waits for %s", plural(waiting[cause], "task"), cause)
+		p.wait("the drain of %s waits for %s", terminal.Count(waiting[cause], "task"), cause)
 	}
 	return ripe
 }
@@ -146,7 +147,7 @@ func (p *pass) overdue(t *task) bool {
 func (p *pass) recordDrains(method v1alpha1.Method) {
 	traffic := p.plan.Traffic
 	traffic.requester, traffic.since = Requester(p.rollout.Name), metav1.NewTime(p.Now)
-	traffic.reason = fmt.Sprintf("%s towards %s of revision %s", method, plural(int(p.status.Wanted), "task"), p.status.Target.Name)
+	traffic.reason = fmt.Sprintf("%s towards %s of revision %s", method, terminal.Count(p.status.Wanted, "task"), p.status.Target.Name)
 	traffic.keepWeights = p.balancers.blind != "" || p.frozen()
 	traffic.tokens, traffic.serving = map[string]string{}, map[string]bool{}
 	p.status.Draining = nil

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -151,7 +152,7 @@ func (p *pass) release(short int) (held, released []*task) {
 	retryAt, strays := p.retryAt()
 	pausing := p.Now.Before(retryAt) && p.lacking(int(p.status.Wanted)) > 0
 	if pausing {
-		p.wait("Marathon put %s on a host that must be cleared; the next try is at %s", plural(strays, "new task"), clock(retryAt))
+		p.wait("Marathon put %s on a host that must be cleared; the next try is at %s", terminal.Count(strays, "new task"), clock(retryAt))
 	}
 	for _, t := range p.tasks {
 		switch {

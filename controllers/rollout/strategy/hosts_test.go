@@ -330,7 +330,7 @@ func TestAnAppThatMayNoLongerBeMovedGetsItsTrafficBack(t *testing.T) {
 	w.forbidden = "it is out of bounds"
 	w.rounds(5)
 	w.expectCounts(0, 0)
-	w.expectMessage(w.forbidden)
+	w.expectMessage(w.forbidden + "; it keeps its spares, so scale it back from 6 to 4")
 }
 
 // The world checks each drain and kill. Here hosts come and go in any order, amid deploys, crashes

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -21,7 +22,7 @@ const (
 func (p *pass) kill(ripe []*task, serving, promise int) {
 	if serving < promise {
 		if held := count(ripe, func(t *task) bool { return !t.useless() }); held > 0 {
-			p.wait("%s drained, but only %d of the %d promised are serving", plural(held, "task"), serving, promise)
+			p.wait("%s drained, but only %d of the %d promised are serving", terminal.Count(held, "task"), serving, promise)
 		}
 		ripe = slices.DeleteFunc(slices.Clone(ripe), func(t *task) bool { return !t.useless() })
 	}
@@ -82,7 +83,7 @@ func describeCuts(cuts []v1alpha1.Cut) string {
 			connections += *cut.Connections
 		}
 	}
-	return fmt.Sprintf("the drain timeout ended %s with %s%s", plural(len(cuts), "task"), plural(int(connections), "open connection"), uncounted)
+	return fmt.Sprintf("the drain timeout ended %s with %s%s", terminal.Count(len(cuts), "task"), terminal.Count(connections, "open connection"), uncounted)
 }
 
 // settleKills drops the kills whose outcome is known. One that is not known is never repeated,
@@ -110,9 +111,9 @@ func (p *pass) settleKills() {
 			return true
 		case landed:
 			p.timed = p.timed || p.Now.Sub(kill.At.Time) < deadlineOf(p.rollout)
-			p.wait("Marathon is stopping %s of %s", plural(left, "task"), app.ID)
+			p.wait("Marathon is stopping %s of %s", terminal.Count(left, "task"), app.ID)
 		case p.Now.Before(end):
-			p.wait("the kill of %s of %s does not show in Marathon, and is not repeated before %s", plural(left, "task"), app.ID, clock(end))
+			p.wait("the kill of %s of %s does not show in Marathon, and is not repeated before %s", terminal.Count(left, "task"), app.ID, clock(end))
 		default:
 			forgetCuts(status, kill.Tasks)
 			return true

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -96,11 +97,11 @@ type Write struct {
 func (w Write) String() string {
 	switch w.Verb {
 	case Create:
-		return fmt.Sprintf("create %s with %s", w.App, plural(w.To, "task"))
+		return fmt.Sprintf("create %s with %s", w.App, terminal.Count(w.To, "task"))
 	case Scale:
 		return fmt.Sprintf("scale %s from %d to %d", w.App, w.From, w.To)
 	case Kill:
-		return fmt.Sprintf("kill %s of %s", plural(len(w.Tasks), "task"), w.App)
+		return fmt.Sprintf("kill %s of %s", terminal.Count(len(w.Tasks), "task"), w.App)
 	}
 	return fmt.Sprintf("delete %s", w.App)
 }
@@ -223,13 +224,6 @@ func percent(value *int32) int {
 		return 100
 	}
 	return int(*value)
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // clock is a moment, where a countdown would rewrite the status every second.

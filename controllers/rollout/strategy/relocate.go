@@ -44,6 +44,9 @@ func Relocate(relocation *v1alpha1.Relocation, facts Facts, opts MoveOptions) *M
 	}
 	if opts.Forbidden != "" {
 		facts.Hosts = nil
+		if status.Instances > status.Size {
+			hold += fmt.Sprintf("; it keeps its spares, so scale it back from %d to %d", status.Instances, status.Size)
+		}
 	}
 	run := func() *pass {
 		p := newPass(&v1alpha1.Rollout{

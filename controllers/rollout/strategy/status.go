@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 const (
@@ -20,11 +20,6 @@ const (
 	idleLook = 10 * time.Second
 
 	maxMessage = 4096
-	maxWaits   = 4
-
-	// unseen is the progress of a rollout whose deadline passed in an outage. Any count beats it,
-	// so the deadline starts again when the outage ends.
-	unseen = -1
 )
 
 // PhaseOf returns the phase that a generation of the spec has reached: Progressing until pacer has seen it.
@@ -95,47 +90,6 @@ func (plan *Plan) Failed(index int, outcome Outcome, err error) {
 		}
 	}
 	setPhase(status, status.ObservedGeneration, phase, found)
-}
-
-// missedDeadline reports whether the new version has failed. A wait for a drain or a device is not its fault.
-func (p *pass) missedDeadline() bool {
-	p.noteProgress()
-	if !late(p.rollout, &p.status, p.Now) || p.timed || p.balancers.blind != "" || p.balancers.silent != "" {
-		return false
-	}
-	return p.replacing() && !p.goingBack() && p.atTarget() && p.happy < min(p.size, p.goal.Instances) &&
-		(p.rollout.Spec.OnDeadline == v1alpha1.DeadlineRollback || p.count(func(t *task) bool { return t.app != p.goal }) > 0)
-}
-
-func (p *pass) noteProgress() {
-	switch progress := p.status.Progress; {
-	case p.frozen() || p.resting.reason != "" || p.DryRun:
-		p.status.Progress = nil
-	case progress == nil:
-		p.status.Progress = &v1alpha1.Progress{At: *p.stamp(), Happy: int32(p.happy)}
-	case p.balancers.silent != "" && !p.progressed && late(p.rollout, &p.status, p.Now):
-		progress.Happy = unseen
-	case p.progressed || int32(p.happy) > progress.Happy:
-		progress.At, progress.Happy = *p.stamp(), max(progress.Happy, int32(p.happy))
-	}
-}
-
-func deadlineOf(rollout *v1alpha1.Rollout) time.Duration {
-	return orDefault(rollout.Spec.ProgressDeadline, defaultProgressDeadline)
-}
-
-func late(rollout *v1alpha1.Rollout, status *v1alpha1.RolloutStatus, now time.Time) bool {
-	return status.Progress != nil && now.Sub(status.Progress.At.Time) >= deadlineOf(rollout)
-}
-
-func progressing(rollout *v1alpha1.Rollout, status *v1alpha1.RolloutStatus, now time.Time, message string) (v1alpha1.RolloutPhase, finding) {
-	switch {
-	case late(rollout, status, now):
-		return v1alpha1.PhaseStalled, finding{v1alpha1.ReasonDeadlineExceeded, fmt.Sprintf("no progress for %s: %s", deadlineOf(rollout), message)}
-	case status.Setback != nil && status.Setback.GoingBack:
-		return v1alpha1.PhaseProgressing, finding{v1alpha1.ReasonRollingBack, message}
-	}
-	return v1alpha1.PhaseProgressing, finding{v1alpha1.ReasonProgressing, message}
 }
 
 // finished reports whether the rollout is at rest. Once it is, a task that fails does not start it again.
@@ -217,24 +171,6 @@ func (p *pass) phase(finished bool) (v1alpha1.RolloutPhase, finding) {
 	return progressing(p.rollout, status, p.Now, p.waiting())
 }
 
-// waiting says what the pass did, and what holds the next step up.
-func (p *pass) waiting() string {
-	var parts []string
-	for _, w := range p.plan.Writes {
-		parts = append(parts, "asked Marathon to "+w.String())
-	}
-	switch blind := p.balancers.blind; {
-	case blind != "" && blind == p.balancers.silent:
-		parts = append(parts, "nothing is drained or killed while "+blind)
-	case blind != "":
-		parts = append(parts, blind)
-	case p.goal != nil && p.happy < p.size:
-		parts = append(parts, p.unhappiness())
-	}
-	parts = append(parts, p.waits...)
-	return cmp.Or(strings.Join(parts[:min(len(parts), maxWaits)], "; "), "waiting for the load balancers to follow")
-}
-
 func (p *pass) finish() (v1alpha1.RolloutPhase, finding) {
 	status := &p.status
 	status.Progress, status.Step, status.StepReachedAt = nil, 0, nil
@@ -242,7 +178,7 @@ func (p *pass) finish() (v1alpha1.RolloutPhase, finding) {
 		return v1alpha1.PhaseComplete, finding{v1alpha1.ReasonComplete, "every task is stopped"}
 	}
 	p.promote()
-	message := fmt.Sprintf("%s runs %s", p.goal.ID, plural(int(status.Wanted), "task"))
+	message := fmt.Sprintf("%s runs %s", p.goal.ID, terminal.Count(status.Wanted, "task"))
 	if len(p.balancers.services) == 0 {
 		message += ", on no load balancer"
 	}
@@ -254,66 +190,6 @@ func (p *pass) finish() (v1alpha1.RolloutPhase, finding) {
 	}
 	status.Setback = nil
 	return v1alpha1.PhaseComplete, finding{v1alpha1.ReasonComplete, message}
-}
-
-func (p *pass) intentions() string {
-	var steps []string
-	for _, w := range p.plan.Writes {
-		steps = append(steps, w.String())
-	}
-	if _, old := p.split(); len(old) > 0 {
-		steps = append(steps, fmt.Sprintf("drain and kill %s by %s", plural(len(old), "task"), p.askedMethod()))
-	}
-	if leaving := p.count(isLeaving); leaving > 0 {
-		steps = append(steps, fmt.Sprintf("drain and kill %s at risk", plural(leaving, "task")))
-	}
-	if len(steps) == 0 {
-		return cmp.Or(strings.Join(p.waits, "; "), "there is nothing to write to Marathon")
-	}
-	return "would " + strings.Join(steps, ", then ")
-}
-
-func (p *pass) describeVersions() {
-	status, blind := &p.status, p.balancers.blind != ""
-	before := status.Versions
-	status.Versions, status.Instances, status.Happy = nil, int32(len(p.tasks)), 0
-	status.AtRisk = int32(p.count(func(t *task) bool { return t.atRisk }))
-	for _, app := range p.Apps {
-		v := v1alpha1.VersionStatus{App: string(app.ID), Revision: revisionOf(app), Instances: int32(app.Instances), Weight: p.balancers.weight(app.ID)}
-		connections, counted := int64(0), true
-		for _, t := range p.tasks {
-			if t.app != app {
-				continue
-			}
-			if v.Tasks++; isHappy(t) && t.drain == nil {
-				v.Happy++
-			}
-			if t.drain != nil {
-				if v.Draining++; t.drain.Connections != nil {
-					connections += *t.drain.Connections
-				} else {
-					counted = false
-				}
-			}
-		}
-		if v.Draining > 0 && counted {
-			v.Connections = &connections
-		}
-		if blind {
-			// Every change to a service passes through here, and must not make the counts flicker.
-			v.Happy, v.Weight = 0, nil
-			if i := slices.IndexFunc(before, func(last v1alpha1.VersionStatus) bool { return last.App == v.App }); i >= 0 {
-				v.Happy, v.Weight = min(before[i].Happy, v.Tasks-v.Draining), before[i].Weight
-			}
-		}
-		if traffic := p.plan.Traffic; traffic != nil && traffic.canary == v.App {
-			v.WantedWeight = traffic.wantedWeight
-		}
-		if v.App == status.Target.App {
-			status.Happy = v.Happy
-		}
-		status.Versions = append(status.Versions, v)
-	}
 }
 
 func setPhase(status *v1alpha1.RolloutStatus, generation int64, phase v1alpha1.RolloutPhase, found finding) {

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -167,7 +168,7 @@ func (p *pass) unhappiness() string {
 	if p.goal == nil {
 		return "the new version is not in Marathon"
 	}
-	text := fmt.Sprintf("%d of %s of %s happy", p.happy, plural(p.size, "task"), p.goal.ID)
+	text := fmt.Sprintf("%d of %s of %s happy", p.happy, terminal.Count(p.size, "task"), p.goal.ID)
 	var causes []string
 	tally := map[string]int{}
 	for _, t := range p.tasks {

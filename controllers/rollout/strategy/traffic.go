@@ -69,7 +69,7 @@ func (t *Traffic) Apply(spec *v1alpha1.LoadBalancerServiceSpec) {
 		switch set := &spec.MemberSets[i]; {
 		case set.Name == t.canary && (set.Weight == nil || !t.keepWeights):
 			set.Weight = new(*t.weight)
-		case isAppSet(*set) && !t.keepWeights:
+		case set.FromApp() && !t.keepWeights:
 			set.Weight = nil
 		}
 	}
