@@ -15,9 +15,11 @@ const ConditionClear = "Clear"
 const (
 	ReasonClear     = "Clear"
 	ReasonNeverUsed = "NoTaskSeen"
-	ReasonScheduled = "Scheduled"
-	ReasonMoving    = "Moving"
-	ReasonBlocked   = "Blocked"
+	// ReasonUnknownHost is for a host with no task that cannot be told from a misspelt one.
+	ReasonUnknownHost = "UnknownHost"
+	ReasonScheduled   = "Scheduled"
+	ReasonMoving      = "Moving"
+	ReasonBlocked     = "Blocked"
 )
 
 // Evacuation asks that a host be cleared: its tasks are replaced elsewhere, drained and killed.
@@ -69,6 +71,11 @@ type EvacuationSpec struct {
 	// +optional
 	NotBefore *metav1.Time `json:"notBefore,omitempty"`
 
+	// RequestedAt is when a person last asked. Like any change to the spec, a new value has pacer list
+	// Marathon's tasks again before it calls the host clear.
+	// +optional
+	RequestedAt *metav1.MicroTime `json:"requestedAt,omitempty"`
+
 	// Reason is free text for whoever is on call next.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
@@ -104,7 +111,7 @@ type EvacuationStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions has Clear, which is Unknown while Marathon cannot be read.
+	// Conditions has Clear, which is Unknown while Marathon cannot be read or the host cannot be identified.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

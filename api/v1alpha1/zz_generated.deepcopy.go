@@ -417,6 +417,10 @@ func (in *EvacuationSpec) DeepCopyInto(out *EvacuationSpec) {
 		in, out := &in.NotBefore, &out.NotBefore
 		*out = (*in).DeepCopy()
 	}
+	if in.RequestedAt != nil {
+		in, out := &in.RequestedAt, &out.RequestedAt
+		*out = (*in).DeepCopy()
+	}
 	if in.Mesos != nil {
 		in, out := &in.Mesos, &out.Mesos
 		*out = new(MesosMaintenance)

@@ -108,6 +108,12 @@ spec:
                 description: Reason is free text for whoever is on call next.
                 maxLength: 1024
                 type: string
+              requestedAt:
+                description: |-
+                  RequestedAt is when a person last asked. Like any change to the spec, a new value has pacer list
+                  Marathon's tasks again before it calls the host clear.
+                format: date-time
+                type: string
             required:
             - host
             type: object
@@ -160,7 +166,7 @@ spec:
                 x-kubernetes-list-type: atomic
               conditions:
                 description: Conditions has Clear, which is Unknown while Marathon
-                  cannot be read.
+                  cannot be read or the host cannot be identified.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,10 +30,30 @@ func (s *site) forbidden(ctx context.Context, app *marathon.App) (string, error)
 		return "it is pacer itself", nil
 	case !s.Labels.InScope(labels.Group(app)):
 		return "it is not under any --app-prefix, so its tasks could not be drained", nil
-	case (app.Labels["F5_PARTITION"] != "" || app.Labels["HAPROXY_GROUP"] != "") && !labels.Labelled(app, s.Labels):
-		return "its labels name a load balancer that this pacer does not drive, so its tasks could not be drained", nil
+	}
+	if label := undriven(app, s.Labels); label != "" {
+		return "its " + label + " names a load balancer that this pacer does not drive, so its tasks could not be drained there", nil
 	}
 	return s.rootedBy(ctx, app)
+}
+
+var haproxyGroupLabel = regexp.MustCompile(`^HAPROXY_([0-9]+_)?GROUP$`)
+
+// undriven returns a label that puts the app on someone else's load balancer, even if it is on pacer's too.
+func undriven(app *marathon.App, opts labels.Options) string {
+	const partitionLabel = "F5_PARTITION"
+	if partition := strings.TrimSpace(app.Labels[partitionLabel]); partition != "" && !slices.Contains(opts.Partitions, partition) {
+		return partitionLabel
+	}
+	foreign := func(group string) bool {
+		return group != "" && !slices.Contains(opts.HAProxyGroups, group) && !slices.Contains(opts.HAProxyGroups, "*")
+	}
+	for _, name := range slices.Sorted(maps.Keys(app.Labels)) {
+		if haproxyGroupLabel.MatchString(name) && slices.ContainsFunc(strings.Split(app.Labels[name], ","), foreign) {
+			return name
+		}
+	}
+	return ""
 }
 
 func (s *site) rootedBy(ctx context.Context, app *marathon.App) (string, error) {

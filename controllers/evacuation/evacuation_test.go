@@ -107,6 +107,17 @@ func (w *world) deploy(app marathonsim.App, hosts ...string) {
 	w.must(errors.Join(w.sim.Pin(app.ID, third), w.sim.PlaceNext(app.ID, hosts...), w.sim.Deploy(app)))
 }
 
+// podOn makes /shop/pod the only pod, with the instances i1, i2 and so on.
+func (w *world) podOn(hosts ...string) {
+	var instances []string
+	for i, host := range hosts {
+		instances = append(instances, fmt.Sprintf(`{"id":"i%d","agentHostname":%q}`, i+1, host))
+	}
+	var pods []marathon.Pod
+	w.must(json.Unmarshal([]byte(`[{"id":"/shop/pod","instances":[`+strings.Join(instances, ",")+`]}]`), &pods))
+	w.pods.Store(&pods)
+}
+
 func evacuationOf(host string) *v1alpha1.Evacuation {
 	return &v1alpha1.Evacuation{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: ObjectName(host)}, Spec: v1alpha1.EvacuationSpec{Host: host}}
 }
@@ -256,16 +267,14 @@ func TestWhatMayNotMoveIsListedAndLeft(t *testing.T) {
 	w.deploy(marathonsim.App{ID: "/shop/db", Fields: map[string]any{"residency": map[string]any{"taskLostBehavior": "WAIT_FOREVER"}}}, first)
 	w.deploy(marathonsim.App{ID: "/shop/edge", Labels: map[string]string{"HAPROXY_GROUP": "elsewhere"}}, first)
 	w.deploy(marathonsim.App{ID: web}, first)
-	var pods []marathon.Pod
-	w.must(json.Unmarshal([]byte(`[{"id":"/shop/pod","instances":[{"id":"i1","agentHostname":"`+first+`"},{"id":"i2","agentHostname":"other"}]}]`), &pods))
-	w.pods.Store(&pods)
+	w.podOn(first, "other")
 	w.opts.Self, w.opts.DryRun = "/shop/pacer", true
 	w.drain(first)
 	w.drain("agent-1")
 	w.start()
 	w.shows(first, v1alpha1.ReasonBlocked, "6 tasks left; 6 will stay", "--evacuate-prefix", "pacer itself", "resident", "does not drive", "[i1]",
 		"dry run: would scale /shop/web from 1 to 2")
-	w.shows("agent-1", v1alpha1.ReasonNeverUsed, "Marathon has tasks on "+first)
+	w.shows("agent-1", v1alpha1.ReasonUnknownHost, "Marathon has tasks on "+first)
 	w.wroteNothing()
 
 	before := w.store.Writes.Load()
@@ -302,9 +311,13 @@ func TestTheScheduleOutlivesMesosAndARestart(t *testing.T) {
 	w.start()
 	w.shows("mesos."+first, v1alpha1.ReasonClear)
 	w.shows("mesos."+second, v1alpha1.ReasonScheduled)
-	if w.endsAt(2); failures.Load() == 0 {
-		t.Error("the outage was not reported")
-	}
+	w.endsAt(2)
+	w.until(func() error {
+		if failures.Load() == 0 {
+			return errors.New("the outage was not reported")
+		}
+		return nil
+	})
 
 	left := func(want int) {
 		w.until(func() error {

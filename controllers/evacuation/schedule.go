@@ -22,7 +22,7 @@ type Schedule struct {
 	Interval time.Duration
 	// Lead is how long before a window its tasks begin to move.
 	Lead time.Duration
-	// Report takes the outcome of each read.
+	// Report takes the outcome of each read. A machine that cannot be stored is a failure too, as nothing clears it.
 	Report func(error)
 }
 
@@ -37,14 +37,19 @@ func (s *site) followSchedule(ctx context.Context) error {
 		var machines []mesos.Machine
 		var err error
 		if s.Schedule != nil {
-			if machines, err = s.Schedule.Machines(ctx); ctx.Err() == nil {
-				s.Schedule.Report(err)
-			}
+			machines, err = s.Schedule.Machines(ctx)
 		}
 		if err == nil {
-			if err = s.storeSchedule(log.IntoContext(ctx, logger), machines); err != nil && ctx.Err() == nil {
-				logger.Error(err, "Cannot store the maintenance schedule")
+			if err = s.storeSchedule(log.IntoContext(ctx, logger), machines); err != nil {
+				err = fmt.Errorf("store the maintenance schedule: %w", err)
 			}
+		}
+		switch {
+		case ctx.Err() != nil:
+		case s.Schedule != nil:
+			s.Schedule.Report(err)
+		case err != nil:
+			logger.Error(err, "Cannot call off the maintenance that an earlier run read")
 		}
 		return s.Schedule == nil && err == nil, nil
 	})

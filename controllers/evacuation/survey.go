@@ -1,11 +1,9 @@
 package evacuation
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -26,9 +24,11 @@ import (
 const (
 	// surveyInterval paces a scan of the caches, which runs only while there is an Evacuation.
 	surveyInterval = time.Second
-	podsInterval   = 30 * time.Second
-	maxApps        = 200
-	maxMessage     = 1024
+	// farInterval takes its place while no host's time has come, as a window may be weeks off.
+	farInterval  = 10 * time.Second
+	podsInterval = 30 * time.Second
+	maxApps      = 200
+	maxMessage   = 1024
 )
 
 // surveyor writes the status of every Evacuation in one pass, as they share one scan of the tasks.
@@ -40,22 +40,6 @@ type surveyor struct {
 	pods     []marathon.Pod
 	podsErr  error
 	podsRead time.Time
-}
-
-// tenant is an app with its tasks on one host.
-type tenant struct {
-	app   *marathon.App
-	tasks []*marathon.Task
-}
-
-// census is where the tasks run.
-type census struct {
-	apps []*marathon.App
-	// tenants and addresses are by canonical host, as Marathon names it.
-	tenants   map[string][]*tenant
-	addresses map[string]string
-	// doubt says why it may be out of date.
-	doubt string
 }
 
 // Reconcile surveys all hosts.
@@ -76,30 +60,44 @@ func (s *surveyor) Reconcile(ctx context.Context, _ string) (reconcile.Result, e
 		return reconcile.Result{}, nil
 	}
 
-	now, c := time.Now(), s.count(ctx, false)
-	s.watcher.announce(strategy.HostsOf(all.Items, now), c.apps, claims)
 	var errs []error
 	var surveyed []*v1alpha1.Evacuation
-	afresh := false
 	for i := range all.Items {
 		e := &v1alpha1.Evacuation{}
 		if err := s.store.Fetch(ctx, all.Items[i].Name, e); err != nil {
 			errs = append(errs, client.IgnoreNotFound(err))
 			continue
 		}
+		surveyed = append(surveyed, e)
+	}
+	now, c, afresh := time.Now(), s.count(ctx, false), false
+	s.watcher.announce(strategy.HostsOf(all.Items, now), c.apps, claims)
+	for _, e := range surveyed {
 		status := s.describe(ctx, e, c, claims, now)
-		if isClear(status) && !isClear(e.Status) && !afresh {
-			// Someone may switch the host off on this word, so it rests on a new listing.
+		if isClear(status) && (!isClear(e.Status) || e.Status.ObservedGeneration != e.Generation) && !afresh {
+			// Someone may switch the host off on this word, so it rests on a listing newer than the request.
 			c, afresh = s.count(ctx, true), true
 			status = s.describe(ctx, e, c, claims, now)
 		}
-		errs, surveyed = append(errs, s.storeStatus(ctx, e, status)), append(surveyed, e)
+		errs = append(errs, s.storeStatus(ctx, e, status))
 	}
 	publish(surveyed)
 	if err := errors.Join(errs...); err != nil && ctx.Err() == nil {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: surveyInterval}, nil
+	if c.doubt != "" {
+		return reconcile.Result{RequeueAfter: surveyInterval}, nil
+	}
+	return reconcile.Result{RequeueAfter: nextSurvey(surveyed, now)}, nil
+}
+
+func nextSurvey(all []*v1alpha1.Evacuation, now time.Time) time.Duration {
+	after := farInterval
+	for _, e := range all {
+		since, _ := e.Due(now)
+		after = min(after, max(since.Sub(now), surveyInterval))
+	}
+	return after
 }
 
 func isClear(status v1alpha1.EvacuationStatus) bool {
@@ -118,82 +116,6 @@ func (s *surveyor) storeStatus(ctx context.Context, e *v1alpha1.Evacuation, stat
 		}
 		return nil
 	}))
-}
-
-func (s *surveyor) count(ctx context.Context, afresh bool) *census {
-	c := &census{tenants: map[string][]*tenant{}, addresses: map[string]string{}}
-	if health := s.source.Health(); !health.Fresh {
-		c.doubt = health.Message
-	} else if afresh {
-		if err := s.source.Relist(ctx); err != nil {
-			c.doubt = "Cannot list apps: " + err.Error()
-		}
-	}
-	if age := time.Since(s.podsRead); c.doubt == "" && (afresh || age >= podsInterval || s.podsErr != nil && age >= podsInterval/10) {
-		var pods []marathon.Pod
-		if pods, s.podsErr = s.marathon.Pods(ctx); s.podsErr == nil {
-			s.pods = pods
-		}
-		s.podsRead = time.Now()
-	}
-	if s.podsErr != nil {
-		c.doubt = cmp.Or(c.doubt, "Cannot list pods: "+s.podsErr.Error())
-	}
-
-	c.apps, _ = s.source.Apps()
-	slices.SortFunc(c.apps, func(a, b *marathon.App) int { return cmp.Compare(a.ID, b.ID) })
-	for _, app := range c.apps {
-		if app.Err != nil {
-			c.doubt = cmp.Or(c.doubt, fmt.Sprintf("%s cannot be read, and may have tasks there", app.ID))
-		}
-		for i := range app.Tasks {
-			task := &app.Tasks[i]
-			if !strategy.Occupies(task) {
-				continue
-			}
-			host := v1alpha1.CanonicalHost(task.Host)
-			on := c.tenants[host]
-			if len(on) == 0 || on[len(on)-1].app != app {
-				on = append(on, &tenant{app: app})
-				c.tenants[host] = on
-			}
-			on[len(on)-1].tasks = append(on[len(on)-1].tasks, task)
-			if c.addresses[host] == "" && task.HostAddr.IsValid() {
-				c.addresses[host] = task.HostAddr.String()
-			}
-		}
-	}
-	return c
-}
-
-// aliases joins names to addresses, since people, Mesos and Marathon may each use either.
-func (s *surveyor) aliases(ctx context.Context, e *v1alpha1.Evacuation, c *census) []string {
-	names, aliases := e.Names(), slices.Clone(e.Status.Aliases)
-	learn := func(name string) {
-		if name != "" && !slices.Contains(names, name) {
-			names, aliases = append(names, name), append(aliases, name)
-		}
-	}
-	if !slices.ContainsFunc(names, isAddress) {
-		if learn(c.addresses[names[0]]); c.tenants[names[0]] == nil {
-			probe := &marathon.App{Tasks: []marathon.Task{{Host: names[0]}}}
-			if s.Resolver.Resolve(ctx, probe); probe.Tasks[0].HostAddr.IsValid() {
-				learn(probe.Tasks[0].HostAddr.String())
-			}
-		}
-	}
-	for host, address := range c.addresses {
-		if slices.Contains(names, address) {
-			learn(host)
-		}
-	}
-	slices.Sort(aliases)
-	return aliases
-}
-
-func isAddress(name string) bool {
-	_, err := netip.ParseAddr(name)
-	return err == nil
 }
 
 func (s *surveyor) describe(ctx context.Context, stored *v1alpha1.Evacuation, c *census, claims map[string]*v1alpha1.Rollout, now time.Time) v1alpha1.EvacuationStatus {
@@ -263,7 +185,7 @@ func verdict(e *v1alpha1.Evacuation, c *census, due bool, blocked int) metav1.Co
 	case c.doubt != "":
 		return metav1.Condition{Status: metav1.ConditionUnknown, Reason: v1alpha1.ReasonUnreachable, Message: c.doubt}
 	case status.MostTasks == 0:
-		return metav1.Condition{Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonNeverUsed, Message: "no task was ever seen there" + c.hint(e.Names()[0])}
+		return c.unused(e.Names())
 	case status.Tasks == 0:
 		return metav1.Condition{Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonClear, Message: "Marathon runs nothing there"}
 	case !due:
@@ -276,19 +198,4 @@ func verdict(e *v1alpha1.Evacuation, c *census, due bool, blocked int) metav1.Co
 		left.Message += fmt.Sprintf("; %d will stay until someone acts", blocked)
 	}
 	return left
-}
-
-// hint points out a host that differs only in its domain.
-func (c *census) hint(name string) string {
-	var near []string
-	short, _, _ := strings.Cut(name, ".")
-	for host := range c.tenants {
-		if other, _, _ := strings.Cut(host, "."); other == short && !isAddress(host) {
-			near = append(near, host)
-		}
-	}
-	if len(near) == 0 {
-		return ""
-	}
-	return ", but Marathon has tasks on " + slices.Min(near)
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -158,13 +159,19 @@ func TestAnAgentIsDrainedAndUndrainedByHand(t *testing.T) {
 	text, err := os.ReadFile(filepath.Join(root, "config", "samples", "evacuation.yaml"))
 	sample := &v1alpha1.Evacuation{}
 	harness.Must(t, errors.Join(err, yaml.UnmarshalStrict(text, sample), m.Pacer.Client().Create(t.Context(), sample)))
-	harness.Must(t, contains(exits(0, "status", sample.Spec.Host).Stdout, "no task was ever seen", sample.Spec.Reason))
+	harness.Must(t, contains(exits(0, "status", sample.Spec.Host, "--wait", "--timeout", "170s").Stdout, "no task has been seen", sample.Spec.Reason))
+	harness.Must(t, contains(exits(0, "drain", sample.Spec.Host, "--wait", "--timeout", "170s", "-o", "json").Stderr, "Warning: pacer has moved nothing"))
+	asked := &v1alpha1.Evacuation{}
+	harness.Must(t, m.Pacer.Client().Get(t.Context(), client.ObjectKeyFromObject(sample), asked))
+	harness.Must(t, same("the generation that answered a repeated drain", asked.Status.ObservedGeneration, sample.Generation+1))
 	exits(0, "undrain", sample.Spec.Host)
+	harness.Must(t, contains(exits(2, "drain", "agent.invalid", "--wait", "--timeout", "170s").Stdout, "is not known to be clear"))
+	exits(0, "undrain", "agent.invalid")
 
 	hangUp := m.occupy(t)
 	exits(0, "drain", m.host, "--reason", "new kernel")
 	m.drainsAreOpen(t)
-	harness.Must(t, contains(exits(3, "drain", m.host, "--wait", "--timeout", "300ms").Stdout, "is not clear", "new kernel"))
+	harness.Must(t, contains(exits(3, "status", m.host, "--wait", "--timeout", "300ms").Stdout, "is not clear", "new kernel"))
 	harness.Must(t, contains(m.Pacer.Run(t, "status").Stdout, "hosts", m.host))
 
 	// Tasks that were drained get their traffic back, and the surplus goes without a failed request.

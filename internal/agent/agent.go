@@ -52,7 +52,8 @@ type Desk struct {
 	Timeout time.Duration
 }
 
-// Drain asks for a host to be cleared.
+// Drain asks for a host to be cleared. Asking again changes the spec, so that an old Clear, which a
+// pacer that has stopped may have left, is never taken for the answer.
 func (d *Desk) Drain(ctx context.Context, host, reason string) (*Report, error) {
 	balancers, err := d.Store.Balancers(ctx)
 	if err != nil && !meta.IsNoMatchError(err) {
@@ -65,16 +66,17 @@ func (d *Desk) Drain(ctx context.Context, host, reason string) (*Report, error) 
 	if len(balancers) == 0 {
 		return nil, fmt.Errorf("the namespace %s has no LoadBalancer, so pacer has not run there; check --namespace", d.Store.Namespace)
 	}
+	now := new(metav1.NowMicro())
 	if i := slices.IndexFunc(known, byHand); i >= 0 {
 		e := &known[i]
 		err = d.Store.Edit(ctx, e, func() error {
-			e.Spec.NotBefore, e.Spec.Reason = nil, cmp.Or(reason, e.Spec.Reason)
+			e.Spec.NotBefore, e.Spec.RequestedAt, e.Spec.Reason = nil, now, cmp.Or(reason, e.Spec.Reason)
 			return nil
 		})
 	} else {
 		err = d.Store.Create(ctx, &v1alpha1.Evacuation{
 			ObjectMeta: metav1.ObjectMeta{Namespace: d.Store.Namespace, Name: evacuation.ObjectName(host)},
-			Spec:       v1alpha1.EvacuationSpec{Host: host, Reason: reason},
+			Spec:       v1alpha1.EvacuationSpec{Host: host, RequestedAt: now, Reason: reason},
 		})
 	}
 	if client.IgnoreAlreadyExists(err) != nil {
@@ -99,7 +101,7 @@ func (d *Desk) Status(ctx context.Context, host string) (report *Report, err err
 		switch report = reportOn(host, known, time.Now()); {
 		case report.State == Pending:
 			return []string{"pacer has not looked at " + host + " yet"}, nil
-		case d.Wait && !report.Clear && report.State != NotDraining:
+		case d.Wait && !report.Clear && report.State != NotDraining && report.State != v1alpha1.ReasonUnknownHost:
 			return report.progress(), nil
 		}
 		return nil, nil

@@ -91,7 +91,7 @@ func (r *Report) Verdict() string {
 		state = "is clear"
 	case r.State == NotDraining:
 		state = "is not being drained"
-	case r.State == Pending || r.State == v1alpha1.ReasonUnreachable:
+	case r.State == Pending || r.State == v1alpha1.ReasonUnreachable || r.State == v1alpha1.ReasonUnknownHost:
 		state = "is not known to be clear"
 	}
 	return fmt.Sprintf("%s %s: %s", r.Host, state, r.Message)
@@ -135,7 +135,12 @@ func (r *Report) Print(out *terminal.Printer) {
 			text += ", and down"
 		}
 		out.Line("  Mesos has it %s", text)
-	} else if r.State == v1alpha1.ReasonNeverUsed {
-		out.Line("  Check the name: it must be the agent's as Marathon shows it, or its address.")
+	}
+}
+
+// Warn notes a host that a person named, and that may be misspelt.
+func (r *Report) Warn(notes *terminal.Printer) {
+	if r.Mesos == nil && (r.State == v1alpha1.ReasonNeverUsed || r.State == v1alpha1.ReasonUnknownHost) {
+		notes.Styled(terminal.Yellow, "Warning: pacer has moved nothing off %s. Before you switch it off, check that Marathon knows the agent by this name or address.", r.Host)
 	}
 }

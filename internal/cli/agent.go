@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/agent"
 	"github.com/pacer-lb/pacer/internal/render"
 	"github.com/pacer-lb/pacer/internal/settings"
@@ -32,12 +33,15 @@ func newAgentCommand() *cobra.Command {
 		Short: "Move the tasks off an agent",
 		Long: "Replace the agent's tasks elsewhere, drain them and kill them, until pacer agent undrain. This moves Rollouts and\n" +
 			"the apps under --evacuate-prefix, and lists the rest. It needs no Mesos schedule.\n\n" + agentForms + "\n\n" +
-			"The exit code is 0 once pacer has the request or, with --wait, once the host is clear; 3 if --timeout passes\n" +
-			"first, which leaves the drain in force; and 1 for an error.",
+			"The exit code is 0 once pacer has the request or, with --wait, once the host is clear; 2 if pacer cannot tell\n" +
+			"which host is meant; 3 if --timeout passes first; and 1 for an error. After 2 and 3 the drain stays in force.",
 		Example: `  pacer agent drain agent-7.example.com --reason "kernel update" --wait`,
 		Args:    takes(1, 1),
 	}, "until the host is clear", func(cmd *cobra.Command, desk *agent.Desk, host string) ([]*agent.Report, error) {
 		report, err := desk.Drain(cmd.Context(), host, reason)
+		if err == nil && report.State == v1alpha1.ReasonUnknownHost {
+			err = exitError{code: 2, err: fmt.Errorf("cannot tell which agent %[1]s is; if it is misspelt, run pacer agent undrain %[1]s", host)}
+		}
 		return []*agent.Report{report}, err
 	})
 	drain.Flags().StringVar(&reason, "reason", "", "`text` for whoever is on call next")
@@ -125,7 +129,11 @@ func onAgent(cmd *cobra.Command, until string, act agentAction) *cobra.Command {
 		if _, verdict := errors.AsType[exitError](err); err != nil && !verdict {
 			return err
 		}
-		return cmp.Or(printAgents(cmd, output.name, host, reports), err)
+		err = cmp.Or(printAgents(cmd, output.name, host, reports), err)
+		for _, report := range reports {
+			report.Warn(desk.Notes)
+		}
+		return err
 	}
 	bind(cmd, &where)
 	return cmd

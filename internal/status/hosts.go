@@ -10,7 +10,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
-// Hosts names those that are being cleared. It warns of tasks that will stay until someone acts.
+// Hosts names those that are being cleared. It warns of tasks that will stay until someone acts, and of unknown hosts.
 func Hosts(all []v1alpha1.Evacuation, now time.Time) []finding.Finding {
 	reports := agent.Reports(all, now)
 	if len(reports) == 0 {
@@ -19,7 +19,7 @@ func Hosts(all []v1alpha1.Evacuation, now time.Time) []finding.Finding {
 	var blocked, others []string
 	for _, r := range reports {
 		note := fmt.Sprintf("%s (%s, %s)", r.Host, r.State, terminal.Count(r.Tasks, "task"))
-		if r.State == v1alpha1.ReasonBlocked {
+		if r.State == v1alpha1.ReasonBlocked || r.State == v1alpha1.ReasonUnknownHost {
 			blocked = append(blocked, note)
 		} else {
 			others = append(others, note)
