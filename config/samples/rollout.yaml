@@ -20,7 +20,7 @@ spec:
     container:
       type: DOCKER
       docker: {image: nginx}
-      portMappings: [{containerPort: 80, hostPort: 0}]
+      portMappings: [{containerPort: 80, hostPort: 0, servicePort: 0}]
     networks: [{mode: container/bridge}]
     healthChecks: [{protocol: HTTP, portIndex: 0, path: /, intervalSeconds: 5, timeoutSeconds: 5}]
     labels:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/pacer-lb/pacer/hack/harness"
@@ -15,5 +16,16 @@ func TestTourLeavesNothingBehind(t *testing.T) {
 	harness.Must(t, run(true))
 	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
 		t.Errorf("the temporary directory holds %v: %v", left, err)
+	}
+}
+
+// Marathon fills in what a file leaves out, so a sample can deploy and yet not render.
+func TestTheSampleAppsRenderBeforeTheyAreDeployed(t *testing.T) {
+	root, err := harness.Root()
+	harness.Must(t, err)
+	result, err := harness.Exec(nil, "render", "--from", filepath.Join(root, "config", "samples", "apps"), "--partition", "mesos", "--strict")
+	harness.Must(t, err)
+	if result.Code != 0 {
+		t.Errorf("exit code %d: %s", result.Code, result.Stderr)
 	}
 }
