@@ -19,7 +19,10 @@ func (d *demo) suggest() {
 	const curl = "curl -s --noproxy '*'"
 	d.heading("Try these in another terminal, in this directory")
 	for _, line := range []string{
-		"export KUBECONFIG='" + store.KubeconfigPath(d.Pacer.DataDir()) + "'",
+		// Without PACER_DATA_DIR, a real pacer's ./pacer-data would win over KUBECONFIG and get the deploy below.
+		"export PACER_DATA_DIR='" + d.Pacer.DataDir() + "' KUBECONFIG='" + store.KubeconfigPath(d.Pacer.DataDir()) + "'",
+		"bin/pacer status",
+		"bin/pacer explain " + web,
 		"kubectl get lbs,lb",
 		"kubectl describe lbs",
 		"kubectl apply -f config/samples/members-from-app.yaml",
@@ -64,8 +67,12 @@ func (d *demo) showWrites() error {
 	}
 	for _, entry := range entries[d.shown:] {
 		line := fmt.Sprintf("pacer: %s %s", entry.Action, entry.Object())
+		kill := entry.Action == "kill"
+		if kill {
+			line = "pacer: kill tasks of " + entry.Object()
+		}
 		for _, field := range entry.Fields {
-			if entry.Action == balancer.Update {
+			if entry.Action == balancer.Update || (kill && field.Name == "instances") {
 				line += fmt.Sprintf(", %s from %s to %s", field.Name, field.Before, field.After)
 			}
 		}
