@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -47,7 +48,7 @@ type mirror[T object] struct {
 func newMirror[T object](client cache.Getter, resource, namespace string, example T, trim func(T) (T, string), changed func(string)) *mirror[T] {
 	m := &mirror[T]{
 		what: resource, example: example, trim: trim, changed: changed,
-		source: cache.NewListWatchFromClient(client, resource, namespace, fields.Everything()),
+		source: cache.NewListWatchFromClient(noRetries{client}, resource, namespace, fields.Everything()),
 	}
 	if namespace != "" {
 		m.what += " in " + namespace
@@ -71,6 +72,10 @@ func (m *mirror[T]) run(ctx context.Context) {
 		},
 		WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
 			events, err := m.source.WatchWithContext(ctx, opts)
+			if _, open := events.(*watch.StreamWatcher); err == nil && !open {
+				// client-go answers a timeout or a hang-up with an empty watch, which would pass for a quiet one.
+				events, err = nil, errors.New("the watch timed out or was cut off before it opened")
+			}
 			m.note(err)
 			return events, err
 		},
@@ -82,6 +87,11 @@ func (m *mirror[T]) run(ctx context.Context) {
 		Backoff: &wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: math.MaxInt32, Cap: 4 * time.Second},
 	}).RunWithContext(logr.NewContext(ctx, quiet))
 }
+
+// noRetries leaves retries to the reflector. The client's own would hide an outage for ten timeouts.
+type noRetries struct{ cache.Getter }
+
+func (g noRetries) Get() *rest.Request { return g.Getter.Get().MaxRetries(0) }
 
 // listThenWatch turns streamed lists off, so that an open watch always follows a whole copy.
 type listThenWatch struct{ *cache.ListWatch }

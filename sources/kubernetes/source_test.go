@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -17,12 +18,13 @@ import (
 	"k8s.io/client-go/rest"
 )
 
+var kinds = map[string]string{
+	"services": `"apiVersion":"v1","kind":"ServiceList"`, "nodes": `"apiVersion":"v1","kind":"NodeList"`,
+	"endpointslices": `"apiVersion":"discovery.k8s.io/v1","kind":"EndpointSliceList"`,
+}
+
 func TestARefusalIsUnknownAndConcernsOnlyWhatWasRefused(t *testing.T) {
 	var granted, reportedDown atomic.Bool
-	kinds := map[string]string{
-		"services": `"apiVersion":"v1","kind":"ServiceList"`, "nodes": `"apiVersion":"v1","kind":"NodeList"`,
-		"endpointslices": `"apiVersion":"discovery.k8s.io/v1","kind":"EndpointSliceList"`,
-	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		switch dir, resource := path.Split(r.URL.Path); {
@@ -70,4 +72,29 @@ func TestARefusalIsUnknownAndConcernsOnlyWhatWasRefused(t *testing.T) {
 	await("shop", false, false)
 	granted.Store(true)
 	await("locked", true, false)
+}
+
+func TestAWatchThatNeverOpensIsAnOutage(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("watch") {
+			panic(http.ErrAbortHandler)
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = fmt.Fprintf(w, `{%s,"metadata":{"resourceVersion":"1"}}`, kinds[path.Base(r.URL.Path)])
+	}))
+	defer server.Close()
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	s, err := New(&rest.Config{Host: server.URL, QPS: -1}, Options{Namespaces: []string{"shop"}, Report: func(err error) {
+		if err != nil {
+			stop()
+		}
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Run(ctx, func(string, string) {})
+	if _, err := s.Read("shop", "web", false); err == nil || !strings.Contains(err.Error(), "before it opened") {
+		t.Errorf("got %v", err)
+	}
 }
