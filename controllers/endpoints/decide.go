@@ -51,6 +51,9 @@ func decide(svc *v1alpha1.LoadBalancerService, source Reader, leaving departures
 	default:
 		var found endpoints
 		found, d.status.Problem = resolve(side, settings.Mode, snapshot)
+		if d.status.Problem != nil && d.status.Problem.Reason == v1alpha1.ReasonEndpointsUnknown {
+			break
+		}
 		// A slip in a new reference must not take away the members of the old one.
 		if d.status.Problem == nil || slices.ContainsFunc(spec.MemberSets, func(set v1alpha1.MemberSet) bool { return set.Name == side.SetName() }) {
 			d.replace(spec, side.SetName(), found, now)

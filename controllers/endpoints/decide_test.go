@@ -121,6 +121,13 @@ func TestWhatBecomesOfStoredMembers(t *testing.T) {
 		},
 		"a deleted Service": {func(_ *spec, r *reading) { r.Service = nil }, "~10.0.0.1:8080 ServiceNotFound", "ServiceNotFound"},
 		"detached":          {func(s *spec, _ *reading) { s.Kubernetes = nil }, "~10.0.0.1:8080", ""},
+		"a renamed port": {
+			func(_ *spec, r *reading) {
+				r.Service.Spec.Selector = map[string]string{"app": "web"}
+				r.Slices[0].Ports[0].Name = new("")
+			},
+			kept + " EndpointsUnknown", kept + " EndpointsUnknown",
+		},
 		"no longer ready": {
 			func(_ *spec, r *reading) {
 				r.Slices = r.Slices[:1]

@@ -59,6 +59,9 @@ func resolve(side *v1alpha1.KubernetesSide, mode v1alpha1.Mode, in kubernetes.Sn
 	} else if len(families) > 0 && !slices.Contains(families, family) {
 		return nil, problem(v1alpha1.ReasonUnsupported, "the Service %s has no %s addresses", name, family)
 	}
+	if slices.ContainsFunc(in.Slices, func(slice *discoveryv1.EndpointSlice) bool { return outOfStep(slice, svc, port) }) {
+		return nil, problem(v1alpha1.ReasonEndpointsUnknown, "the members from %s stay as they are: its EndpointSlices do not have the Service's port names yet", name)
+	}
 	pods := podsOf(in.Slices, port, family)
 	switch {
 	case side.Target != v1alpha1.TargetNodePorts:
@@ -88,6 +91,18 @@ func choosePort(side *v1alpha1.KubernetesSide, mode v1alpha1.Mode, svc *corev1.S
 	}
 	return corev1.ServicePort{}, problem(v1alpha1.ReasonPortNotFound, "%s must name one %s port of the Service, which has: %s",
 		side.Reference(), protocol, cmp.Or(strings.Join(all, ", "), "none"))
+}
+
+// outOfStep reports whether a slice may have the port under another name. A rename reaches a Service and its slices apart.
+func outOfStep(slice *discoveryv1.EndpointSlice, svc *corev1.Service, port corev1.ServicePort) (foreign bool) {
+	for _, p := range slice.Ports {
+		name := ptr.Deref(p.Name, "")
+		if name == port.Name {
+			return false
+		}
+		foreign = foreign || !slices.ContainsFunc(svc.Spec.Ports, func(known corev1.ServicePort) bool { return known.Name == name })
+	}
+	return foreign && len(svc.Spec.Selector) > 0 // With no selector, nothing would bring the slices in step.
 }
 
 // podsOf counts a pod once, though it may be in two slices for a while.
