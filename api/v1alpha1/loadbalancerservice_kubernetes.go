@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -106,6 +107,19 @@ type SplitStatus struct {
 func (s *LoadBalancerService) KubernetesStatus() *KubernetesStatus {
 	if side, read := s.Spec.Kubernetes, s.Status.Kubernetes; side != nil && read != nil && read.MemberSet == side.SetName() {
 		return read
+	}
+	return nil
+}
+
+// LostSplit returns the split of a device that still sends traffic to pods of which the spec knows nothing, or nil.
+func (s *LoadBalancerService) LostSplit() *SplitStatus {
+	if s.Spec.Kubernetes != nil || slices.ContainsFunc(s.Spec.MemberSets, MemberSet.FromKubernetes) {
+		return nil
+	}
+	for i := range s.Status.Devices {
+		if split := s.Status.Devices[i].Split; split != nil {
+			return split
+		}
 	}
 	return nil
 }

@@ -150,7 +150,7 @@ type DeviceStatus struct {
 	// +optional
 	Up int32 `json:"up,omitempty"`
 
-	// Split is how the device divides the traffic of a service that has spec.kubernetes.
+	// Split is how the device divides the traffic of a service that has spec.kubernetes, or has lost it and still has pods.
 	// +optional
 	Split *SplitStatus `json:"split,omitempty"`
 

@@ -84,6 +84,10 @@ func decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts
 			spec.Generated = nil
 		}
 	}
+	if unwanted && stored.LostSplit() != nil {
+		unwanted = false
+		d.report(reasonUnlabelled, false, "%q no longer asks for this service, but pods serve it; restore spec.kubernetes, or set spec.state to Absent to retire it", spec.Source.Group)
+	}
 	if unwanted {
 		if service := (item{service: stored.Name}); f.approved(service) || f.gaveUp(spec, lostApp) {
 			return retire(stored, m)

@@ -31,3 +31,14 @@ func TestAServiceWithAKubernetesSideOutlivesItsApp(t *testing.T) {
 		}
 	}
 }
+
+func TestPodsThatTheStoreHasLostKeepTheirListener(t *testing.T) {
+	svc := newService("/a")
+	step(svc, "/a", testOptions, apps{web("/a", 1)}, nil, nil)
+	svc.Status.Devices = []v1alpha1.DeviceStatus{{Name: "bigip", Split: &v1alpha1.SplitStatus{Percent: 100, KubernetesUp: 3}}}
+	for _, ended := range [][]string{{"/a"}, nil} {
+		if got := brief(step(svc, "/a", testOptions, nil, ended, nil)); got.Absent || got.Port == 0 || got.Lost != "" || got.Members != "" || got.Problems != reasonUnlabelled {
+			t.Errorf("got %+v", got)
+		}
+	}
+}

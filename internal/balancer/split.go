@@ -111,12 +111,12 @@ func (s *Service) lists(address netip.AddrPort) bool {
 // ReportSplit adds how the device divides the traffic now. members are what Weigh returned.
 func (r *Report) ReportSplit(members []Member, pool Pool) {
 	if r.Service.Split == nil {
-		if len(members) > len(r.Service.Members) {
-			r.Watching = true
-			r.Warnings = append(slices.Clip(r.Warnings), "Kubernetes members that the spec does not name keep their share, but are not followed; "+
-				"restore spec.kubernetes, or run pacer shift with --service")
+		if len(members) == len(r.Service.Members) {
+			return
 		}
-		return
+		r.Watching = true
+		r.Warnings = append(slices.Clip(r.Warnings), "Kubernetes members that the spec does not name keep their share, but are not followed; "+
+			"restore spec.kubernetes, or run pacer shift with --service")
 	}
 	drained := map[netip.AddrPort]bool{}
 	for _, m := range members {

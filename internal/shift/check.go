@@ -43,6 +43,9 @@ func objection(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalan
 		if asked++; toKubernetes {
 			up = actual.KubernetesUp
 		}
+		if up > 0 && toKubernetes && !d.current && !d.stuck { // Its count may be of the Service that was named before.
+			return d.Name + " " + d.Note, true
+		}
 		if up > 0 {
 			continue
 		}

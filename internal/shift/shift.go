@@ -121,11 +121,14 @@ func (s *Shifter) attach(ctx context.Context, svc *service, req Request) error {
 		req.Side = nil
 		return s.change(ctx, []*service{svc}, req)
 	}
+	lost := svc.LostSplit()
 	switch {
 	case req.Force && req.Percent != nil:
 		side.Percent = *req.Percent
 	case req.Force && before != nil:
 		side.Percent = before.Percent
+	case lost != nil: // Naming the Service again must move no traffic.
+		side.Percent = lost.Percent
 	case before != nil && before.Percent > 0:
 		return fmt.Errorf("%s sends %d%% to %s, which another Service or target would get unchecked; shift to 0 first, or give --force",
 			svc.Name, before.Percent, before.Reference())
@@ -136,6 +139,9 @@ func (s *Shifter) attach(ctx context.Context, svc *service, req Request) error {
 	err := s.check(ctx, svc, req)
 	if err == nil {
 		return s.move(ctx, svc, req)
+	}
+	if lost != nil { // Taking it back would drain the pods that serve.
+		return fmt.Errorf("%w; %s stays attached at %d%%", err, side.Reference(), side.Percent)
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
 	defer cancel()

@@ -1383,7 +1383,8 @@ spec:
                       type: string
                     split:
                       description: Split is how the device divides the traffic of
-                        a service that has spec.kubernetes.
+                        a service that has spec.kubernetes, or has lost it and still
+                        has pods.
                       properties:
                         kubernetesUp:
                           description: KubernetesUp is the same count for pods or
