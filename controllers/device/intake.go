@@ -19,6 +19,7 @@ import (
 const (
 	priorityRemoval = 10
 	priorityChange  = 0
+	prioritySplit   = -1 // Many splits may be watched at once, and must not hold up a change.
 	prioritySweep   = handler.LowPriority
 	priorityLook    = handler.LowPriority - 1
 )

@@ -142,10 +142,10 @@ func (l *loop) next(name string, report balancer.Report) reconcile.Result {
 	case report.Err != nil:
 		return after(l.retries.When(name), prioritySweep)
 	case report.Watching && report.Unsettled:
-		return after(firstLook, priorityChange)
+		return after(firstLook, prioritySplit)
 	case report.Watching:
 		l.retries.Forget(name)
-		return after(splitLook, priorityChange)
+		return after(splitLook, prioritySplit)
 	case report.Unsettled:
 		return after(max(l.retries.When(name), firstLook), priorityLook)
 	}
