@@ -31,6 +31,7 @@ func TestCommandLine(t *testing.T) {
 		{"run -p" + secret, 2, "unknown flag: -p"},
 		{valid + " --password half " + secret, 2, "belongs to no flag"},
 		{valid + " --audit-log /missing/audit", 2, "--audit-log"},
+		{valid + " --endpoints-namespace shop --endpoints-kubeconfig /missing/kubeconfig", 2, "--endpoints-kubeconfig: "},
 		{valid + " --dcos-auth-credentials " + secret, 2, "--dcos-auth-credentials"},
 		{valid + " --log-format %(message)s", 1, "Python --log-format"},
 		{"run " + valid + " --log-format JSON", 1, `"msg":"Starting"`},

@@ -142,7 +142,6 @@ func checkCluster(ctx context.Context, s *settings.Run) []finding.Finding {
 	return []finding.Finding{finding.New("connection", finding.OK, "%s", config.Host), kinds, checkRights(ctx, cluster, s)}
 }
 
-// checkRights makes access reviews, which the cluster answers and does not store.
 func checkRights(ctx context.Context, cluster kubernetes.Interface, s *settings.Run) finding.Finding {
 	var denied []string
 	level := finding.Warning
@@ -153,26 +152,19 @@ func checkRights(ctx context.Context, cluster kubernetes.Interface, s *settings.
 		}
 		// Without the flags only pacer agent needs these.
 		r.optional = r.optional || (kind == evacuations || kind == relocations) && !s.Maintenance.Asked()
-		asked := authorizationv1.ResourceAttributes{Namespace: s.Store.Namespace, Group: r.group, Name: r.name}
-		if asked.Resource, asked.Subresource, _ = strings.Cut(r.resource, "/"); r.resource == "customresourcedefinitions" {
-			asked.Namespace = ""
+		namespace := s.Store.Namespace
+		if r.resource == "customresourcedefinitions" {
+			namespace = ""
 		}
-		var verbs []string
-		for asked.Verb = range strings.FieldsSeq(r.verbs) {
-			if r.resource == rollouts && s.AppFiles.Dir == "" && !slices.Contains([]string{"get", "list", "watch"}, asked.Verb) {
-				continue // Only app files write Rollouts.
-			}
-			review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &asked}}
-			answer, err := cluster.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
-			if err != nil {
-				return finding.New("rights", finding.Unknown, "the cluster will not say: %v", err)
-			}
-			if !answer.Status.Allowed {
-				verbs = append(verbs, asked.Verb)
-			}
+		if r.resource == rollouts && s.AppFiles.Dir == "" {
+			r.verbs = "get list watch" // Only app files write Rollouts.
 		}
-		if len(verbs) > 0 {
-			denied = append(denied, strings.TrimSuffix(strings.Join(verbs, ", ")+" "+r.resource+" in "+r.group, " in "))
+		lacks, err := r.lacking(ctx, cluster, namespace)
+		if err != nil {
+			return finding.New("rights", finding.Unknown, "the cluster will not say: %v", err)
+		}
+		if lacks != "" {
+			denied = append(denied, lacks)
 			if !r.optional {
 				level = finding.Failed
 			}
@@ -182,4 +174,25 @@ func checkRights(ctx context.Context, cluster kubernetes.Interface, s *settings.
 		return finding.New("rights", finding.OK, "this account has all that pacer needs")
 	}
 	return finding.New("rights", level, "this account may not:").Noting(denied...).Fixed("bind it to the roles of the Helm chart or of config/rbac")
+}
+
+// lacking names what the account may not do, or is empty. It makes access reviews, which the cluster answers and does not store.
+func (r right) lacking(ctx context.Context, cluster kubernetes.Interface, namespace string) (string, error) {
+	asked := authorizationv1.ResourceAttributes{Namespace: namespace, Group: r.group, Name: r.name}
+	asked.Resource, asked.Subresource, _ = strings.Cut(r.resource, "/")
+	var verbs []string
+	for asked.Verb = range strings.FieldsSeq(r.verbs) {
+		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &asked}}
+		answer, err := cluster.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+		if err != nil {
+			return "", err
+		}
+		if !answer.Status.Allowed {
+			verbs = append(verbs, asked.Verb)
+		}
+	}
+	if len(verbs) == 0 {
+		return "", nil
+	}
+	return strings.TrimSuffix(strings.Join(verbs, ", ")+" "+r.resource+" in "+r.group, " in "), nil
 }

@@ -11,8 +11,14 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-func TestRightsAreThoseOfTheRole(t *testing.T) {
-	text, err := os.ReadFile("../../config/rbac/role.yaml")
+func TestRightsAreThoseOfTheRoles(t *testing.T) {
+	compareRights(t, "role.yaml", rights)
+	compareRights(t, "endpoints_role.yaml", append(slices.Clip(endpointRights), nodeRight))
+}
+
+func compareRights(t *testing.T, file string, rights []right) {
+	t.Helper()
+	text, err := os.ReadFile("../../config/rbac/" + file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,6 +42,6 @@ func TestRightsAreThoseOfTheRole(t *testing.T) {
 	slices.Sort(granted)
 	slices.Sort(checked)
 	if diff := cmp.Diff(granted, checked); diff != "" {
-		t.Errorf("rights (-role +doctor):\n%s", diff)
+		t.Errorf("rights (-%s +doctor):\n%s", file, diff)
 	}
 }

@@ -1,9 +1,7 @@
 package operator
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -13,24 +11,21 @@ import (
 	"github.com/pacer-lb/pacer/sources/kubernetes"
 )
 
+func (o *Operator) newKubernetesSource() (*kubernetes.Source, error) {
+	s := o.settings
+	if len(s.Kubernetes.Namespaces) == 0 {
+		return kubernetes.New(nil, kubernetes.Options{})
+	}
+	config, err := store.EndpointsCluster(s)
+	if err != nil {
+		return nil, err
+	}
+	return kubernetes.New(config, kubernetes.Options{Namespaces: s.Kubernetes.Namespaces, Report: o.health.Watch("kubernetes")})
+}
+
 // followKubernetes adds the reconciler even if no namespace is allowed, so that a reference gets its refusal.
 func (o *Operator) followKubernetes(ctx context.Context, mgr manager.Manager) error {
-	s, config := o.settings.Kubernetes, o.cluster
-	if s.Kubeconfig != "" {
-		var err error
-		if config, err = store.Cluster(s.Kubeconfig, s.Context); err != nil {
-			return fmt.Errorf("--endpoints-kubeconfig: %w", cmp.Or(errors.Unwrap(err), err)) // The outer error names the store's flag.
-		}
-	}
-	opts := kubernetes.Options{Namespaces: s.Namespaces}
-	if len(s.Namespaces) > 0 {
-		opts.Report = o.health.Watch("kubernetes")
-	}
-	source, err := kubernetes.New(config, opts)
-	if err == nil {
-		err = endpoints.Setup(ctx, mgr, source, o.settings.Store.Namespace)
-	}
-	if err != nil {
+	if err := endpoints.Setup(ctx, mgr, o.pods, o.settings.Store.Namespace); err != nil {
 		return fmt.Errorf("set up the members from Kubernetes: %w", err)
 	}
 	return nil

@@ -23,6 +23,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/store"
 	"github.com/pacer-lb/pacer/internal/version"
+	"github.com/pacer-lb/pacer/sources/kubernetes"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -32,6 +33,8 @@ type Operator struct {
 	log      *zap.Logger
 	// cluster is nil for the embedded store.
 	cluster *rest.Config
+	// pods reads nothing until it is run.
+	pods *kubernetes.Source
 	// marathon is nil when only hand-written objects are served.
 	marathon *marathon.Client
 	drivers  []balancer.Driver
@@ -47,6 +50,9 @@ func New(s *settings.Run, log *zap.Logger) (*Operator, error) {
 		if o.cluster, err = store.Cluster(s.Store.Kubeconfig, s.Store.Context); err != nil {
 			return nil, err
 		}
+	}
+	if o.pods, err = o.newKubernetesSource(); err != nil {
+		return nil, err
 	}
 	if s.Marathon.Followed() {
 		if o.marathon, err = marathon.NewClient(s.MarathonAuth.Config(s.Marathon.URLs...)); err != nil {

@@ -91,6 +91,21 @@ func Cluster(kubeconfig, context string) (*rest.Config, error) {
 	return Tune(config), nil
 }
 
+// EndpointsCluster returns the credentials for the cluster whose Services give members: its own, or else the store's.
+func EndpointsCluster(s *settings.Run) (*rest.Config, error) {
+	if s.Kubernetes.Kubeconfig == "" {
+		return Cluster(s.Store.Kubeconfig, s.Store.Context)
+	}
+	config, _, err := loadFile(s.Kubernetes.Kubeconfig, settings.Client{Context: s.Kubernetes.Context})
+	if err == nil {
+		_, err = rest.TLSConfigFor(config)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--endpoints-kubeconfig: %w", err)
+	}
+	return config, nil
+}
+
 // Join is Cluster for a member of a fleet, which also takes its namespace from the kubeconfig.
 func Join(kubeconfig, context string) (*rest.Config, string, error) {
 	if kubeconfig == "" {
