@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -121,7 +120,7 @@ func serviceOf(obj *v1alpha1.LoadBalancerService) (s Service, worth bool) {
 		if set.FromKubernetes() {
 			continue // By the time of a restore, other pods may have these addresses.
 		}
-		if !fromApp(set.Name) {
+		if !set.FromApp() {
 			s.MemberSets = append(s.MemberSets, set)
 		} else if set.Weight != nil {
 			s.Weights[set.Name] = *set.Weight
@@ -136,5 +135,3 @@ func metadataOf(obj metav1.Object) Metadata {
 	delete(annotations, v1alpha1.EventTimeAnnotation)
 	return Metadata{Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: annotations}
 }
-
-func fromApp(set string) bool { return strings.HasPrefix(set, "/") }

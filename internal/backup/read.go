@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"sigs.k8s.io/json"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
 // SizeLimit bounds a backup file. A service with declared settings takes about 1 KiB.
@@ -59,12 +61,14 @@ func (b *Backup) check() error {
 	for _, s := range b.Services {
 		once("service", s.Name)
 		for _, set := range s.MemberSets {
-			if fromApp(set.Name) {
+			if set.FromApp() {
 				errs = append(errs, fmt.Errorf("service %q: the member set %q is an app's, which only pacer fills", s.Name, set.Name))
+			} else if set.FromKubernetes() {
+				errs = append(errs, fmt.Errorf("service %q: the member set %q is a Kubernetes Service's, which only pacer fills", s.Name, set.Name))
 			}
 		}
 		for name := range s.Weights {
-			if !fromApp(name) {
+			if !(v1alpha1.MemberSet{Name: name}).FromApp() {
 				errs = append(errs, fmt.Errorf("service %q: %q in weights is not an app id", s.Name, name))
 			}
 		}

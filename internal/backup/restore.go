@@ -161,7 +161,7 @@ func taskIsGone(obj *v1alpha1.LoadBalancerService, task string) bool {
 		if set.Incomplete || slices.ContainsFunc(set.Members, func(m v1alpha1.Member) bool { return m.TaskID == task }) {
 			return false
 		}
-		listed = listed || fromApp(set.Name)
+		listed = listed || set.FromApp()
 	}
 	if source := obj.Status.Source; source != nil && (int(source.LeftOutCount) > len(source.LeftOut) ||
 		slices.ContainsFunc(source.LeftOut, func(t v1alpha1.LeftOutTask) bool { return t.TaskID == task })) {

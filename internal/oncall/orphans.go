@@ -80,9 +80,12 @@ func (d *Desk) chooseOrphans(estate *find.Estate, names []string) (chosen []v1al
 		held = append(held, hold.Examples...)
 	}
 	for _, orphan := range listed {
-		if orphan.Origin == v1alpha1.OriginDeclared || slices.Contains(held, orphan.Service) {
+		switch {
+		case orphan.Origin == v1alpha1.OriginDeclared || slices.Contains(held, orphan.Service):
 			chosen = append(chosen, orphan)
-		} else {
+		case orphan.Group == "": // The drivers leave it out for a pool that holds pods.
+			d.Notes.Line("note: Kubernetes may still serve %s, which can outlive its app; restore it, or to retire it, name it", orphan.Service)
+		default:
 			d.Notes.Line("note: another installation may still serve %s (%s of the Marathon %s); to retire it, name it",
 				orphan.Service, orphan.Group, orphan.Origin)
 		}
