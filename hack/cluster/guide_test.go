@@ -31,6 +31,8 @@ func TestTheMigrationGuide(t *testing.T) {
 	for _, command := range commands {
 		if flags, ok := strings.CutPrefix(command, "pacer run ... "); ok {
 			m.pacer.Args = append(m.pacer.Args, strings.Fields(flags)...)
+			contains(t, run("pacer doctor --endpoints-namespace kube-system "+strings.Join(m.pacer.Args, " ")+"; echo exit code $?"),
+				"exit code 2", "can follow the Services in shop", "in kube-system, this account may not", "list, watch endpointslices", "node ports will work too")
 			harness.Must(t, m.pacer.Start())
 			m.start(t)
 			continue

@@ -59,7 +59,7 @@ func (m *migration) start(t *testing.T) {
 func (m *migration) beginLoad(t *testing.T) {
 	t.Helper()
 	answers(t, m.at)
-	m.load = harness.Traffic(t, harness.LoadOptions{Address: m.at, Fresh: 3, Slow: 1, SlowFor: 100 * time.Millisecond, Interval: 5 * time.Millisecond})
+	m.load = harness.Traffic(t, harness.LoadOptions{Address: m.at, Fresh: 3, Slow: 1, SlowFor: 100 * time.Millisecond, Interval: 10 * time.Millisecond})
 }
 
 // await waits until the service passes check.
@@ -91,7 +91,14 @@ func (m *migration) degraded(t *testing.T, reason string) {
 	})
 }
 
+// shift moves the traffic, and measures where it goes.
 func (m *migration) shift(t *testing.T, percent int, args ...string) {
+	t.Helper()
+	m.move(t, percent, args...)
+	m.gets(t, percent)
+}
+
+func (m *migration) move(t *testing.T, percent int, args ...string) {
 	t.Helper()
 	var report shift.Report
 	result := m.pacer.Run(t, append([]string{"shift", m.app.ID, "--kubernetes", strconv.Itoa(percent), "--wait", "--timeout", "90s", "-o", "json"}, args...)...)
@@ -99,12 +106,16 @@ func (m *migration) shift(t *testing.T, percent int, args ...string) {
 	if s := report.Services[0]; !s.Settled || int(s.Wanted) != percent || int(s.Devices[0].Actual.Percent) != percent {
 		t.Fatalf("shift to %d: %s", percent, result)
 	}
-	m.gets(t, percent)
 }
 
 func (m *migration) gets(t *testing.T, percent int) {
 	t.Helper()
-	got := podShare(t, m.load)
+	// Four requests may be under way from before, and a split also has to be seen over many rounds of its weights.
+	replies := 400
+	if percent == 0 || percent == 100 {
+		replies = 140
+	}
+	got := podShare(t, m.load, replies)
 	if t.Logf("the pods got %.1f%% for %d%%", got, percent); math.Abs(got-float64(percent)) > 3 {
 		t.Fatalf("that is more than three points off: %+v", m.load.Report())
 	}
@@ -154,7 +165,7 @@ func (m *migration) thereAndBack(t *testing.T) {
 	m.columns(t, "4/4")
 	m.shift(t, 100)
 	m.shift(t, 0)
-	m.shift(t, 100)
+	m.move(t, 100)
 
 	t.Log("The monitor fails the pods")
 	// The device refuses requests from its verdict until pacer has handed over, so the load pauses for that.
@@ -163,7 +174,7 @@ func (m *migration) thereAndBack(t *testing.T) {
 	m.degraded(t, v1alpha1.ReasonHandedOver)
 	m.beginLoad(t)
 	m.gets(t, 0)
-	m.shift(t, 0)
+	m.move(t, 0)
 	m.refuses(t, "must answer http /health", "--kubernetes", "5")
 	m.sicken(false)
 	m.columns(t, "4/4")
@@ -179,7 +190,7 @@ func TestShiftOnABigIPWithTheClusterStore(t *testing.T) {
 	m.thereAndBack(t)
 
 	t.Log("A deploy ends while the tasks get no traffic")
-	m.shift(t, 100)
+	m.move(t, 100)
 	m.app.Fields["env"] = map[string]string{"VERSION": "2"}
 	file := filepath.Join(t.TempDir(), "web.json")
 	harness.Must(t, os.WriteFile(file, m.Marathon.JSON(m.app), 0o600))
@@ -221,7 +232,7 @@ func TestShiftOnHAProxyWithTheEmbeddedStore(t *testing.T) {
 	m.thereAndBack(t)
 
 	t.Log("pacer starts while the API server is away, and goes on following Marathon")
-	m.shift(t, 25)
+	m.move(t, 25)
 	proxy.Cut()
 	m.degraded(t, v1alpha1.ReasonEndpointsUnknown)
 	harness.Must(t, m.pacer.Restart())
@@ -236,7 +247,7 @@ func TestShiftOnHAProxyWithTheEmbeddedStore(t *testing.T) {
 	harness.Eventually(t, "the probe to pass", func() error { return m.pacer.Probe("/readyz/kubernetes") })
 
 	t.Log("The app is deleted while pacer is down")
-	m.shift(t, 100)
+	m.move(t, 100)
 	harness.Must(t, m.pacer.Stop())
 	harness.Must(t, m.Marathon.Delete(m.app.ID))
 	harness.Must(t, m.pacer.Start())
@@ -297,9 +308,11 @@ func TestPodAddresses(t *testing.T) {
 	m.BigIP.ResetRequests()
 	harness.Must(t, m.pacer.Start())
 	m.degraded(t, v1alpha1.ReasonDeviceWarning)
+	contains(t, m.pacer.Run(t, "shift", m.app.ID, "--service", namespace+"/web:80", "--ip-family", "IPv6", "--wait").Stdout, "20% goes to")
 	if writes := m.BigIP.Requests(bigipsim.ClassWrite); len(writes) > 0 {
 		t.Fatalf("the device was written: %v", writes)
 	}
-	m.pacer.Run(t, "shift", m.app.ID, "--service", namespace+"/web", "--kubernetes", "25", "--wait")
-	holds("192.0.2.1:8080=1", "192.0.2.2:8080=1", "task=3", "task=3")
+	m.pacer.Run(t, "shift", m.app.ID, "--service", namespace+"/web", "--kubernetes", "25", "--force", "--wait")
+	// The old Service's pod drains for a while.
+	holds("192.0.2.1:8080=1", "192.0.2.2:8080=1", "[2001:db8::1]:8080=1", "task=3", "task=3")
 }

@@ -111,12 +111,12 @@ func (w *workload) publish(t *testing.T) {
 	harness.Must(t, err)
 }
 
-// podShare is the percentage of the load's next 400 replies that pods give.
-func podShare(t *testing.T, load *harness.Load) float64 {
+// podShare is the percentage of the load's next replies that pods give.
+func podShare(t *testing.T, load *harness.Load, replies int) float64 {
 	t.Helper()
 	before, after := load.Report(), harness.LoadReport{}
-	harness.Eventually(t, "400 more replies", func() error {
-		if after = load.Report(); after.Sent < before.Sent+400 {
+	harness.Eventually(t, fmt.Sprint(replies, " more replies"), func() error {
+		if after = load.Report(); after.Sent < before.Sent+replies {
 			return fmt.Errorf("got %d", after.Sent-before.Sent)
 		}
 		return nil
