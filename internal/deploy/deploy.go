@@ -17,6 +17,7 @@ import (
 	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/find"
+	"github.com/pacer-lb/pacer/internal/objects"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
@@ -132,13 +133,12 @@ func (d *Desk) preview(ctx context.Context, all []v1alpha1.Rollout, ro *v1alpha1
 	if before.Reason == v1alpha1.ReasonRolloutsDisabled {
 		return errors.New(before.Message)
 	}
-	err := order.applyTo(ro)
-	switch {
-	case err != nil:
-	case ro.UID == "":
-		verb, err = "create", d.Store.Create(ctx, ro, client.DryRunAll)
-	default:
-		err = d.Store.Update(ctx, ro, client.DryRunAll)
+	var err error
+	dry := objects.New(client.NewDryRunClient(d.Store.Client), d.Store.Live(), d.Store.Namespace, "pacer-preview")
+	if ro.UID != "" {
+		err = dry.Edit(ctx, ro, func() error { return order.applyTo(ro) })
+	} else if err = order.applyTo(ro); err == nil {
+		verb, err = "create", dry.Create(ctx, ro)
 	}
 	if err != nil {
 		return kindMissing(err)
