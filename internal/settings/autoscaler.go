@@ -13,7 +13,7 @@ type Autoscaler struct {
 }
 
 func (a *Autoscaler) declare(s *Set) {
-	s.section = "Rollouts"
+	s.section = "Autoscaler"
 	s.text(&a.ZooKeeper, "zookeeper", "", "take the sizes of autoscaled Rollouts from these `servers`, such as zk1:2181,zk2:2181/chroot")
 }
 

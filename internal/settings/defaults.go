@@ -17,7 +17,7 @@ type Defaults struct {
 }
 
 func (d *Defaults) declare(s *Set) {
-	s.section = "Rollouts"
+	s.section = "Shared defaults"
 	s.text(&d.Dir, "defaults-dir", "", "`directory` of JSON or YAML files whose fields are merged under the app of every Rollout")
 	d.Rate = 1
 	s.add((*rateValue)(&d.Rate), "defaults-rate", "how many Rollouts a minute may start on changed defaults; 0.1 is one in ten minutes")
