@@ -7,15 +7,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
 
+	"github.com/pacer-lb/pacer/internal/appdoc"
 	"github.com/pacer-lb/pacer/internal/textfile"
 	"github.com/pacer-lb/pacer/sources/files/watch"
 )
@@ -26,6 +25,9 @@ const (
 	// settle is how long a change must stand. Half a YAML file is often valid YAML.
 	settle = 500 * time.Millisecond
 )
+
+// The limits stop a file that is small only thanks to aliases, or that is all brackets.
+var rules = appdoc.Rules{MaxValues: maxBytes, MaxDepth: 32, Strict: true}
 
 // Watch reads dir at once and after every change, until ctx ends, and gives each outcome to read.
 func Watch(ctx context.Context, dir string, log logr.Logger, read func(values []byte, err error)) {
@@ -56,7 +58,7 @@ func Read(dir string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var merged *value
+	var merged *appdoc.Value
 	for _, file := range files {
 		name, kind := filepath.Join(dir, file.Name), strings.ToLower(path.Ext(file.Name))
 		if file.Err != nil {
@@ -69,7 +71,7 @@ func Read(dir string) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		documents, err := parse(name, text, kind == ".json")
+		documents, err := parse(name, text)
 		if err != nil {
 			return nil, err
 		}
@@ -85,7 +87,7 @@ func Read(dir string) ([]byte, error) {
 	if merged == nil {
 		return nil, fmt.Errorf("%s has no .json, .yaml or .yml file; for no defaults, give it one that holds {}", dir)
 	}
-	values, err := json.Marshal(merged)
+	values, err := json.Marshal(merged.Plain(false))
 	if err == nil && len(values) > maxBytes {
 		err = fmt.Errorf("the defaults in %s are larger than the limit of %d KiB", dir, maxBytes>>10)
 	}
@@ -95,47 +97,41 @@ func Read(dir string) ([]byte, error) {
 	return values, nil
 }
 
+func parse(name string, text []byte) ([]*appdoc.Value, error) {
+	documents, err := rules.Decode(name, text)
+	if errors.Is(err, appdoc.ErrEmpty) { // As a file is while it is being written.
+		return nil, fmt.Errorf("%s is empty; delete it, or write {} in it", name)
+	}
+	if fault, ok := errors.AsType[*appdoc.Fault](err); ok && fault.Line > 0 {
+		return nil, fmt.Errorf("%s:%d: %w", name, fault.Line, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return documents, nil
+}
+
 // merge joins objects key by key. No file outranks another, so any other overlap is an error.
-func merge(into, from *value, at string) (*value, error) {
+func merge(into, from *appdoc.Value, at string) (*appdoc.Value, error) {
 	if into == nil {
 		return from, nil
 	}
-	if into.fields == nil || from.fields == nil {
-		return nil, from.errorf("%q is already set at %s", at, into.place)
+	if into.Kind != appdoc.Mapping || from.Kind != appdoc.Mapping {
+		return nil, errorAt(from, "%q is already set at %s:%d", at, into.File, into.Line)
 	}
-	for _, key := range from.keys() {
-		merged, err := merge(into.fields[key], from.fields[key], strings.TrimPrefix(at+"."+key, "."))
-		if err != nil {
+	held := map[string]*appdoc.Value{}
+	for _, field := range into.Items {
+		held[field.Key] = field
+	}
+	for _, field := range from.Items {
+		if held[field.Key] == nil {
+			into.Items = append(into.Items, field)
+		} else if _, err := merge(held[field.Key], field, strings.TrimPrefix(at+"."+field.Key, ".")); err != nil {
 			return nil, err
 		}
-		into.fields[key] = merged
 	}
 	return into, nil
 }
 
-// value is a JSON value that knows where it was written.
-type value struct {
-	// place is FILE:LINE.
-	place string
-	// fields is set for an object, items for a list, and otherwise scalar, which is Marathon's to judge.
-	fields map[string]*value
-	items  []*value
-	scalar any
-}
-
-func (v *value) keys() []string { return slices.Sorted(maps.Keys(v.fields)) }
-
-func (v *value) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: %w", v.place, fmt.Errorf(format, args...))
-}
-
-// MarshalJSON implements json.Marshaler.
-func (v *value) MarshalJSON() ([]byte, error) {
-	switch {
-	case v.fields != nil:
-		return json.Marshal(v.fields)
-	case v.items != nil:
-		return json.Marshal(v.items)
-	}
-	return json.Marshal(v.scalar)
+func errorAt(v *appdoc.Value, format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %w", v.File, v.Line, fmt.Errorf(format, args...))
 }

@@ -15,43 +15,44 @@ import (
 	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/internal/appdoc"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 // add gives a Rollout a Marathon app, whole, and keeps it unless there are errors.
-func (p *parser) add(ro *v1alpha1.Rollout, app *value, errs []error) {
+func (p *parser) add(ro *v1alpha1.Rollout, app *appdoc.Value, errs []error) {
 	// What Marathon itself answers has many fields besides, and always a version.
-	for _, item := range app.items {
-		if marathonFields[item.key] == "" && app.get("version") == nil {
-			p.warn(item.line, "%.80q is not a known field of a Marathon app, and may have no effect", item.key)
+	for _, item := range app.Items {
+		if appdoc.Fields[item.Key] == "" && app.Get("version") == nil {
+			p.warn(item.Line, "%.80q is not a known field of a Marathon app, and may have no effect", item.Key)
 		}
 	}
-	if a, ok := p.build(ro, app.plain(false).(object), app, append(errs, checkFields(app)...)); ok {
+	if a, ok := p.build(ro, plain(app).(object), app, append(errs, checkFields(app)...)); ok {
 		p.apps = append(p.apps, a)
 	}
 }
 
 // build checks a Rollout for an app that was written at from, and records its errors.
-func (p *parser) build(ro *v1alpha1.Rollout, app object, from *value, errs []error) (_ App, ok bool) {
-	a := App{File: p.name, Line: from.line, Rollout: ro, Named: ro.Name != "", Instance: isInstanceFile(p.name)}
+func (p *parser) build(ro *v1alpha1.Rollout, app object, from *appdoc.Value, errs []error) (_ App, ok bool) {
+	a := App{File: p.name, Line: from.Line, Rollout: ro, Named: ro.Name != "", Instance: isInstanceFile(p.name)}
 	if id, _ := app["id"].(string); id != "" {
 		a.ID = string(marathon.ParseAppID(id))
 	}
 	if len(errs) == 0 {
 		errs = p.complete(a, app, from)
 	}
-	p.leaveOut(a.ID, Error, from.line, errs...)
+	p.leaveOut(a.ID, Error, from.Line, errs...)
 	return a, len(errs) == 0
 }
 
-func (p *parser) complete(a App, app object, from *value) []error {
+func (p *parser) complete(a App, app object, from *appdoc.Value) []error {
 	ro := a.Rollout
 	var err error
 	if ro.Spec.App.Raw, err = json.Marshal(app); err != nil {
 		return []error{err}
 	}
 	if _, err := strategy.Parse(ro.Spec.App.Raw); err != nil {
-		return []error{faultAt(culprit(app, from, err).line, "%v", err)}
+		return []error{appdoc.FaultAt(culprit(app, from, err).Line, "%v", err)}
 	}
 	if (app["cmd"] == nil || app["cmd"] == "") && app["args"] == nil && app["container"] == nil {
 		return []error{fmt.Errorf("%s has no cmd, args or container", a.ID)}
@@ -65,7 +66,7 @@ func (p *parser) complete(a App, app object, from *value) []error {
 	metav1.SetMetaDataAnnotation(&ro.ObjectMeta, marks.File, p.name)
 	if p.CheckLabels {
 		if err := p.checkLabels(*ro, app); err != nil {
-			return []error{faultAt(cmp.Or(from.get("labels"), from).line, "%v", err)}
+			return []error{appdoc.FaultAt(cmp.Or(from.Get("labels"), from).Line, "%v", err)}
 		}
 	}
 	return nil
@@ -94,10 +95,10 @@ func (p *parser) checkLabels(ro v1alpha1.Rollout, app object) error {
 }
 
 // culprit returns the field that gives the same error by itself, or else the whole app.
-func culprit(app object, from *value, err error) *value {
-	for _, item := range from.items {
+func culprit(app object, from *appdoc.Value, err error) *appdoc.Value {
+	for _, item := range from.Items {
 		alone := object{"id": "/app"}
-		alone[item.key] = app[item.key]
+		alone[item.Key] = app[item.Key]
 		data, _ := json.Marshal(alone) // It is a part of what was encoded before.
 		if _, own := strategy.Parse(data); own != nil && own.Error() == err.Error() {
 			return item

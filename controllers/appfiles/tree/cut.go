@@ -4,6 +4,8 @@ import (
 	"os"
 	"reflect"
 	"strings"
+
+	"github.com/pacer-lb/pacer/internal/appdoc"
 )
 
 // JSON that is cut short does not parse, but YAML usually does.
@@ -42,14 +44,14 @@ func (r *Reader) judge(name string, f, was *file) *file {
 func (f *file) cut(name string, was *file) error {
 	kept, before := strings.TrimSpace(f.text), f.whole.text
 	if kept == "" {
-		return errEmpty
+		return appdoc.ErrEmpty
 	}
 	if len(kept) >= len(strings.TrimSpace(before)) {
 		return nil
 	}
 	begins := strings.HasPrefix(before, f.text)
 	if !strings.HasSuffix(f.text, "\n") && (begins || strings.HasSuffix(before, "\n")) {
-		return faultAt(lastLine(f.text), cutInLine)
+		return appdoc.FaultAt(lastLine(f.text), cutInLine)
 	}
 	// A file that was renamed into place, or saved a second time, was finished.
 	savedAgain := was.text == f.text && !was.info.ModTime().Equal(f.info.ModTime())
@@ -57,7 +59,7 @@ func (f *file) cut(name string, was *file) error {
 		return nil
 	}
 	if f.trimmed = !f.whole.endUnknown && losesWholeApps(name, before, f.text); !f.trimmed {
-		return faultAt(lastLine(f.text), cutAtLine)
+		return appdoc.FaultAt(lastLine(f.text), cutAtLine)
 	}
 	return nil
 }
@@ -65,17 +67,17 @@ func (f *file) cut(name string, was *file) error {
 // losesWholeApps reports whether the start of a text leaves each instance or document that it has as it was.
 // The rest have then left the tree like any others, and pruning has its own safeguards.
 func losesWholeApps(name, whole, start string) bool {
-	parts := func(text string) []*value {
-		docs, err := decode(name, []byte(text))
+	parts := func(text string) []*appdoc.Value {
+		docs, err := rules.Decode(name, []byte(text))
 		if err != nil {
 			return nil
 		}
 		if !isInstanceFile(name) {
 			return docs
 		}
-		var instances []*value
+		var instances []*appdoc.Value
 		for _, doc := range docs {
-			instances = append(instances, doc.items...)
+			instances = append(instances, doc.Items...)
 		}
 		return instances
 	}

@@ -1,27 +1,18 @@
 package tree
 
-// marathonFields are the fields of a Marathon app. One that takes several kinds of value has null.
-var marathonFields = map[string]kind{
-	"id": text, "cmd": text, "args": list, "user": text, "env": mapping, "labels": mapping, "secrets": mapping, "role": text,
-	"instances": number, "cpus": number, "mem": number, "disk": number, "gpus": number, "resourceLimits": mapping,
-	"executor": text, "executorResources": mapping, "container": mapping, "tty": boolean,
-	"constraints": list, "acceptedResourceRoles": list, "dependencies": list, "uris": list, "fetch": list, "storeUrls": list,
-	"ports": list, "portDefinitions": list, "requirePorts": boolean, "networks": list, "ipAddress": mapping,
-	"healthChecks": list, "readinessChecks": list, "check": mapping,
-	"backoffSeconds": number, "backoffFactor": number, "maxLaunchDelaySeconds": number, "taskKillGracePeriodSeconds": number,
-	"upgradeStrategy": mapping, "unreachableStrategy": null, "killSelection": text, "residency": mapping,
-}
+import "github.com/pacer-lb/pacer/internal/appdoc"
 
 // settings are the keys of an instance that pacer translates.
-var settings = map[string]kind{
-	"deploy_group": text, "min_instances": number, "max_instances": number,
-	"bounce_method": text, "bounce_margin_factor": number, "bounce_health_params": mapping,
-	"drain_method": text, "drain_method_params": mapping,
-	"net": text, "container_port": number, "host_port": number, "extra_volumes": list, "extra_constraints": list, "pool": text,
-	"backoff_factor": number, "max_launch_delay_seconds": number, "accepted_resource_roles": list,
-	"healthcheck_mode": text, "healthcheck_uri": text, "healthcheck_cmd": text,
-	"healthcheck_grace_period_seconds": number, "healthcheck_interval_seconds": number,
-	"healthcheck_timeout_seconds": number, "healthcheck_max_consecutive_failures": number,
+var settings = map[string]appdoc.Kind{
+	"deploy_group": appdoc.Text, "min_instances": appdoc.Number, "max_instances": appdoc.Number,
+	"bounce_method": appdoc.Text, "bounce_margin_factor": appdoc.Number, "bounce_health_params": appdoc.Mapping,
+	"drain_method": appdoc.Text, "drain_method_params": appdoc.Mapping,
+	"net": appdoc.Text, "container_port": appdoc.Number, "host_port": appdoc.Number,
+	"extra_volumes": appdoc.List, "extra_constraints": appdoc.List, "pool": appdoc.Text,
+	"backoff_factor": appdoc.Number, "max_launch_delay_seconds": appdoc.Number, "accepted_resource_roles": appdoc.List,
+	"healthcheck_mode": appdoc.Text, "healthcheck_uri": appdoc.Text, "healthcheck_cmd": appdoc.Text,
+	"healthcheck_grace_period_seconds": appdoc.Number, "healthcheck_interval_seconds": appdoc.Number,
+	"healthcheck_timeout_seconds": appdoc.Number, "healthcheck_max_consecutive_failures": appdoc.Number,
 }
 
 // ignoredKeys do not change how a task runs, so an instance may go ahead without them.
@@ -37,21 +28,21 @@ var ignoredKeys = map[string]string{
 }
 
 // checkFields checks the kinds of the keys that it knows.
-func checkFields(app *value) (errs []error) {
-	for _, item := range app.items {
-		want := marathonFields[item.key] + settings[item.key]
+func checkFields(app *appdoc.Value) (errs []error) {
+	for _, item := range app.Items {
+		want := appdoc.Fields[item.Key] + settings[item.Key]
 		switch {
-		case item.blank():
-			errs = append(errs, faultAt(item.line, "%.80s has no value", item.key))
-		case item.kind == null, want == "", want == null:
-		case item.is(want) != nil:
-			errs = append(errs, item.is(want))
-		case want == number && item.float() < 0:
-			errs = append(errs, faultAt(item.line, "%s must not be negative", item.key))
-		case item.key == "env" || item.key == "labels":
-			for _, entry := range item.items {
-				if entry.blank() {
-					errs = append(errs, faultAt(entry.line, `%.80s has no value; write "" for an empty one`, entry.key))
+		case item.Blank():
+			errs = append(errs, appdoc.FaultAt(item.Line, "%.80s has no value", item.Key))
+		case item.Kind == appdoc.Null, want == "", want == appdoc.Null:
+		case item.Is(want) != nil:
+			errs = append(errs, item.Is(want))
+		case want == appdoc.Number && item.Float() < 0:
+			errs = append(errs, appdoc.FaultAt(item.Line, "%s must not be negative", item.Key))
+		case item.Key == "env" || item.Key == "labels":
+			for _, entry := range item.Items {
+				if entry.Blank() {
+					errs = append(errs, appdoc.FaultAt(entry.Line, `%.80s has no value; write "" for an empty one`, entry.Key))
 				}
 			}
 		}

@@ -27,29 +27,30 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/config/crd"
 	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
+	"github.com/pacer-lb/pacer/internal/appdoc"
 )
 
-func (p *parser) manifest(doc *value) {
-	app := doc.get("spec", "app")
-	if app == nil || app.kind != mapping {
-		p.leaveOut("", Error, doc.line, errors.New("the Rollout has no spec.app"))
+func (p *parser) manifest(doc *appdoc.Value) {
+	app := doc.Get("spec", "app")
+	if app == nil || app.Kind != appdoc.Mapping {
+		p.leaveOut("", Error, doc.Line, errors.New("the Rollout has no spec.app"))
 		return
 	}
 	ro := &v1alpha1.Rollout{}
 	errs := decodeRollout(doc, ro)
 	for _, key := range []string{"paused", "request"} {
-		if v := doc.get("spec", key); v != nil && v.scalar != false {
-			errs = append(errs, faultAt(v.line, "spec.%s is set by pacer rollout, not by a file", key))
+		if v := doc.Get("spec", key); v != nil && v.Scalar != false {
+			errs = append(errs, appdoc.FaultAt(v.Line, "spec.%s is set by pacer rollout, not by a file", key))
 		}
 	}
 	p.add(ro, app, errs)
 }
 
-func decodeRollout(doc *value, ro *v1alpha1.Rollout) (errs []error) {
-	if doc.get("apiVersion").str() != v1alpha1.GroupVersion.String() {
-		return []error{faultAt(cmp.Or(doc.get("apiVersion"), doc).line, "apiVersion must be %s", v1alpha1.GroupVersion)}
+func decodeRollout(doc *appdoc.Value, ro *v1alpha1.Rollout) (errs []error) {
+	if doc.Get("apiVersion").Str() != v1alpha1.GroupVersion.String() {
+		return []error{appdoc.FaultAt(cmp.Or(doc.Get("apiVersion"), doc).Line, "apiVersion must be %s", v1alpha1.GroupVersion)}
 	}
-	whole := doc.withoutNulls().plain(false).(object)
+	whole := plain(doc.WithoutNulls()).(object)
 	delete(whole, "status")
 	if errs := checkSchema(whole["spec"], doc); len(errs) > 0 {
 		return errs
@@ -59,11 +60,11 @@ func decodeRollout(doc *value, ro *v1alpha1.Rollout) (errs []error) {
 		errs, err = strictjson.UnmarshalStrict(data, ro)
 	}
 	if err != nil {
-		return []error{faultAt(doc.line, "%v", err)}
+		return []error{appdoc.FaultAt(doc.Line, "%v", err)}
 	}
 	for i, err := range errs {
 		if unknown, ok := errors.AsType[strictjson.FieldError](err); ok {
-			errs[i] = faultAt(lineOf(doc, unknown.FieldPath()), "%v", err)
+			errs[i] = appdoc.FaultAt(lineOf(doc, unknown.FieldPath()), "%v", err)
 		}
 	}
 	// The rest of the metadata belongs to the store.
@@ -72,7 +73,7 @@ func decodeRollout(doc *value, ro *v1alpha1.Rollout) (errs []error) {
 		delete(ro.Annotations, key)
 	}
 	for _, err := range validation.ValidateObjectMeta(&ro.ObjectMeta, false, validation.NameIsDNSSubdomain, field.NewPath("metadata")) {
-		errs = append(errs, faultAt(lineOf(doc, err.Field), "%v", err))
+		errs = append(errs, appdoc.FaultAt(lineOf(doc, err.Field), "%v", err))
 	}
 	for mark, keys := range map[string][]string{
 		marks.FileLabels: slices.Sorted(maps.Keys(ro.Labels)), marks.FileAnnotations: slices.Sorted(maps.Keys(ro.Annotations)),
@@ -85,22 +86,22 @@ func decodeRollout(doc *value, ro *v1alpha1.Rollout) (errs []error) {
 }
 
 // lineOf gives the line of a field such as spec.canary.steps[0].weight, or of the nearest one that is there.
-func lineOf(v *value, path string) int {
+func lineOf(v *appdoc.Value, path string) int {
 	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
-		next := v.get(step)
-		if i, err := strconv.Atoi(step); err == nil && v.kind == list && i >= 0 && i < len(v.items) {
-			next = v.items[i]
+		next := v.Get(step)
+		if i, err := strconv.Atoi(step); err == nil && v.Kind == appdoc.List && i >= 0 && i < len(v.Items) {
+			next = v.Items[i]
 		}
 		if next == nil {
 			break
 		}
 		v = next
 	}
-	return v.line
+	return v.Line
 }
 
 // checkSpec refuses what the store would.
-func checkSpec(ro *v1alpha1.Rollout, from *value) []error {
+func checkSpec(ro *v1alpha1.Rollout, from *appdoc.Value) []error {
 	spec, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&ro.Spec)
 	if err != nil {
 		return []error{err}
@@ -109,13 +110,13 @@ func checkSpec(ro *v1alpha1.Rollout, from *value) []error {
 	return checkSchema(spec, from)
 }
 
-func checkSchema(spec any, doc *value) (errs []error) {
+func checkSchema(spec any, doc *appdoc.Value) (errs []error) {
 	validate, err := specValidator()
 	if err != nil {
 		return []error{err}
 	}
 	for _, err := range validate(spec) {
-		errs = append(errs, faultAt(lineOf(doc, err.Field), "%v", err))
+		errs = append(errs, appdoc.FaultAt(lineOf(doc, err.Field), "%v", err))
 	}
 	return errs
 }

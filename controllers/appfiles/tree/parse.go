@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/appdoc"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -24,7 +25,7 @@ type parser struct {
 	used map[string]*file
 	// These last only as long as the parsing.
 	files  map[string]*file
-	opened map[string]*value
+	opened map[string]*appdoc.Value
 	warned map[string]bool
 }
 
@@ -32,7 +33,7 @@ type parser struct {
 var paastaFiles = regexp.MustCompile(`^(service|smartstack|monitoring|deploy|dependencies|data|lb|(adhoc|chronos|tron|kubernetes|eks|flink|cassandracluster|kafkacluster|slo)-.*)\.yaml$`)
 
 func parse(name string, files map[string]*file, options Options) *parser {
-	p := &parser{Options: options, name: name, files: files, used: map[string]*file{}, opened: map[string]*value{}, warned: map[string]bool{}}
+	p := &parser{Options: options, name: name, files: files, used: map[string]*file{}, opened: map[string]*appdoc.Value{}, warned: map[string]bool{}}
 	defer func() { p.files, p.opened, p.warned = nil, nil, nil }()
 	f, base := p.use(name), path.Base(name)
 	if base == deploymentsFile || path.Base(path.Dir(name)) == secretsFolder && !isYAML(name) {
@@ -42,13 +43,13 @@ func parse(name string, files map[string]*file, options Options) *parser {
 	if paastaFiles.MatchString(base) {
 		level = Quiet
 	}
-	var docs []*value
+	var docs []*appdoc.Value
 	err := f.err
 	if err == nil {
-		docs, err = decode(name, []byte(f.text))
+		docs, err = rules.Decode(name, []byte(f.text))
 	}
 	if err != nil {
-		if !errors.Is(err, errEmpty) {
+		if !errors.Is(err, appdoc.ErrEmpty) {
 			level = max(level, Warning) // A deploy.yaml or service.yaml may well be meant for pacer.
 		}
 		p.leaveOut("", level, 0, err)
@@ -92,8 +93,8 @@ var idField = regexp.MustCompile(`\bid["']?\s*:\s*["']?([a-z0-9/.-]+)`)
 func (p *parser) leaveOut(id string, level Level, line int, errs ...error) {
 	for _, err := range errs {
 		problem := Problem{File: p.name, Line: line, Message: err.Error(), Level: level, app: id}
-		if f, ok := errors.AsType[*fault](err); ok {
-			problem.File, problem.Line = cmp.Or(f.file, p.name), f.line
+		if f, ok := errors.AsType[*appdoc.Fault](err); ok {
+			problem.File, problem.Line = cmp.Or(f.File, p.name), f.Line
 		}
 		if errors.Is(err, errSettling) {
 			problem.Level = Quiet
@@ -111,7 +112,7 @@ func (p *parser) leaveOut(id string, level Level, line int, errs ...error) {
 }
 
 // Settling reports whether the problem will pass by itself in a moment.
-func (p Problem) Settling() bool { return p.Message == errSettling.message }
+func (p Problem) Settling() bool { return p.Message == errSettling.Message }
 
 func (p *parser) warn(line int, format string, args ...any) {
 	warning := Problem{File: p.name, Line: line, Message: fmt.Sprintf(format, args...), Level: Warning}
@@ -121,30 +122,30 @@ func (p *parser) warn(line int, format string, args ...any) {
 }
 
 // document takes a Marathon app or a manifest. Anything else is a problem of the given level.
-func (p *parser) document(doc *value, stranger Level) {
+func (p *parser) document(doc *appdoc.Value, stranger Level) {
 	switch {
-	case doc.get("kind").str() == "List" && doc.get("items") != nil:
-		for _, item := range doc.get("items").items {
+	case doc.Get("kind").Str() == "List" && doc.Get("items") != nil:
+		for _, item := range doc.Get("items").Items {
 			p.document(item, stranger)
 		}
-	case doc.get("kind").str() == "Rollout":
+	case doc.Get("kind").Str() == "Rollout":
 		p.manifest(doc)
-	case strings.HasPrefix(doc.get("apiVersion").str(), v1alpha1.GroupVersion.Group+"/") && !strings.HasPrefix(doc.get("kind").str(), "LoadBalancer"):
-		p.leaveOut("", Error, cmp.Or(doc.get("kind"), doc).line, errors.New("kind must be Rollout"))
-	case doc.get("kind") != nil:
-		p.leaveOut("", Warning, doc.line, fmt.Errorf("the kind %.80q is not read from app files", doc.get("kind").str()))
-	case doc.get("app", "id") != nil && len(doc.items) == 1: // As Marathon answers GET /v2/apps/ID.
-		p.document(doc.get("app"), stranger)
-	case doc.get("apps") != nil || doc.get("groups") != nil || doc.kind == list && len(doc.items) > 0 && doc.items[0].get("id") != nil:
-		p.leaveOut("", Error, doc.line, errors.New("this is a group or a list; give each app a file or a YAML document of its own"))
-	case doc.get("id") != nil, stranger != Quiet && cmp.Or(doc.get("cmd"), doc.get("container"), doc.get("instances")) != nil:
+	case strings.HasPrefix(doc.Get("apiVersion").Str(), v1alpha1.GroupVersion.Group+"/") && !strings.HasPrefix(doc.Get("kind").Str(), "LoadBalancer"):
+		p.leaveOut("", Error, cmp.Or(doc.Get("kind"), doc).Line, errors.New("kind must be Rollout"))
+	case doc.Get("kind") != nil:
+		p.leaveOut("", Warning, doc.Line, fmt.Errorf("the kind %.80q is not read from app files", doc.Get("kind").Str()))
+	case doc.Get("app", "id") != nil && len(doc.Items) == 1: // As Marathon answers GET /v2/apps/ID.
+		p.document(doc.Get("app"), stranger)
+	case doc.Get("apps") != nil || doc.Get("groups") != nil || doc.Kind == appdoc.List && len(doc.Items) > 0 && doc.Items[0].Get("id") != nil:
+		p.leaveOut("", Error, doc.Line, errors.New("this is a group or a list; give each app a file or a YAML document of its own"))
+	case doc.Get("id") != nil, stranger != Quiet && cmp.Or(doc.Get("cmd"), doc.Get("container"), doc.Get("instances")) != nil:
 		p.add(&v1alpha1.Rollout{}, doc, nil)
 	default:
-		p.leaveOut("", stranger, doc.line, errors.New("this is neither a Marathon app nor a Rollout, and is skipped"))
+		p.leaveOut("", stranger, doc.Line, errors.New("this is neither a Marathon app nor a Rollout, and is skipped"))
 		if path.Base(p.name) == "service.yaml" {
-			for _, item := range doc.items {
-				if marathonFields[item.key] != "" || settings[item.key] != "" || item.key == "docker_registry" {
-					p.warn(item.line, "%s is ignored in service.yaml, as instances inherit nothing from it", item.key)
+			for _, item := range doc.Items {
+				if appdoc.Fields[item.Key] != "" || settings[item.Key] != "" || item.Key == "docker_registry" {
+					p.warn(item.Line, "%s is ignored in service.yaml, as instances inherit nothing from it", item.Key)
 				}
 			}
 		}

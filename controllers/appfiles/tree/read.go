@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pacer-lb/pacer/internal/appdoc"
 	"github.com/pacer-lb/pacer/internal/textfile"
 	"github.com/pacer-lb/pacer/sources/files/watch"
 )
@@ -35,7 +36,7 @@ type Reader struct {
 // file is one version of a file.
 type file struct {
 	text string
-	// err, a *fault, says why the text cannot be used.
+	// err, an *appdoc.Fault, says why the text cannot be used.
 	err  error
 	info fs.FileInfo
 	// whole is the version with which to compare the next, if not this one: the latest that had no error.
@@ -48,7 +49,7 @@ type file struct {
 	endUnknown bool
 }
 
-var errSettling = &fault{message: "the file is being written"}
+var errSettling = &appdoc.Fault{Message: "the file is being written"}
 
 // Read fails only if nothing at all can be said of the tree.
 func (r *Reader) Read(now time.Time) (*Tree, error) {
@@ -121,7 +122,7 @@ func load(entry watch.File) *file {
 		for errors.Unwrap(err) != nil {
 			err = errors.Unwrap(err) // The wrappers add only the resolved path.
 		}
-		return &file{err: faultAt(0, "%v", err)}
+		return &file{err: appdoc.FaultAt(0, "%v", err)}
 	}
 	return f
 }

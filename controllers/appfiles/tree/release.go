@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
+	"github.com/pacer-lb/pacer/internal/appdoc"
 )
 
 const (
@@ -28,18 +29,18 @@ type release struct {
 }
 
 // open returns a JSON file of the tree, or nil if there is none.
-func (p *parser) open(name string) (*value, error) {
+func (p *parser) open(name string) (*appdoc.Value, error) {
 	f := p.use(name)
 	if doc := p.opened[name]; f == nil || doc != nil {
 		return doc, nil
 	}
-	var docs []*value
+	var docs []*appdoc.Value
 	err := f.err
 	if err == nil {
-		docs, err = decode(name, []byte(f.text))
+		docs, err = rules.Decode(name, []byte(f.text))
 	}
-	if cause, ok := errors.AsType[*fault](err); ok && cause != errSettling {
-		err = &fault{name, cause.line, cause.message}
+	if cause, ok := errors.AsType[*appdoc.Fault](err); ok && cause != errSettling {
+		err = &appdoc.Fault{File: name, Line: cause.Line, Message: cause.Message}
 	}
 	if err != nil {
 		return nil, err
@@ -52,40 +53,40 @@ func (p *parser) open(name string) (*value, error) {
 func (in *instance) release() (r release, undeployed error) {
 	name := path.Join(path.Dir(in.name), deploymentsFile)
 	doc, err := in.open(name)
-	branch := in.Cluster + "." + in.key
-	group := cmp.Or(in.get("deploy_group").str(), branch)
-	var deployment, control *value
-	switch v1, v2 := doc.get("v1"), doc.get("v2"); {
+	branch := in.Cluster + "." + in.Key
+	group := cmp.Or(in.Get("deploy_group").Str(), branch)
+	var deployment, control *appdoc.Value
+	switch v1, v2 := doc.Get("v1"), doc.Get("v2"); {
 	case !in.ok(err), doc == nil:
 	case v2 != nil:
-		deployment, control = v2.get("deployments", group), v2.get("controls", in.service+":"+branch)
+		deployment, control = v2.Get("deployments", group), v2.Get("controls", in.service+":"+branch)
 	case v1 != nil:
 		for _, key := range []string{"paasta-" + branch, branch, "paasta-" + group, group} {
-			deployment = cmp.Or(deployment, v1.get(in.service+":"+key))
+			deployment = cmp.Or(deployment, v1.Get(in.service+":"+key))
 		}
 		control = deployment
 	default:
-		in.ok(&fault{name, doc.line, `expected an object with "v2" or "v1"`})
+		in.ok(&appdoc.Fault{File: name, Line: doc.Line, Message: `expected an object with "v2" or "v1"`})
 	}
 
-	if state := control.get("desired_state"); state != nil {
-		if r.stopped = state.str() == "stop"; !r.stopped && state.str() != "start" {
-			in.ok(&fault{name, state.line, "desired_state must be start or stop"})
+	if state := control.Get("desired_state"); state != nil {
+		if r.stopped = state.Str() == "stop"; !r.stopped && state.Str() != "start" {
+			in.ok(&appdoc.Fault{File: name, Line: state.Line, Message: "desired_state must be start or stop"})
 		}
 	}
-	r.forceBounce = control.get("force_bounce").str()
-	switch image := deployment.get("docker_image").str(); {
+	r.forceBounce = control.Get("force_bounce").Str()
+	switch image := deployment.Get("docker_image").Str(); {
 	case image != "":
 		if r.image = image; in.Registry != "" && !hasRegistry(image) {
 			r.image = strings.TrimSuffix(in.Registry, "/") + "/" + image
 		}
 		metav1.SetMetaDataAnnotation(&in.ro.ObjectMeta, marks.DeployGroup, group)
 	case deployment != nil:
-		in.ok(&fault{name, deployment.line, fmt.Sprintf("%.80q has no docker_image", deployment.key)})
-	case in.get("deploy_group") == nil && (in.get("container", "docker", "image") != nil || doc == nil && cmp.Or(in.get("cmd"), in.get("args")) != nil):
+		in.ok(&appdoc.Fault{File: name, Line: deployment.Line, Message: fmt.Sprintf("%.80q has no docker_image", deployment.Key)})
+	case in.Get("deploy_group") == nil && (in.Get("container", "docker", "image") != nil || doc == nil && cmp.Or(in.Get("cmd"), in.Get("args")) != nil):
 		// It brings its own image, or runs with none.
 	default:
-		r.image, undeployed = "undeployed", fmt.Errorf("%s is not deployed: %s has no image for the deploy group %.80q", in.key, name, group)
+		r.image, undeployed = "undeployed", fmt.Errorf("%s is not deployed: %s has no image for the deploy group %.80q", in.Key, name, group)
 	}
 	return r, undeployed
 }
@@ -104,8 +105,8 @@ func (in *instance) restartToken(forceBounce string) {
 	if forceBounce != "" {
 		parts = append(parts, "force_bounce="+forceBounce)
 	}
-	for _, variable := range cmp.Or(in.get("env"), &value{}).items {
-		match := secretReference.FindStringSubmatch(variable.str())
+	for _, variable := range cmp.Or(in.Get("env"), &appdoc.Value{}).Items {
+		match := secretReference.FindStringSubmatch(variable.Str())
 		if match == nil {
 			continue
 		}
@@ -122,25 +123,25 @@ func (in *instance) restartToken(forceBounce string) {
 	}
 }
 
-func (in *instance) signatures(variable *value, name string) (found []string) {
+func (in *instance) signatures(variable *appdoc.Value, name string) (found []string) {
 	doc, err := in.open(name)
-	if cause, ok := errors.AsType[*fault](err); ok && cause.line > 0 {
-		err = &fault{name, cause.line, "the secret's file is not valid JSON"} // The parser's words would quote it.
+	if cause, ok := errors.AsType[*appdoc.Fault](err); ok && cause.Line > 0 {
+		err = &appdoc.Fault{File: name, Line: cause.Line, Message: "the secret's file is not valid JSON"} // The parser's words would quote it.
 	}
 	if !in.ok(err) {
 		return nil
 	}
 	if doc == nil {
-		in.fail(variable, "%s needs the file %s", variable.text, name)
+		in.fail(variable, "%s needs the file %s", variable.Text, name)
 		return nil
 	}
-	for _, environment := range cmp.Or(doc.get("environments"), &value{}).items {
-		if signature := environment.get("signature").str(); signature != "" && environment.key == cmp.Or(in.SecretEnvironment, environment.key) {
-			found = append(found, environment.key+":"+signature)
+	for _, environment := range cmp.Or(doc.Get("environments"), &appdoc.Value{}).Items {
+		if signature := environment.Get("signature").Str(); signature != "" && environment.Key == cmp.Or(in.SecretEnvironment, environment.Key) {
+			found = append(found, environment.Key+":"+signature)
 		}
 	}
 	if len(found) == 0 {
-		in.ok(&fault{name, doc.line, fmt.Sprintf("expected environments.%s.signature", cmp.Or(in.SecretEnvironment, "NAME"))})
+		in.ok(&appdoc.Fault{File: name, Line: doc.Line, Message: fmt.Sprintf("expected environments.%s.signature", cmp.Or(in.SecretEnvironment, "NAME"))})
 	}
 	return found
 }

@@ -1,0 +1,13 @@
+package appdoc
+
+// Fields are the fields of a Marathon app. One that takes several kinds of value has Null.
+var Fields = map[string]Kind{
+	"id": Text, "cmd": Text, "args": List, "user": Text, "env": Mapping, "labels": Mapping, "secrets": Mapping, "role": Text,
+	"instances": Number, "cpus": Number, "mem": Number, "disk": Number, "gpus": Number, "resourceLimits": Mapping,
+	"executor": Text, "executorResources": Mapping, "container": Mapping, "tty": Boolean,
+	"constraints": List, "acceptedResourceRoles": List, "dependencies": List, "uris": List, "fetch": List, "storeUrls": List,
+	"ports": List, "portDefinitions": List, "requirePorts": Boolean, "networks": List, "ipAddress": Mapping,
+	"healthChecks": List, "readinessChecks": List, "check": Mapping,
+	"backoffSeconds": Number, "backoffFactor": Number, "maxLaunchDelaySeconds": Number, "taskKillGracePeriodSeconds": Number,
+	"upgradeStrategy": Mapping, "unreachableStrategy": Null, "killSelection": Text, "residency": Mapping,
+}
