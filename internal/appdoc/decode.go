@@ -12,9 +12,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/pacer-lb/pacer/internal/textfile"
 )
 
 const (
@@ -37,11 +38,8 @@ var ErrEmpty = FaultAt(1, "the file is empty")
 
 // Decode returns the documents in a file, of which there is at least one. The name says whether it is JSON.
 func (r Rules) Decode(name string, data []byte) (docs []*Value, err error) {
-	line := 0
-	for each := range bytes.Lines(data) {
-		if line++; !utf8.Valid(each) || bytes.IndexByte(each, 0) >= 0 {
-			return nil, FaultAt(line, "the text is not UTF-8")
-		}
+	if line, err := textfile.CheckUTF8(data); err != nil {
+		return nil, FaultAt(line, "%v", err)
 	}
 	d := decoder{Rules: r, file: name}
 	if strings.EqualFold(path.Ext(name), ".json") {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/textfile"
@@ -56,15 +55,12 @@ func (f appFile) parse() (*App, error) {
 	if len(bytes.TrimSpace(f.text)) == 0 {
 		return nil, fmt.Errorf("%s: it is empty", f.name)
 	}
-	offset := 0
-	for line := range bytes.Lines(f.text) {
-		if !utf8.Valid(line) { // Decoding would put other characters in the app's command or environment.
-			return nil, f.errorAt(offset, errors.New("the text is not UTF-8; save the file as UTF-8"))
-		}
-		offset += len(line)
+	if line, err := textfile.CheckUTF8(f.text); err != nil {
+		return nil, fmt.Errorf("%s:%d: %w", f.name, line, err)
 	}
 	var whole json.RawMessage
 	if err := json.Unmarshal(f.text, &whole); err != nil {
+		offset := len(f.text)
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			offset = max(int(syntax.Offset)-1, 0)
 		}

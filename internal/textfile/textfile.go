@@ -3,10 +3,12 @@ package textfile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -43,6 +45,16 @@ func Decode(r io.Reader, limit int64) ([]byte, error) {
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
+}
+
+// CheckUTF8 finds the first line that a parser would garble. A NUL counts, as the sign of UTF-16 with no BOM.
+func CheckUTF8(text []byte) (line int, err error) {
+	for each := range bytes.Lines(text) {
+		if line++; !utf8.Valid(each) || bytes.IndexByte(each, 0) >= 0 {
+			return line, errors.New("the text is not UTF-8; save the file as UTF-8")
+		}
+	}
+	return 0, nil
 }
 
 // Secret returns the first line of a file, which may hold spaces but may not be empty.
