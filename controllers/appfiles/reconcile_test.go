@@ -229,7 +229,7 @@ func TestWhatCannotBeReadIsKept(t *testing.T) {
 	for want, harm := range map[string]func(w *world){
 		shop + ":2: bad YAML":                  func(w *world) { w.write(shop, "web:\n  cmd: [\n") },
 		shop + ":1: the file is empty":         func(w *world) { w.write(shop, "") },
-		shop + ":3: the file stops within":     func(w *world) { w.write(shop, whole[:strings.Index(whole, "0")]) },
+		shop + ":3: the file stops within":     func(w *world) { w.write(shop, "web:\n  cmd: run\n  instances: 1") },
 		shop + ":2: the file has lost its end": func(w *world) { w.write(shop, "web:\n  cmd: run\n") },
 		"deployments.json no longer gives":     func(w *world) { w.drop("shop/deployments") },
 		"shop: the link cannot be followed": func(w *world) {

@@ -2,7 +2,7 @@
 package marks
 
 const (
-	// Managed, a label set to "true", says that a Rollout follows the tree.
+	// Managed is the label, set to "true", of a Rollout that follows the tree.
 	Managed = "pacer.dev/app-files"
 	// File is the annotation that names a Rollout's file, from the root of the tree.
 	File = "pacer.dev/file"

@@ -96,7 +96,7 @@ func (w *walker) folder(name string, trail []string) error {
 func (w *walker) entry(file File, link bool, trail []string) (err error) {
 	if link {
 		if file.Path, err = filepath.EvalSymlinks(file.Path); err != nil {
-			return fmt.Errorf("the link cannot be followed: %v", cause(err))
+			return fmt.Errorf("the link cannot be followed: %s", cause(err).Error()) // Not wrapped: callers show only the innermost error.
 		}
 	}
 	info, err := os.Stat(file.Path)
