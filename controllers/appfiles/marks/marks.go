@@ -1,6 +1,7 @@
 // Package marks names what app files leave on stored objects.
 package marks
 
+// The labels and annotations.
 const (
 	// Managed is the label, set to "true", of a Rollout that follows the tree.
 	Managed = "pacer.dev/app-files"
