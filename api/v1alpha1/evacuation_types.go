@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// ConditionClear, on an Evacuation, is true while Marathon runs nothing on the host.
+// ConditionClear is true of an Evacuation while Marathon runs nothing on its host.
 const ConditionClear = "Clear"
 
 // Reasons of the Clear condition, beside Unreachable.

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"sync"
 
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -41,7 +39,7 @@ func (r *reconciler) takeCensus(ctx context.Context) (*census, error) {
 	if err != nil {
 		return nil, err
 	}
-	return count(stored.Items, balancers, r.groups.keys(), r.ledger.isBuried, r.facts()), nil
+	return count(stored.Items, balancers, r.source.Groups(), r.ledger.isBuried, r.facts()), nil
 }
 
 func count(stored []v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer, keys []string, buried func(string) bool, f *facts) *census {
@@ -132,30 +130,4 @@ func tally(losses []loss) (services, members int) {
 		}
 	}
 	return services, members
-}
-
-// groupSet takes the place of a queue, to learn the key of every group from the source
-// however far behind the reconciler is. The source only ever calls Add.
-type groupSet struct {
-	workqueue.TypedRateLimitingInterface[string]
-	known sync.Map
-}
-
-// Add notes a key.
-func (s *groupSet) Add(key string) { s.known.Store(key, nil) }
-
-// prune deletes before it looks, so that a group that returns meanwhile is not lost.
-func (s *groupSet) prune(key string, cache Cache) {
-	s.known.Delete(key)
-	if apps, _ := cache.Group(key); len(apps) > 0 {
-		s.Add(key)
-	}
-}
-
-func (s *groupSet) keys() []string {
-	var keys []string
-	for key := range s.known.Range {
-		keys = append(keys, key.(string))
-	}
-	return keys
 }

@@ -181,6 +181,16 @@ func (s *fakeSource) Keys() source.TypedSource[string] {
 	})
 }
 
+func (s *fakeSource) Groups() (keys []string) {
+	s.locked(func() {
+		for _, app := range s.cached {
+			keys = append(keys, labels.Group(app))
+		}
+	})
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
 func (s *fakeSource) Group(key string) (apps []*marathon.App, synced bool) {
 	s.locked(func() {
 		for _, id := range slices.Sorted(maps.Keys(s.cached)) {

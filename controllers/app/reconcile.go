@@ -48,9 +48,6 @@ func (r *reconciler) Reconcile(ctx context.Context, key string) (reconcile.Resul
 	v := &visit{facts: r.facts(), key: key, balancers: balancers, eventTime: eventTime}
 	g := v.group(key)
 	r.enqueue(priorityRemoval, r.ledger.displace(g, r.opts.Labels.PreferContainerAddress))
-	if len(g.apps) == 0 {
-		r.groups.prune(key, r.source)
-	}
 
 	orphans := v.orphans(balancers, key)
 	others := maps.Clone(orphans)

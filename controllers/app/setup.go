@@ -53,6 +53,7 @@ type Cache interface {
 // This package must be the only receiver of its channels.
 type Source interface {
 	Cache
+	Groups() []string
 	Keys() source.TypedSource[string]
 	TakeEventTime(key string) (time.Time, bool)
 	Relist(ctx context.Context) error
@@ -85,7 +86,6 @@ type reconciler struct {
 
 	ledger   *ledger
 	board    *board
-	groups   groupSet
 	claims   claims
 	echoes   echoes
 	problems problemCounts
@@ -145,7 +145,7 @@ func Setup(mgr manager.Manager, src Source, opts Options) error {
 func (r *reconciler) subscribe(ctx context.Context, q queue) error {
 	r.queue = q.(priorityqueue.PriorityQueue[string])
 	defer close(r.started)
-	return errors.Join(r.source.Keys().Start(ctx, &r.groups), r.source.Keys().Start(ctx, q))
+	return r.source.Keys().Start(ctx, q)
 }
 
 func (r *reconciler) enqueue(priority int, keys []string) {

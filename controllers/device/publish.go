@@ -18,6 +18,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/guard"
 	"github.com/pacer-lb/pacer/internal/summary"
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 const (
@@ -165,7 +166,7 @@ func readiness(state state, facts balancer.Facts) metav1.Condition {
 	case state.unread != nil:
 		return condition(metav1.ConditionFalse, v1alpha1.ReasonProgressing, "changes go on, but the device cannot be verified: "+state.unread.Error())
 	case state.dryRun:
-		return condition(metav1.ConditionTrue, v1alpha1.ReasonDryRun, fmt.Sprintf("dry run: %d services would change", state.pending))
+		return condition(metav1.ConditionTrue, v1alpha1.ReasonDryRun, "dry run: at the last verify, "+terminal.Count(state.pending, "service")+" would have changed")
 	case state.paused:
 		return condition(metav1.ConditionFalse, v1alpha1.ReasonPaused, "nothing is written until pacer resume")
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -17,9 +16,8 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/controllers/internal/writes"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
-	"github.com/pacer-lb/pacer/internal/audit"
-	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -198,32 +196,13 @@ func (m *mover) storeStatus(ctx context.Context, relocation *v1alpha1.Relocation
 }
 
 func (m *mover) write(ctx context.Context, w strategy.Write) (mayHaveLanded bool, err error) {
-	entry := audit.Entry{Target: "marathon", Why: "evacuation: " + w.Why, Result: audit.Done, Change: balancer.Change{
-		Action: balancer.Action(w.Verb), Kind: "app", Name: string(w.App),
-		Fields: []balancer.Field{{Name: "instances", Before: strconv.Itoa(w.From), After: strconv.Itoa(w.To)}},
-	}}
 	if w.Verb == strategy.Kill {
-		entry.Fields = append(entry.Fields, balancer.Field{Name: "tasks", Before: strings.Join(w.Tasks, ",")})
 		err = m.marathon.KillAndScale(ctx, w.Tasks, w.Force)
 	} else {
 		err = m.marathon.Scale(ctx, w.App, w.To, w.Force)
 	}
-	if w.Force {
-		entry.Fields = append(entry.Fields, balancer.Field{Name: "force", After: "true"})
-	}
-	logger := log.FromContext(ctx)
-	switch failed, known := errors.AsType[*marathon.WriteError](err); {
-	case err == nil:
-		logger.Info("Changed Marathon", "change", w.String(), "why", w.Why)
-	case known && !failed.MayHaveLanded:
-		entry.Result, entry.Error = audit.Refused, err.Error()
-	default:
-		entry.Result, entry.Error = audit.Unknown, err.Error()
-	}
-	if err := m.Audit.Record(entry); err != nil {
-		logger.Error(err, "Cannot record a write to Marathon")
-	}
-	return entry.Result == audit.Unknown, err
+	outcome := writes.Record(ctx, m.Audit, w, "evacuation", err)
+	return err != nil && outcome == strategy.MayHaveLanded, err
 }
 
 func (m *mover) remove(ctx context.Context, relocation *v1alpha1.Relocation, why string) error {

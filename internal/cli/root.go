@@ -129,7 +129,9 @@ func noArgs(cmd *cobra.Command, args []string) error {
 			"repeat a flag for each value, and turn a switch off with --flag=false")}
 	}
 	hint := ""
-	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+	if args[0] == "version" {
+		hint = "; did you mean --version?"
+	} else if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
 		hint = "; did you mean " + strings.Join(near, " or ") + "?"
 	}
 	return usageError{fmt.Errorf("unknown command %q%s", args[0], hint)}

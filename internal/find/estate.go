@@ -36,3 +36,19 @@ func Read(ctx context.Context, store *objects.Client) (*Estate, error) {
 	balancers, err := store.Balancers(ctx)
 	return &Estate{Services: services.Items, Balancers: balancers, Rollouts: rollouts.Items}, err
 }
+
+// Paused names the devices, and then the services, that are paused.
+func (e *Estate) Paused() []string {
+	var names []string
+	for i := range e.Balancers {
+		if e.Balancers[i].Spec.Paused {
+			names = append(names, e.Balancers[i].Name)
+		}
+	}
+	for i := range e.Services {
+		if e.Services[i].Spec.Paused {
+			names = append(names, e.Services[i].Name)
+		}
+	}
+	return names
+}

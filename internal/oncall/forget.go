@@ -26,6 +26,9 @@ func (d *Desk) Forget(ctx context.Context, name string) error {
 				members = append(members, lb.Name)
 			}
 		}
+		if len(members) == 0 {
+			return fmt.Errorf("there is no %q, as the fleet has no members", name)
+		}
 		return fmt.Errorf("%q is not one of the fleet's members [%s]", name, strings.Join(members, " "))
 	}
 	lb := &balancers[i]

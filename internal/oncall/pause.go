@@ -83,18 +83,7 @@ func pauseWord(paused bool) string {
 
 // notePauses names what a resume has left paused.
 func (d *Desk) notePauses(estate *find.Estate) {
-	var names []string
-	for i := range estate.Balancers {
-		if estate.Balancers[i].Spec.Paused {
-			names = append(names, estate.Balancers[i].Name)
-		}
-	}
-	for i := range estate.Services {
-		if estate.Services[i].Spec.Paused {
-			names = append(names, estate.Services[i].Name)
-		}
-	}
-	if len(names) > 0 {
+	if names := estate.Paused(); len(names) > 0 {
 		d.Notes.Line("note: %s still paused: %s", terminal.Count(len(names), "other"), strings.Join(names, ", "))
 	}
 }

@@ -49,7 +49,7 @@ func Of(estate *find.Estate, now time.Time, more ...finding.Finding) *Report {
 		r.Devices = append(r.Devices, device(&estate.Balancers[i], estate.Balancers))
 	}
 	if len(r.Devices) == 0 {
-		r.Checks = append(r.Checks, finding.New("operator", finding.Failed, "this namespace has no LoadBalancer, so pacer has not run here").
+		r.Checks = append(r.Checks, finding.New("operator", finding.Failed, "this namespace has no LoadBalancer, so pacer has not run here, or no member of its fleet has joined").
 			Fixed("check --namespace and --context, or start pacer"))
 	} else {
 		r.Checks = append(r.Checks, marathon(estate))
@@ -161,17 +161,7 @@ func holds(estate *find.Estate) (found []finding.Finding) {
 }
 
 func pauses(estate *find.Estate) []finding.Finding {
-	var names []string
-	for i := range estate.Balancers {
-		if estate.Balancers[i].Spec.Paused {
-			names = append(names, estate.Balancers[i].Name)
-		}
-	}
-	for i := range estate.Services {
-		if estate.Services[i].Spec.Paused {
-			names = append(names, estate.Services[i].Name)
-		}
-	}
+	names := estate.Paused()
 	return listed("pauses", names, fmt.Sprintf("%d paused", len(names)), "pacer resume")
 }
 

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 const maxMessage = 4096
@@ -41,7 +42,7 @@ func Service(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalance
 		Reason: v1alpha1.ReasonApplied, Message: "the devices accepted this generation"}
 	var reconciling, stalled finding
 	if unready.reason != "" {
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, unready.reason, clip(unready.message)
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, unready.reason, terminal.Clip(unready.message, maxMessage)
 		if passes(unready.reason) {
 			reconciling = unready
 		} else {
@@ -203,12 +204,5 @@ func flag(conditions *[]metav1.Condition, generation int64, kind string, found f
 		return
 	}
 	meta.SetStatusCondition(conditions, metav1.Condition{Type: kind, Status: metav1.ConditionTrue,
-		ObservedGeneration: max(generation, 0), Reason: found.reason, Message: clip(found.message)})
-}
-
-func clip(message string) string {
-	if len(message) <= maxMessage {
-		return message
-	}
-	return strings.ToValidUTF8(message[:maxMessage], "") + "…"
+		ObservedGeneration: max(generation, 0), Reason: found.reason, Message: terminal.Clip(found.message, maxMessage)})
 }

@@ -161,6 +161,13 @@ func (s *Source) Group(key string) (apps []*App, synced bool) {
 	return s.cache.groups[key], true
 }
 
+// Groups returns the key of every group that has an app, in no order.
+func (s *Source) Groups() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Collect(maps.Keys(s.cache.groups))
+}
+
 // TakeEventTime returns when the oldest event arrived that has queued the group since the last call.
 func (s *Source) TakeEventTime(key string) (time.Time, bool) {
 	s.mu.Lock()

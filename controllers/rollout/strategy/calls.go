@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 const (
@@ -124,7 +125,7 @@ func (plan *Plan) Called(call Call, err error) {
 			continue
 		}
 		if err != nil {
-			drain.CallError = clip(err.Error(), maxCallError)
+			drain.CallError = terminal.Clip(err.Error(), maxCallError)
 			continue
 		}
 		if call.kind == callUndrain && strings.HasPrefix(drain.Token, hostToken) {

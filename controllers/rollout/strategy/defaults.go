@@ -12,6 +12,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -198,7 +199,7 @@ func (p *pass) defaultsState() (v1alpha1.DefaultsState, string) {
 	}
 	switch _, err := specOver(p.rollout, d.Pending.Raw); {
 	case err != nil:
-		return v1alpha1.DefaultsHeld, clip("it cannot take the changed shared defaults: "+err.Error(), maxMessage)
+		return v1alpha1.DefaultsHeld, terminal.Clip("it cannot take the changed shared defaults: "+err.Error(), maxMessage)
 	case p.DryRun:
 		return v1alpha1.DefaultsHeld, "dry run: it would roll out the changed shared defaults"
 	case p.rollout.Spec.Paused:

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -228,10 +227,3 @@ func percent(value *int32) int {
 
 // clock is a moment, where a countdown would rewrite the status every second.
 func clock(t time.Time) string { return t.UTC().Format("15:04:05 UTC") }
-
-func clip(message string, limit int) string {
-	if len(message) <= limit {
-		return message
-	}
-	return strings.ToValidUTF8(message[:limit], "") + "…"
-}

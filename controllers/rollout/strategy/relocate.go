@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -68,7 +69,7 @@ func Relocate(relocation *v1alpha1.Relocation, facts Facts, opts MoveOptions) *M
 	}
 
 	status.AtRisk = int32(p.count(func(t *task) bool { return t.atRisk }))
-	status.Message, status.Blocked = clip(cmp.Or(hold, p.waiting()), maxMessage), opts.Forbidden != ""
+	status.Message, status.Blocked = terminal.Clip(cmp.Or(hold, p.waiting()), maxMessage), opts.Forbidden != ""
 	move.Done = status.Size == status.Instances && status.Resize == nil && len(p.status.Draining)+len(p.status.Kills)+p.count(isLeaving) == 0
 	if opts.DryRun {
 		status.Message, status.Blocked = "dry run: "+p.intentions(), true
@@ -76,7 +77,7 @@ func Relocate(relocation *v1alpha1.Relocation, facts Facts, opts MoveOptions) *M
 	}
 	status.Draining, status.Kills, move.Traffic = p.status.Draining, p.status.Kills, p.plan.Traffic
 	move.Traffic.requester, move.Traffic.keepWeights = relocationPrefix+relocation.Name, true
-	move.Traffic.reason = "moving " + clip(string(app.ID), 900) + " off hosts that must be cleared"
+	move.Traffic.reason = "moving " + terminal.Clip(string(app.ID), 900) + " off hosts that must be cleared"
 	if len(p.plan.Writes) > 0 {
 		move.Write = &p.plan.Writes[0]
 		status.Resize = &v1alpha1.Resize{
@@ -113,7 +114,7 @@ func followSize(status *v1alpha1.RelocationStatus, app *marathon.App, now time.T
 // Failed records that the write did not succeed. earlier is the status from before the step.
 func (m *Move) Failed(earlier *v1alpha1.RelocationStatus, mayHaveLanded bool, err error, now time.Time) {
 	status := &m.Status
-	status.Message = clip(fmt.Sprintf("cannot %s: %v", m.Write, err), maxMessage)
+	status.Message = terminal.Clip(fmt.Sprintf("cannot %s: %v", m.Write, err), maxMessage)
 	switch {
 	case mayHaveLanded:
 		// The request itself may have used up the wait for its outcome.

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 // Size is what is known of the node that spec.autoscaling names.
@@ -84,7 +85,7 @@ func (p *pass) autoscale(scaling *v1alpha1.Autoscaling, given *int32) {
 func (p *pass) reportSize(reason, message string) {
 	c := metav1.Condition{
 		Type: v1alpha1.ConditionAutoscaled, Status: metav1.ConditionFalse, ObservedGeneration: p.rollout.Generation,
-		Reason: reason, Message: clip(message, maxMessage),
+		Reason: reason, Message: terminal.Clip(message, maxMessage),
 	}
 	if reason == v1alpha1.ReasonNodeRead || reason == v1alpha1.ReasonNodeMissing {
 		c.Status = metav1.ConditionTrue

@@ -86,7 +86,7 @@ func (plan *Plan) Failed(index int, outcome Outcome, err error) {
 	if outcome == Invalid && failed.Verb == Create {
 		phase, found.reason = v1alpha1.PhaseStalled, v1alpha1.ReasonRefused
 		if status.Setback == nil {
-			status.Setback = &v1alpha1.Setback{Revision: hashOf(status.Target.Name), Reason: found.reason, Message: clip(found.message, maxMessage)}
+			status.Setback = &v1alpha1.Setback{Revision: hashOf(status.Target.Name), Reason: found.reason, Message: terminal.Clip(found.message, maxMessage)}
 		}
 	}
 	setPhase(status, status.ObservedGeneration, phase, found)
@@ -196,7 +196,7 @@ func setPhase(status *v1alpha1.RolloutStatus, generation int64, phase v1alpha1.R
 	status.ObservedGeneration, status.Phase = generation, phase
 	ready := metav1.Condition{
 		Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, ObservedGeneration: generation,
-		Reason: found.reason, Message: clip(found.message, maxMessage),
+		Reason: found.reason, Message: terminal.Clip(found.message, maxMessage),
 	}
 	var reconciling, stalled finding
 	switch phase {
@@ -220,7 +220,7 @@ func flag(status *v1alpha1.RolloutStatus, kind string, found finding) {
 	}
 	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 		Type: kind, Status: metav1.ConditionTrue, ObservedGeneration: status.ObservedGeneration,
-		Reason: found.reason, Message: clip(found.message, maxMessage),
+		Reason: found.reason, Message: terminal.Clip(found.message, maxMessage),
 	})
 }
 
