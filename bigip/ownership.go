@@ -29,7 +29,7 @@ func (p *planner) ownedOf(kind icontrol.Kind) []key {
 // findOwned collects what is the service's own, claiming the names it wants. It returns the first name that it cannot have.
 func (p *planner) findOwned() (conflict *balancer.Refusal) {
 	for _, k := range p.model.marked[p.Name] {
-		if m, _ := markOf(p.model.objects[k]); p.sameInstallation(m) {
+		if m, _ := markOf(p.model.objects[k]); p.sameInstallation(k, m) {
 			p.own(k)
 		}
 	}
@@ -87,7 +87,7 @@ func (p *planner) holderOf(k key) string {
 }
 
 // sameInstallation reports whether a mark was made by this installation, as far as this service can tell.
-func (p *planner) sameInstallation(m mark) bool {
+func (p *planner) sameInstallation(k key, m mark) bool {
 	switch {
 	case m.owner != p.options.owner:
 		return false
@@ -99,7 +99,18 @@ func (p *planner) sameInstallation(m mark) bool {
 		return m.service == p.Name
 	}
 	// Marathon has registered anew since this service was placed, or pacer stopped before it could record a guess.
-	return m.service == p.Name && p.Placement != nil && (p.Placement.Origin == m.origin || strings.HasPrefix(m.origin, v1alpha1.OriginGuessedPrefix))
+	// Another Marathon's app can have the same service name, so a guess counts only where this one was placed.
+	return m.service == p.Name && p.Placement != nil &&
+		(p.Placement.Origin == m.origin || strings.HasPrefix(m.origin, v1alpha1.OriginGuessedPrefix) && p.placed(k))
+}
+
+// placed reports whether an object has the name under which the service was last seen, or is a monitor named after it.
+func (p *planner) placed(k key) bool {
+	name := nameOf(k.path)
+	if monitor := monitorName.FindStringSubmatch(name); monitor != nil && lookup[*icontrol.Monitor](p.model, k) != nil {
+		name = monitor[1]
+	}
+	return partitionOf(k.path) == p.Placement.Partition && name == p.Placement.Name
 }
 
 // claim takes a wanted name if it is free or can be adopted.
@@ -118,12 +129,12 @@ func (p *planner) claim(k key) *balancer.Refusal {
 		return conflict("%s is part of the iApp %s", k, obj.Common().AppService)
 	case marked && m.owner != p.options.owner:
 		return p.force(k, "%s belongs to the installation with owner id %s", k, m.owner)
-	case holder != nil && holder.Name != p.Name && (!marked || m.origin == holder.Origin || p.sameInstallation(m)):
+	case holder != nil && holder.Name != p.Name && (!marked || m.origin == holder.Origin || p.sameInstallation(k, m)):
 		if holder.keeps(k) {
 			p.blockedBy = holder.Name
 			return conflict("service %s holds %s", holder.Name, k)
 		}
-	case marked && !p.sameInstallation(m):
+	case marked && !p.sameInstallation(k, m):
 		return p.force(k, "%s belongs to an installation that follows another Marathon (%s)", k, m.origin)
 	case marked && m.origin != v1alpha1.OriginDeclared:
 		// Its object may only be missing for a moment. If not, it is retired as an orphan and hands the name over.

@@ -134,6 +134,23 @@ func TestAGuessedOriginThatWasNeverRecordedIsStillOurs(t *testing.T) {
 	r.refused(asIApp(service("web", "10.0.0.2", 80, 2)), v1alpha1.ReasonConflict, "another Marathon")
 }
 
+func TestAGuessedOriginUnderAnotherNameIsSomeoneElses(t *testing.T) {
+	r := newRig(t, bigipsim.Quirks{})
+	r.apply(service("web", "10.0.0.1", 80, 1))
+	ours := r.objects["web"]
+	delete(r.objects, "web")
+	r.restart()
+	r.apply(with(service("web", "10.0.0.1", 81, 2), func(s *spec) { s.Source.Marathon = "urls-0123" }))
+	theirs := func() string { return r.device.Dump("/mesos/web_81", "/mesos/web_81_0_http") }
+	before := theirs()
+
+	r.objects["web"] = ours
+	r.restart()
+	r.apply(service("web", "10.0.0.1", 80, 3))
+	r.equal("what is served", map[string][]int{"10.0.0.1:80": {3}, "10.0.0.1:81": {2}}, r.served())
+	r.equal("their objects", before, theirs())
+}
+
 func TestNodesAreReusedAndShared(t *testing.T) {
 	onEveryDevice(t, func(_ *testing.T, r *rig) {
 		r.admin("POST", "ltm/node", `{"name":"agent-1","partition":"mesos","address":"10.1.0.1"}`)

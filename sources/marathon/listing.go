@@ -102,7 +102,7 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 	if err != nil {
 		return nil, who, err
 	}
-	// A guess rewrites every mark on the devices, so the refusal must outlast a failover or a new login.
+	// A guess rewrites every mark on the devices, so one passing refusal must not cause it.
 	for try := 0; infoErr != nil && who.id == "" && try < identifyTries; try++ {
 		select {
 		case <-ctx.Done():
