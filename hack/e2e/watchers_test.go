@@ -78,6 +78,10 @@ func TestTheWatchersPage(t *testing.T) {
 
 	s.Pacer.Args = append(s.Pacer.Args, "--enable-rollouts", "--apps-dir", tree, "--apps-cluster", "prod", "--defaults-dir", "defaults",
 		"--zookeeper", zookeeper.Address.String(), "--evacuate-prefix", "/shop", "--mesos", s.Marathon.MesosURLs()[0])
+	doctor := slices.Concat([]string{"doctor"}, s.Pacer.Args)
+	harness.Must(t, contains(s.shell(t, "pacer "+strings.Join(doctor, " ")), "0 machines in the schedule", "2 apps", "the files are valid", "a server answers"))
+	nobody := harness.Address(t).String()
+	s.exits(t, 2, append(doctor, "--zookeeper", nobody), "ZooKeeper at "+nobody, "pacer check lists", "correct --defaults-dir")
 	harness.Must(t, s.Pacer.Start())
 	runs := func(t *testing.T, name string, size int) (app string) {
 		t.Helper()

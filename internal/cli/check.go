@@ -38,9 +38,8 @@ func newCheckCommand() *cobra.Command {
   pacer check --apps-dir apps --defaults-dir defaults --strict -o yaml`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			reader := tree.Reader{Root: files.Dir, Options: tree.Options{
-				Cluster: files.Cluster, Registry: files.Registry, SecretEnvironment: files.SecretEnvironment, Prefixes: rollouts.Prefixes, CheckLabels: true,
-			}}
+			reader := tree.Reader{Root: files.Dir, Options: files.Options(rollouts)}
+			reader.CheckLabels = true
 			if shared.Dir != "" {
 				var err error
 				if reader.Defaults, err = defaults.Read(shared.Dir); err != nil {

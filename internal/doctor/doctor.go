@@ -24,7 +24,7 @@ type Report struct {
 
 // Subject is one system with its checks.
 type Subject struct {
-	// Kind is marathon, apps, bigip, haproxy, kubernetes or store.
+	// Kind is marathon, apps, bigip, haproxy, watchers, kubernetes or store.
 	Kind   string            `json:"kind"`
 	Name   string            `json:"name"`
 	Checks []finding.Finding `json:"checks"`
@@ -34,7 +34,7 @@ func (s *Subject) add(f ...finding.Finding) { s.Checks = append(s.Checks, f...) 
 
 // Run makes every check that does not depend on one that failed.
 func Run(ctx context.Context, s *settings.Run) *Report {
-	parts := each([]func(context.Context, *settings.Run) []Subject{checkMarathon, checkBigIP, checkHAProxy, checkKubernetes, checkStore},
+	parts := each([]func(context.Context, *settings.Run) []Subject{checkMarathon, checkBigIP, checkHAProxy, checkWatchers, checkKubernetes, checkStore},
 		func(check func(context.Context, *settings.Run) []Subject) []Subject { return check(ctx, s) })
 	r := &Report{Subjects: slices.Concat(parts...)}
 	counts := map[finding.Level]int{}

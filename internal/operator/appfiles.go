@@ -7,7 +7,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/pacer-lb/pacer/controllers/appfiles"
-	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -17,7 +16,7 @@ func (o *Operator) watchAppFiles(_ context.Context, mgr manager.Manager) error {
 		return appfiles.SetupOff(mgr, s.Store.Namespace)
 	}
 	if err := appfiles.Setup(mgr, marathon.Writer{Client: o.marathon}, appfiles.Options{
-		Options: tree.Options{Cluster: files.Cluster, Registry: files.Registry, SecretEnvironment: files.SecretEnvironment, Prefixes: s.Rollouts.Prefixes},
+		Options: files.Options(s.Rollouts),
 		Dir:     files.Dir, Namespace: s.Store.Namespace, Prune: files.Prune, PruneDelay: files.PruneDelay,
 		Threshold: s.Changes.Threshold, DryRun: s.Changes.DryRun, Audit: o.audit, Report: o.health.Watch("app-files"),
 	}); err != nil {

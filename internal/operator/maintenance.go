@@ -10,7 +10,6 @@ import (
 	"github.com/pacer-lb/pacer/controllers/evacuation"
 	"github.com/pacer-lb/pacer/controllers/rollout"
 	"github.com/pacer-lb/pacer/sources/marathon"
-	"github.com/pacer-lb/pacer/sources/mesos"
 )
 
 func (o *Operator) watchMaintenance(ctx context.Context, mgr manager.Manager, source *marathon.Source) ([]rollout.Watcher, error) {
@@ -21,12 +20,7 @@ func (o *Operator) watchMaintenance(ctx context.Context, mgr manager.Manager, so
 		Self: marathon.AppID(os.Getenv("MARATHON_APP_ID")),
 	}
 	if len(m.MesosURLs) > 0 {
-		config := m.Config()
-		// A DC/OS token is good for the whole cluster. Marathon's own password is not for Mesos.
-		if s.MarathonAuth.CredentialFile == "" {
-			config.Authorization = o.marathon.Authorization
-		}
-		client, err := mesos.NewClient(config)
+		client, err := s.Mesos(o.marathon)
 		if err != nil {
 			return nil, err
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
 )
 
 // AppTree says where app files are, and how they are read.
@@ -13,6 +15,11 @@ type AppTree struct {
 	Cluster           string
 	Registry          string
 	SecretEnvironment string
+}
+
+// Options says how the tree is read.
+func (a *AppTree) Options(rollouts Rollouts) tree.Options {
+	return tree.Options{Cluster: a.Cluster, Registry: a.Registry, SecretEnvironment: a.SecretEnvironment, Prefixes: rollouts.Prefixes}
 }
 
 func (a *AppTree) declare(s *Set) {

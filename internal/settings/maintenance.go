@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pacer-lb/pacer/internal/version"
+	"github.com/pacer-lb/pacer/sources/marathon"
 	"github.com/pacer-lb/pacer/sources/mesos"
 )
 
@@ -38,11 +39,20 @@ func (m *Maintenance) declare(s *Set) {
 // Asked reports whether a flag depends on Evacuations, so that a cluster must know the kind.
 func (m *Maintenance) Asked() bool { return len(m.MesosURLs)+len(m.Prefixes) > 0 }
 
-// Config configures a client for Mesos.
-func (m *Maintenance) Config() mesos.Config {
+func (m *Maintenance) config() mesos.Config {
 	return mesos.Config{
 		URLs: m.MesosURLs, CredentialFile: m.CredentialFile, CACertFile: m.CACert, InsecureSkipVerify: m.Insecure, UserAgent: "pacer/" + version.String(),
 	}
+}
+
+// Mesos returns a client for Mesos, which shares a DC/OS login with Marathon's.
+func (r *Run) Mesos(login *marathon.Client) (*mesos.Client, error) {
+	config := r.Maintenance.config()
+	// A DC/OS token is good for the whole cluster. Marathon's own password is not for Mesos.
+	if r.MarathonAuth.CredentialFile == "" {
+		config.Authorization = login.Authorization
+	}
+	return mesos.NewClient(config)
 }
 
 // Validate implements Group.
@@ -56,7 +66,7 @@ func (m *Maintenance) Validate() error {
 	case m.CACert != "" && m.Insecure:
 		return errors.New("set only one of --mesos-ca-cert and --mesos-insecure-skip-verify")
 	case len(m.MesosURLs) > 0:
-		_, err := mesos.NewClient(m.Config())
+		_, err := mesos.NewClient(m.config())
 		return err
 	case m.CredentialFile != "" || m.CACert != "":
 		return missing("mesos")
