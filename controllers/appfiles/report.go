@@ -97,12 +97,7 @@ func (p *pass) count(ctx context.Context) error {
 	return errors.New(strings.Join(failures, " | "))
 }
 
-func clip(message string) string {
-	if len(message) > maxMessage {
-		message = strings.ToValidUTF8(message[:maxMessage], "") + "…"
-	}
-	return terminal.Escape(message)
-}
+func clip(message string) string { return terminal.Escape(terminal.Clip(message, maxMessage)) }
 
 // publish puts the condition and the hold on every LoadBalancer. Nil clears either.
 func publish(ctx context.Context, store *objects.Client, condition *metav1.Condition, hold *v1alpha1.Hold) error {
