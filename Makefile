@@ -11,6 +11,8 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/pacer-lb/pacer/internal/version.stamp=$(VERSION)
 PACKAGES ?= ./...
 TESTFLAGS ?=
+# The property tests draw the same cases in every run, so that a commit passes or fails for good. `make fuzz` draws new ones.
+export RAPID_SEED ?= 1
 
 TOOLS := $(CURDIR)/bin/tools
 CONTROLLER_GEN := $(TOOLS)/controller-gen

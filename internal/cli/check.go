@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
@@ -122,10 +120,8 @@ func printApps(w io.Writer, format string, apps []tree.App) error {
 	if format == formatJSON {
 		return render.WriteJSON(w, list)
 	}
-	var asJSON bytes.Buffer // Which escapes what a terminal might obey.
-	err := render.WriteJSON(&asJSON, list)
-	text, yamlErr := yaml.JSONToYAML(asJSON.Bytes())
-	if err = errors.Join(err, yamlErr); err == nil {
+	text, err := render.YAML(list)
+	if err == nil {
 		_, err = w.Write(text)
 	}
 	return err

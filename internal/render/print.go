@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -17,10 +18,7 @@ var unprintable = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
 // WriteYAML prints one document for each object.
 func WriteYAML(w io.Writer, objects []v1alpha1.LoadBalancerService) error {
 	for i := range objects {
-		text, err := marshal(&objects[i])
-		if err == nil {
-			text, err = yaml.JSONToYAML(text)
-		}
+		text, err := YAML(&objects[i])
 		if err == nil {
 			_, err = fmt.Fprintf(w, "---\n%s", text)
 		}
@@ -29,6 +27,19 @@ func WriteYAML(w io.Writer, objects []v1alpha1.LoadBalancerService) error {
 		}
 	}
 	return nil
+}
+
+// YAML returns one document.
+func YAML[T any](document T) ([]byte, error) {
+	text, err := marshal(document)
+	if err != nil {
+		return nil, err
+	}
+	// The converter leaves the key << bare, which reads back as a merge. JSON is YAML too.
+	if bytes.Contains(text, []byte(`"\u003c\u003c":`)) {
+		return append(text, '\n'), nil
+	}
+	return yaml.JSONToYAML(text)
 }
 
 // WriteList prints the objects as a JSON List, as kubectl does.

@@ -151,19 +151,36 @@ func TestABadServiceChangesNoOther(t *testing.T) {
 	})
 }
 
+// yamlWords mean something else to YAML when they stand bare.
+var yamlWords = []string{
+	"<<", "=", "~", "null", "y", "No", "on", "true", "1e3", "0o7", "010", "0x1", "0b1", "1_0", "1:30", ".inf", ".NaN", "2001-01-01",
+	"---", "...", "- a", "? a", "a: b", "a #b", "&a", "*a", "!a", "|", ">", "%a", "\n", "\n a", "\ta\n", "a\u2028b", "\x7f\u0085\u009b\ufeff\uffff",
+}
+
+func checkVariableSurvives(t rapid.TB, key, value string) {
+	text := printed(t, []*marathon.App{{ID: "/a", Ports: []int{80}, Labels: map[string]string{
+		"F5_PARTITION": "mesos", "F5_0_IAPP_TEMPLATE": "t", "F5_0_IAPP_VARIABLE_" + key: value,
+	}}}, mesos)
+	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
+		t.Fatalf("control character in %q", text)
+	}
+	var back v1alpha1.LoadBalancerService
+	if err := yaml.Unmarshal([]byte(text), &back); err != nil || !maps.Equal(back.Spec.Generated.BigIP.IApp.Variables, map[string]string{key: value}) {
+		t.Fatalf("%q: %q did not survive in %s: %v", key, value, text, err)
+	}
+}
+
+func TestYAMLsOwnWordsStayText(t *testing.T) {
+	for _, word := range yamlWords {
+		checkVariableSurvives(t, word, "a")
+		checkVariableSurvives(t, "a", word)
+		checkVariableSurvives(t, "<<", word)
+	}
+}
+
 func TestPrintedTextStaysText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		key, value := rapid.StringN(0, 20, -1).Draw(t, "key"), rapid.String().Draw(t, "value")+oneOf(t, "", "\x7f\u0085\u009b\ufeff\uffff")
-		text := printed(t, []*marathon.App{{ID: "/a", Ports: []int{80}, Labels: map[string]string{
-			"F5_PARTITION": "mesos", "F5_0_IAPP_TEMPLATE": "t", "F5_0_IAPP_VARIABLE_" + key: value,
-		}}}, mesos)
-		if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
-			t.Fatalf("control character in %q", text)
-		}
-		var back v1alpha1.LoadBalancerService
-		if err := yaml.Unmarshal([]byte(text), &back); err != nil || back.Spec.Generated.BigIP.IApp.Variables[key] != value {
-			t.Fatalf("%q did not survive in %s: %v", value, text, err)
-		}
+		checkVariableSurvives(t, rapid.StringN(0, 20, -1).Draw(t, "key"), rapid.String().Draw(t, "value")+oneOf(t, "", oneOf(t, yamlWords...)))
 	})
 }
 
