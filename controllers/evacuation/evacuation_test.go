@@ -25,6 +25,7 @@ import (
 	"github.com/pacer-lb/pacer/hack/fakestore"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
 	"github.com/pacer-lb/pacer/internal/audit"
+	"github.com/pacer-lb/pacer/internal/objects"
 	"github.com/pacer-lb/pacer/sources/marathon"
 	"github.com/pacer-lb/pacer/sources/mesos"
 )
@@ -90,7 +91,7 @@ func (w *world) start() {
 	source := marathon.NewSource(api, w.opts.Resolver, marathon.SourceOptions{Group: labels.Group, VerifyInterval: time.Second})
 	w.stop = w.store.Run(w, func(mgr manager.Manager) error {
 		_, err := Setup(w.Context(), mgr, source, withPods{marathon.Writer{Client: api}, w}, w.opts)
-		return errors.Join(err, mgr.Add(source))
+		return errors.Join(err, mgr.Add(source), objects.IndexServices(w.Context(), mgr.GetFieldIndexer()))
 	})
 }
 
@@ -342,10 +343,13 @@ func TestOnlyLiveTasksGetTheirTrafficBack(t *testing.T) {
 	w := newWorld(t, marathonsim.Options{})
 	w.deploy(marathonsim.App{ID: web}, first)
 	svc, owner := &v1alpha1.LoadBalancerService{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "web"}}, "relocation/"+ObjectName(web)
+	svc.Spec.Source = &v1alpha1.Source{Group: web}
+	svc.Spec.MemberSets = []v1alpha1.MemberSet{{Name: web, Members: []v1alpha1.Member{{Address: "192.0.2.1", Port: 80, TaskID: "killed"}}}}
 	svc.Spec.Drain = []v1alpha1.Drain{
 		{Token: "dead", TaskID: "killed", RequestedBy: owner},
 		{Token: "a person's", TaskID: w.sim.Tasks(web)[0].ID, RequestedBy: "operator"},
 		{Token: "left behind", TaskID: w.sim.Tasks(web)[0].ID, RequestedBy: owner},
+		{Token: "long gone", TaskID: "removed", RequestedBy: owner},
 	}
 	want := slices.Clone(svc.Spec.Drain[:2])
 	w.must(w.store.Create(w.Context(), svc))

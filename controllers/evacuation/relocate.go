@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,8 +14,10 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/controllers/internal/traffic"
 	"github.com/pacer-lb/pacer/controllers/internal/writes"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/internal/objects"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -42,10 +42,11 @@ func (m *mover) all(context.Context, client.Object) (names []string) {
 	return names
 }
 
-func (m *mover) concerned(_ context.Context, svc client.Object) []string {
-	names := requestersOf(svc)
+func (m *mover) concerned(_ context.Context, obj client.Object) []string {
+	svc := obj.(*v1alpha1.LoadBalancerService)
+	names := traffic.Requesters(svc, strategy.RelocationOf)
 	for name, group := range m.groups.Range {
-		if slices.Contains(groupOf(svc), group.(string)) {
+		if group == objects.GroupOf(svc) {
 			names = append(names, name.(string))
 		}
 	}
@@ -86,14 +87,7 @@ func (m *mover) step(ctx context.Context, name string) (after time.Duration, err
 	if err := m.storeStatus(ctx, relocation, move.Status); err != nil {
 		return 0, err
 	}
-	for i := range services {
-		if svc := &services[i]; move.Traffic != nil {
-			err = errors.Join(err, client.IgnoreNotFound(m.store.Edit(ctx, svc, func() error {
-				move.Traffic.Apply(&svc.Spec)
-				return nil
-			})))
-		}
-	}
+	err = traffic.Apply(ctx, m.store, services, move.Traffic)
 	mayHaveLanded := false
 	if err == nil && move.Write != nil {
 		mayHaveLanded, err = m.write(ctx, *move.Write)
@@ -118,7 +112,7 @@ func (m *mover) decide(ctx context.Context, relocation *v1alpha1.Relocation) (*s
 	group, _ := m.groups.LoadOrStore(relocation.Name, string(id))
 	facts := strategy.Facts{Group: group.(string)}
 	var err error
-	if facts.Services, err = m.servicesOf(ctx, facts.Group); err != nil {
+	if facts.Services, err = m.store.LiveServicesOf(ctx, facts.Group); err != nil {
 		return nil, nil, err
 	}
 	app, err := m.marathon.App(ctx, id)
@@ -161,24 +155,6 @@ func (m *mover) decide(ctx context.Context, relocation *v1alpha1.Relocation) (*s
 	return move, facts.Services, nil
 }
 
-func (m *mover) servicesOf(ctx context.Context, group string) (services []v1alpha1.LoadBalancerService, err error) {
-	var cached v1alpha1.LoadBalancerServiceList
-	if err := m.list(ctx, &cached, client.MatchingFields{groupIndex: group}); err != nil {
-		return nil, fmt.Errorf("cannot list the services: %w", err)
-	}
-	for i := range cached.Items {
-		var svc v1alpha1.LoadBalancerService
-		if err := m.store.Live().Get(ctx, client.ObjectKeyFromObject(&cached.Items[i]), &svc); client.IgnoreNotFound(err) != nil {
-			return nil, fmt.Errorf("cannot read the service %s: %w", cached.Items[i].Name, err)
-		}
-		if slices.Contains(groupOf(&svc), group) {
-			services = append(services, svc)
-		}
-	}
-	slices.SortFunc(services, func(a, b v1alpha1.LoadBalancerService) int { return strings.Compare(a.Name, b.Name) })
-	return services, nil
-}
-
 // storeStatus fails if the Relocation is no longer as it was read, so that two replicas never take the same step.
 func (m *mover) storeStatus(ctx context.Context, relocation *v1alpha1.Relocation, status v1alpha1.RelocationStatus) error {
 	version := relocation.ResourceVersion
@@ -216,43 +192,12 @@ func (m *mover) remove(ctx context.Context, relocation *v1alpha1.Relocation, why
 	return client.IgnoreNotFound(err)
 }
 
-// release calls off the drains that a Relocation left behind. That of a task that is gone must stay until
-// the app reconciler removes it with the member, or the dead member would get traffic meanwhile.
+// release calls off the drains that a Relocation left behind.
 func (m *mover) release(ctx context.Context, name string) (after time.Duration, err error) {
 	m.groups.Delete(name)
-	var services v1alpha1.LoadBalancerServiceList
-	if err := m.list(ctx, &services, client.MatchingFields{requesterIndex: name}); err != nil || len(services.Items) == 0 {
-		return 0, err
+	again, err := traffic.CallOff(ctx, m.store, m.source, m.marathon, strategy.RelocationRequester(name))
+	if again {
+		after = busyLook
 	}
-	apps, synced := m.source.Apps()
-	at := slices.IndexFunc(apps, func(app *marathon.App) bool { return ObjectName(string(app.ID)) == name })
-	if !synced {
-		return busyLook, nil
-	} else if at < 0 {
-		return 0, nil
-	}
-	app, err := m.marathon.App(ctx, apps[at].ID)
-	switch {
-	case errors.Is(err, marathon.ErrAppGone):
-		return 0, nil
-	case err != nil:
-		return 0, fmt.Errorf("read %s from Marathon: %w", apps[at].ID, err)
-	case len(app.Deployments) > 0 && len(app.Tasks) > app.Instances:
-		return busyLook, nil // Some may be dying, though they read as running.
-	}
-	alive := map[string]bool{}
-	for i := range app.Tasks {
-		alive[app.Tasks[i].ID] = app.Tasks[i].Serving()
-	}
-	for i := range services.Items {
-		svc := services.Items[i].DeepCopy()
-		err = errors.Join(err, client.IgnoreNotFound(m.store.Edit(ctx, svc, func() error {
-			svc.Spec.Drain = slices.DeleteFunc(svc.Spec.Drain, func(d v1alpha1.Drain) bool {
-				owner, ours := strategy.RelocationOf(d)
-				return ours && owner == name && alive[d.TaskID]
-			})
-			return nil
-		})))
-	}
-	return 0, err
+	return after, err
 }

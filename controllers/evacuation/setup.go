@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -36,15 +35,10 @@ import (
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=relocations,verbs=get;list;watch;create;delete
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=evacuations/status;relocations/status,verbs=update
 
-// The indexes of services, and of Relocations.
-const (
-	groupIndex     = "evacuation.group"
-	requesterIndex = "evacuation.requester"
-)
-
-// Source is the cache of Marathon.
+// Source is the cache of Marathon, grouped by labels.Group.
 type Source interface {
 	Apps() (apps []*marathon.App, synced bool)
+	Group(key string) (apps []*marathon.App, synced bool)
 	Health() marathon.SourceHealth
 	Relist(ctx context.Context) error
 }
@@ -91,7 +85,7 @@ type site struct {
 	rooted sync.Map
 }
 
-// Setup adds the reconcilers to mgr. The Watcher is nil in a cluster that does not know the kinds.
+// Setup adds the reconcilers to mgr, which must have objects.IndexServices. The Watcher is nil in a cluster that does not know the kinds.
 func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, opts Options) (*Watcher, error) {
 	probe := func(list client.ObjectList) (missing bool, err error) {
 		err = mgr.GetAPIReader().List(ctx, list, client.InNamespace(opts.Namespace), client.Limit(1))
@@ -116,12 +110,6 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, o
 		store: objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-evacuation"),
 	}
 	watcher, mover := &Watcher{site: s}, &mover{site: s}
-	err = errors.Join(
-		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.LoadBalancerService{}, groupIndex, groupOf),
-		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.LoadBalancerService{}, requesterIndex, requestersOf))
-	if err != nil {
-		return nil, err
-	}
 
 	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
 	everything := handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, client.Object) []string { return []string{"hosts"} })
@@ -175,21 +163,4 @@ func (s *site) hosts(ctx context.Context, now time.Time) (strategy.Hosts, error)
 		return nil, fmt.Errorf("list Evacuations: %w", err)
 	}
 	return strategy.HostsOf(all.Items, now), nil
-}
-
-func groupOf(svc client.Object) []string {
-	if from := svc.(*v1alpha1.LoadBalancerService).Spec.MembersFrom(); from != nil {
-		return []string{from.App}
-	}
-	return nil
-}
-
-func requestersOf(svc client.Object) (names []string) {
-	for _, drain := range svc.(*v1alpha1.LoadBalancerService).Spec.Drain {
-		if name, ok := strategy.RelocationOf(drain); ok {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }

@@ -40,6 +40,9 @@ func (w *Watcher) Keys() source.TypedSource[string] {
 	})
 }
 
+// Forget does nothing, as nothing is kept for one Rollout.
+func (*Watcher) Forget(string) {}
+
 func (w *Watcher) announce(hosts strategy.Hosts, apps []*marathon.App, claims map[string]*v1alpha1.Rollout) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

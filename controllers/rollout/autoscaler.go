@@ -33,7 +33,7 @@ var sizeReasons = map[zookeeper.State]string{
 // Observe implements Watcher.
 func (a *Autoscaler) Observe(_ context.Context, ro *v1alpha1.Rollout, facts *strategy.Facts) error {
 	if ro.Spec.Autoscaling == nil {
-		a.forget(ro.Name)
+		a.Forget(ro.Name)
 		return nil
 	}
 	node := ro.Spec.Autoscaling.Node()
@@ -45,4 +45,5 @@ func (a *Autoscaler) Observe(_ context.Context, ro *v1alpha1.Rollout, facts *str
 	return nil
 }
 
-func (a *Autoscaler) forget(name string) { a.nodes.Unfollow(name) }
+// Forget implements Watcher.
+func (a *Autoscaler) Forget(name string) { a.nodes.Unfollow(name) }

@@ -86,6 +86,9 @@ func (d *Defaults) Observe(ctx context.Context, ro *v1alpha1.Rollout, facts *str
 	return nil
 }
 
+// Forget implements Watcher. Turns are read from the Rollouts, so nothing is kept.
+func (*Defaults) Forget(string) {}
+
 // rollouts share their contents with the cache, and must not be changed.
 func (d *Defaults) rollouts(ctx context.Context) ([]v1alpha1.Rollout, error) {
 	var all v1alpha1.RolloutList

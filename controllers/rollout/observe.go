@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -87,7 +86,7 @@ func (r *reconciler) rival(ctx context.Context, ro *v1alpha1.Rollout, group stri
 	among := []client.ListOption{client.InNamespace(r.Namespace), client.UnsafeDisableDeepCopy}
 	claimed := ro.Status.Group != ""
 	if claimed {
-		among = append(among, client.MatchingFields{groupIndex: group})
+		among = append(among, client.MatchingFields{claimIndex: group})
 	}
 	if err := r.store.List(ctx, &all, among...); err != nil {
 		return "", fmt.Errorf("cannot list the Rollouts: %w", err)
@@ -117,13 +116,10 @@ func (r *reconciler) cachedFacts(ctx context.Context, group string) (strategy.Fa
 	if facts.Apps, synced = r.source.Group(group); !synced {
 		return facts, errNotListed
 	}
-	var services v1alpha1.LoadBalancerServiceList
-	err := r.store.List(ctx, &services, client.InNamespace(r.Namespace), client.MatchingFields{groupIndex: group}, client.UnsafeDisableDeepCopy)
-	if err != nil {
-		return facts, fmt.Errorf("cannot list the services: %w", err)
+	var err error
+	if facts.Services, err = r.store.ServicesOf(ctx, group); err != nil {
+		return facts, err
 	}
-	facts.Services = services.Items
-	slices.SortFunc(facts.Services, func(a, b v1alpha1.LoadBalancerService) int { return strings.Compare(a.Name, b.Name) })
 	facts.Balancers, err = r.store.Balancers(ctx)
 	return facts, err
 }
@@ -135,16 +131,8 @@ func (r *reconciler) freshFacts(ctx context.Context, ro *v1alpha1.Rollout, group
 		return cached, err
 	}
 	facts := strategy.Facts{Group: group, Balancers: cached.Balancers}
-	for i := range cached.Services {
-		var svc v1alpha1.LoadBalancerService
-		if err := r.store.Live().Get(ctx, client.ObjectKeyFromObject(&cached.Services[i]), &svc); apierrors.IsNotFound(err) {
-			continue
-		} else if err != nil {
-			return facts, fmt.Errorf("cannot read the service %s: %w", cached.Services[i].Name, err)
-		}
-		if slices.Contains(groupOf(&svc), group) {
-			facts.Services = append(facts.Services, svc)
-		}
+	if facts.Services, err = r.store.LiveServicesOf(ctx, group); err != nil {
+		return facts, err
 	}
 
 	for _, id := range idsToRead(ro, id, cached.Apps) {

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/internal/traffic"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
-	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 var (
@@ -111,15 +111,7 @@ func (r *reconciler) carryOut(ctx context.Context, ro *v1alpha1.Rollout, plan *s
 		return 0, err
 	}
 
-	var failure error
-	for i := range services {
-		if svc := &services[i]; plan.Traffic != nil {
-			failure = errors.Join(failure, client.IgnoreNotFound(r.store.Edit(ctx, svc, func() error {
-				plan.Traffic.Apply(&svc.Spec)
-				return nil
-			})))
-		}
-	}
+	failure := traffic.Apply(ctx, r.store, services, plan.Traffic)
 	switch {
 	case !acting:
 		return plan.After, failure
@@ -165,78 +157,15 @@ func (r *reconciler) storeStatus(ctx context.Context, ro *v1alpha1.Rollout, stat
 func (r *reconciler) release(ctx context.Context, name string) (after time.Duration, err error) {
 	r.retries.Forget(name)
 	for _, watcher := range r.Watchers {
-		if watcher, ok := watcher.(interface{ forget(name string) }); ok {
-			watcher.forget(name)
-		}
+		watcher.Forget(name)
 	}
 	r.claimants.Range(func(group, _ any) bool {
 		r.claimants.CompareAndDelete(group, name)
 		return true
 	})
-	var services v1alpha1.LoadBalancerServiceList
-	if err := r.store.List(ctx, &services, client.InNamespace(r.Namespace), client.MatchingFields{requesterIndex: name}); err != nil {
-		return 0, fmt.Errorf("list the services with drains: %w", err)
+	again, err := traffic.CallOff(ctx, r.store, r.source, r.marathon, strategy.Requester(name))
+	if again {
+		after = time.Second
 	}
-	var errs []error
-	for i := range services.Items {
-		svc := &services.Items[i]
-		if r.mayBeKilling(svc) {
-			after = time.Second
-			continue
-		}
-		dead, err := r.deadMembers(ctx, svc)
-		if err != nil {
-			errs = append(errs, err)
-			continue
-		}
-		errs = append(errs, client.IgnoreNotFound(r.store.Edit(ctx, svc, func() error {
-			svc.Spec.Drain = slices.DeleteFunc(svc.Spec.Drain, func(d v1alpha1.Drain) bool {
-				ours := d.RequestedBy == strategy.Requester(name)
-				if ours && dead[d.TaskID] {
-					after = time.Second // Without its drain, the member would get traffic until it is removed.
-					return false
-				} else if ours {
-					log.FromContext(ctx).Info("Calling off a drain of a deleted Rollout", "service", svc.Name, "task", d.TaskID)
-				}
-				return ours
-			})
-			return nil
-		})))
-	}
-	return after, errors.Join(errs...)
-}
-
-// deadMembers asks Marathon which of a service's tasks no longer serve.
-func (r *reconciler) deadMembers(ctx context.Context, svc *v1alpha1.LoadBalancerService) (map[string]bool, error) {
-	dead := map[string]bool{}
-	for _, set := range svc.Spec.MemberSets {
-		for _, member := range set.Members {
-			dead[member.TaskID] = true
-		}
-	}
-	for _, group := range groupOf(svc) {
-		apps, _ := r.source.Group(group)
-		for _, cached := range apps {
-			app, err := r.marathon.App(ctx, cached.ID)
-			if errors.Is(err, marathon.ErrAppGone) {
-				continue
-			} else if err != nil {
-				return nil, fmt.Errorf("read %s from Marathon: %w", cached.ID, err)
-			}
-			for i := range app.Tasks {
-				if app.Tasks[i].Serving() {
-					delete(dead, app.Tasks[i].ID)
-				}
-			}
-		}
-	}
-	return dead, nil
-}
-
-// mayBeKilling reports whether a service's drained tasks may be dying, though they read as running.
-func (r *reconciler) mayBeKilling(svc *v1alpha1.LoadBalancerService) bool {
-	return slices.ContainsFunc(groupOf(svc), func(group string) bool {
-		apps, synced := r.source.Group(group)
-		return !synced || slices.ContainsFunc(apps, func(app *marathon.App) bool { return len(app.Deployments) > 0 && len(app.Tasks) > app.Instances })
-	})
+	return after, err
 }

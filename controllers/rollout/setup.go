@@ -6,10 +6,8 @@ package rollout
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -26,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/internal/traffic"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/objects"
@@ -36,11 +35,8 @@ import (
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=rollouts/status,verbs=update
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancerservices,verbs=get;list;watch;update
 
-// The indexes of services, and of Rollouts.
-const (
-	groupIndex     = "rollout.group"
-	requesterIndex = "rollout.requester"
-)
+// claimIndex finds Rollouts by the group that they have claimed.
+const claimIndex = "claim"
 
 // Source is the cache of Marathon, grouped by labels.Group.
 type Source interface {
@@ -67,6 +63,8 @@ type Watcher interface {
 	Observe(ctx context.Context, ro *v1alpha1.Rollout, facts *strategy.Facts) error
 	// Keys queues the names of the Rollouts that a change concerns.
 	Keys() source.TypedSource[string]
+	// Forget drops what it keeps for a Rollout that was deleted.
+	Forget(name string)
 }
 
 // Options configure the rollout reconciler.
@@ -104,7 +102,7 @@ func newReconciler(store *objects.Client, src Source, api Marathon, opts Options
 	}
 }
 
-// Setup adds the rollout reconciler to mgr.
+// Setup adds the rollout reconciler to mgr, which must have objects.IndexServices.
 func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, opts Options) error {
 	err := mgr.GetAPIReader().List(ctx, &v1alpha1.RolloutList{}, client.InNamespace(opts.Namespace), client.Limit(1))
 	if unavailable := meta.IsNoMatchError(err) || apierrors.IsForbidden(err); unavailable && !opts.Enabled {
@@ -114,8 +112,8 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, o
 	}
 
 	r := newReconciler(objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-rollout"), src, api, opts)
-	if err := addIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
-		return fmt.Errorf("index objects by group: %w", err)
+	if err := indexClaims(ctx, mgr.GetFieldIndexer()); err != nil {
+		return fmt.Errorf("index Rollouts by group: %w", err)
 	}
 	collector.From(r.store)
 
@@ -145,11 +143,10 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, o
 		Complete(r)
 }
 
-func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
-	return errors.Join(
-		indexer.IndexField(ctx, &v1alpha1.LoadBalancerService{}, groupIndex, groupOf),
-		indexer.IndexField(ctx, &v1alpha1.LoadBalancerService{}, requesterIndex, requestersOf),
-		indexer.IndexField(ctx, &v1alpha1.Rollout{}, groupIndex, groupOf))
+func indexClaims(ctx context.Context, indexer client.FieldIndexer) error {
+	return indexer.IndexField(ctx, &v1alpha1.Rollout{}, claimIndex, func(ro client.Object) []string {
+		return []string{ro.(*v1alpha1.Rollout).Status.Group}
+	})
 }
 
 type queue = workqueue.TypedRateLimitingInterface[string]
@@ -166,35 +163,11 @@ func (q groupQueue) Add(group string) {
 	}
 }
 
-func (r *reconciler) rolloutsOf(_ context.Context, svc client.Object) []string {
-	names := requestersOf(svc)
-	for _, group := range groupOf(svc) {
-		if name, ok := r.claimants.Load(group); ok {
-			names = append(names, name.(string))
-		}
-	}
-	return names
-}
-
-func groupOf(obj client.Object) []string {
-	switch obj := obj.(type) {
-	case *v1alpha1.LoadBalancerService:
-		if from := obj.Spec.MembersFrom(); from != nil {
-			return []string{from.App}
-		}
-	case *v1alpha1.Rollout:
-		if obj.Status.Group != "" {
-			return []string{obj.Status.Group}
-		}
-	}
-	return nil
-}
-
-func requestersOf(svc client.Object) (names []string) {
-	for _, drain := range svc.(*v1alpha1.LoadBalancerService).Spec.Drain {
-		if name, ok := strategy.RolloutOf(drain); ok && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
+func (r *reconciler) rolloutsOf(_ context.Context, obj client.Object) []string {
+	svc := obj.(*v1alpha1.LoadBalancerService)
+	names := traffic.Requesters(svc, strategy.RolloutOf)
+	if name, ok := r.claimants.Load(objects.GroupOf(svc)); ok {
+		names = append(names, name.(string))
 	}
 	return names
 }

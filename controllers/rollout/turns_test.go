@@ -21,6 +21,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/hack/fakestore"
+	"github.com/pacer-lb/pacer/internal/objects"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -157,6 +158,9 @@ func (e *estate) start() {
 	e.stop = e.store.Run(e, func(mgr manager.Manager) (err error) {
 		// As pacer does. A pass that waited for it would hold a mutex, and so stop the fake clock.
 		if _, err = mgr.GetCache().GetInformer(e.Context(), &v1alpha1.LoadBalancer{}); err != nil {
+			return err
+		}
+		if err = objects.IndexServices(e.Context(), mgr.GetFieldIndexer()); err != nil {
 			return err
 		}
 		if e.defaults, err = SetupDefaults(mgr, e.DefaultsOptions); err != nil {

@@ -82,7 +82,7 @@ func newWorld(t *testing.T, options marathonsim.Options) *world {
 	started := make(chan struct{})
 	t.Cleanup(w.store.Run(t, func(mgr manager.Manager) error {
 		w.cached = mgr.GetClient()
-		return errors.Join(mgr.Add(w.source), addIndexes(t.Context(), mgr.GetFieldIndexer()),
+		return errors.Join(mgr.Add(w.source), indexClaims(t.Context(), mgr.GetFieldIndexer()), objects.IndexServices(t.Context(), mgr.GetFieldIndexer()),
 			app.Setup(mgr, w.source, app.Options{Namespace: namespace, Labels: w.opts.Labels, Rollouts: true}),
 			mgr.Add(manager.RunnableFunc(func(context.Context) error { close(started); return nil })))
 	}))

@@ -20,6 +20,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/health"
+	"github.com/pacer-lb/pacer/internal/objects"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/store"
 	"github.com/pacer-lb/pacer/internal/version"
@@ -176,6 +177,9 @@ func (o *Operator) followMarathon(ctx context.Context, mgr manager.Manager) erro
 		Rollouts: s.Rollouts.Enabled,
 	}); err != nil {
 		return fmt.Errorf("set up the app reconciler: %w", err)
+	}
+	if err := objects.IndexServices(ctx, mgr.GetFieldIndexer()); err != nil {
+		return fmt.Errorf("index the services: %w", err)
 	}
 	hosts, hostsErr := o.watchMaintenance(ctx, mgr, source)
 	defaults, defaultsErr := o.watchDefaults(ctx, mgr)

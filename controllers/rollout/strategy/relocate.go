@@ -76,7 +76,7 @@ func Relocate(relocation *v1alpha1.Relocation, facts Facts, opts MoveOptions) *M
 		return move
 	}
 	status.Draining, status.Kills, move.Traffic = p.status.Draining, p.status.Kills, p.plan.Traffic
-	move.Traffic.requester, move.Traffic.keepWeights = relocationPrefix+relocation.Name, true
+	move.Traffic.requester, move.Traffic.keepWeights = RelocationRequester(relocation.Name), true
 	move.Traffic.reason = "moving " + terminal.Clip(string(app.ID), 900) + " off hosts that must be cleared"
 	if len(p.plan.Writes) > 0 {
 		move.Write = &p.plan.Writes[0]

@@ -15,6 +15,9 @@ const requesterPrefix, relocationPrefix = "rollout/", "relocation/"
 // Requester is the requestedBy of a Rollout's drains.
 func Requester(name string) string { return requesterPrefix + name }
 
+// RelocationRequester is the requestedBy of a Relocation's drains.
+func RelocationRequester(name string) string { return relocationPrefix + name }
+
 // RolloutOf returns the name of the Rollout that asked for a drain, if one did.
 func RolloutOf(drain v1alpha1.Drain) (name string, ok bool) {
 	return strings.CutPrefix(drain.RequestedBy, requesterPrefix)
