@@ -2,7 +2,6 @@ package cluster_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -90,21 +89,8 @@ func guideShell(t *testing.T, m *migration) (run func(command string) string) {
 	harness.Must(t, clientcmd.WriteToFile(*config, filepath.Join(dir, "cluster.kubeconfig")))
 	harness.Must(t, os.WriteFile(filepath.Join(dir, "web.json"), m.Marathon.JSON(m.app), 0o600))
 	harness.Must(t, os.CopyFS(filepath.Join(dir, "config", "rbac"), os.DirFS("../../config/rbac")))
-	binary, err := harness.Binary()
-	harness.Must(t, err)
-	for name, path := range map[string]string{"pacer": binary, "kubectl": harness.Need(t, "kubectl"), "curl": harness.Need(t, "curl")} {
-		harness.Must(t, os.Symlink(path, filepath.Join(dir, name)))
-	}
 	return func(command string) string {
 		t.Helper()
-		cmd := exec.CommandContext(t.Context(), "sh", "-c", command)
-		cmd.Dir, cmd.Env = dir, []string{
-			"PATH=" + dir + ":" + os.Getenv("PATH"), "HOME=" + dir, "KUBECONFIG=" + m.Kubeconfig, "PACER_DATA_DIR=" + m.pacer.DataDir(), "MARATHON=" + m.Marathon.URL(),
-		}
-		out, err := cmd.CombinedOutput()
-		if t.Logf("$ %s\n%s", command, out); err != nil {
-			t.Fatal(err)
-		}
-		return string(out)
+		return m.pacer.Shell(t, command, []string{"kubectl", "curl"}, "KUBECONFIG="+m.Kubeconfig, "MARATHON="+m.Marathon.URL())
 	}
 }

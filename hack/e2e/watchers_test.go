@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -46,20 +45,7 @@ func (p manualPage) example(t *testing.T, holding string) string {
 // shell runs commands in pacer's directory, as a user on its host would, and stops at the first that fails.
 func (s site) shell(t *testing.T, commands string, tools ...string) string {
 	t.Helper()
-	binary, err := harness.Binary()
-	harness.Must(t, err)
-	path := t.TempDir()
-	harness.Must(t, os.Symlink(binary, filepath.Join(path, "pacer")))
-	for _, tool := range tools {
-		harness.Must(t, os.Symlink(harness.Need(t, tool), filepath.Join(path, tool)))
-	}
-	cmd := exec.CommandContext(t.Context(), "sh", "-ec", commands)
-	cmd.Dir, cmd.Env = s.Pacer.Dir, []string{"PATH=" + path, "HOME=" + path, "PACER_DATA_DIR=" + s.Pacer.DataDir(), "KUBECONFIG=" + filepath.Join(s.Pacer.DataDir(), "kubeconfig")}
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%s\n%v:\n%s", commands, err, out)
-	}
-	return string(out)
+	return s.Pacer.Shell(t, commands, tools, "KUBECONFIG="+filepath.Join(s.Pacer.DataDir(), "kubeconfig"))
 }
 
 // TestTheWatchersPage runs the examples of docs/watchers.md, with all four watchers in one pacer.
