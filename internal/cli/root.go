@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +41,8 @@ func register(newCommand func() *cobra.Command) { commands = append(commands, ne
 func Main(embedded store.StartFunc) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	// A second signal ends the process at once, but not an echo: timeout(1) signals its child and then the whole group.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 	return Execute(ctx, Process{Name: filepath.Base(os.Args[0]), Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Embedded: embedded})
 }
 
