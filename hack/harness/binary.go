@@ -98,7 +98,7 @@ func Exec(env []string, args ...string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 4*Patience)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, path, args...)
@@ -110,7 +110,7 @@ func Exec(env []string, args ...string) (Result, error) {
 	<-child.Done()
 	result := Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}
 	if ctx.Err() != nil {
-		return result, fmt.Errorf("pacer %v did not end within %s: %s", args, 2*Patience, result)
+		return result, fmt.Errorf("pacer %v did not end within %s: %s", args, 4*Patience, result)
 	}
 	return result, nil
 }

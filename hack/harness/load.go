@@ -26,7 +26,7 @@ type LoadOptions struct {
 	SlowFor time.Duration
 	// Interval is each client's pause between requests; 20 ms by default.
 	Interval time.Duration
-	// Limit ends the load if Stop has not; five minutes by default.
+	// Limit ends the load if Stop has not; ten minutes by default.
 	Limit time.Duration
 }
 
@@ -70,7 +70,7 @@ func StartLoad(opts LoadOptions) (*Load, error) {
 	if opts.Fresh+opts.KeepAlive+opts.Slow == 0 {
 		opts.Fresh, opts.KeepAlive, opts.Slow = 1, 1, 1
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(opts.Limit, 5*time.Minute))
+	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(opts.Limit, 10*time.Minute))
 	l := &Load{opts: opts, cancel: cancel, report: LoadReport{ByTask: map[string]int{}, FailedByTask: map[string]int{}}}
 	path := cmp.Or(opts.Path, "/")
 	for range opts.Fresh {

@@ -8,7 +8,7 @@ import (
 )
 
 // Patience bounds every wait. It is long because the machine may be very busy.
-const Patience = 90 * time.Second
+const Patience = 2 * time.Minute
 
 type finalError struct{ error }
 

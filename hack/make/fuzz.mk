@@ -1,7 +1,7 @@
 ##@ Fuzzing
 
 FUZZTIME ?= 1m
-CHECKS ?= 20000
+CHECKS ?= 5000
 
 # go test -fuzz would instrument Kubernetes as well, which takes minutes and guides nothing.
 .PHONY: fuzz

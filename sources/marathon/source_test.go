@@ -220,7 +220,13 @@ func BenchmarkListingAtRest(b *testing.B) {
 	noError(b, err)
 	body, err := io.ReadAll(reply.Body)
 	noError(b, errors.Join(err, reply.Body.Close()))
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(body) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/v2/info" {
+			_, _ = io.WriteString(w, `{"frameworkId":"one"}`)
+			return
+		}
+		_, _ = w.Write(body)
+	}))
 	defer server.Close()
 	s := NewSource(clientFor(b, Config{URLs: []string{server.URL}}), NewResolver(ResolverOptions{Lookup: (&fakeDNS{}).lookup}), SourceOptions{})
 	defer s.reads.ShutDown()
