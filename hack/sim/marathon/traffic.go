@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -16,9 +17,11 @@ type taskServer struct {
 	mu        sync.Mutex
 	addresses []string
 	listeners []net.Listener
-	conns     map[net.Conn]struct{}
-	started   bool
-	stopped   bool
+	// reserved are sockets that keep the ports from other tasks while this one refuses connections.
+	reserved []int
+	conns    map[net.Conn]struct{}
+	started  bool
+	stopped  bool
 }
 
 func newTaskServer(id string) *taskServer {
@@ -92,11 +95,36 @@ func (s *taskServer) refuse() {
 	defer s.mu.Unlock()
 	for _, l := range s.listeners {
 		_ = l.Close()
+		if !s.stopped {
+			s.reserve(l.Addr().(*net.TCPAddr))
+		}
 	}
 	s.listeners = nil
 	for conn := range s.conns {
 		reset(conn)
 	}
+}
+
+// reserve binds a socket that does not listen. If that fails, the port is only at risk.
+func (s *taskServer) reserve(at *net.TCPAddr) {
+	if at.IP.To4() == nil {
+		return
+	}
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0); err == nil {
+		syscall.CloseOnExec(socket)
+		_ = syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1)
+		_ = syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte(at.IP.To4()), Port: at.Port})
+		s.reserved = append(s.reserved, socket)
+	}
+}
+
+func (s *taskServer) unreserve() {
+	for _, socket := range s.reserved {
+		_ = syscall.Close(socket)
+	}
+	s.reserved = nil
 }
 
 // resume undoes refuse.
@@ -109,6 +137,7 @@ func (s *taskServer) resume() error {
 	if s.stopped {
 		return nil
 	}
+	s.unreserve()
 	for _, address := range s.addresses[len(s.listeners):] {
 		if _, err := s.listen(address); err != nil {
 			return err
@@ -124,6 +153,7 @@ func (s *taskServer) stop() {
 	}
 	s.mu.Lock()
 	s.stopped = true
+	s.unreserve()
 	s.mu.Unlock()
 	s.refuse()
 }
