@@ -44,7 +44,8 @@ func (p *pass) advance() {
 	}
 	kept := old[:len(old)-v.drain]
 	floor := share(c.wanted, c.marginPercent)
-	held, released := p.release(floor - p.happy - count(kept, isHappy))
+	p.short = floor - p.happy - count(kept, isHappy)
+	held, released := p.release()
 	if len(old) == 0 && len(released) > 0 {
 		v.promise = floor
 	}

@@ -116,7 +116,11 @@ func (p *pass) lacking(size int) int {
 
 // grow gives the goal this many places beside the tasks that are leaving, as far as the bound on spares allows.
 func (p *pass) grow(size int, why string) (planned bool) {
-	to := size + min(p.count(isLeaving), p.lacking(size)+extraSpares)
+	beside := p.lacking(size) + extraSpares
+	if size < int(p.status.Wanted) {
+		beside = max(beside, p.short) // More tasks may have to serve on than a step has places.
+	}
+	to := size + min(p.count(isLeaving), beside)
 	return size > 0 && to > p.goal.Instances && p.write(p.goal, Write{Verb: Scale, To: to, Why: why})
 }
 
@@ -146,9 +150,9 @@ func (p *pass) retryAt() (at time.Time, strays int) {
 	return at, strays
 }
 
-// release parts the tasks that are leaving into those that must serve on, to make up for this many, and those
-// that may drain. Clearing a host is no deploy, so under every method the spare comes first.
-func (p *pass) release(short int) (held, released []*task) {
+// release parts the tasks that are leaving into those that must serve on and those that may drain.
+// Clearing a host is no deploy, so under every method the spare comes first.
+func (p *pass) release() (held, released []*task) {
 	retryAt, strays := p.retryAt()
 	pausing := p.Now.Before(retryAt) && p.lacking(int(p.status.Wanted)) > 0
 	if pausing {
@@ -157,7 +161,7 @@ func (p *pass) release(short int) (held, released []*task) {
 	for _, t := range p.tasks {
 		switch {
 		case !t.leaving:
-		case len(held) < short, pausing && t.drain == nil:
+		case len(held) < p.short, pausing && t.drain == nil:
 			held = append(held, t)
 		default:
 			released = append(released, t)

@@ -256,6 +256,24 @@ func TestADeployKeepsOffADrainingHost(t *testing.T) {
 	}
 }
 
+// The first step is smaller than the tasks at risk, and none of those can be done without.
+func TestAStepGrowsBesideManyTasksAtRisk(t *testing.T) {
+	for _, method := range []v1alpha1.Method{"canary", "bluegreen"} {
+		t.Run(string(method), func(t *testing.T) {
+			w := placed(t, "crossover", 1)
+			w.ro.Spec.Instances, w.landings, w.uncounted = new(int32(5)), slices.Repeat([]string{"old"}, 5), true
+			w.define(2)
+			w.rounds(2)
+			w.ro.Spec.Method, w.uncounted = method, false
+			w.clear("old")
+			w.finish()
+			if w.expectSize(5); len(w.on("old")) > 0 {
+				t.Errorf("%v are left", w.on("old"))
+			}
+		})
+	}
+}
+
 func TestTasksThatMustNotMoveStay(t *testing.T) {
 	for name, prepare := range map[string]func(*world){
 		"a dry run":    func(w *world) { w.opts.DryRun = true },

@@ -123,6 +123,8 @@ type pass struct {
 	tasks []*task
 	// size is how many tasks the goal should have by now, and happy how many of those are.
 	size, happy int
+	// short is how many tasks the capacity would lack without those that are leaving their host.
+	short int
 
 	// rooted says that the goal's tasks cannot move. It is nil until that matters.
 	rooted *bool
