@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -53,6 +54,9 @@ func atRolloutDesk(cmd *cobra.Command, canWait bool, act func(*cobra.Command, *d
 			Store: store, Reconnect: reconnect, Wait: wait, Out: terminal.New(cmd.OutOrStdout()), Notes: terminal.New(cmd.ErrOrStderr()),
 		}, args)
 		if err != nil && errors.Is(context.Cause(ctx), deploy.ErrTimeout) {
+			if !errors.Is(err, deploy.ErrTimeout) {
+				err = fmt.Errorf("%w: %w", deploy.ErrTimeout, err)
+			}
 			return exitError{code: 3, err: err}
 		}
 		return err
