@@ -61,6 +61,9 @@ func Run(ctx context.Context, root string, options Options, changed func()) {
 			if !w.inside[filepath.Dir(event.Name)] && !w.inside[event.Name] && !w.above[event.Name] {
 				continue
 			}
+			if event.Has(fsnotify.Remove) {
+				delete(w.watched, event.Name) // A new folder of that name is new, even if it gets the same inode.
+			}
 		case <-failures: // An overflow: events were lost.
 		}
 		if latest.IsZero() {
