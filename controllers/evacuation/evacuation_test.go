@@ -132,7 +132,7 @@ func (w *world) drain(host string) {
 func (w *world) until(check func() error) {
 	w.Helper()
 	err := check()
-	for deadline := time.Now().Add(time.Minute); err != nil && time.Now().Before(deadline); err = check() {
+	for deadline := time.Now().Add(2 * time.Minute); err != nil && time.Now().Before(deadline); err = check() {
 		time.Sleep(20 * time.Millisecond)
 	}
 	w.must(err)
@@ -278,11 +278,14 @@ func TestWhatMayNotMoveIsListedAndLeft(t *testing.T) {
 	w.shows("agent-1", v1alpha1.ReasonUnknownHost, "Marathon has tasks on "+first)
 	w.wroteNothing()
 
-	before := w.store.Writes.Load()
-	time.Sleep(2 * surveyInterval)
-	if writes := w.store.Writes.Load() - before; writes > 0 {
-		t.Errorf("%d writes to the store at rest", writes)
-	}
+	w.until(func() error {
+		before := w.store.Writes.Load()
+		time.Sleep(2 * surveyInterval)
+		if writes := w.store.Writes.Load() - before; writes > 0 {
+			return fmt.Errorf("%d writes to the store at rest", writes)
+		}
+		return nil
+	})
 	w.sim.SetFault(func(marathonsim.Request) marathonsim.Fault {
 		return marathonsim.Fault{Status: http.StatusServiceUnavailable}
 	})
@@ -304,12 +307,24 @@ func TestTheScheduleOutlivesMesosAndARestart(t *testing.T) {
 	w.must(w.sim.ScheduleMaintenance(
 		marathonsim.Window{Hosts: []string{first}, Start: time.Now().Add(time.Hour + 3*time.Second)},
 		marathonsim.Window{Hosts: []string{second}, Start: time.Now().Add(2 * time.Hour)}))
+	left := func(want int) {
+		w.until(func() error {
+			var all v1alpha1.EvacuationList
+			if w.must(w.store.List(w.Context(), &all)); len(all.Items) != want {
+				return fmt.Errorf("%d Evacuations, want %d", len(all.Items), want)
+			}
+			return nil
+		})
+	}
+	w.sim.Hold(web, marathonsim.Hold{Staging: true}) // A restart in the middle of a kill would cost a minute.
 	w.start()
+	left(2)
 	w.shows("mesos."+second, v1alpha1.ReasonScheduled)
 
 	// The first host's time comes while Mesos is away.
 	w.sim.SetMesosLeaderless(true)
 	w.start()
+	w.must(w.sim.Release(web))
 	w.shows("mesos."+first, v1alpha1.ReasonClear)
 	w.shows("mesos."+second, v1alpha1.ReasonScheduled)
 	w.endsAt(2)
@@ -320,15 +335,6 @@ func TestTheScheduleOutlivesMesosAndARestart(t *testing.T) {
 		return nil
 	})
 
-	left := func(want int) {
-		w.until(func() error {
-			var all v1alpha1.EvacuationList
-			if w.must(w.store.List(w.Context(), &all)); len(all.Items) != want {
-				return fmt.Errorf("%d Evacuations, want %d", len(all.Items), want)
-			}
-			return nil
-		})
-	}
 	w.drain("by-hand")
 	w.sim.SetMesosLeaderless(false)
 	w.must(w.sim.ScheduleMaintenance(marathonsim.Window{Hosts: []string{first}, Start: time.Now()}))

@@ -209,7 +209,10 @@ func TestAFinishedRolloutWritesNothing(t *testing.T) {
 	w.until("the cache to follow", func() bool {
 		var cached v1alpha1.RolloutList
 		w.must(w.cached.List(t.Context(), &cached))
-		return cached.Items[0].ResourceVersion == w.rollout("web").ResourceVersion && w.rollout("web").Status.Happy == 2
+		var services v1alpha1.LoadBalancerServiceList
+		w.must(w.cached.List(t.Context(), &services))
+		return cached.Items[0].ResourceVersion == w.rollout("web").ResourceVersion && w.rollout("web").Status.Happy == 2 &&
+			len(services.Items) == 1 && services.Items[0].Generation == w.service().Generation
 	})
 	w.api = nil // Nor does it ask Marathon.
 	w.around = func(func() error) error { return fmt.Errorf("a write at rest") }

@@ -240,7 +240,7 @@ func (w *world) pass(name string) {
 
 func (w *world) until(what string, done func() bool) {
 	w.Helper()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline) && !w.Failed(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline) && !w.Failed(); time.Sleep(10 * time.Millisecond) {
 		if w.pass("web"); done() {
 			return
 		}

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -96,6 +95,7 @@ func TestAppFiles(t *testing.T) {
 	web.settles(t, "shop:1")
 	webApps := web.apps()
 	apiTasks := api.settles(t, "shop:1")
+	harness.Eventually(t, "the jobs to start", func() error { return same("the jobs in Marathon", jobsLeft(), len(jobs)) })
 	// A store that dropped nulls would let shared defaults in, and be written to at every pass.
 	stored := &v1alpha1.Rollout{}
 	harness.Must(t, s.Pacer.Client().Get(t.Context(), client.ObjectKey{Namespace: "default", Name: "shop.api"}, stored))
@@ -114,10 +114,11 @@ func TestAppFiles(t *testing.T) {
 		s.exits(t, 1, append([]string{"check"}, flags...), fault)
 		s.balancerCondition(t, marks.Condition, "InvalidFile", fault)
 		s.metricIs(t, 1, "pacer_app_file_problems", "level", "error")
-		harness.Must(t, contains(fmt.Sprint(s.Pacer.Probe("/readyz/app-files")), fault))
-		ro := &v1alpha1.Rollout{}
-		harness.Must(t, s.Pacer.Client().Get(t.Context(), client.ObjectKey{Namespace: "default", Name: "jobs-a"}, ro))
-		harness.Must(t, contains(ro.Annotations[marks.Problem], fault))
+		harness.Eventually(t, "readiness and the Rollout to name the file", func() error {
+			ro := &v1alpha1.Rollout{}
+			err := s.Pacer.Client().Get(t.Context(), client.ObjectKey{Namespace: "default", Name: "jobs-a"}, ro)
+			return errors.Join(err, contains(ro.Annotations[marks.Problem], fault), contains(fmt.Sprint(s.Pacer.Probe("/readyz/app-files")), fault))
+		})
 		tree.files["jobs/a.json"] = good
 	})
 
@@ -143,7 +144,7 @@ func TestAppFiles(t *testing.T) {
 		api.lostNothing(t)
 		slow := make(chan error, 1)
 		go func() {
-			once := http.Client{Timeout: time.Minute, Transport: &http.Transport{DisableKeepAlives: true}}
+			once := http.Client{Timeout: harness.Patience, Transport: &http.Transport{DisableKeepAlives: true}}
 			reply, err := once.Get("http://" + api.listeners[0].String() + "/?sleep=6000")
 			if err == nil {
 				err = errors.Join(same("the status of a request in flight", reply.StatusCode, http.StatusOK), reply.Body.Close())
@@ -163,7 +164,7 @@ func TestAppFiles(t *testing.T) {
 		})
 		harness.Must(t, <-slow)
 		s.servicesLeft(t, len(balancers))
-		harness.Must(t, s.Pacer.Probe("/readyz/app-files"))
+		harness.Eventually(t, "the tree to be healthy", func() error { return s.Pacer.Probe("/readyz/app-files") })
 	})
 	web.lostNothing(t)
 }

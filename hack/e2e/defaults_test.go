@@ -75,15 +75,16 @@ var defaultsApps = flag.Int("defaults-apps", 24, "how many apps a changed defaul
 func TestOneChangedDefaultCrossesManyApps(t *testing.T) {
 	const maxRolling, spacing = 3, 100 * time.Millisecond
 	apps := *defaultsApps
-	last := fmt.Sprintf("app-%03d", apps-1)
 	s := startWithDefaults(t, "env: {REGION: east}\n", harness.StackOptions{
 		Marathon: marathonsim.Options{NoTraffic: true}, VerifyInterval: time.Minute,
 		Args: []string{"--defaults-rate", fmt.Sprint(int(time.Minute / spacing)), "--defaults-max-rolling", fmt.Sprint(maxRolling)},
 	})
-	definition := func(i int, cmd string) []byte { return fmt.Appendf(nil, `{"id": "/app-%03d", "cmd": %q}`, i, cmd) }
+	definition := func(name, cmd string) []byte { return fmt.Appendf(nil, `{"id": "/%s", "cmd": %q}`, name, cmd) }
+	var names []string
 	for i := range apps {
 		ro := &v1alpha1.Rollout{}
-		ro.Name, ro.Spec.App.Raw = fmt.Sprintf("app-%03d", i), definition(i, "serve")
+		ro.Name = fmt.Sprintf("app-%03d", i)
+		ro.Spec.App.Raw, names = definition(ro.Name, "serve"), append(names, ro.Name)
 		harness.Must(t, s.Pacer.Client().Create(t.Context(), ro))
 	}
 	s.metricIs(t, float64(apps), "pacer_rollouts", "phase", "Complete")
@@ -91,20 +92,21 @@ func TestOneChangedDefaultCrossesManyApps(t *testing.T) {
 	// Marathon sees a turn from the creation of the new version to the deletion of the old.
 	var mu sync.Mutex
 	var started []string
+	var urgent string
 	name := regexp.MustCompile(`app-\d+`)
 	s.Marathon.SetFault(func(request marathonsim.Request) marathonsim.Fault {
 		var app struct{ ID string }
 		if request.Method == http.MethodPost && request.Path == "/v2/apps" && json.Unmarshal([]byte(request.Body), &app) == nil {
+			mu.Lock()
+			defer mu.Unlock()
 			own, ids := name.FindString(app.ID), s.Marathon.AppIDs()
 			var others []string
 			for i, id := range ids[1:] {
-				if other := name.FindString(id); other == name.FindString(ids[i]) && other != own && other != last {
+				if other := name.FindString(id); other == name.FindString(ids[i]) && other != own && other != urgent {
 					others = append(others, other)
 				}
 			}
-			mu.Lock()
-			defer mu.Unlock()
-			if own != last && len(others) >= maxRolling {
+			if own != urgent && len(others) >= maxRolling {
 				t.Errorf("%s began beside %v, after %v", own, others, started)
 			}
 			// A creation may be repeated after the crash.
@@ -122,12 +124,20 @@ func TestOneChangedDefaultCrossesManyApps(t *testing.T) {
 		})
 	}
 	// The first turns cannot finish, so the urgent deploy finds every place taken.
-	s.Marathon.Hold("/app-00", marathonsim.Hold{Staging: true})
+	for _, name := range names {
+		s.Marathon.Hold("/"+name, marathonsim.Hold{Staging: true})
+	}
 	s.writeFile(t, "defaults/all.yaml", "env: {REGION: west}\n")
 	reach(maxRolling)
-	s.writeFile(t, "urgent.json", string(definition(apps-1, "serve --fixed")))
-	s.Pacer.Run(t, "deploy", filepath.Join(s.Pacer.Dir, "urgent.json"), "--wait", "--timeout", "90s")
-	harness.Must(t, s.Marathon.Release("/app-00"))
+	mu.Lock()
+	urgent = slices.Max(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(started, name) }))
+	mu.Unlock()
+	harness.Must(t, s.Marathon.Release("/"+urgent))
+	s.writeFile(t, "urgent.json", string(definition(urgent, "serve --fixed")))
+	s.Pacer.Run(t, "deploy", filepath.Join(s.Pacer.Dir, "urgent.json"), "--wait", "--timeout", rolloutTimeout)
+	for _, name := range names {
+		harness.Must(t, s.Marathon.Release("/"+name))
+	}
 	reach(apps / 2)
 	s.Pacer.Kill()
 	harness.Must(t, s.Pacer.Start())
@@ -152,9 +162,9 @@ func TestOneChangedDefaultCrossesManyApps(t *testing.T) {
 	}
 	mu.Lock()
 	defer mu.Unlock()
-	urgent := slices.Index(started, last)
-	t.Logf("%d turns in %s; the urgent deploy was start %d", len(turns), turns[len(turns)-1].Sub(turns[0]), urgent+1)
-	if len(turns) != apps-1 || urgent > maxRolling+1 || len(s.Marathon.AppIDs()) != apps {
+	place := slices.Index(started, urgent)
+	t.Logf("%d turns in %s; the urgent deploy was start %d", len(turns), turns[len(turns)-1].Sub(turns[0]), place+1)
+	if len(turns) != apps-1 || place != maxRolling || len(s.Marathon.AppIDs()) != apps {
 		t.Errorf("want %d turns and the urgent deploy to overtake; Marathon has %d apps", apps-1, len(s.Marathon.AppIDs()))
 	}
 }

@@ -79,12 +79,16 @@ func (m *maintained) report(t *testing.T, what string, check func(agent.Report) 
 func (m *maintained) occupy(t *testing.T) (hangUp func()) {
 	var open []net.Conn
 	for _, r := range m.apps {
-		for range 16 {
-			conn, err := net.Dial("tcp", r.listeners[0].String())
-			harness.Must(t, err)
-			open = append(open, conn)
-			time.Sleep(10 * time.Millisecond) // So that the load does not keep taking the same turns.
-		}
+		idle := taskIDs(m.Marathon.Tasks(r.apps()[0]))
+		harness.Eventually(t, "a connection to each task", func() error {
+			for range 4 {
+				conn, ask := r.connect(t)
+				task, err := ask("/")
+				harness.Must(t, err)
+				open, idle = append(open, conn), slices.DeleteFunc(idle, func(id string) bool { return id == task })
+			}
+			return same("tasks with none", len(idle), 0)
+		})
 	}
 	return func() {
 		for _, conn := range open {
@@ -122,7 +126,7 @@ func TestMaintenanceClearsAnAgentUnderLoad(t *testing.T) {
 	m.Pacer.Kill()
 	harness.Must(t, m.Pacer.Start())
 	hangUp()
-	result := m.Pacer.Run(t, "agent", "status", m.host, "--wait", "--timeout", "170s")
+	result := m.Pacer.Run(t, "agent", "status", m.host, "--wait", "--timeout", rolloutTimeout)
 	harness.Must(t, contains(result.Stdout, m.host+" is clear", "Mesos has it under maintenance from"))
 	m.metricIs(t, 0, "pacer_source_up", "source", "mesos")
 	for _, r := range m.apps {
@@ -159,14 +163,15 @@ func TestAnAgentIsDrainedAndUndrainedByHand(t *testing.T) {
 	text, err := os.ReadFile(filepath.Join(root, "config", "samples", "evacuation.yaml"))
 	sample := &v1alpha1.Evacuation{}
 	harness.Must(t, errors.Join(err, yaml.UnmarshalStrict(text, sample), m.Pacer.Client().Create(t.Context(), sample)))
-	harness.Must(t, contains(exits(0, "status", sample.Spec.Host, "--wait", "--timeout", "170s").Stdout, "no task has been seen", sample.Spec.Reason))
-	harness.Must(t, contains(exits(0, "drain", sample.Spec.Host, "--wait", "--timeout", "170s", "-o", "json").Stderr, "Warning: pacer has moved nothing"))
+	harness.Must(t, contains(exits(0, "status", sample.Spec.Host, "--wait", "--timeout", rolloutTimeout).Stdout, "no task has been seen", sample.Spec.Reason))
+	harness.Must(t, contains(exits(0, "drain", sample.Spec.Host, "--wait", "--timeout", rolloutTimeout, "-o", "json").Stderr, "Warning: pacer has moved nothing"))
 	asked := &v1alpha1.Evacuation{}
 	harness.Must(t, m.Pacer.Client().Get(t.Context(), client.ObjectKeyFromObject(sample), asked))
 	harness.Must(t, same("the generation that answered a repeated drain", asked.Status.ObservedGeneration, sample.Generation+1))
 	exits(0, "undrain", sample.Spec.Host)
-	harness.Must(t, contains(exits(2, "drain", "agent.invalid", "--wait", "--timeout", "170s").Stdout, "is not known to be clear"))
-	exits(0, "undrain", "agent.invalid")
+	// Go asks no DNS server for a name in .onion.
+	harness.Must(t, contains(exits(2, "drain", "agent.onion", "--wait", "--timeout", rolloutTimeout).Stdout, "is not known to be clear"))
+	exits(0, "undrain", "agent.onion")
 
 	hangUp := m.occupy(t)
 	exits(0, "drain", m.host, "--reason", "new kernel")
@@ -199,7 +204,7 @@ func TestAnAgentIsDrainedAndUndrainedByHand(t *testing.T) {
 		return contains(report.Apps[0].Message, "--evacuate-prefix")
 	})
 	harness.Must(t, m.Marathon.Delete("/other"))
-	exits(0, "drain", m.host, "--wait", "--timeout", "170s")
+	exits(0, "drain", m.host, "--wait", "--timeout", rolloutTimeout)
 	for _, r := range m.apps {
 		r.runs(t, "", 4)
 		r.lostNothing(t)

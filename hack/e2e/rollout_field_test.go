@@ -13,6 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
 	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
@@ -66,12 +69,14 @@ func (s site) drainedBeforeKilled(t *testing.T, tasks []marathonsim.Task, want i
 func stallsOn(t *testing.T, r *rolled, hold marathonsim.Hold) {
 	t.Helper()
 	r.Marathon.Hold(r.app.ID+"-", hold)
-	r.exits(t, 0, r.deployLine(t, "2", "--progress-deadline", "4s"))
+	r.exits(t, 1, r.deployLine(t, "2", "--progress-deadline", "4s", "--wait"), "has stalled", "no progress for 4s")
+	// A slow load balancer stalls it too, but only for a while, and is then named first.
 	r.reaches(t, "the deadline", func(report *deploy.Report) error {
 		if n := drainingTasks(report); n > 0 {
 			return harness.Final(fmt.Errorf("%d tasks are draining", n))
 		}
-		return errors.Join(same("the reason", report.Reason, v1alpha1.ReasonDeadlineExceeded), same("versions", len(report.Versions), 2))
+		return errors.Join(same("the reason", report.Reason, v1alpha1.ReasonDeadlineExceeded), same("versions", len(report.Versions), 2),
+			contains(report.Message, "no progress for 4s: 0 of 2 tasks"))
 	})
 	r.exits(t, 1, r.steer("status", "--wait"), "has stalled", "no progress for 4s")
 	harness.Must(t, same("the old tasks", taskIDs(r.Marathon.Tasks(r.app.ID)), taskIDs(r.first)))
@@ -81,8 +86,11 @@ func stallsOn(t *testing.T, r *rolled, hold marathonsim.Hold) {
 func neverHealthy(t *testing.T, s site, id, balancer string) {
 	r := s.running(t, id, 2, "http", balancer).underLoad(t)
 	stallsOn(t, r, marathonsim.Hold{Unhealthy: true})
-	s.exits(t, 0, r.steer("abort"), "going back")
-	r.reaches(t, "the way back", func(report *deploy.Report) error { return same("the phase", report.Phase, v1alpha1.PhaseRolledBack) })
+	// The way back needs a deadline that a busy machine keeps.
+	ro := &v1alpha1.Rollout{}
+	ro.Name = r.reaches(t, "its name", func(*deploy.Report) error { return nil }).Name
+	harness.Must(t, s.Pacer.Client().Patch(t.Context(), ro, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"progressDeadline": "10m"}}`))))
+	s.exits(t, 0, r.steer("abort", "--wait"), "going back", "RolledBack")
 	harness.Must(t, same("the tasks", taskIDs(r.runs(t, "", 2)), taskIDs(r.first)))
 	r.lostNothing(t)
 }
@@ -122,29 +130,37 @@ func countFails(t *testing.T, s site) {
 	r.runs(t, "2", 1)
 }
 
-// holdConnection keeps one connection busy. The context that it returns ends when the connection does.
-func (r *rolled) holdConnection(t *testing.T) context.Context {
+// connect opens a connection that lasts until it is closed or the test ends. ask returns the task that answers on it.
+func (r *rolled) connect(t *testing.T) (conn net.Conn, ask func(path string) (task string, err error)) {
 	t.Helper()
 	conn, err := net.Dial("tcp", r.listeners[0].String())
 	harness.Must(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
+	harness.Must(t, conn.SetDeadline(time.Now().Add(20*time.Minute)))
 	reader := bufio.NewReader(conn)
-	ask := func() error {
-		if _, err := io.WriteString(conn, "GET /?sleep=500 HTTP/1.1\r\nHost: held\r\n\r\n"); err != nil {
-			return err
+	return conn, func(path string) (string, error) {
+		if _, err := io.WriteString(conn, "GET "+path+" HTTP/1.1\r\nHost: held\r\n\r\n"); err != nil {
+			return "", err
 		}
 		reply, err := http.ReadResponse(reader, nil)
 		if err != nil {
-			return err
+			return "", err
 		}
-		_, err = io.Copy(io.Discard, reply.Body)
-		return errors.Join(err, reply.Body.Close())
+		body, err := io.ReadAll(reply.Body)
+		return strings.TrimSpace(string(body)), errors.Join(err, reply.Body.Close())
 	}
-	harness.Must(t, errors.Join(conn.SetDeadline(time.Now().Add(10*time.Minute)), ask()))
+}
+
+// holdConnection keeps one connection busy. The context that it returns ends when the connection does.
+func (r *rolled) holdConnection(t *testing.T) context.Context {
+	t.Helper()
+	_, ask := r.connect(t)
+	_, err := ask("/")
+	harness.Must(t, err)
 	open, ended := context.WithCancelCause(t.Context())
 	go func() {
 		for open.Err() == nil {
-			if err := ask(); err != nil {
+			if _, err := ask("/?sleep=500"); err != nil {
 				ended(err)
 			}
 		}

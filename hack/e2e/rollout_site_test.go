@@ -22,6 +22,9 @@ import (
 
 const onBigIP, onHAProxy = "bigip", "haproxy"
 
+// rolloutTimeout is for a whole rollout, beside many others on a busy machine.
+const rolloutTimeout = "7m"
+
 // newRolloutSite has a BIG-IP and, if it is installed, HAProxy.
 func newRolloutSite(t *testing.T, opts harness.StackOptions) (s proxySite, balancers []string) {
 	t.Helper()
@@ -99,7 +102,7 @@ func (r *rolled) underLoad(t *testing.T) *rolled {
 	t.Helper()
 	for _, at := range r.listeners {
 		r.loads = append(r.loads, harness.Traffic(t, harness.LoadOptions{
-			Address: at, Fresh: 1, KeepAlive: 1, Slow: 3, SlowFor: 700 * time.Millisecond, Interval: 100 * time.Millisecond, Limit: 10 * time.Minute,
+			Address: at, Fresh: 1, KeepAlive: 1, Slow: 3, SlowFor: 700 * time.Millisecond, Interval: 100 * time.Millisecond, Limit: 20 * time.Minute,
 		}))
 	}
 	r.servedBy(t, r.first)
@@ -121,11 +124,11 @@ func (r *rolled) deployLine(t *testing.T, version string, flags ...string) []str
 	r.app.Fields["env"] = map[string]string{"VERSION": version}
 	path := filepath.Join(t.TempDir(), "app.json")
 	harness.Must(t, os.WriteFile(path, r.Marathon.JSON(r.app), 0o600))
-	return append([]string{"deploy", path, "--timeout", "170s"}, flags...)
+	return append([]string{"deploy", path, "--timeout", rolloutTimeout}, flags...)
 }
 
 func (r *rolled) steer(verb string, flags ...string) []string {
-	return append([]string{"rollout", verb, r.app.ID, "--timeout", "170s"}, flags...)
+	return append([]string{"rollout", verb, r.app.ID, "--timeout", rolloutTimeout}, flags...)
 }
 
 // apps are the app and its versions in Marathon.

@@ -102,10 +102,19 @@ func canary(t *testing.T, s site, id, balancer string) {
 // killedByMarathon shows that the same load does notice a kill with no drain.
 func killedByMarathon(t *testing.T, s site, id, balancer string) {
 	r := s.running(t, id, 10, "http", balancer).underLoad(t)
-	for _, task := range r.first[1:] {
-		harness.Must(t, s.Marathon.KillAndScale(task.ID))
-	}
-	harness.Eventually(t, "a request to fail", func() error { return same("one failed", r.loads[0].Report().Failed > 0, true) })
+	harness.Eventually(t, "a request to fail", func() error {
+		if r.loads[0].Report().Failed > 0 {
+			return nil
+		}
+		// The kills before may have fallen between the requests.
+		harness.Must(t, s.Marathon.Scale(id, 10))
+		tasks := s.Marathon.Tasks(id)
+		r.servedBy(t, tasks)
+		for _, task := range tasks[1:] {
+			harness.Must(t, s.Marathon.KillAndScale(task.ID))
+		}
+		return errors.New("none has")
+	})
 	r.runs(t, "", 1)
 	report := r.loads[0].Stop()
 	t.Logf("%d requests, %d failed", report.Sent, report.Failed)
@@ -122,7 +131,8 @@ func deployRefusals(t *testing.T, s site) {
 	s.exits(t, 1, r.steer("status"), "no rollout has")
 
 	s.Marathon.Hold(r.app.ID+"-", marathonsim.Hold{Staging: true})
-	s.exits(t, 3, r.deployLine(t, "2", "--wait", "--timeout", "3s"), "timed out")
+	s.exits(t, 0, r.deployLine(t, "2"))
+	s.exits(t, 3, r.deployLine(t, "2", "--wait", "--timeout", "1s"), "timed out")
 	s.exits(t, 0, r.steer("pause"), "paused")
 	s.exits(t, 1, r.steer("promote"), "no canary step")
 	var report deploy.Report

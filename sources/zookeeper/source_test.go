@@ -73,6 +73,14 @@ func found(count int32) zookeeper.Reading {
 	return zookeeper.Reading{State: zookeeper.Found, Count: count}
 }
 
+// unless allows for a write that is repeated because its answer was lost.
+func unless(done, err error) error {
+	if errors.Is(err, done) {
+		return nil
+	}
+	return err
+}
+
 // link is a network that can go silent, with neither end of a connection told.
 type link struct {
 	net.Listener
@@ -154,7 +162,7 @@ func TestAgainstARealServer(t *testing.T) {
 			z.Set(t, node, fmt.Sprint(count))
 		}
 		f.sees(t, node, found(19))
-		z.Do(t, func(conn *zk.Conn) error { return conn.Delete(node, -1) })
+		z.Do(t, func(conn *zk.Conn) error { return unless(zk.ErrNoNode, conn.Delete(node, -1)) })
 		f.sees(t, node, zookeeper.Reading{State: zookeeper.Missing})
 		z.Set(t, node, "3")
 		f.sees(t, node, found(3))
@@ -198,7 +206,7 @@ func TestAgainstARealServer(t *testing.T) {
 	t.Run("a forbidden node is unknown", func(t *testing.T) {
 		z.Do(t, func(conn *zk.Conn) error {
 			_, err := conn.Create("/private", []byte("1"), 0, zk.WorldACL(zk.PermWrite))
-			return err
+			return unless(zk.ErrNodeExists, err)
 		})
 		start(t, server).sees(t, "/private", zookeeper.Reading{State: zookeeper.Unknown, Problem: "ACL"})
 	})
