@@ -98,6 +98,23 @@ func TestExportFormat(t *testing.T) {
 	holds(t, webName+".yaml", webFile)
 }
 
+func TestOddKeysAndValuesComeBack(t *testing.T) {
+	for _, odd := range []string{
+		"<<", "no", "010", "1:30", "2001-01-01", "", "\n", " a\nb", "\ta\n", "a\n\n", "a\n---\nb", "a\r\nb", "a\u2028\nb", "\x7f\u0085\ufeff",
+		strings.Repeat("k", 230), strings.Repeat("<", 230), strings.Repeat("\x01", 230), strings.Repeat("k  k\n", 40),
+	} {
+		inFolder(t, nil)
+		state := stateOf("/web", "F5_0_IAPP_TEMPLATE", "t", "F5_0_IAPP_VARIABLE_<<", odd, "F5_0_IAPP_VARIABLE_"+odd, odd)
+		_, err := export(t, state, false)
+		must(t, err)
+		folder, err := ReadFolder(".")
+		must(t, err)
+		if diff := cmp.Diff(map[string]string{"<<": odd, odd: odd}, folder.files[webName].object.Spec.Declared.BigIP.IApp.Variables); diff != "" {
+			t.Errorf("%q (-labels +file):\n%s", odd, diff)
+		}
+	}
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(webFile)
 	must(t, err)
