@@ -123,6 +123,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16":              utf16,
 		"comments and quotes": strings.Replace(webFile, "mode: tcp", "# why\n    mode: 'tcp' # not http", 1),
 		"among other kinds":   "---\n# nothing\n---\napiVersion: v1\nkind: Namespace\n---\n" + webFile + "---\n",
+		"among pacer's kinds": "{apiVersion: pacer.dev/v1alpha1, kind: Evacuation}\n---\n" + webFile,
 		"in a list":           "apiVersion: v1\nkind: List\nitems:\n-\n  " + strings.ReplaceAll(webFile, "\n", "\n  "),
 	} {
 		t.Run(name, func(t *testing.T) {

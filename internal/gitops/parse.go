@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	strictjson "sigs.k8s.io/json"
 	kubeyaml "sigs.k8s.io/yaml"
@@ -20,6 +21,10 @@ import (
 )
 
 const serviceKind = "LoadBalancerService"
+
+var scheme = runtime.NewScheme()
+
+func init() { utilruntime.Must(v1alpha1.AddToScheme(scheme)) }
 
 // document is one object in a file.
 type document struct {
@@ -75,7 +80,7 @@ func (d document) service() (*File, error) {
 		return nil, d.fault("", "expected an object with apiVersion and kind")
 	case head.Kind == serviceKind && head.APIVersion != v1alpha1.GroupVersion.String():
 		return nil, d.fault("apiVersion", "apiVersion must be %s", v1alpha1.GroupVersion)
-	case ours && !slices.Contains([]string{serviceKind, "LoadBalancer", "Rollout"}, head.Kind):
+	case ours && !scheme.Recognizes(v1alpha1.GroupVersion.WithKind(head.Kind)):
 		return nil, d.fault("kind", "pacer has no kind %q", head.Kind)
 	case head.Kind != serviceKind:
 		return nil, nil
