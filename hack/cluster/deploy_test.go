@@ -71,6 +71,10 @@ func TestMarathonAppDefinition(t *testing.T) {
 
 func TestSystemdUnit(t *testing.T) {
 	t.Parallel()
+	text := read(t, "config/deploy/pacer.service")
+	if !strings.Contains(text, "\nRestart=always\n") || strings.Contains(text, "RestartPreventExitStatus") {
+		t.Error("the unit must restart after any exit: a Go program that crashes has the exit code of a wrong setting")
+	}
 	analyze, err := exec.LookPath("systemd-analyze")
 	if err != nil {
 		t.Skip("needs systemd")
@@ -78,7 +82,7 @@ func TestSystemdUnit(t *testing.T) {
 	binary, err := harness.Binary()
 	harness.Must(t, err)
 	unit := filepath.Join(t.TempDir(), "pacer.service")
-	harness.Must(t, os.WriteFile(unit, []byte(strings.ReplaceAll(read(t, "config/deploy/pacer.service"), "/usr/local/bin/pacer", binary)), 0o644))
+	harness.Must(t, os.WriteFile(unit, []byte(strings.ReplaceAll(text, "/usr/local/bin/pacer", binary)), 0o644))
 	// A misspelt key is only a warning, so any mention of the unit counts.
 	if out, err := exec.Command(analyze, "verify", unit).CombinedOutput(); err != nil || strings.Contains(string(out), "pacer.service") {
 		t.Errorf("systemd-analyze verify: %v\n%s", err, out)
