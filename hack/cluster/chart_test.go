@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -91,6 +92,23 @@ requireApproval: true`)).Spec.Template.Spec.Containers[0].Args
 		if err != nil || result.Code != 0 {
 			t.Errorf("pacer %q: %v, %s", args, err, result)
 		}
+	}
+}
+
+func TestTheInstallGuidesValues(t *testing.T) {
+	t.Parallel()
+	_, guide, _ := strings.Cut(read(t, "docs/install.md"), "\n## Helm\n")
+	guide, _, _ = strings.Cut(guide, "\n## ")
+	var values string
+	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(guide, -1) {
+		values += block[1]
+	}
+	documents := render(t, values)
+	contains(t, documents["Deployment/pacer-haproxy"], "registry.example.com/pacer-haproxy:v0.1.0")
+	contains(t, documents["Deployment/pacer"], `"--apps-dir=/etc/pacer/apps"`, "mountPath: /etc/pacer/apps\n", "configMap:", `"--zookeeper=zk1:2181,zk2:2181"`, "--enable-rollouts=true")
+	args := deploymentOf(t, documents).Spec.Template.Spec.Containers[0].Args
+	if result, err := harness.Exec(nil, append(args, "--help")...); err != nil || result.Code != 0 {
+		t.Errorf("pacer %q: %v, %s", args, err, result)
 	}
 }
 
