@@ -30,7 +30,13 @@ func TestTheMigrationGuide(t *testing.T) {
 	for _, command := range commands {
 		if flags, ok := strings.CutPrefix(command, "pacer run ... "); ok {
 			m.pacer.Args = append(m.pacer.Args, strings.Fields(flags)...)
-			contains(t, run("pacer doctor --endpoints-namespace kube-system "+strings.Join(m.pacer.Args, " ")+"; echo exit code $?"),
+			for _, resource := range []string{"services", "nodes"} {
+				harness.Eventually(t, "the new rights to take effect", func() error {
+					_, err := c.Try("kubectl", "", "get", resource, "-n", "shop", "--as=pacer")
+					return err
+				})
+			}
+			contains(t, run("pacer doctor --endpoints-namespace kube-system "+strings.Join(m.pacer.Args, " ")+" || echo exit code $?"),
 				"exit code 2", "can follow the Services in shop", "in kube-system, this account may not", "list, watch endpointslices", "node ports will work too")
 			harness.Must(t, m.pacer.Start())
 			m.start(t)
@@ -49,6 +55,8 @@ func TestTheMigrationGuide(t *testing.T) {
 			}
 		}
 		switch out := run(command); {
+		case strings.Contains(command, "--service"):
+			m.columns(t, "5/5") // --wait needs only one of the pods up.
 		case strings.Contains(command, "--kubernetes 25"):
 			contains(t, out, "25% goes to shop/web:http", "Kubernetes     25%     25%     3")
 		case strings.Contains(command, "DELETE"):
@@ -91,6 +99,6 @@ func guideShell(t *testing.T, m *migration) (run func(command string) string) {
 	harness.Must(t, os.CopyFS(filepath.Join(dir, "config", "rbac"), os.DirFS("../../config/rbac")))
 	return func(command string) string {
 		t.Helper()
-		return m.pacer.Shell(t, command, []string{"kubectl", "curl"}, "KUBECONFIG="+m.Kubeconfig, "MARATHON="+m.Marathon.URL())
+		return m.pacer.Shell(t, command, []string{"kubectl", "curl", "cat"}, "KUBECONFIG="+m.Kubeconfig, "MARATHON="+m.Marathon.URL())
 	}
 }
