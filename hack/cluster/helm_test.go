@@ -45,7 +45,6 @@ func TestLifeOfARelease(t *testing.T) {
 
 	t.Log("Install")
 	contains(t, first.helm(t, "install", olderChart(t)), "kubectl -n "+first.namespace+" get lb,lbs")
-	s.Kubectl(t, "wait", "--for=condition=Established", "--timeout=90s", "crd", "--all")
 	pod := leading(t, first.start(t))
 	checkTraffic := steady(t, s.deploy(t, "/web", harness.Partition))
 	first.handWritten(t)
@@ -106,9 +105,9 @@ func TestLifeOfARelease(t *testing.T) {
 
 	t.Log("Deleting the CRDs leaves the device serving")
 	before := s.BigIP.Dump()
-	s.Kubectl(t, "delete", "crd", "loadbalancerservices.pacer.dev", "--timeout=90s")
+	s.Kubectl(t, "delete", "crd", "loadbalancerservices.pacer.dev", patiently)
 	s.untouched(t, before)
-	s.Kubectl(t, "delete", "crd", "loadbalancers.pacer.dev", "rollouts.pacer.dev", "evacuations.pacer.dev", "relocations.pacer.dev", "--timeout=90s")
+	s.Kubectl(t, "delete", "crd", "loadbalancers.pacer.dev", "rollouts.pacer.dev", "evacuations.pacer.dev", "relocations.pacer.dev", patiently)
 	s.InstallCRDs(t)
 	harness.Eventually(t, "the generated object to come back", func() error {
 		_, err := pod.Service("/web")

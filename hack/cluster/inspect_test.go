@@ -1,10 +1,12 @@
 package cluster_test
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/pacer-lb/pacer/hack/cluster"
@@ -38,7 +40,12 @@ func TestDoctorAndThePlugin(t *testing.T) {
 		return string(out)
 	}
 	contains(t, kubectl("pacer", "status", "-n", r.namespace), "of 1 service ready")
-	contains(t, kubectl("__complete", "pacer", "explain", "-n", r.namespace, "/"), "/web\n")
+	harness.Eventually(t, "a completion, which soon gives up on a slow store", func() error {
+		if out := kubectl("__complete", "pacer", "explain", "-n", r.namespace, "/"); !strings.Contains(out, "/web\n") {
+			return errors.New(out)
+		}
+		return nil
+	})
 	harness.Must(t, leader.Stop())
 	contains(t, kubectl("pacer", "-n", r.namespace, "status"), "NOT OK", "no pacer has led since")
 }

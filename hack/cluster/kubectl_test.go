@@ -23,8 +23,8 @@ func TestWhatOperatorsSee(t *testing.T) {
 	broken := harness.WebApp("/broken", 1, harness.Address(t))
 	broken.Labels["F5_0_PORT"] = "eighty"
 	harness.Must(t, s.Marathon.Deploy(broken))
-	r.kubectl(t, "wait", "--for=condition=Ready", "--timeout=90s", "lbs", "--field-selector=status.app=/web")
-	r.kubectl(t, "wait", "--for=condition=Ready", "--timeout=90s", "lb", "--all")
+	r.ready(t, "lbs", "--field-selector=status.app=/web")
+	r.ready(t, "lb", "--all")
 	shows := func(t *testing.T, pattern string, args ...string) {
 		t.Helper()
 		harness.Eventually(t, fmt.Sprintf("kubectl %s to show %s", args, pattern), func() error {
@@ -92,9 +92,14 @@ func TestWhatOperatorsSee(t *testing.T) {
 			})
 		}
 		// The rules ignore a replica by this value.
-		if value, err := r.start(t).Metric("pacer_leader"); err != nil || value != 0 {
-			t.Errorf("a standby has pacer_leader %v, %v; want 0", value, err)
-		}
+		standby := r.start(t)
+		harness.Eventually(t, "the standby's metrics", func() error {
+			value, err := standby.Metric("pacer_leader")
+			if value != 0 {
+				t.Errorf("a standby has pacer_leader %v, want 0", value)
+			}
+			return err
+		})
 	})
 }
 

@@ -63,17 +63,27 @@ func TestAPIServerAwayForAMinute(t *testing.T) {
 		}
 		return nil
 	})
-	if restarts.Load() == 0 || leads(pods[0]) == nil || leads(pods[1]) == nil {
-		t.Errorf("a replica went on leading without its lease; there were %d restarts", restarts.Load())
-	}
+	harness.Eventually(t, "the leader to give up without its lease", func() error {
+		if restarts.Load() == 0 || leads(pods[0]) == nil || leads(pods[1]) == nil {
+			return fmt.Errorf("there were %d restarts", restarts.Load())
+		}
+		return nil
+	})
 
 	proxy.Restore(t)
 	s.follows(t, "/web", "/grows")
 	s.wroteOnly(t, "grows")
 	harness.Eventually(t, "both replicas to be ready", func() error { return errors.Join(pods[0].Probe("/readyz"), pods[1].Probe("/readyz")) })
-	if (leads(pods[0]) == nil) == (leads(pods[1]) == nil) {
-		t.Error("want exactly one leader")
-	}
+	harness.Eventually(t, "exactly one leader", func() error {
+		first, second := leads(pods[0]), leads(pods[1])
+		switch {
+		case first == nil && second == nil:
+			return harness.Final(errors.New("both lead"))
+		case first != nil && second != nil:
+			return errors.Join(first, second)
+		}
+		return nil
+	})
 	checkTraffic()
 }
 
@@ -92,18 +102,20 @@ func TestStandbyFinishesWhatAKilledLeaderBegan(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, cluster.Shared(t))
 	r := s.release(t)
+	r.failsOver = true
 	leader := r.run(t)
 	standby := r.start(t)
 	checkTraffic := steady(t, s.deploy(t, "/web", harness.Partition))
+	r.ready(t, "lbs", "--all")
 	if audited := `"audit":`; !strings.Contains(leader.Output(), audited) || strings.Contains(standby.Output(), audited) {
 		t.Fatal("want writes in the audit log of the leader alone")
 	}
 
-	// The leader dies between a write and its reply.
+	// The leader dies between a write and its reply. Writes that are under way beside it wait for that.
 	s.BigIP.ResetRequests()
 	var writes atomic.Int32
 	s.BigIP.OnRequest(func(request bigipsim.Request) {
-		if request.Class == bigipsim.ClassWrite && writes.Add(1) == 5 {
+		if request.Class == bigipsim.ClassWrite && writes.Add(1) >= 5 {
 			leader.Kill()
 		}
 	})
@@ -124,7 +136,7 @@ func TestStandbyFinishesWhatAKilledLeaderBegan(t *testing.T) {
 
 	leading(t, standby)
 	s.follows(t, ids...)
-	r.kubectl(t, "wait", "--for=condition=Ready", "--timeout=90s", "lbs", "--all")
+	r.ready(t, "lbs", "--all")
 	if got := len(s.BigIP.Virtuals()); got != len(ids)+1 {
 		t.Errorf("got %d virtual servers, want %d", got, len(ids)+1)
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,10 +15,12 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
 )
 
@@ -84,6 +87,15 @@ func (p *Pod) writeKubeconfig(t testing.TB, server string) {
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.spec.ServiceAccountName}}
 	var request authenticationv1.TokenRequest
 	harness.Must(t, p.cluster.Client.SubResource("token").Create(t.Context(), account, &request))
+	// A kubelet would restart a pod that starts before the server knows of its rights.
+	config := rest.AnonymousClientConfig(p.cluster.Config)
+	config.BearerToken = request.Status.Token
+	own, err := client.New(config, client.Options{Scheme: p.cluster.Client.Scheme()})
+	harness.Must(t, err)
+	harness.Eventually(t, "the service account to have its rights", func() error {
+		return errors.Join(own.List(t.Context(), &v1alpha1.LoadBalancerServiceList{}, client.InNamespace(p.Namespace)),
+			own.List(t.Context(), &v1alpha1.LoadBalancerList{}, client.InNamespace(p.Namespace)))
+	})
 	harness.Must(t, clientcmd.WriteToFile(clientcmdapi.Config{
 		CurrentContext: "pod",
 		Contexts:       map[string]*clientcmdapi.Context{"pod": {Cluster: "pod", AuthInfo: "pod"}},

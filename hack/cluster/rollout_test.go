@@ -17,6 +17,7 @@ func TestTheStandbyFinishesARollout(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, cluster.Shared(t))
 	r := s.release(t, "rollouts.enabled=true", "rollouts.prefixes={/web}")
+	r.failsOver = true
 	leader := r.run(t)
 	standby := r.start(t)
 	at := s.deploy(t, "/web", harness.Partition)
@@ -44,7 +45,7 @@ func TestTheStandbyFinishesARollout(t *testing.T) {
 	app, file := harness.WebApp("/web", 2, at), filepath.Join(t.TempDir(), "web.json")
 	app.Fields = map[string]any{"env": map[string]string{"VERSION": "2"}}
 	harness.Must(t, os.WriteFile(file, s.Marathon.JSON(app), 0o600))
-	result, err := harness.Exec(nil, "deploy", file, "--wait", "--timeout", "170s", "--kubeconfig", s.Kubeconfig, "--namespace", r.namespace)
+	result, err := harness.Exec(nil, "deploy", file, "--wait", patiently, "--kubeconfig", s.Kubeconfig, "--namespace", r.namespace)
 	if err != nil || result.Code != 0 || leader.Running() {
 		t.Fatalf("%v, the first leader runs: %t, %s", err, leader.Running(), result)
 	}

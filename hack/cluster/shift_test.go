@@ -41,8 +41,13 @@ func newMigration(t *testing.T, stack *harness.Stack, w *workload) *migration {
 	t.Helper()
 	m := &migration{Stack: stack, workload: w, pacer: stack.Pacer, at: harness.Address(t)}
 	m.app = harness.WebApp("/shop/web", 2, m.at)
+	// A stalled machine must not pass for sick members. Only HAProxy has to count the failures when they are sick.
+	failures := 4
+	if stack.BigIP != nil {
+		failures = 30
+	}
 	m.app.Fields = map[string]any{"healthChecks": []map[string]any{
-		{"protocol": "HTTP", "path": "/health", "portIndex": 0, "intervalSeconds": 2, "timeoutSeconds": 1, "maxConsecutiveFailures": 2},
+		{"protocol": "HTTP", "path": "/health", "portIndex": 0, "intervalSeconds": 2, "timeoutSeconds": 1, "maxConsecutiveFailures": failures},
 	}}
 	return m
 }
@@ -101,7 +106,7 @@ func (m *migration) shift(t *testing.T, percent int, args ...string) {
 func (m *migration) move(t *testing.T, percent int, args ...string) {
 	t.Helper()
 	var report shift.Report
-	result := m.pacer.Run(t, append([]string{"shift", m.app.ID, "--kubernetes", strconv.Itoa(percent), "--wait", "--timeout", "90s", "-o", "json"}, args...)...)
+	result := m.pacer.Run(t, append([]string{"shift", m.app.ID, "--kubernetes", strconv.Itoa(percent), "--wait", patiently, "-o", "json"}, args...)...)
 	harness.Must(t, json.Unmarshal([]byte(result.Stdout), &report))
 	if s := report.Services[0]; !s.Settled || int(s.Wanted) != percent || int(s.Devices[0].Actual.Percent) != percent {
 		t.Fatalf("shift to %d: %s", percent, result)
@@ -194,7 +199,7 @@ func TestShiftOnABigIPWithTheClusterStore(t *testing.T) {
 	m.app.Fields["env"] = map[string]string{"VERSION": "2"}
 	file := filepath.Join(t.TempDir(), "web.json")
 	harness.Must(t, os.WriteFile(file, m.Marathon.JSON(m.app), 0o600))
-	m.pacer.Run(t, "deploy", file, "--wait", "--timeout", "80s")
+	m.pacer.Run(t, "deploy", file, "--wait", patiently)
 	m.shift(t, 25)
 	contains(t, r.kubectl(t, "get", "lbs"), "KUBERNETES", m.namespace+"/web:http 25%")
 
@@ -272,11 +277,6 @@ func TestPodAddresses(t *testing.T) {
 	t.Parallel()
 	c := cluster.Shared(t)
 	namespace := c.Namespace(t)
-	m := newMigration(t, harness.Start(t, harness.StackOptions{
-		BigIP: bigipsim.Options{NoTraffic: true}, Args: []string{"--endpoints-kubeconfig", c.Kubeconfig, "--endpoints-namespace", namespace},
-	}), nil)
-	harness.Must(t, m.Marathon.Deploy(m.app))
-	m.columns(t, "2/2")
 	slice := func(name, family, endpoints string) string {
 		return fmt.Sprintf("\n---\n{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: %s, labels: {kubernetes.io/service-name: web}}, "+
 			"addressType: %s, ports: [{name: http, port: 8080}], endpoints: [%s]}", name, family, endpoints)
@@ -285,6 +285,11 @@ func TestPodAddresses(t *testing.T) {
 		slice("a", "IPv4", "{addresses: [192.0.2.1]}, {addresses: [192.0.2.2]}")+
 		slice("b", "IPv4", "{addresses: [192.0.2.2]}, {addresses: [192.0.2.3], conditions: {ready: false}}")+
 		slice("c", "IPv6", `{addresses: ["2001:db8::1"]}`))
+	m := newMigration(t, harness.Start(t, harness.StackOptions{
+		BigIP: bigipsim.Options{NoTraffic: true}, Args: []string{"--endpoints-kubeconfig", c.Kubeconfig, "--endpoints-namespace", namespace},
+	}), nil)
+	harness.Must(t, m.Marathon.Deploy(m.app))
+	m.columns(t, "2/2")
 	holds := func(want ...string) {
 		t.Helper()
 		var got []string

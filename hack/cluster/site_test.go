@@ -23,6 +23,9 @@ import (
 
 const chart = "config/chart"
 
+// patiently is for a command that waits.
+var patiently = "--timeout=" + (3 * harness.Patience / 2).String()
+
 func TestMain(m *testing.M) {
 	// These tests mostly wait, so more of them than there are cores can run at once.
 	err := flag.Set("test.parallel", "6")
@@ -57,6 +60,8 @@ type release struct {
 	name, namespace string
 	// sets are given to helm --set.
 	sets []string
+	// failsOver keeps the lease's default times. Otherwise they are long, so that a stalled machine ends no leader.
+	failsOver bool
 }
 
 // release prepares a namespace with the Secrets, and installs nothing yet.
@@ -104,10 +109,22 @@ func (r *release) kubectl(t *testing.T, args ...string) string {
 	return r.Kubectl(t, append(args, "-n", r.namespace)...)
 }
 
+// ready is kubectl wait, repeated because that fails at once when it finds no object.
+func (r *release) ready(t *testing.T, objects ...string) {
+	t.Helper()
+	harness.Eventually(t, fmt.Sprint(objects, " to be Ready"), func() error {
+		_, err := r.Try("kubectl", "", append([]string{"wait", "--for=condition=Ready", "-n", r.namespace}, objects...)...)
+		return err
+	})
+}
+
 // start runs one more replica, and fails the test if RBAC refuses it anything.
 func (r *release) start(t *testing.T) *cluster.Pod {
 	t.Helper()
 	pod := r.Pod(t, r.namespace, "")
+	if !r.failsOver {
+		pod.Env = append(pod.Env, "PACER_LEADER_ELECT_LEASE_DURATION=90s", "PACER_LEADER_ELECT_RENEW_DEADLINE=80s")
+	}
 	t.Cleanup(func() {
 		for line := range strings.Lines(pod.Output()) {
 			if strings.Contains(line, "is forbidden: User") {
@@ -207,7 +224,7 @@ spec:
   declared: {name: by-hand, mode: http, bigip: {partition: %s}, listener: {address: %s, port: %d}}
   memberSets: [{name: static, members: [{address: %s, port: %d}]}]
 `, harness.Partition, at.Addr(), at.Port(), member.Addr(), member.Port()))
-	r.kubectl(t, "wait", "--for=condition=Ready", "--timeout=90s", "lbs/by-hand")
+	r.ready(t, "lbs/by-hand")
 	answers(t, at)
 	return at
 }

@@ -87,10 +87,12 @@ func TestSplitByPrefixAndHandOver(t *testing.T) {
 	s.BigIP.ResetRequests()
 	s.unwritten(t, giving, taking)
 	serves(t, taking, "/blog/web", "/search/api")
-	balancers, err := giving.Balancers()
-	harness.Must(t, err)
-	if orphans := balancers[0].Status.Orphans; len(orphans) > 0 {
-		t.Errorf("the giver still counts as its own: %v", orphans)
-	}
+	harness.Eventually(t, "the giver to count nothing else as its own", func() error {
+		balancers, err := giving.Balancers()
+		if err == nil && len(balancers[0].Status.Orphans) > 0 {
+			err = fmt.Errorf("it has the orphans %v", balancers[0].Status.Orphans)
+		}
+		return err
+	})
 	checkTraffic()
 }
