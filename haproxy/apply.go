@@ -36,9 +36,7 @@ type job struct {
 func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 	j := &job{driver: d, name: name, why: why, added: map[netip.AddrPort]time.Time{}}
 	if report := d.Check(name); report.Service == nil || report.Service.Paused || (report.Placement == nil && report.Err == nil && len(report.Pending) == 0) {
-		j.collect()
-		report.Made = j.made
-		return report
+		return j.conclude()
 	}
 	d.locked(func() {
 		if w := d.wants[name]; w != nil { // Someone may have undone a drain since its count of zero.
@@ -56,9 +54,7 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 		countErr = d.write(ctx, func() error { return d.countConnections(ctx, name) })
 	}
 
-	j.collect()
-	report := d.Check(name)
-	report.Made = j.made
+	report := j.conclude()
 	switch {
 	case err != nil:
 		report.Err = err
@@ -70,6 +66,16 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 	case countErr != nil:
 		report.Warnings = append(report.Warnings, "connections are unknown: "+countErr.Error())
 	}
+	return report
+}
+
+// conclude reports and joins the waiters in one step, so that no handover can slip between the two.
+func (j *job) conclude() (report balancer.Report) {
+	j.collect()
+	j.locked(func() {
+		report = j.check(j.name)
+		report.Made, report.Wake = j.made, j.freed(j.name)
+	})
 	return report
 }
 

@@ -90,7 +90,7 @@ func newDriver(config Config) (*driver, error) {
 	return &driver{
 		config: config, frame: frame, writer: make(chan struct{}, 1), reserved: conf.Listeners(frame.Template),
 		wants: map[string]*want{}, applied: map[string]*conf.Service{}, leaving: map[string]bool{},
-		certificates: map[string]certificate{}, problems: map[string]error{},
+		certificates: map[string]certificate{}, problems: map[string]error{}, waiters: map[string]bool{},
 		facts: balancer.Facts{
 			Name: cmp.Or(config.Name, "haproxy"), Driver: v1alpha1.DriverHAProxy, Workers: workers,
 			Groups: slices.Compact(slices.Sorted(slices.Values(config.Groups))),

@@ -62,7 +62,9 @@ type driver struct {
 	live         map[string]socket.Backend
 	certificates map[string]certificate
 	// settled is nil when it must be worked out again.
-	settled  *settlement
+	settled *settlement
+	// waiters are the services whose last Apply found a name, port or route taken.
+	waiters  map[string]bool
 	problems map[string]error
 	// verified says that the record has been read, and unsaved that the file is behind it.
 	verified, unsaved bool
@@ -167,6 +169,11 @@ func (d *driver) Forget(name string) {
 func (d *driver) Check(name string) balancer.Report {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	return d.check(name)
+}
+
+// check needs mu.
+func (d *driver) check(name string) balancer.Report {
 	if w := d.wants[name]; w != nil && d.verified {
 		return d.report(w)
 	}

@@ -122,3 +122,20 @@ func TestAFailedReloadIsNotRepeated(t *testing.T) {
 	svc.Settings.HAProxy.Algorithm = "random(2)"
 	r.apply(svc)
 }
+
+func TestAServiceIsWokenWhenItsPortIsFreed(t *testing.T) {
+	r := newRig(t)
+	holder, next, third := web(t, "holder"), web(t, "next", newTask(t, "a")), web(t, "third")
+	next.Settings.Listener, third.Settings.Listener = holder.Settings.Listener, holder.Settings.Listener
+	r.apply(holder)
+	r.want(next, third)
+	r.expectRefusal("next", v1alpha1.ReasonConflict, "service holder holds")
+	r.expectRefusal("third", v1alpha1.ReasonConflict, "service holder holds")
+	woken := func() []string { return r.Apply(t.Context(), "holder", "test").Wake }
+	expect(t, "woken while the port is held", woken(), nil)
+
+	r.want(&balancer.Service{Name: "holder", Origin: holder.Origin, Absent: true})
+	expect(t, "woken by the retirement", woken(), []string{"next"})
+	expect(t, "woken again", woken(), nil)
+	harness.Must(t, r.settle("next").Err)
+}

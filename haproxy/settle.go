@@ -239,3 +239,19 @@ func (d *driver) refusal(w *want) *balancer.Refusal {
 	}
 	return cmp.Or(w.refused, d.settlement().conflicts[w.Name])
 }
+
+// freed notes whether a service that has just been applied must wait, and returns the others that need wait no longer.
+func (d *driver) freed(applied string) (names []string) {
+	delete(d.waiters, applied)
+	if w := d.wants[applied]; w != nil && d.needsReload(w) && d.settlement().conflicts[applied] != nil {
+		d.waiters[applied] = true
+	}
+	for name := range d.waiters {
+		if d.settlement().conflicts[name] == nil {
+			names = append(names, name)
+			delete(d.waiters, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
