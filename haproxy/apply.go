@@ -26,7 +26,7 @@ type job struct {
 	*driver
 	name, why string
 	made      []balancer.Change
-	// added holds when this job added each server.
+	// added holds when this job added each server, or found it waiting for a check.
 	added   map[netip.AddrPort]time.Time
 	joining bool
 	// refused is HAProxy's first refusal of a member change.
@@ -197,17 +197,22 @@ func (j *job) runSteps(ctx context.Context, steps []step) error {
 
 // addAgain is for a server that a busy machine enabled too late for its first check. The next is a whole interval away.
 func (j *job) addAgain(ctx context.Context, s *conf.Service, live socket.Backend) error {
-	for address, at := range j.added {
-		m, _ := s.Member(address)
-		if server := live[conf.ServerName(address)]; !joining(server, m) || server.Probing || time.Since(at) < checkMissed {
+	for _, m := range s.Members {
+		if server := live[conf.ServerName(m.Address)]; !joining(server, m) || server.Probing {
 			continue
 		}
-		path, add := serverPath(s.Proxy, address), addServer(s, m)
+		if j.added[m.Address].IsZero() { // An earlier Apply ran out of patience.
+			j.added[m.Address] = time.Now()
+		}
+		if time.Since(j.added[m.Address]) < checkMissed {
+			continue
+		}
+		path, add := serverPath(s.Proxy, m.Address), addServer(s, m)
 		err := j.client.Run(ctx, append([]string{setState(path, conf.Maint), "del server " + path}, add.commands...)...)
 		if j.audit(ctx, j.name, "its first check did not begin", add.Change, err); err != nil && !socket.Refused(err) {
 			return err
 		}
-		j.added[address] = time.Now()
+		j.added[m.Address] = time.Now()
 	}
 	return nil
 }

@@ -230,3 +230,19 @@ func TestDriftIsRepairedUnlessPaused(t *testing.T) {
 	r.apply(svc)
 	expect(t, "answers", spread(t, 4, urlOf(svc)), map[string]int{"a": 4})
 }
+
+func TestALaterApplyMakesUpForAMissedFirstCheck(t *testing.T) {
+	r := newRig(t)
+	a, b := newTask(t, "a"), newTask(t, "b")
+	svc := checked(web(t, "shop", a))
+	r.apply(svc)
+
+	// An earlier Apply, or an earlier run, turned the check on after its turn had passed.
+	path := "shop/" + conf.ServerName(b.at)
+	harness.Must(t, r.client.Run(t.Context(), fmt.Sprintf("add server %s %s check inter 600s", path, b.at)))
+	time.Sleep(100 * time.Millisecond)
+	harness.Must(t, r.client.Run(t.Context(), "enable health "+path, "set server "+path+" state drain"))
+
+	svc.Members = members(a, b)
+	expect(t, "up", r.apply(svc).Up, 2)
+}
