@@ -15,6 +15,7 @@ type Snapshot struct {
 	Apps      []*marathon.App
 	Framework string
 	Services  []v1alpha1.LoadBalancerService
+	Balancers []v1alpha1.LoadBalancer
 	Rollouts  []v1alpha1.Rollout
 }
 
@@ -22,26 +23,14 @@ type Snapshot struct {
 type Outcome struct {
 	Object   *v1alpha1.LoadBalancerService
 	Problems []v1alpha1.Problem
-	// LostService and LostMembers are what vanished from Marathon, which the guard would count.
-	LostService bool
-	LostMembers int
 }
 
 // Preview makes the reconciler's own decisions on a snapshot, with no I/O. The outcomes are
 // sorted by name, and leave out objects that now belong to another installation.
 func Preview(in Snapshot, opts Options) []Outcome {
-	cache := snapshotCache{framework: in.Framework, groups: map[string][]*marathon.App{}}
-	for _, app := range slices.SortedFunc(slices.Values(in.Apps), func(a, b *marathon.App) int { return cmp.Compare(a.ID, b.ID) }) {
-		cache.groups[labels.Group(app)] = append(cache.groups[labels.Group(app)], app)
-	}
-	approved := false
-	f := newFacts(cache, opts, func(item) bool { return approved })
-	f.claims = &claims{}
-	for i := range in.Rollouts {
-		f.claims.apps.Store(in.Rollouts[i].Status.Group, in.Rollouts[i].Status.SettingsFrom)
-	}
+	f, keys := in.facts(opts, true)
 	objects, wants := map[string]*v1alpha1.LoadBalancerService{}, map[string]*labels.Service{}
-	for key := range cache.groups {
+	for _, key := range keys {
 		for _, want := range f.group(key).services {
 			objects[want.Name], wants[want.Name] = &v1alpha1.LoadBalancerService{}, &want
 			objects[want.Name].Name = want.Name
@@ -53,22 +42,52 @@ func Preview(in Snapshot, opts Options) []Outcome {
 	var outcomes []Outcome
 	for _, name := range slices.Sorted(maps.Keys(objects)) {
 		out := Outcome{Object: objects[name]}
-		approved = false
 		d := decide(out.Object, wants[name], f)
-		for _, l := range d.losses {
-			out.LostService = out.LostService || l.kind == lostService
-			if l.kind == lostMember {
-				out.LostMembers++
-			}
-		}
-		if approved = true; len(d.losses) > 0 {
-			d = decide(out.Object, wants[name], f)
-		}
 		if out.Object.Spec, out.Problems = d.spec, d.problems; !d.disown {
 			outcomes = append(outcomes, out)
 		}
 	}
 	return outcomes
+}
+
+// Held names the services whose removals the guard would hold, once the given orphans were retired too.
+func Held(in Snapshot, opts Options, orphans []string) map[string]bool {
+	f, keys := in.facts(opts, false)
+	c := count(in.Services, nil, keys, nil, f)
+	// A definition has no list of tasks, so none is missing from it.
+	c.losses = slices.DeleteFunc(c.losses, func(l loss) bool {
+		if l.kind != lostMember {
+			return !carriesTraffic(l)
+		}
+		app := f.app(l.key, l.apps[0])
+		return app != nil && app.Tasks == nil
+	})
+	for _, name := range orphans {
+		c.losses = append(c.losses, loss{item: item{service: name}, kind: lostService})
+		c.services++
+	}
+	held := map[string]bool{}
+	// A hold that has begun takes in every loss.
+	if c.exceeds(opts.Threshold) || slices.ContainsFunc(in.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Status.Hold(v1alpha1.HoldMarathon) != nil }) {
+		for _, l := range c.losses {
+			held[l.service] = true
+		}
+	}
+	return held
+}
+
+// facts also returns the keys of the groups. approved is the guard's answer to every removal.
+func (in Snapshot) facts(opts Options, approved bool) (*facts, []string) {
+	cache := snapshotCache{framework: in.Framework, groups: map[string][]*marathon.App{}}
+	for _, app := range slices.SortedFunc(slices.Values(in.Apps), func(a, b *marathon.App) int { return cmp.Compare(a.ID, b.ID) }) {
+		cache.groups[labels.Group(app)] = append(cache.groups[labels.Group(app)], app)
+	}
+	f := newFacts(cache, opts, func(item) bool { return approved })
+	f.claims = &claims{}
+	for i := range in.Rollouts {
+		f.claims.apps.Store(in.Rollouts[i].Status.Group, in.Rollouts[i].Status.SettingsFrom)
+	}
+	return f, slices.Collect(maps.Keys(cache.groups))
 }
 
 // snapshotCache has heard no announcements, like a pacer that has just started.

@@ -153,7 +153,7 @@ func (w *wanted) device(driver balancer.Driver, failure error) Device {
 				}
 				created[change.Name] = true
 			}
-			service.Held = service.Held || (held && w.lost[name] && change.Action != balancer.Create)
+			service.Held = service.Held || (held[name] && change.Action != balancer.Create)
 			service.Changes = append(service.Changes, change)
 		}
 		switch refusal, _ := errors.AsType[*balancer.Refusal](report.Err); {

@@ -19,14 +19,12 @@ type wanted struct {
 	objects  map[string]*v1alpha1.LoadBalancerService
 	problems []Problem
 
-	// lost has the services that vanished from Marathon or lost tasks that did. The removal guard counts them.
-	lost                      map[string]bool
-	lostServices, lostMembers int
-	services, members         int
+	// orphans are those that the operator would retire.
+	orphans []string
 }
 
 func want(in *Input) *wanted {
-	w := &wanted{Input: in, objects: map[string]*v1alpha1.LoadBalancerService{}, lost: map[string]bool{}}
+	w := &wanted{Input: in, objects: map[string]*v1alpha1.LoadBalancerService{}}
 	stored := map[string]*v1alpha1.LoadBalancerService{}
 	for i := range in.Stored.Services {
 		stored[in.Stored.Services[i].Name] = &in.Stored.Services[i]
@@ -39,12 +37,10 @@ func want(in *Input) *wanted {
 	for _, a := range in.Apps {
 		definitions[string(a.ID)] = a.Tasks == nil
 	}
-	snapshot := app.Snapshot{Apps: in.Apps, Framework: in.Framework, Services: in.Stored.Services, Rollouts: in.Stored.Rollouts}
-	for _, out := range app.Preview(snapshot, app.Options{Labels: in.Labels, RequireApproval: in.RequireApproval}) {
+	for _, out := range app.Preview(w.snapshot(), w.options()) {
 		obj, spec := out.Object, &out.Object.Spec
 		w.objects[obj.Name] = obj
-		out.LostMembers -= keepMembers(spec, stored[obj.Name], definitions)
-		w.count(out)
+		keepMembers(spec, stored[obj.Name], definitions)
 		for _, problem := range out.Problems {
 			w.problems = append(w.problems, problemOf(obj, problem.Reason, problem.Message))
 		}
@@ -55,8 +51,8 @@ func want(in *Input) *wanted {
 	return w
 }
 
-// keepMembers leaves alone the members of app definitions, which have no list of tasks and not a list of none. It returns how many.
-func keepMembers(spec *v1alpha1.LoadBalancerServiceSpec, stored *v1alpha1.LoadBalancerService, definitions map[string]bool) (kept int) {
+// keepMembers leaves alone the members of app definitions, which have no list of tasks and not a list of none.
+func keepMembers(spec *v1alpha1.LoadBalancerServiceSpec, stored *v1alpha1.LoadBalancerService, definitions map[string]bool) {
 	before := cmp.Or(stored, &v1alpha1.LoadBalancerService{}).Spec.MemberSets
 	for i, set := range spec.MemberSets {
 		if !definitions[set.Name] || spec.State == v1alpha1.StateAbsent {
@@ -65,29 +61,16 @@ func keepMembers(spec *v1alpha1.LoadBalancerServiceSpec, stored *v1alpha1.LoadBa
 		spec.MemberSets[i].Incomplete = true
 		if j := slices.IndexFunc(before, func(old v1alpha1.MemberSet) bool { return old.Name == set.Name }); j >= 0 {
 			spec.MemberSets[i] = before[j]
-			kept += len(before[j].Members)
 		}
 	}
-	return kept
 }
 
-// count adds a service to the estate that the removal guard would judge.
-func (w *wanted) count(out app.Outcome) {
-	spec := &out.Object.Spec
-	w.lost[out.Object.Name] = out.LostService || out.LostMembers > 0
-	w.lostMembers += out.LostMembers
-	w.members += out.LostMembers
-	if out.LostService {
-		w.lostServices++
-	}
-	if spec.MembersFrom() != nil && (spec.State != v1alpha1.StateAbsent || out.LostService) {
-		w.services++
-	}
-	for _, set := range spec.MemberSets {
-		if set.FromApp() && spec.State != v1alpha1.StateAbsent {
-			w.members += len(set.Members)
-		}
-	}
+func (in *Input) snapshot() app.Snapshot {
+	return app.Snapshot{Apps: in.Apps, Framework: in.Framework, Services: in.Stored.Services, Balancers: in.Stored.Balancers, Rollouts: in.Stored.Rollouts}
+}
+
+func (in *Input) options() app.Options {
+	return app.Options{Labels: in.Labels, RequireApproval: in.RequireApproval, Threshold: in.Threshold}
 }
 
 // retireOrphan adds the tombstone that the operator would make, if it would make one.
@@ -97,15 +80,15 @@ func (w *wanted) retireOrphan(orphan v1alpha1.Orphan) {
 		return
 	}
 	w.objects[orphan.Service] = oncall.Tombstone(orphan)
-	w.lost[orphan.Service] = true
-	w.lostServices++
-	w.services++
+	w.orphans = append(w.orphans, orphan.Service)
 }
 
-// held reports whether the removals would wait for pacer release. A hold that has begun takes in every loss.
-func (w *wanted) held() bool {
-	return w.Threshold.Exceeded(w.lostServices, w.services) || w.Threshold.Exceeded(w.lostMembers, w.members) ||
-		slices.ContainsFunc(w.Stored.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Status.Hold(v1alpha1.HoldMarathon) != nil })
+// held names the services whose removals would wait for pacer release.
+func (w *wanted) held() map[string]bool {
+	if w.NoMarathon {
+		return nil
+	}
+	return app.Held(w.snapshot(), w.options(), w.orphans)
 }
 
 func (w *wanted) unreadable(group string) bool {

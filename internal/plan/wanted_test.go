@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -45,6 +46,14 @@ func TestWanted(t *testing.T) {
 		"no labels any more":   {func(_ *Input, a *marathon.App, _ *spec) { a.Labels = map[string]string{} }, outcome{Members: 4, TLS: true, Absent: true}},
 		"the app vanished":     {func(in *Input, _ *marathon.App, _ *spec) { in.Apps = nil }, outcome{Members: 4, TLS: true, Absent: true, Held: true}},
 		"declared, and no app": {func(in *Input, _ *marathon.App, s *spec) { in.Apps, s.Declared = nil, s.Generated }, outcome{TLS: true, Held: true}},
+		"another app has the ports of the tasks that vanished": {func(in *Input, a *marathon.App, _ *spec) {
+			heir := *a
+			heir.ID, heir.Tasks = "/heir", slices.Clone(a.Tasks[:3])
+			for i := range heir.Tasks {
+				heir.Tasks[i].ID = fmt.Sprint("heir.", i)
+			}
+			in.Apps, a.Tasks = append(in.Apps, &heir), a.Tasks[3:]
+		}, outcome{Members: 1, TLS: true}},
 		"hand-written, on an app with no labels": {func(_ *Input, a *marathon.App, s *spec) {
 			a.Labels = map[string]string{}
 			*s = spec{Declared: &v1alpha1.Settings{MembersFrom: &v1alpha1.MembersFrom{App: "/web"}}}
@@ -55,7 +64,7 @@ func TestWanted(t *testing.T) {
 			tc.change(in, app, stored)
 			w := want(in)
 			after := w.objects[labels.ObjectName("/web", 0)].Spec
-			got := outcome{Members: len(after.MemberSets[0].Members), Absent: after.State == v1alpha1.StateAbsent, Held: w.held()}
+			got := outcome{Members: len(after.MemberSets[0].Members), Absent: after.State == v1alpha1.StateAbsent, Held: len(w.held()) > 0}
 			if s := after.Settings(); s != nil && s.Listener != nil {
 				got.TLS = s.Listener.TLS != nil
 			}
