@@ -30,7 +30,7 @@ func newExplainCommand() *cobra.Command {
 		scope  storedScope
 	)
 	cmd := &cobra.Command{
-		Use:   "explain APP|SERVICE|VIP",
+		Use:   "explain APP|SERVICE|VIP|HOST",
 		Short: "Follow a service from its labels to its monitors, and name the first broken link",
 		Long: "Walk from labels to tasks to spec to device to monitor, and name the first broken link and its fix.\n\n" +
 			"The store is enough for an app that has a service. With --marathon it also finds mistyped labels, and says why\n" +

@@ -63,7 +63,7 @@ func setPaused(paused bool) func(*cobra.Command, *oncall.Desk, []string) error {
 	}
 }
 
-const serviceForms = "SERVICE is an object name, an app id (all its ports), a pool's name or a listener's ADDRESS:PORT."
+const serviceForms = "SERVICE is an object name, an app id (all its ports), a pool's name, a listener's ADDRESS:PORT or a route's HOST[/PATH]."
 
 func newPauseCommand() *cobra.Command {
 	return atDesk(&cobra.Command{

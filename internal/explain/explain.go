@@ -58,7 +58,7 @@ type Chain struct {
 	Links  []finding.Finding `json:"links"`
 }
 
-// Explain takes an app id, a service's name, its name on a device, or its address.
+// Explain takes an app id, a service's name, its name on a device, its address or its virtual host.
 func Explain(query string, f Facts) *Report {
 	partitions, groups := f.Scope()
 	if len(f.Options.Partitions) == 0 {

@@ -19,11 +19,11 @@ var ErrNotFound = errors.New("no service has the name, app id or address")
 // ways are tried in order, so that an object's name always means that object alone.
 var ways = []func(svc *v1alpha1.LoadBalancerService, query string) bool{
 	func(svc *v1alpha1.LoadBalancerService, query string) bool { return svc.Name == query },
-	hasApp, hasDeviceName, hasAddress,
+	hasApp, hasDeviceName, hasAddress, hasRoute,
 }
 
 // Services returns, sorted by name, the services that have this object name, app id or deployment
-// group, name on a device, or listener ADDRESS[:PORT].
+// group, name on a device, listener ADDRESS[:PORT], or route HOST[/PATH].
 func Services(all []v1alpha1.LoadBalancerService, query string) ([]*v1alpha1.LoadBalancerService, error) {
 	for _, fits := range ways {
 		var found []*v1alpha1.LoadBalancerService
@@ -41,7 +41,7 @@ func Services(all []v1alpha1.LoadBalancerService, query string) ([]*v1alpha1.Loa
 }
 
 // OneApp is Services for a command that changes something: the services may be several ports
-// of one app, but not those of several apps that share an address.
+// of one app, but not those of several apps that share an address or a host.
 func OneApp(all []v1alpha1.LoadBalancerService, query string) ([]*v1alpha1.LoadBalancerService, error) {
 	found, err := Services(all, query)
 	if !slices.ContainsFunc(found, func(svc *v1alpha1.LoadBalancerService) bool { return appOf(svc) != appOf(found[0]) }) {
@@ -110,6 +110,15 @@ func hasAddress(svc *v1alpha1.LoadBalancerService, query string) bool {
 	}
 	return slices.ContainsFunc(svc.Status.Devices, func(d v1alpha1.DeviceStatus) bool {
 		return slices.ContainsFunc(d.Addresses, func(text string) bool { return is(splitAddress(text)) })
+	})
+}
+
+// hasRoute takes a host for all of its routes, and a host with a path for that one route.
+func hasRoute(svc *v1alpha1.LoadBalancerService, query string) bool {
+	host, path, exact := strings.Cut(query, "/")
+	s := settingsOf(svc)
+	return s != nil && slices.ContainsFunc(s.Routes, func(r v1alpha1.Route) bool {
+		return strings.EqualFold(r.Host, host) && (!exact || strings.TrimPrefix(r.Path, "/") == path)
 	})
 }
 

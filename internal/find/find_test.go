@@ -22,10 +22,14 @@ func TestOneApp(t *testing.T) {
 		service("web-1", "/shop/web", "192.0.2.1", 443), service("web-0", "/shop/web", "192.0.2.1", 80),
 		service("api-0", "/api", "192.0.2.1%2", 81), service("six-0", "/web-0", "2001:db8::1", 80),
 	}
+	all[1].Spec.Generated.Routes = []v1alpha1.Route{{Host: "shop.test"}, {Host: "www.test"}, {Host: "api"}}
+	all[2].Spec.Generated.Routes = []v1alpha1.Route{{Host: "shop.test", Path: "/api"}}
 	for query, want := range map[string]string{
 		"web-0": "web-0", "/web-0": "six-0", "/shop/web": "web-0 web-1", "shop/web/": "web-0 web-1",
 		"api-0_pool": "api-0", "/mesos/api-0_pool": "api-0",
 		"192.0.2.1:443": "web-1", "192.0.2.1:81": "api-0", "192.0.2.1%2:81": "api-0", "[2001:DB8:0::1]:80": "six-0", "2001:db8::1": "six-0",
+		"WWW.test": "web-0", "shop.test/": "web-0", "shop.test/api": "api-0", "api": "api-0",
+		"shop.test": `"shop.test" fits 2 services of different apps; name one, such as api-0, web-0`,
 		"192.0.2.1": `"192.0.2.1" fits 3 services of different apps; name one, such as api-0, web-0, web-1`,
 		"/shop":     `no service has the name, app id or address "/shop"`,
 		"":          `no service has the name, app id or address ""`,
