@@ -2,6 +2,7 @@ package haproxy
 
 import (
 	"context"
+	"net/netip"
 
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
@@ -11,3 +12,6 @@ func StopStarted(d balancer.Driver) error {
 	own := d.(*driver)
 	return own.process.stop(context.Background(), own.client)
 }
+
+// TryPort is the test that precedes a reload.
+func TryPort(address netip.AddrPort) error { return new(driver).testBind(address) }

@@ -23,10 +23,10 @@ func (d *driver) testBind(address netip.AddrPort) error {
 	if address.Addr().Is4() {
 		network = "tcp4"
 	}
-	listener, err := net.Listen(network, address.String())
+	listener, err := net.ListenTCP(network, net.TCPAddrFromAddrPort(address))
 	switch {
 	case err == nil:
-		return listener.Close()
+		return release(listener)
 	case errors.Is(err, syscall.EADDRINUSE) && (d.fileLost || overlapsAny(d.held, address)):
 		return nil
 	case errors.Is(err, syscall.EACCES) && !d.managed(): // That HAProxy may have more rights than pacer.
@@ -36,6 +36,15 @@ func (d *driver) testBind(address netip.AddrPort) error {
 		err = call.Err
 	}
 	return fmt.Errorf("cannot listen on %s: %w", address, err)
+}
+
+// release frees the port at once. Close alone leaves it to any child that is between its fork and its exec.
+func release(listener *net.TCPListener) error {
+	raw, err := listener.SyscallConn()
+	if err == nil {
+		err = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) }) // Only Linux takes this for a listener.
+	}
+	return errors.Join(err, listener.Close())
 }
 
 // unbindable returns the listeners of a file that must stay closed if the rest are to work, as

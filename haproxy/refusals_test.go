@@ -1,9 +1,12 @@
 package haproxy_test
 
 import (
+	"context"
 	"fmt"
 	"net"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -50,8 +53,25 @@ func TestBadServicesAreLeftOutOfOneReload(t *testing.T) {
 		}
 	}
 	harness.Must(t, squatter.Close())
-	harness.Must(t, r.settle("s03").Err)
+	harness.Eventually(t, "the port to be opened", func() error { return r.settle("s03").Err })
 	expect(t, "once the port is free", get(t, urlOf(services[3])), "a")
+}
+
+func TestAPortIsFreeAfterItsTestWhileChildrenStart(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs Linux to end a listener that a child shares")
+	}
+	address := freeAddress(t)
+	starting, done := context.WithCancel(t.Context())
+	go func() {
+		defer done()
+		for range 30 {
+			_ = exec.CommandContext(starting, "true").Run() // Only the fork matters.
+		}
+	}()
+	for starting.Err() == nil {
+		harness.Must(t, haproxy.TryPort(address))
+	}
 }
 
 func TestRefusedSettingsKeepTheLastGoodOnes(t *testing.T) {
