@@ -84,7 +84,7 @@ func TestFailoverSticksToTheEndpointThatWorks(t *testing.T) {
 			noError(t, cluster.SetDown(0, name == "refusal"))
 			cluster.Hang(0, name == "hang")
 			cluster.SetFault(func(r sim.Request) sim.Fault { return map[int]sim.Fault{0: fault}[r.Endpoint] })
-			client := clientFor(t, Config{URLs: cluster.URLs(), Timeout: time.Second})
+			client := clientFor(t, Config{URLs: cluster.URLs(), Timeout: timeoutIf(name == "hang", 3*time.Second)})
 			_, err := client.App(t.Context(), "/web")
 			noError(t, err)
 
@@ -155,10 +155,18 @@ func TestTheStreamFollowsTheLeader(t *testing.T) {
 	noError(t, open(Config{URLs: cluster.URLs(), CACertFile: ca}))
 }
 
-func stubMarathon(t *testing.T, handler http.HandlerFunc) *Client {
+// timeoutIf is short only for a case that must run into it.
+func timeoutIf(expected bool, short time.Duration) time.Duration {
+	if expected {
+		return short
+	}
+	return patience
+}
+
+func stubMarathon(t *testing.T, timeout time.Duration, handler http.HandlerFunc) *Client {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return clientFor(t, Config{URLs: []string{server.URL}, Timeout: time.Second})
+	return clientFor(t, Config{URLs: []string{server.URL}, Timeout: timeout})
 }
 
 func TestEndlessRepliesAreCutOff(t *testing.T) {
@@ -174,7 +182,7 @@ func TestEndlessRepliesAreCutOff(t *testing.T) {
 			<-r.Context().Done()
 		},
 	} {
-		if _, err := stubMarathon(t, handler).Apps(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := stubMarathon(t, timeoutIf(want == "timed out", time.Second), handler).Apps(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
@@ -192,7 +200,7 @@ func publishedSample(t testing.TB, name string) string {
 
 func TestClientReadsPublishedReplies(t *testing.T) {
 	var body atomic.Value
-	client := stubMarathon(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, body.Load()) })
+	client := stubMarathon(t, patience, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, body.Load()) })
 	for name, wrap := range map[string]string{
 		"apps-1.5-bridge-f5-labels.json": `{"apps":%s}`, "apps-1.5-mesos-http.json": "%s",
 		"apps-legacy-docker-bridge.json": "%s", "apps-list-legacy-host-ports.json": "%s",

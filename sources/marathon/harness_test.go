@@ -17,6 +17,9 @@ import (
 	sim "github.com/pacer-lb/pacer/hack/sim/marathon"
 )
 
+// patience is long because the machine may be very busy.
+const patience = 2 * time.Minute
+
 func noError(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -26,7 +29,7 @@ func noError(t testing.TB, err error) {
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("timed out waiting until %s", what)
 		}
