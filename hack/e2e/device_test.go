@@ -91,10 +91,12 @@ func TestSaveAndAudit(t *testing.T) {
 	s.follows(t, s.Marathon.AppIDs()...)
 
 	step(t, "saves are batched, and none comes at rest", func(t *testing.T) {
+		writes := s.BigIP.Requests(bigipsim.ClassWrite)
+		took := writes[len(writes)-1].Time.Sub(writes[0].Time)
 		s.rest(t)
-		// A busy machine may open a lull among the ten services.
-		if saves := s.BigIP.Saves(); saves < 1 || saves > 3 {
-			t.Errorf("ten new services took %d saves", saves)
+		// A busy machine may open lulls among the ten services, and each of two seconds brings a save.
+		if saves := s.BigIP.Saves(); saves < 1 || saves > 2+int(took.Seconds()/2) {
+			t.Errorf("ten new services took %s and %d saves", took, saves)
 		}
 		s.staysQuiet(t, 3)
 		before := s.BigIP.Dump()

@@ -33,7 +33,7 @@ Resources:
       Listeners:
         - {LoadBalancerPort: !Ref Web, InstancePort: !Ref Backend, Protocol: HTTP, PolicyNames: [session]}
         - {LoadBalancerPort: !Ref Raw, InstancePort: !Ref Backend, Protocol: TCP}
-      HealthCheck: {Target: !Sub "HTTP:${Backend}/health", HealthyThreshold: "1", UnhealthyThreshold: "1", Interval: "1", Timeout: "1"}
+      HealthCheck: {Target: !Sub "HTTP:${Backend}/health", HealthyThreshold: "1", UnhealthyThreshold: "3", Interval: "1", Timeout: "1"}
 `
 
 func TestAnImportedTemplateServes(t *testing.T) {

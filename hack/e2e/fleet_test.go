@@ -133,8 +133,7 @@ func TestHAProxyFleet(t *testing.T) {
 		if one.Probe("/readyz") == nil {
 			t.Error("a member that left is ready before it has joined again")
 		}
-		procs, err := one.master.Processes(t.Context())
-		harness.Must(t, err)
+		procs := proxySite{master: one.master}.processes(t) // The worker may serve before its master answers.
 		harness.Must(t, syscall.Kill(procs.Master, syscall.SIGTERM))
 		harness.Eventually(t, "a new HAProxy", func() error {
 			now, err := one.master.Processes(t.Context())

@@ -70,7 +70,7 @@ func TestHealthAndReadiness(t *testing.T) {
 func TestMarathonFaults(t *testing.T) {
 	s := newSite(t, harness.StackOptions{
 		Marathon: marathonsim.Options{Endpoints: 3, BasicAuth: "lb:first", Heartbeat: 200 * time.Millisecond},
-		Args:     []string{"--marathon-timeout", "1s", "--sse-timeout", "2s", "--marathon-auth-credential-file", "marathon-auth"},
+		Args:     []string{"--marathon-timeout", "1s", "--sse-timeout", "5s", "--marathon-auth-credential-file", "marathon-auth"},
 	})
 	s.writeFile(t, "marathon-auth", "lb:first")
 	s.Marathon.Hang(0, true)

@@ -48,6 +48,7 @@ func (s site) takesTraffic(task marathonsim.Task) bool {
 func TestOnCallCommands(t *testing.T) {
 	s := startSite(t, harness.StackOptions{})
 	s.publish(t, webApps(t, 4, 2)...)
+	s.rest(t) // A pause does not call back a save that is on its way.
 	words := strings.Fields
 
 	step(t, "a paused device is not written", func(t *testing.T) {

@@ -28,11 +28,14 @@ func (s site) unitFollows(t *testing.T, unit *bigipsim.Device) {
 	harness.Eventually(t, unit.URL()+" to follow "+id, func() error { return harness.HasMembers(unit, s.path(id), s.Marathon.Tasks(id)) })
 }
 
+// becomesActive waits for both units, as each reads its role at its own time.
 func (s site) becomesActive(t *testing.T, unit *bigipsim.Device) {
 	t.Helper()
 	harness.Eventually(t, "the new roles", func() error {
-		lb, err := s.balancerOf(unit)
-		return errors.Join(err, same("the role", lb.Status.Role, v1alpha1.RoleActive))
+		active, activeErr := s.balancerOf(unit)
+		standby, standbyErr := s.balancerOf(s.BigIP)
+		return errors.Join(activeErr, standbyErr,
+			same("the roles", []v1alpha1.Role{active.Status.Role, standby.Status.Role}, []v1alpha1.Role{v1alpha1.RoleActive, v1alpha1.RoleStandby}))
 	})
 }
 

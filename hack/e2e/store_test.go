@@ -11,7 +11,6 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -122,13 +121,13 @@ func TestHandWrittenService(t *testing.T) {
 	at, tasks := harness.Address(t), s.Marathon.Tasks("/plain")
 	service := handWritten("static", at, tasks)
 	edit := func(t *testing.T, change func(*v1alpha1.LoadBalancerServiceSpec)) {
-		harness.Must(t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		harness.Eventually(t, "an edit", func() error {
 			if err := s.Pacer.Client().Get(t.Context(), client.ObjectKeyFromObject(service), service); err != nil {
 				return err
 			}
 			change(&service.Spec)
 			return s.Pacer.Client().Update(t.Context(), service)
-		}))
+		})
 	}
 
 	step(t, "create", func(t *testing.T) {
