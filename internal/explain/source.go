@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -189,12 +190,21 @@ func describe(s *v1alpha1.Settings) string {
 			return fmt.Sprintf("%s, an iApp from %s", name, s.BigIP.IApp.Template)
 		}
 	}
-	if s.Listener == nil {
-		return name + ", a pool with no listener"
+	var ways []string
+	if l := s.Listener; l != nil {
+		// With no address of its own, a listener has whichever its HAProxy was given.
+		text := fmt.Sprintf("%s on %s", cmp.Or(s.Mode, v1alpha1.ModeTCP), strings.TrimSpace(fmt.Sprint(l.Address, " port ", l.Port)))
+		if l.TLS != nil {
+			text += " with TLS"
+		}
+		ways = append(ways, text)
 	}
-	text := fmt.Sprintf("%s, %s on %s port %d", name, cmp.Or(s.Mode, v1alpha1.ModeTCP), cmp.Or(s.Listener.Address, "every address"), s.Listener.Port)
-	if s.Listener.TLS != nil {
-		text += " with TLS"
+	const maxRoutes = 3
+	for _, route := range s.Routes[:min(len(s.Routes), maxRoutes)] {
+		ways = append(ways, "route "+route.Host+route.Path)
 	}
-	return text
+	if more := len(s.Routes) - maxRoutes; more > 0 {
+		ways = append(ways, fmt.Sprintf("and %d more", more))
+	}
+	return name + ", " + cmp.Or(strings.Join(ways, ", "), "a pool with no listener")
 }
