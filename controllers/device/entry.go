@@ -33,6 +33,9 @@ func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, 
 	if last != nil {
 		entry.AppliedGeneration = last.AppliedGeneration
 	}
+	if bad := report.Service.Unusable; len(bad) > 0 {
+		entry.Warnings = append(slices.Clone(entry.Warnings), fmt.Sprintf("members with no valid IP address are left out: %q", bad[:min(len(bad), 3)]))
+	}
 	if object := l.repeatedDrift(obj.Name); object != "" {
 		entry.Warnings = append(slices.Clone(entry.Warnings), "something else keeps changing "+object)
 	}

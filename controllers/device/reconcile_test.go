@@ -43,6 +43,17 @@ func TestARefusedServiceHurtsOnlyItselfAndHeals(t *testing.T) {
 	})
 }
 
+func TestAMistypedMemberIsNamed(t *testing.T) {
+	scenario(t, func(w *world) {
+		u := newUnit("u", "")
+		w.start(u)
+		w.set("a", 2, func(s *v1alpha1.LoadBalancerServiceSpec) { s.MemberSets[0].Members[1].Address = "10.0.0.256" })
+		w.is("served", "a=1", u.served())
+		w.is("conditions", "Ready=Applied Degraded=DeviceWarning", w.conditions("a"))
+		w.is("warnings", `[members with no valid IP address are left out: ["10.0.0.256"]]`, fmt.Sprint(w.service("a").Status.Devices[0].Warnings))
+	})
+}
+
 func TestAStandbyThatIsAwayBlocksNothingAndCatchesUp(t *testing.T) {
 	scenario(t, func(w *world) {
 		active, standby := newUnit("active", v1alpha1.RoleActive), newUnit("standby", v1alpha1.RoleStandby)

@@ -34,6 +34,8 @@ type Service struct {
 
 	// Members are sorted, and each address and port comes once.
 	Members []Member
+	// Unusable are the members' addresses that pass the CRD's pattern but are none, such as 192.0.2.256.
+	Unusable []string
 	// KeepMembers says that Members may be incomplete, so none may leave the device.
 	KeepMembers bool
 	Weighted    bool
@@ -97,7 +99,8 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 		svc.Split, svc.Settings = splitOf(spec), byRatio(svc.Settings, side.Percent)
 		weights, weighted = slices.Repeat([]int{1}, len(weights)), true
 	}
-	svc.Members, svc.Weighted = members(spec.MemberSets, weights), weighted
+	svc.Members, svc.Unusable = members(spec.MemberSets, weights)
+	svc.Weighted = weighted
 	markDrains(svc.Members, spec.Drain)
 	return svc
 }
@@ -142,26 +145,28 @@ func byRatio(settings *v1alpha1.Settings, percent int32) *v1alpha1.Settings {
 	return settings
 }
 
-func members(sets []v1alpha1.MemberSet, weights []int) (all []Member) {
+func members(sets []v1alpha1.MemberSet, weights []int) (all []Member, unusable []string) {
 	for i, set := range sets {
 		for _, m := range set.Members {
-			// The CRD's pattern admits a few texts that are no address; they cannot be served.
-			if addr, err := netip.ParseAddr(m.Address); err == nil {
-				member := Member{
-					Address: netip.AddrPortFrom(addr.Unmap(), uint16(m.Port)),
-					TaskID:  m.TaskID, Unconfirmed: m.Unconfirmed, Weight: weights[i], Set: set.Name, Pod: set.FromKubernetes(),
-				}
-				if m.Draining {
-					member.Drain = v1alpha1.DrainOffline
-				}
-				all = append(all, member)
+			addr, err := netip.ParseAddr(m.Address)
+			if err != nil {
+				unusable = append(unusable, m.Address)
+				continue
 			}
+			member := Member{
+				Address: netip.AddrPortFrom(addr.Unmap(), uint16(m.Port)),
+				TaskID:  m.TaskID, Unconfirmed: m.Unconfirmed, Weight: weights[i], Set: set.Name, Pod: set.FromKubernetes(),
+			}
+			if m.Draining {
+				member.Drain = v1alpha1.DrainOffline
+			}
+			all = append(all, member)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Member) int {
 		return cmp.Or(a.Address.Compare(b.Address), cmp.Compare(rank(a), rank(b)))
 	})
-	return slices.CompactFunc(all, func(a, b Member) bool { return a.Address == b.Address })
+	return slices.CompactFunc(all, func(a, b Member) bool { return a.Address == b.Address }), unusable
 }
 
 // rank puts the confirmed, serving copy of a repeated member first.
