@@ -65,7 +65,15 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (after time.Dur
 		defer r.claiming.Unlock()
 	}
 	plan, facts := r.decide(ctx, ro)
-	return r.carryOut(ctx, ro, plan, facts.Services)
+	if after, err = r.carryOut(ctx, ro, plan, facts.Services); err != nil {
+		return 0, err
+	}
+	// It may have been deleted and made anew, for another app, before any pass saw it gone.
+	again, err := traffic.CallOff(ctx, r.store, r.source, r.marathon, strategy.Requester(name), ro.Status.Group)
+	if again && after == 0 {
+		after = time.Second
+	}
+	return after, err
 }
 
 func atRest(ro *v1alpha1.Rollout) bool {

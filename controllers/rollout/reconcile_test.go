@@ -188,6 +188,17 @@ func TestDeletingARolloutGivesADeadTaskNoTraffic(t *testing.T) {
 	w.until("the other to go with its member", func() bool { return len(w.service().Spec.Drain) == 0 })
 }
 
+func TestARolloutMadeAnewForAnotherAppCallsOffTheOldDrains(t *testing.T) {
+	w := newWorld(t, marathonsim.Options{})
+	w.start("upthendown", 2)
+	w.occupy(w.sim.Tasks(w.sim.AppIDs()[0])...)
+	w.define(web(2, 2))
+	w.await("the drain of 2 tasks waits for open connections")
+	w.must(w.store.Delete(t.Context(), w.rollout("web")))
+	w.create("web", "crossover", marathonsim.App{ID: "/shop/job", Instances: 1})
+	w.until("the drains to be called off", func() bool { return len(w.service().Spec.Drain) == 0 })
+}
+
 func TestNothingIsWrittenWhenOffOrInADryRun(t *testing.T) {
 	w := newWorld(t, marathonsim.Options{})
 	w.must(w.sim.Deploy(web(0, 2)))

@@ -53,10 +53,14 @@ func Requesters(svc *v1alpha1.LoadBalancerService, owner func(v1alpha1.Drain) (n
 
 // CallOff gives the tasks that a deleted object had drained their traffic back. The drain of a task that is dead,
 // or may be dying, stays until neither Marathon nor the service has that task, and CallOff must be called again.
-func CallOff(ctx context.Context, store *objects.Client, cache Cache, api Marathon, requester string) (again bool, err error) {
+// The groups in except are left to a new object of the same name.
+func CallOff(ctx context.Context, store *objects.Client, cache Cache, api Marathon, requester string, except ...string) (again bool, err error) {
 	services, err := store.DrainedBy(ctx, requester)
 	for i := range services {
 		svc := &services[i]
+		if slices.Contains(except, objects.GroupOf(svc)) {
+			continue
+		}
 		serving, settled, readErr := servingTasks(ctx, cache, api, objects.GroupOf(svc))
 		if !settled {
 			again, err = true, errors.Join(err, readErr)
