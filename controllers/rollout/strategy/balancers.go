@@ -185,12 +185,14 @@ func (p *pass) viewDevice(svc *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBa
 }
 
 // notUp says why a task is not up on enough devices of each service that its app has a port for, or is empty.
-func (v *balancerView) notUp(t *task, ports int) string {
+func (v *balancerView) notUp(t *task, ports int, labelled bool) string {
 	for _, s := range v.services {
 		if s.port >= ports && s.port > 0 {
 			continue
 		}
-		if member, ok := s.members[t.ID]; !ok || member.Unconfirmed {
+		if member, ok := s.members[t.ID]; !ok && !labelled && s.Spec.Declared == nil {
+			return "left out of " + s.Name + " as the labels name no partition or HAProxy group of this pacer"
+		} else if !ok || member.Unconfirmed {
 			return "not yet in " + s.Name + s.leftOut(t.ID)
 		}
 		up, cause := 0, ""

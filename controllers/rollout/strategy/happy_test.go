@@ -2,6 +2,7 @@ package strategy
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -100,4 +101,12 @@ func TestAScaleDownTakesTheWorstTasksAndBreaksTiesById(t *testing.T) {
 	if w.finish(); fmt.Sprint(w.killed) != want {
 		t.Errorf("killed %v, want %s", w.killed, want)
 	}
+}
+
+func TestAMisspeltPartitionDrainsNothingAndIsNamed(t *testing.T) {
+	w := deployed(t, "crossover", 2)
+	w.ro.Spec.App.Raw = []byte(strings.Replace(definition(2), "mesos", "Mesos", 1))
+	w.rounds(10)
+	w.expectCounts(0, 0)
+	w.expectMessage("the labels name no partition or HAProxy group of this pacer")
 }

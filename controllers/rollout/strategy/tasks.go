@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
@@ -84,7 +85,7 @@ func (p *pass) judgeTasks() {
 	}
 	minUptime := orDefault(p.rollout.Spec.MinUptime, 0)
 	for _, app := range p.Apps {
-		unready, ports := app.Unready(), len(app.ServicePorts())
+		unready, ports, labelled := app.Unready(), len(app.ServicePorts()), labels.Labelled(app, p.Labels)
 		for i := range app.Tasks {
 			t := &task{Task: &app.Tasks[i], app: app}
 			if ended(t.Task) {
@@ -104,7 +105,7 @@ func (p *pass) judgeTasks() {
 			case app == p.goal && minUptime > 0 && p.Now.Sub(started) < minUptime:
 				t.unhappy = fmt.Sprintf("younger than %s", minUptime)
 			default:
-				t.unhappy = p.balancers.notUp(t, ports)
+				t.unhappy = p.balancers.notUp(t, ports, labelled)
 			}
 			p.tasks = append(p.tasks, t)
 		}
