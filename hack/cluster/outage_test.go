@@ -106,6 +106,9 @@ func TestStandbyFinishesWhatAKilledLeaderBegan(t *testing.T) {
 	leader := r.run(t)
 	standby := r.start(t)
 	checkTraffic := steady(t, s.deploy(t, "/web", harness.Partition))
+	// With a task on every agent, the kill leaves no unused node for the standby to delete.
+	harness.Must(t, s.Marathon.Scale("/web", 3))
+	s.follows(t, "/web")
 	r.ready(t, "lbs", "--all")
 	if audited := `"audit":`; !strings.Contains(leader.Output(), audited) || strings.Contains(standby.Output(), audited) {
 		t.Fatal("want writes in the audit log of the leader alone")

@@ -1,12 +1,16 @@
 package cluster_test
 
 import (
+	"errors"
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/pacer-lb/pacer/hack/cluster"
 	"github.com/pacer-lb/pacer/hack/harness"
+	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
 )
 
 // serves waits until an installation has Ready objects for exactly these apps.
@@ -46,9 +50,16 @@ func TestSplitByPartition(t *testing.T) {
 
 	harness.Must(t, s.Marathon.Delete("/two"))
 	serves(t, west)
-	harness.Must(t, west.WaitVerifies(1))
 	s.BigIP.ResetRequests()
-	s.unwritten(t, east, west)
+	harness.Must(t, errors.Join(west.WaitVerifies(2), east.WaitVerifies(2)))
+	// In its own time, west tries once to delete each node that it has left.
+	tried := map[string]bool{}
+	for _, write := range s.BigIP.Requests(bigipsim.ClassWrite) {
+		if write.Method != http.MethodDelete || !strings.Contains(write.Path, "/ltm/node/") || tried[write.Path] {
+			t.Errorf("unexpected write %v", write)
+		}
+		tried[write.Path] = true
+	}
 	s.follows(t, "/one")
 	checkTraffic()
 }
