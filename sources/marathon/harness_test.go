@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -102,9 +103,14 @@ type keyLog struct {
 	priorityqueue.PriorityQueue[string]
 	mu    sync.Mutex
 	added []queuedKey
+	// slow shows up whatever is reported as done before its keys are queued.
+	slow atomic.Bool
 }
 
 func (q *keyLog) AddWithOpts(options priorityqueue.AddOpts, keys ...string) {
+	if q.slow.Load() {
+		time.Sleep(20 * time.Millisecond)
+	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, key := range keys {

@@ -106,9 +106,11 @@ func (s *Source) readApp(ctx context.Context, id AppID) (entry, error) {
 func (s *Source) finishRead(id AppID, w *want, began uint64, next entry, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, waiter := range w.waiters {
-		waiter <- err // They cannot look at the cache before the lock is free.
-	}
+	defer func(waiters []chan<- error) { // Last, so that the keys are queued by then.
+		for _, waiter := range waiters {
+			waiter <- err
+		}
+	}(w.waiters)
 	w.waiters = nil
 	if err != nil {
 		s.retry(id, w, err)

@@ -182,8 +182,8 @@ func (s *Source) Relist(ctx context.Context) error {
 	done := make(chan error, 1)
 	s.mu.Lock()
 	s.listWaiters = append(s.listWaiters, done)
+	signal(s.listNow) // Under the lock, or a listing that has answered this request would be followed by another.
 	s.mu.Unlock()
-	signal(s.listNow)
 	return s.await(ctx, done)
 }
 

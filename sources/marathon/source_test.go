@@ -117,6 +117,7 @@ func TestAnAppThatMovesQueuesBothGroups(t *testing.T) {
 	noError(t, cluster.SetLabels("/green", map[string]string{"group": "shop"}))
 	r := follow(t, cluster, SourceOptions{Group: byLabel})
 	before, _ := r.Group("shop")
+	r.keys.slow.Store(true)
 	noError(t, cluster.Silently(func() error { return cluster.SetLabels("/blue", map[string]string{"group": "shop"}) }))
 	noError(t, r.Refresh(t.Context(), "/blue"))
 	if diff := cmp.Diff([]queuedKey{{"/blue", 0}, {"shop", 0}}, r.keys.take()); diff != "" {
