@@ -163,7 +163,7 @@ type MemberSet struct {
 type Member struct {
 	// Address is an IPv4 or IPv6 literal.
 	// +kubebuilder:validation:MaxLength=45
-	// +kubebuilder:validation:Pattern=`^([0-9]{1,3}(\.[0-9]{1,3}){3}|[0-9A-Fa-f:.]*:[0-9A-Fa-f:.]*)$`
+	// +kubebuilder:validation:Pattern=`^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(\.(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}|[0-9A-Fa-f:.]*:[0-9A-Fa-f:.]*)$`
 	Address string `json:"address"`
 
 	// Port is the backend's port.

@@ -1105,7 +1105,7 @@ spec:
                           address:
                             description: Address is an IPv4 or IPv6 literal.
                             maxLength: 45
-                            pattern: ^([0-9]{1,3}(\.[0-9]{1,3}){3}|[0-9A-Fa-f:.]*:[0-9A-Fa-f:.]*)$
+                            pattern: ^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(\.(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}|[0-9A-Fa-f:.]*:[0-9A-Fa-f:.]*)$
                             type: string
                           draining:
                             description: |-

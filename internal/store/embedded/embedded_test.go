@@ -155,6 +155,20 @@ func TestOneRunningStore(t *testing.T) {
 		}
 	})
 
+	t.Run("refuses a mistyped member", func(t *testing.T) {
+		create := func(address string) error {
+			svc := service(t, "members", valid)
+			svc.Spec.MemberSets = []v1alpha1.MemberSet{{Name: "static", Members: []v1alpha1.Member{{Address: address, Port: 80}}}}
+			return c.Create(ctx, svc, client.DryRunAll)
+		}
+		for _, address := range []string{"0.9.10.99", "100.199.249.255", "2001:db8::1"} {
+			must(t, create(address))
+		}
+		for _, address := range []string{"192.0.2.256", "192.0.2.01", "192.0.2"} {
+			wantError(t, create(address), "members[0].address")
+		}
+	})
+
 	t.Run("holds CRDs that the API itself would accept", func(t *testing.T) {
 		k, err := loadKinds(nil)
 		must(t, err)
