@@ -47,10 +47,10 @@ func TestAMistypedMemberIsNamed(t *testing.T) {
 	scenario(t, func(w *world) {
 		u := newUnit("u", "")
 		w.start(u)
-		w.set("a", 2, func(s *v1alpha1.LoadBalancerServiceSpec) { s.MemberSets[0].Members[1].Address = "10.0.0.256" })
+		w.set("a", 2, func(s *v1alpha1.LoadBalancerServiceSpec) { s.MemberSets[0].Members[1].Address = "2001:::1" })
 		w.is("served", "a=1", u.served())
 		w.is("conditions", "Ready=Applied Degraded=DeviceWarning", w.conditions("a"))
-		w.is("warnings", `[members with no valid IP address are left out: ["10.0.0.256"]]`, fmt.Sprint(w.service("a").Status.Devices[0].Warnings))
+		w.is("warnings", `[members with no valid IP address are left out: ["2001:::1"]]`, fmt.Sprint(w.service("a").Status.Devices[0].Warnings))
 	})
 }
 

@@ -34,7 +34,7 @@ type Service struct {
 
 	// Members are sorted, and each address and port comes once.
 	Members []Member
-	// Unusable are the members' addresses that pass the CRD's pattern but are none, such as 192.0.2.256.
+	// Unusable are the members' addresses that pass the CRD's pattern but are none, such as 2001:::1.
 	Unusable []string
 	// KeepMembers says that Members may be incomplete, so none may leave the device.
 	KeepMembers bool
