@@ -138,8 +138,8 @@ func newController(mgr manager.Manager, name string, workers int) *builder.Typed
 }
 
 // list reads from the cache. The objects are shared with it and must not be changed.
-func (s *site) list(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
-	return s.store.List(ctx, list, append(opts, client.InNamespace(s.Namespace), client.UnsafeDisableDeepCopy)...)
+func (s *site) list(ctx context.Context, list client.ObjectList) error {
+	return s.store.List(ctx, list, client.InNamespace(s.Namespace), client.UnsafeDisableDeepCopy)
 }
 
 // claims returns the Rollouts by the group that each has claimed.

@@ -148,13 +148,18 @@ func TestOnlyOneRolloutClaimsAnApp(t *testing.T) {
 	w.expect(1, 1)
 }
 
-func TestDeletingARolloutLeavesItsAppsServing(t *testing.T) {
+func deletedInADrain(t *testing.T) *world {
 	w := newWorld(t, marathonsim.Options{})
 	w.start("upthendown", 2)
 	w.occupy(w.sim.Tasks(w.sim.AppIDs()[0])...)
 	w.define(web(2, 2))
 	w.await("the drain of 2 tasks waits for open connections")
 	w.must(w.store.Delete(t.Context(), w.rollout("web")))
+	return w
+}
+
+func TestDeletingARolloutLeavesItsAppsServing(t *testing.T) {
+	w := deletedInADrain(t)
 	w.until("the drains to be called off", func() bool { return len(w.service().Spec.Drain) == 0 })
 	if len(w.members()) != 4 {
 		t.Errorf("the members are %v", w.members())
@@ -189,12 +194,7 @@ func TestDeletingARolloutGivesADeadTaskNoTraffic(t *testing.T) {
 }
 
 func TestARolloutMadeAnewForAnotherAppCallsOffTheOldDrains(t *testing.T) {
-	w := newWorld(t, marathonsim.Options{})
-	w.start("upthendown", 2)
-	w.occupy(w.sim.Tasks(w.sim.AppIDs()[0])...)
-	w.define(web(2, 2))
-	w.await("the drain of 2 tasks waits for open connections")
-	w.must(w.store.Delete(t.Context(), w.rollout("web")))
+	w := deletedInADrain(t)
 	w.create("web", "crossover", marathonsim.App{ID: "/shop/job", Instances: 1})
 	w.until("the drains to be called off", func() bool { return len(w.service().Spec.Drain) == 0 })
 }
