@@ -112,7 +112,7 @@ type lossKind int
 const (
 	lostService lossKind = iota
 	lostMember
-	// lostDrain is the drain of a task that is no member. It needs a second read, but carries no traffic.
+	// lostDrain is the drain of a task that is no member, or a member that was drained for a kill. It needs a second read, but carries no traffic.
 	lostDrain
 )
 

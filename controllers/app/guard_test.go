@@ -109,6 +109,33 @@ func TestVanishedTasksAreHeldAndReleased(t *testing.T) {
 	})
 }
 
+func TestTasksKilledJustBeforeARestartBeginNoHold(t *testing.T) {
+	for requester, want := range map[string]struct {
+		estate
+		members string
+		drains  int
+	}{
+		"rollout/a":    {estate{Present: 1}, "t4", 0},
+		"relocation/a": {estate{Present: 1}, "t4", 0},
+		"operator":     {estate{Present: 1, Held: 1, HoldMembers: 3}, "t1 t2 t3 t4", 3},
+	} {
+		scenario(t, apps{web("/a", 1, 2, 3, 4)}, func(w *world) {
+			svc := w.service("/a")
+			for _, task := range []string{"t1", "t2", "t3"} {
+				svc.Spec.Drain = append(svc.Spec.Drain, v1alpha1.Drain{Token: task, TaskID: task, RequestedBy: requester})
+			}
+			w.must(w.store.Update(w.Context(), svc))
+			w.settle()
+			w.equal("writes after one bad listing", w.writesOf(func() { w.src.listOnce(web("/a", 4)) }), 0)
+
+			w.restart(web("/a", 4))
+			w.expect(requester, want.estate)
+			w.equal("members", w.members("/a"), want.members)
+			w.equal("drains", len(w.service("/a").Spec.Drain), want.drains)
+		})
+	}
+}
+
 func TestAReleaseCoversOnlyWhatWasShown(t *testing.T) {
 	scenario(t, fleet(12), func(w *world) {
 		w.src.become(fleet(12)[6:]...)

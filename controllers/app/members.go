@@ -7,6 +7,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -34,12 +35,14 @@ type merge struct {
 	before map[string]v1alpha1.Member
 	left   map[string]string
 	listed map[string]bool
+	// doomed are the tasks that pacer drained in order to kill them. Word of their end is lost if it restarts just then.
+	doomed map[string]bool
 }
 
 // mergeMembers works out the sets and drains of spec, which is stored's spec with its new settings.
 func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalancerServiceSpec, want *labels.Service, f *facts) *merge {
 	m := &merge{facts: f, stored: stored, drain: spec.Drain,
-		before: map[string]v1alpha1.Member{}, left: map[string]string{}, listed: map[string]bool{}}
+		before: map[string]v1alpha1.Member{}, left: map[string]string{}, listed: map[string]bool{}, doomed: map[string]bool{}}
 	from := spec.MembersFrom()
 	if from == nil {
 		m.sets = slices.DeleteFunc(slices.Clone(spec.MemberSets), v1alpha1.MemberSet.FromApp)
@@ -67,6 +70,12 @@ func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalan
 			for _, member := range set.Members {
 				m.before[member.TaskID] = member
 			}
+		}
+	}
+
+	for _, drain := range spec.Drain {
+		if strategy.PrecedesKill(drain) {
+			m.doomed[drain.TaskID] = true
 		}
 	}
 
@@ -203,7 +212,11 @@ func (m *merge) stays(member v1alpha1.Member, id marathon.AppID, app *marathon.A
 		return false
 	}
 	m.lostApp = m.lostApp || app == nil
-	m.losses = append(m.losses, loss{item: task, kind: lostMember, key: m.key, apps: []marathon.AppID{id}, endpoint: endpointOf(member)})
+	kind := lostMember
+	if m.doomed[member.TaskID] {
+		kind = lostDrain
+	}
+	m.losses = append(m.losses, loss{item: task, kind: kind, key: m.key, apps: []marathon.AppID{id}, endpoint: endpointOf(member)})
 	return true
 }
 

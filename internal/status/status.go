@@ -170,8 +170,7 @@ func drains(estate *find.Estate) []finding.Finding {
 	for i := range estate.Services {
 		svc := &estate.Services[i]
 		for _, drain := range svc.Spec.Drain {
-			_, rolling := strategy.RolloutOf(drain)
-			if _, moving := strategy.RelocationOf(drain); !rolling && !moving {
+			if !strategy.PrecedesKill(drain) {
 				members = append(members, cmp.Or(drain.Member, drain.TaskID)+" of "+svc.Name)
 			}
 		}

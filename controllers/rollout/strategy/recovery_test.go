@@ -90,3 +90,16 @@ func TestAKillThatHungStillGetsItsMinute(t *testing.T) {
 	w.expectCounts(2, 0)
 	w.finish()
 }
+
+func TestARolloutSaysWhenHeldRemovalsKeepItWaiting(t *testing.T) {
+	w := deployed(t, v1alpha1.MethodCrossover, 1)
+	w.ro.Status.Phase = progress
+	w.editService(func(spec *v1alpha1.LoadBalancerServiceSpec) {
+		spec.MemberSets = append(spec.MemberSets, v1alpha1.MemberSet{Name: "/web-old"})
+	})
+	w.step(0)
+	w.expect(progress, v1alpha1.ReasonProgressing, "the services still list an old version")
+	w.balancers[0].Status.Holds = []v1alpha1.Hold{{Source: v1alpha1.HoldMarathon}}
+	w.step(0)
+	w.expect(progress, v1alpha1.ReasonProgressing, "removals are held; see pacer release")
+}

@@ -105,7 +105,11 @@ func (p *pass) finished() bool {
 		return true
 	}
 	if p.balancers.listsOthers(p.goal.ID) {
-		p.wait("the services still list an old version")
+		if slices.ContainsFunc(p.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Status.Hold(v1alpha1.HoldMarathon) != nil }) {
+			p.wait("the services keep an old version while removals are held; see pacer release")
+		} else {
+			p.wait("the services still list an old version")
+		}
 		return false
 	}
 	return p.happy >= int(status.Wanted) && p.balancers.blind == ""

@@ -28,6 +28,11 @@ func RelocationOf(drain v1alpha1.Drain) (name string, ok bool) {
 	return strings.CutPrefix(drain.RequestedBy, relocationPrefix)
 }
 
+// PrecedesKill tells the drain of a Rollout or Relocation from one that people asked for.
+func PrecedesKill(drain v1alpha1.Drain) bool {
+	return strings.HasPrefix(drain.RequestedBy, requesterPrefix) || strings.HasPrefix(drain.RequestedBy, relocationPrefix)
+}
+
 // Traffic is a rollout's part of each service: its drains, and the weights of the apps.
 type Traffic struct {
 	requester, reason string
