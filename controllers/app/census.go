@@ -57,14 +57,14 @@ func count(stored []v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalan
 		d := decide(svc, asked[svc.Name], f)
 		c.losses = append(c.losses, d.losses...)
 		if !d.disown && d.spec.State != v1alpha1.StateAbsent && d.spec.MembersFrom() != nil {
-			c.add(d.spec.MemberSets)
+			c.add(d.spec.MemberSets, doomedTasks(d.spec.Drain))
 		}
 		c.seen[svc.Name] = true
 		delete(asked, svc.Name)
 		delete(orphans, svc.Name)
 	}
 	for name, want := range asked {
-		c.add(want.MemberSets)
+		c.add(want.MemberSets, nil)
 		delete(orphans, name)
 	}
 	for name, key := range orphans {
@@ -79,11 +79,23 @@ func count(stored []v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalan
 	return c
 }
 
-func (c *census) add(sets []v1alpha1.MemberSet) {
+// add leaves doomed tasks out of the estate, or they would make the loss of those that serve look small.
+func (c *census) add(sets []v1alpha1.MemberSet, doomed map[string]bool) {
 	c.services++
 	for _, set := range sets {
-		if set.FromApp() {
-			c.members += len(set.Members)
+		for _, member := range set.Members {
+			if set.FromApp() && !doomed[member.TaskID] {
+				c.members++
+			}
+		}
+	}
+}
+
+// countDoomed makes the chosen losses of doomed members count like any other, so that a hold covers them.
+func (c *census) countDoomed(chosen func(item) bool) {
+	for i := range c.losses {
+		if l := &c.losses[i]; l.kind == lostDrain && len(l.apps) > 0 && chosen(l.item) {
+			l.kind = lostMember
 		}
 	}
 }

@@ -130,6 +130,7 @@ func (g *removalGuard) pass(ctx context.Context) error {
 	// Listings work but the app cannot be read, as when a permission is missing. Only a person can say which is right.
 	g.failingSince = time.Time{}
 	if c, err = g.look(ctx); err == nil {
+		c.countDoomed(func(item) bool { return true })
 		g.keepHold(ctx, c)
 	}
 	return err
@@ -141,6 +142,7 @@ func (g *removalGuard) look(ctx context.Context) (*census, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.countDoomed(func(it item) bool { return g.ledger.is(it, held) })
 	g.enqueue(priorityRemoval, g.ledger.advance(c.displaced, approved))
 	g.enqueue(priorityNormal, g.ledger.dismiss(c))
 	return c, nil
@@ -153,7 +155,7 @@ func (g *removalGuard) confirm(ctx context.Context, c *census) error {
 	listingAt := map[marathon.AppID]time.Time{}
 	for _, l := range c.losses {
 		// With no app to ask for, the second listing has to do.
-		checked[l.item] = len(l.apps) > 0 || g.ledger.is(l.item, rechecked)
+		checked[l.item] = len(l.apps) > 0 || g.ledger.is(l.item, rechecked) || g.ledger.is(l.item, held)
 		for _, id := range l.apps {
 			if _, done := read[id]; !done {
 				listingAt[id] = g.source.Health().LastListing

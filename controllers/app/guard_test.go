@@ -120,12 +120,7 @@ func TestTasksKilledJustBeforeARestartBeginNoHold(t *testing.T) {
 		"operator":     {estate{Present: 1, Held: 1, HoldMembers: 3}, "t1 t2 t3 t4", 3},
 	} {
 		scenario(t, apps{web("/a", 1, 2, 3, 4)}, func(w *world) {
-			svc := w.service("/a")
-			for _, task := range []string{"t1", "t2", "t3"} {
-				svc.Spec.Drain = append(svc.Spec.Drain, v1alpha1.Drain{Token: task, TaskID: task, RequestedBy: requester})
-			}
-			w.must(w.store.Update(w.Context(), svc))
-			w.settle()
+			w.drainFor(requester, "/a", web("/a", 1, 2, 3).Tasks...)
 			w.equal("writes after one bad listing", w.writesOf(func() { w.src.listOnce(web("/a", 4)) }), 0)
 
 			w.restart(web("/a", 4))

@@ -42,7 +42,7 @@ type merge struct {
 // mergeMembers works out the sets and drains of spec, which is stored's spec with its new settings.
 func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalancerServiceSpec, want *labels.Service, f *facts) *merge {
 	m := &merge{facts: f, stored: stored, drain: spec.Drain,
-		before: map[string]v1alpha1.Member{}, left: map[string]string{}, listed: map[string]bool{}, doomed: map[string]bool{}}
+		before: map[string]v1alpha1.Member{}, left: map[string]string{}, listed: map[string]bool{}, doomed: doomedTasks(spec.Drain)}
 	from := spec.MembersFrom()
 	if from == nil {
 		m.sets = slices.DeleteFunc(slices.Clone(spec.MemberSets), v1alpha1.MemberSet.FromApp)
@@ -73,16 +73,20 @@ func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalan
 		}
 	}
 
-	for _, drain := range spec.Drain {
-		if strategy.PrecedesKill(drain) {
-			m.doomed[drain.TaskID] = true
-		}
-	}
-
 	m.join(spec.MemberSets, m.withVerdicts(now))
 	m.limit()
 	m.pruneDrains()
 	return m
+}
+
+func doomedTasks(drains []v1alpha1.Drain) map[string]bool {
+	doomed := map[string]bool{}
+	for _, drain := range drains {
+		if strategy.PrecedesKill(drain) {
+			doomed[drain.TaskID] = true
+		}
+	}
+	return doomed
 }
 
 func (m *merge) list(app *marathon.App) {

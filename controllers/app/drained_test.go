@@ -1,0 +1,60 @@
+package app
+
+import (
+	"testing"
+	"time"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+func (w *world) drainFor(requester, group string, tasks ...marathon.Task) {
+	svc := w.service(group)
+	for _, task := range tasks {
+		svc.Spec.Drain = append(svc.Spec.Drain, v1alpha1.Drain{Token: task.ID, TaskID: task.ID, RequestedBy: requester})
+	}
+	w.must(w.store.Update(w.Context(), svc))
+	w.settle()
+}
+
+func TestDrainedTasksDoNotHideTheLossOfThoseThatServe(t *testing.T) {
+	app := web("/a", 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16)
+	scenario(t, apps{app}, func(w *world) {
+		w.drainFor("rollout/a", "/a", app.Tasks[3:]...)
+		w.src.become(web("/a"))
+		w.expect("no task is listed during a scale-down", estate{Present: 1, Held: 1, HoldMembers: 3})
+	})
+}
+
+func TestADrainedTaskThatCannotBeReadAgainEndsUpHeld(t *testing.T) {
+	app := web("/a", 1, 2)
+	scenario(t, apps{app}, func(w *world) {
+		w.drainFor("rollout/a", "/a", app.Tasks[0])
+		w.src.locked(func() { w.src.readErr = marathon.ErrNoHost })
+		for range 2 * confirmPatience / (5 * time.Second) {
+			w.src.become(web("/a", 2))
+			w.settle()
+		}
+		w.expect("the read keeps failing", estate{Present: 1, Held: 1, HoldMembers: 1})
+		if hold := w.hold(); hold != nil {
+			w.release(hold.ID)
+		}
+		w.expect("released", estate{Present: 1})
+		w.equal("members", w.members("/a"), "t2")
+	})
+}
+
+func TestTheDrainOfAHeldMemberGoesAfterItsApp(t *testing.T) {
+	old := labelled(web("/a-blue", 1, 2, 3), "HAPROXY_GROUP", "external", "HAPROXY_DEPLOYMENT_GROUP", "a")
+	next := labelled(web("/a-green", 4), "HAPROXY_GROUP", "external", "HAPROXY_DEPLOYMENT_GROUP", "a")
+	scenario(t, apps{old, next}, func(w *world) {
+		w.drainFor("operator", labels.Group(old), old.Tasks[0])
+		w.src.become(next)
+		w.expect("the old app vanishes", estate{Present: 1, Held: 1, HoldMembers: 3})
+		w.src.event(old.ID, nil, string(old.ID))
+		w.src.become(next)
+		w.expect("its end is announced", estate{Present: 1})
+		w.equal("drains", len(w.service(labels.Group(old)).Spec.Drain), 0)
+	})
+}
