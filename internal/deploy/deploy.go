@@ -187,6 +187,9 @@ func (d *Desk) preview(ctx context.Context, all []v1alpha1.Rollout, ro *v1alpha1
 		d.Notes.Line("note: if pacer has --defaults-dir, the revision will differ: no Rollout shows the shared defaults yet")
 	}
 	d.noteAutoscaling(ro)
+	if preview.Unserved {
+		d.Notes.Line("warning: its labels name no partition or HAProxy group of this pacer; pacer status lists them")
+	}
 	if preview.HeldBack {
 		d.Notes.Line("note: this revision was given up before, and would be tried again")
 	}

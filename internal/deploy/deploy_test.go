@@ -51,3 +51,29 @@ func TestAPreviewOutlivesAChangeOfTheStatus(t *testing.T) {
 		t.Errorf("the store has %s, %v", ro.Spec.App.Raw, err)
 	}
 }
+
+func TestAPreviewWarnsOfLabelsThatNoLoadBalancerServes(t *testing.T) {
+	ctx, store := t.Context(), fakestore.New(t, nil)
+	lb := &v1alpha1.LoadBalancer{}
+	lb.Namespace, lb.Name = "default", "edge"
+	created := store.Create(ctx, lb)
+	lb.Status.Partitions, lb.Status.Groups = []string{"mesos"}, []string{"external"}
+	if err := errors.Join(created, store.Status().Update(ctx, lb)); err != nil {
+		t.Fatal(err)
+	}
+	for labels, want := range map[string]bool{
+		``: false, `"F5_PARTITION":"mesos"`: false, `"HAPROXY_GROUP":"external"`: false,
+		`"F5_PARTITION":"mseos"`: true, `"HAPROXY_0_GROUP":"extrenal"`: true,
+	} {
+		app, err := ReadApp("-", strings.NewReader(`{"id":"/web","cmd":"serve","portDefinitions":[{"port":10000}],"labels":{`+labels+`}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var out strings.Builder
+		desk := &Desk{Store: objects.New(store, store, lb.Namespace, "test"), Out: terminal.New(&out), Notes: terminal.New(&out)}
+		err = desk.Deploy(ctx, Order{App: app, DryRun: true, Tune: func(*v1alpha1.RolloutSpec) error { return nil }})
+		if err != nil || strings.Contains(out.String(), "no partition or HAProxy group") != want {
+			t.Errorf("with {%s} the preview is %q, %v", labels, &out, err)
+		}
+	}
+}

@@ -67,6 +67,11 @@ func Labelled(app *marathon.App, opts Options) bool {
 	return slices.ContainsFunc(families, func(f family) bool { return f.covers(app, opts) })
 }
 
+// Unserved reports whether an app names a partition or an HAProxy group, but none that pacer serves.
+func Unserved(app *marathon.App, opts Options) bool {
+	return (Partition(app) != "" || hasHAProxyGroup(app)) && !Labelled(app, opts)
+}
+
 func (f family) covers(app *marathon.App, opts Options) bool {
 	if app.ID == opts.IgnoreApp || !f.installed(opts) || !opts.InScope(Group(app)) {
 		return false

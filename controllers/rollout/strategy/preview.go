@@ -25,6 +25,8 @@ type Preview struct {
 	Replaces []marathon.AppID
 	// HeldBack says that the rollout gave this definition up, and takes it up again only after a Retry.
 	HeldBack bool
+	// Unserved says that the labels ask for a load balancer, but for none in the options.
+	Unserved bool
 	// Defaults are the shared defaults that the version would have, and any that it would still wait for.
 	Defaults *v1alpha1.DefaultsStatus
 }
@@ -65,6 +67,7 @@ func PreviewOf(rollout *v1alpha1.Rollout, opts Options, now time.Time) (*Preview
 	p.chooseGoal()
 	target := p.status.Target
 	preview := &Preview{Revision: target.Name, Wanted: p.status.Wanted, Exists: p.atTarget(), HeldBack: heldBack, Defaults: p.status.Defaults}
+	preview.Unserved = labels.Unserved(p.spec.app, opts.Labels)
 	if target.App == "" && p.askedMethod() == v1alpha1.MethodBlueGreen {
 		if target.App = status.App + "-" + blue; target.App == string(p.goal.ID) {
 			target.App = status.App + "-" + green
