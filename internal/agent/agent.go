@@ -44,6 +44,8 @@ func ParseHost(text string) (string, error) {
 // Desk acts on one installation.
 type Desk struct {
 	Store *objects.Client
+	// Reconnect finds the store again, which may have moved when pacer restarted.
+	Reconnect func() (*objects.Client, error)
 	// Notes gets each change while a command waits.
 	Notes *terminal.Printer
 	// Wait goes on until the work is done, and not only until pacer has seen the request.
@@ -188,6 +190,9 @@ func (d *Desk) await(ctx context.Context, look func() (lines []string, err error
 			return false, err
 		case err != nil:
 			lines = []string{"waiting for the store, which does not answer"}
+			if store, err := d.Reconnect(); err == nil {
+				d.Store = store
+			}
 		case len(lines) == 0 || d.Timeout <= 0:
 			return true, nil
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/agent"
+	"github.com/pacer-lb/pacer/internal/objects"
 	"github.com/pacer-lb/pacer/internal/render"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/terminal"
@@ -119,7 +120,8 @@ func onAgent(cmd *cobra.Command, until string, act agentAction) *cobra.Command {
 		if *wait {
 			desk.Timeout = cmp.Or(*timeout, agentWait)
 		}
-		if desk.Store, err = connect(where); err != nil {
+		desk.Reconnect = func() (*objects.Client, error) { return connect(where) }
+		if desk.Store, err = desk.Reconnect(); err != nil {
 			return err
 		}
 		reports, err := act(cmd, desk, host)
