@@ -94,7 +94,7 @@ func (c *census) add(sets []v1alpha1.MemberSet, doomed map[string]bool) {
 // countDoomed makes the chosen losses of doomed members count like any other, so that a hold covers them.
 func (c *census) countDoomed(chosen func(item) bool) {
 	for i := range c.losses {
-		if l := &c.losses[i]; l.kind == lostDrain && len(l.apps) > 0 && chosen(l.item) {
+		if l := &c.losses[i]; doomedMember(*l) && chosen(l.item) {
 			l.kind = lostMember
 		}
 	}

@@ -18,6 +18,15 @@ func (w *world) drainFor(requester, group string, tasks ...marathon.Task) {
 	w.settle()
 }
 
+// failReads has listings show the apps, while reads of one app fail until the guard gives up on them.
+func (w *world) failReads(listed ...*marathon.App) {
+	w.src.locked(func() { w.src.readErr = marathon.ErrNoHost })
+	for range 2 * confirmPatience / (5 * time.Second) {
+		w.src.become(listed...)
+		w.settle()
+	}
+}
+
 func TestDrainedTasksDoNotHideTheLossOfThoseThatServe(t *testing.T) {
 	app := web("/a", 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16)
 	scenario(t, apps{app}, func(w *world) {
@@ -31,11 +40,7 @@ func TestADrainedTaskThatCannotBeReadAgainEndsUpHeld(t *testing.T) {
 	app := web("/a", 1, 2)
 	scenario(t, apps{app}, func(w *world) {
 		w.drainFor("rollout/a", "/a", app.Tasks[0])
-		w.src.locked(func() { w.src.readErr = marathon.ErrNoHost })
-		for range 2 * confirmPatience / (5 * time.Second) {
-			w.src.become(web("/a", 2))
-			w.settle()
-		}
+		w.failReads(web("/a", 2))
 		w.expect("the read keeps failing", estate{Present: 1, Held: 1, HoldMembers: 1})
 		if hold := w.hold(); hold != nil {
 			w.release(hold.ID)
@@ -56,5 +61,60 @@ func TestTheDrainOfAHeldMemberGoesAfterItsApp(t *testing.T) {
 		w.src.become(next)
 		w.expect("its end is announced", estate{Present: 1})
 		w.equal("drains", len(w.service(labels.Group(old)).Spec.Drain), 0)
+	})
+}
+
+func TestAHoldOfDrainedTasksOutlivesARestart(t *testing.T) {
+	for name, lost := range map[string]int{"alone": 1, "with one that serves": 2} {
+		t.Run(name, func(t *testing.T) {
+			app, rest := web("/a", 1, 2, 3), web("/a", []int{1, 2, 3}[lost:]...)
+			scenario(t, apps{app}, func(w *world) {
+				restart := func() {
+					w.start(rest)
+					w.src.locked(func() { w.src.readErr = marathon.ErrNoHost })
+					w.src.become(rest)
+				}
+				w.drainFor("rollout/a", "/a", app.Tasks[0])
+				w.failReads(rest)
+				w.expect("the read keeps failing", estate{Present: 1, Held: 1, HoldMembers: lost})
+				hold := w.hold()
+
+				w.stop()
+				writes := w.writesOf(restart)
+				w.equal("the hold after a restart", w.hold(), hold)
+				w.equal("writes of a restart", writes, 0)
+
+				w.stop()
+				w.release(hold.ID)
+				restart()
+				w.expect("released while pacer was down", estate{Present: 1})
+				w.equal("members", len(w.service("/a").Spec.MemberSets[0].Members), 3-lost)
+			})
+		})
+	}
+}
+
+func TestADrainDoesNotFreeAHeldMemberAtARestart(t *testing.T) {
+	app := web("/a", 1, 2, 3, 4)
+	scenario(t, apps{app}, func(w *world) {
+		w.src.become(web("/a", 4))
+		w.settle()
+		w.drainFor("rollout/a", "/a", app.Tasks[:3]...)
+		w.expect("drained while held", estate{Present: 1, Held: 1, HoldMembers: 3})
+		w.restart(web("/a", 4))
+		w.expect("after a restart", estate{Present: 1, Held: 1, HoldMembers: 3})
+	})
+}
+
+func TestARestartAddsNoDrainedTaskToAHold(t *testing.T) {
+	app := web("/a", 1, 2, 3, 4, 5)
+	scenario(t, apps{app}, func(w *world) {
+		w.drainFor("rollout/a", "/a", app.Tasks[0])
+		w.src.become(web("/a", 5))
+		w.expect("three that serve are missing too", estate{Present: 1, Held: 1, HoldMembers: 3})
+		w.equal("writes of a restart", w.writesOf(func() { w.restart(web("/a", 5)) }), 0)
+		w.src.become(web("/a", 2, 3, 4, 5))
+		w.expect("they return", estate{Present: 1})
+		w.equal("members", w.members("/a"), "t2 t3 t4 t5")
 	})
 }

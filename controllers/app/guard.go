@@ -142,10 +142,20 @@ func (g *removalGuard) look(ctx context.Context) (*census, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.countDoomed(func(it item) bool { return g.ledger.is(it, held) })
+	resumed := g.resumedWithDoomed(c)
+	c.countDoomed(func(it item) bool { return resumed || g.ledger.is(it, held) })
 	g.enqueue(priorityRemoval, g.ledger.advance(c.displaced, approved))
 	g.enqueue(priorityNormal, g.ledger.dismiss(c))
 	return c, nil
+}
+
+// resumedWithDoomed reports whether a hold from before a restart covers the doomed members. Only its id can tell.
+func (g *removalGuard) resumedWithDoomed(c *census) bool {
+	if g.hold == nil || g.covered != nil {
+		return false
+	}
+	losses := slices.DeleteFunc(slices.Clone(c.losses), func(l loss) bool { return !holdable(l) })
+	return describeHold(g.hold.Since, losses).ID == g.hold.ID
 }
 
 // confirm reads each app of a small loss by itself, and approves what is missing even then.

@@ -169,7 +169,7 @@ func (r *reconciler) wrote(v *visit, name, action string, err error) error {
 func (r *reconciler) writeStatus(ctx context.Context, v *visit, svc *v1alpha1.LoadBalancerService, d *decision) error {
 	isHeld := r.ledger.settle(svc.Name, d.losses)
 	// After a restart the guard has yet to find its hold again.
-	isHeld = isHeld || cmp.Or(svc.Status.Source, &v1alpha1.SourceStatus{}).Held && slices.ContainsFunc(d.losses, carriesTraffic)
+	isHeld = isHeld || cmp.Or(svc.Status.Source, &v1alpha1.SourceStatus{}).Held && slices.ContainsFunc(d.losses, holdable)
 	status := d.status(isHeld)
 	due := func() bool {
 		return !equality.Semantic.DeepEqual(svc.Status.Source, status) || len(summary.Expected(svc, v.balancers)) == 0
@@ -191,3 +191,8 @@ func (r *reconciler) blank(name string) *v1alpha1.LoadBalancerService {
 }
 
 func carriesTraffic(l loss) bool { return l.kind != lostDrain }
+
+func doomedMember(l loss) bool { return l.kind == lostDrain && len(l.apps) > 0 }
+
+// holdable is false for a bare drain, which has nothing on a device for a hold to keep.
+func holdable(l loss) bool { return carriesTraffic(l) || doomedMember(l) }
