@@ -118,3 +118,22 @@ func TestARestartAddsNoDrainedTaskToAHold(t *testing.T) {
 		w.equal("members", w.members("/a"), "t2 t3 t4 t5")
 	})
 }
+
+func TestAPlanShowsADrainedTaskAsHeld(t *testing.T) {
+	app, rest := web("/a", 1, 2), web("/a", 2)
+	scenario(t, apps{app}, func(w *world) {
+		held := func(listed *marathon.App) bool {
+			svc := w.service("/a")
+			return Held(Snapshot{
+				Apps: apps{listed}, Framework: framework,
+				Services: []service{*svc}, Balancers: []v1alpha1.LoadBalancer{*w.balancer("unit-1")},
+			}, testOptions, nil)[svc.Name]
+		}
+		w.drainFor("rollout/a", "/a", app.Tasks[0])
+		w.equal("with no hold", held(rest), false)
+		w.failReads(rest)
+		w.expect("the read keeps failing", estate{Present: 1, Held: 1, HoldMembers: 1})
+		w.equal("under the hold", held(rest), true)
+		w.equal("from a definition", held(web("/a")), false)
+	})
+}

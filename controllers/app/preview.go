@@ -56,7 +56,7 @@ func Held(in Snapshot, opts Options, orphans []string) map[string]bool {
 	c := count(in.Services, nil, keys, nil, f)
 	// A definition has no list of tasks, so none is missing from it.
 	c.losses = slices.DeleteFunc(c.losses, func(l loss) bool {
-		if l.kind != lostMember {
+		if l.kind != lostMember && !doomedMember(l) {
 			return !carriesTraffic(l)
 		}
 		app := f.app(l.key, l.apps[0])
