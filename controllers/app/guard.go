@@ -103,6 +103,7 @@ func (g *removalGuard) resume(ctx context.Context) error {
 
 func (g *removalGuard) pass(ctx context.Context) error {
 	if g.hold == nil && g.ledger.empty() {
+		g.failingSince = time.Time{}
 		return nil
 	}
 	var unread error
@@ -118,6 +119,7 @@ func (g *removalGuard) pass(ctx context.Context) error {
 		return err
 	}
 	if g.hold != nil || c.exceeds(g.opts.Threshold) {
+		g.failingSince = time.Time{}
 		g.keepHold(ctx, c)
 		return unread
 	}

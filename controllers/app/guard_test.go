@@ -268,3 +268,36 @@ func TestAListingCannotUndoASecondRead(t *testing.T) {
 		w.equal("retired", retired, false)
 	})
 }
+
+func TestAnOldFailedReadDoesNotHastenAHold(t *testing.T) {
+	for name, end := range map[string]func(*world){
+		"announced": func(w *world) { w.src.event("/app0", web("/app0", 1000), "t1001") },
+		"held with others": func(w *world) {
+			w.src.become()
+			w.settle()
+			w.src.become(fleet(20)...)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, fleet(20), func(w *world) {
+				lose := func(listed apps) {
+					w.src.locked(func() { w.src.readErr = marathon.ErrNoHost })
+					w.src.become(listed...)
+					w.settle()
+				}
+				listed := fleet(20)
+				listed[0] = web("/app0", 1000)
+				lose(listed)
+				end(w)
+				time.Sleep(time.Hour)
+
+				listed[1] = web("/app1", 1010)
+				lose(listed)
+				w.src.locked(func() { w.src.readErr = nil })
+				time.Sleep(maxGuardRetry)
+				w.expect("reads failed for five seconds", estate{Present: 20})
+				w.equal("members", w.members("/app1"), "t1010")
+			})
+		})
+	}
+}
