@@ -84,9 +84,6 @@ func (r *Resolver) Resolve(ctx context.Context, apps ...*App) {
 		}
 	}
 	unseen, expired := r.triage(waiting)
-	if len(expired) > 0 {
-		go r.lookUpAll(context.WithoutCancel(ctx), expired)
-	}
 	r.lookUpAll(ctx, unseen)
 
 	r.mu.Lock()
@@ -99,6 +96,10 @@ func (r *Resolver) Resolve(ctx context.Context, apps ...*App) {
 		for _, task := range tasks {
 			task.HostAddr, task.HostUnknown = answer.addr, answer.unknown
 		}
+	}
+	// Last, so that the answers above do not depend on how fast DNS is.
+	if len(expired) > 0 {
+		go r.lookUpAll(context.WithoutCancel(ctx), expired)
 	}
 }
 
