@@ -90,6 +90,12 @@ func joining(s socket.Server, m conf.Member) bool {
 	return m.State == conf.Ready && stateOf(s) == conf.Drain && s.Checked && !s.Probed
 }
 
+// down also holds for a server that waits for traffic and has failed its check. HAProxy may call that one up,
+// as a reload gives full health to every server that is not down.
+func down(s socket.Server, m conf.Member) bool {
+	return s.Down || (m.State == conf.Ready && stateOf(s) == conf.Drain && s.Checked && s.Probed && !s.Passed)
+}
+
 // step is one change to one server.
 type step struct {
 	balancer.Change
@@ -121,7 +127,7 @@ func planMembers(s *conf.Service, live socket.Backend) memberPlan {
 		}
 		plan.joining = plan.joining || joining(server, m)
 		serves := m.State == conf.Ready && m.Weight > 0
-		served = served || (serves && !joining(server, m) && (!server.Down || server.Maint))
+		served = served || (serves && !joining(server, m) && (!down(server, m) || server.Maint))
 		switch change := adjustServer(s.Proxy, m, server); {
 		case len(change.commands) == 0:
 		case serves && (m.Weight >= server.Weight || stateOf(server) != conf.Ready):
@@ -207,6 +213,9 @@ func adjustServer(p *conf.Proxy, m conf.Member, s socket.Server) step {
 	// Only a server that is ready needs its weight, and the file gives one that drains none.
 	if m.State == conf.Ready && s.Weight != m.Weight {
 		set("weight", strconv.Itoa(s.Weight), strconv.Itoa(m.Weight), fmt.Sprintf("set server %s weight %d", path, m.Weight))
+	}
+	if down(s, m) && !s.Down {
+		set("health", "up", "down", "set server "+path+" health down")
 	}
 	if stateOf(s) != m.State && !joining(s, m) {
 		set("state", string(stateOf(s)), string(m.State), setState(path, m.State))

@@ -65,6 +65,33 @@ func TestAMemberServesOnlyAfterItsFirstCheck(t *testing.T) {
 	harness.Must(t, load.Stop().Err())
 }
 
+func TestAFailedFirstCheckCountsAfterAReload(t *testing.T) {
+	for name, reloadAgain := range map[string]bool{"then an apply": false, "then another reload": true} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			good, sick := newTask(t, "good"), newTask(t, "sick")
+			svc := checked(web(t, "shop", good))
+			r.apply(svc)
+
+			sick.sick.Store(true)
+			sick.stalled.Store(true)
+			svc.Members = members(good, sick)
+			r.want(svc)
+			harness.Must(t, r.Apply(t.Context(), "shop", "test").Err)
+			r.apply(web(t, "other"))
+			sick.stalled.Store(false)
+			harness.Eventually(t, "the first check", func() error { return same(r.servers("shop")[conf.ServerName(sick.at)].Probed, true) })
+			if reloadAgain {
+				r.apply(web(t, "another"))
+				expect(t, "answers after the reload", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
+			}
+
+			expect(t, "members", r.apply(svc).Members, []v1alpha1.MemberStatus{{Member: sick.at.String(), TaskID: "sick", State: v1alpha1.MemberDown}})
+			expect(t, "answers", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
+		})
+	}
+}
+
 func TestChecksOverTLSAndOnAnotherPort(t *testing.T) {
 	r := newRig(t)
 	plain, admin := newTask(t, "plain"), &task{}

@@ -24,7 +24,7 @@ func (d *driver) weighed(w *want, have *conf.Service, proxy *conf.Proxy) ([]bala
 	for address, m := range d.present(have) {
 		seen := balancer.Seen{Pod: m.Pod}
 		if server, ok := d.live[have.Proxy.Name][conf.ServerName(address)]; ok {
-			if seen.Health = healthOf(server); stateOf(server) == conf.Ready || joining(server, m) {
+			if seen.Health = healthOf(server, m); stateOf(server) == conf.Ready || joining(server, m) {
 				seen.Weight = server.Weight
 			}
 		} else if m.State == conf.Ready {
@@ -39,11 +39,11 @@ func (d *driver) weighed(w *want, have *conf.Service, proxy *conf.Proxy) ([]bala
 	return w.Weigh(pool, limits), pool
 }
 
-func healthOf(s socket.Server) balancer.Health {
+func healthOf(s socket.Server, m conf.Member) balancer.Health {
 	switch {
 	case s.Maint, s.Checked && !s.Probed:
 		return balancer.Unchecked
-	case s.Down:
+	case down(s, m):
 		return balancer.Unhealthy
 	}
 	return balancer.Healthy

@@ -26,6 +26,9 @@ const (
 	columnPort          = 18
 )
 
+// passes are the check statuses CHECKED, L4OK, L6OK, L7OK, L7OKC and PROCOK. The result column is blank during a check.
+var passes = []int{3, 6, 9, 15, 16, 20}
+
 // StateHeader begins a server state file, and is all of an empty one.
 const StateHeader = "1\n"
 
@@ -36,6 +39,8 @@ type Server struct {
 	Maint, Drain, Down bool
 	// Checked says that health checks are on, Probing that one is under way, and Probed that one has ended.
 	Checked, Probing, Probed bool
+	// Passed says that the latest check to end succeeded. A server stays up for some that do not.
+	Passed bool
 	// Since is how long its state had lasted when it was read.
 	Since time.Duration
 
@@ -73,7 +78,7 @@ func (c Client) Servers(ctx context.Context, backend string) (map[string]Backend
 			Address: netip.AddrPortFrom(address, uint16(number(columnPort))), Weight: number(columnWeight),
 			Maint: number(columnAdmin)&0x23 != 0, Drain: number(columnAdmin)&0x18 != 0, Down: number(columnOperational) == 0,
 			Checked: number(columnCheckState)&0x04 != 0, Probing: number(columnCheckState)&0x01 != 0, Probed: number(columnCheckStatus) > 2,
-			Since: time.Duration(number(columnSince)) * time.Second, line: line,
+			Passed: slices.Contains(passes, number(columnCheckStatus)), Since: time.Duration(number(columnSince)) * time.Second, line: line,
 		}
 	}
 	return backends, nil
@@ -85,6 +90,9 @@ func (s Server) HealthLine(backend string, weight int, drain bool) string {
 	fields[columnBackend], fields[columnWeight], fields[columnInitialWeight] = backend, strconv.Itoa(weight), strconv.Itoa(weight)
 	if fields[columnAdmin] = "0"; drain {
 		fields[columnAdmin] = "8"
+	}
+	if s.Down {
+		fields[columnOperational] = "0"
 	}
 	return strings.Join(fields, " ") + "\n"
 }
