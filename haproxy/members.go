@@ -86,15 +86,18 @@ func stateOf(s socket.Server) conf.State {
 }
 
 // joining reports whether a server is kept from traffic until its first check ends. Made ready sooner, it would serve unchecked.
+// One that was offline at a reload has had no check in this worker, and joins again.
 func joining(s socket.Server, m conf.Member) bool {
-	return m.State == conf.Ready && stateOf(s) == conf.Drain && s.Checked && !s.Probed
+	return m.State == conf.Ready && stateOf(s) != conf.Ready && s.Checked && !s.Probed
 }
 
-// down also holds for a server that waits for traffic and has failed its check. HAProxy may call that one up,
-// as a reload gives full health to every server that is not down.
-func down(s socket.Server, m conf.Member) bool {
-	return s.Down || (m.State == conf.Ready && stateOf(s) == conf.Drain && s.Checked && s.Probed && !s.Passed)
+// failedEntry reports whether a server that is about to get traffic failed its latest check. HAProxy would let
+// it serve: it calls a server up on leaving maintenance, and a reload gives full health to any that is not down.
+func failedEntry(s socket.Server, m conf.Member) bool {
+	return m.State == conf.Ready && stateOf(s) != conf.Ready && s.Checked && s.Probed && !s.Passed
 }
+
+func down(s socket.Server, m conf.Member) bool { return (s.Down && !s.Maint) || failedEntry(s, m) }
 
 // step is one change to one server.
 type step struct {
@@ -127,7 +130,7 @@ func planMembers(s *conf.Service, live socket.Backend) memberPlan {
 		}
 		plan.joining = plan.joining || joining(server, m)
 		serves := m.State == conf.Ready && m.Weight > 0
-		served = served || (serves && !joining(server, m) && (!down(server, m) || server.Maint))
+		served = served || (serves && !joining(server, m) && !down(server, m))
 		switch change := adjustServer(s.Proxy, m, server); {
 		case len(change.commands) == 0:
 		case serves && (m.Weight >= server.Weight || stateOf(server) != conf.Ready):
@@ -214,10 +217,13 @@ func adjustServer(p *conf.Proxy, m conf.Member, s socket.Server) step {
 	if m.State == conf.Ready && s.Weight != m.Weight {
 		set("weight", strconv.Itoa(s.Weight), strconv.Itoa(m.Weight), fmt.Sprintf("set server %s weight %d", path, m.Weight))
 	}
-	if down(s, m) && !s.Down {
-		set("health", "up", "down", "set server "+path+" health down")
+	if failedEntry(s, m) && (s.Maint || !s.Down) {
+		set("health", "up", "down", setState(path, conf.Drain), "set server "+path+" health down")
 	}
-	if stateOf(s) != m.State && !joining(s, m) {
+	if joining(s, m) {
+		m.State = conf.Drain
+	}
+	if stateOf(s) != m.State {
 		set("state", string(stateOf(s)), string(m.State), setState(path, m.State))
 	}
 	return change

@@ -92,6 +92,32 @@ func TestAFailedFirstCheckCountsAfterAReload(t *testing.T) {
 	}
 }
 
+func TestCallingOffADrainLeavesAFailingMemberDown(t *testing.T) {
+	for name, drain := range map[string]struct {
+		mode   v1alpha1.DrainMode
+		reload bool
+	}{
+		"disabled": {v1alpha1.DrainDisable, false}, "disabled over a reload": {v1alpha1.DrainDisable, true},
+		"offline": {v1alpha1.DrainOffline, false}, "offline over a reload": {v1alpha1.DrainOffline, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			good, sick := newTask(t, "good"), newTask(t, "sick")
+			sick.sick.Store(true)
+			svc := checked(web(t, "shop", good, sick))
+			r.apply(svc)
+			member(svc, good).Drain, member(svc, sick).Drain = drain.mode, drain.mode
+			if r.apply(svc); drain.reload {
+				r.apply(web(t, "other"))
+			}
+
+			svc.Members = members(good, sick)
+			expect(t, "members", r.apply(svc).Members, []v1alpha1.MemberStatus{{Member: sick.at.String(), TaskID: "sick", State: v1alpha1.MemberDown}})
+			expect(t, "answers", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
+		})
+	}
+}
+
 func TestChecksOverTLSAndOnAnotherPort(t *testing.T) {
 	r := newRig(t)
 	plain, admin := newTask(t, "plain"), &task{}
