@@ -14,12 +14,8 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
-const (
-	// joinPatience is how long an Apply waits for first checks. A later Apply admits the servers that are slower.
-	joinPatience = 400 * time.Millisecond
-	// checkMissed is when a new server whose check has not begun must have missed its turn.
-	checkMissed = 80 * time.Millisecond
-)
+// joinPatience is how long an Apply waits for first checks. A later Apply admits the servers that are slower.
+const joinPatience = 400 * time.Millisecond
 
 // job is one Apply of one service.
 type job struct {
@@ -136,15 +132,19 @@ func (j *job) followMembers(ctx context.Context) error {
 		return err
 	}
 	var next *conf.Service
-	var live socket.Backend
 	j.locked(func() {
 		if w := j.wants[j.name]; w != nil && !w.Paused && !w.leaving {
-			next, live = j.record(w, have.Proxy), j.live[have.Proxy.Name]
+			next = j.record(w, have.Proxy)
 		}
 	})
 	if next == nil {
 		return nil
 	}
+	if err := j.dropDoubtful(ctx, next); err != nil {
+		return err
+	}
+	var live socket.Backend
+	j.locked(func() { live = j.live[have.Proxy.Name] })
 	plan := planMembers(next, live)
 	if changes := recordChanges(have, next); len(changes) > 0 {
 		j.remember(have, next)
@@ -191,28 +191,6 @@ func (j *job) runSteps(ctx context.Context, steps []step) error {
 				j.added[s.address] = time.Now()
 			}
 		}
-	}
-	return nil
-}
-
-// addAgain is for a server that a busy machine enabled too late for its first check. The next is a whole interval away.
-func (j *job) addAgain(ctx context.Context, s *conf.Service, live socket.Backend) error {
-	for _, m := range s.Members {
-		if server := live[conf.ServerName(m.Address)]; !joining(server, m) || server.Probing {
-			continue
-		}
-		if j.added[m.Address].IsZero() { // An earlier Apply ran out of patience.
-			j.added[m.Address] = time.Now()
-		}
-		if time.Since(j.added[m.Address]) < checkMissed {
-			continue
-		}
-		path, add := serverPath(s.Proxy, m.Address), addServer(s, m)
-		err := j.client.Run(ctx, append([]string{setState(path, conf.Maint), "del server " + path}, add.commands...)...)
-		if j.audit(ctx, j.name, "its first check did not begin", add.Change, err); err != nil && !socket.Refused(err) {
-			return err
-		}
-		j.added[m.Address] = time.Now()
 	}
 	return nil
 }

@@ -64,32 +64,6 @@ func TestAnHeirKeepsUnknownMembers(t *testing.T) {
 	expect(t, "the answers with unconfirmed members", spread(t, 2, urlOf(svc)), map[string]int{"a": 2})
 }
 
-func TestAReloadAdmitsNoMemberUnchecked(t *testing.T) {
-	r := newRig(t)
-	good, slow := newTask(t, "good"), newTask(t, "slow")
-	slow.stalled.Store(true)
-	svc := checked(web(t, "shop", good))
-	r.apply(svc)
-	svc.Members = members(good, slow)
-	r.want(svc)
-	r.Apply(t.Context(), "shop", "test")
-	r.apply(web(t, "other"))
-	expect(t, "answers during the first check", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
-	slow.stalled.Store(false)
-	expect(t, "up after it", r.apply(svc).Up, 2)
-
-	// A new name does not forget that a member is down.
-	sick := newTask(t, "sick")
-	sick.sick.Store(true)
-	svc.Members = members(good, sick)
-	r.apply(svc)
-	sick.stalled.Store(true)
-	svc.Settings.Name = "renamed"
-	r.want(svc)
-	harness.Must(t, r.Apply(t.Context(), "shop", "test").Err)
-	expect(t, "answers under the new name", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
-}
-
 func TestAnUndoneDrainIsCountedAgain(t *testing.T) {
 	r := newRig(t)
 	a := newTask(t, "a")

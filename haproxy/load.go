@@ -130,14 +130,11 @@ func (d *driver) health(b *batch) string {
 		}
 		live := d.live[have.Proxy.Name]
 		// With nobody else to serve, an unchecked server is better than none.
-		served := slices.ContainsFunc(next.Members, func(m conf.Member) bool {
-			s := live[conf.ServerName(m.Address)]
-			return m.State == conf.Ready && m.Weight > 0 && s.Probed && !down(s, m)
-		})
+		served := hasProven(next, live)
 		for _, m := range next.Members {
 			s := live[conf.ServerName(m.Address)]
-			s.Down = down(s, m)
-			if waits := served && joining(s, m); (s.Probed || waits) && s.Checked && !s.Maint && m.State != conf.Maint && s.Address == m.Address {
+			waits := joining(s, m) || doubtful(s, m)
+			if (waits && served || !waits && s.Probed) && s.Checked && !s.Maint && m.State != conf.Maint && s.Address == m.Address {
 				text.WriteString(s.HealthLine(next.Proxy.Name, m.FileWeight(), waits))
 			}
 		}

@@ -85,20 +85,6 @@ func stateOf(s socket.Server) conf.State {
 	return conf.Ready
 }
 
-// joining reports whether a server is kept from traffic until its first check ends. Made ready sooner, it would serve unchecked.
-// One that was offline at a reload has had no check in this worker, and joins again.
-func joining(s socket.Server, m conf.Member) bool {
-	return m.State == conf.Ready && stateOf(s) != conf.Ready && s.Checked && !s.Probed
-}
-
-// failedEntry reports whether a server that is about to get traffic failed its latest check. HAProxy would let
-// it serve: it calls a server up on leaving maintenance, and a reload gives full health to any that is not down.
-func failedEntry(s socket.Server, m conf.Member) bool {
-	return m.State == conf.Ready && stateOf(s) != conf.Ready && s.Checked && s.Probed && !s.Passed
-}
-
-func down(s socket.Server, m conf.Member) bool { return (s.Down && !s.Maint) || failedEntry(s, m) }
-
 // step is one change to one server.
 type step struct {
 	balancer.Change
@@ -130,7 +116,7 @@ func planMembers(s *conf.Service, live socket.Backend) memberPlan {
 		}
 		plan.joining = plan.joining || joining(server, m)
 		serves := m.State == conf.Ready && m.Weight > 0
-		served = served || (serves && !joining(server, m) && !down(server, m))
+		served = served || (serves && !joining(server, m) && (!server.Down || server.Maint))
 		switch change := adjustServer(s.Proxy, m, server); {
 		case len(change.commands) == 0:
 		case serves && (m.Weight >= server.Weight || stateOf(server) != conf.Ready):
@@ -217,13 +203,7 @@ func adjustServer(p *conf.Proxy, m conf.Member, s socket.Server) step {
 	if m.State == conf.Ready && s.Weight != m.Weight {
 		set("weight", strconv.Itoa(s.Weight), strconv.Itoa(m.Weight), fmt.Sprintf("set server %s weight %d", path, m.Weight))
 	}
-	if failedEntry(s, m) && (s.Maint || !s.Down) {
-		set("health", "up", "down", setState(path, conf.Drain), "set server "+path+" health down")
-	}
-	if joining(s, m) {
-		m.State = conf.Drain
-	}
-	if stateOf(s) != m.State {
+	if stateOf(s) != m.State && !joining(s, m) {
 		set("state", string(stateOf(s)), string(m.State), setState(path, m.State))
 	}
 	return change

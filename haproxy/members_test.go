@@ -44,80 +44,6 @@ func TestMemberChangesAndReloadsLoseNoRequest(t *testing.T) {
 	t.Logf("%d requests", report.Sent)
 }
 
-func TestAMemberServesOnlyAfterItsFirstCheck(t *testing.T) {
-	r := newRig(t)
-	good, sick, late := newTask(t, "good"), newTask(t, "sick"), newTask(t, "late")
-	sick.sick.Store(true)
-	svc := checked(web(t, "shop", good))
-	r.apply(svc)
-	load := harness.Traffic(t, harness.LoadOptions{Address: addressOf(svc), Fresh: 2, Interval: time.Millisecond})
-
-	svc.Members = members(good, sick)
-	report := r.apply(svc)
-	expect(t, "members", report.Members, []v1alpha1.MemberStatus{{Member: sick.at.String(), TaskID: "sick", State: v1alpha1.MemberDown}})
-	expect(t, "up and total", []int32{report.Up, report.Total}, []int32{1, 2})
-
-	// A reload does not forget that it is down, and the last good member leaves only once another serves.
-	r.apply(web(t, "other"))
-	svc.Members = members(sick, late)
-	r.apply(svc)
-	expect(t, "answers", spread(t, 4, urlOf(svc)), map[string]int{"late": 4})
-	harness.Must(t, load.Stop().Err())
-}
-
-func TestAFailedFirstCheckCountsAfterAReload(t *testing.T) {
-	for name, reloadAgain := range map[string]bool{"then an apply": false, "then another reload": true} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			good, sick := newTask(t, "good"), newTask(t, "sick")
-			svc := checked(web(t, "shop", good))
-			r.apply(svc)
-
-			sick.sick.Store(true)
-			sick.stalled.Store(true)
-			svc.Members = members(good, sick)
-			r.want(svc)
-			harness.Must(t, r.Apply(t.Context(), "shop", "test").Err)
-			r.apply(web(t, "other"))
-			sick.stalled.Store(false)
-			harness.Eventually(t, "the first check", func() error { return same(r.servers("shop")[conf.ServerName(sick.at)].Probed, true) })
-			if reloadAgain {
-				r.apply(web(t, "another"))
-				expect(t, "answers after the reload", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
-			}
-
-			expect(t, "members", r.apply(svc).Members, []v1alpha1.MemberStatus{{Member: sick.at.String(), TaskID: "sick", State: v1alpha1.MemberDown}})
-			expect(t, "answers", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
-		})
-	}
-}
-
-func TestCallingOffADrainLeavesAFailingMemberDown(t *testing.T) {
-	for name, drain := range map[string]struct {
-		mode   v1alpha1.DrainMode
-		reload bool
-	}{
-		"disabled": {v1alpha1.DrainDisable, false}, "disabled over a reload": {v1alpha1.DrainDisable, true},
-		"offline": {v1alpha1.DrainOffline, false}, "offline over a reload": {v1alpha1.DrainOffline, true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			good, sick := newTask(t, "good"), newTask(t, "sick")
-			sick.sick.Store(true)
-			svc := checked(web(t, "shop", good, sick))
-			r.apply(svc)
-			member(svc, good).Drain, member(svc, sick).Drain = drain.mode, drain.mode
-			if r.apply(svc); drain.reload {
-				r.apply(web(t, "other"))
-			}
-
-			svc.Members = members(good, sick)
-			expect(t, "members", r.apply(svc).Members, []v1alpha1.MemberStatus{{Member: sick.at.String(), TaskID: "sick", State: v1alpha1.MemberDown}})
-			expect(t, "answers", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
-		})
-	}
-}
-
 func TestChecksOverTLSAndOnAnotherPort(t *testing.T) {
 	r := newRig(t)
 	plain, admin := newTask(t, "plain"), &task{}
@@ -282,20 +208,4 @@ func TestDriftIsRepairedUnlessPaused(t *testing.T) {
 	svc.Paused = false
 	r.apply(svc)
 	expect(t, "answers", spread(t, 4, urlOf(svc)), map[string]int{"a": 4})
-}
-
-func TestALaterApplyMakesUpForAMissedFirstCheck(t *testing.T) {
-	r := newRig(t)
-	a, b := newTask(t, "a"), newTask(t, "b")
-	svc := checked(web(t, "shop", a))
-	r.apply(svc)
-
-	// An earlier Apply, or an earlier run, turned the check on after its turn had passed.
-	path := "shop/" + conf.ServerName(b.at)
-	harness.Must(t, r.client.Run(t.Context(), fmt.Sprintf("add server %s %s check inter 600s", path, b.at)))
-	time.Sleep(100 * time.Millisecond)
-	harness.Must(t, r.client.Run(t.Context(), "enable health "+path, "set server "+path+" state drain"))
-
-	svc.Members = members(a, b)
-	expect(t, "up", r.apply(svc).Up, 2)
 }

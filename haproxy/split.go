@@ -41,9 +41,9 @@ func (d *driver) weighed(w *want, have *conf.Service, proxy *conf.Proxy) ([]bala
 
 func healthOf(s socket.Server, m conf.Member) balancer.Health {
 	switch {
-	case s.Maint, s.Checked && !s.Probed:
+	case s.Maint, s.Checked && !s.Probed, doubtful(s, m):
 		return balancer.Unchecked
-	case down(s, m):
+	case s.Down:
 		return balancer.Unhealthy
 	}
 	return balancer.Healthy

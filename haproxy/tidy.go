@@ -230,12 +230,17 @@ func (d *driver) deleteLeaversOf(ctx context.Context, s *conf.Service) error {
 	for _, m := range s.Members {
 		members[conf.ServerName(m.Address)] = true
 	}
-	rows, err := d.client.Stats(ctx, d.worker, s.Proxy.Name)
+	return d.deleteIdle(ctx, s, "its last connection has ended", func(name string) bool { return !members[name] })
+}
+
+// deleteIdle deletes those of the chosen servers that are in maintenance and have no connection.
+func (d *driver) deleteIdle(ctx context.Context, s *conf.Service, why string, chosen func(server string) bool) error {
+	rows, err := d.client.Stats(ctx, socket.CurrentWorker, s.Proxy.Name)
 	if err != nil {
 		return err
 	}
 	for _, row := range rows {
-		if !row.Maint || members[row.Name] || row.Proxy != s.Proxy.Name {
+		if !row.Maint || !chosen(row.Name) || row.Proxy != s.Proxy.Name {
 			continue
 		}
 		path := row.Proxy + "/" + row.Name
@@ -247,7 +252,7 @@ func (d *driver) deleteLeaversOf(ctx context.Context, s *conf.Service) error {
 			d.leaving[row.Proxy] = true
 			continue
 		}
-		d.audit(ctx, s.Name, "its last connection has ended", balancer.Change{Action: balancer.Delete, Kind: "idle server", Name: path}, err)
+		d.audit(ctx, s.Name, why, balancer.Change{Action: balancer.Delete, Kind: "idle server", Name: path}, err)
 		if err != nil {
 			return err
 		}

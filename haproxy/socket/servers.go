@@ -91,9 +91,6 @@ func (s Server) HealthLine(backend string, weight int, drain bool) string {
 	if fields[columnAdmin] = "0"; drain {
 		fields[columnAdmin] = "8"
 	}
-	if s.Down {
-		fields[columnOperational] = "0"
-	}
 	return strings.Join(fields, " ") + "\n"
 }
 
@@ -111,9 +108,15 @@ type Row struct {
 	Connections int64
 }
 
+// CurrentWorker stands for the pid of the worker that takes new connections.
+const CurrentWorker = 0
+
 // Stats reads one proxy of a worker, or all for an empty name.
 func (c Client) Stats(ctx context.Context, worker int, proxy string) ([]Row, error) {
 	command := fmt.Sprintf("@!%d show stat", worker)
+	if worker == CurrentWorker {
+		command = "@1 show stat"
+	}
 	if proxy != "" {
 		command += " " + proxy + " -1 -1"
 	}

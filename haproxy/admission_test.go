@@ -1,0 +1,159 @@
+package haproxy_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/hack/harness"
+	"github.com/pacer-lb/pacer/haproxy/conf"
+)
+
+func isDown(k *task) []v1alpha1.MemberStatus {
+	return []v1alpha1.MemberStatus{{Member: k.at.String(), TaskID: k.id, State: v1alpha1.MemberDown}}
+}
+
+func TestAMemberServesOnlyAfterItsFirstCheck(t *testing.T) {
+	r := newRig(t)
+	good, sick, late := newTask(t, "good"), newTask(t, "sick"), newTask(t, "late")
+	sick.sick.Store(true)
+	svc := checked(web(t, "shop", good))
+	r.apply(svc)
+	load := harness.Traffic(t, harness.LoadOptions{Address: addressOf(svc), Fresh: 2, Interval: time.Millisecond})
+
+	svc.Members = members(good, sick)
+	report := r.apply(svc)
+	expect(t, "members", report.Members, isDown(sick))
+	expect(t, "up and total", []int32{report.Up, report.Total}, []int32{1, 2})
+
+	// A reload does not forget that it is down, and the last good member leaves only once another serves.
+	r.apply(web(t, "other"))
+	svc.Members = members(sick, late)
+	r.apply(svc)
+	expect(t, "answers", spread(t, 4, urlOf(svc)), map[string]int{"late": 4})
+	harness.Must(t, load.Stop().Err())
+}
+
+func TestALaterApplyMakesUpForAMissedFirstCheck(t *testing.T) {
+	r := newRig(t)
+	a, b := newTask(t, "a"), newTask(t, "b")
+	svc := checked(web(t, "shop", a))
+	r.apply(svc)
+
+	// An earlier Apply, or an earlier run, turned the check on after its turn had passed.
+	path := "shop/" + conf.ServerName(b.at)
+	harness.Must(t, r.client.Run(t.Context(), fmt.Sprintf("add server %s %s check inter 600s", path, b.at)))
+	time.Sleep(100 * time.Millisecond)
+	harness.Must(t, r.client.Run(t.Context(), "enable health "+path, "set server "+path+" state drain"))
+
+	svc.Members = members(a, b)
+	expect(t, "up", r.apply(svc).Up, 2)
+}
+
+func TestAReloadAdmitsNoMemberUnchecked(t *testing.T) {
+	r := newRig(t)
+	good, slow := newTask(t, "good"), newTask(t, "slow")
+	slow.stalled.Store(true)
+	svc := checked(web(t, "shop", good))
+	r.apply(svc)
+	svc.Members = members(good, slow)
+	r.want(svc)
+	r.Apply(t.Context(), "shop", "test")
+	r.apply(web(t, "other"))
+	expect(t, "answers during the first check", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
+	slow.stalled.Store(false)
+	expect(t, "up after it", r.apply(svc).Up, 2)
+
+	// A new name does not forget that a member is down.
+	sick := newTask(t, "sick")
+	sick.sick.Store(true)
+	svc.Members = members(good, sick)
+	r.apply(svc)
+	sick.stalled.Store(true)
+	svc.Settings.Name = "renamed"
+	r.want(svc)
+	harness.Must(t, r.Apply(t.Context(), "shop", "test").Err)
+	expect(t, "answers under the new name", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
+}
+
+func TestAFailedFirstCheckCountsAfterAReload(t *testing.T) {
+	for name, reloadAgain := range map[string]bool{"then an apply": false, "then another reload": true} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			good, sick := newTask(t, "good"), newTask(t, "sick")
+			svc := checked(web(t, "shop", good))
+			r.apply(svc)
+
+			sick.sick.Store(true)
+			sick.stalled.Store(true)
+			svc.Members = members(good, sick)
+			r.want(svc)
+			harness.Must(t, r.Apply(t.Context(), "shop", "test").Err)
+			r.apply(web(t, "other"))
+			sick.stalled.Store(false)
+			harness.Eventually(t, "the first check", func() error { return same(r.servers("shop")[conf.ServerName(sick.at)].Probed, true) })
+			if reloadAgain {
+				r.apply(web(t, "another"))
+				expect(t, "answers after the reload", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
+			}
+
+			expect(t, "members", r.apply(svc).Members, isDown(sick))
+			expect(t, "answers", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
+		})
+	}
+}
+
+func TestAReloadForAnotherServiceAdmitsNoNewMember(t *testing.T) {
+	r := newRig(t)
+	good, slow := newTask(t, "good"), newTask(t, "slow")
+	svc := checked(web(t, "shop", good))
+	r.apply(svc)
+
+	slow.stalled.Store(true)
+	svc.Members, svc.Settings.Listener.ConnectionLimit = members(good, slow), 100
+	r.want(svc)
+	r.apply(web(t, "other"))
+	expect(t, "answers before the first check", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
+	slow.stalled.Store(false)
+	expect(t, "up after it", r.apply(svc).Up, 2)
+}
+
+func TestAMemberThatWasOfflineIsCheckedAgain(t *testing.T) {
+	for name, meanwhile := range map[string]func(*rig){
+		"at once": func(*rig) {}, "after a reload": func(r *rig) { r.apply(web(r.t, "other")) }, "after a restart": (*rig).restart,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			cured, fallen := newTask(t, "cured"), newTask(t, "fallen")
+			cured.sick.Store(true)
+			svc := checked(web(t, "shop", cured, fallen))
+			expect(t, "members", r.apply(svc).Members, isDown(cured))
+			member(svc, cured).Drain, member(svc, fallen).Drain = v1alpha1.DrainOffline, v1alpha1.DrainOffline
+			r.apply(svc)
+
+			cured.sick.Store(false)
+			fallen.sick.Store(true)
+			meanwhile(r)
+			svc.Members = members(cured, fallen)
+			expect(t, "members", r.apply(svc).Members, isDown(fallen))
+			expect(t, "answers", spread(t, 4, urlOf(svc)), map[string]int{"cured": 4})
+		})
+	}
+}
+
+func TestAMemberWithConnectionsReturnsAsItIs(t *testing.T) {
+	r := newRig(t)
+	a := newTask(t, "a")
+	svc := checked(web(t, "shop", a))
+	r.apply(svc)
+	finish := a.hold(t, urlOf(svc))
+	member(svc, a).Drain = v1alpha1.DrainOffline
+	r.apply(svc)
+
+	a.stalled.Store(true)
+	member(svc, a).Drain = ""
+	expect(t, "up", r.apply(svc).Up, 1)
+	expect(t, "the answer", get(t, urlOf(svc)), "a")
+	finish()
+}
