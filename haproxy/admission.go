@@ -1,13 +1,13 @@
 package haproxy
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/haproxy/socket"
+	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
 // checkMissed is when a new server whose check has not begun must have missed its turn.
@@ -33,30 +33,38 @@ func hasProven(s *conf.Service, live socket.Backend) bool {
 }
 
 // holdBack keeps members offline that a reload would start unchecked. The service's own Apply admits them. It needs mu.
-func (d *driver) holdBack(have, next *conf.Service) {
+func (d *driver) holdBack(w *want, next *conf.Service) {
+	have := d.applied[w.Name]
 	if have == nil || next == nil || have.Proxy.Check != next.Proxy.Check || !hasProven(next, d.live[have.Proxy.Name]) {
 		return
 	}
 	for i, m := range next.Members {
-		if server, ok := d.live[have.Proxy.Name][conf.ServerName(m.Address)]; m.State == conf.Ready && (!ok || server.Maint) {
+		server, ok := d.live[have.Proxy.Name][conf.ServerName(m.Address)]
+		// One that is only kept, and not listed, would never be admitted.
+		if m.State == conf.Ready && (!ok || server.Maint) && slices.ContainsFunc(w.Members, func(listed balancer.Member) bool { return listed.Address == m.Address }) {
 			next.Members[i].State = conf.Maint
 		}
 	}
 }
 
-// dropDoubtful deletes the doubtful servers, since only adding one gets it a check at once.
+// dropDoubtful deletes the doubtful servers from HAProxy and from live, since only adding one gets it a check at once.
 // One that still has connections was serving a moment ago, and returns as it is.
-func (j *job) dropDoubtful(ctx context.Context, s *conf.Service) error {
-	var live socket.Backend
-	j.locked(func() { live = j.live[s.Proxy.Name] })
+func (j *job) dropDoubtful(ctx context.Context, have, next *conf.Service, live socket.Backend) error {
 	var steps []step
 	names := map[string]bool{}
-	for _, m := range s.Members {
-		if name := conf.ServerName(m.Address); doubtful(live[name], m) {
-			if names[name], m.State = true, conf.Maint; !live[name].Maint {
-				steps = append(steps, adjustServer(s.Proxy, m, live[name]))
-			}
+	for _, m := range next.Members {
+		name := conf.ServerName(m.Address)
+		if !doubtful(live[name], m) {
+			continue
 		}
+		if !live[name].Maint {
+			if before, _ := have.Member(m.Address); before.State == conf.Drain {
+				continue // It was only disabled, so it has been checked all along and still serves its sticky clients.
+			}
+			m.State = conf.Maint
+			steps = append(steps, adjustServer(next.Proxy, m, live[name]))
+		}
+		names[name] = true
 	}
 	if len(names) == 0 {
 		return nil
@@ -64,8 +72,8 @@ func (j *job) dropDoubtful(ctx context.Context, s *conf.Service) error {
 	if err := j.runSteps(ctx, steps); err != nil {
 		return err
 	}
-	err := j.deleteIdle(ctx, s, "it needs a new check before it serves", func(name string) bool { return names[name] })
-	return cmp.Or(err, j.readBackend(ctx, s.Proxy.Name))
+	// The backend is not read again, as a check that had failed since would go unnoticed.
+	return j.deleteIdle(ctx, next, "it needs a new check before it serves", func(name string) bool { return names[name] })
 }
 
 // addAgain is for a server that a busy machine enabled too late for its first check. The next is a whole interval away.

@@ -104,6 +104,32 @@ func TestAFailedFirstCheckCountsAfterAReload(t *testing.T) {
 	}
 }
 
+func TestFirstChecksThatFailDuringAnApplyAdmitNobody(t *testing.T) {
+	r := newRig(t)
+	tasks := []*task{newTask(t, "good")}
+	svc := checked(web(t, "shop", tasks...))
+	r.apply(svc)
+	for i := range 6 {
+		sick := newTask(t, fmt.Sprint("sick-", i))
+		sick.sick.Store(true)
+		sick.stalled.Store(true)
+		tasks = append(tasks, sick)
+	}
+	svc.Members = members(tasks...)
+	r.want(svc)
+	harness.Must(t, r.Apply(t.Context(), "shop", "test").Err)
+	r.apply(web(t, "other"))
+
+	go func() {
+		for _, sick := range tasks[1:] {
+			time.Sleep(3 * time.Millisecond)
+			sick.stalled.Store(false)
+		}
+	}()
+	expect(t, "up", r.settle("shop").Up, 1)
+	expect(t, "answers", spread(t, 14, urlOf(svc)), map[string]int{"good": 14})
+}
+
 func TestAReloadForAnotherServiceAdmitsNoNewMember(t *testing.T) {
 	r := newRig(t)
 	good, slow := newTask(t, "good"), newTask(t, "slow")
@@ -156,4 +182,33 @@ func TestAMemberWithConnectionsReturnsAsItIs(t *testing.T) {
 	expect(t, "up", r.apply(svc).Up, 1)
 	expect(t, "the answer", get(t, urlOf(svc)), "a")
 	finish()
+}
+
+func TestADisabledMemberThatMissedACheckIsNeverTakenOffline(t *testing.T) {
+	r := newRig(t)
+	a := newTask(t, "a")
+	svc := checked(web(t, "shop", a))
+	r.apply(svc)
+	member(svc, a).Drain = v1alpha1.DrainDisable
+	r.apply(svc)
+	a.sick.Store(true)
+	r.apply(web(t, "other")) // A reload brings the next check forward.
+	harness.Eventually(t, "a failed check", func() error { return same(r.servers("shop")[conf.ServerName(a.at)].Passed, false) })
+	a.sick.Store(false)
+
+	member(svc, a).Drain = ""
+	expect(t, "changes", len(r.apply(svc).Made), 1)
+	expect(t, "the answer", get(t, urlOf(svc)), "a")
+}
+
+func TestAReloadHoldsBackNoMemberThatIsOnlyKept(t *testing.T) {
+	r := newRig(t)
+	a, b := newTask(t, "a"), newTask(t, "b")
+	svc := checked(web(t, "shop", a, b))
+	r.apply(svc)
+	harness.Must(t, r.client.Run(t.Context(), "set server shop/"+conf.ServerName(b.at)+" state maint"))
+	svc.Members, svc.KeepMembers, svc.Settings.Listener.ConnectionLimit = nil, true, 100
+	r.want(svc)
+	r.apply(web(t, "other"))
+	harness.Eventually(t, "both to be up", func() error { return same(r.settle("shop").Up, 2) })
 }

@@ -132,19 +132,18 @@ func (j *job) followMembers(ctx context.Context) error {
 		return err
 	}
 	var next *conf.Service
+	var live socket.Backend
 	j.locked(func() {
 		if w := j.wants[j.name]; w != nil && !w.Paused && !w.leaving {
-			next = j.record(w, have.Proxy)
+			next, live = j.record(w, have.Proxy), j.live[have.Proxy.Name]
 		}
 	})
 	if next == nil {
 		return nil
 	}
-	if err := j.dropDoubtful(ctx, next); err != nil {
+	if err := j.dropDoubtful(ctx, have, next, live); err != nil {
 		return err
 	}
-	var live socket.Backend
-	j.locked(func() { live = j.live[have.Proxy.Name] })
 	plan := planMembers(next, live)
 	if changes := recordChanges(have, next); len(changes) > 0 {
 		j.remember(have, next)

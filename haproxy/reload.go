@@ -173,7 +173,7 @@ func (d *driver) prepare(ctx context.Context, wants []*want) (*batch, error) {
 		}
 		for _, w := range wants {
 			next := d.successor(w)
-			d.holdBack(d.applied[w.Name], next)
+			d.holdBack(w, next)
 			b.changes[w.Name] = d.reloadChanges(d.applied[w.Name], next)
 			if b.services[w.Name] = next; next == nil {
 				delete(b.services, w.Name)

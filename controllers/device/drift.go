@@ -36,6 +36,12 @@ func (d *driftLog) current(now time.Time) []v1alpha1.Drift {
 	return slices.Clone(*d)
 }
 
+// admits reports whether all that is pending may come from a first check that has ended since the status was written.
+func admits(status *v1alpha1.DeviceStatus, pending []balancer.Change) bool {
+	return slices.ContainsFunc(status.Members, func(m v1alpha1.MemberStatus) bool { return m.State == v1alpha1.MemberChecking }) &&
+		!slices.ContainsFunc(pending, func(c balancer.Change) bool { return !c.Member || c.Action != balancer.Update })
+}
+
 // noteDrift records changes that a service needs although the device had accepted its spec.
 func (l *loop) noteDrift(service string, changes []balancer.Change) {
 	l.log.Info("The device has drifted", "service", service, "changes", describe(changes, 5))

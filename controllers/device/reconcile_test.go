@@ -125,6 +125,21 @@ func TestRepeatedDriftIsRepairedAndNamed(t *testing.T) {
 	})
 }
 
+func TestAdmittingACheckedMemberIsNoDrift(t *testing.T) {
+	scenario(t, func(w *world) {
+		u := newUnit("u", "")
+		u.checking = true
+		w.start(u)
+		w.set("a", 1)
+		// The second time, no member was waiting.
+		for _, want := range []string{"0", "1"} {
+			u.with(func() { u.checked = true })
+			w.wait(testInterval + time.Second)
+			w.is("drifted objects", want, fmt.Sprint(len(w.balancer("u").Status.Drift)))
+		}
+	})
+}
+
 func TestDeletedObjects(t *testing.T) {
 	remove := func(w *world, names ...string) {
 		for _, name := range names {

@@ -171,7 +171,7 @@ func (l *loop) compare(ctx context.Context, all bool) {
 				rank := priorityChange
 				if acting && l.repairOverdue(obj.Name) {
 					rank = priorityRemoval
-				} else if !report.Reweighs() {
+				} else if !report.Reweighs() && !admits(obj.Status.Device(l.name), report.Pending) {
 					l.noteDrift(obj.Name, report.Pending)
 				}
 				if urgent++; urgent <= urgentRepairs {

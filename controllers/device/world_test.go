@@ -34,6 +34,8 @@ type unit struct {
 	holds   map[string]int
 	away    bool
 	refuses string
+	// checking has every service wait for a member's first check, and checked for an Apply to admit that member.
+	checking, checked bool
 }
 
 func newUnit(name string, role v1alpha1.Role) *unit {
@@ -71,6 +73,11 @@ func (u *unit) Check(name string) (report balancer.Report) {
 		}
 		if svc := report.Service; svc != nil && (svc.Absent == placed || (placed && count != len(svc.Members))) {
 			report.Pending = []balancer.Change{{Action: balancer.Update, Kind: "pool", Name: name}}
+		} else if u.checked {
+			report.Pending = []balancer.Change{{Action: balancer.Update, Kind: "server", Member: true, Name: name}}
+		}
+		if u.checking {
+			report.Members = []v1alpha1.MemberStatus{{Member: "10.0.0.1:1", State: v1alpha1.MemberChecking}}
 		}
 	})
 	return report
@@ -91,6 +98,7 @@ func (u *unit) Apply(ctx context.Context, name, _ string) balancer.Report {
 			delete(u.holds, name)
 		default:
 			u.holds[name] = len(report.Service.Members)
+			u.checking, u.checked = u.checking && !u.checked, false
 		}
 	})
 	if report.Err != nil {
