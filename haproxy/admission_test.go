@@ -92,7 +92,7 @@ func TestAFailedFirstCheckCountsAfterAReload(t *testing.T) {
 			harness.Must(t, r.Apply(t.Context(), "shop", "test").Err)
 			r.apply(web(t, "other"))
 			sick.stalled.Store(false)
-			harness.Eventually(t, "the first check", func() error { return same(r.servers("shop")[conf.ServerName(sick.at)].Probed, true) })
+			harness.Eventually(t, "the first check", func() error { return same(r.server(sick).Probed, true) })
 			if reloadAgain {
 				r.apply(web(t, "another"))
 				expect(t, "answers after the reload", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
@@ -193,7 +193,7 @@ func TestADisabledMemberThatMissedACheckIsNeverTakenOffline(t *testing.T) {
 	r.apply(svc)
 	a.sick.Store(true)
 	r.apply(web(t, "other")) // A reload brings the next check forward.
-	harness.Eventually(t, "a failed check", func() error { return same(r.servers("shop")[conf.ServerName(a.at)].Passed, false) })
+	harness.Eventually(t, "a failed check", func() error { return same(r.server(a).Passed, false) })
 	a.sick.Store(false)
 
 	member(svc, a).Drain = ""

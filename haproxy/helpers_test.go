@@ -34,6 +34,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
 	"github.com/pacer-lb/pacer/haproxy"
+	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/haproxy/socket"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
@@ -235,12 +236,15 @@ func (r *rig) procs() socket.Processes {
 	return procs
 }
 
-func (r *rig) servers(backend string) socket.Backend {
+// servers are those of the service "shop".
+func (r *rig) servers() socket.Backend {
 	r.t.Helper()
-	backends, err := r.client.Servers(r.t.Context(), backend)
+	backends, err := r.client.Servers(r.t.Context(), "shop")
 	harness.Must(r.t, err)
-	return backends[backend]
+	return backends["shop"]
 }
+
+func (r *rig) server(of *task) socket.Server { return r.servers()[conf.ServerName(of.at)] }
 
 func expect[T any](t testing.TB, what string, got, want T) {
 	t.Helper()

@@ -110,11 +110,11 @@ func TestARemovedMemberFinishesItsRequests(t *testing.T) {
 	expect(t, "total", r.apply(svc).Total, 1)
 	harness.Must(t, r.Tidy(t.Context()))
 	expect(t, "answers", spread(t, 4, urlOf(svc)), map[string]int{"b": 4})
-	expect(t, "servers", len(r.servers("shop")), 2)
+	expect(t, "servers", len(r.servers()), 2)
 
 	r.restart()
 	finish()
-	r.tidyUntil("the server to go", func() error { return same(len(r.servers("shop")), 1) })
+	r.tidyUntil("the server to go", func() error { return same(len(r.servers()), 1) })
 }
 
 func TestADrainIsCountedOverAllWorkers(t *testing.T) {

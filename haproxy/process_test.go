@@ -44,7 +44,7 @@ func TestARestartOnAnEmptyStoreChangesNothing(t *testing.T) {
 	r.apply(svc)
 	svc.Members = members(b)
 	r.apply(svc)
-	r.tidyUntil("the old member to go", func() error { return same(len(r.servers("shop")), 1) })
+	r.tidyUntil("the old member to go", func() error { return same(len(r.servers()), 1) })
 	for _, want := range []string{`"service":"shop","action":"create","kind":"backend"`, `"action":"delete","kind":"server"`, `"kind":"config"`} {
 		expect(t, "audited "+want, strings.Contains(r.log.String(), want), true)
 	}
