@@ -18,6 +18,9 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
+// answerGrace is how long a write waits for its answer after its context has ended.
+const answerGrace = time.Second
+
 var conflictRetry = wait.Backoff{Steps: 12, Duration: time.Millisecond, Factor: 1.7, Jitter: 0.5}
 
 // Client is one writer's view of the store. It reads its own writes, writes only what
@@ -59,15 +62,15 @@ func (c *Client) Forget(obj client.Object) { c.written.Delete(obj.GetUID()) }
 // Edit applies change, which edits obj in place, and stores the result if it differs.
 // After a conflict it rereads obj and calls change again.
 func (c *Client) Edit(ctx context.Context, obj client.Object, change func() error) error {
-	return c.edit(ctx, obj, change, func() error { return c.Update(ctx, obj) })
+	return c.edit(ctx, obj, change, func(ctx context.Context) error { return c.Update(ctx, obj) })
 }
 
 // EditStatus is Edit for the status.
 func (c *Client) EditStatus(ctx context.Context, obj client.Object, change func() error) error {
-	return c.edit(ctx, obj, change, func() error { return c.Status().Update(ctx, obj) })
+	return c.edit(ctx, obj, change, func(ctx context.Context) error { return c.Status().Update(ctx, obj) })
 }
 
-func (c *Client) edit(ctx context.Context, obj client.Object, change, store func() error) error {
+func (c *Client) edit(ctx context.Context, obj client.Object, change func() error, store func(context.Context) error) error {
 	stale := false
 	return retry.RetryOnConflict(conflictRetry, func() error {
 		if stale {
@@ -83,12 +86,24 @@ func (c *Client) edit(ctx context.Context, obj client.Object, change, store func
 		if reflect.DeepEqual(before, obj) || equality.Semantic.DeepEqual(before, obj) {
 			return nil
 		}
-		if err := store(); err != nil {
+		if err := seeThrough(ctx, store); err != nil {
 			return fmt.Errorf("write %s: %w", obj.GetName(), err)
 		}
 		c.written.Store(obj.GetUID(), obj.GetResourceVersion())
 		return nil
 	})
+}
+
+// seeThrough lets a write that has begun be answered. Cut short, it may land unknown to its writer,
+// whose last write at a stop would then be skipped as changing nothing.
+func seeThrough(ctx context.Context, write func(context.Context) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	longer, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cancel(nil)
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(answerGrace, func() { cancel(ctx.Err()) }) })()
+	return write(longer)
 }
 
 func (c *Client) reread(ctx context.Context, obj client.Object) error {
