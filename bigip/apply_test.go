@@ -1,11 +1,13 @@
 package bigip
 
 import (
+	"context"
 	"encoding/json"
 	"net/netip"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
@@ -273,6 +275,30 @@ func TestWritesDuringAVerifyAreNotLost(t *testing.T) {
 	r.must(r.driver.Verify(t.Context()))
 	r.equal("served", []int{2}, r.served()["10.0.0.1:80"])
 	r.equal("pending", 0, len(r.driver.Check("web").Pending))
+}
+
+func TestAWriteUnderWayAtAStopIsSaved(t *testing.T) {
+	r := newRig(t, bigipsim.Quirks{})
+	r.apply(service("web", "10.0.0.1", 80, 1, 2))
+	r.restart(func(c *Config) { c.Save = true })
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	closed := make(chan error, 1)
+	var once sync.Once
+	r.device.SetFault(func(req bigipsim.Request) bigipsim.Fault {
+		if req.IsWrite() {
+			once.Do(func() {
+				stop()
+				go func() { closed <- r.driver.Close(t.Context(), true) }()
+				time.Sleep(50 * time.Millisecond) // Enough for a Close that does not wait to get ahead.
+			})
+		}
+		return bigipsim.NoFault
+	})
+	r.want(service("web", "10.0.0.1", 80, 1))
+	r.equal("changes known to be made", 1, len(r.driver.Apply(ctx, "web", "test").Made))
+	r.must(<-closed)
+	r.equal("unsaved", false, r.device.Unsaved())
 }
 
 func TestEveryWriteIsAudited(t *testing.T) {

@@ -143,7 +143,11 @@ func (d *driver) unlockWriter() { <-d.writer }
 func (d *driver) Close(ctx context.Context, save bool) error {
 	var err error
 	if save {
-		err = d.runChores(ctx, true)
+		// A write under way has yet to note that it needs saving.
+		if err = d.lockWriter(ctx); err == nil {
+			defer d.unlockWriter()
+			err = d.runChores(ctx, true)
+		}
 	}
 	// A slow save must not use up the time for this.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), logoutTimeout)

@@ -16,10 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/grace"
 )
-
-// answerGrace is how long a write waits for its answer after its context has ended.
-const answerGrace = time.Second
 
 var conflictRetry = wait.Backoff{Steps: 12, Duration: time.Millisecond, Factor: 1.7, Jitter: 0.5}
 
@@ -86,24 +84,12 @@ func (c *Client) edit(ctx context.Context, obj client.Object, change func() erro
 		if reflect.DeepEqual(before, obj) || equality.Semantic.DeepEqual(before, obj) {
 			return nil
 		}
-		if err := seeThrough(ctx, store); err != nil {
+		if err := grace.Run(ctx, store); err != nil {
 			return fmt.Errorf("write %s: %w", obj.GetName(), err)
 		}
 		c.written.Store(obj.GetUID(), obj.GetResourceVersion())
 		return nil
 	})
-}
-
-// seeThrough lets a write that has begun be answered. Cut short, it may land unknown to its writer,
-// whose last write at a stop would then be skipped as changing nothing.
-func seeThrough(ctx context.Context, write func(context.Context) error) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	longer, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer cancel(nil)
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(answerGrace, func() { cancel(ctx.Err()) }) })()
-	return write(longer)
 }
 
 func (c *Client) reread(ctx context.Context, obj client.Object) error {
