@@ -58,8 +58,8 @@ func (j *job) dropDoubtful(ctx context.Context, have, next *conf.Service, live s
 			continue
 		}
 		if !live[name].Maint {
-			if before, _ := have.Member(m.Address); before.State == conf.Drain {
-				continue // It was only disabled, so it has been checked all along and still serves its sticky clients.
+			if before, _ := have.Member(m.Address); before.State == conf.Drain && next.Proxy.Cookie.Name != "" {
+				continue // It was only disabled and still serves its sticky clients, whom a new check would send elsewhere.
 			}
 			m.State = conf.Maint
 			steps = append(steps, adjustServer(next.Proxy, m, live[name]))

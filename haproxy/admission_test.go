@@ -78,8 +78,8 @@ func TestAReloadAdmitsNoMemberUnchecked(t *testing.T) {
 }
 
 func TestAFailedFirstCheckCountsAfterAReload(t *testing.T) {
-	for name, reloadAgain := range map[string]bool{"then an apply": false, "then another reload": true} {
-		t.Run(name, func(t *testing.T) {
+	for _, then := range []string{"an apply", "another reload", "a reload while paused", "a drain that is called off"} {
+		t.Run("then "+then, func(t *testing.T) {
 			r := newRig(t)
 			good, sick := newTask(t, "good"), newTask(t, "sick")
 			svc := checked(web(t, "shop", good))
@@ -93,11 +93,18 @@ func TestAFailedFirstCheckCountsAfterAReload(t *testing.T) {
 			r.apply(web(t, "other"))
 			sick.stalled.Store(false)
 			harness.Eventually(t, "the first check", func() error { return same(r.server(sick).Probed, true) })
-			if reloadAgain {
+			switch then {
+			case "another reload", "a reload while paused":
+				svc.Paused = then == "a reload while paused"
+				r.want(svc)
 				r.apply(web(t, "another"))
-				expect(t, "answers after the reload", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
+			case "a drain that is called off":
+				member(svc, sick).Drain = v1alpha1.DrainDisable
+				r.apply(svc)
 			}
+			expect(t, "answers meanwhile", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
 
+			svc.Paused, member(svc, sick).Drain = false, ""
 			expect(t, "members", r.apply(svc).Members, isDown(sick))
 			expect(t, "answers", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
 		})
@@ -184,10 +191,11 @@ func TestAMemberWithConnectionsReturnsAsItIs(t *testing.T) {
 	finish()
 }
 
-func TestADisabledMemberThatMissedACheckIsNeverTakenOffline(t *testing.T) {
+func TestADisabledMemberWithStickyClientsIsNeverTakenOffline(t *testing.T) {
 	r := newRig(t)
 	a := newTask(t, "a")
 	svc := checked(web(t, "shop", a))
+	svc.Settings.Stickiness = &v1alpha1.Stickiness{Type: v1alpha1.StickyCookie}
 	r.apply(svc)
 	member(svc, a).Drain = v1alpha1.DrainDisable
 	r.apply(svc)
