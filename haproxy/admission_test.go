@@ -63,6 +63,9 @@ func TestAReloadAdmitsNoMemberUnchecked(t *testing.T) {
 	r.apply(web(t, "other"))
 	expect(t, "answers during the first check", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
 	slow.stalled.Store(false)
+	harness.Eventually(t, "the first check", func() error { return same(r.server(slow).Probed, true) })
+	harness.Must(t, r.Verify(t.Context()))
+	expect(t, "whom the pending change admits", r.Check("shop").Pending[0].Admits, slow.at.String())
 	expect(t, "up after it", r.apply(svc).Up, 2)
 
 	// A new name does not forget that a member is down.

@@ -205,6 +205,9 @@ func adjustServer(p *conf.Proxy, m conf.Member, s socket.Server) step {
 	}
 	if stateOf(s) != m.State && !joining(s, m) {
 		set("state", string(stateOf(s)), string(m.State), setState(path, m.State))
+		if stateOf(s) == conf.Drain && m.State == conf.Ready && s.Checked {
+			change.Admits = m.Address.String()
+		}
 	}
 	return change
 }

@@ -38,8 +38,11 @@ func (d *driftLog) current(now time.Time) []v1alpha1.Drift {
 
 // admits reports whether all that is pending may come from a first check that has ended since the status was written.
 func admits(status *v1alpha1.DeviceStatus, pending []balancer.Change) bool {
-	return slices.ContainsFunc(status.Members, func(m v1alpha1.MemberStatus) bool { return m.State == v1alpha1.MemberChecking }) &&
-		!slices.ContainsFunc(pending, func(c balancer.Change) bool { return !c.Member || c.Action != balancer.Update })
+	checking := map[string]bool{}
+	for _, m := range status.Members {
+		checking[m.Member] = m.State == v1alpha1.MemberChecking
+	}
+	return !slices.ContainsFunc(pending, func(c balancer.Change) bool { return !checking[c.Admits] })
 }
 
 // noteDrift records changes that a service needs although the device had accepted its spec.

@@ -140,6 +140,18 @@ func TestAdmittingACheckedMemberIsNoDrift(t *testing.T) {
 	})
 }
 
+func TestAMemberThatIsBeingCheckedHidesNoOthersDrift(t *testing.T) {
+	scenario(t, func(w *world) {
+		u := newUnit("u", "")
+		u.checking = true
+		w.start(u)
+		w.set("a", 2)
+		u.with(func() { u.disabled = true })
+		w.wait(testInterval + time.Second)
+		w.is("drifted objects", "1", fmt.Sprint(len(w.balancer("u").Status.Drift)))
+	})
+}
+
 func TestDeletedObjects(t *testing.T) {
 	remove := func(w *world, names ...string) {
 		for _, name := range names {

@@ -36,6 +36,8 @@ type unit struct {
 	refuses string
 	// checking has every service wait for a member's first check, and checked for an Apply to admit that member.
 	checking, checked bool
+	// disabled has a second member wait to be enabled again.
+	disabled bool
 }
 
 func newUnit(name string, role v1alpha1.Role) *unit {
@@ -74,7 +76,9 @@ func (u *unit) Check(name string) (report balancer.Report) {
 		if svc := report.Service; svc != nil && (svc.Absent == placed || (placed && count != len(svc.Members))) {
 			report.Pending = []balancer.Change{{Action: balancer.Update, Kind: "pool", Name: name}}
 		} else if u.checked {
-			report.Pending = []balancer.Change{{Action: balancer.Update, Kind: "server", Member: true, Name: name}}
+			report.Pending = []balancer.Change{{Action: balancer.Update, Kind: "server", Member: true, Name: name, Admits: "10.0.0.1:1"}}
+		} else if u.disabled {
+			report.Pending = []balancer.Change{{Action: balancer.Update, Kind: "server", Member: true, Name: "second", Admits: "10.0.0.1:2"}}
 		}
 		if u.checking {
 			report.Members = []v1alpha1.MemberStatus{{Member: "10.0.0.1:1", State: v1alpha1.MemberChecking}}
@@ -98,7 +102,7 @@ func (u *unit) Apply(ctx context.Context, name, _ string) balancer.Report {
 			delete(u.holds, name)
 		default:
 			u.holds[name] = len(report.Service.Members)
-			u.checking, u.checked = u.checking && !u.checked, false
+			u.checking, u.checked, u.disabled = u.checking && !u.checked, false, false
 		}
 	})
 	if report.Err != nil {

@@ -132,6 +132,8 @@ type Change struct {
 	Fields []Field `json:"fields,omitempty"`
 	// Member says that the object is a member, whatever the device calls one.
 	Member bool `json:"-"`
+	// Admits names the member, as a status does, if the change gives traffic to one that was only being checked.
+	Admits string `json:"-"`
 }
 
 // Field is one value before and after a change.
