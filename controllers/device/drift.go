@@ -42,7 +42,11 @@ func admits(status *v1alpha1.DeviceStatus, pending []balancer.Change) bool {
 	for _, m := range status.Members {
 		checking[m.Member] = m.State == v1alpha1.MemberChecking
 	}
-	return !slices.ContainsFunc(pending, func(c balancer.Change) bool { return !checking[c.Admits] })
+	shortened := len(status.Members) >= maxNotUp
+	return !slices.ContainsFunc(pending, func(c balancer.Change) bool {
+		waited, listed := checking[c.Admits]
+		return c.Admits == "" || (!waited && (listed || !shortened))
+	})
 }
 
 // noteDrift records changes that a service needs although the device had accepted its spec.

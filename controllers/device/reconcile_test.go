@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
 func retired(spec *v1alpha1.LoadBalancerServiceSpec) { spec.State = v1alpha1.StateAbsent }
@@ -150,6 +151,23 @@ func TestAMemberThatIsBeingCheckedHidesNoOthersDrift(t *testing.T) {
 		w.wait(testInterval + time.Second)
 		w.is("drifted objects", "1", fmt.Sprint(len(w.balancer("u").Status.Drift)))
 	})
+}
+
+func TestAdmittingMoreMembersThanAStatusListsIsNoDrift(t *testing.T) {
+	var members []v1alpha1.MemberStatus
+	var pending []balancer.Change
+	for port := range maxNotUp + 1 {
+		name := fmt.Sprint("10.0.0.1:", port+1)
+		members = append(members, v1alpha1.MemberStatus{Member: name, State: v1alpha1.MemberChecking})
+		pending = append(pending, balancer.Change{Admits: name})
+	}
+	status := &v1alpha1.DeviceStatus{Members: shorten(members)}
+	if !admits(status, pending) {
+		t.Error("the admissions count as drift")
+	}
+	if admits(status, append(pending, balancer.Change{Action: balancer.Update, Member: true})) {
+		t.Error("another change passes for an admission")
+	}
 }
 
 func TestDeletedObjects(t *testing.T) {
