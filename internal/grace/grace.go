@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// period is well under the 5 s that the default lease leaves between two leaders.
+// period is short, as it comes out of the time that a stop may take.
 const period = time.Second
 
 // Run calls write with a context that ends a second after ctx does. If ctx has ended already, it does not call write.
