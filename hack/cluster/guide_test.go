@@ -54,7 +54,16 @@ func TestTheMigrationGuide(t *testing.T) {
 				}
 			}
 		}
+		if strings.Contains(command, "--detach") {
+			m.BigIP.ResetRequests()
+		}
 		switch out := run(command); {
+		case strings.Contains(command, "--detach"):
+			for _, write := range m.BigIP.Writes() {
+				if strings.Contains(write.Body, "user-enabled") {
+					t.Errorf("a pod was enabled on its way out: %v", write)
+				}
+			}
 		case strings.Contains(command, "--service"):
 			m.columns(t, "5/5") // --wait needs only one of the pods up.
 		case strings.Contains(command, "--kubernetes 25"):

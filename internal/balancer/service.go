@@ -94,15 +94,33 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 	})
 	svc.KeepMembers = incomplete(spec)
 	svc.PodsListed = slices.ContainsFunc(spec.MemberSets, v1alpha1.MemberSet.FromKubernetes)
-	weights, weighted := memberWeights(spec.MemberSets)
+	sets := setsOf(spec)
+	weights, weighted := memberWeights(sets)
 	if side := spec.Kubernetes; side != nil {
 		svc.Split, svc.Settings = splitOf(spec), byRatio(svc.Settings, side.Percent)
 		weights, weighted = slices.Repeat([]int{1}, len(weights)), true
 	}
-	svc.Members, svc.Unusable = members(spec.MemberSets, weights)
+	svc.Members, svc.Unusable = members(sets, weights)
 	svc.Weighted = weighted
 	markDrains(svc.Members, spec.Drain)
 	return svc
+}
+
+// setsOf drains the pods of a side that has been detached. The spec says so only a moment later, and until then they would serve as tasks do.
+func setsOf(spec *v1alpha1.LoadBalancerServiceSpec) []v1alpha1.MemberSet {
+	if spec.Kubernetes != nil {
+		return spec.MemberSets
+	}
+	sets := slices.Clone(spec.MemberSets)
+	for i, set := range sets {
+		if set.FromKubernetes() {
+			sets[i].Members = slices.Clone(set.Members)
+			for j := range set.Members {
+				sets[i].Members[j].Draining = true
+			}
+		}
+	}
+	return sets
 }
 
 // incomplete is also true before anyone has listed members, as when Git applies settings to an empty store.

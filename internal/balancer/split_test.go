@@ -150,3 +150,16 @@ func TestASideThatIsNotListedKeepsItsShare(t *testing.T) {
 		}
 	}
 }
+
+func TestPodsDrainFromTheMomentTheirSideIsDetached(t *testing.T) {
+	canary := set("/web-canary", 2, 1)
+	canary.Weight = new(int32(10))
+	obj := &v1alpha1.LoadBalancerService{Spec: v1alpha1.LoadBalancerServiceSpec{MemberSets: []v1alpha1.MemberSet{set("/web", 1, 2), canary, set(podSet, 3, 3)}}}
+	s := ServiceOf(obj, "")
+	if got := shares(s, apply(s, nil, ranges[0], nil)); got[podSet] != 0 || math.Abs(got["/web-canary"]-10) > 1 {
+		t.Errorf("got %v", got)
+	}
+	if obj.Spec.MemberSets[2].Members[0].Draining {
+		t.Error("the object, which the cache shares, was changed")
+	}
+}
