@@ -38,11 +38,14 @@ func (d *driftLog) current(now time.Time) []v1alpha1.Drift {
 
 // admits reports whether all that is pending may come from a first check that has ended since the status was written.
 func admits(status *v1alpha1.DeviceStatus, pending []balancer.Change) bool {
-	checking := map[string]bool{}
+	checking, counted := map[string]bool{}, 0
 	for _, m := range status.Members {
 		checking[m.Member] = m.State == v1alpha1.MemberChecking
+		if len(m.DrainTokens) == 0 {
+			counted++
+		}
 	}
-	shortened := len(status.Members) >= maxNotUp
+	shortened := counted >= maxNotUp
 	return !slices.ContainsFunc(pending, func(c balancer.Change) bool {
 		waited, listed := checking[c.Admits]
 		return c.Admits == "" || (!waited && (listed || !shortened))

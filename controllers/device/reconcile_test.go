@@ -168,6 +168,12 @@ func TestAdmittingMoreMembersThanAStatusListsIsNoDrift(t *testing.T) {
 	if admits(status, append(pending, balancer.Change{Action: balancer.Update, Member: true})) {
 		t.Error("another change passes for an admission")
 	}
+	for i := range status.Members {
+		status.Members[i].DrainTokens = []string{"token"}
+	}
+	if admits(status, pending[maxNotUp:]) {
+		t.Error("a list of draining members, which is never shortened, excuses one that it lacks")
+	}
 }
 
 func TestDeletedObjects(t *testing.T) {
