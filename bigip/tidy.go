@@ -10,7 +10,6 @@ import (
 
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/grace"
 )
 
 const (
@@ -160,10 +159,7 @@ func (d *driver) removeUnused(ctx context.Context, k key) error {
 		d.edit(func(m *model) { m.record(step{key: k}, obj) })
 	}
 	if d.removable(k) {
-		err := grace.Run(ctx, func(ctx context.Context) error {
-			_, err := d.client.Do(ctx, icontrol.Write{Method: http.MethodDelete, Kind: k.kind, FullPath: k.path})
-			return err
-		})
+		_, err := d.client.Do(ctx, icontrol.Write{Method: http.MethodDelete, Kind: k.kind, FullPath: k.path})
 		d.record(ctx, "", "pacer left it unused", balancer.Change{Action: balancer.Delete, Kind: k.noun(), Name: k.path}, err)
 		if err != nil {
 			// A refusal is final only if the object is still there and something else uses it.

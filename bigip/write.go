@@ -13,7 +13,6 @@ import (
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/grace"
 )
 
 // marking is how one kind of object takes a mark from pacer's user.
@@ -28,7 +27,7 @@ const (
 // write makes one step and brings the model up to date.
 func (j *job) write(ctx context.Context, s step) error {
 	var reply icontrol.Object
-	err := j.marked(ctx, []step{s}, func(ctx context.Context, writes []icontrol.Write) (err error) {
+	err := j.marked(ctx, []step{s}, func(writes []icontrol.Write) (err error) {
 		reply, err = j.client.Do(ctx, writes[0])
 		return err
 	})
@@ -67,7 +66,7 @@ func (j *job) write(ctx context.Context, s step) error {
 
 // commit makes several steps at once. A transaction returns no objects, so they are read back.
 func (j *job) commit(ctx context.Context, steps []step) error {
-	err := j.marked(ctx, steps, j.client.Commit)
+	err := j.marked(ctx, steps, func(writes []icontrol.Write) error { return j.client.Commit(ctx, writes) })
 	j.doubt(err, steps...)
 	if err != nil {
 		last := steps[len(steps)-1]
@@ -86,7 +85,7 @@ func (j *job) commit(ctx context.Context, steps []step) error {
 
 // marked sends steps with their marks. Some roles may not set metadata, and no code
 // tells that refusal from others, so the first refusal of a kind is tried again with the description.
-func (j *job) marked(ctx context.Context, steps []step, send func(context.Context, []icontrol.Write) error) error {
+func (j *job) marked(ctx context.Context, steps []step, send func([]icontrol.Write) error) error {
 	var untried []icontrol.Kind
 	attempt := func(fallBack bool) error {
 		writes := make([]icontrol.Write, len(steps))
@@ -96,7 +95,7 @@ func (j *job) marked(ctx context.Context, steps []step, send func(context.Contex
 				untried = append(untried, s.kind)
 			}
 		}
-		err := grace.Run(ctx, func(ctx context.Context) error { return send(ctx, writes) })
+		err := send(writes)
 		for _, s := range steps {
 			j.record(ctx, j.Name, j.why, s.change(), err)
 		}

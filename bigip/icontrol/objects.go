@@ -13,6 +13,8 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pacer-lb/pacer/internal/grace"
 )
 
 const (
@@ -142,11 +144,12 @@ func (c *Client) Do(ctx context.Context, w Write) (Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if w.Method == http.MethodDelete {
-		return nil, c.call(ctx, req, nil)
-	}
 	var reply Object
-	if err := c.call(ctx, req, object(w.Kind, &reply)); err != nil {
+	decode := object(w.Kind, &reply)
+	if w.Method == http.MethodDelete {
+		decode = nil
+	}
+	if err := grace.Run(ctx, func(ctx context.Context) error { return c.call(ctx, req, decode) }); err != nil {
 		return nil, err
 	}
 	return reply, nil
@@ -160,6 +163,10 @@ type transaction struct {
 
 // Commit makes all the writes or none.
 func (c *Client) Commit(ctx context.Context, writes []Write) error {
+	return grace.Run(ctx, func(ctx context.Context) error { return c.commit(ctx, writes) })
+}
+
+func (c *Client) commit(ctx context.Context, writes []Write) error {
 	var state transaction
 	if err := c.call(ctx, request{method: http.MethodPost, path: "tm/transaction", body: []byte("{}")}, into(&state)); err != nil {
 		return err
