@@ -38,18 +38,19 @@ func (d *driftLog) current(now time.Time) []v1alpha1.Drift {
 
 // admits reports whether all that is pending may come from a first check that has ended since the status was written.
 func admits(status *v1alpha1.DeviceStatus, pending []balancer.Change) bool {
-	checking, counted := map[string]bool{}, 0
+	states := map[string]v1alpha1.MemberState{}
 	for _, m := range status.Members {
-		checking[m.Member] = m.State == v1alpha1.MemberChecking
-		if len(m.DrainTokens) == 0 {
-			counted++
+		states[m.Member] = m.State
+	}
+	full := atLimit(status.Members)
+	for _, change := range pending {
+		state, listed := states[change.Admits]
+		mayHaveWaited := state == v1alpha1.MemberChecking || (full && !listed)
+		if change.Admits == "" || !mayHaveWaited {
+			return false
 		}
 	}
-	shortened := counted >= maxNotUp
-	return !slices.ContainsFunc(pending, func(c balancer.Change) bool {
-		waited, listed := checking[c.Admits]
-		return c.Admits == "" || (!waited && (listed || !shortened))
-	})
+	return true
 }
 
 // noteDrift records changes that a service needs although the device had accepted its spec.

@@ -113,6 +113,17 @@ func shorten(members []v1alpha1.MemberStatus) []v1alpha1.MemberStatus {
 	})
 }
 
+// atLimit reports whether shorten may have left members out of this list.
+func atLimit(members []v1alpha1.MemberStatus) bool {
+	others := 0
+	for _, m := range members {
+		if len(m.DrainTokens) == 0 {
+			others++
+		}
+	}
+	return others >= maxNotUp
+}
+
 func describe(changes []balancer.Change, limit int) []string {
 	var texts []string
 	for i, change := range changes {

@@ -126,12 +126,18 @@ func TestRepeatedDriftIsRepairedAndNamed(t *testing.T) {
 	})
 }
 
+// startChecking starts a unit with one service, whose first member waits for its first check.
+func (w *world) startChecking(members int) *unit {
+	u := newUnit("u", "")
+	u.checking = true
+	w.start(u)
+	w.set("a", members)
+	return u
+}
+
 func TestAdmittingACheckedMemberIsNoDrift(t *testing.T) {
 	scenario(t, func(w *world) {
-		u := newUnit("u", "")
-		u.checking = true
-		w.start(u)
-		w.set("a", 1)
+		u := w.startChecking(1)
 		// The second time, no member was waiting.
 		for _, want := range []string{"0", "1"} {
 			u.with(func() { u.checked = true })
@@ -143,10 +149,7 @@ func TestAdmittingACheckedMemberIsNoDrift(t *testing.T) {
 
 func TestAMemberThatIsBeingCheckedHidesNoOthersDrift(t *testing.T) {
 	scenario(t, func(w *world) {
-		u := newUnit("u", "")
-		u.checking = true
-		w.start(u)
-		w.set("a", 2)
+		u := w.startChecking(2)
 		u.with(func() { u.disabled = true })
 		w.wait(testInterval + time.Second)
 		w.is("drifted objects", "1", fmt.Sprint(len(w.balancer("u").Status.Drift)))

@@ -132,7 +132,7 @@ type Change struct {
 	Fields []Field `json:"fields,omitempty"`
 	// Member says that the object is a member, whatever the device calls one.
 	Member bool `json:"-"`
-	// Admits names the member, as a status does, if the change gives traffic to one that was only being checked.
+	// Admits names the member, as a status does, if the change gives traffic to one that was kept from it while its checks ran.
 	Admits string `json:"-"`
 }
 
