@@ -94,7 +94,10 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 	})
 	svc.KeepMembers = incomplete(spec)
 	svc.PodsListed = slices.ContainsFunc(spec.MemberSets, v1alpha1.MemberSet.FromKubernetes)
-	sets := setsOf(spec)
+	sets := spec.MemberSets
+	if svc.PodsListed && spec.Kubernetes == nil {
+		sets = withPodsDraining(sets)
+	}
 	weights, weighted := memberWeights(sets)
 	if side := spec.Kubernetes; side != nil {
 		svc.Split, svc.Settings = splitOf(spec), byRatio(svc.Settings, side.Percent)
@@ -106,12 +109,9 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 	return svc
 }
 
-// setsOf drains the pods of a side that has been detached. The spec says so only a moment later, and until then they would serve as tasks do.
-func setsOf(spec *v1alpha1.LoadBalancerServiceSpec) []v1alpha1.MemberSet {
-	if spec.Kubernetes != nil {
-		return spec.MemberSets
-	}
-	sets := slices.Clone(spec.MemberSets)
+// withPodsDraining is for a side that has been detached. The spec drains its pods only a moment later, and until then they would serve as tasks do.
+func withPodsDraining(sets []v1alpha1.MemberSet) []v1alpha1.MemberSet {
+	sets = slices.Clone(sets)
 	for i, set := range sets {
 		if set.FromKubernetes() {
 			sets[i].Members = slices.Clone(set.Members)
