@@ -142,6 +142,16 @@ type DeviceStatus struct {
 	// +listType=atomic
 	Addresses []string `json:"addresses,omitempty"`
 
+	// Disabled says that the device turns the service's new connections away, because of
+	// spec.switch or because a person disabled its listener there.
+	// +optional
+	Disabled bool `json:"disabled,omitempty"`
+
+	// Kept lists what the listener has beyond its settings, such as VLANs or policies. pacer leaves these alone.
+	// +optional
+	// +listType=atomic
+	Kept []string `json:"kept,omitempty"`
+
 	// Total is how many members are on the device.
 	// +optional
 	Total int32 `json:"total,omitempty"`
@@ -190,6 +200,38 @@ type Placement struct {
 	// Origin is the origin in the objects' marks: a Marathon framework id, or declared.
 	// +optional
 	Origin string `json:"origin,omitempty"`
+
+	// Authorship tells pacer's changes from people's where the device has no mark that does.
+	// +optional
+	Authorship *Authorship `json:"authorship,omitempty"`
+}
+
+// Authorship says who made the settings of a service's objects on a BIG-IP.
+type Authorship struct {
+	// Listener is what pacer set on a virtual server that it has not had to write yet, in the form of a mark.
+	// +optional
+	Listener string `json:"listener,omitempty"`
+
+	// Pool is the same for the pool.
+	// +optional
+	Pool string `json:"pool,omitempty"`
+
+	// Drained gives, by ADDRESS:PORT, the state of the members that pacer drained without marking them.
+	// +optional
+	Drained map[string]MemberState `json:"drained,omitempty"`
+
+	// ByHand lists the members that people turned off, so that one that leaves the pool and returns stays off.
+	// +optional
+	// +listType=atomic
+	ByHand []MemberStatus `json:"byHand,omitempty"`
+
+	// Weighted says that the members' ratios are pacer's, to be reset when the service has no weights any more.
+	// +optional
+	Weighted bool `json:"weighted,omitempty"`
+
+	// Switch is the state and token of the last spec.switch that was carried out.
+	// +optional
+	Switch string `json:"switch,omitempty"`
 }
 
 // MemberState is what a device says of a member.
@@ -217,6 +259,10 @@ type MemberStatus struct {
 
 	// State is Checking, Down, Disabled, Offline, Missing (not on the device) or Unknown.
 	State MemberState `json:"state"`
+
+	// ByHand says that a person turned the member off on the device. pacer leaves it off.
+	// +optional
+	ByHand bool `json:"byHand,omitempty"`
 
 	// Connections is the count of open connections, read after the member went offline. Absent means unknown.
 	// +optional

@@ -102,6 +102,12 @@ type LoadBalancerServiceSpec struct {
 	// +optional
 	Paused bool `json:"paused,omitempty"`
 
+	// Switch turns the whole service off or on. pacer service disable and enable write it. Absent
+	// leaves the service as each device has it, so losing this field turns nothing on.
+	// +optional
+	// +structType=atomic
+	Switch *Switch `json:"switch,omitempty"`
+
 	// State Absent removes the service from the devices; the object goes once they confirm.
 	// The default is Present.
 	// +optional
@@ -198,6 +204,9 @@ const (
 	DrainDisable DrainMode = "Disable"
 	DrainOffline DrainMode = "Offline"
 )
+
+// RequestedByOperator is in the drains that pacer member disable asks for.
+const RequestedByOperator = "operator"
 
 // Drain asks the devices to take one member out of service without cutting its connections.
 // +kubebuilder:validation:XValidation:rule="has(self.taskID) || has(self.member)",message="set taskID or member"

@@ -1203,6 +1203,36 @@ spec:
                 - Present
                 - Absent
                 type: string
+              switch:
+                description: |-
+                  Switch turns the whole service off or on. pacer service disable and enable write it. Absent
+                  leaves the service as each device has it, so losing this field turns nothing on.
+                properties:
+                  reason:
+                    description: Reason is free text for whoever is on call next.
+                    maxLength: 1024
+                    type: string
+                  since:
+                    description: Since is when the decision was made.
+                    format: date-time
+                    type: string
+                  state:
+                    description: |-
+                      State Disabled turns new connections away for as long as it stands. Enabled turns the service
+                      on once, so a listener that someone disables on the device afterwards stays off.
+                    enum:
+                    - Enabled
+                    - Disabled
+                    type: string
+                  token:
+                    description: Token tells one request to enable from the next.
+                      Change it to enable the service again.
+                    maxLength: 64
+                    type: string
+                required:
+                - state
+                type: object
+                x-kubernetes-map-type: atomic
             type: object
           status:
             default:
@@ -1298,6 +1328,18 @@ spec:
                         the device accepted in full.
                       format: int64
                       type: integer
+                    disabled:
+                      description: |-
+                        Disabled says that the device turns the service's new connections away, because of
+                        spec.switch or because a person disabled its listener there.
+                      type: boolean
+                    kept:
+                      description: Kept lists what the listener has beyond its settings,
+                        such as VLANs or policies. pacer leaves these alone.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     members:
                       description: Members has detail for every draining member and
                         the first 100 others that are not up.
@@ -1305,6 +1347,10 @@ spec:
                         description: MemberStatus is the state of one member on one
                           device.
                         properties:
+                          byHand:
+                            description: ByHand says that a person turned the member
+                              off on the device. pacer leaves it off.
+                            type: boolean
                           connections:
                             description: Connections is the count of open connections,
                               read after the member went offline. Absent means unknown.
@@ -1357,6 +1403,80 @@ spec:
                       description: Placement names what pacer owns on the device for
                         this service, adopted objects included.
                       properties:
+                        authorship:
+                          description: Authorship tells pacer's changes from people's
+                            where the device has no mark that does.
+                          properties:
+                            byHand:
+                              description: ByHand lists the members that people turned
+                                off, so that one that leaves the pool and returns
+                                stays off.
+                              items:
+                                description: MemberStatus is the state of one member
+                                  on one device.
+                                properties:
+                                  byHand:
+                                    description: ByHand says that a person turned
+                                      the member off on the device. pacer leaves it
+                                      off.
+                                    type: boolean
+                                  connections:
+                                    description: Connections is the count of open
+                                      connections, read after the member went offline.
+                                      Absent means unknown.
+                                    format: int64
+                                    type: integer
+                                  drainTokens:
+                                    description: DrainTokens echoes the drains that
+                                      the device has acted on.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  member:
+                                    description: Member is the ADDRESS:PORT.
+                                    type: string
+                                  state:
+                                    description: State is Checking, Down, Disabled,
+                                      Offline, Missing (not on the device) or Unknown.
+                                    type: string
+                                  taskID:
+                                    description: TaskID is the Marathon task that
+                                      listens there.
+                                    type: string
+                                required:
+                                - member
+                                - state
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            drained:
+                              additionalProperties:
+                                description: MemberState is what a device says of
+                                  a member.
+                                type: string
+                              description: Drained gives, by ADDRESS:PORT, the state
+                                of the members that pacer drained without marking
+                                them.
+                              type: object
+                            listener:
+                              description: Listener is what pacer set on a virtual
+                                server that it has not had to write yet, in the form
+                                of a mark.
+                              type: string
+                            pool:
+                              description: Pool is the same for the pool.
+                              type: string
+                            switch:
+                              description: Switch is the state and token of the last
+                                spec.switch that was carried out.
+                              type: string
+                            weighted:
+                              description: Weighted says that the members' ratios
+                                are pacer's, to be reset when the service has no weights
+                                any more.
+                              type: boolean
+                          type: object
                         iapp:
                           description: IApp says that the name is an iApp's.
                           type: boolean

@@ -29,6 +29,7 @@ func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, 
 		Name: l.name, ObservedGeneration: report.Service.Generation, Reason: v1alpha1.ReasonApplied,
 		Placement: report.Placement, Addresses: report.Addresses, Total: report.Total, Up: report.Up, Split: report.Split,
 		Members: shorten(report.Members), Pending: describe(report.Pending, maxPending), Warnings: report.Warnings,
+		Disabled: report.Disabled, Kept: report.Kept,
 	}
 	if last != nil {
 		entry.AppliedGeneration = last.AppliedGeneration

@@ -79,6 +79,10 @@ type Report struct {
 	Placement *v1alpha1.Placement
 	Addresses []string
 	Total, Up int32
+	// Disabled says that the listener turns new connections away.
+	Disabled bool
+	// Kept names what the listener has beyond its settings.
+	Kept []string
 	// Members lists those that are draining or not up.
 	Members  []v1alpha1.MemberStatus
 	Warnings []string

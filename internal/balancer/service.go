@@ -44,12 +44,17 @@ type Service struct {
 	// PodsListed says that Members has all the members from Kubernetes.
 	PodsListed bool
 
+	// Switch is nil unless a person has turned the service off or on.
+	Switch *v1alpha1.Switch
+
 	Paused bool
 	Absent bool
 	// Deleted says that Absent was inferred from the deletion of a hand-written object.
 	Deleted bool
 	// Placement is what the device last reported owning.
 	Placement *v1alpha1.Placement
+	// Reported are the members that the device last listed as draining or not up.
+	Reported []v1alpha1.MemberStatus
 	// OnOtherHAProxy says that an HAProxy other than this device serves this generation.
 	OnOtherHAProxy bool
 }
@@ -69,6 +74,8 @@ type Member struct {
 	// Drain is empty for a member that should serve.
 	Drain       v1alpha1.DrainMode
 	DrainTokens []string
+	// ByOperator says that a person asked for a drain, which then takes the place of turning the member off on the device.
+	ByOperator bool
 }
 
 // ServiceOf reads what an object asks of the named device.
@@ -77,6 +84,7 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 	svc := &Service{
 		Name: obj.Name, UID: string(obj.UID), Generation: obj.Generation, Origin: v1alpha1.OriginDeclared,
 		Settings: spec.Settings(), Paused: spec.Paused, Absent: spec.State == v1alpha1.StateAbsent,
+		Switch: spec.Switch,
 	}
 	if svc.Settings == nil {
 		svc.Proposed = spec.Generated
@@ -86,7 +94,7 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 		svc.KeepTLS = spec.Source.KeepTLS && spec.Declared == nil
 	}
 	if report := obj.Status.Device(device); report != nil {
-		svc.Placement = report.Placement
+		svc.Placement, svc.Reported = report.Placement, report.Members
 	}
 	svc.OnOtherHAProxy = slices.ContainsFunc(obj.Status.Devices, func(other v1alpha1.DeviceStatus) bool {
 		// Only a BIG-IP has partitions.
@@ -255,6 +263,7 @@ func markDrains(members []Member, drains []v1alpha1.Drain) {
 			member.Drain = cmp.Or(drain.Mode, v1alpha1.DrainOffline)
 		}
 		member.DrainTokens = append(member.DrainTokens, drain.Token)
+		member.ByOperator = member.ByOperator || drain.RequestedBy == v1alpha1.RequestedByOperator
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 // requester marks the drains that people asked for. Enable leaves those of rollouts and evacuations.
-const requester = "operator"
+const requester = v1alpha1.RequestedByOperator
 
 // target is one member of one service. It lacks an address while its task is left out, and a task if it is static.
 type target struct {

@@ -40,6 +40,10 @@ func Service(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalance
 
 	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, ObservedGeneration: svc.Generation,
 		Reason: v1alpha1.ReasonApplied, Message: "the devices accepted this generation"}
+	disabled, byHand := turnedOff(svc, serving), membersTurnedOff(status)
+	if disabled.reason != "" {
+		ready.Reason, ready.Message = disabled.reason, terminal.Clip(disabled.message, maxMessage)
+	}
 	var reconciling, stalled finding
 	if unready.reason != "" {
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, unready.reason, terminal.Clip(unready.message, maxMessage)
@@ -52,7 +56,7 @@ func Service(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalance
 	meta.SetStatusCondition(&status.Conditions, ready)
 	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionReconciling, reconciling)
 	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionStalled, stalled)
-	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionDegraded, cmp.Or(shifted, doubtful, behind, warning(status)))
+	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionDegraded, cmp.Or(disabled, shifted, doubtful, behind, warning(status), byHand))
 	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionOverridden, overridden(&svc.Spec))
 	status.Ready, status.Reason = ready.Status, ready.Reason
 	columns(svc, serving)
