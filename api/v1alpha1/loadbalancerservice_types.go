@@ -193,6 +193,11 @@ type Member struct {
 	// Unconfirmed marks a member of unknown health. It stays if it is on the device, and is never added.
 	// +optional
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
+
+	// Unhealthy marks a member whose task fails a health check in Marathon. The device's
+	// monitors decide whether it gets traffic, and no new monitor is tried on it.
+	// +optional
+	Unhealthy bool `json:"unhealthy,omitempty"`
 }
 
 // DrainMode is how far a drain goes.

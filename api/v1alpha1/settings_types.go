@@ -219,6 +219,13 @@ type Monitor struct {
 	// +kubebuilder:validation:Pattern=`^[^\r\n]*$`
 	Path string `json:"path,omitempty"`
 
+	// Host is the Host header of an http or https monitor. Absent means the host of the
+	// first route, or else the service's name with dashes for its underscores.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_.-]+(:[0-9]+)?$`
+	Host string `json:"host,omitempty"`
+
 	// IntervalSeconds is the time between probes.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=86400
@@ -247,8 +254,8 @@ type Monitor struct {
 	// +kubebuilder:validation:Maximum=65535
 	Port int32 `json:"port,omitempty"`
 
-	// ExpectStatus is the only HTTP status that passes. Absent means any answer on a
-	// BIG-IP, and 2xx or 3xx on HAProxy.
+	// ExpectStatus is the only HTTP status that passes. Absent means 2xx or 3xx, and
+	// on a BIG-IP also 400, 401 and 403.
 	// +optional
 	// +kubebuilder:validation:Minimum=100
 	// +kubebuilder:validation:Maximum=599

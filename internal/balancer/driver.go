@@ -73,6 +73,8 @@ type Report struct {
 	Service *Service
 	// Pending are the changes still to make, and Made those that Apply made.
 	Pending, Made []Change
+	// Unproven are changes of monitors that wait until they are known not to take the service down.
+	Unproven []Change
 	// Err is a *Refusal if it concerns this service alone. Any other error concerns the device.
 	Err error
 
@@ -138,6 +140,10 @@ type Change struct {
 	Member bool `json:"-"`
 	// Admits names the member, as a status does, if the change gives traffic to one that was kept from it while its checks ran.
 	Admits string `json:"-"`
+	// Correction says that the change replaces a monitor of an earlier form, or one whose successor was on trial.
+	Correction bool `json:"-"`
+	// Trial says that the change only serves to prove a monitor, and is undone afterwards.
+	Trial bool `json:"-"`
 }
 
 // Field is one value before and after a change.

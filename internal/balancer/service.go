@@ -64,6 +64,8 @@ type Member struct {
 	Address     netip.AddrPort
 	TaskID      string
 	Unconfirmed bool
+	// Unhealthy says that its task fails a check in Marathon, so it proves no new monitor.
+	Unhealthy bool
 	// Weight is 1 unless the service is weighted. At 0 the member gets no new traffic.
 	Weight int
 	// Set names its member set, and Pod says that the set is from Kubernetes.
@@ -182,6 +184,7 @@ func members(sets []v1alpha1.MemberSet, weights []int) (all []Member, unusable [
 			member := Member{
 				Address: netip.AddrPortFrom(addr.Unmap(), uint16(m.Port)),
 				TaskID:  m.TaskID, Unconfirmed: m.Unconfirmed, Weight: weights[i], Set: set.Name, Pod: set.FromKubernetes(),
+				Unhealthy: m.Unhealthy,
 			}
 			if m.Draining {
 				member.Drain = v1alpha1.DrainOffline

@@ -381,8 +381,8 @@ spec:
                       properties:
                         expectStatus:
                           description: |-
-                            ExpectStatus is the only HTTP status that passes. Absent means any answer on a
-                            BIG-IP, and 2xx or 3xx on HAProxy.
+                            ExpectStatus is the only HTTP status that passes. Absent means 2xx or 3xx, and
+                            on a BIG-IP also 400, 401 and 403.
                           format: int32
                           maximum: 599
                           minimum: 100
@@ -394,6 +394,13 @@ spec:
                           maximum: 10000
                           minimum: 0
                           type: integer
+                        host:
+                          description: |-
+                            Host is the Host header of an http or https monitor. Absent means the host of the
+                            first route, or else the service's name with dashes for its underscores.
+                          maxLength: 253
+                          pattern: ^[A-Za-z0-9_.-]+(:[0-9]+)?$
+                          type: string
                         intervalSeconds:
                           description: IntervalSeconds is the time between probes.
                           format: int32
@@ -884,8 +891,8 @@ spec:
                       properties:
                         expectStatus:
                           description: |-
-                            ExpectStatus is the only HTTP status that passes. Absent means any answer on a
-                            BIG-IP, and 2xx or 3xx on HAProxy.
+                            ExpectStatus is the only HTTP status that passes. Absent means 2xx or 3xx, and
+                            on a BIG-IP also 400, 401 and 403.
                           format: int32
                           maximum: 599
                           minimum: 100
@@ -897,6 +904,13 @@ spec:
                           maximum: 10000
                           minimum: 0
                           type: integer
+                        host:
+                          description: |-
+                            Host is the Host header of an http or https monitor. Absent means the host of the
+                            first route, or else the service's name with dashes for its underscores.
+                          maxLength: 253
+                          pattern: ^[A-Za-z0-9_.-]+(:[0-9]+)?$
+                          type: string
                         intervalSeconds:
                           description: IntervalSeconds is the time between probes.
                           format: int32
@@ -1129,6 +1143,11 @@ spec:
                           unconfirmed:
                             description: Unconfirmed marks a member of unknown health.
                               It stays if it is on the device, and is never added.
+                            type: boolean
+                          unhealthy:
+                            description: |-
+                              Unhealthy marks a member whose task fails a health check in Marathon. The device's
+                              monitors decide whether it gets traffic, and no new monitor is tried on it.
                             type: boolean
                         required:
                         - address

@@ -1,0 +1,27 @@
+package v1alpha1
+
+import (
+	"cmp"
+	"strings"
+)
+
+// MonitorHost returns the Host header that one of the service's monitors sends.
+func (s *Settings) MonitorHost(m Monitor) string {
+	if len(s.Routes) > 0 {
+		return cmp.Or(m.Host, s.Routes[0].Host)
+	}
+	// Tomcat and Django refuse a host name with an underscore.
+	return cmp.Or(m.Host, strings.ReplaceAll(s.Name, "_", "-"))
+}
+
+// Unmonitored reports whether no device checks the service's members. What an iApp checks is
+// up to its template, and a service with no settings keeps the monitors that it has.
+func (s *Settings) Unmonitored() bool {
+	if s == nil {
+		return false
+	}
+	if s.BigIP != nil && (s.BigIP.IApp != nil || len(s.BigIP.Monitors) > 0) {
+		return false
+	}
+	return len(s.Monitors) == 0
+}
