@@ -134,14 +134,3 @@ func TestASlipInThePartitionRemovesNothing(t *testing.T) {
 	r.refused(with(service("web", "10.0.0.1", 80, 2), func(s *spec) { s.Generated.BigIP.Partition = "Mesos" }), v1alpha1.ReasonMisconfigured, "not Mesos")
 	r.equal("served", map[string][]int{"10.0.0.1:80": {2}}, r.served())
 }
-
-func TestAListenerKeepsTLSThatOnlyTheDeviceKnowsOf(t *testing.T) {
-	onEveryDevice(t, func(_ *testing.T, r *rig) {
-		r.apply(with(service("web", "10.0.0.1", 443, 1), func(s *spec) { s.Generated.Listener.TLS = &v1alpha1.TLS{Profile: "/Common/clientssl"} }))
-		for _, port := range []int32{443, 8443} {
-			r.apply(with(service("web", "10.0.0.1", port, 1), func(s *spec) { s.Source.KeepTLS = true }))
-			r.atRest()
-			r.equal("profiles", []string{"/Common/clientssl", "/Common/http", "/Common/tcp"}, r.device.Virtuals()[0].Profiles)
-		}
-	})
-}

@@ -41,11 +41,7 @@ func (p *planner) findOwned() (conflict *balancer.Refusal) {
 		}
 	}
 	if proposed := desire(p.Proposed, false); proposed != nil && !p.leaving && len(p.owned) == 0 {
-		// Nothing is approved yet, but the old controller's pool must go on following its tasks.
-		k := proposed.keys()[0]
-		if obj := p.model.objects[k]; obj != nil && p.holderOf(k) == "" && (legacy(obj) || p.matches(k, proposed)) {
-			p.own(k)
-		}
+		p.ownProposed(proposed)
 	}
 	for _, k := range p.keys {
 		p.ownDependants()

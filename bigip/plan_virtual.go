@@ -216,28 +216,15 @@ func (p *planner) diffVirtual(k key, want *desired) diff {
 		d.differs("state", "disabled", "enabled")
 	}
 	body.Enabled = fresh || have.Disabled
-	diffAttachments(&d, have, v, p.keptProfiles(have, fresh))
+	diffAttachments(&d, have, v)
 	if !whitelisted(have) {
 		diffRestrictions(&d, have, v)
 	}
 	return d
 }
 
-// keptProfiles returns what may be the TLS of a listener whose label has become unusable. A read does not give a profile's type.
-func (p *planner) keptProfiles(have *icontrol.Virtual, fresh bool) []icontrol.Reference {
-	if !p.KeepTLS {
-		return nil
-	}
-	if old := p.ownedOf(icontrol.Virtuals); fresh && len(old) > 0 {
-		have = lookup[*icontrol.Virtual](p.model, old[0])
-	}
-	return slices.DeleteFunc(slices.Clone(have.ProfilesReference.Items), func(ref icontrol.Reference) bool {
-		return slices.Contains([]string{"/Common/http", "/Common/tcp", "/Common/udp", "/Common/fastL4"}, ref.Path())
-	})
-}
-
-// diffAttachments covers profiles, iRules and persistence. kept are profiles to have besides the wanted ones.
-func diffAttachments(d *diff, have *icontrol.Virtual, v *desiredVirtual, kept []icontrol.Reference) {
+// diffAttachments covers profiles, iRules and persistence.
+func diffAttachments(d *diff, have *icontrol.Virtual, v *desiredVirtual) {
 	body := d.body.(*icontrol.Virtual)
 	existing := have.ProfilesReference.Items
 	if v.protocol == "udp" {
@@ -248,6 +235,7 @@ func diffAttachments(d *diff, have *icontrol.Virtual, v *desiredVirtual, kept []
 		})
 	}
 	profiles, rules := append([]icontrol.Reference{}, v.profiles...), v.rules
+	var kept []icontrol.Reference
 	if whitelisted(have) && have.IPProtocol == v.protocol {
 		rules, kept = union(rules, have.Rules), existing
 	}

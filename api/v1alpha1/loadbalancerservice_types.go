@@ -133,8 +133,12 @@ type Source struct {
 	// +optional
 	RequireApproval bool `json:"requireApproval,omitempty"`
 
-	// KeepTLS says that the TLS label cannot be used and generated has no TLS from before,
-	// so a listener that already serves TLS must keep it.
+	// Lookup finds the service on a BIG-IP while its labels are invalid and there are no last good settings.
+	// +optional
+	Lookup *Lookup `json:"lookup,omitempty"`
+
+	// KeepTLS says that generated lacks TLS only because its label cannot be used, so generated is not applied.
+	// pacer reads it in objects of its first release, and never sets it.
 	// +optional
 	KeepTLS bool `json:"keepTLS,omitempty"`
 }
@@ -251,7 +255,7 @@ type Drain struct {
 // Settings returns the settings that apply: declared, else generated unless it needs approval.
 // With none, a device keeps the settings it has and only follows the members.
 func (s *LoadBalancerServiceSpec) Settings() *Settings {
-	if s.Declared != nil || (s.Source != nil && s.Source.RequireApproval) {
+	if s.Declared != nil || (s.Source != nil && (s.Source.RequireApproval || s.Source.KeepTLS)) {
 		return s.Declared
 	}
 	return s.Generated

@@ -1195,9 +1195,115 @@ spec:
                     type: string
                   keepTLS:
                     description: |-
-                      KeepTLS says that the TLS label cannot be used and generated has no TLS from before,
-                      so a listener that already serves TLS must keep it.
+                      KeepTLS says that generated lacks TLS only because its label cannot be used, so generated is not applied.
+                      pacer reads it in objects of its first release, and never sets it.
                     type: boolean
+                  lookup:
+                    description: Lookup finds the service on a BIG-IP while its labels
+                      are invalid and there are no last good settings.
+                    properties:
+                      anyPort:
+                        description: AnyPort says that the port at the end of the
+                          name is in doubt, and that the app has no other service.
+                        type: boolean
+                      iapp:
+                        description: IApp is set if the service is one.
+                        properties:
+                          memberTable:
+                            description: MemberTable is the table that gets one row
+                              for each member. Absent means none.
+                            properties:
+                              columns:
+                                description: Columns say what each cell of a member's
+                                  row holds.
+                                items:
+                                  description: IAppColumn is one column of the member
+                                    table.
+                                  properties:
+                                    kind:
+                                      description: Kind fills the column with the
+                                        member's IPAddress or Port. Absent means that
+                                        value fills it.
+                                      enum:
+                                      - IPAddress
+                                      - Port
+                                      type: string
+                                    name:
+                                      description: Name is the column's name in the
+                                        template.
+                                      type: string
+                                    value:
+                                      description: Value is the same text in every
+                                        row.
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              name:
+                                description: Name is the table's name in the template,
+                                  such as pool__members.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          options:
+                            additionalProperties:
+                              type: string
+                            description: Options are properties of the application
+                              service itself, such as description or trafficGroup.
+                            type: object
+                            x-kubernetes-map-type: atomic
+                          tables:
+                            additionalProperties:
+                              description: IAppTable is a table with fixed content.
+                              properties:
+                                columns:
+                                  description: Columns are the column names.
+                                  items:
+                                    type: string
+                                  type: array
+                                rows:
+                                  description: Rows hold one cell for each column.
+                                  items:
+                                    items:
+                                      type: string
+                                    type: array
+                                  type: array
+                              type: object
+                            description: Tables are the template's fixed tables, by
+                              name.
+                            type: object
+                            x-kubernetes-map-type: atomic
+                          template:
+                            description: Template is the path of the iApp template,
+                              such as /Common/f5.http.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          variables:
+                            additionalProperties:
+                              type: string
+                            description: Variables are the template's variables.
+                            type: object
+                            x-kubernetes-map-type: atomic
+                        required:
+                        - template
+                        type: object
+                      name:
+                        description: Name is the name of the pool or the iApp.
+                        maxLength: 255
+                        type: string
+                      partition:
+                        description: Partition is the BIG-IP partition that the labels
+                          name.
+                        maxLength: 255
+                        type: string
+                    required:
+                    - name
+                    - partition
+                    type: object
                   marathon:
                     description: Marathon is the framework id of the Marathon that
                       runs the app.

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +15,6 @@ const (
 	reasonAppNotFound = "AppNotFound"
 	reasonOutOfScope  = "OutOfScope"
 	reasonUnlabelled  = "Unlabelled"
-	reasonTLSKept     = "TLSKept"
 )
 
 const maxLeftOut = 20
@@ -132,25 +130,19 @@ func retire(stored *v1alpha1.LoadBalancerService, m *merge) decision {
 
 func (d *decision) takeSettings(want *labels.Service, f *facts) {
 	spec := &d.spec
-	keepTLS := spec.Source != nil && spec.Source.KeepTLS
+	if spec.Source != nil && spec.Source.KeepTLS {
+		spec.Generated = nil // Settings that lack their TLS were never good ones.
+	}
 	spec.Source = &v1alpha1.Source{
-		KeepTLS:  keepTLS,
 		Marathon: f.framework, Group: want.Group, PortIndex: int32(want.PortIndex), RequireApproval: f.opts.RequireApproval,
 	}
 	d.problems = slices.Clone(want.Problems)
+	// An invalid service keeps its last good settings. With none, each device keeps what it has.
 	if want.Settings != nil {
-		last := spec.Generated
 		spec.Generated = want.Settings.DeepCopy()
-		if listener := spec.Generated.Listener; want.TLSUnusable && listener != nil && last != nil && last.Listener != nil && last.Listener.TLS != nil {
-			kept, asked := last.Listener.TLS, cmp.Or(listener.TLS, &v1alpha1.TLS{})
-			listener.TLS = &v1alpha1.TLS{
-				Profile: cmp.Or(asked.Profile, kept.Profile), CertificateFile: cmp.Or(asked.CertificateFile, kept.CertificateFile),
-			}
-			d.report(reasonTLSKept, true, "the TLS label cannot be used, so the listener keeps %q until it is fixed",
-				cmp.Or(string(kept.Profile), kept.CertificateFile))
-		}
-		// With no record of its own, as on an empty store, only the device knows whether there is TLS to keep.
-		spec.Source.KeepTLS = want.TLSUnusable && spec.Generated.Listener != nil && spec.Generated.Listener.TLS == nil
+	}
+	if spec.Generated == nil {
+		spec.Source.Lookup = want.Lookup.DeepCopy()
 	}
 	if spec.Declared != nil {
 		// The labels do not reach the device, so their faults block nothing. The member limit does.

@@ -170,7 +170,7 @@ func TestDecide(t *testing.T) {
 		"an unusable profile keeps TLS": {
 			before: apps{labelled(web("/a", 1), "F5_0_SSL_PROFILE", "Common/site")},
 			now:    apps{labelled(web("/a", 1), "F5_0_SSL_PROFILE", "site", "F5_0_PORT", "443")},
-			want:   outcome{Members: "t1", Port: 443, TLS: "/Common/site", Problems: "TLSUnusable TLSKept!"}},
+			want:   outcome{Members: "t1", Port: 80, TLS: "/Common/site", Problems: "InvalidLabel!"}},
 		"a removed profile ends TLS": {
 			before: apps{labelled(web("/a", 1), "F5_0_SSL_PROFILE", "Common/site")}, now: apps{web("/a", 1)}, want: outcome{Members: "t1", Port: 80}},
 
@@ -283,14 +283,19 @@ func TestTakingLabelsOffNeedsApprovalToo(t *testing.T) {
 	}
 }
 
-func TestAnEmptyStoreLeavesUnusableTLSToTheDevice(t *testing.T) {
-	svc := newService("/a")
-	for _, c := range []struct {
-		profile string
-		keep    bool
-	}{{"site", true}, {"Common/site", false}} {
-		if step(svc, "/a", testOptions, apps{labelled(web("/a", 1), "F5_0_SSL_PROFILE", c.profile)}, nil, nil); svc.Spec.Source.KeepTLS != c.keep {
-			t.Errorf("%s: keepTLS = %t", c.profile, !c.keep)
+func TestAnInvalidServiceWithNoGoodSettingsIsLookedUp(t *testing.T) {
+	firstRelease := newService("/a")
+	step(firstRelease, "/a", testOptions, apps{web("/a", 1)}, nil, nil)
+	firstRelease.Spec.Source.KeepTLS = true
+	for name, svc := range map[string]*service{"an empty store": newService("/a"), "keepTLS": firstRelease} {
+		step(svc, "/a", testOptions, apps{labelled(web("/a", 1), "F5_0_SSL_PROFILE", "site")}, nil, nil)
+		want := &v1alpha1.Source{Marathon: framework, Group: "/a", Lookup: &v1alpha1.Lookup{Partition: "mesos", Name: "a_80"}}
+		if diff := gocmp.Diff(want, svc.Spec.Source); diff != "" || svc.Spec.Generated != nil {
+			t.Errorf("%s: generated = %+v\n%s", name, svc.Spec.Generated, diff)
+		}
+		step(svc, "/a", testOptions, apps{labelled(web("/a", 1), "F5_0_SSL_PROFILE", "Common/site")}, nil, nil)
+		if svc.Spec.Source.Lookup != nil || svc.Spec.Settings() == nil {
+			t.Errorf("%s: once mended, got %+v", name, svc.Spec)
 		}
 	}
 }

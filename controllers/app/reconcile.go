@@ -114,7 +114,7 @@ func (r *reconciler) reconcileService(ctx context.Context, v *visit, name string
 func (r *reconciler) writeSpec(ctx context.Context, v *visit, svc *v1alpha1.LoadBalancerService, want *labels.Service, refusal error) (decision, error) {
 	if refusal != nil {
 		refused := *want
-		refused.Settings = nil
+		refused.Settings, refused.Lookup = nil, nil
 		refused.Problems = append(slices.Clone(want.Problems), v1alpha1.Problem{
 			Reason: v1alpha1.ReasonInvalidSpec, Blocking: true, Message: "the store refused the settings from the labels: " + refusal.Error(),
 		})

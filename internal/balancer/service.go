@@ -26,11 +26,10 @@ type Service struct {
 
 	// Settings are nil when none apply: the device then keeps its settings and follows the members.
 	Settings *v1alpha1.Settings
-	// Proposed are settings that wait for approval. They only help to find the service on the device.
+	// Proposed are settings that wait for approval, or what can be told of invalid ones. They only help to find the service on the device.
 	Proposed *v1alpha1.Settings
-
-	// KeepTLS says that Settings lack TLS only because its label is unusable.
-	KeepTLS bool
+	// AnyPort says that the port at the end of Proposed's name is in doubt.
+	AnyPort bool
 
 	// Members are sorted, and each address and port comes once.
 	Members []Member
@@ -89,11 +88,10 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 		Switch: spec.Switch,
 	}
 	if svc.Settings == nil {
-		svc.Proposed = spec.Generated
+		svc.Proposed, svc.AnyPort = proposed(spec)
 	}
 	if spec.Source != nil {
 		svc.Origin, svc.Group, svc.PortIndex = spec.Source.Marathon, spec.Source.Group, spec.Source.PortIndex
-		svc.KeepTLS = spec.Source.KeepTLS && spec.Declared == nil
 	}
 	if report := obj.Status.Device(device); report != nil {
 		svc.Placement, svc.Reported = report.Placement, report.Members
@@ -117,6 +115,14 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 	svc.Weighted = weighted
 	markDrains(svc.Members, spec.Drain)
 	return svc
+}
+
+func proposed(spec *v1alpha1.LoadBalancerServiceSpec) (settings *v1alpha1.Settings, anyPort bool) {
+	if spec.Generated != nil || spec.Source == nil || spec.Source.Lookup == nil {
+		return spec.Generated, false
+	}
+	lookup := spec.Source.Lookup
+	return &v1alpha1.Settings{Name: lookup.Name, BigIP: &v1alpha1.BigIPSettings{Partition: lookup.Partition, IApp: lookup.IApp}}, lookup.AnyPort
 }
 
 // withPodsDraining is for a side that has been detached. The spec drains its pods only a moment later, and until then they would serve as tasks do.

@@ -56,9 +56,6 @@ func FromApps(apps []*marathon.App, opts labels.Options) *State {
 	for _, group := range groups {
 		for _, asked := range labels.Services(group, opts) {
 			s := &service{name: asked.Name, app: asked.Group, settings: asked.Settings, problems: messages(asked.Problems)}
-			if asked.TLSUnusable { // Approving these settings would take TLS off the listener.
-				s.settings = nil
-			}
 			if asked.Unreadable {
 				state.unreadable = append(state.unreadable, asked.Group)
 			}

@@ -37,7 +37,7 @@ var balanceModes = []v1alpha1.Balance{
 
 var (
 	routeDomain = regexp.MustCompile(`%[0-9]+$`)
-	profileName = regexp.MustCompile(`^/?[^/]+/[^/]+$`)
+	profileName = regexp.MustCompile(`^(/[^/]+){2,3}$`)
 )
 
 const maxAddressLength = 64
@@ -77,6 +77,18 @@ func readF5(r *reader, s *v1alpha1.Settings) {
 	for _, step := range f5Steps {
 		step(r, s)
 	}
+}
+
+// lookup returns what finds an invalid service on a BIG-IP, from as much of its settings as could be read.
+func (r *reader) lookup(s *v1alpha1.Settings) *v1alpha1.Lookup {
+	if s == nil || s.BigIP == nil || max(len(s.Name), len(s.BigIP.Partition)) > maxNameLength {
+		return nil
+	}
+	if s.BigIP.IApp != nil && len(s.BigIP.IApp.Template) > maxNameLength {
+		return nil
+	}
+	portInDoubt := slices.ContainsFunc(r.problems, func(p v1alpha1.Problem) bool { return p.Label == r.name(labelPort) })
+	return &v1alpha1.Lookup{Partition: s.BigIP.Partition, Name: s.Name, AnyPort: portInDoubt && len(r.ports) == 1, IApp: s.BigIP.IApp}
 }
 
 // readPort returns a big.Int because an iApp's port only goes into its name, and may be any integer.
@@ -150,10 +162,8 @@ func readSSLProfile(r *reader, s *v1alpha1.Settings) {
 	path := "/" + strings.TrimPrefix(value, "/")
 	switch {
 	case value == "":
-	case !profileName.MatchString(value) || len(path) > maxNameLength:
-		r.tlsUnusable = true
-		r.report(r.labelProblem(ReasonTLSUnusable, name,
-			"is not PARTITION/NAME: unless it already has a profile, the virtual server serves WITHOUT TLS", false))
+	case !profileName.MatchString(path) || len(path) > maxNameLength:
+		r.refuse(name, "is not PARTITION/NAME, such as Common/clientssl")
 	case s.Listener != nil:
 		s.Listener.TLS = &v1alpha1.TLS{Profile: v1alpha1.Path(path)}
 	}

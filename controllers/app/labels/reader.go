@@ -15,7 +15,6 @@ const (
 	ReasonInvalidApp         = "InvalidApp"
 	ReasonInvalidHealthCheck = "InvalidHealthCheck"
 	ReasonNoPorts            = "NoPorts"
-	ReasonTLSUnusable        = "TLSUnusable"
 	// ReasonTooManyMembers is also given to each task of such a service.
 	ReasonTooManyMembers = "TooManyMembers"
 )
@@ -47,10 +46,9 @@ type reader struct {
 	index int
 	opts  Options
 
-	problems    []v1alpha1.Problem
-	invalid     bool
-	tlsUnusable bool
-	bytesRead   int
+	problems  []v1alpha1.Problem
+	invalid   bool
+	bytesRead int
 }
 
 func (l label) at(portIndex int) string {

@@ -19,8 +19,8 @@ type Service struct {
 	// Settings is nil when a problem is blocking.
 	Settings *v1alpha1.Settings
 	Problems []v1alpha1.Problem
-	// TLSUnusable says that TLS was asked for in a form that cannot be used, so Settings has none.
-	TLSUnusable bool
+	// Lookup finds an invalid service on a BIG-IP. It is nil if not even its name can be told.
+	Lookup *v1alpha1.Lookup
 	// Unreadable says that the app could not be read. It may have more ports than this one, and none may be retired.
 	Unreadable bool
 
@@ -124,10 +124,12 @@ func (f family) services(lead *marathon.App, group []*marathon.App, opts Options
 		for _, app := range strays {
 			r.warn(ReasonInvalidApp, "%s is in this group but names another balancer, so it gives no members", quote(string(app.ID)))
 		}
-		if !r.invalid {
+		s.Problems = r.problems
+		if r.invalid {
+			s.Lookup = r.lookup(settings)
+		} else {
 			s.Settings = settings
 		}
-		s.Problems, s.TLSUnusable = r.problems, r.tlsUnusable
 		services = append(services, s)
 	}
 	return services

@@ -119,15 +119,15 @@ func TestLimits(t *testing.T) {
 
 func TestSSLProfile(t *testing.T) {
 	for value, want := range map[string]v1alpha1.Path{
-		"Common/a": "/Common/a", "/Common/a\r\n": "/Common/a", "": "", "a": "", "/a": "", "a/": "", "a/b/c": "", "//a/b": "",
+		"Common/a": "/Common/a", "/Common/a\r\n": "/Common/a", "": "", "a": "", "/a": "", "a/": "", "a/b/c": "/a/b/c", "a/b/c/d": "", "//a/b": "",
 	} {
 		got := servicesOf(newApp(t, "/a", `"ports":[1]`, "F5_0_BIND_ADDR=::1", "F5_0_SSL_PROFILE="+value))[0]
 		var profile v1alpha1.Path
-		if tls := got.Settings.Listener.TLS; tls != nil {
-			profile = tls.Profile
+		if got.Settings != nil && got.Settings.Listener.TLS != nil {
+			profile = got.Settings.Listener.TLS.Profile
 		}
 		unusable := want == "" && value != ""
-		if profile != want || got.TLSUnusable != unusable || (len(got.Problems) > 0) != unusable {
+		if profile != want || (got.Settings == nil) != unusable || (len(got.Problems) > 0) != unusable {
 			t.Errorf("%q gave the profile %q and %+v", value, profile, got)
 		}
 	}

@@ -54,26 +54,6 @@ spec:
 apiVersion: pacer.dev/v1alpha1
 kind: LoadBalancerService
 metadata:
-  name: shop-dns-0-fa5664a023
-spec:
-  generated:
-    balance: round-robin
-    bigip:
-      partition: mesos
-    listener:
-      address: 192.0.2.10
-      port: 443
-    mode: udp
-    name: shop_dns_443
-  memberSets:
-  - name: /shop/dns
-  source:
-    group: /shop/dns
-    portIndex: 0
----
-apiVersion: pacer.dev/v1alpha1
-kind: LoadBalancerService
-metadata:
   name: shop-portal-0-3f920cd1d7
 spec:
   generated:
@@ -127,7 +107,7 @@ spec:
 # error: /shop/cart port 1: F5_1_BALANCE="leastconn" is not a BIG-IP balance mode, such as round-robin or least-connections-member
 # warning: /shop/cart port 1: the task "cart.3" is left out, as its host "agent.invalid" has no address
 # error: /shop/copy port 0: F5_0_BIND_ADDR="192.0.2.10%0" with port 443 goes to /shop/cart port 0, so this service has a pool but no virtual server
-# warning: /shop/dns port 0: F5_0_SSL_PROFILE="clientssl" is not PARTITION/NAME: unless it already has a profile, the virtual server serves WITHOUT TLS
+# error: /shop/dns port 0: F5_0_SSL_PROFILE="clientssl" is not PARTITION/NAME, such as Common/clientssl
 # error: /shop/twice port 0: the name shop_twice_2 goes to /shop/twice port 1
 # error: /shop/undeployed port 0: F5_0_PORT is not set and the service port is 0, which Marathon replaces on deployment: set the label or a service port
 # error: /shop/worker port 0: the app has no service port: give it portDefinitions, or portMappings with a servicePort
