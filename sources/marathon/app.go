@@ -27,6 +27,9 @@ type App struct {
 	Networks        []Network        `json:"networks"`
 	IPAddress       *IPPerTask       `json:"ipAddress"`
 
+	Residency *struct{}         `json:"residency"`
+	Secrets   map[string]Secret `json:"secrets"`
+
 	HealthChecks          []HealthCheck     `json:"healthChecks"`
 	ReadinessChecks       []ReadinessCheck  `json:"readinessChecks"`
 	ReadinessCheckResults []ReadinessResult `json:"readinessCheckResults"`

@@ -13,10 +13,11 @@ type PortDefinition struct {
 	Name string `json:"name"`
 }
 
-// Container holds the port mappings from Marathon 1.5 on.
+// Container holds the volumes and, from Marathon 1.5 on, the port mappings.
 type Container struct {
 	PortMappings []PortMapping `json:"portMappings"`
 	Docker       *Docker       `json:"docker"`
+	Volumes      []Volume      `json:"volumes"`
 }
 
 // Docker holds the network and the port mappings up to Marathon 1.4.

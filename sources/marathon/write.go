@@ -23,6 +23,9 @@ type WriteError struct {
 	// Invalid says that Marathon will never accept this request.
 	Invalid bool
 	Err     error
+
+	// forbidden says that the account lacks a right.
+	forbidden bool
 }
 
 func (e *WriteError) Error() string { return e.Err.Error() }
@@ -54,7 +57,12 @@ func (w Writer) KillAndScale(ctx context.Context, taskIDs []string, force bool) 
 	if err != nil {
 		return &WriteError{Err: err}
 	}
-	return w.write(ctx, http.MethodPost, "/v2/tasks/delete", url.Values{"scale": {"true"}, "force": {fmt.Sprint(force)}}, body)
+	err = w.write(ctx, http.MethodPost, "/v2/tasks/delete", url.Values{"scale": {"true"}, "force": {fmt.Sprint(force)}}, body)
+	if failed, ok := errors.AsType[*WriteError](err); ok && failed.forbidden {
+		failed.Err = fmt.Errorf("%w; before Marathon 1.8.244, the last 1.9 and 1.10.5, "+
+			"killing a task needs the right to update every app in the cluster, so give pacer's account that", failed.Err)
+	}
+	return err
 }
 
 func (w Writer) writeApp(ctx context.Context, method string, id AppID, force bool, body []byte) error {
@@ -114,6 +122,8 @@ func (w Writer) writeOnce(ctx context.Context, method string, target *url.URL, a
 	return &WriteError{
 		Invalid: status == http.StatusBadRequest || status == http.StatusUnprocessableEntity,
 		Err:     errors.New("Marathon " + answered(status) + explanation(answer)),
+		// Too many running deployments are a 403 as well.
+		forbidden: status == http.StatusForbidden && !bytes.Contains(answer, []byte("running deployments")),
 	}
 }
 

@@ -84,6 +84,9 @@ var errNoAgent = errors.New("no agent is available")
 
 // place gives a task an agent, its addresses and its listeners.
 func (c *Cluster) place(t *task) error {
+	if t.hold.Unplaced || !t.acceptedByMesos() {
+		return errNoAgent
+	}
 	agents, cursor := c.placement.agents, &c.placement.cursor
 	if pin := byPrefix(c.placement.pins, t.app.id); pin != nil {
 		if len(pin.next) > 0 {
@@ -99,7 +102,7 @@ func (c *Cluster) place(t *task) error {
 	for range agents {
 		a := agents[*cursor%len(agents)]
 		*cursor++
-		if !a.lost && !c.declines(a) {
+		if !a.lost && !c.declines(a) && t.mayShare(a) {
 			if err = c.occupy(t, a); err == nil {
 				break
 			}

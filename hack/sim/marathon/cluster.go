@@ -8,7 +8,7 @@
 //
 // Health and readiness are declared, not probed: a task passes unless a test
 // says otherwise, and is not killed for failing. Pods, group writes, resources,
-// constraints and launch backoff are not simulated.
+// launch backoff and constraints other than hostname:UNIQUE are not simulated.
 package marathonsim
 
 import (
@@ -50,6 +50,7 @@ type Cluster struct {
 	maintenance  maintenance
 	faults       faults
 	leadership   leadership
+	lostVolumes  []string
 
 	// The state of the current turn.
 	instant   bool
@@ -67,6 +68,8 @@ type app struct {
 	versions    []*definition
 	tasks       []*task
 	vacated     []*task // ended tasks whose instances are to be relaunched
+	waiting     int     // from 1.8, the instances that await an offer
+	volumes     []string
 	deployment  *deployment
 	restarting  bool
 	retrying    bool

@@ -87,6 +87,11 @@ func (c *Cluster) accept(changes []change, force bool) (*result, *refusal) {
 			return nil, r
 		}
 	}
+	for _, ch := range changes {
+		if r := c.checkRules(ch.def); r != nil {
+			return nil, r
+		}
+	}
 	d := c.newDeployment(res)
 	if r := c.takeLocks(d, force); r != nil {
 		c.publish(Event{Type: "group_change_failed"}, object{"groupId": groupOf(changes), "version": res.Version, "reason": r.body["message"]})
@@ -191,6 +196,10 @@ func (c *Cluster) redefine(a *app, ch change) {
 	a.def, a.saved = ch.def, nil
 	if ch.def != nil && !slices.Contains(a.versions, ch.def) {
 		a.versions = append(a.versions[max(0, len(a.versions)+1-maxVersions):], ch.def)
+	}
+	if ch.def == nil {
+		c.lostVolumes = append(c.lostVolumes, a.volumes...)
+		a.volumes, a.waiting = nil, 0
 	}
 	if ch.def == nil && !c.profile.networks() {
 		c.publishTerminated(a)

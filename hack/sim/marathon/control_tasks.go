@@ -175,6 +175,7 @@ func (c *Cluster) SetServing(id string, serving bool) error {
 
 // Hold keeps new tasks from coming up in full.
 type Hold struct {
+	Unplaced  bool // no offer suits them, as in a full cluster
 	Staging   bool // they do not start
 	Unchecked bool // they have no health result
 	Unhealthy bool // they fail their health checks

@@ -50,6 +50,7 @@ type spec struct {
 	Container struct {
 		Type         string
 		PortMappings []portSpec
+		Volumes      []volumeSpec
 		Docker       struct {
 			Image, Network string
 			PortMappings   []portSpec
@@ -57,6 +58,9 @@ type spec struct {
 	}
 	HealthChecks        []checkSpec
 	ReadinessChecks     []checkSpec
+	Constraints         [][]any
+	Residency           *struct{}
+	Secrets             map[string]struct{ Source string }
 	KillSelection       string
 	UnreachableStrategy json.RawMessage
 	UpgradeStrategy     struct{ MinimumHealthCapacity, MaximumOverCapacity float64 }

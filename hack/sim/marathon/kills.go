@@ -69,7 +69,7 @@ func (c *Cluster) killTasks(r *request, find func() ([]*task, *refusal), describ
 	if scale {
 		return c.accepted(write{force: r.flag("force", false), plan: func() ([]change, *refusal) {
 			tasks, refused := find()
-			return planKillAndScale(tasks), refused
+			return planKillAndScale(tasks), firstRefusal(refused, c.authorizeKill(tasks))
 		}})
 	}
 	var rep *reply

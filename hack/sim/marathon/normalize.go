@@ -139,6 +139,9 @@ func (p profile) fillDefaults(doc object) {
 		"instances": 1, "cpus": 1, "mem": 128, "disk": 0, "executor": "", "labels": object{}, "requirePorts": false,
 		"backoffSeconds": 1, "backoffFactor": 1.15, "maxLaunchDelaySeconds": 3600, "upgradeStrategy": object{},
 	})
+	if specOf(doc).resident() {
+		fill(child(doc, "upgradeStrategy"), object{"minimumHealthCapacity": 0.5, "maximumOverCapacity": 0})
+	}
 	fill(child(doc, "upgradeStrategy"), object{"minimumHealthCapacity": 1, "maximumOverCapacity": 1})
 	if p.instances() {
 		inactive := 0

@@ -39,6 +39,9 @@ type Options struct {
 
 	// BasicAuth is the "user:password" that Marathon demands.
 	BasicAuth string
+	// UpdatePrefix is the folder, such as "/shop/", outside which the account has no right to update apps.
+	// Only kill-and-scale checks it.
+	UpdatePrefix string
 	// MesosAuth is the "user:password" of Mesos's read-write realm.
 	MesosAuth string
 	// DCOS demands a token from IssueToken or from a service login.
@@ -89,6 +92,9 @@ type Quirks struct {
 	// InheritHealth shows a relaunched task (from 1.8) with its predecessor's
 	// results until it has its own.
 	InheritHealth bool
+	// SecretFolders refuses an app that names a DC/OS secret from outside the
+	// folders above its id. A real cluster may fail the launch instead.
+	SecretFolders bool
 	// NullHealthResults writes "no result" as [null].
 	NullHealthResults bool
 	// InnerVersionsIsID reads /v2/apps/a/versions/b as the app /a/versions/b,

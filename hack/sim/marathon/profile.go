@@ -45,11 +45,17 @@ func (p profile) emptyHealthList() bool    { return p.since(6, 0) }
 func (p profile) redirectsEvents() bool    { return p.since(7, 0) }
 func (p profile) heedsMaintenance() bool   { return p.since(7, 0) }
 func (p profile) reusesInstances() bool    { return p.since(8, 0) }
+func (p profile) countsWaiting() bool      { return p.since(8, 0) }
 func (p profile) closesSlowStreams() bool  { return p.since(8, 0) }
 func (p profile) plainTextTasks() bool     { return !p.since(10, 0) }
 func (p profile) keepsMesosHealth() bool   { return p.since(11, 0) }
 
 func (p profile) reservesIDs() bool { return p.since(6, 323) || p.minor == 5 && p.patch > 8 }
+
+// killNeedsEveryApp reports whether kill-and-scale checks the right to update all apps, not only those of its tasks.
+func (p profile) killNeedsEveryApp() bool {
+	return !p.since(10, 5) && (p.minor != 9 || p.patch <= 109) && (p.minor != 8 || p.patch < 244)
+}
 
 func (p profile) eventBuffer() int {
 	if p.since(5, 0) {

@@ -73,15 +73,19 @@ func (c *Cluster) scale(a *app) bool {
 		want = a.saved.size
 	}
 	live, dying, returning := census(a)
-	if surplus := len(live) - want; surplus > 0 {
-		c.kill(victims(live, a.def.KillSelection)[:surplus], true)
+	// Waiting instances count towards the size, and are the last to be picked.
+	if surplus := len(live) + a.waiting - want; surplus > 0 {
+		killed := min(surplus, len(live))
+		c.kill(victims(live, a.def.KillSelection)[:killed], true)
+		a.waiting -= surplus - killed
+		c.changed(a) // With no task to kill, nothing else would bring the next look.
 		return false
 	}
 	c.launch(a, want-len(live)-returning)
 	// A deployment that only scales down does not wait for the rest to be healthy.
 	waits := slices.ContainsFunc(live, func(t *task) bool { return !t.available() })
 	if d := a.deployment; d != nil && d.original[a.id] != nil && d.original[a.id].instances >= want {
-		waits = false
+		return len(live)+a.waiting == want && dying == 0
 	}
 	return len(live) == want && dying == 0 && !waits
 }

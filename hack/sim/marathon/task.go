@@ -123,6 +123,10 @@ func (c *Cluster) launch(a *app, n int) {
 		c.setState(t, Staging)
 		batch = append(batch, t)
 	}
+	if c.profile.countsWaiting() {
+		a.waiting = max(n-len(batch), 0)
+	}
+	a.reserveVolumes()
 	c.start(batch)
 }
 
