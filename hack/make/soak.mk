@@ -1,9 +1,10 @@
 ##@ Soak
 
+SCENARIO ?= estate traffic
 FIRST ?= 1
 SEEDS ?= 200
 PARALLEL ?= 6
 
 .PHONY: soak
-soak: ## Run the seeded fault test: SEEDS seeds from FIRST, PARALLEL at once
-	go run ./hack/soak -first $(FIRST) -seeds $(SEEDS) -parallel $(PARALLEL)
+soak: haproxy ## Run the seeded fault tests: SEEDS seeds of each SCENARIO from FIRST, PARALLEL at once
+	for scenario in $(SCENARIO); do go run ./hack/soak -scenario $$scenario -first $(FIRST) -seeds $(SEEDS) -parallel $(PARALLEL); done

@@ -45,7 +45,7 @@ func newEstate() estate {
 	return estate{apps: map[string]*app{}, pinned: map[netip.AddrPort]bool{}, traded: map[netip.AddrPort]bool{}}
 }
 
-var appSteps = []step{
+var appSteps = []step[*run]{
 	{6, (*run).create}, {5, onApp((*run).remove)}, {1, (*run).removeMany}, {7, onApp((*run).scale)}, {6, onApp((*run).replaceTask)},
 	{2, onApp((*run).restart)}, {5, onApp((*run).setHealth)}, {5, onApp((*run).relabel)}, {4, onApp((*run).spoil)},
 	{4, onApp((*run).changePort)}, {4, onApp((*run).changeAddress)}, {6, (*run).swap}, {2, onApp((*run).takeVacated)},
@@ -90,11 +90,6 @@ func (a *app) labels() map[string]string {
 	}
 	maps.Copy(labels, a.bad)
 	return labels
-}
-
-func (r *run) changed(format string, args ...any) {
-	r.counts.changes++
-	r.log(format, args...)
 }
 
 func (r *run) deploy(what string, apps ...*app) error {

@@ -14,6 +14,8 @@ import (
 
 func inURL(path string) string { return url.PathEscape(strings.ReplaceAll(path, "/", "~")) }
 
+var editSteps = []step[*run]{{8, (*run).edit}}
+
 // edit changes one of pacer's objects by hand.
 func (r *run) edit() error {
 	id, kind, n := pick(r.rng, appIDs), r.rng.IntN(8), r.rng.IntN(60)

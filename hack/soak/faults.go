@@ -69,23 +69,25 @@ func (f *faults) marathon(marathonsim.Request) marathonsim.Fault {
 	return pick(f.rng, marathonFaults)
 }
 
-var faultSteps = []step{{4, (*run).changeWeather}, {4, (*run).failOver}, {4, (*run).emptyListings}, {8, (*run).beginOutage}, {6, (*run).endOutages}}
+var faultSteps = []step[*site]{
+	{4, (*site).changeWeather}, {4, (*site).failOver}, {4, (*site).emptyListings}, {8, (*site).beginOutage}, {6, (*site).endOutages},
+}
 
-func (r *run) changeWeather() error {
+func (r *site) changeWeather() error {
 	percent := pick(r.rng, []int{5, 15, 25, 40})
 	r.log("spoil %d%% of requests", percent)
 	r.faults.set(percent)
 	return nil
 }
 
-func (r *run) failOver() error {
+func (r *site) failOver() error {
 	r.log("Marathon fails over")
 	r.counts.failovers++
 	r.Marathon.Failover()
 	return nil
 }
 
-func (r *run) emptyListings() error {
+func (r *site) emptyListings() error {
 	n := 1 + r.rng.IntN(4)
 	r.log("the next %d listings are empty", n)
 	r.counts.outages++
@@ -95,7 +97,7 @@ func (r *run) emptyListings() error {
 }
 
 // beginOutage ends the outage before it, as pacer does little while several overlap.
-func (r *run) beginOutage() error {
+func (r *site) beginOutage() error {
 	if err := r.endOutages(); err != nil {
 		return err
 	}
@@ -127,7 +129,7 @@ func (r *run) beginOutage() error {
 		begin("events are late", m.ReleaseEvents)
 		m.PauseEvents()
 	case 7:
-		ids := []string{pick(r.rng, appIDs), pick(r.rng, appIDs)}
+		ids := []string{pick(r.rng, r.ids), pick(r.rng, r.ids)}
 		begin("listings lack "+strings.Join(ids, " and "), func() { m.Hide() })
 		m.Hide(ids...)
 		m.CloseStreams()
@@ -140,7 +142,7 @@ func (r *run) beginOutage() error {
 	return nil
 }
 
-func (r *run) endOutages() (err error) {
+func (r *site) endOutages() (err error) {
 	for _, what := range slices.Sorted(maps.Keys(r.mend)) {
 		r.log("over: %s", what)
 		err = errors.Join(err, r.mend[what]())
@@ -150,7 +152,7 @@ func (r *run) endOutages() (err error) {
 	return err
 }
 
-func (r *run) stopFaults() error {
+func (r *site) stopFaults() error {
 	r.log("faults stop")
 	r.faults.set(0)
 	r.Marathon.EmptyListings(0)

@@ -1,8 +1,10 @@
-// Command soak runs the built pacer binary through seeded mixes of app changes, faults and crashes.
+// Command soak runs the built pacer binary through seeded mixes of changes, faults and crashes, in two scenarios.
 //
-// Throughout, no wanted virtual server may disappear and no foreign object may change. At the end
-// the device must equal pacer render, and further passes must write nothing. A seed fixes the
-// set-up and the steps, but not how they interleave with pacer's work.
+// In estate, no wanted virtual server may disappear and no foreign object may change. At the end the
+// device must equal pacer render, and further passes must write nothing. In traffic, Rollouts and
+// evacuations run under load on a BIG-IP pair and a real HAProxy: no request may fail, no task may be
+// killed undrained, and no guard may be lost. A seed fixes the set-up and the steps, but not how they
+// interleave with pacer's work.
 package main
 
 import (
@@ -22,16 +24,26 @@ import (
 	"github.com/pacer-lb/pacer/hack/harness"
 )
 
+// scenario runs one seed.
+type scenario func(ctx context.Context, seed uint64) (tally, error)
+
+var scenarios = map[string]scenario{"estate": runEstate, "traffic": runTraffic}
+
 func main() {
+	name := flag.String("scenario", "estate", "estate or traffic")
 	first := flag.Uint64("first", 1, "the first seed")
 	seeds := flag.Uint64("seeds", 200, "how many seeds to run")
 	parallel := flag.Int("parallel", 6, "how many to run at once")
 	flag.Parse()
 	log.SetLogger(logr.Discard()) // The store's client complains if it has none.
-	os.Exit(soak(*first, *seeds, max(*parallel, 1)))
+	if scenarios[*name] == nil {
+		fmt.Fprintf(os.Stderr, "there is no scenario %q: choose estate or traffic\n", *name)
+		os.Exit(2)
+	}
+	os.Exit(soak(scenarios[*name], *first, *seeds, max(*parallel, 1)))
 }
 
-func soak(first, seeds uint64, parallel int) (code int) {
+func soak(runSeed scenario, first, seeds uint64, parallel int) (code int) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if _, err := harness.Binary(); err != nil {
@@ -52,7 +64,8 @@ func soak(first, seeds uint64, parallel int) (code int) {
 			counts, err := runSeed(ctx, seed)
 			mu.Lock()
 			defer mu.Unlock()
-			switch total.add(counts); {
+			total.add(counts)
+			switch {
 			case err == nil:
 				passed++
 			case ctx.Err() == nil:
@@ -71,22 +84,4 @@ func soak(first, seeds uint64, parallel int) (code int) {
 		return 1
 	}
 	return 0
-}
-
-// tally counts what pacer was put through.
-type tally struct {
-	changes, faults, outages, failovers, edits, kills, wipes, releases, checks int
-}
-
-func (t *tally) add(o tally) {
-	*t = tally{
-		t.changes + o.changes, t.faults + o.faults, t.outages + o.outages, t.failovers + o.failovers, t.edits + o.edits,
-		t.kills + o.kills, t.wipes + o.wipes, t.releases + o.releases, t.checks + o.checks,
-	}
-}
-
-func (t tally) String() string {
-	return fmt.Sprintf("%d app changes, %d spoilt requests, %d outages and wrong listings, %d Marathon failovers, %d manual edits, "+
-		"%d kills (%d with the store wiped), %d holds released, %d device states checked",
-		t.changes, t.faults, t.outages, t.failovers, t.edits, t.kills, t.wipes, t.releases, t.checks)
 }

@@ -17,7 +17,7 @@ func TestSeeds(t *testing.T) {
 	var group sync.WaitGroup
 	for seed := range uint64(4) {
 		group.Go(func() {
-			counts, err := runSeed(t.Context(), seed+1)
+			counts, err := runEstate(t.Context(), seed+1)
 			if err != nil {
 				t.Error(err)
 			} else if counts.changes == 0 || counts.kills == 0 || counts.checks == 0 {
