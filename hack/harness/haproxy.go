@@ -5,10 +5,12 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -22,6 +24,9 @@ const Group = "external"
 type HAProxy struct {
 	// Socket is the master socket.
 	Socket string
+
+	// master is the last one that answered. It can still be ended when its socket is gone.
+	master atomic.Pointer[os.Process]
 }
 
 // UseHAProxy has p start an HAProxy on loopback. The caller must Stop it once p has ended.
@@ -46,6 +51,11 @@ func (h *HAProxy) processes() (procs socket.Processes, err error) {
 		procs, err = master.Processes(ctx)
 		return err
 	})
+	if err != nil {
+		return procs, err
+	}
+	master, err := os.FindProcess(procs.Master)
+	h.master.Store(master)
 	return procs, err
 }
 
@@ -57,11 +67,12 @@ func (h *HAProxy) Worker() (int, error) {
 
 // Stop ends the master and its workers.
 func (h *HAProxy) Stop() error {
-	procs, err := h.processes()
-	if procs.Master == 0 {
+	_, err := h.processes()
+	master := h.master.Load()
+	if master == nil {
 		return err
 	}
-	return syscall.Kill(procs.Master, syscall.SIGTERM)
+	return master.Signal(syscall.SIGTERM)
 }
 
 // Server is what HAProxy's statistics say of a server.

@@ -127,6 +127,9 @@ func (r *traffic) settleIn(ctx context.Context) error {
 	if err := harness.Poll(ctx, "every task to serve", r.allServe); err != nil {
 		return err
 	}
+	if _, err := r.proxy.Worker(); err != nil {
+		return err
+	}
 	if err := r.declareGuard(ctx); err != nil {
 		return err
 	}
