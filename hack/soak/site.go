@@ -44,7 +44,9 @@ func newSite(ctx context.Context, scenario string, seed uint64, ids []string) (*
 		faults: newFaults(seed), mend: map[string]func() error{},
 	}
 	r.fail = func(err error) {
-		r.log("FAILED: %v", err)
+		if ctx.Err() == nil {
+			r.log("FAILED: %v", err)
+		}
 		cancel(err)
 	}
 	return r, ctx, func() { cancel(nil) }

@@ -177,7 +177,7 @@ func (r *traffic) storm(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
 // crash leaves pacer alone with an empty store for a while before the backup is restored, as would happen.
