@@ -19,6 +19,8 @@ type job struct {
 	why     string
 	made    []balancer.Change
 	refused map[key]bool
+	// correcting says that a plan of this job had to do with a correction of monitors.
+	correcting bool
 }
 
 func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
@@ -73,6 +75,7 @@ func (j *job) planLocked() *planner {
 	p.refusedSteps = j.refused
 	p.make()
 	j.claims.hold(j.Name, p.owned)
+	j.correcting = j.correcting || p.correction.held || len(p.correction.watched) > 0
 	return p
 }
 
@@ -91,14 +94,14 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.mayWrite(ctx, j.want); err != nil {
 		return err
 	}
-	if err = j.runPhases(ctx, p, phases); !outdated(err) || j.want.refused {
+	if err = j.runPlan(ctx, p); !outdated(err) || j.want.refused {
 		return err
 	}
 	j.refused = nil
 	if p, err = j.refreshed(ctx); err != nil {
 		return err
 	}
-	return j.runPhases(ctx, p, phases)
+	return j.runPlan(ctx, p)
 }
 
 // outdated reports whether a refusal says that something exists, is missing or is in use, against what the plan assumed.
@@ -128,6 +131,7 @@ func (j *job) refreshed(ctx context.Context) (*planner, error) {
 			}
 		}
 	}
+	keys = union(p.correction.watched, keys)
 	j.mu.Unlock()
 	if len(keys) == 0 {
 		return p, nil

@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
-
-	"k8s.io/utils/ptr"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip/icontrol"
@@ -24,18 +21,13 @@ type desired struct {
 	monitors []desiredMonitor
 	// monitorPaths are those of monitors and of the existing ones that the settings name.
 	monitorPaths []string
-	virtual      *desiredVirtual
+	// keepRule says that the pool keeps the monitors it has.
+	keepRule bool
+	virtual  *desiredVirtual
 
 	warnings []string
 	// unusable stops every write for these settings; unsafe stops only those of the listener.
 	unusable, unsafe *balancer.Refusal
-}
-
-type desiredMonitor struct {
-	key
-	interval, timeout int64
-	send, recv        string
-	port              int32
 }
 
 type desiredVirtual struct {
@@ -96,7 +88,7 @@ func desire(s *v1alpha1.Settings, weighted bool) *desired {
 	}
 	d.balance(s.Balance, weighted)
 	for i, monitor := range s.Monitors {
-		d.addMonitor(i, monitor)
+		d.addMonitor(i, monitor, s.MonitorHost(monitor))
 	}
 	d.monitorPaths = append(d.monitorPaths, texts(s.BigIP.Monitors)...)
 	slices.Sort(d.monitorPaths)
@@ -126,45 +118,6 @@ func (d *desired) balance(mode v1alpha1.Balance, weighted bool) {
 	default:
 		d.warn("the balance mode %s ignores the weights of member sets", d.mode)
 	}
-}
-
-func (d *desired) addMonitor(index int, m v1alpha1.Monitor) {
-	interval, probe := int64(m.IntervalSeconds), int64(m.TimeoutSeconds)
-	monitor := desiredMonitor{interval: interval, port: m.Port, timeout: (int64(ptr.Deref(m.Failures, 3))-1)*interval + probe + 1}
-	if monitor.timeout <= interval { // The device would silently lower the interval.
-		monitor.timeout = interval + probe + 1
-	}
-	switch m.Type {
-	case v1alpha1.MonitorHTTP:
-		monitor.kind = icontrol.HTTPMonitors
-	case v1alpha1.MonitorHTTPS:
-		monitor.kind = icontrol.HTTPSMonitors
-	case v1alpha1.MonitorTLS:
-		d.warn("a BIG-IP has no handshake-only monitor, so monitor %d only connects", index)
-		fallthrough
-	default:
-		monitor.kind = icontrol.TCPMonitors
-	}
-	if monitor.kind != icontrol.TCPMonitors {
-		monitor.send = "GET " + cmp.Or(m.Path, "/") + sendEnd
-		if m.ExpectStatus != 0 {
-			monitor.recv = "^HTTP/1.[01] " + strconv.Itoa(int(m.ExpectStatus))
-		}
-	}
-	monitor.path = fmt.Sprintf("%s_%d_%s", d.path(), index, nameOf(string(monitor.kind)))
-	d.monitors, d.monitorPaths = append(d.monitors, monitor), append(d.monitorPaths, monitor.path)
-}
-
-// sendEnd holds backslashes as text; the device expands them when it probes.
-const sendEnd = ` HTTP/1.0\r\n\r\n`
-
-// wireSend keeps the path as text: the device refuses a bare quote and would expand a backslash.
-func (m desiredMonitor) wireSend() string {
-	request, ok := strings.CutSuffix(m.send, sendEnd)
-	if !ok {
-		return m.send
-	}
-	return strings.NewReplacer(`\`, "%5C", `"`, "%22").Replace(request) + sendEnd
 }
 
 func (d *desired) listen(s *v1alpha1.Settings) {

@@ -75,6 +75,8 @@ type member struct {
 	// tuned says that someone set a connection limit or priority group.
 	tuned bool
 	pod   bool
+	// rule is the member's own monitor rule, if it has one in place of its pool's.
+	rule string
 }
 
 func (m member) disabled() bool { return m.session == icontrol.SessionDisabled }
@@ -214,13 +216,11 @@ func (m *model) setMembers(pool string, members []icontrol.Member) {
 }
 
 func (m *model) putMember(pool string, wire *icontrol.Member) {
-	path := wire.FullPath
-	if path == "" {
-		path = fullPath(wire.Partition, wire.Name)
-	}
+	path := wire.Path()
 	node, port, _ := splitPort(path)
 	got := member{session: wire.Session, state: wire.State, ratio: max(wire.Ratio, 1), pod: ptr.Deref(wire.Description, "") == podMark,
 		tuned: ptr.Deref(wire.ConnectionLimit, 0) != 0 || ptr.Deref(wire.PriorityGroup, 0) != 0}
+	got.rule = normalRule(wire.Monitor)
 	address := wire.Address
 	if known := lookup[*icontrol.Node](m, key{icontrol.Nodes, node}); known != nil {
 		address = known.Address
@@ -262,9 +262,19 @@ func (m *model) monitorKey(path string) (key, bool) {
 	return key{}, false
 }
 
-// monitorsOf returns the sorted paths in a rule such as "/P/a and /P/b " or "min 1 of { /P/a /P/b }".
-func monitorsOf(pool *icontrol.Pool) []string {
-	found := slices.DeleteFunc(strings.Fields(pool.Monitor), func(word string) bool { return word[0] != '/' })
+func monitorsOf(pool *icontrol.Pool) []string { return rulePaths(pool.Monitor) }
+
+// rulePaths returns the sorted paths in a rule such as "/P/a and /P/b " or "min 1 of { /P/a /P/b }".
+func rulePaths(rule string) []string {
+	found := slices.DeleteFunc(strings.Fields(rule), func(word string) bool { return word[0] != '/' })
 	slices.Sort(found)
 	return found
+}
+
+// normalRule spells a rule as pacer writes one that needs all its monitors.
+func normalRule(rule string) string {
+	if rule == defaultRule {
+		return ""
+	}
+	return strings.Join(rulePaths(rule), " and ")
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // monitorName matches the names that pacer and the old controller give to a pool's monitors.
-var monitorName = regexp.MustCompile(`^(.+)_\d+_(?:https?|tcp)$`)
+var monitorName = regexp.MustCompile(`^(.+)_\d+_(?:https?|tcp)(?:_\d+)?(?:` + standInSuffix + `)?$`)
 
 func (p *planner) owns(k key) bool { return slices.Contains(p.owned, k) }
 
@@ -29,7 +29,7 @@ func (p *planner) ownedOf(kind icontrol.Kind) []key {
 // findOwned collects what is the service's own, claiming the names it wants. It returns the first name that it cannot have.
 func (p *planner) findOwned() (conflict *balancer.Refusal) {
 	for _, k := range p.model.marked[p.Name] {
-		if m, _ := markOf(p.model.objects[k]); p.sameInstallation(k, m) {
+		if m, _ := markOf(p.model.objects[k]); p.sameInstallation(k, m) && !k.isTrial() {
 			p.own(k)
 		}
 	}
@@ -178,12 +178,13 @@ func (p *planner) matches(k key, d *desired) bool {
 		// Rows follow tasks, which may have moved since the old controller stopped.
 		return len(p.diffIApp(obj, d)) == 0
 	case *icontrol.Pool:
-		return len(diffPool(obj, d).fields) == 0 && p.membersMatch(k.path)
+		same := len(diffPool(obj, d).fields) == 0 || len(diffPool(obj, d.withFormerMonitors()).fields) == 0
+		return same && p.membersMatch(k.path)
 	case *icontrol.Virtual:
 		return d.unsafe == nil && len(p.diffVirtual(k, d).fields) == 0
 	case *icontrol.Monitor:
 		i := slices.IndexFunc(d.monitors, func(m desiredMonitor) bool { return m.key == k })
-		return len(diffMonitor(obj, d.monitors[i]).fields) == 0
+		return len(diffMonitor(obj, d.monitors[i]).fields) == 0 || d.monitors[i].matchesFormer(obj)
 	}
 	return false
 }

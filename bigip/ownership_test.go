@@ -20,12 +20,13 @@ func (r *rig) likeTheOldController(extraMetadata string) {
 	r.restart()
 }
 
-func TestTakeoverWritesNothingAndOwnsFromThenOn(t *testing.T) {
+func TestTakeoverCorrectsOnlyTheMonitorAndOwnsFromThenOn(t *testing.T) {
 	onEveryDevice(t, func(_ *testing.T, r *rig) {
 		empty := r.device.Dump()
 		r.likeTheOldController("")
 		r.apply(service("web", "10.0.0.1", 80, 1))
-		r.equal("writes", []string(nil), r.writes())
+		r.equal("writes", []string{"PATCH ltm/monitor/http/~mesos~web_80_0_http"}, r.writesBesidesTrials())
+		r.atRest()
 		r.equal("unclaimed", []string(nil), r.driver.Survey().Unclaimed)
 		r.restart()
 		r.retire("web")

@@ -32,6 +32,8 @@ type step struct {
 	fields []balancer.Field
 	// mark, if set, goes on the object, in the form that the device accepts.
 	mark *mark
+	// trial and correction are as in balancer.Change.
+	trial, correction bool
 }
 
 func (s step) change() balancer.Change {
@@ -39,7 +41,10 @@ func (s step) change() balancer.Change {
 	if s.pool != "" {
 		name = s.pool + " " + nameOf(s.path)
 	}
-	return balancer.Change{Action: s.action, Kind: s.noun(), Name: name, Fields: s.fields, Member: s.pool != ""}
+	return balancer.Change{
+		Action: s.action, Kind: s.noun(), Name: name, Fields: s.fields,
+		Member: s.pool != "" && !s.trial, Trial: s.trial, Correction: s.correction,
+	}
 }
 
 // diff is the body of a write and the fields that it changes.
@@ -72,6 +77,8 @@ type plan struct {
 	forced bool
 	// handover says that objects wait to be taken over by another service.
 	handover bool
+
+	correction correction
 }
 
 func (p *plan) changes() []balancer.Change {
@@ -114,6 +121,8 @@ type planner struct {
 	refusedSteps map[key]bool
 	// swapping plans as if the service that holds the wanted address left it in the same transaction.
 	swapping bool
+	// presumeProven plans as if new monitors had passed their trial.
+	presumeProven bool
 
 	// planned holds the objects that a step creates or deletes.
 	planned  map[key]balancer.Action
@@ -165,11 +174,11 @@ func (p *planner) make() *plan {
 		p.planIApp()
 		p.cleanUp()
 	default:
-		p.planMonitors()
-		p.planPool()
+		p.planPool(p.planMonitors())
 		p.planVirtual()
 		p.cleanUp()
 	}
+	p.finishCorrection()
 	p.markAdopted()
 	return &p.plan
 }
@@ -200,7 +209,7 @@ func (p *planner) write(in phase, k key, d diff) {
 
 // markAdopted marks an adopted pool along with the first member change, so that it can be found without the store.
 func (p *planner) markAdopted() {
-	if p.leaving || p.empty() {
+	if p.leaving || p.onlyCorrects() {
 		return
 	}
 	for _, k := range p.ownedOf(icontrol.Pools) {
@@ -246,6 +255,9 @@ func (p *planner) wantedByOther(k key) bool {
 func (p *planner) inUse(k key) bool {
 	if k.kind != icontrol.Pools && !k.isMonitor() {
 		return false
+	}
+	if k.isMonitor() && slices.Contains(p.correction.inUse, k.path) {
+		return true
 	}
 	if k.isMonitor() {
 		k.kind = anyMonitor

@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/utils/ptr"
-
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 )
 
@@ -32,40 +30,13 @@ func union[T comparable](wanted, existing []T) []T {
 	return all
 }
 
-func (p *planner) planMonitors() {
-	for _, m := range p.desired.monitors {
-		p.write(poolPhase, m.key, diffMonitor(lookup[*icontrol.Monitor](p.model, m.key), m))
-	}
-}
-
-func diffMonitor(have *icontrol.Monitor, m desiredMonitor) diff {
-	if have == nil {
-		have = &icontrol.Monitor{}
-	}
-	body := &icontrol.Monitor{}
-	d := diff{body: body}
-	// They go together, or the device may lower the interval to fit the old timeout.
-	if interval := d.differs("interval", number(have.Interval), number(m.interval)); d.differs("timeout", number(have.Timeout), number(m.timeout)) || interval {
-		body.Interval, body.Timeout = m.interval, m.timeout
-	}
-	if send := m.wireSend(); d.differs("send", strings.ReplaceAll(ptr.Deref(have.Send, ""), `\?`, "?"), send) {
-		body.Send = &send
-	}
-	if d.differs("recv", ptr.Deref(have.Recv, ""), m.recv) {
-		body.Recv = &m.recv
-	}
-	destination := "*:" + cmp.Or(number(int64(m.port)), "*")
-	if d.differs("destination", cmp.Or(have.Destination, "*:*"), destination) {
-		body.Destination = destination
-	}
-	return d
-}
-
-func (p *planner) planPool() {
+// planPool takes the settings as planMonitors left them.
+func (p *planner) planPool(settings *desired) {
 	k := p.desired.poolKey()
 	have := lookup[*icontrol.Pool](p.model, k)
 	members, _ := p.weighed(k.path)
-	want := *p.desired
+	want := *settings
+	want.keepRule = p.correction.held
 	if have != nil && len(members) > len(p.Members) { // Pods that the spec has lost keep their share, which needs the mode.
 		want.mode = have.LoadBalancingMode
 	}
@@ -124,8 +95,8 @@ func diffPool(have *icontrol.Pool, want *desired) diff {
 	if len(existing) > 1 && strings.HasPrefix(have.Monitor, "min ") {
 		before = strings.TrimSpace(have.Monitor)
 	}
-	if rule := strings.Join(monitors, " and "); d.differs("monitor", before, rule) {
-		body.Monitor = cmp.Or(rule, "default")
+	if rule := strings.Join(monitors, " and "); !want.keepRule && d.differs("monitor", before, rule) {
+		body.Monitor = cmp.Or(rule, defaultRule)
 	}
 	return d
 }

@@ -59,6 +59,8 @@ type Monitor struct {
 	Timeout  int64  `json:"timeout"`
 	Send     string `json:"send,omitempty"`
 	Recv     string `json:"recv,omitempty"`
+	// Port is absent for the member's own.
+	Port int32 `json:"port,omitempty"`
 }
 
 // IApp is an application service.
@@ -135,7 +137,7 @@ func (p *PartitionConfig) add(d *desired, wanted []balancer.Member) {
 	}
 	p.Pools = append(p.Pools, Pool{d.name, d.mode, append([]string{}, d.monitorPaths...), members})
 	for _, m := range d.monitors {
-		p.Monitors = append(p.Monitors, Monitor{nameOf(m.path), nameOf(string(m.kind)), m.interval, m.timeout, m.send, m.recv})
+		p.Monitors = append(p.Monitors, Monitor{nameOf(m.path), nameOf(string(m.kind)), m.interval, m.timeout, m.send(), m.recv, m.port})
 	}
 	if v := d.virtual; v != nil && d.unsafe == nil {
 		server := VirtualServer{

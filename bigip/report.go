@@ -18,6 +18,7 @@ func (p *planner) report() balancer.Report {
 	if p.desired != nil {
 		report.Warnings = p.desired.warnings
 	}
+	p.reportCorrection(&report)
 	if p.leaving && len(report.Pending) == 0 && p.refusal == nil {
 		return report
 	}

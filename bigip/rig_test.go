@@ -38,7 +38,13 @@ type rig struct {
 
 func newRig(t tester, quirks bigipsim.Quirks, change ...func(*Config)) *rig {
 	t.Helper()
-	device, err := bigipsim.Start(bigipsim.Options{Partitions: []string{"mesos", "other", "routed%4"}, RouteDomains: []int{2}, NoTraffic: true, Quirks: quirks})
+	return newRigOn(t, bigipsim.Options{NoTraffic: true, Quirks: quirks}, change...)
+}
+
+func newRigOn(t tester, opts bigipsim.Options, change ...func(*Config)) *rig {
+	t.Helper()
+	opts.Partitions, opts.RouteDomains = []string{"mesos", "other", "routed%4"}, []int{2}
+	device, err := bigipsim.Start(opts)
 	if err != nil {
 		t.Fatalf("start the simulator: %v", err)
 	}

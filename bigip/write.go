@@ -97,7 +97,7 @@ func (j *job) marked(ctx context.Context, steps []step, send func([]icontrol.Wri
 		}
 		err := send(writes)
 		for _, s := range steps {
-			j.record(ctx, j.Name, j.why, s.change(), err)
+			j.record(ctx, j.Name, s.why(j.why), s.change(), err)
 		}
 		return err
 	}

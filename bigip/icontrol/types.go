@@ -35,10 +35,25 @@ type Object interface{ Common() *Meta }
 type Meta struct {
 	Name        string     `json:"name,omitzero"`
 	Partition   string     `json:"partition,omitzero"`
+	SubPath     string     `json:"subPath,omitzero"`
 	FullPath    string     `json:"fullPath,omitzero"`
 	AppService  string     `json:"appService,omitzero"`
 	Description *string    `json:"description,omitzero"`
 	Metadata    []Metadata `json:"metadata,omitzero"`
+}
+
+// MetaOf names the object at a full path, as a write that creates it must.
+func MetaOf(fullPath string) Meta {
+	ref := ReferenceTo(fullPath, "")
+	return Meta{Name: ref.Name, Partition: ref.Partition, SubPath: ref.SubPath}
+}
+
+// Path returns the full path, which a write does not have and some replies shorten.
+func (m *Meta) Path() string {
+	if strings.HasPrefix(m.FullPath, "/") {
+		return m.FullPath
+	}
+	return Reference{Name: m.Name, Partition: m.Partition, SubPath: m.SubPath}.Path()
 }
 
 // Common returns the shared part of an object.
@@ -133,6 +148,7 @@ type Member struct {
 	Session         string `json:"session,omitzero"`
 	State           string `json:"state,omitzero"`
 	Ratio           int    `json:"ratio,omitzero"`
+	Monitor         string `json:"monitor,omitzero"`
 	ConnectionLimit *int64 `json:"connectionLimit,omitzero"`
 	PriorityGroup   *int64 `json:"priorityGroup,omitzero"`
 }

@@ -52,12 +52,7 @@ func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalan
 	apps := f.group(m.key).apps
 	m.noApps = len(apps) == 0
 
-	var now []v1alpha1.MemberSet
-	if want != nil && !namesMembers(spec) {
-		now, m.leftOut = want.MemberSets, slices.Clone(want.LeftOut)
-	} else {
-		now, m.leftOut = labels.Members(apps, int(from.PortIndex), f.opts.Labels)
-	}
+	now := m.currentMembers(spec, want, apps)
 	for _, app := range apps {
 		m.list(app)
 	}

@@ -55,6 +55,10 @@ func admits(status *v1alpha1.DeviceStatus, pending []balancer.Change) bool {
 
 // noteDrift records changes that a service needs although the device had accepted its spec.
 func (l *loop) noteDrift(service string, changes []balancer.Change) {
+	changes = slices.DeleteFunc(changes, func(change balancer.Change) bool { return change.Trial || change.Correction })
+	if len(changes) == 0 {
+		return
+	}
 	l.log.Info("The device has drifted", "service", service, "changes", describe(changes, 5))
 	drifted.WithLabelValues(l.name).Inc()
 	l.mu.Lock()

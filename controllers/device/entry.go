@@ -28,8 +28,8 @@ func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, 
 	entry := &v1alpha1.DeviceStatus{
 		Name: l.name, ObservedGeneration: report.Service.Generation, Reason: v1alpha1.ReasonApplied,
 		Placement: report.Placement, Addresses: report.Addresses, Total: report.Total, Up: report.Up, Split: report.Split,
-		Members: shorten(report.Members), Pending: describe(report.Pending, maxPending), Warnings: report.Warnings,
-		Disabled: report.Disabled, Kept: report.Kept,
+		Members: shorten(report.Members), Pending: describe(slices.Concat(report.Pending, report.Unproven), maxPending),
+		Warnings: report.Warnings, Disabled: report.Disabled, Kept: report.Kept,
 	}
 	if last != nil {
 		entry.AppliedGeneration = last.AppliedGeneration

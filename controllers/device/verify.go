@@ -172,7 +172,7 @@ func (l *loop) compare(ctx context.Context, all bool) {
 				if acting && l.repairOverdue(obj.Name) {
 					rank = priorityRemoval
 				} else if !report.Reweighs() && !admits(obj.Status.Device(l.name), report.Pending) {
-					l.noteDrift(obj.Name, report.Pending)
+					l.noteDrift(obj.Name, slices.Concat(report.Pending, report.Unproven))
 				}
 				if urgent++; urgent <= urgentRepairs {
 					priority = rank

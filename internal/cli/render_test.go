@@ -90,7 +90,7 @@ func TestRenderFromMarathonReadsOldTasksByTheirOwnLayout(t *testing.T) {
 }
 
 func TestRenderConformance(t *testing.T) {
-	cases, err := filepath.Glob("../../../shared/conformance/cases/*/case.json")
+	cases, err := filepath.Glob("../../../shared/conformance/*/*/case.json")
 	if err != nil || len(cases) == 0 {
 		t.Skip("no corpus")
 	}
@@ -126,10 +126,14 @@ func TestRenderConformance(t *testing.T) {
 	}
 }
 
-// canonicalJSON drops what is empty, and sorts every list but a table's.
+// canonicalJSON drops what is empty, and sorts every list but a table's. Of a monitor's request, the corpus fixes only the method and path.
 func canonicalJSON(key string, value any) any {
 	switch v := value.(type) {
 	case map[string]any:
+		if send, ok := v["send"].(string); ok {
+			v["send"], _, _ = strings.Cut(send, " HTTP/1.")
+			delete(v, "recv")
+		}
 		for name := range v {
 			if v[name] = canonicalJSON(name, v[name]); v[name] == nil {
 				delete(v, name)

@@ -65,7 +65,9 @@ type Service struct {
 	Name    string            `json:"name"`
 	App     string            `json:"app,omitempty"`
 	Changes []balancer.Change `json:"changes"`
-	Paused  bool              `json:"paused,omitempty"`
+	// Corrections change what the monitors probe. A pool that is serving gets them only once a healthy member has passed.
+	Corrections []balancer.Change `json:"corrections,omitempty"`
+	Paused      bool              `json:"paused,omitempty"`
 	// Held says that the removals among the changes would wait for pacer release.
 	Held bool `json:"held,omitempty"`
 	// Waiting says what must happen first. The changes that come after it may not be listed.
@@ -145,7 +147,15 @@ func (w *wanted) device(driver balancer.Driver, failure error) Device {
 	for _, name := range slices.Sorted(maps.Keys(w.objects)) {
 		obj, report := w.objects[name], driver.Check(name)
 		service := Service{Name: name, App: appOf(obj), Paused: obj.Spec.Paused, Changes: []balancer.Change{}}
+		service.Corrections = report.Unproven
 		for _, change := range report.Pending {
+			if change.Trial {
+				continue
+			}
+			if change.Correction {
+				service.Corrections = append(service.Corrections, change)
+				continue
+			}
 			// Each service plans the nodes that it lacks, and the first to be applied makes them.
 			if change.Action == balancer.Create && change.Kind == "node" {
 				if created[change.Name] {
@@ -166,7 +176,7 @@ func (w *wanted) device(driver balancer.Driver, failure error) Device {
 		for _, warning := range report.Warnings {
 			device.Problems = append(device.Problems, problemOf(obj, v1alpha1.ReasonDeviceWarning, warning))
 		}
-		if len(service.Changes) > 0 || service.Waiting != "" {
+		if len(service.Changes) > 0 || len(service.Corrections) > 0 || service.Waiting != "" {
 			device.Services = append(device.Services, service)
 		}
 	}

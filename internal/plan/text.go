@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/terminal"
@@ -40,8 +41,11 @@ func (d *Device) print(out *terminal.Printer) {
 		out.Styled(terminal.Yellow, "The device is paused: nothing is written until pacer resume.")
 	}
 	for _, service := range d.Services {
-		service.print(out)
+		if service.changesMoreThanMonitors() {
+			service.print(out)
+		}
 	}
+	d.printCorrections(out)
 	printProblems(out, "Problems on the device:", d.Problems)
 
 	var orphans []string
@@ -60,13 +64,44 @@ func (d *Device) verdict() string {
 		return "no changes"
 	}
 	counts := map[balancer.Action]int{}
+	changed, corrected := 0, 0
 	for _, service := range d.Services {
 		for _, change := range service.Changes {
 			counts[change.Action]++
 		}
+		if service.changesMoreThanMonitors() {
+			changed++
+		}
+		if len(service.Corrections) > 0 {
+			corrected++
+		}
 	}
-	return fmt.Sprintf("%d to create, %d to update, %d to delete, in %s",
-		counts[balancer.Create], counts[balancer.Update], counts[balancer.Delete], terminal.Count(len(d.Services), "service"))
+	changes := fmt.Sprintf("%d to create, %d to update, %d to delete, in %s",
+		counts[balancer.Create], counts[balancer.Update], counts[balancer.Delete], terminal.Count(changed, "service"))
+	corrections := "monitors to correct in " + terminal.Count(corrected, "service")
+	switch {
+	case corrected == 0:
+		return changes
+	case changed == 0:
+		return corrections + ", and no other changes"
+	}
+	return changes + "; " + corrections
+}
+
+func (s *Service) changesMoreThanMonitors() bool { return len(s.Changes) > 0 || s.Waiting != "" }
+
+func (d *Device) printCorrections(out *terminal.Printer) {
+	if !slices.ContainsFunc(d.Services, func(s Service) bool { return len(s.Corrections) > 0 }) {
+		return
+	}
+	out.Line("")
+	out.Styled(terminal.Bold, "Monitor corrections. A pool that is serving gets them once a healthy member has passed them in a trial pool:")
+	for _, service := range d.Services {
+		if len(service.Corrections) > 0 {
+			service.Changes, service.Held, service.Waiting = service.Corrections, false, ""
+			service.print(out)
+		}
+	}
 }
 
 func (s *Service) print(out *terminal.Printer) {

@@ -22,7 +22,7 @@ var (
 )
 
 // f5Steps fill in, in order, the settings of a service that is not an iApp.
-var f5Steps = []func(*reader, *v1alpha1.Settings){readMonitors, readMonitorExtras, readMode, readBalance, readSSLProfile, readVirtualExtras}
+var f5Steps = []func(*reader, *v1alpha1.Settings){readMonitors, readMonitorExtras, readMonitorHost, readMode, readBalance, readSSLProfile, readVirtualExtras}
 
 var balanceModes = []v1alpha1.Balance{
 	v1alpha1.BalanceRoundRobin, "fastest-app-response", "fastest-node", "least-sessions", "ratio-session",

@@ -47,7 +47,7 @@ func (r *reader) set(labels ...label) []string {
 
 func reportIAppExtras(r *reader) {
 	guards := r.set(guardLabels...)
-	for _, name := range r.set(append([]label{labelMonitorType, labelMonitors}, virtualLabels...)...) {
+	for _, name := range r.set(append([]label{labelMonitorType, labelMonitorHost, labelMonitors}, virtualLabels...)...) {
 		if slices.Contains(guards, name) {
 			r.refuse(name, "cannot be applied to an iApp, which is not served without it; use the template's variables")
 		} else {

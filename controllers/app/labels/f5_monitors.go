@@ -2,8 +2,10 @@ package labels
 
 import (
 	"cmp"
+	"math"
+	"net/url"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/sources/marathon"
@@ -23,16 +25,20 @@ const (
 	maxSeconds    = 86400
 	maxFailures   = 10000
 	maxPathLength = 2048
+	maxHostLength = 253
 )
 
-// HTTPS checks give plain http monitors, as they did with F5's controller: working setups may rely on it.
+var labelMonitorHost = define("F5_n_MONITOR_HOST")
+
+var hostHeader = regexp.MustCompile(`^[A-Za-z0-9_.-]+(:[0-9]+)?$`)
+
 var monitorTypes = map[string]v1alpha1.MonitorType{
 	"HTTP": v1alpha1.MonitorHTTP, "MESOS_HTTP": v1alpha1.MonitorHTTP,
-	"HTTPS": v1alpha1.MonitorHTTP, "MESOS_HTTPS": v1alpha1.MonitorHTTP,
+	"HTTPS": v1alpha1.MonitorHTTPS, "MESOS_HTTPS": v1alpha1.MonitorHTTPS,
 	"TCP": v1alpha1.MonitorTCP, "MESOS_TCP": v1alpha1.MonitorTCP,
 }
 
-var escapeLineBreaks = strings.NewReplacer("\r", "%0D", "\n", "%0A")
+var controlCharacter = regexp.MustCompile(`\p{Cc}`)
 
 // checks returns the positions of the service's health checks: those aimed at its port, and
 // those that name no port and so fall to the first. F5's controller missed the latter, so they
@@ -106,10 +112,37 @@ func (r *reader) monitor(i int) (v1alpha1.Monitor, bool) {
 		TimeoutSeconds:  number("timeoutSeconds", check.TimeoutSeconds, defaultTimeout, 0, maxSeconds),
 		Failures:        new(number("maxConsecutiveFailures", check.MaxConsecutiveFailures, defaultFailures, 0, maxFailures)),
 	}
-	if kind == v1alpha1.MonitorHTTP {
+	if kind != v1alpha1.MonitorTCP {
 		monitor.Path = monitorPath(r, i)
 	}
+	if check.Port < 0 || check.Port > math.MaxUint16 {
+		r.fail(ReasonInvalidHealthCheck, "healthChecks[%d].port=%d is not from 1 to 65535", i, check.Port)
+	} else if !hasNumber(r.ports[r.index], check.Port) {
+		monitor.Port = int32(check.Port)
+	}
 	return monitor, true
+}
+
+func readMonitorHost(r *reader, s *v1alpha1.Settings) {
+	name := r.name(labelMonitorHost)
+	host, ok := r.word(name)
+	if !ok {
+		return
+	}
+	if len(host) > maxHostLength || !hostHeader.MatchString(host) {
+		r.refuse(name, "is not a host name, with an optional :PORT")
+		return
+	}
+	used := false
+	for i := range s.Monitors {
+		if s.Monitors[i].Type != v1alpha1.MonitorTCP {
+			s.Monitors[i].Host = host
+			used = true
+		}
+	}
+	if !used {
+		r.ignore(name, "the port has no HTTP or HTTPS health check")
+	}
 }
 
 func monitorPath(r *reader, check int) string {
@@ -117,11 +150,11 @@ func monitorPath(r *reader, check int) string {
 	if written == nil || *written == "" {
 		return "/"
 	}
-	path := escapeLineBreaks.Replace(*written)
+	path := controlCharacter.ReplaceAllStringFunc(*written, url.PathEscape)
 	if len(path) > maxPathLength {
 		r.fail(ReasonInvalidHealthCheck, "healthChecks[%d].path=%s is longer than %d characters", check, quote(*written), maxPathLength)
 	} else if path != *written {
-		r.warn(ReasonInvalidHealthCheck, "healthChecks[%d].path=%s has a line break, so the monitor asks for %s", check, quote(*written), quote(path))
+		r.warn(ReasonInvalidHealthCheck, "healthChecks[%d].path=%s has a line break or another control character, so the monitor asks for %s", check, quote(*written), quote(path))
 	}
 	return path
 }

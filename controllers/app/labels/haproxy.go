@@ -2,7 +2,6 @@ package labels
 
 import (
 	"cmp"
-	"math"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -138,14 +137,6 @@ func readHAProxyCheck(r *reader, s *v1alpha1.Settings) bool {
 	}
 	check := r.app.HealthChecks[first]
 	monitor.Failures = new(min(*monitor.Failures+1, maxFailures))
-	if strings.HasSuffix(check.Protocol, "HTTPS") {
-		monitor.Type = v1alpha1.MonitorHTTPS
-	}
-	if check.Port < 0 || check.Port > math.MaxUint16 {
-		r.fail(ReasonInvalidHealthCheck, "healthChecks[%d].port=%d is not from 1 to 65535", first, check.Port)
-	} else if !hasNumber(r.ports[r.index], check.Port) {
-		monitor.Port = int32(check.Port)
-	}
 	s.Monitors = []v1alpha1.Monitor{monitor}
 	return cmp.Or(check.Protocol, defaultProtocol) == "HTTP"
 }

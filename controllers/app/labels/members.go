@@ -33,6 +33,8 @@ type candidate struct {
 	taskID          string
 	endpoint        netip.AddrPort
 	reason, message string
+	// unhealthy says that the task fails a check in Marathon, which may not keep it out.
+	unhealthy bool
 }
 
 // Members returns one set for each app, in the order of their ids, and the tasks that take
@@ -76,6 +78,7 @@ func members(apps []*marathon.App, portIndex int, opts Options) (sets []v1alpha1
 		default:
 			set.Members = append(set.Members, v1alpha1.Member{
 				Address: c.endpoint.Addr().String(), Port: int32(c.endpoint.Port()), TaskID: c.taskID, Unconfirmed: c.reason != "",
+				Unhealthy: c.unhealthy,
 			})
 		}
 		if c.reason != "" {
@@ -95,7 +98,6 @@ func members(apps []*marathon.App, portIndex int, opts Options) (sets []v1alpha1
 }
 
 func appendCandidates(all []candidate, set int, app *marathon.App, portIndex int, opts Options) []candidate {
-	checked := opts.HealthCheck && len(app.HealthChecks) > 0
 	unready := app.Unready()
 	ports := map[string]*marathon.Port{} // by version; nil where that version lacks the port
 	all = slices.Grow(all, len(app.Tasks))
@@ -113,7 +115,8 @@ func appendCandidates(all []candidate, set int, app *marathon.App, portIndex int
 			endpoint, err = port.Endpoint(task, opts.PreferContainerAddress)
 		}
 
-		c := candidate{set: set, taskID: task.ID}
+		checked := healthDecides(app, task, opts)
+		c := candidate{set: set, taskID: task.ID, unhealthy: len(app.HealthChecks) > 0 && task.Health() == marathon.Unhealthy}
 		switch {
 		case !task.Serving():
 			c.reason, c.message = ReasonNotRunning, "its state is "+task.State
@@ -137,4 +140,13 @@ func appendCandidates(all []candidate, set int, app *marathon.App, portIndex int
 		all = append(all, c)
 	}
 	return all
+}
+
+// healthDecides reports whether Marathon's verdict says if a task is a member. With no monitor,
+// nothing else would keep traffic from a task that fails.
+func healthDecides(app *marathon.App, task *marathon.Task, opts Options) bool {
+	if len(app.HealthChecks) == 0 {
+		return false
+	}
+	return opts.HealthCheck || (opts.unmonitored && len(task.HealthCheckResults) > 0)
 }

@@ -28,6 +28,15 @@ type Options struct {
 	Prefixes []string
 	// PreferContainerAddress takes a task's own address even where it also has a host port.
 	PreferContainerAddress bool
+
+	// unmonitored says that no device checks the members of the service at hand.
+	unmonitored bool
+}
+
+// For returns the options for the members of a service with these settings, which may be nil.
+func (o Options) For(s *v1alpha1.Settings) Options {
+	o.unmonitored = s.Unmonitored()
+	return o
 }
 
 // InScope reports whether a group lies under one of the prefixes: /shop covers /shop/cart but not /shopping.

@@ -112,8 +112,12 @@ func (f family) services(lead *marathon.App, group []*marathon.App, opts Options
 		s := Service{Name: f.objectName(key, i), Group: key, PortIndex: i, App: lead.ID, Unreadable: lead.Err != nil}
 		r := &reader{app: lead, ports: ports, index: i, opts: opts}
 		settings := r.settings(f)
+		memberOptions := opts
+		if !r.invalid {
+			memberOptions = opts.For(settings)
+		}
 		var fits bool
-		if s.MemberSets, s.LeftOut, fits = members(apps, i, opts); !fits {
+		if s.MemberSets, s.LeftOut, fits = members(apps, i, memberOptions); !fits {
 			r.fail(ReasonTooManyMembers, "one service may have %d members from %d apps at most", v1alpha1.MaxMembers, maxApps)
 		}
 		for _, app := range apps {

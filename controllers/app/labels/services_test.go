@@ -136,7 +136,7 @@ func TestSSLProfile(t *testing.T) {
 func TestMonitorsKeepTheOldNumbering(t *testing.T) {
 	got := servicesOf(newApp(t, "/a", `"ports":[1,2],"healthChecks":[{"path":"/a\r\nb"},{"protocol":"COMMAND","portIndex":0},
 		{"protocol":"TCP","port":9,"intervalSeconds":5,"timeoutSeconds":2,"maxConsecutiveFailures":0},{"protocol":"HTTP","port":2}]`))
-	tcp := v1alpha1.Monitor{Type: "tcp", IntervalSeconds: 5, TimeoutSeconds: 2, Failures: new(int32(0))}
+	tcp := v1alpha1.Monitor{Type: "tcp", IntervalSeconds: 5, TimeoutSeconds: 2, Failures: new(int32(0)), Port: 9}
 	http := func(path string) v1alpha1.Monitor {
 		return v1alpha1.Monitor{Type: "http", Path: path, IntervalSeconds: 60, TimeoutSeconds: 20, Failures: new(int32(3))}
 	}

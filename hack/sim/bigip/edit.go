@@ -212,7 +212,7 @@ func (t *tx) prepare(o, old *object, body props, reset bool) error {
 	if err := t.inherit(o, old); err != nil || o.kind.family != monitors {
 		return err
 	}
-	return t.prepareMonitor(o)
+	return t.prepareMonitor(o, old, body)
 }
 
 func (d *Device) nameClaim(o *object) string {

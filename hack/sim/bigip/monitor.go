@@ -62,7 +62,7 @@ func (t *tx) prepareRule(o *object) error {
 	return nil
 }
 
-func (t *tx) prepareMonitor(o *object) error {
+func (t *tx) prepareMonitor(o, old *object, body props) error {
 	interval, timeout := o.number("interval"), o.number("timeout")
 	if interval == 0 || timeout == 0 {
 		return refuse("01070734", "Configuration error: the interval and timeout of monitor %s must be above zero.", o.path)
@@ -70,8 +70,8 @@ func (t *tx) prepareMonitor(o *object) error {
 	if interval >= timeout && !t.quirks.KeepLongInterval {
 		o.props["interval"] = encode(max(timeout-1, 1))
 	}
-	if _, ok := monitorTarget(o, netip.AddrPort{}); !ok {
-		return badValue("destination", quote(o.text("destination")))
+	if err := t.prepareDestination(o, old, body); err != nil {
+		return err
 	}
 	for _, name := range []string{"send", "recv", "recvDisable"} {
 		if o.props[name] == nil {
@@ -90,6 +90,26 @@ func (t *tx) prepareMonitor(o *object) error {
 			escaped = c == '\\' && !escaped
 		}
 		o.props[name] = quote(out.String())
+	}
+	return nil
+}
+
+func (t *tx) prepareDestination(o, old *object, body props) error {
+	target, ok := monitorTarget(o, netip.AddrPort{})
+	if !ok {
+		return badValue("destination", quote(o.text("destination")))
+	}
+	if port, anyAddress := strings.CutPrefix(o.text("destination"), "*:"); anyAddress && !t.quirks.ColonInMonitorDestination {
+		o.props["destination"] = quote("*." + port)
+	}
+	if old == nil || len(t.users[o.key]) == 0 {
+		return nil
+	}
+	before, _ := monitorTarget(old, netip.AddrPort{})
+	sameType := (before.Port() == 0) == (target.Port() == 0)
+	resent := before == target && target.Port() == 0 && body.has("destination") && t.user != console
+	if !sameType || (!t.quirks.MonitorPortMayChange && (before != target || resent)) {
+		return invalid("Cannot modify the address type of monitor %s.", o.path)
 	}
 	return nil
 }

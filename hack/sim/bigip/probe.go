@@ -9,8 +9,9 @@ import (
 	"net/netip"
 	"os"
 	"regexp"
+	"regexp/syntax"
 	"slices"
-	"strings"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -156,9 +157,28 @@ func backendTLS(conn net.Conn) net.Conn {
 }
 
 var (
-	sendEscapes = strings.NewReplacer(`\r`, "\r", `\n`, "\n", `\t`, "\t", `\"`, `"`, `\?`, "?", `\\`, `\`)
-	serverError = regexp.MustCompile(`^HTTP/\S+ 5`)
+	escapeSequence = regexp.MustCompile(`\\(x[0-9A-Fa-f]{2}|[0-7]{3}|[rntb"?\\])`)
+	serverError    = regexp.MustCompile(`^HTTP/\S+ 5`)
 )
+
+// expand replaces the backslash sequences of a send or receive string.
+func expand(text string) string {
+	return escapeSequence.ReplaceAllStringFunc(text, func(sequence string) string {
+		if expanded, err := strconv.Unquote(`"` + sequence + `"`); err == nil {
+			return expanded
+		}
+		return sequence[1:]
+	})
+}
+
+// receivePattern takes POSIX syntax alone. Case is ignored, and ^ matches only at the start of the reply.
+func receivePattern(recv string) (*regexp.Regexp, error) {
+	parsed, err := syntax.Parse(expand(recv), syntax.POSIX|syntax.FoldCase|syntax.OneLine)
+	if err != nil {
+		return nil, err
+	}
+	return regexp.Compile(parsed.String())
+}
 
 func (d *Device) probe(ctx context.Context, monitor *object, target netip.AddrPort) bool {
 	typ, network := monitor.kind.typ, "tcp"
@@ -174,7 +194,7 @@ func (d *Device) probe(ctx context.Context, monitor *object, target netip.AddrPo
 	}
 	defer shut(raw)
 	defer context.AfterFunc(ctx, func() { shut(raw) })()
-	conn, send, recv := raw, sendEscapes.Replace(monitor.text("send")), monitor.text("recv")
+	conn, send, recv := raw, expand(monitor.text("send")), monitor.text("recv")
 	if typ == "https" {
 		conn = backendTLS(raw)
 	}
@@ -193,7 +213,7 @@ func (d *Device) probe(ctx context.Context, monitor *object, target netip.AddrPo
 		_, err := conn.Read(buf)
 		return err == nil || errors.Is(err, os.ErrDeadlineExceeded)
 	}
-	want, err := regexp.Compile("(?i)" + recv)
+	want, err := receivePattern(recv)
 	if err != nil {
 		return false
 	}

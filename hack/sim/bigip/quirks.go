@@ -44,6 +44,10 @@ type Quirks struct {
 	ShareCommonAddress       bool // /P/address falls back to the same address in Common
 	StandbyRefusesWrites     bool // only the active unit of a pair takes writes
 
+	// Monitors.
+	ColonInMonitorDestination bool // a destination reads as *:9000, not *.9000
+	MonitorPortMayChange      bool // a monitor in use may go from one port to another, and be sent *:* again
+
 	// Transactions.
 	SlowCommit               bool // a commit answers VALIDATING and must be polled
 	CommitStatusFollowsCause bool // a failed commit has its cause's status, not 400

@@ -1,0 +1,56 @@
+package app
+
+import (
+	"slices"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/sources/marathon"
+)
+
+// currentMembers returns the members that Marathon shows now, and notes the tasks that are left out.
+// Whether a failing task is one depends on the settings that apply, which need not be the labels'.
+func (m *merge) currentMembers(spec *v1alpha1.LoadBalancerServiceSpec, want *labels.Service, apps []*marathon.App) (sets []v1alpha1.MemberSet) {
+	settings := spec.Settings()
+	opts := m.opts.Labels.For(settings)
+	switch {
+	case want == nil || namesMembers(spec):
+		sets, m.leftOut = labels.Members(apps, int(spec.MembersFrom().PortIndex), opts)
+	case want.Settings.Unmonitored() != settings.Unmonitored():
+		sets, m.leftOut = labels.Members(appsOfSets(apps, want.MemberSets), want.PortIndex, opts)
+	default:
+		sets, m.leftOut = want.MemberSets, slices.Clone(want.LeftOut)
+	}
+	if settings.Unmonitored() && !opts.HealthCheck {
+		m.doubtForgottenFailures(apps)
+	}
+	return sets
+}
+
+func appsOfSets(apps []*marathon.App, sets []v1alpha1.MemberSet) []*marathon.App {
+	return slices.DeleteFunc(slices.Clone(apps), func(app *marathon.App) bool {
+		return !slices.ContainsFunc(sets, func(set v1alpha1.MemberSet) bool { return set.Name == string(app.ID) })
+	})
+}
+
+// doubtForgottenFailures keeps out a task that was failing when Marathon lost its results, as it does on a failover.
+func (m *merge) doubtForgottenFailures(apps []*marathon.App) {
+	if m.stored.Status.Source == nil {
+		return
+	}
+	failed := map[string]bool{}
+	for _, task := range m.stored.Status.Source.LeftOut {
+		failed[task.TaskID] = task.Reason == labels.ReasonUnhealthy
+	}
+	for _, task := range m.leftOut {
+		delete(failed, task.TaskID)
+	}
+	for _, app := range apps {
+		for i := range app.Tasks {
+			task := &app.Tasks[i]
+			if failed[task.ID] && len(app.HealthChecks) > 0 && task.Health() == marathon.HealthUnknown {
+				m.leftOut = append(m.leftOut, v1alpha1.LeftOutTask{TaskID: task.ID, Reason: labels.ReasonHealthUnknown})
+			}
+		}
+	}
+}
