@@ -1,4 +1,4 @@
-// Package v1alpha1 holds pacer's kinds: LoadBalancerService, LoadBalancer, Rollout, Evacuation and Relocation.
+// Package v1alpha1 holds pacer's kinds: LoadBalancerService, LoadBalancer, Rollout, RolloutEnv, Evacuation and Relocation.
 //
 // +kubebuilder:object:generate=true
 // +groupName=pacer.dev
@@ -20,6 +20,7 @@ var (
 			&LoadBalancerService{}, &LoadBalancerServiceList{},
 			&LoadBalancer{}, &LoadBalancerList{},
 			&Rollout{}, &RolloutList{},
+			&RolloutEnv{}, &RolloutEnvList{},
 			&Evacuation{}, &EvacuationList{},
 			&Relocation{}, &RelocationList{})
 		metav1.AddToGroupVersion(s, GroupVersion)

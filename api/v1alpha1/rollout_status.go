@@ -25,11 +25,16 @@ const (
 	ReasonDeadlineExceeded  = "DeadlineExceeded"
 	ReasonAborted           = "Aborted"
 	ReasonUndone            = "Undone"
+	ReasonRestored          = "Restored"
+	ReasonEnvLost           = "EnvLost"
 	ReasonRolloutsDisabled  = "RolloutsDisabled"
 	ReasonNotAllowed        = "NotAllowed"
 	ReasonTasksUnhappy      = "TasksUnhappy"
 	ReasonPortPinned        = "PortPinned"
 )
+
+// RestoredAnnotation marks a Rollout that pacer restore made. It starts only if it asks for what already runs.
+const RestoredAnnotation = "pacer.dev/restored"
 
 // RolloutStatus is a rollout's progress. pacer keeps none of it in memory.
 type RolloutStatus struct {
@@ -155,8 +160,13 @@ type Revision struct {
 	App string `json:"app,omitempty"`
 
 	// Definition is the app definition, from which the version can be made again.
+	// Its env is a reference into the RolloutEnv.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Definition runtime.RawExtension `json:"definition"`
+
+	// GivenUp says that the rollout went back from this version, so no undo goes to it.
+	// +optional
+	GivenUp bool `json:"givenUp,omitempty"`
 }
 
 // Setback is why a rollout has stopped moving towards spec.app.
@@ -164,7 +174,7 @@ type Setback struct {
 	// Revision is the hash of the spec.app that was given up.
 	Revision string `json:"revision"`
 
-	// Reason is Aborted, Undone, DeadlineExceeded or Refused.
+	// Reason is Aborted, Undone, DeadlineExceeded, Refused or Restored.
 	Reason string `json:"reason"`
 
 	// Message gives the detail.

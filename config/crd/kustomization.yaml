@@ -5,4 +5,5 @@ resources:
   - pacer.dev_loadbalancers.yaml
   - pacer.dev_loadbalancerservices.yaml
   - pacer.dev_relocations.yaml
+  - pacer.dev_rolloutenvs.yaml
   - pacer.dev_rollouts.yaml

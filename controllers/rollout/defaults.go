@@ -17,6 +17,8 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/internal/envs"
+	"github.com/pacer-lb/pacer/internal/objects"
 )
 
 // DefaultsOptions say how fast a change of the shared defaults spreads.
@@ -31,7 +33,7 @@ type DefaultsOptions struct {
 type Defaults struct {
 	DefaultsOptions
 	waker
-	cache client.Reader
+	store *objects.Client
 	// schedule wakes the controller that gives out turns.
 	schedule waker
 
@@ -50,7 +52,8 @@ type Defaults struct {
 
 // SetupDefaults adds the schedule to mgr. Nothing is merged until Offer is called.
 func SetupDefaults(mgr manager.Manager, opts DefaultsOptions) (*Defaults, error) {
-	d := &Defaults{DefaultsOptions: opts, cache: mgr.GetClient(), failure: errors.New("they have not been read yet")}
+	store := objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-defaults")
+	d := &Defaults{DefaultsOptions: opts, store: store, failure: errors.New("they have not been read yet")}
 	toSchedule := func(context.Context, client.Object) []string { return []string{scheduleKey} }
 	return d, builder.TypedControllerManagedBy[string](mgr).Named("defaults").
 		Watches(&v1alpha1.Rollout{}, handler.TypedEnqueueRequestsFromMapFunc(toSchedule), builder.WithPredicates(predicate.Funcs{UpdateFunc: bearsOnTurns})).
@@ -77,6 +80,9 @@ func (d *Defaults) Observe(ctx context.Context, ro *v1alpha1.Rollout, facts *str
 		if err != nil {
 			return err
 		}
+		if all, err = envs.DefaultsOf(ctx, d.store, all); err != nil {
+			return err
+		}
 		d.good, d.recovered = strategy.NewestDefaults(all), true
 	}
 	if d.good.Values == nil && ro.Status.Target == nil {
@@ -92,7 +98,7 @@ func (*Defaults) Forget(string) {}
 // rollouts share their contents with the cache, and must not be changed.
 func (d *Defaults) rollouts(ctx context.Context) ([]v1alpha1.Rollout, error) {
 	var all v1alpha1.RolloutList
-	if err := d.cache.List(ctx, &all, client.InNamespace(d.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := d.store.List(ctx, &all, client.InNamespace(d.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("cannot list the Rollouts: %w", err)
 	}
 	return all.Items, nil

@@ -13,13 +13,19 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/internal/envs"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 // decide makes a plan from fresh reads. What cannot be read gives a plan that does nothing.
-func (r *reconciler) decide(ctx context.Context, ro *v1alpha1.Rollout) (*strategy.Plan, strategy.Facts) {
+func (r *reconciler) decide(ctx context.Context, stored *v1alpha1.Rollout) (*strategy.Plan, strategy.Facts) {
+	ro, err := envs.Open(ctx, r.store, stored)
+	if errors.Is(err, envs.ErrLost) {
+		return strategy.Stall(stored, v1alpha1.ReasonEnvLost, err.Error()), strategy.Facts{}
+	} else if err != nil {
+		return strategy.Wait(stored, r.now(), err), strategy.Facts{}
+	}
 	group, id := ro.Status.Group, marathon.AppID(ro.Status.App)
-	var err error
 	if group == "" {
 		spec, invalid := strategy.Parse(ro.Spec.App.Raw)
 		if invalid != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/internal/traffic"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/internal/envs"
 )
 
 var (
@@ -90,10 +91,11 @@ func (r *reconciler) glance(ctx context.Context, ro *v1alpha1.Rollout) (after ti
 	} else if err != nil {
 		return 0, false, err
 	}
-	if r.askWatchers(ctx, ro, &facts) != nil {
+	opened, err := envs.Open(ctx, r.store, ro)
+	if err != nil || r.askWatchers(ctx, opened, &facts) != nil {
 		return 0, false, nil //nolint:nilerr // The full pass asks again, and puts the error in the status.
 	}
-	plan := strategy.Next(ro, facts, r.Options.Options)
+	plan := strategy.Next(opened, facts, r.Options.Options)
 	if plan.Status.Phase != ro.Status.Phase || len(plan.Writes)+len(plan.Calls) > 0 || changesTraffic(plan, facts.Services) {
 		return 0, false, nil
 	}
@@ -137,13 +139,20 @@ func (r *reconciler) carryOut(ctx context.Context, ro *v1alpha1.Rollout, plan *s
 // storeStatus fails if the Rollout is no longer as it was read, so that a step never rests on an
 // old spec and two replicas never take the same one. An outcome may outlive a change of the spec.
 func (r *reconciler) storeStatus(ctx context.Context, ro *v1alpha1.Rollout, status v1alpha1.RolloutStatus, outcome bool) error {
+	sealed, err := envs.Seal(&status)
+	if err == nil {
+		err = sealed.Store(ctx, r.store, ro.Name)
+	}
+	if err != nil {
+		return fmt.Errorf("store the env of the versions: %w", err)
+	}
 	before := ro.DeepCopy()
-	err := r.store.EditStatus(ctx, ro, func() error {
+	err = r.store.EditStatus(ctx, ro, func() error {
 		if ro.ResourceVersion != before.ResourceVersion &&
 			(!outcome || ro.UID != before.UID || !equality.Semantic.DeepEqual(ro.Status, before.Status)) {
 			return errOvertaken
 		}
-		ro.Status = *status.DeepCopy()
+		ro.Status = *sealed.Status.DeepCopy()
 		return nil
 	})
 	if apierrors.IsNotFound(err) {
@@ -158,7 +167,10 @@ func (r *reconciler) storeStatus(ctx context.Context, ro *v1alpha1.Rollout, stat
 	if was, is := before.Status.Defaults, status.Defaults; is != nil && is.TurnAt != nil && (was == nil || !is.TurnAt.Equal(was.TurnAt)) {
 		log.FromContext(ctx).Info("Starting its turn with the changed shared defaults", "revision", is.TurnRevision)
 	}
-	return nil
+	if ro.ResourceVersion == before.ResourceVersion {
+		return nil // Only a write proves that this is the latest status.
+	}
+	return sealed.DropUnused(ctx, r.store, ro.Name)
 }
 
 // release gives the tasks that a deleted Rollout had drained their traffic back. Its apps stay as they are.
@@ -175,5 +187,5 @@ func (r *reconciler) release(ctx context.Context, name string) (after time.Durat
 	if again {
 		after = time.Second
 	}
-	return after, err
+	return after, errors.Join(err, envs.Delete(ctx, r.store, name))
 }

@@ -33,6 +33,7 @@ import (
 
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=rollouts;loadbalancers,verbs=get;list;watch
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=rollouts/status,verbs=update
+// +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=rolloutenvs,verbs=get;list;watch;create;update;delete
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancerservices,verbs=get;list;watch;update
 
 // claimIndex finds Rollouts by the group that they have claimed.
@@ -105,10 +106,13 @@ func newReconciler(store *objects.Client, src Source, api Marathon, opts Options
 // Setup adds the rollout reconciler to mgr, which must have objects.IndexServices.
 func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, opts Options) error {
 	err := mgr.GetAPIReader().List(ctx, &v1alpha1.RolloutList{}, client.InNamespace(opts.Namespace), client.Limit(1))
+	if err == nil {
+		err = mgr.GetAPIReader().List(ctx, &v1alpha1.RolloutEnvList{}, client.InNamespace(opts.Namespace), client.Limit(1))
+	}
 	if unavailable := meta.IsNoMatchError(err) || apierrors.IsForbidden(err); unavailable && !opts.Enabled {
 		return nil // A cluster that has no use for Rollouts need not know them.
 	} else if err != nil {
-		return fmt.Errorf("list Rollouts: %w", err)
+		return fmt.Errorf("list Rollouts and RolloutEnvs, which need the CRDs of `pacer crds` and the Role of this release: %w", err)
 	}
 
 	r := newReconciler(objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-rollout"), src, api, opts)
@@ -125,6 +129,7 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, o
 	}
 	return b.Named("rollout").
 		Watches(&v1alpha1.Rollout{}, handler.TypedEnqueueRequestsFromMapFunc(byName), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.RolloutEnv{}, handler.TypedEnqueueRequestsFromMapFunc(byName)).
 		Watches(&v1alpha1.LoadBalancerService{}, handler.TypedEnqueueRequestsFromMapFunc(r.rolloutsOf)).
 		WatchesRawSource(source.TypedFunc[string](func(ctx context.Context, q queue) error {
 			return src.Keys().Start(ctx, groupQueue{q, &r.claimants})

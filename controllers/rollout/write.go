@@ -7,6 +7,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/internal/writes"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/internal/envs"
 )
 
 // write makes the plan's writes to Marathon, up to the first that fails.
@@ -30,7 +31,7 @@ func (r *reconciler) write(ctx context.Context, ro *v1alpha1.Rollout, plan *stra
 func (r *reconciler) send(ctx context.Context, w strategy.Write) error {
 	switch w.Verb {
 	case strategy.Create:
-		return r.marathon.Create(ctx, w.Definition)
+		return envs.Hide(r.marathon.Create(ctx, w.Definition), w.Definition)
 	case strategy.Scale:
 		return r.marathon.Scale(ctx, w.App, w.To, w.Force)
 	case strategy.Kill:

@@ -52,7 +52,7 @@ func TestChartDefaults(t *testing.T) {
 		"ClusterRole/pacer:edge", "ClusterRoleBinding/pacer:edge",
 		"CustomResourceDefinition/evacuations.pacer.dev",
 		"CustomResourceDefinition/loadbalancers.pacer.dev", "CustomResourceDefinition/loadbalancerservices.pacer.dev",
-		"CustomResourceDefinition/relocations.pacer.dev",
+		"CustomResourceDefinition/relocations.pacer.dev", "CustomResourceDefinition/rolloutenvs.pacer.dev",
 		"CustomResourceDefinition/rollouts.pacer.dev", "Deployment/pacer", "PodDisruptionBudget/pacer",
 		"Role/pacer", "Role/pacer-on-call", "Role/pacer-viewer", "RoleBinding/pacer", "Service/pacer", "ServiceAccount/pacer",
 	}

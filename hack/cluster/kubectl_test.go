@@ -65,6 +65,8 @@ func TestWhatOperatorsSee(t *testing.T) {
 		operator := "--as=system:serviceaccount:" + r.namespace + ":pacer"
 		for _, args := range [][]string{
 			append(pause, "--as=viewer"),
+			{"get", "rollouts", "-n", r.namespace, "--as=viewer"},
+			{"get", "rolloutenvs", "-n", r.namespace, "--as=viewer"},
 			{"get", "secret", "bigip", "-n", r.namespace, "--as=on-call"},
 			{"get", "secret", "bigip", "-n", r.namespace, operator},
 			{"get", "lbs", "-n", "default", operator},
@@ -115,7 +117,7 @@ func TestEveryFieldIsExplained(t *testing.T) {
 		delete(schema.Properties, "metadata") // The server supplies its text.
 		checkDescribed(t, crd.Spec.Names.Singular, *schema)
 	}
-	if diff := cmp.Diff([]string{"Evacuation", "LoadBalancer", "LoadBalancerService", "Relocation", "Rollout"}, kinds); diff != "" {
+	if diff := cmp.Diff([]string{"Evacuation", "LoadBalancer", "LoadBalancerService", "Relocation", "Rollout", "RolloutEnv"}, kinds); diff != "" {
 		t.Errorf("kinds (-want +got):\n%s", diff)
 	}
 	harness.Eventually(t, "the schema to be published", func() error {

@@ -1,4 +1,5 @@
 // Package appdoc decodes YAML and JSON files of Marathon app fields into values that know their lines.
+// Its errors quote no value: they reach statuses and logs, and a value may be a secret in an env.
 package appdoc
 
 import (
@@ -97,6 +98,9 @@ func badYAML(data []byte, err error) error {
 	if parts == nil {
 		return err
 	}
+	if strings.HasPrefix(parts[2], "unknown anchor") {
+		parts[2] = "unknown anchor; put a value that starts with * in quotes"
+	}
 	if len(data) > maxSearched {
 		near, _ := strconv.Atoi(parts[1]) // 0, for no line, if it gives none.
 		return FaultAt(near, "bad YAML, here or further on: %s", parts[2])
@@ -143,7 +147,7 @@ func (d *decoder) node(n *yaml.Node, depth int) (*Value, error) {
 	v := &Value{File: d.file, Kind: Text, Line: n.Line, Text: n.Value, Scalar: n.Value}
 	tag := n.ShortTag()
 	if d.Strict && (tag == "!!null" || tag == "!!bool") && n.Decode(new(any)) != nil {
-		return nil, FaultAt(n.Line, "%.40q does not fit the tag %s", n.Value, tag)
+		return nil, FaultAt(n.Line, "the value does not fit the tag %s", tag)
 	}
 	switch tag {
 	case "!!str", "!!timestamp":
@@ -155,12 +159,12 @@ func (d *decoder) node(n *yaml.Node, depth int) (*Value, error) {
 		var f float64
 		switch {
 		case d.Strict && !json.Valid([]byte(n.Value)): // YAML reads 010 as 8.
-			return nil, FaultAt(n.Line, "write %.40s as a plain number, such as 10 or 0.5, or put it in quotes", n.Value)
+			return nil, FaultAt(n.Line, "write the value as a plain number, such as 10 or 0.5, or put it in quotes")
 		case d.Strict, n.Decode(&f) == nil && !math.IsInf(f, 0) && !math.IsNaN(f):
 			d.setNumber(v, f)
 		}
 	default:
-		return nil, FaultAt(n.Line, "the tag %s is not supported", tag)
+		return nil, FaultAt(n.Line, "the tag is not supported; put a value that starts with ! in quotes")
 	}
 	return v, nil
 }

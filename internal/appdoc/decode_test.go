@@ -58,7 +58,7 @@ func TestAFaultHasItsLine(t *testing.T) {
 		{lenient, "a.yaml", "a: 1\n<<: 2\n", "2: << merges only mappings"},
 		{lenient, "a.yaml", "a: 1\nb: &b [*b]\n", "2: values are nested deeper than the limit of 8"},
 		{lenient, "a.json", "[" + strings.Repeat("1,", 100) + "1]", "1: with its aliases expanded, the file is past the limit of 100 values"},
-		{strict, "a.yaml", "a: 1\nb: 0x10\n", "2: write 0x10 as a plain number"},
+		{strict, "a.yaml", "a: 1\nb: 0x10\n", "2: write the value as a plain number"},
 		{strict, "a.yaml", "a: 1\nb: ~\n", `2: "b" has no value`},
 	} {
 		docs, err := c.rules.Decode(c.name, []byte(c.text))

@@ -126,9 +126,10 @@ func newRolloutCommand() *cobra.Command {
 		onRollout("abort", "Give up the version that is being rolled out",
 			"Go back to the stable version. Its tasks that are still alive get their traffic back.", request(v1alpha1.ActionAbort)),
 		onRollout("undo", "Go back to the version before",
-			"Abort a rollout that is under way or, after one that has finished, roll out the version before it.", request(v1alpha1.ActionUndo)),
+			"Abort a rollout that is under way or, after one that has finished, roll out the version before it.\n"+
+				"It never goes to a version that was given up, so a second undo changes nothing.", request(v1alpha1.ActionUndo)),
 		onRollout("retry", "Take up a version that was given up",
-			"Roll out the Rollout's definition after an abort, an undo or a missed deadline.", request(v1alpha1.ActionRetry)),
+			"Roll out the Rollout's definition after an abort, an undo, a missed deadline or a restore.", request(v1alpha1.ActionRetry)),
 		onRollout("restart", "Replace every task", "Replace every task by the Rollout's method, with the same definition.", request(v1alpha1.ActionRestart)),
 	)
 	return cmd

@@ -44,7 +44,9 @@ func newStatusCommand() *cobra.Command {
 		}
 		rollouts, err := find.Rollouts(cmd.Context(), store)
 		more := append(status.Leader(cmd.Context(), store, time.Now()), status.Rollouts(rollouts)...)
-		if err != nil {
+		if apierrors.IsForbidden(err) {
+			more = append(more, finding.New("rollouts", finding.Unknown, "this role may not read them, as they hold apps' env"))
+		} else if err != nil {
 			more = append(more, finding.New("rollouts", finding.Unknown, "%v", err))
 		}
 		// A role made for on-call work may leave Evacuations out.

@@ -16,6 +16,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/internal/envs"
 	"github.com/pacer-lb/pacer/internal/find"
 	"github.com/pacer-lb/pacer/internal/objects"
 	"github.com/pacer-lb/pacer/internal/terminal"
@@ -29,6 +30,9 @@ type Order struct {
 	// Tune sets what else was asked for. The rest of the spec stays.
 	Tune   func(*v1alpha1.RolloutSpec) error
 	DryRun bool
+
+	// defaults are the Rollout's shared defaults, with their env.
+	defaults *v1alpha1.DefaultsStatus
 }
 
 // Deploy gives the app's Rollout a new definition, or makes one.
@@ -39,6 +43,9 @@ func (d *Desk) Deploy(ctx context.Context, order Order) error {
 	}
 	ro, err := d.rolloutFor(ctx, all, order.App)
 	if err != nil {
+		return err
+	}
+	if order.defaults, err = envs.OpenDefaults(ctx, d.Store, ro); err != nil {
 		return err
 	}
 	if order.DryRun {
@@ -58,7 +65,11 @@ func (d *Desk) Deploy(ctx context.Context, order Order) error {
 	if err := d.poll(ctx, ro, func() (bool, error) { return seen(ro), nil }); err != nil {
 		return err
 	}
-	d.Out.Line("rollout %s: %s revision %s, by %s", ro.Name, order.App.ID, hashOf(written, ro.Status.Defaults), written.Spec.Method)
+	defaults, err := envs.OpenDefaults(ctx, d.Store, ro)
+	if err != nil {
+		return err
+	}
+	d.Out.Line("rollout %s: %s revision %s, by %s", ro.Name, order.App.ID, hashOf(written, defaults), written.Spec.Method)
 	d.noteAutoscaling(written)
 	if ro.Spec.Paused {
 		d.Notes.Line("note: it is paused until you run: pacer rollout resume %s", ro.Name)
@@ -121,7 +132,7 @@ func (o Order) applyTo(ro *v1alpha1.Rollout) error {
 	if o.App.Instances != nil {
 		spec.Instances = nil // The file's size wins over an earlier scale, as in Marathon.
 	}
-	if (status.Setback != nil && status.Setback.Revision == hashOf(ro, status.Defaults)) || View(ro).Reason == v1alpha1.ReasonDeadlineExceeded {
+	if (status.Setback != nil && status.Setback.Revision == hashOf(ro, o.defaults)) || View(ro).Reason == v1alpha1.ReasonDeadlineExceeded {
 		spec.Request = &v1alpha1.RolloutRequest{Action: v1alpha1.ActionRetry, Token: status.RequestToken}
 	}
 	return o.Tune(spec)
@@ -151,6 +162,12 @@ func (d *Desk) preview(ctx context.Context, all []v1alpha1.Rollout, ro *v1alpha1
 	for i := range balancers {
 		opts.Labels.Partitions = append(opts.Labels.Partitions, balancers[i].Status.Partitions...)
 		opts.Labels.HAProxyGroups = append(opts.Labels.HAProxyGroups, balancers[i].Status.Groups...)
+	}
+	ro.Status.Defaults = order.defaults
+	if ro.Status.Target == nil {
+		if all, err = envs.DefaultsOf(ctx, d.Store, all); err != nil {
+			return err
+		}
 	}
 	if newest := strategy.NewestDefaults(all); ro.Status.Target == nil && newest.Values != nil {
 		ro.Status.Defaults = &v1alpha1.DefaultsStatus{Taken: &runtime.RawExtension{Raw: newest.Values}}

@@ -89,7 +89,7 @@ type right struct {
 	optional bool
 }
 
-const leases, rollouts, evacuations, relocations = "leases", "rollouts", "evacuations", "relocations"
+const leases, rollouts, rolloutEnvs, evacuations, relocations = "leases", "rollouts", "rolloutenvs", "evacuations", "relocations"
 
 var rights = []right{
 	{group: "pacer.dev", resource: "loadbalancerservices", verbs: "create delete get list update watch"},
@@ -98,6 +98,7 @@ var rights = []right{
 	{group: "pacer.dev", resource: "loadbalancers/status", verbs: "update"},
 	{group: "pacer.dev", resource: rollouts, verbs: "create delete get list update watch"},
 	{group: "pacer.dev", resource: rollouts + "/status", verbs: "update"},
+	{group: "pacer.dev", resource: rolloutEnvs, verbs: "create delete get list update watch"},
 	{group: "pacer.dev", resource: evacuations, verbs: "create delete get list update watch"},
 	{group: "pacer.dev", resource: evacuations + "/status", verbs: "update"},
 	{group: "pacer.dev", resource: relocations, verbs: "create delete get list watch"},
@@ -129,7 +130,7 @@ func checkCluster(ctx context.Context, s *settings.Run) []finding.Finding {
 	kinds := finding.New("crds", finding.OK, "the cluster has pacer's kinds")
 	needed := []string{"loadbalancerservices", "loadbalancers"}
 	if s.Rollouts.Enabled {
-		needed = append(needed, rollouts)
+		needed = append(needed, rollouts, rolloutEnvs)
 	}
 	if s.Maintenance.Asked() {
 		needed = append(needed, evacuations, relocations)
@@ -147,7 +148,7 @@ func checkRights(ctx context.Context, cluster kubernetes.Interface, s *settings.
 	level := finding.Warning
 	for _, r := range rights {
 		kind, _, _ := strings.Cut(r.resource, "/")
-		if (kind == leases && !s.Store.LeaderElect) || (kind == rollouts && !s.Rollouts.Enabled) {
+		if (kind == leases && !s.Store.LeaderElect) || ((kind == rollouts || kind == rolloutEnvs) && !s.Rollouts.Enabled) {
 			continue
 		}
 		// Without the flags only pacer agent needs these.

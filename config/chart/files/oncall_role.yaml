@@ -7,6 +7,10 @@ rules:
   - apiGroups: [pacer.dev]
     resources: [loadbalancers, loadbalancerservices, rollouts]
     verbs: [get, list, watch, patch, update]
+  # pacer deploy reads the env of the shared defaults.
+  - apiGroups: [pacer.dev]
+    resources: [rolloutenvs]
+    verbs: [get]
   # Releasing an orphan makes an object that retires it.
   - apiGroups: [pacer.dev]
     resources: [loadbalancerservices]

@@ -770,10 +770,15 @@ spec:
                       will.
                     type: string
                   definition:
-                    description: Definition is the app definition, from which the
-                      version can be made again.
+                    description: |-
+                      Definition is the app definition, from which the version can be made again.
+                      Its env is a reference into the RolloutEnv.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  givenUp:
+                    description: GivenUp says that the rollout went back from this
+                      version, so no undo goes to it.
+                    type: boolean
                   name:
                     description: Name is a hash of the definition, with a suffix after
                       a restart.
@@ -813,7 +818,8 @@ spec:
                     description: Message gives the detail.
                     type: string
                   reason:
-                    description: Reason is Aborted, Undone, DeadlineExceeded or Refused.
+                    description: Reason is Aborted, Undone, DeadlineExceeded, Refused
+                      or Restored.
                     type: string
                   revision:
                     description: Revision is the hash of the spec.app that was given
@@ -836,10 +842,15 @@ spec:
                       will.
                     type: string
                   definition:
-                    description: Definition is the app definition, from which the
-                      version can be made again.
+                    description: |-
+                      Definition is the app definition, from which the version can be made again.
+                      Its env is a reference into the RolloutEnv.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  givenUp:
+                    description: GivenUp says that the rollout went back from this
+                      version, so no undo goes to it.
+                    type: boolean
                   name:
                     description: Name is a hash of the definition, with a suffix after
                       a restart.
@@ -865,10 +876,15 @@ spec:
                       will.
                     type: string
                   definition:
-                    description: Definition is the app definition, from which the
-                      version can be made again.
+                    description: |-
+                      Definition is the app definition, from which the version can be made again.
+                      Its env is a reference into the RolloutEnv.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  givenUp:
+                    description: GivenUp says that the rollout went back from this
+                      version, so no undo goes to it.
+                    type: boolean
                   name:
                     description: Name is a hash of the definition, with a suffix after
                       a restart.

@@ -47,6 +47,7 @@ rules:
   resources:
   - evacuations
   - loadbalancerservices
+  - rolloutenvs
   - rollouts
   verbs:
   - create

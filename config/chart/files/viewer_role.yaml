@@ -1,11 +1,11 @@
-# Reads pacer's objects and their Events.
+# Reads pacer's objects and their Events. Rollouts are left out, as spec.app holds an app's env.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: pacer-viewer
 rules:
   - apiGroups: [pacer.dev]
-    resources: [evacuations, loadbalancers, loadbalancerservices, relocations, rollouts]
+    resources: [evacuations, loadbalancers, loadbalancerservices, relocations]
     verbs: [get, list, watch]
   - apiGroups: ["", events.k8s.io]
     resources: [events]

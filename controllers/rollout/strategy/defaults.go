@@ -134,7 +134,7 @@ func (p *pass) needsNoTurn(old, next string) bool {
 		return old != stable // A deploy brings a new version anyway, unless it only goes back to the one that serves.
 	case p.asked(v1alpha1.ActionRetry) && stopped(status), p.asked(v1alpha1.ActionRestart) && !p.goingBack():
 		return true
-	case p.rollout.Spec.Paused, p.goingBack() && !p.fellBack(), p.DryRun:
+	case p.rollout.Spec.Paused, p.goingBack() && !p.fellBack(), p.heldAsRestored(), p.DryRun:
 		return false
 	}
 	// A version that may be failing because of its defaults gets the next ones, so that mending them recovers it.

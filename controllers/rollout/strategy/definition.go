@@ -70,6 +70,9 @@ func Parse(data []byte) (*Definition, error) {
 	}
 
 	tidy(doc)
+	if _, isObject := doc["env"].(object); !isObject && doc["env"] != nil {
+		return nil, errors.New("env in the app definition must be an object of variables; a Rollout's status has only a reference to it")
+	}
 	if given, ok := doc["instances"]; ok {
 		n, whole := given.(int64)
 		if f, ok := given.(float64); ok {

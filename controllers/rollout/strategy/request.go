@@ -31,6 +31,9 @@ func stopped(status *v1alpha1.RolloutStatus) bool {
 
 func (p *pass) act(action v1alpha1.RolloutAction) (message string, accepted bool) {
 	status := &p.status
+	if p.heldAsRestored() && action != v1alpha1.ActionRetry {
+		return status.Setback.Message, false
+	}
 	switch action {
 	case v1alpha1.ActionPromote, v1alpha1.ActionPromoteFull:
 		steps := int32(len(p.canarySteps()))
@@ -51,13 +54,17 @@ func (p *pass) act(action v1alpha1.RolloutAction) (message string, accepted bool
 		switch {
 		case status.Stable == nil:
 			return "there is no earlier version to go back to", false
-		case action == v1alpha1.ActionUndo && p.goingBack() && status.Phase != v1alpha1.PhaseRolledBack:
-			return "the rollout is already going back", false
+		case p.goingBack() && (p.replacing() || action == v1alpha1.ActionUndo && status.Phase != v1alpha1.PhaseRolledBack):
+			return "the rollout is already going back; pacer rollout retry turns it round", false
+		case action == v1alpha1.ActionUndo && p.goingBack() && status.Setback.Reason == v1alpha1.ReasonUndone:
+			return "it is already undone; deploy the version that should run", false
 		case p.replacing(), action == v1alpha1.ActionAbort && p.fellBack(): // The abort frees its place.
 		case action == v1alpha1.ActionAbort:
 			return "no new version is being rolled out; undo goes back from a finished one", false
 		case status.Previous == nil:
 			return "there is no earlier version to go back to", false
+		case status.Previous.GivenUp:
+			return "the version before, revision " + status.Previous.Name + ", was given up; deploy the version that should run", false
 		default:
 			to = status.Previous
 		}

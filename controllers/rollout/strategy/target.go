@@ -37,6 +37,7 @@ func (p *pass) aim() (blocked finding) {
 	}
 	p.moved = status.Wanted != p.rollout.Status.Wanted
 	p.followSpec()
+	p.checkRestored()
 	p.answerRequest()
 	// A refused version will never make progress, and the old one may have made way for it.
 	if s := status.Setback; s != nil && s.Reason == v1alpha1.ReasonRefused && !s.GoingBack && p.replacing() &&
@@ -198,6 +199,10 @@ func (p *pass) promote() {
 	status := &p.status
 	if status.Stable != nil && hashOf(status.Stable.Name) != hashOf(status.Target.Name) {
 		status.Previous = status.Stable
+		status.Previous.GivenUp = p.goingBack()
+	}
+	if p.goingBack() && status.Previous != nil && hashOf(status.Previous.Name) == status.Setback.Revision {
+		status.Previous.GivenUp = true
 	}
 	status.Stable, status.SettingsFrom = status.Target.DeepCopy(), status.Target.App
 }
