@@ -92,6 +92,9 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.followMembers(ctx); err != nil {
 		return err
 	}
+	if err := j.followSwitch(ctx); err != nil {
+		return err
+	}
 	moves := false
 	j.locked(func() {
 		w := j.wants[j.name]

@@ -17,9 +17,9 @@ import (
 // record returns what the file should say of a service that has the given proxy. It needs mu.
 func (d *driver) record(w *want, proxy *conf.Proxy) *conf.Service {
 	have := d.applied[w.Name]
-	next := &conf.Service{Name: w.Name, Origin: w.Origin, Group: w.Group, Proxy: proxy}
+	next := &conf.Service{Name: w.Name, Origin: w.Origin, Group: w.Group, Proxy: proxy, Disabled: w.Switch.Disables()}
 	if have != nil {
-		next.CertificateCopy = have.CertificateCopy
+		next.CertificateCopy, next.Disabled = have.CertificateCopy, have.Disabled
 		// Git may apply settings before the app's part of the object is back.
 		if w.Origin == "" || w.Origin == v1alpha1.OriginDeclared {
 			next.Origin, next.Group = have.Origin, have.Group

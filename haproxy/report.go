@@ -33,7 +33,9 @@ func (d *driver) report(w *want) balancer.Report {
 			report.Pending = recordChanges(have, next)
 		}
 	}
+	report.Pending = append(report.Pending, switchChanges(w, have)...)
 	if have != nil {
+		report.Disabled = have.Disabled
 		report.Placement = &v1alpha1.Placement{Name: have.Proxy.Name, Listener: have.Proxy.Port != 0, Origin: have.Origin}
 		refusal = cmp.Or(refusal, d.reportAddresses(&report, have.Proxy))
 		if err := d.certificates[have.Proxy.TLS].err; err != nil && refusal == nil {

@@ -45,6 +45,8 @@ type Service struct {
 	Proxy  *Proxy `json:"proxy"`
 	// CertificateCopy names the copy of the listener's certificate that HAProxy loads.
 	CertificateCopy string `json:"certificateCopy,omitempty"`
+	// Disabled says that a person has turned the service off. It keeps its port and routes, so that nobody else gets its clients.
+	Disabled bool `json:"disabled,omitempty"`
 	// Members are sorted by address.
 	Members []Member `json:"members,omitempty"`
 }

@@ -224,6 +224,9 @@ func (w *writer) service(s *Service) {
 		w.listen(s)
 	}
 	if p.HTTP {
+		if s.Disabled { // For requests from the shared ports.
+			w.linef("  http-request deny deny_status 503")
+		}
 		if len(p.Sources) > 0 { // Requests from the shared ports do not pass the listener.
 			w.linef("  http-request deny unless allowed")
 		}
@@ -249,7 +252,9 @@ func (w *writer) listen(s *Service) {
 	if p.Limit > 0 {
 		w.linef("  maxconn %d", p.Limit)
 	}
-	if len(p.Sources) > 0 {
+	if s.Disabled {
+		w.linef("  tcp-request connection reject")
+	} else if len(p.Sources) > 0 {
 		w.linef("  tcp-request connection reject unless allowed")
 	}
 }

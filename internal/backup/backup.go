@@ -57,6 +57,8 @@ type Service struct {
 	Weights    map[string]int32     `json:"weights,omitempty"`
 	Drain      []v1alpha1.Drain     `json:"drain,omitempty"`
 	Paused     bool                 `json:"paused,omitempty"`
+	// Switch is kept only while it disables the service, so that a restore never enables one.
+	Switch *v1alpha1.Switch `json:"switch,omitempty"`
 }
 
 // Rollout is a Rollout without its progress and its one-off request.
@@ -126,7 +128,10 @@ func serviceOf(obj *v1alpha1.LoadBalancerService) (s Service, worth bool) {
 			s.Weights[set.Name] = *set.Weight
 		}
 	}
-	worth = s.Declared != nil || s.Kubernetes != nil || s.Paused || len(s.MemberSets)+len(s.Weights)+len(s.Drain) > 0
+	if spec.Switch.Disables() {
+		s.Switch = spec.Switch
+	}
+	worth = s.Switch != nil || s.Declared != nil || s.Kubernetes != nil || s.Paused || len(s.MemberSets)+len(s.Weights)+len(s.Drain) > 0
 	return s, worth && spec.State != v1alpha1.StateAbsent
 }
 

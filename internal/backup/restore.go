@@ -132,6 +132,9 @@ func (s Service) mergeInto(obj *v1alpha1.LoadBalancerService) {
 		}
 	}
 	spec.Paused = spec.Paused || s.Paused
+	if spec.Switch == nil && s.Switch.Disables() { // A decision that the store has is the later one.
+		spec.Switch = s.Switch.DeepCopy()
+	}
 	for _, set := range s.MemberSets {
 		*memberSet(spec, set.Name) = *set.DeepCopy()
 	}

@@ -120,7 +120,7 @@ func newMemberCommand() *cobra.Command {
 	enable := atDesk(&cobra.Command{
 		Use:     "enable SERVICE MEMBER|TASK",
 		Short:   "Send traffic to a disabled member again",
-		Long:    "Undo pacer member disable. A drain that something else asked for stays.\n\n" + serviceForms,
+		Long:    "Undo pacer member disable, or enable a member that someone disabled on the device.\nA drain that something else asked for stays.\n\n" + serviceForms,
 		Example: "  pacer member enable /shop/web 10.0.0.7:31002",
 		Args:    takes(2, 2),
 

@@ -33,8 +33,14 @@ func (w *walk) device(lb *v1alpha1.LoadBalancer) finding.Finding {
 		if has = "has its pool, and no listener"; len(report.Addresses) > 0 {
 			has = "serves " + strings.Join(report.Addresses, ", ")
 		}
+		if report.Disabled {
+			has = "has it disabled"
+		}
 	}
 	f := finding.New(linkDevice, finding.OK, "%s %s", lb.Name, has).Noting(report.Warnings...)
+	if len(report.Kept) > 0 {
+		f = f.Noting("beyond the settings, and left alone: " + strings.Join(report.Kept, "; "))
+	}
 	whole := finding.OfDevice(lb, w.Balancers)
 	switch {
 	case !lb.Status.Reachable && whole.Level != finding.OK:
@@ -46,6 +52,9 @@ func (w *walk) device(lb *v1alpha1.LoadBalancer) finding.Finding {
 		}
 		if len(report.Warnings) > 0 {
 			f.Level = finding.Warning
+		}
+		if report.Disabled {
+			f.Level, f.Fix = finding.Warning, finding.FixFor(v1alpha1.ReasonDisabled)
 		}
 		if lb.Spec.Paused {
 			f.Level, f.Detail, f.Fix = finding.Warning, f.Detail+", and is paused", finding.FixFor(v1alpha1.ReasonPaused)
@@ -73,6 +82,7 @@ func (w *walk) monitor() []finding.Finding {
 		f.Detail += ", by " + probes
 	}
 	states := map[v1alpha1.MemberState]int{}
+	byHand := slices.ContainsFunc(report.Members, func(m v1alpha1.MemberStatus) bool { return m.ByHand })
 	for _, m := range report.Members {
 		states[m.State]++
 		f = f.Noting(w.member(m))
@@ -80,7 +90,7 @@ func (w *walk) monitor() []finding.Finding {
 	switch {
 	case states[v1alpha1.MemberDown] > 0:
 		f.Level, f.Fix = finding.Warning, "check that the device can reach these members, and that they answer "+cmp.Or(probes, "its monitor")
-	case len(w.svc.Spec.Drain) > 0:
+	case len(w.svc.Spec.Drain) > 0 || byHand:
 		f.Level, f.Fix = finding.Warning, "pacer member enable brings back a member that was disabled by hand"
 	case states[v1alpha1.MemberChecking] > 0:
 		f.Level, f.Fix = finding.Warning, "wait for the monitor's first result"
@@ -95,6 +105,9 @@ func (w *walk) member(m v1alpha1.MemberStatus) string {
 	text := fmt.Sprintf("%s is %s", m.Member, m.State)
 	if m.TaskID != "" {
 		text += " (" + m.TaskID + ")"
+	}
+	if m.ByHand {
+		text += ", turned off on the device"
 	}
 	for _, drain := range w.svc.Spec.Drain {
 		if slices.Contains(m.DrainTokens, drain.Token) {

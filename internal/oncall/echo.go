@@ -16,13 +16,38 @@ import (
 // answer is what one device has made of a request. With neither field set it has yet to answer.
 type answer struct{ done, failed string }
 
+// request is an edit of a service that the devices must answer.
+type request struct {
+	service *v1alpha1.LoadBalancerService
+	// read takes the answer from a device's report on the edited generation, or on a later one.
+	read func(report *v1alpha1.DeviceStatus, now *v1alpha1.LoadBalancerService) answer
+}
+
+func (r request) answerOf(now *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBalancer) answer {
+	report := now.Status.Device(lb.Name)
+	if report == nil || report.ObservedGeneration < r.service.Generation || report.Reason == v1alpha1.ReasonUnreachable {
+		return answer{}
+	}
+	return r.read(report, now)
+}
+
 // awaitDevices prints each device's answer to the drain with this token, or with no token to the end of a drain.
 func (d *Desk) awaitDevices(ctx context.Context, targets []target, token string) error {
-	var failures []error
+	var requests []request
 	for _, t := range targets {
+		requests = append(requests, request{t.service, func(report *v1alpha1.DeviceStatus, now *v1alpha1.LoadBalancerService) answer {
+			return t.answerOf(now, report, token)
+		}})
+	}
+	return d.awaitAnswers(ctx, requests)
+}
+
+func (d *Desk) awaitAnswers(ctx context.Context, requests []request) error {
+	var failures []error
+	for _, r := range requests {
 		answered := map[string]bool{}
 		err := d.await(ctx, func() (string, error) {
-			svc, balancers, err := d.service(ctx, t.service.Name)
+			svc, balancers, err := d.service(ctx, r.service.Name)
 			if err != nil {
 				return "", err
 			}
@@ -32,7 +57,7 @@ func (d *Desk) awaitDevices(ctx context.Context, targets []target, token string)
 			}
 			var waiting []string
 			for _, lb := range slices.DeleteFunc(devices, func(lb *v1alpha1.LoadBalancer) bool { return answered[lb.Name] }) {
-				a := t.answerOf(svc, lb, token)
+				a := r.answerOf(svc, lb)
 				switch answered[lb.Name] = a != (answer{}); {
 				case a.done != "":
 					d.Out.Line("%s on %s: %s", svc.Name, lb.Name, a.done)
@@ -63,11 +88,7 @@ func activeIsUp(balancers []v1alpha1.LoadBalancer) bool {
 }
 
 // answerOf reads a device's report in svc, which is a later state of t.service.
-func (t target) answerOf(svc *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBalancer, token string) answer {
-	report := svc.Status.Device(lb.Name)
-	if report == nil || report.ObservedGeneration < t.service.Generation || report.Reason == v1alpha1.ReasonUnreachable {
-		return answer{}
-	}
+func (t target) answerOf(svc *v1alpha1.LoadBalancerService, report *v1alpha1.DeviceStatus, token string) answer {
 	if !slices.ContainsFunc(balancer.ServiceOf(svc, "").Members, func(m balancer.Member) bool { return t.is(m.Address.String(), m.TaskID) }) {
 		return answer{done: "not a member now"}
 	}
@@ -77,6 +98,8 @@ func (t target) answerOf(svc *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBal
 	}
 	out := status.State == v1alpha1.MemberDisabled || status.State == v1alpha1.MemberOffline
 	switch {
+	case token == "" && status.ByHand:
+		return answer{failed: "it is turned off on the device itself; enable it there"}
 	case slices.Contains(status.DrainTokens, token):
 		return answer{done: describe(status)}
 	case token == "" && (report.Reason == v1alpha1.ReasonApplied || (!out && status.State != v1alpha1.MemberMissing)):

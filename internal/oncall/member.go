@@ -2,6 +2,7 @@ package oncall
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -58,13 +59,7 @@ func (d *Desk) Disable(ctx context.Context, service, member string, mode v1alpha
 	}
 	token := string(uuid.NewUUID())
 	for _, t := range targets {
-		if err := d.Store.Edit(ctx, t.service, func() error {
-			t.dropOwnDrains()
-			t.service.Spec.Drain = append(t.service.Spec.Drain, v1alpha1.Drain{
-				Token: token, TaskID: t.task, Member: t.address, Mode: mode, RequestedBy: requester, Reason: reason, Since: new(metav1.Now()),
-			})
-			return nil
-		}); err != nil {
+		if err := d.drain(ctx, t, v1alpha1.Drain{Token: token, Mode: mode, Reason: reason}); err != nil {
 			return err
 		}
 		d.Out.Line("%s: asked to disable %s", t.service.Name, t)
@@ -75,10 +70,48 @@ func (d *Desk) Disable(ctx context.Context, service, member string, mode v1alpha
 	return d.awaitDevices(ctx, targets, token)
 }
 
-// Enable calls off what Disable asked for.
+// takeOver disables the members that people turned off on a device. That makes their state pacer's, for Enable to undo.
+func (d *Desk) takeOver(ctx context.Context, targets []target) error {
+	byHand := slices.DeleteFunc(slices.Clone(targets), func(t target) bool { return !t.offByHand() })
+	if len(byHand) == 0 {
+		return nil
+	}
+	if d.Timeout <= 0 {
+		return errors.New("the member was turned off on the device, and enabling it takes two steps; give a --timeout above 0")
+	}
+	token := string(uuid.NewUUID())
+	for _, t := range byHand {
+		if err := d.drain(ctx, t, v1alpha1.Drain{Token: token, Mode: v1alpha1.DrainOffline, Reason: "about to be enabled"}); err != nil {
+			return err
+		}
+		d.Out.Line("%s: taking over %s, which was turned off on the device", t.service.Name, t)
+	}
+	return d.awaitDevices(ctx, byHand, token)
+}
+
+func (t target) offByHand() bool {
+	return slices.ContainsFunc(t.service.Status.Devices, func(report v1alpha1.DeviceStatus) bool {
+		return slices.ContainsFunc(report.Members, func(m v1alpha1.MemberStatus) bool { return m.ByHand && t.is(m.Member, m.TaskID) })
+	})
+}
+
+// drain stores an operator's drain of the member in place of any earlier one.
+func (d *Desk) drain(ctx context.Context, t target, drain v1alpha1.Drain) error {
+	drain.TaskID, drain.Member, drain.RequestedBy, drain.Since = t.task, t.address, requester, new(metav1.Now())
+	return d.Store.Edit(ctx, t.service, func() error {
+		t.dropOwnDrains()
+		t.service.Spec.Drain = append(t.service.Spec.Drain, drain)
+		return nil
+	})
+}
+
+// Enable calls off what Disable asked for, or what a person did on a device.
 func (d *Desk) Enable(ctx context.Context, service, member string) error {
 	targets, err := d.targets(ctx, service, member)
 	if err != nil {
+		return err
+	}
+	if err := d.takeOver(ctx, targets); err != nil {
 		return err
 	}
 	var others []string

@@ -69,6 +69,8 @@ func (r *Report) add(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.Loa
 	}
 	degraded := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionDegraded)
 	switch {
+	case ready.Reason == v1alpha1.ReasonDisabled:
+		flag(finding.Warning, ready.Reason, ready.Message)
 	case svc.Spec.State != v1alpha1.StateAbsent && status.Address != "" && m.up == 0 && m.checking == 0 && m.total+m.leftOut > 0:
 		flag(finding.Failed, reasonNoMemberUp, fmt.Sprintf("%d down, %d out of service, %d left out", m.down, m.total-m.down, m.leftOut))
 	case !isReady && !changing && !slices.Contains(shownElsewhere, ready.Reason):

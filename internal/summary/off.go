@@ -44,7 +44,7 @@ func membersTurnedOff(status *v1alpha1.LoadBalancerServiceStatus) finding {
 		}
 		if len(members) > 0 {
 			return finding{v1alpha1.ReasonDisabledByHand,
-				report.Name + ": turned off on the device, and left off until someone enables it there: " + strings.Join(members, ", ")}
+				report.Name + ": turned off on the device, and left off until pacer member enable: " + strings.Join(members, ", ")}
 		}
 	}
 	return finding{}

@@ -1,0 +1,54 @@
+package haproxy
+
+import (
+	"context"
+
+	"github.com/pacer-lb/pacer/haproxy/conf"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+// switchChanges lists what the service's switch asks for. With no switch the record stands, so a lost store enables nothing.
+func switchChanges(w *want, have *conf.Service) []balancer.Change {
+	var field balancer.Field
+	switch {
+	case have == nil || w.leaving:
+		return nil
+	case !have.Disabled && w.Switch.Disables():
+		field = balancer.Field{Name: "state", Before: "enabled", After: "disabled"}
+	case have.Disabled && w.Switch.Enables():
+		field = balancer.Field{Name: "state", Before: "disabled", After: "enabled"}
+	default:
+		return nil
+	}
+	return []balancer.Change{{Action: balancer.Update, Kind: "backend", Name: have.Proxy.Name, Fields: []balancer.Field{field}}}
+}
+
+// followSwitch reloads the settings that the service has, so that it works even while new ones are refused.
+func (j *job) followSwitch(ctx context.Context) error {
+	var have *conf.Service
+	var changes []balancer.Change
+	j.locked(func() {
+		if w := j.wants[j.name]; w != nil && !w.Paused {
+			have = j.applied[j.name]
+			changes = switchChanges(w, have)
+		}
+	})
+	if len(changes) == 0 {
+		return nil
+	}
+	next := *have
+	next.Disabled = !have.Disabled
+	j.locked(func() { j.applied[j.name], j.outdated = &next, true })
+	err := j.repair(ctx)
+	loaded := false
+	j.locked(func() {
+		if loaded = !j.outdated; !loaded {
+			j.applied[j.name] = have
+		}
+	})
+	if loaded {
+		j.made = append(j.made, changes...)
+		j.audit(ctx, j.name, j.why, changes[0], nil)
+	}
+	return err
+}
