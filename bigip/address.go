@@ -119,3 +119,6 @@ func partitionOf(path string) string {
 }
 
 func nameOf(path string) string { return path[strings.LastIndex(path, "/")+1:] }
+
+// inFolder reports whether an object is in a subfolder of its partition. Other tools make those, such as AS3.
+func inFolder(path string) bool { return strings.Count(path, "/") > 2 }

@@ -127,12 +127,15 @@ func (p *planner) restoration(k key) step {
 	case *icontrol.Virtual:
 		body := *old
 		body.Meta, body.Destination = meta, joinPort(fullPath(meta.Partition, p.model.sockets[k.path].ip.String()), p.model.sockets[k.path].port)
+		if inFolder(old.Destination) {
+			body.Destination = old.Destination
+		}
 		body.Profiles, body.ProfilesReference.Items, body.PoliciesReference.Items = old.ProfilesReference.Items, nil, nil
 		s.body = &body
 	case *icontrol.Pool:
 		body := &icontrol.Pool{Meta: meta, LoadBalancingMode: old.LoadBalancingMode, Monitor: strings.TrimSpace(old.Monitor)}
 		for _, path := range p.model.memberPaths(k.path) {
-			body.Members = append(body.Members, icontrol.Member{Meta: icontrol.Meta{Name: nameOf(path), Partition: partitionOf(path)}})
+			body.Members = append(body.Members, icontrol.Member{Meta: icontrol.MetaOf(path)})
 		}
 		s.body = body
 	case *icontrol.Node:

@@ -89,7 +89,7 @@ func (p *planner) planMembers(pool string) {
 	}
 	for _, m := range joining {
 		if body, ok := p.newMember(pool, m); ok {
-			p.add(memberPhase, step{action: balancer.Create, key: memberKey(pool, fullPath(body.Partition, body.Name)), pool: pool, body: &body,
+			p.add(memberPhase, step{action: balancer.Create, key: memberKey(pool, body.Path()), pool: pool, body: &body,
 				fields: []balancer.Field{{Name: "address", After: m.Address.String()}, {Name: "task", After: m.TaskID}}})
 		}
 	}
@@ -176,7 +176,7 @@ func (p *planner) newMember(pool string, m balancer.Member) (icontrol.Member, bo
 	at := p.endpointOf(m, pool)
 	node, ok := p.nodeFor(pool, at.ip)
 	body := icontrol.Member{
-		Meta:    icontrol.Meta{Name: joinPort(nameOf(node), at.port), Partition: partitionOf(node)},
+		Meta:    icontrol.MetaOf(joinPort(node, at.port)),
 		Session: icontrol.SessionEnabled, Ratio: max(m.Weight, 1),
 	}
 	if m.Pod {
@@ -239,7 +239,7 @@ func (p *planner) canCarry(node key) bool {
 // marked, or that the device made for a member in one of its partitions.
 func ownsNode(m *model, k key, owner string) bool {
 	node := lookup[*icontrol.Node](m, k)
-	if node == nil || whitelisted(node) {
+	if node == nil || whitelisted(node) || inFolder(k.path) {
 		return false
 	}
 	if mark, ok := markOf(node); ok {

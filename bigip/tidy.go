@@ -198,7 +198,7 @@ func (d *driver) removable(k key) bool {
 	if address := lookup[*icontrol.VirtualAddress](d.model, k); address != nil {
 		// People who make an address to last turn autoDelete off.
 		_, managed := d.model.domains[partitionOf(k.path)]
-		return managed && address.AutoDelete == "true" && !whitelisted(address)
+		return managed && address.AutoDelete == "true" && !whitelisted(address) && !inFolder(k.path)
 	}
 	return ownsNode(d.model, k, d.options.owner)
 }

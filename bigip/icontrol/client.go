@@ -54,6 +54,10 @@ type Client struct {
 	readers chan struct{}
 	// troubles counts passing failures in a row. All requests slow down by it, since a fixed pace makes an overload worse.
 	troubles atomic.Int32
+
+	pageSizes pageSizes
+	// folderInName says that the device took a member's subfolder only as part of its name.
+	folderInName atomic.Bool
 }
 
 // New returns a client. It logs in on first use.
@@ -99,7 +103,11 @@ func into[T any](reply *T) decoder {
 }
 
 // read sends a GET, and repeats it after a passing failure.
-func (c *Client) read(ctx context.Context, path string, decode decoder) (err error) {
+func (c *Client) read(ctx context.Context, path string, decode decoder) error {
+	return c.readWhile(ctx, path, decode, worthRepeating)
+}
+
+func (c *Client) readWhile(ctx context.Context, path string, decode decoder, repeat func(error) bool) (err error) {
 	select {
 	case c.readers <- struct{}{}:
 		defer func() { <-c.readers }()
@@ -108,7 +116,7 @@ func (c *Client) read(ctx context.Context, path string, decode decoder) (err err
 	}
 	for range readTries {
 		err = c.call(ctx, request{method: http.MethodGet, path: "tm/" + path}, decode)
-		if !worthRepeating(err) || ctx.Err() != nil {
+		if !repeat(err) || ctx.Err() != nil {
 			break
 		}
 	}

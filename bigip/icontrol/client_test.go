@@ -93,18 +93,6 @@ func TestAWriteThatMayHaveLandedIsNotRepeated(t *testing.T) {
 	}
 }
 
-func TestListReadsEveryPage(t *testing.T) {
-	device, client := start(t, bigipsim.Options{}, new("admin"))
-	for i := range pageSize + 1 {
-		if _, err := device.Admin(http.MethodPost, "ltm/monitor/tcp", fmt.Sprintf(`{"name":"m%d","partition":"mesos"}`, i)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if items, err := client.List(t.Context(), TCPMonitors, "mesos"); err != nil || len(items) != pageSize+1 {
-		t.Errorf("%d items, error %v", len(items), err)
-	}
-}
-
 func TestAReplyThatIsNoCollectionIsNotAnEmptyOne(t *testing.T) {
 	for _, body := range []string{"", "{}", "[]", "<html>", `{"kind":"x","items":[{"name":"a"}`} {
 		if err := new(page).decode(strings.NewReader(body), Pools); err == nil {

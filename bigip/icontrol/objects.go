@@ -8,19 +8,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/pacer-lb/pacer/internal/grace"
-)
-
-const (
-	// pageSize keeps a reply inside the device's own time limit.
-	pageSize = 2000
-	maxPages = 500
 )
 
 // New returns an empty object of the kind. Any kind that is not named is a collection of members.
@@ -49,52 +39,6 @@ func (k Kind) query() url.Values {
 		return url.Values{"expandSubcollections": {"true"}}
 	}
 	return url.Values{}
-}
-
-// List reads a collection: of one partition, or of all that the user may see if partition is empty.
-func (c *Client) List(ctx context.Context, kind Kind, partition string) ([]Object, error) {
-	var all []Object
-	query := kind.query()
-	if partition != "" {
-		query.Set("$filter", "partition eq "+partition)
-	}
-	query.Set("$top", strconv.Itoa(pageSize))
-	for range maxPages {
-		var next page
-		query.Set("$skip", strconv.Itoa(len(all)))
-		if err := c.read(ctx, string(kind)+"?"+query.Encode(), func(r io.Reader) error { return next.decode(r, kind) }); err != nil {
-			return nil, fmt.Errorf("list %s: %w", kind, err)
-		}
-		all = append(all, next.items...)
-		if !next.more || len(next.items) == 0 {
-			return all, nil
-		}
-	}
-	return nil, fmt.Errorf("list %s: more than the limit of %d objects", kind, pageSize*maxPages)
-}
-
-type page struct {
-	items []Object
-	more  bool
-}
-
-// decode streams, so that a large reply is never held whole. Decoding is most of a verify, hence the faster library.
-func (p *page) decode(r io.Reader, kind Kind) error {
-	var reply struct {
-		Kind     string   `json:"kind"`
-		NextLink string   `json:"nextLink"`
-		Items    []Object `json:"items"`
-	}
-	item := jsonv2.UnmarshalFromFunc(func(in *jsontext.Decoder, item *Object) error {
-		*item = kind.New()
-		return jsonv2.UnmarshalDecode(in, *item)
-	})
-	err := jsonv2.UnmarshalRead(r, &reply, jsonv2.WithUnmarshalers(item), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	if err == nil && reply.Kind == "" {
-		err = errors.New("not a collection")
-	}
-	*p = page{items: reply.Items, more: reply.NextLink != ""}
-	return err
 }
 
 func object(kind Kind, reply *Object) decoder {
@@ -139,7 +83,15 @@ func (w Write) request() (req request, err error) {
 
 // Do makes one write and returns the object as it now is, without its subcollections; nil
 // after a DELETE. It never repeats a write that may have landed.
-func (c *Client) Do(ctx context.Context, w Write) (Object, error) {
+func (c *Client) Do(ctx context.Context, w Write) (reply Object, err error) {
+	err = c.eitherSpelling([]Write{w}, func(writes []Write) (err error) {
+		reply, err = c.do(ctx, writes[0])
+		return err
+	})
+	return reply, err
+}
+
+func (c *Client) do(ctx context.Context, w Write) (Object, error) {
 	req, err := w.request()
 	if err != nil {
 		return nil, err
@@ -163,7 +115,9 @@ type transaction struct {
 
 // Commit makes all the writes or none.
 func (c *Client) Commit(ctx context.Context, writes []Write) error {
-	return grace.Run(ctx, func(ctx context.Context) error { return c.commit(ctx, writes) })
+	return c.eitherSpelling(writes, func(writes []Write) error {
+		return grace.Run(ctx, func(ctx context.Context) error { return c.commit(ctx, writes) })
+	})
 }
 
 func (c *Client) commit(ctx context.Context, writes []Write) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 )
 
 // Partition is an administrative partition.
@@ -36,7 +37,8 @@ type stats struct {
 	Entries map[string]struct {
 		NestedStats struct {
 			Entries map[string]struct {
-				Value       *int64
+				// Value stays unparsed unless it is used, as a counter may be out of any range.
+				Value       json.RawMessage
 				Description string
 			}
 		}
@@ -71,7 +73,7 @@ type MemberID struct {
 	Port uint16
 }
 
-// Connections returns the open connections of those members of a pool that report a count.
+// Connections returns the open connections of those members of a pool that report a plausible count.
 func (c *Client) Connections(ctx context.Context, pool string) (map[MemberID]int64, error) {
 	var reply stats
 	if err := c.read(ctx, string(Members(pool))+"/stats", into(&reply)); err != nil {
@@ -80,8 +82,11 @@ func (c *Client) Connections(ctx context.Context, pool string) (map[MemberID]int
 	counts := make(map[MemberID]int64, len(reply.Entries))
 	for _, entry := range reply.Entries {
 		values := entry.NestedStats.Entries
-		if port, count := values["port"].Value, values["serverside.curConns"].Value; port != nil && count != nil {
-			counts[MemberID{Node: values["nodeName"].Description, Port: uint16(*port)}] = *count
+		port, portErr := strconv.ParseUint(string(values["port"].Value), 10, 16)
+		// A gauge that has wrapped below zero does not fit in 63 bits, and says nothing.
+		count, countErr := strconv.ParseUint(string(values["serverside.curConns"].Value), 10, 63)
+		if portErr == nil && countErr == nil {
+			counts[MemberID{Node: values["nodeName"].Description, Port: uint16(port)}] = int64(count)
 		}
 	}
 	return counts, nil

@@ -64,8 +64,16 @@ func (l *loop) watchDevice(ctx context.Context) {
 				l.setDown(ctx, err)
 				due = time.Time{}
 			}
-		} else if started := time.Now(); l.verify(ctx) {
-			due, backoff = started.Add(wait.Jitter(l.VerifyInterval*9/10, 0.1)), firstRetry
+			pause(ctx, time.Until(due), l.probe)
+			continue
+		}
+		started := time.Now()
+		ok, load := l.verify(ctx)
+		// A device that is slow to read gets as long again for its other work.
+		due = time.Now().Add(load)
+		if ok {
+			backoff = firstRetry
+			due = started.Add(max(wait.Jitter(l.VerifyInterval*9/10, 0.1), due.Sub(started)))
 		} else {
 			backoff = min(2*backoff, maxPassingRetry)
 			pause(ctx, wait.Jitter(backoff/2, 1), nil)
@@ -74,17 +82,23 @@ func (l *loop) watchDevice(ctx context.Context) {
 	}
 }
 
-func (l *loop) verify(ctx context.Context) (ok bool) {
+// verify also returns how long it kept the device busy, which is not at all if the device is away.
+func (l *loop) verify(ctx context.Context) (ok bool, load time.Duration) {
 	before := l.state()
 	if before.down != nil {
 		if err := l.driver.Probe(ctx); err != nil {
 			l.setDown(ctx, err)
-			return false
+			return false, 0
 		}
 	}
-	if err := l.driver.Verify(ctx); err != nil {
-		l.verifyFailed(ctx, err)
-		return false
+	started := time.Now()
+	err := l.driver.Verify(ctx)
+	load = time.Since(started)
+	if err != nil {
+		if !l.verifyFailed(ctx, err) {
+			load = 0
+		}
+		return false, load
 	}
 	l.mu.Lock()
 	l.health = health{verified: true, lastVerify: time.Now(), pending: l.health.pending}
@@ -98,23 +112,23 @@ func (l *loop) verify(ctx context.Context) (ok bool) {
 	lastVerify.WithLabelValues(l.name).SetToCurrentTime()
 	verifies.WithLabelValues(l.name).Inc()
 	wake(l.changed)
-	return true
+	return true, load
 }
 
 // verifyFailed lets changes go on from the last model if the device still answers: a large read can fail where small writes work.
-func (l *loop) verifyFailed(ctx context.Context, err error) {
+func (l *loop) verifyFailed(ctx context.Context, err error) (answers bool) {
 	if ctx.Err() != nil {
-		return
+		return false
 	}
 	countError(l.name, "verify")
 	if probeErr := l.driver.Probe(ctx); probeErr != nil {
 		l.setDown(ctx, probeErr)
-		return
+		return false
 	}
 	before := l.state()
 	if !before.verified {
 		l.setDown(ctx, err)
-		return
+		return true
 	}
 	if before.unread == nil {
 		l.log.Error(err, "Cannot verify the device; changes go on")
@@ -127,6 +141,7 @@ func (l *loop) verifyFailed(ctx context.Context, err error) {
 		l.compare(ctx, true)
 	}
 	wake(l.changed)
+	return true
 }
 
 func (l *loop) setDown(ctx context.Context, err error) {

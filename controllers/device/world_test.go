@@ -145,6 +145,10 @@ func (w *world) start(units ...*unit) {
 	for _, u := range units {
 		u.wants, drivers = map[string]*balancer.Service{}, append(drivers, u)
 	}
+	w.startDrivers(drivers...)
+}
+
+func (w *world) startDrivers(drivers ...balancer.Driver) {
 	w.stop = w.store.Run(w, func(mgr manager.Manager) error { return Setup(mgr, drivers, w.opts) })
 	w.wait(time.Second)
 }

@@ -78,9 +78,9 @@ func (e *estate) headline() []row {
 		fmt.Sprintf("%d tasks of %d apps: %d reads, %d writes, %d for other apps", burstApps*burstTasks, burstApps, b.reads, b.writes, b.strayReads+b.strayWrites),
 		fmt.Sprintf("%d reads, %d writes", burstApps, 2*burstApps*burstTasks), b.strayReads+b.strayWrites == 0 && b.reads <= 2*burstApps && b.writes == 2*burstApps*burstTasks,
 	}, {
-		"Verify at rest", "29 requests, 14.5 MB, 8 to 9 s CPU", "10 requests, 0.4 s CPU, no write to device or store",
+		"Verify at rest", "29 requests, 14.5 MB, 8 to 9 s CPU", "40 requests in small pages, 0.4 s CPU, no write to device or store",
 		fmt.Sprintf("%d requests, %s, %s CPU, %d writes", v.requests, decimalBytes(v.bytes), duration(v.cpu), v.deviceWrites+v.storeWrites), "",
-		v.requests <= 10 && v.cpu <= targetVerifyCPU && v.deviceWrites+v.storeWrites == 0,
+		v.requests <= 40 && v.cpu <= targetVerifyCPU && v.deviceWrites+v.storeWrites == 0,
 	}, {
 		"First sync, device at " + duration(f.latency) + " a request", "51 s", "1.2 times the floor of one writer",
 		fmt.Sprintf("%s (%s)", duration(f.took), times(f.took, f.floor)), duration(f.floor), f.took <= f.floor*12/10,

@@ -36,6 +36,8 @@ func (t *tx) create(sc scope, body props) (*object, error) {
 	}
 	k := key{sc, pathIn(body)}
 	switch sc.kind {
+	case memberKind:
+		k.path = t.memberPath(body)
 	case partitionKind:
 		k.path = body.text("name")
 	case iappKind:
@@ -62,7 +64,7 @@ func (t *tx) checkName(o *object) error {
 	if t.get(partitionKind.key(o.partition)) == nil {
 		return notFound("folder", "/"+o.partition).withStatus(http.StatusBadRequest)
 	}
-	if o.subPath != "" && o.kind != iappKind && t.building == "" {
+	if o.subPath != "" && o.kind != iappKind && t.building == "" && !t.mayBeInFolder(o) {
 		return notFound("folder", "/"+o.partition+"/"+o.subPath).withStatus(http.StatusBadRequest)
 	}
 	return nil

@@ -54,7 +54,7 @@ func (t *tx) writeMembers(pool *object, body props, reset bool) error {
 	before := t.members(pool.path)
 	listed := map[key]*object{}
 	for _, item := range items {
-		k := key{scope{memberKind, pool.path}, pathIn(item)}
+		k := key{scope{memberKind, pool.path}, t.memberPath(item)}
 		if twin := listed[k]; twin != nil {
 			return alreadyExists(twin)
 		}
@@ -95,7 +95,7 @@ func (t *tx) prepareMember(o, old *object) error {
 	if !ok {
 		return invalid("invalid pool member %q: expected <node>:<port>, or <IPv6 address>.<port>", o.name)
 	}
-	o.port, o.anchor = port, nodeKind.key(fullPath(o.partition, "", host))
+	o.port, o.anchor = port, nodeKind.key(t.nodePath(o, host))
 	if o.partition != o.home() && o.partition != common {
 		return crossPartition(o, o.anchor)
 	}
@@ -161,4 +161,27 @@ func (t *tx) prepareAddress(o, old *object) error {
 	}
 	o.props["mask"] = quote(cmp.Or(o.text("mask"), hostMask(o.addr.ip)))
 	return nil
+}
+
+// mayBeInFolder allows what AS3, here the console, puts in a subfolder, and the members of such nodes.
+func (t *tx) mayBeInFolder(o *object) bool {
+	if o.kind == memberKind {
+		host, _, _ := splitPort(o.name)
+		return t.get(nodeKind.key(t.nodePath(o, host))) != nil
+	}
+	return (o.kind == nodeKind || o.kind == addressKind) && t.user == console
+}
+
+func (t *tx) nodePath(member *object, host string) string {
+	return fullPath(member.partition, member.subPath, host)
+}
+
+// memberPath takes a node's folder in only one of the two ways that a client might give it.
+func (t *tx) memberPath(body props) string {
+	named := newObject(memberKind.key(pathIn(body)))
+	bySubPath := body.text("subPath") != ""
+	if t.user == console || bySubPath == t.quirks.MemberNeedsSubPath {
+		return named.path
+	}
+	return fullPath(named.partition, "", named.name)
 }

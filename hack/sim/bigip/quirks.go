@@ -29,6 +29,7 @@ type Quirks struct {
 	KeepSuffixes        bool // a virtual's source and destination keep the default route domain
 	DropOnlyZeroSuffix  bool // reads drop %0 alone, not the partition's default route domain
 	KeepSSLContext      bool // context "all" on an SSL profile is not corrected
+	NoWrappedCounter    bool // a member's curSessions has not gone below zero
 
 	// Writes.
 	IgnoreUnknownFields      bool // a misspelt property is ignored, not refused
@@ -43,6 +44,7 @@ type Quirks struct {
 	DeleteOldAddress         bool // changing a destination removes the virtual address it leaves
 	ShareCommonAddress       bool // /P/address falls back to the same address in Common
 	StandbyRefusesWrites     bool // only the active unit of a pair takes writes
+	MemberNeedsSubPath       bool // a member names its node's folder in subPath, which is otherwise ignored, and not in its name
 
 	// Monitors.
 	ColonInMonitorDestination bool // a destination reads as *:9000, not *.9000

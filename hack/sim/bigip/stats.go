@@ -3,7 +3,7 @@ package bigipsim
 import "strings"
 
 var idleCounters = []string{
-	"connq.ageEdm", "connq.ageEma", "connq.ageHead", "connq.ageMax", "connq.depth", "connq.serviced", "curSessions",
+	"connq.ageEdm", "connq.ageEma", "connq.ageHead", "connq.ageMax", "connq.depth", "connq.serviced",
 	"mr.msgIn", "mr.msgOut", "mr.reqIn", "mr.reqOut", "mr.respIn", "mr.respOut",
 	"serverside.bitsIn", "serverside.bitsOut", "serverside.pktsIn", "serverside.pktsOut", "totRequests",
 }
@@ -53,7 +53,11 @@ func (w *writer) statsEntry(location string, entries func()) {
 }
 
 func (w *writer) describe(name, value string) { w.nest(name, func() { w.text("description", value) }) }
-func (w *writer) count(name string, n int64)  { w.nest(name, func() { w.number("value", n) }) }
+
+// count is unsigned, as on the device, so a gauge that has gone below zero reads as nearly 2^64.
+func (w *writer) count(name string, n int64) {
+	w.nest(name, func() { w.raw("value", encode(uint64(n))) })
+}
 
 func (w *writer) memberCounters(m view, pool *object) {
 	session, state := m.status()
@@ -90,6 +94,11 @@ func (w *writer) memberCounters(m view, pool *object) {
 	w.describe("status.availabilityState", availability)
 	w.describe("status.enabledState", enabled)
 	w.describe("status.statusReason", reason)
+	sessions := int64(-127)
+	if w.quirks.NoWrappedCounter {
+		sessions = 0
+	}
+	w.count("curSessions", sessions)
 	for _, name := range idleCounters {
 		w.count(name, 0)
 	}

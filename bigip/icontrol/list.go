@@ -1,0 +1,184 @@
+package icontrol
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	// Real devices time out on pages of a few hundred objects with their subcollections.
+	expandedPageSize = 100
+	plainPageSize    = 250
+	minPageSize      = 2
+	// regrowth is how often a size that timeouts have lowered is doubled again, in case their cause has passed.
+	regrowth = 10 * time.Minute
+	// maxTimeouts bounds one listing, as a device that has hung times out on a page of any size.
+	maxTimeouts = 4
+
+	maxObjects = 1_000_000
+	// maxIdlePages in a row may bring nothing new, as when objects were deleted while the listing ran.
+	maxIdlePages = 100
+)
+
+// pageSizes remembers, for each kind, the size that timeouts have led to.
+type pageSizes struct {
+	mu      sync.Mutex
+	lowered map[Kind]loweredSize
+}
+
+type loweredSize struct {
+	size int
+	at   time.Time
+}
+
+func (s *pageSizes) of(kind Kind) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	full := plainPageSize
+	if len(kind.query()) > 0 {
+		full = expandedPageSize
+	}
+	lowered, ok := s.lowered[kind]
+	if !ok {
+		return full
+	}
+	doublings := min(time.Since(lowered.at)/regrowth, 8)
+	return min(lowered.size<<doublings, full)
+}
+
+func (s *pageSizes) halve(kind Kind, size int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lowered == nil {
+		s.lowered = map[Kind]loweredSize{}
+	}
+	s.lowered[kind] = loweredSize{max(size/2, minPageSize), time.Now()}
+}
+
+// List reads a collection: of one partition, or of all that the user may see if partition is empty.
+func (c *Client) List(ctx context.Context, kind Kind, partition string) ([]Object, error) {
+	l := listing{seen: map[string]bool{}}
+	timeouts := 0
+	for !l.done {
+		size := c.pageSizes.of(kind)
+		next, err := c.readPage(ctx, kind, partition, l.skip, size)
+		if timedOut(err) && ctx.Err() == nil {
+			c.pageSizes.halve(kind, size)
+			timeouts++
+			if timeouts <= maxTimeouts {
+				continue
+			}
+		}
+		if err == nil {
+			err = l.take(next, size)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("list %s: %w", kind, err)
+		}
+	}
+	return l.items, nil
+}
+
+func (c *Client) readPage(ctx context.Context, kind Kind, partition string, skip, size int) (next page, err error) {
+	query := kind.query()
+	if partition != "" {
+		query.Set("$filter", "partition eq "+partition)
+	}
+	query.Set("$top", strconv.Itoa(size))
+	query.Set("$skip", strconv.Itoa(skip))
+	decode := func(r io.Reader) error { return next.decode(r, kind) }
+	repeat := func(err error) bool { return worthRepeating(err) && !timedOut(err) }
+	err = c.readWhile(ctx, string(kind)+"?"+query.Encode(), decode, repeat)
+	return next, err
+}
+
+// timedOut reports whether the device, or pacer, gave up on a request that had reached it.
+func timedOut(err error) bool {
+	if reply, ok := errors.AsType[*Error](err); ok {
+		message := strings.ToLower(reply.Message)
+		named := strings.Contains(message, "timeout") || strings.HasPrefix(message, "remotesender:")
+		return named || reply.Status == http.StatusGatewayTimeout
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return false
+	}
+	failure, ok := errors.AsType[net.Error](err)
+	return ok && failure.Timeout()
+}
+
+// listing puts pages together. A deletion moves later objects onto pages that have been read, so
+// each page must begin with an object that is known already. If it does not, the listing steps back.
+type listing struct {
+	items []Object
+	seen  map[string]bool
+	skip  int
+	idle  int
+	done  bool
+}
+
+func (l *listing) take(next page, size int) error {
+	known := len(l.items)
+	if l.skip > 0 && (len(next.items) == 0 || !l.seen[next.items[0].Common().Path()]) {
+		l.skip = max(l.skip-size, 0)
+	} else {
+		l.add(next.items)
+		overlap := max(size/20, 1)
+		l.skip += max(len(next.items)-overlap, 1)
+		l.done = !next.more || len(next.items) == 0
+	}
+	l.idle++
+	if len(l.items) > known {
+		l.idle = 0
+	}
+	switch {
+	case len(l.items) > maxObjects:
+		return fmt.Errorf("more than the limit of %d objects", maxObjects)
+	case l.idle > maxIdlePages:
+		return errors.New("the device's pages do not fit together")
+	}
+	return nil
+}
+
+func (l *listing) add(items []Object) {
+	for _, item := range items {
+		if path := item.Common().Path(); !l.seen[path] {
+			l.seen[path] = true
+			l.items = append(l.items, item)
+		}
+	}
+}
+
+type page struct {
+	items []Object
+	more  bool
+}
+
+// decode streams, so that a large reply is never held whole. Decoding is most of a verify, hence the faster library.
+func (p *page) decode(r io.Reader, kind Kind) error {
+	var reply struct {
+		Kind     string   `json:"kind"`
+		NextLink string   `json:"nextLink"`
+		Items    []Object `json:"items"`
+	}
+	item := jsonv2.UnmarshalFromFunc(func(in *jsontext.Decoder, item *Object) error {
+		*item = kind.New()
+		return jsonv2.UnmarshalDecode(in, *item)
+	})
+	err := jsonv2.UnmarshalRead(r, &reply, jsonv2.WithUnmarshalers(item), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	if err == nil && reply.Kind == "" {
+		err = errors.New("not a collection")
+	}
+	*p = page{items: reply.Items, more: reply.NextLink != ""}
+	return err
+}
