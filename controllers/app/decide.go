@@ -56,6 +56,8 @@ func decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts
 		d.report(reasonOutOfScope, false, "%q is outside this installation's prefixes, partitions or HAProxy groups, so only its members are followed", spec.Source.Group)
 	case f.unreadable(spec):
 		d.report(labels.ReasonInvalidApp, false, "an app of %q cannot be read, so the service stays as it is", spec.Source.Group)
+	case f.misspelt(spec):
+		d.report(v1alpha1.ReasonInvalidLabel, true, "an app of %q has misspelt %s, so the service stays as it is", spec.Source.Group, labels.GroupLabel)
 	default:
 		unwanted = true
 	}
@@ -192,6 +194,14 @@ func (f *facts) unreadable(spec *v1alpha1.LoadBalancerServiceSpec) bool {
 	return f.group(spec.Source.Group).unreadable() || slices.ContainsFunc(appsOf(spec), func(id marathon.AppID) bool {
 		app := f.app(spec.Source.Group, id)
 		return app != nil && app.Err != nil
+	})
+}
+
+// misspelt reports whether an app may have left the service's group by a slip.
+func (f *facts) misspelt(spec *v1alpha1.LoadBalancerServiceSpec) bool {
+	return slices.ContainsFunc(appsOf(spec), func(id marathon.AppID) bool {
+		app := f.app(spec.Source.Group, id)
+		return app != nil && labels.Misspelt(app)
 	})
 }
 

@@ -140,6 +140,7 @@ func checkApps(ctx context.Context, e *endpoint, opts labels.Options) Subject {
 		case labels.Labelled(app, opts):
 			labelled = append(labelled, app)
 			served[partition]++
+			continue // Its services report their own.
 		case !opts.InScope(labels.Group(app)) || app.ID == opts.IgnoreApp:
 			continue
 		case partition != "":

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/internal/find"
 	"github.com/pacer-lb/pacer/internal/finding"
@@ -136,10 +137,13 @@ func (f *Facts) appsOf(name string) (apps []*marathon.App) {
 	return apps
 }
 
-// mistyped warns of labels that do nothing.
-func mistyped(apps []*marathon.App) (found []finding.Finding) {
+// mistyped warns of labels that do nothing, apart from those that are already known.
+func mistyped(apps []*marathon.App, known []v1alpha1.Problem) (found []finding.Finding) {
 	for _, app := range apps {
 		for _, problem := range labels.Unread(app) {
+			if slices.ContainsFunc(known, func(p v1alpha1.Problem) bool { return p.Label == problem.Label }) {
+				continue
+			}
 			found = append(found, finding.New(linkLabels, finding.Warning, "%s", problem.Message).Fixed("rename or remove that label of %s", app.ID))
 		}
 	}

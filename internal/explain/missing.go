@@ -83,7 +83,7 @@ func similar(query string, ids []string) []string {
 
 // unpublished says why an app has no object.
 func (f *Facts) unpublished(app *marathon.App) []finding.Finding {
-	typos, partition := mistyped([]*marathon.App{app}), labels.Partition(app)
+	typos, partition := mistyped([]*marathon.App{app}, nil), labels.Partition(app)
 	failed := func(format string, args ...any) finding.Finding {
 		return finding.New(linkLabels, finding.Failed, format, args...)
 	}
@@ -91,7 +91,7 @@ func (f *Facts) unpublished(app *marathon.App) []finding.Finding {
 	var cause finding.Finding
 	switch {
 	case labels.Labelled(app, f.Options):
-		return append(typos, f.unstored(app)...)
+		return f.unstored(app)
 	case app.ID == f.Options.IgnoreApp:
 		cause = failed("--framework-name tells pacer to ignore this app").Fixed("rename the app, or unset --framework-name and FRAMEWORK_NAME")
 	case !f.Options.InScope(labels.Group(app)):

@@ -69,7 +69,7 @@ func (w *walk) labels() []finding.Finding {
 	spec := &w.svc.Spec
 	found := problems(w.source.Problems, w.svc.Status.App, spec.Generated != nil)
 	if spec.Source != nil {
-		found = append(found, mistyped(w.apps)...)
+		found = append(found, mistyped(w.apps, w.source.Problems)...)
 	}
 	switch {
 	case len(found) > 0:
@@ -172,7 +172,7 @@ func (w *walk) spec() []finding.Finding {
 		found[0].Detail = "declared: " + found[0].Detail
 	} else if settings.Listener == nil && settings.BigIP != nil && settings.BigIP.IApp == nil && spec.Source != nil {
 		found[0].Level = finding.Warning
-		found[0].Fix = "if clients should reach it, set " + labels.BindAddressLabel(int(spec.Source.PortIndex)) + "; --marathon finds mistyped labels"
+		found[0].Fix = "if clients should reach it, set " + labels.BindAddressLabel(int(spec.Source.PortIndex))
 	}
 	if c := meta.FindStatusCondition(w.svc.Status.Conditions, v1alpha1.ConditionOverridden); c != nil {
 		found = append(found, one(finding.Warning, c.Message, "to follow the labels, apply what pacer export prints")...)

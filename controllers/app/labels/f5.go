@@ -46,6 +46,7 @@ const maxAddressLength = 64
 func BindAddressLabel(portIndex int) string { return labelBindAddr.at(portIndex) }
 
 var f5Family = family{
+	prefix:     prefixF5,
 	objectName: ObjectName,
 	installed:  func(opts Options) bool { return len(opts.Partitions) > 0 },
 	asks:       func(app *marathon.App, _ int, opts Options) bool { return f5Partition(app, opts) != "" },
@@ -56,7 +57,7 @@ var f5Family = family{
 }
 
 func f5Partition(app *marathon.App, opts Options) string {
-	if partition := strings.TrimSpace(app.Labels[string(labelPartition)]); slices.Contains(opts.Partitions, partition) {
+	if partition := Partition(app); slices.Contains(opts.Partitions, partition) {
 		return partition
 	}
 	return ""
@@ -67,6 +68,7 @@ func readF5(r *reader, s *v1alpha1.Settings) {
 	if len(s.BigIP.Partition) > maxNameLength {
 		r.refuse(string(labelPartition), "is longer than %d characters", maxNameLength)
 	}
+	r.refusePasted(string(labelPartition), strings.TrimSpace(r.app.Labels[string(labelPartition)]))
 	port := readPort(r, labelPort, s.BigIP.IApp != nil)
 	s.Name = r.deviceName(r.stem(), port.String())
 	if s.BigIP.IApp != nil {
@@ -87,7 +89,7 @@ func (r *reader) lookup(s *v1alpha1.Settings) *v1alpha1.Lookup {
 	if s.BigIP.IApp != nil && len(s.BigIP.IApp.Template) > maxNameLength {
 		return nil
 	}
-	portInDoubt := slices.ContainsFunc(r.problems, func(p v1alpha1.Problem) bool { return p.Label == r.name(labelPort) })
+	portInDoubt := slices.ContainsFunc(r.problems, func(p v1alpha1.Problem) bool { return spell(p.Label).meant == labelPort })
 	return &v1alpha1.Lookup{Partition: s.BigIP.Partition, Name: s.Name, AnyPort: portInDoubt && len(r.ports) == 1, IApp: s.BigIP.IApp}
 }
 

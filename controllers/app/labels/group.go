@@ -31,11 +31,12 @@ func Group(app *marathon.App) string {
 // deploymentGroup is empty for an app that is labelled for a BIG-IP alone. F5's controller
 // knew no groups, so such an app stays on its own and keeps the pools it has.
 func deploymentGroup(app *marathon.App) string {
-	group := strings.TrimSpace(app.Labels[string(labelDeploymentGroup)])
+	group, _ := intended(app, labelDeploymentGroup, 0)
+	group = strings.TrimSpace(group)
 	if group == "" || len(group) > maxGroupLength {
 		return ""
 	}
-	if _, f5 := app.Labels[string(labelPartition)]; f5 && !hasHAProxyGroup(app) {
+	if _, f5 := intended(app, labelPartition, 0); f5 && !hasHAProxyGroup(app) {
 		return ""
 	}
 	return group

@@ -25,9 +25,8 @@ var (
 )
 
 var (
-	haproxyGroupLabel = regexp.MustCompile(`^HAPROXY_([0-9]+_)?GROUP$`)
-	algorithm         = regexp.MustCompile(`^(roundrobin|static-rr|leastconn|first|source|random(\(\d{1,3}\))?|rdp-cookie(\([\w-]+\))?)$`)
-	httpAlgorithm     = regexp.MustCompile(`^(uri( whole| path-only| (len|depth) \d{1,5})*|url_param [\w.-]+( check_post)?|hdr\([\w-]+\)( use_domain_only)?)$`)
+	algorithm     = regexp.MustCompile(`^(roundrobin|static-rr|leastconn|first|source|random(\(\d{1,3}\))?|rdp-cookie(\([\w-]+\))?)$`)
+	httpAlgorithm = regexp.MustCompile(`^(uri( whole| path-only| (len|depth) \d{1,5})*|url_param [\w.-]+( check_post)?|hdr\([\w-]+\)( use_domain_only)?)$`)
 	// marathon-lb pasted the value, so what follows a space may be a bind option such as "verify required".
 	certificateFile = regexp.MustCompile(`^/[\w.@+=,:~*/-]+$`)
 )
@@ -41,6 +40,7 @@ const (
 )
 
 var haproxyFamily = family{
+	prefix:     prefixHAProxy,
 	objectName: HAProxyObjectName,
 	installed:  func(opts Options) bool { return len(opts.HAProxyGroups) > 0 },
 	asks:       asksForHAProxy,
@@ -52,7 +52,7 @@ var haproxyFamily = family{
 
 func hasHAProxyGroup(app *marathon.App) bool {
 	for name := range app.Labels {
-		if strings.HasSuffix(name, "_GROUP") && haproxyGroupLabel.MatchString(name) {
+		if meant := spell(name).meant; meant == labelHAGroup || meant == labelHAPortGroup {
 			return true
 		}
 	}
@@ -62,22 +62,34 @@ func hasHAProxyGroup(app *marathon.App) bool {
 // haproxyGroups returns a port's groups and the label that gave them. As in marathon-lb, spaces count.
 func haproxyGroups(app *marathon.App, portIndex int) (groups []string, name string) {
 	name = labelHAPortGroup.at(portIndex)
-	if _, ok := app.Labels[name]; !ok {
+	value, ok := intended(app, labelHAPortGroup, portIndex)
+	if !ok {
 		name = string(labelHAGroup)
+		value, _ = intended(app, labelHAGroup, portIndex)
 	}
-	return strings.FieldsFunc(app.Labels[name], func(c rune) bool { return c == ',' }), name
+	return splitGroups(value), name
+}
+
+func splitGroups(value string) []string {
+	return strings.FieldsFunc(withoutPasted(value), func(c rune) bool { return c == ',' })
 }
 
 func asksForHAProxy(app *marathon.App, portIndex int, opts Options) bool {
-	groups, _ := haproxyGroups(app, portIndex)
+	groups, name := haproxyGroups(app, portIndex)
+	if _, spelt := app.Labels[name]; !spelt && !opts.servesGroups(groups) {
+		// A misspelt label of the port must not take it out of the app's groups.
+		value, _ := intended(app, labelHAGroup, portIndex)
+		groups = splitGroups(value)
+	}
 	// The group * also meets workers and batch jobs, whose lack of a port is no fault.
 	if !opts.servesGroups(groups) || (len(groups) == 0 && app.Err == nil && len(app.ServicePorts()) == 0) {
 		return false
 	}
 	if value, ok := app.Labels[labelHAEnabled.at(portIndex)]; ok {
-		return isTrue(value)
+		return isTrue(withoutPasted(value))
 	}
-	return !opts.HAProxyStrict
+	_, misspelt := intended(app, labelHAEnabled, portIndex)
+	return misspelt || !opts.HAProxyStrict
 }
 
 // isTrue follows marathon-lb, to which 1 is false.
@@ -88,6 +100,7 @@ func isTrue(value string) bool {
 // flag reads a label that is false unless set.
 func (r *reader) flag(l label) bool {
 	value, _ := r.text(r.name(l))
+	value = withoutPasted(value)
 	if !isTrue(value) && !slices.Contains([]string{"", "false", "f", "no", "n", "0", "off"}, strings.ToLower(value)) {
 		r.ignore(r.name(l), "only true, t, yes and y mean true")
 	}
@@ -99,6 +112,7 @@ func readHAProxy(r *reader, s *v1alpha1.Settings) {
 	if len(groups) > maxHAProxyGroups || slices.ContainsFunc(groups, func(g string) bool { return len(g) > maxNameLength }) {
 		r.refuse(name, "may name %d groups of up to %d characters", maxHAProxyGroups, maxNameLength)
 	}
+	r.refusePasted(name, r.app.Labels[name])
 	s.HAProxy = &v1alpha1.HAProxySettings{Groups: slices.Compact(slices.Sorted(slices.Values(groups)))}
 
 	port := readPort(r, labelHAPort, false)

@@ -113,14 +113,14 @@ func TestHAProxyLabelsThatBlockOrWarn(t *testing.T) {
 	for blocks, labels := range map[bool][]string{
 		true: {
 			"PORT=0", "BIND_ADDR=a.test", "MODE=udp", "BALANCE=roundrobin\n  bind :1", "BALANCE=uri", "VHOST=*.test", "VHOST=a.test b.test",
-			"PATH=api", "PATH=-i", "PATH=/a\n/b", "BACKEND_WEIGHT=x", "SSL_CERT=a.pem", "SSL_CERT=/a.pem verify required",
+			"PATH=api", "PATH=-i", "PATH=/a\n/b", "BACKEND_WEIGHT=x", "SSL_CRT=/secret.pem", "SSL_CERT=a.pem", "SSL_CERT=/a.pem verify required",
 			"BACKEND_NETWORK_ALLOWED_ACL=192.0.2.0/24 office", "BACKEND_NETWORK_ALLOWED_ACL=,",
 			"AUTH=realm:user:secret", "USERLIST_HEAD=secret", "BIND_OPTIONS=verify required", "FRONTEND_HEAD=", "HTTP_FRONTEND_ACL=secret",
 			"HTTP_BACKEND_NETWORK_ALLOWED_ACL=secret", "BACKEND_HTTP_OPTIONS=  option forwardfor\n  http-request deny unless secret",
 			"BACKEND_SERVER_OPTIONS=  server {serverName} {host_ipv4}:{port} ssl",
 		},
 		false: {
-			"PATH=/a", "REDIRECT_TO_HTTPS=true", "STICKY=true", "STICKY=1", "SSL_CRT=/secret.pem", "USE_HSTS=true", "HTTP_BACKEND_PROXYPASS_PATH=/a",
+			"PATH=/a", "REDIRECT_TO_HTTPS=true", "STICKY=true", "STICKY=1", "COLOUR=secret", "USE_HSTS=true", "HTTP_BACKEND_PROXYPASS_PATH=/a",
 			"BACKEND_HEAD=\nbackend {backend}\n  balance {balance}\n  mode {mode}\n  timeout server 5m\n", "BACKEND_HTTP_HEALTHCHECK_OPTIONS=",
 		},
 	} {

@@ -40,10 +40,8 @@ func reportUnsupported(r *reader) {
 			continue
 		case featureLabel.MatchString(key):
 			problem.Message = "is not supported, so the service runs without it"
-		case slices.Contains(catalog, label("HAPROXY_n_"+key)):
+		case slices.Contains(catalog, label("HAPROXY_n_"+key)), !rawLabel.MatchString(key), spell(name).nearMiss():
 			continue
-		case !rawLabel.MatchString(key):
-			problem.Reason, problem.Message = reasonUnread, "is not a label that pacer reads"
 		case guardLabel.MatchString(key) || !onlyTunes(value):
 			problem.Message, problem.Blocking = "is not supported and may limit access, so these labels are not applied; remove it, or declare the service's settings", true
 		default:

@@ -135,7 +135,7 @@ func (r *reader) labelProblem(reason, name, complaint string, blocking bool) v1a
 	if present {
 		subject += "=" + quote(value)
 	}
-	return v1alpha1.Problem{Reason: reason, Label: name, Message: subject + " " + complaint, Blocking: blocking}
+	return v1alpha1.Problem{Reason: reason, Label: name, Message: subject + " " + complaint + invisibleIn("", value), Blocking: blocking}
 }
 
 func quote(value string) string {

@@ -30,6 +30,7 @@ type Service struct {
 
 // family is a set of labels that publishes apps on one kind of balancer. Each has its own objects, as their listeners differ.
 type family struct {
+	prefix     string
 	objectName func(group string, portIndex int) string
 	installed  func(Options) bool
 	// asks reports whether one port of an app wants a balancer that pacer serves.
@@ -88,7 +89,7 @@ func (f family) covers(app *marathon.App, opts Options) bool {
 }
 
 func (f family) services(lead *marathon.App, group []*marathon.App, opts Options) []Service {
-	var apps, strays []*marathon.App
+	var apps, outsiders []*marathon.App
 	for _, app := range group {
 		switch {
 		case !Labelled(app, opts):
@@ -96,14 +97,14 @@ func (f family) services(lead *marathon.App, group []*marathon.App, opts Options
 		case app.Err != nil || lead.Err != nil || PinnedGroup(app) != "" || f.joins(app, lead, opts):
 			apps = append(apps, app)
 		case f.covers(app, opts):
-			strays = append(strays, app)
+			outsiders = append(outsiders, app)
 		}
 	}
 	var ports []marathon.Port
 	if lead.Err == nil {
 		ports = pinnedPorts(lead)
 	}
-	key := Group(lead)
+	key, unread := Group(lead), unreadLabels(lead, len(ports))
 	var services []Service
 	for i := range max(len(ports), 1) {
 		if lead.Err == nil && !f.asks(lead, i, opts) {
@@ -112,6 +113,9 @@ func (f family) services(lead *marathon.App, group []*marathon.App, opts Options
 		s := Service{Name: f.objectName(key, i), Group: key, PortIndex: i, App: lead.ID, Unreadable: lead.Err != nil}
 		r := &reader{app: lead, ports: ports, index: i, opts: opts}
 		settings := r.settings(f)
+		if settings != nil {
+			r.reportUnread(f, unread)
+		}
 		memberOptions := opts
 		if !r.invalid {
 			memberOptions = opts.For(settings)
@@ -125,7 +129,7 @@ func (f family) services(lead *marathon.App, group []*marathon.App, opts Options
 				r.warn(ReasonInvalidApp, "%s cannot be read, so no member leaves: %v", quote(string(app.ID)), app.Err)
 			}
 		}
-		for _, app := range strays {
+		for _, app := range outsiders {
 			r.warn(ReasonInvalidApp, "%s is in this group but names another balancer, so it gives no members", quote(string(app.ID)))
 		}
 		s.Problems = r.problems

@@ -3,78 +3,88 @@ package labels
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
-const (
-	reasonUnread = "UnreadLabel"
-	// maxTypos is how many edits may lie between a label and the one suggested for it.
-	maxTypos = 3
-)
+const reasonUnread = "UnreadLabel"
 
-var portInName = regexp.MustCompile(`^[^_]*_([0-9]{1,6})_`)
-
-// Unread reports the labels that look meant for a BIG-IP and do nothing: mistyped ones, and those of a port that the app lacks.
+// Unread reports the labels that look meant for pacer and do nothing: unknown ones, and those of a port that the app lacks.
 func Unread(app *marathon.App) (problems []v1alpha1.Problem) {
 	if app.Err != nil {
 		return nil
 	}
-	ports := len(app.ServicePorts())
-	for _, name := range slices.Sorted(maps.Keys(app.Labels)) {
-		if len(name) > maxNameLength {
-			continue
-		}
-		r := &reader{}
-		if port := portInName.FindStringSubmatch(name); port != nil {
-			r.index, _ = strconv.Atoi(port[1]) // Six digits fit.
-		}
-		var complaint string
-		switch meant, typos := r.nearest(name); {
-		case meant == name && (r.index < ports || r.index == 0):
-			continue
-		case meant == name:
-			complaint = fmt.Sprintf("is for port %d, but the app's ports end at %d", r.index, ports-1)
-		case typos <= 1 || (typos <= maxTypos && isF5(name)):
-			complaint = "is not a label that pacer reads; did you mean " + Printable(meant) + "?"
-		case isF5(name):
-			complaint = "is not a label that pacer reads"
-		default:
-			continue
-		}
-		problems = append(problems, v1alpha1.Problem{Reason: reasonUnread, Label: name, Message: Printable(name) + " " + complaint})
+	for _, s := range unreadLabels(app, len(app.ServicePorts())) {
+		problems = append(problems, s.problem(max(s.port, 0), len(app.ServicePorts())))
 	}
 	return problems
 }
 
-func isF5(name string) bool { return strings.HasPrefix(strings.ToUpper(strings.TrimSpace(name)), "F5") }
-
-// nearest returns the BIG-IP label of the reader's port that is fewest edits away, not counting letter case.
-func (r *reader) nearest(name string) (meant string, typos int) {
-	typos = maxNameLength
-	for _, l := range catalog {
-		known, keyed := strings.CutSuffix(r.name(l), "key")
-		if !isF5(known) {
-			continue
-		}
-		if keyed {
-			known += name[min(len(name), len(known)):]
-		}
-		if n := levenshtein.ComputeDistance(strings.ToUpper(name), strings.ToUpper(known)); n < typos {
-			meant, typos = known, n
+func unreadLabels(app *marathon.App, ports int) (found []stray) {
+	for _, name := range slices.Sorted(maps.Keys(app.Labels)) {
+		if s := spell(name); s.prefix != "" && (!s.exact || s.port >= max(ports, 1)) {
+			found = append(found, stray{name, s})
 		}
 	}
-	return meant, typos
+	return found
+}
+
+// problem leaves the value out, as it may be a password.
+func (s stray) problem(port, ports int) v1alpha1.Problem {
+	complaint := "is not a label that pacer reads"
+	switch {
+	case s.exact:
+		complaint = fmt.Sprintf("is for port %d, but the app's ports end at %d", s.port, ports-1)
+	case s.meant != "":
+		complaint += invisibleIn(s.name, "") + "; did you mean " + s.rightName(port) + "?"
+	}
+	name := strings.ToValidUTF8(s.name[:min(len(s.name), maxNameLength)], "")
+	return v1alpha1.Problem{Reason: reasonUnread, Label: Printable(name), Message: Printable(name) + " " + complaint}
+}
+
+// rightName keeps the key that the user wrote, where the label takes one.
+func (s stray) rightName(port int) string {
+	stem, keyed := strings.CutSuffix(s.meant.at(port), "key")
+	words := strings.Count(stem, "_")
+	if parts := strings.SplitN(s.name, "_", words+1); keyed && len(parts) > words && len(s.name) <= maxNameLength {
+		return Printable(stem + parts[words])
+	}
+	return s.meant.at(port)
+}
+
+// reportUnread makes the service invalid if a label that it would obey is misspelt, and warns of the others.
+func (r *reader) reportUnread(f family, unread []stray) {
+	for _, s := range unread {
+		if s.port < len(r.ports) && !s.concerns(r.index) {
+			continue
+		}
+		problem := s.problem(max(s.port, r.index), len(r.ports))
+		obeyed := s.concerns(r.index) && (s.prefix == f.prefix || s.prefix == prefixPacer)
+		switch {
+		case obeyed && s.nearMiss():
+			problem.Reason, problem.Blocking = v1alpha1.ReasonInvalidLabel, true
+		case obeyed && r.reported(s.name):
+			continue
+		}
+		r.report(problem)
+	}
+}
+
+func (r *reader) reported(name string) bool {
+	return slices.ContainsFunc(r.problems, func(p v1alpha1.Problem) bool { return p.Label == name })
+}
+
+// Misspelt reports whether an app has a near miss of a label that names its group, so that it may not have left the one it had.
+func Misspelt(app *marathon.App) bool {
+	_, found := nearMissOf(app, labelPinnedGroup, 0)
+	return found
 }
 
 // Partition returns the BIG-IP partition that an app asks for, served or not.
 func Partition(app *marathon.App) string {
-	return strings.TrimSpace(app.Labels[string(labelPartition)])
+	partition, _ := intended(app, labelPartition, 0)
+	return strings.TrimSpace(withoutPasted(partition))
 }
