@@ -105,7 +105,7 @@ type SplitStatus struct {
 
 // KubernetesStatus returns what was read of the Service that the spec names now, or nil.
 func (s *LoadBalancerService) KubernetesStatus() *KubernetesStatus {
-	if side, read := s.Spec.Kubernetes, s.Status.Kubernetes; side != nil && read != nil && read.MemberSet == side.SetName() {
+	if side, read := s.Spec.Side(), s.Status.Kubernetes; side != nil && read != nil && read.MemberSet == side.SetName() {
 		return read
 	}
 	return nil
@@ -113,7 +113,7 @@ func (s *LoadBalancerService) KubernetesStatus() *KubernetesStatus {
 
 // LostSplit returns the split of a device that still sends traffic to pods of which the spec knows nothing, or nil.
 func (s *LoadBalancerService) LostSplit() *SplitStatus {
-	if s.Spec.Kubernetes != nil || slices.ContainsFunc(s.Spec.MemberSets, MemberSet.FromKubernetes) {
+	if s.Spec.Side() != nil || slices.ContainsFunc(s.Spec.MemberSets, MemberSet.FromKubernetes) {
 		return nil
 	}
 	for i := range s.Status.Devices {

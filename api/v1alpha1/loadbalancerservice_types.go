@@ -83,6 +83,10 @@ type LoadBalancerServiceSpec struct {
 	// +optional
 	Kubernetes *KubernetesSide `json:"kubernetes,omitempty"`
 
+	// Shift overrides a spec.kubernetes that comes from a file. pacer shift writes it.
+	// +optional
+	Shift *Shift `json:"shift,omitempty"`
+
 	// MemberSets hold the members, one set for each source. pacer writes the sets whose
 	// names start with / or kubernetes:; give your own another name, such as static.
 	// +optional

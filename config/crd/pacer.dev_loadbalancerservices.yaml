@@ -1183,6 +1183,118 @@ spec:
                 description: Paused stops every device write for this service, member
                   changes included.
                 type: boolean
+              shift:
+                description: Shift overrides a spec.kubernetes that comes from a file.
+                  pacer shift writes it.
+                properties:
+                  inPlaceOf:
+                    description: InPlaceOf is spec.kubernetes as the file had it then.
+                    properties:
+                      ipFamily:
+                        description: IPFamily is IPv4 or IPv6. Absent means the Service's
+                          first family.
+                        enum:
+                        - IPv4
+                        - IPv6
+                        type: string
+                      namespace:
+                        description: Namespace is the Service's. It must be one of
+                          pacer's --endpoints-namespace.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      percent:
+                        default: 0
+                        description: |-
+                          Percent is the share of new traffic for the Service, whatever the member counts. The other
+                          members get the rest. A side with no healthy member hands its share to the other.
+                        format: int32
+                        maximum: 100
+                        minimum: 0
+                        type: integer
+                      port:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Port is the name or the number of one of the
+                          Service's ports. Absent means its only one.
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a port's name, or a number from 1 to 65535
+                          rule: 'type(self) == int ? self >= 1 && self <= 65535 :
+                            size(self) >= 1 && size(self) <= 63'
+                      service:
+                        description: Service is the Service's name.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      target:
+                        description: Target is Pods, the default, if the devices can
+                          reach pod addresses, and otherwise NodePorts.
+                        enum:
+                        - Pods
+                        - NodePorts
+                        type: string
+                    required:
+                    - namespace
+                    - service
+                    type: object
+                  kubernetes:
+                    description: Kubernetes is the side that is in force. Absent means
+                      that it was detached.
+                    properties:
+                      ipFamily:
+                        description: IPFamily is IPv4 or IPv6. Absent means the Service's
+                          first family.
+                        enum:
+                        - IPv4
+                        - IPv6
+                        type: string
+                      namespace:
+                        description: Namespace is the Service's. It must be one of
+                          pacer's --endpoints-namespace.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      percent:
+                        default: 0
+                        description: |-
+                          Percent is the share of new traffic for the Service, whatever the member counts. The other
+                          members get the rest. A side with no healthy member hands its share to the other.
+                        format: int32
+                        maximum: 100
+                        minimum: 0
+                        type: integer
+                      port:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Port is the name or the number of one of the
+                          Service's ports. Absent means its only one.
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a port's name, or a number from 1 to 65535
+                          rule: 'type(self) == int ? self >= 1 && self <= 65535 :
+                            size(self) >= 1 && size(self) <= 63'
+                      service:
+                        description: Service is the Service's name.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      target:
+                        description: Target is Pods, the default, if the devices can
+                          reach pod addresses, and otherwise NodePorts.
+                        enum:
+                        - Pods
+                        - NodePorts
+                        type: string
+                    required:
+                    - namespace
+                    - service
+                    type: object
+                required:
+                - inPlaceOf
+                type: object
               source:
                 description: |-
                   Source is the Marathon app that this object was generated from. pacer writes it.

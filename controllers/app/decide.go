@@ -49,7 +49,7 @@ func decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts
 	case want != nil:
 		d.takeSettings(want, f)
 	case spec.Source == nil:
-	case !f.serves(spec) && spec.Declared == nil && spec.Kubernetes == nil:
+	case !f.serves(spec) && spec.Declared == nil && spec.Side() == nil:
 		d.disown = true
 		return d
 	case !f.serves(spec):
@@ -78,7 +78,7 @@ func decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts
 		}
 	}
 	// Pods may be serving, so the app's end takes only its tasks away. The labels' last settings stay in force.
-	if spec.Kubernetes != nil {
+	if spec.Side() != nil {
 		d.gone = m.noApps && !m.lostApp && want == nil && (unwanted || namesMembers(spec))
 		if unwanted = false; d.gone && spec.Declared != nil {
 			spec.Generated = nil
@@ -104,7 +104,7 @@ func decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts
 // pinned reports whether the service's settings on a device are people's to change, not the labels'.
 func pinned(stored *v1alpha1.LoadBalancerService, f *facts) bool {
 	placed := slices.ContainsFunc(stored.Status.Devices, func(d v1alpha1.DeviceStatus) bool { return d.Placement != nil })
-	return stored.Spec.Declared != nil || stored.Spec.Kubernetes != nil || (f.opts.RequireApproval && placed)
+	return stored.Spec.Declared != nil || stored.Spec.Side() != nil || (f.opts.RequireApproval && placed)
 }
 
 // retire ends the generated part of a service.
@@ -162,7 +162,7 @@ func (d *decision) takeMembers(m *merge) {
 		d.report(labels.ReasonTooManyMembers, true, "one service may have %d members, %d KiB of them and %d apps at most, so no more are added",
 			v1alpha1.MaxMembers, maxMemberBytes>>10, maxAppSets)
 	}
-	if m.noApps && namesMembers(&d.spec) && (!d.gone || d.spec.Kubernetes.Percent < 100) {
+	if m.noApps && namesMembers(&d.spec) && (!d.gone || d.spec.Side().Percent < 100) {
 		d.report(reasonAppNotFound, false, "membersFrom names %q, which Marathon does not have; for an app in a deployment group, name the group", m.key)
 	}
 }

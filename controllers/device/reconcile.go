@@ -119,7 +119,7 @@ func (l *loop) why(obj *v1alpha1.LoadBalancerService) string {
 		return "the service is retired"
 	case last == nil:
 		return "the service is new to this device"
-	case last.AppliedGeneration == obj.Generation && obj.Spec.Kubernetes != nil:
+	case last.AppliedGeneration == obj.Generation && obj.Spec.Side() != nil:
 		return "the health of a split's members changed, or the device drifted from the spec"
 	case last.AppliedGeneration == obj.Generation:
 		return "the device drifted from the spec"

@@ -30,7 +30,7 @@ type decision struct {
 
 // decide does no I/O and changes none of its arguments.
 func decide(svc *v1alpha1.LoadBalancerService, source Reader, leaving departures, now time.Time) decision {
-	spec, side := &svc.Spec, svc.Spec.Kubernetes
+	spec, side := &svc.Spec, svc.Spec.Side()
 	d := decision{sets: spec.MemberSets, leaving: leaving}
 	if side == nil {
 		d.replace(spec, "", nil, now)

@@ -81,7 +81,7 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, namespace strin
 
 // referencesOf has a key for each way in which the source names a change.
 func referencesOf(obj client.Object) []string {
-	side := obj.(*v1alpha1.LoadBalancerService).Spec.Kubernetes
+	side := obj.(*v1alpha1.LoadBalancerService).Spec.Side()
 	if side == nil {
 		return nil
 	}
@@ -90,7 +90,7 @@ func referencesOf(obj client.Object) []string {
 
 func concerned(_ context.Context, obj client.Object) []string {
 	svc := obj.(*v1alpha1.LoadBalancerService)
-	if svc.Spec.Kubernetes == nil && svc.Status.Kubernetes == nil && !slices.ContainsFunc(svc.Spec.MemberSets, v1alpha1.MemberSet.FromKubernetes) {
+	if svc.Spec.Side() == nil && svc.Spec.Shift == nil && svc.Status.Kubernetes == nil && !slices.ContainsFunc(svc.Spec.MemberSets, v1alpha1.MemberSet.FromKubernetes) {
 		return nil
 	}
 	return []string{svc.Name}
@@ -132,6 +132,9 @@ func (r *reconciler) follow(ctx context.Context, svc *v1alpha1.LoadBalancerServi
 	if err := r.store.Edit(ctx, svc, func() error {
 		d = decide(svc, r.source, r.leaving[name], time.Now())
 		svc.Spec.MemberSets = d.sets
+		if !svc.Spec.Shifted() {
+			svc.Spec.Shift = nil // The file has moved on, and may one day return to the old percent.
+		}
 		return nil
 	}); err != nil {
 		return err

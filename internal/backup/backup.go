@@ -51,6 +51,7 @@ type Service struct {
 	Declared *v1alpha1.Settings `json:"declared,omitempty"`
 	// Kubernetes comes with Generated, which Marathon cannot give back once the service has outlived its app.
 	Kubernetes *v1alpha1.KubernetesSide `json:"kubernetes,omitempty"`
+	Shift      *v1alpha1.Shift          `json:"shift,omitempty"`
 	Generated  *v1alpha1.Settings       `json:"generated,omitempty"`
 	// MemberSets are those that no app feeds, and Weights those of the sets that apps do.
 	MemberSets []v1alpha1.MemberSet `json:"memberSets,omitempty"`
@@ -102,7 +103,8 @@ func Take(ctx context.Context, store *objects.Client) (*Backup, error) {
 	for i := range rollouts {
 		ro := &rollouts[i]
 		ro.Spec.Request = nil
-		b.Rollouts = append(b.Rollouts, Rollout{metadataOf(ro), ro.Spec, ro.Status.Setback != nil})
+		givenUp := ro.Status.Setback != nil && ro.Status.Setback.Reason != v1alpha1.ReasonRestored
+		b.Rollouts = append(b.Rollouts, Rollout{metadataOf(ro), ro.Spec, givenUp})
 	}
 	for i := range evacuations {
 		if e := &evacuations[i]; e.Spec.Mesos == nil {
@@ -116,7 +118,7 @@ func serviceOf(obj *v1alpha1.LoadBalancerService) (s Service, worth bool) {
 	spec := &obj.Spec
 	s = Service{Metadata: metadataOf(obj), Source: spec.Source, Declared: spec.Declared, Drain: spec.Drain, Paused: spec.Paused, Weights: map[string]int32{}}
 	if s.Kubernetes = spec.Kubernetes; s.Kubernetes != nil {
-		s.Generated = spec.Generated
+		s.Shift, s.Generated = spec.Shift, spec.Generated
 	}
 	for _, set := range spec.MemberSets {
 		if set.FromKubernetes() {
@@ -138,5 +140,6 @@ func serviceOf(obj *v1alpha1.LoadBalancerService) (s Service, worth bool) {
 func metadataOf(obj metav1.Object) Metadata {
 	annotations := maps.Clone(obj.GetAnnotations())
 	delete(annotations, v1alpha1.EventTimeAnnotation)
+	delete(annotations, v1alpha1.RestoredAnnotation)
 	return Metadata{Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: annotations}
 }

@@ -33,18 +33,23 @@ func version1(t *testing.T) string {
 	return string(text)
 }
 
-// restored returns a store that had these objects and then version1 restored twice.
-func restored(t *testing.T, stored ...client.Object) (*objects.Client, *v1alpha1.LoadBalancerService) {
+func storeWith(t *testing.T, stored ...client.Object) *objects.Client {
 	t.Helper()
 	scheme := runtime.NewScheme()
 	must(t, v1alpha1.AddToScheme(scheme))
 	c := fake.NewClientBuilder().WithScheme(scheme).WithObjects(stored...).Build()
-	store := objects.New(c, c, "default", "test")
+	return objects.New(c, c, "default", "test")
+}
+
+// restored returns a store that had these objects and then version1 restored twice.
+func restored(t *testing.T, stored ...client.Object) (*objects.Client, *v1alpha1.LoadBalancerService) {
+	t.Helper()
+	store := storeWith(t, stored...)
 	b, err := Parse([]byte(version1(t)))
 	must(t, err)
-	_, err = b.Restore(t.Context(), store, false)
+	_, err = b.Restore(t.Context(), store, Options{})
 	must(t, err)
-	again, err := b.Restore(t.Context(), store, false)
+	again, err := b.Restore(t.Context(), store, Options{})
 	must(t, err)
 	for _, outcome := range again {
 		if outcome.Result != "unchanged" {
@@ -120,7 +125,7 @@ func TestARestoreRepeatsNoRequestAndDeploysNothingThatWasGivenUp(t *testing.T) {
 
 	second, _ := restored(t)
 	for range 2 {
-		_, err = b.Restore(t.Context(), second, false)
+		_, err = b.Restore(t.Context(), second, Options{})
 		must(t, err)
 		var got v1alpha1.Rollout
 		must(t, second.Fetch(t.Context(), "bad", &got))
@@ -132,7 +137,7 @@ func TestARestoreRepeatsNoRequestAndDeploysNothingThatWasGivenUp(t *testing.T) {
 	undone.Spec.Request = &v1alpha1.RolloutRequest{Action: v1alpha1.ActionRestart, Token: "pending"}
 	want := undone.Spec.DeepCopy()
 	must(t, first.Update(t.Context(), undone))
-	_, err = b.Restore(t.Context(), first, false)
+	_, err = b.Restore(t.Context(), first, Options{})
 	must(t, err)
 	must(t, first.Fetch(t.Context(), "bad", undone))
 	if diff := cmp.Diff(*want, undone.Spec); diff != "" {
@@ -148,7 +153,7 @@ func TestOnlyAgentsDrainedByHandAreSaved(t *testing.T) {
 	b, err := Take(t.Context(), from)
 	must(t, err)
 	to, _ := restored(t)
-	_, err = b.Restore(t.Context(), to, false)
+	_, err = b.Restore(t.Context(), to, Options{})
 	must(t, err)
 	var got v1alpha1.EvacuationList
 	if must(t, to.List(t.Context(), &got)); len(got.Items) != 1 || got.Items[0].Spec != byHand.Spec {

@@ -15,7 +15,7 @@ func TestAServiceWithoutItsAppComesBackWithoutOldPods(t *testing.T) {
 	stored.Spec.MemberSets = []v1alpha1.MemberSet{{Name: side.SetName(), Members: []v1alpha1.Member{{Address: "192.0.2.1", Port: 80}}}}
 	saved, worth := serviceOf(stored)
 	var got v1alpha1.LoadBalancerService
-	saved.mergeInto(&got)
+	new(merger).service(saved, &got)
 	if diff := cmp.Diff(want, got.Spec); diff != "" || !worth {
 		t.Errorf("worth saving: %t\n%s", worth, diff)
 	}

@@ -23,7 +23,7 @@ func TestARestoreKeepsAServiceOffAndOverrulesNoLaterSwitch(t *testing.T) {
 		b, err := Take(t.Context(), store)
 		must(t, err)
 		turn(c.stored)
-		_, err = b.Restore(t.Context(), store, false)
+		_, err = b.Restore(t.Context(), store, Options{})
 		must(t, err)
 		after := &v1alpha1.LoadBalancerService{}
 		must(t, store.Fetch(t.Context(), webName, after))

@@ -103,11 +103,11 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 	svc.KeepMembers = incomplete(spec)
 	svc.PodsListed = slices.ContainsFunc(spec.MemberSets, v1alpha1.MemberSet.FromKubernetes)
 	sets := spec.MemberSets
-	if svc.PodsListed && spec.Kubernetes == nil {
+	if svc.PodsListed && spec.Side() == nil {
 		sets = withPodsDraining(sets)
 	}
 	weights, weighted := memberWeights(sets)
-	if side := spec.Kubernetes; side != nil {
+	if side := spec.Side(); side != nil {
 		svc.Split, svc.Settings = splitOf(spec), byRatio(svc.Settings, side.Percent)
 		weights, weighted = slices.Repeat([]int{1}, len(weights)), true
 	}
@@ -147,7 +147,7 @@ func incomplete(spec *v1alpha1.LoadBalancerServiceSpec) bool {
 			return true
 		}
 		if set.FromKubernetes() { // It says nothing of the other side, so it is enough only if it takes all the traffic.
-			listed = listed || (spec.Kubernetes != nil && spec.Kubernetes.Percent == 100 &&
+			listed = listed || (spec.Side() != nil && spec.Side().Percent == 100 &&
 				slices.ContainsFunc(set.Members, func(m v1alpha1.Member) bool { return !m.Draining }))
 		} else {
 			listed = listed || spec.MembersFrom() == nil || set.FromApp()
@@ -157,7 +157,7 @@ func incomplete(spec *v1alpha1.LoadBalancerServiceSpec) bool {
 }
 
 func splitOf(spec *v1alpha1.LoadBalancerServiceSpec) *Split {
-	split := &Split{Percent: spec.Kubernetes.Percent, Canaries: map[string]int32{}}
+	split := &Split{Percent: spec.Side().Percent, Canaries: map[string]int32{}}
 	for _, set := range spec.MemberSets {
 		if set.Weight != nil && !set.FromKubernetes() {
 			split.Canaries[set.Name] = *set.Weight

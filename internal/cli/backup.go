@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
@@ -61,14 +62,15 @@ func newBackupCommand() *cobra.Command {
 
 func newRestoreCommand() *cobra.Command {
 	var (
-		where  settings.Client
-		dryRun bool
+		where settings.Client
+		opts  backup.Options
 	)
 	cmd := &cobra.Command{
 		Use:   "restore FILE|-",
 		Short: "Put a backup into the store",
-		Long: "Check the whole backup, then add it to the store. What pacer generated stays, and so does whatever the backup\n" +
-			"does not mention. It is safe to run again.\n\n" +
+		Long: "Check the whole backup, then add what the store lacks. What the store holds and what the devices serve are newer\n" +
+			"than the backup, so they stay, and each such difference is printed. A Rollout that asks for another version or\n" +
+			"size than Marathon runs waits for pacer deploy or pacer rollout retry. It is safe to run again.\n\n" +
 			"An empty store has no pauses, drains or declared settings, so pacer would undo them on the device. After losing\n" +
 			"the store, start pacer with --dry-run, restore, and then start it without.",
 		Example: "  pacer restore /var/backups/pacer.json --dry-run\n  pacer restore /var/backups/pacer.json",
@@ -82,20 +84,30 @@ func newRestoreCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			outcomes, err := saved.Restore(cmd.Context(), objs, dryRun)
+			outcomes, err := saved.Restore(cmd.Context(), objs, opts)
 			out := terminal.New(cmd.OutOrStdout())
 			for _, outcome := range outcomes {
 				out.Line("%s %s", outcome.Object, outcome.Result)
+				for _, kept := range outcome.Kept {
+					out.Line("  kept %s", terminal.Escape(kept))
+				}
+			}
+			if slices.ContainsFunc(outcomes, func(o backup.Outcome) bool { return len(o.Kept) > 0 }) {
+				cmd.PrintErrln("note: what was kept is newer than the backup; --overwrite replaces it, which may move traffic")
+			}
+			if err == nil && len(saved.Rollouts) > 0 && !opts.Overwrite {
+				cmd.PrintErrln("note: a restored rollout waits if Marathon runs another version or size; pacer status lists those")
 			}
 			if err == nil && len(outcomes) == 0 {
 				cmd.PrintErrln("note: the backup holds nothing to restore")
-			} else if err == nil && dryRun {
+			} else if err == nil && opts.DryRun {
 				cmd.PrintErrln("note: this is a dry run, so nothing was written")
 			}
 			return err
 		},
 	}
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check the backup against the store, and write nothing")
+	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "check the backup against the store, and write nothing")
+	cmd.Flags().BoolVar(&opts.Overwrite, "overwrite", false, "let the backup replace what is newer, even if that deploys or moves traffic")
 	bind(cmd, &where)
 	return cmd
 }

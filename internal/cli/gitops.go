@@ -72,15 +72,16 @@ func (r *review) state(cmd *cobra.Command) (*gitops.State, error) {
 
 func newExportCommand() *cobra.Command {
 	var (
-		r     review
-		prune bool
+		r    review
+		opts gitops.ExportOptions
 	)
 	cmd := &cobra.Command{
 		Use:   "export --dir FOLDER",
 		Short: "Write each service's settings to a file, for review in Git",
 		Long: "Write one file for each service, with the settings that its labels ask for as spec.declared. Applying a file\n" +
 			"approves it. Tasks are left out, so only a change of settings changes a file.\n\n" +
-			"Only files that export wrote are ever replaced or removed.",
+			"Only files that export wrote are ever replaced or removed. A file that you have edited stays as it is, and\n" +
+			"if its labels have changed too, export names it and exits 1.",
 		Example: "  pacer export --dir services\n  pacer export --dir services --from apps/ --partition mesos --prune",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -95,10 +96,11 @@ func newExportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return folder.Export(state, prune, terminal.New(cmd.OutOrStdout()), terminal.New(cmd.ErrOrStderr()))
+			return folder.Export(state, opts, terminal.New(cmd.OutOrStdout()), terminal.New(cmd.ErrOrStderr()))
 		},
 	}
-	cmd.Flags().BoolVar(&prune, "prune", false, "remove the files that export wrote for services that have vanished")
+	cmd.Flags().BoolVar(&opts.Prune, "prune", false, "remove the files that export wrote for services that have vanished")
+	cmd.Flags().BoolVar(&opts.Overwrite, "overwrite", false, "give up the hand edits at which export would stop")
 	r.bind(cmd)
 	return cmd
 }

@@ -36,14 +36,14 @@ func (w *walk) withoutTasks(f finding.Finding) finding.Finding {
 	if w.source.Gone {
 		f.Detail = fmt.Sprintf("Marathon no longer has %s, and the service goes on without it", w.svc.Spec.MembersFrom().App)
 	}
-	if w.svc.Spec.Kubernetes.Percent < 100 {
+	if w.svc.Spec.Side().Percent < 100 {
 		f.Level, f.Fix = finding.Warning, cmp.Or(f.Fix, "start tasks in Marathon, or finish the move: pacer shift "+w.svc.Name+" --kubernetes 100")
 	}
 	return f
 }
 
 func (w *walk) endpoints() []finding.Finding {
-	side, read := w.svc.Spec.Kubernetes, w.svc.KubernetesStatus()
+	side, read := w.svc.Spec.Side(), w.svc.KubernetesStatus()
 	if side == nil {
 		return nil
 	}
@@ -71,7 +71,7 @@ func (w *walk) endpoints() []finding.Finding {
 }
 
 func (w *walk) split() []finding.Finding {
-	side, report := w.svc.Spec.Kubernetes, finding.Serving(w.svc, w.Balancers)
+	side, report := w.svc.Spec.Side(), finding.Serving(w.svc, w.Balancers)
 	if side == nil || report == nil || report.Split == nil || report.Up == 0 {
 		return nil
 	}

@@ -102,7 +102,7 @@ func (w *walk) tasks() []finding.Finding {
 	if w.source.LeftOutCount > 0 {
 		f.Detail += fmt.Sprintf(", and %s left out", terminal.Count(w.source.LeftOutCount, "task"))
 	}
-	if ready, _ := w.readyEndpoints(); members == 0 && ready > 0 && w.svc.Spec.Kubernetes != nil {
+	if ready, _ := w.readyEndpoints(); members == 0 && ready > 0 && w.svc.Spec.Side() != nil {
 		f = w.withoutTasks(f)
 	} else if members == 0 && w.source.Gone {
 		f.Level, f.Detail, f.Fix = finding.Failed, "the app is gone, and Kubernetes has no ready member either", "bring the pods back, or deploy the app again"

@@ -21,6 +21,7 @@ const (
 	Vanished   Kind = "Vanished"
 	Invalid    Kind = "Invalid"
 	NotApplied Kind = "NotApplied"
+	Shifted    Kind = "Shifted"
 )
 
 // Report is the result of a comparison. It is the JSON form too.
@@ -38,7 +39,7 @@ type Difference struct {
 	// File is where the service is, or where export would put it.
 	File string `json:"file"`
 	Kind Kind   `json:"kind"`
-	// Diff has unified hunks, from the file to the labels, or for NotApplied from the store to the file.
+	// Diff has unified hunks, from the file to the labels or the shift, or for NotApplied from the store to the file.
 	Diff string `json:"diff,omitempty"`
 }
 
@@ -74,6 +75,11 @@ func (d *Folder) Diff(state *State) (*Report, error) {
 			next := s.file(f)
 			next.Spec.Kubernetes = cmp.Or(f.object.Spec.Kubernetes, next.Spec.Kubernetes)
 			add(s.name, f.path, Changed, &f.object, next)
+		}
+		if f := d.files[s.name]; f != nil && s.overrides(f) {
+			next := f.object.DeepCopy()
+			next.Spec.Kubernetes = s.kubernetes
+			add(s.name, f.path, Shifted, &f.object, next)
 		}
 	}
 	for _, f := range d.sorted() {

@@ -17,13 +17,21 @@ import (
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
+// ExportOptions say what Export may take away.
+type ExportOptions struct {
+	// Prune removes the files of services that have vanished.
+	Prune bool
+	// Overwrite gives up the hand edits at which Export would stop.
+	Overwrite bool
+}
+
 // Export writes a file for each service that lacks one or whose settings differ. out gets a line
 // for each file that changed or whose service vanished, and notes the rest.
-func (d *Folder) Export(state *State, prune bool, out, notes *terminal.Printer) error {
+func (d *Folder) Export(state *State, opts ExportOptions, out, notes *terminal.Printer) error {
 	switch {
-	case prune && state.Stale:
+	case opts.Prune && state.Stale:
 		return errors.New("pacer cannot read Marathon now, so --prune cannot tell which services have vanished")
-	case prune && len(state.services) == 0:
+	case opts.Prune && len(state.services) == 0:
 		return errors.New("found no service at all, so --prune would remove every file; if that is right, delete them yourself")
 	}
 	var errs []error
@@ -36,16 +44,21 @@ func (d *Folder) Export(state *State, prune bool, out, notes *terminal.Printer) 
 		switch {
 		case s.settings == nil:
 			notes.Line("warning: %s (%s) is not exported, as its labels give no usable settings", s.name, s.app)
-		case f != nil && equality.Semantic.DeepEqual(f.object, *s.file(f)):
+		case f == nil:
+			errs = append(errs, d.create(s, out))
+		case f.exported:
+			written, err := f.update(s, opts.Overwrite, out, notes)
+			if errs = append(errs, err); !written && err == nil {
+				unchanged++
+			}
+		case equality.Semantic.DeepEqual(f.object, *s.file(f)):
 			unchanged++
-		case f != nil && !f.exported && s.handWritten:
+		case s.handWritten:
 			notes.Line("note: %s:%d is not applied yet; see pacer diff", f.path, f.line)
-		case f != nil && !f.exported && equality.Semantic.DeepEqual(f.object.Spec.Declared, s.settings):
+		case equality.Semantic.DeepEqual(f.object.Spec.Declared, s.settings):
 			errs = append(errs, fmt.Errorf("%s:%d does not have the spec.kubernetes that is in force, and export did not write that file; edit it, or apply it", f.path, f.line))
-		case f != nil && !f.exported:
-			errs = append(errs, fmt.Errorf("%s:%d differs from the labels, but export did not write that file; edit it, or take %s out of it", f.path, f.line, s.name))
 		default:
-			errs = append(errs, d.write(s, f, out))
+			errs = append(errs, fmt.Errorf("%s:%d differs from the labels, but export did not write that file; edit it, or take %s out of it", f.path, f.line, s.name))
 		}
 		if s.handWritten && s.app != "" && len(s.static) > 0 {
 			notes.Line("note: %s has both static members and an app's, so apply its file with --server-side", s.name)
@@ -60,8 +73,10 @@ func (d *Folder) Export(state *State, prune bool, out, notes *terminal.Printer) 
 		case !state.lacks(f):
 		case !f.exported:
 			out.Line("vanished %s:%d, which export did not write and will not remove", f.path, f.line)
-		case !prune:
+		case !opts.Prune:
 			out.Line("vanished %s, which --prune removes", f.path)
+		case f.edited() && !opts.Overwrite:
+			errs = append(errs, fmt.Errorf("%s was edited by hand, and its service has vanished; delete it, or give --overwrite", f.path))
 		default:
 			err := os.Remove(f.path)
 			if errs = append(errs, err); err == nil {
@@ -73,25 +88,56 @@ func (d *Folder) Export(state *State, prune bool, out, notes *terminal.Printer) 
 	return errors.Join(errs...)
 }
 
-func (d *Folder) write(s *service, f *File, out *terminal.Printer) error {
-	path, done := d.pathFor(s.name), "created"
-	if f != nil {
-		path, done = f.path, "updated"
-	} else if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+func (d *Folder) create(s *service, out *terminal.Printer) error {
+	path, obj := d.pathFor(s.name), s.file(nil)
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s is in the way of the service %s; move it", path, s.name)
 	}
-	comment := header + " from a hand-written service.\n"
-	if !s.handWritten {
-		comment = header + " from the labels of " + terminal.Escape(s.app) + ".\n"
-	}
-	text, err := toYAML(s.file(f))
+	body, err := toYAML(obj)
 	if err == nil {
-		err = renameio.WriteFile(path, []byte(comment+text), 0o644)
+		err = renameio.WriteFile(path, []byte(s.heading(checksumsOf(obj))+"\n"+body), 0o644)
 	}
 	if err == nil {
-		out.Line("%s %s", done, path)
+		out.Line("created %s", path)
 	}
 	return err
+}
+
+// update brings a file that export wrote up to date.
+func (f *File) update(s *service, overwrite bool, out, notes *terminal.Printer) (written bool, err error) {
+	obj, sums, err := f.merge(s, overwrite)
+	if err != nil {
+		return false, err
+	}
+	if !equality.Semantic.DeepEqual(obj, s.file(f)) {
+		notes.Line("note: %s keeps its hand edits; see pacer diff", f.path)
+	}
+	_, body, _ := strings.Cut(f.text, "\n")
+	if !equality.Semantic.DeepEqual(obj, &f.object) {
+		body, err = withComments(obj, body)
+	} else if sums == f.checksums() {
+		return false, nil
+	}
+	if err == nil {
+		err = renameio.WriteFile(f.path, []byte(s.heading(sums)+"\n"+body), 0o644)
+	}
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", f.path, err)
+	}
+	out.Line("updated %s", f.path)
+	return true, nil
+}
+
+func (s *service) heading(sums checksums) string {
+	if s.handWritten {
+		return header + " from a hand-written service. " + sums.String()
+	}
+	return header + " from the labels of " + terminal.Escape(s.app) + ". " + sums.String()
+}
+
+// overrides reports whether pacer shift has put another split in place of the one that was applied from f.
+func (s *service) overrides(f *File) bool {
+	return s.overridden != nil && s.overridden.Equal(f.object.Spec.Kubernetes)
 }
 
 // file returns the object that the service's file should hold. What people added to f, such as labels, stays.
@@ -102,6 +148,9 @@ func (s *service) file(f *File) *v1alpha1.LoadBalancerService {
 		obj = f.object.DeepCopy()
 	}
 	obj.Spec.Declared, obj.Spec.Kubernetes = s.settings, cmp.Or(s.kubernetes, obj.Spec.Kubernetes)
+	if f != nil && s.overrides(f) {
+		obj.Spec.Kubernetes = s.kubernetes // It may have been detached.
+	}
 	if s.handWritten {
 		obj.Spec.MemberSets = s.static
 	}

@@ -28,6 +28,8 @@ type File struct {
 	object v1alpha1.LoadBalancerService
 	// exported says that export wrote the file, and that it holds nothing else.
 	exported bool
+	// text is that of an exported file.
+	text string
 }
 
 // Folder has the services of a folder by name.
@@ -77,6 +79,9 @@ func (d *Folder) read(path string) error {
 			continue
 		}
 		f.exported = documents == 1 && bytes.HasPrefix(text, []byte(header))
+		if f.exported {
+			f.text = string(text)
+		}
 		d.files[f.object.Name] = f
 	}
 	return err

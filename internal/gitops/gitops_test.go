@@ -21,7 +21,7 @@ import (
 var webName = labels.ObjectName("/web", 0)
 
 // webFile is the format that export writes.
-var webFile = `# Written by pacer export from the labels of /web.
+var webFile = `# Written by pacer export from the labels of /web. Checksum fb89aaf7
 apiVersion: pacer.dev/v1alpha1
 kind: LoadBalancerService
 metadata:
@@ -69,7 +69,7 @@ func export(t *testing.T, state *State, prune bool) (string, error) {
 	folder, err := ReadFolder(".")
 	must(t, err)
 	var out strings.Builder
-	err = folder.Export(state, prune, terminal.New(&out), terminal.New(io.Discard))
+	err = folder.Export(state, ExportOptions{Prune: prune}, terminal.New(&out), terminal.New(io.Discard))
 	return out.String(), err
 }
 
@@ -178,7 +178,7 @@ func TestExportTouchesOnlyItsOwnFiles(t *testing.T) {
 	inFolder(t, map[string]string{"shop/web.yaml": labelled})
 	_, err := export(t, stateOf("/web", "F5_0_MODE", "http"), false)
 	must(t, err)
-	holds(t, "shop/web.yaml", strings.Replace(labelled, "mode: tcp", "mode: http", 1))
+	holds(t, "shop/web.yaml", strings.NewReplacer("mode: tcp", "mode: http", "fb89aaf7", "39e6e81b").Replace(labelled))
 }
 
 func TestUnknownIsNotVanished(t *testing.T) {
@@ -241,7 +241,7 @@ func TestHandWrittenMembers(t *testing.T) {
 	inFolder(t, nil)
 	_, err := export(t, FromStore(estate), false)
 	must(t, err)
-	holds(t, "mixed.yaml", `# Written by pacer export from a hand-written service.
+	holds(t, "mixed.yaml", `# Written by pacer export from a hand-written service. Checksum c574cf61
 apiVersion: pacer.dev/v1alpha1
 kind: LoadBalancerService
 metadata:

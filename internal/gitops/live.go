@@ -41,8 +41,10 @@ type service struct {
 	settings    *v1alpha1.Settings
 	handWritten bool
 	static      []v1alpha1.MemberSet
-	// kubernetes is the stored split. Labels have none.
+	// kubernetes is the split that is in force. Labels have none.
 	kubernetes *v1alpha1.KubernetesSide
+	// overridden is the applied split, if pacer shift has put kubernetes in its place.
+	overridden *v1alpha1.KubernetesSide
 	problems   []string
 }
 
@@ -87,7 +89,10 @@ func FromStore(estate *find.Estate) *State {
 // serviceOf returns nil for an object that is being retired, or that only its approved file keeps in being.
 func serviceOf(obj *v1alpha1.LoadBalancerService) *service {
 	spec, problems := &obj.Spec, cmp.Or(obj.Status.Source, &v1alpha1.SourceStatus{}).Problems
-	s := &service{name: obj.Name, settings: spec.Generated, kubernetes: spec.Kubernetes, problems: messages(problems)}
+	s := &service{name: obj.Name, settings: spec.Generated, kubernetes: spec.Side(), problems: messages(problems)}
+	if spec.Shifted() {
+		s.overridden = spec.Kubernetes
+	}
 	if from := spec.MembersFrom(); from != nil {
 		s.app = from.App
 	}

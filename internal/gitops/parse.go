@@ -110,6 +110,8 @@ func (d document) check(obj *v1alpha1.LoadBalancerService) error {
 		return d.fault("spec.generated", "spec.generated is pacer's to write; reviewed settings go in spec.declared, as pacer export puts them")
 	case obj.Spec.Source != nil:
 		return d.fault("spec.source", "spec.source is pacer's to write; remove it")
+	case obj.Spec.Shift != nil:
+		return d.fault("spec.shift", "spec.shift is for pacer shift to write; a file's split goes in spec.kubernetes")
 	case len(staticSets(&obj.Spec)) < len(obj.Spec.MemberSets):
 		return d.fault("spec.memberSets", "a member set whose name starts with / or kubernetes: is pacer's to write; remove it")
 	}

@@ -14,6 +14,7 @@ var meanings = map[Kind]string{
 	Vanished:   "no app asks for it any more",
 	Invalid:    "its labels give no usable settings",
 	NotApplied: "the file is not applied yet",
+	Shifted:    "pacer shift overrides the file",
 }
 
 var (

@@ -53,7 +53,7 @@ func describe(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalanc
 	if from := svc.Spec.MembersFrom(); from != nil {
 		s.App, s.AppGone = from.App, svc.Status.Source != nil && svc.Status.Source.Gone
 	}
-	side := svc.Spec.Kubernetes
+	side := svc.Spec.Side()
 	if side != nil {
 		s.Kubernetes, s.Wanted = side.Reference(), side.Percent
 	}

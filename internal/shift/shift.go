@@ -1,5 +1,5 @@
 // Package shift moves a service's traffic between Marathon and Kubernetes. It only edits
-// spec.kubernetes, and judges by the status that the running pacer writes.
+// spec.kubernetes or spec.shift, and judges by the status that the running pacer writes.
 package shift
 
 import (
@@ -60,6 +60,10 @@ func (s *Shifter) Run(ctx context.Context, query string, req Request) (*Report, 
 	}
 	report := &Report{}
 	for _, svc := range services {
+		if svc.Spec.Shifted() {
+			s.Notes.Line("note: the file of %s says %d%%; this shift holds until the file has another percent, as after pacer export",
+				svc.Name, svc.Spec.Kubernetes.Percent)
+		}
 		if req.Wait {
 			err = errors.Join(err, s.awaitSplit(ctx, svc))
 		}
@@ -73,7 +77,7 @@ func (s *Shifter) choose(query string, services []*service, req Request) ([]*ser
 	var names []string
 	var attached []*service
 	for _, svc := range services {
-		if names = append(names, svc.Name); svc.Spec.Kubernetes != nil {
+		if names = append(names, svc.Name); svc.Spec.Side() != nil {
 			attached = append(attached, svc)
 		}
 		if svc.Spec.State == v1alpha1.StateAbsent && (req.Side != nil || req.Percent != nil) {
@@ -89,7 +93,7 @@ func (s *Shifter) choose(query string, services []*service, req Request) ([]*ser
 		return nil, fmt.Errorf("%q has no Kubernetes side yet; name one with --service NAMESPACE/NAME:PORT", query)
 	}
 	for _, svc := range services {
-		if svc.Spec.Kubernetes == nil {
+		if svc.Spec.Side() == nil {
 			s.Notes.Line("note: %s has no Kubernetes side, so it stays on Marathon, and goes if the app does", svc.Name)
 		}
 	}
@@ -116,7 +120,7 @@ func (s *Shifter) change(ctx context.Context, services []*service, req Request) 
 
 // attach names the Service before it gives it traffic, and takes that back if the traffic is refused.
 func (s *Shifter) attach(ctx context.Context, svc *service, req Request) error {
-	before, side := svc.Spec.Kubernetes.DeepCopy(), req.Side.DeepCopy()
+	before, side := svc.Spec.Side().DeepCopy(), req.Side.DeepCopy()
 	if before != nil && before.SetName() == side.SetName() {
 		req.Side = nil
 		return s.change(ctx, []*service{svc}, req)
@@ -153,7 +157,7 @@ func (s *Shifter) attach(ctx context.Context, svc *service, req Request) error {
 
 // check refuses to move traffic to a side with nothing up. It gives new members time for their first probe.
 func (s *Shifter) check(ctx context.Context, svc *service, req Request) error {
-	side := svc.Spec.Kubernetes
+	side := svc.Spec.Side()
 	if side == nil || req.Force {
 		return nil
 	}
@@ -186,7 +190,7 @@ func (s *Shifter) check(ctx context.Context, svc *service, req Request) error {
 }
 
 func (s *Shifter) move(ctx context.Context, svc *service, req Request) error {
-	side := svc.Spec.Kubernetes.DeepCopy()
+	side := svc.Spec.Side().DeepCopy()
 	switch {
 	case req.Detach:
 		side = nil
@@ -198,12 +202,12 @@ func (s *Shifter) move(ctx context.Context, svc *service, req Request) error {
 
 // set fails if someone else has changed the side since svc was read, as the checks were made on that.
 func (s *Shifter) set(ctx context.Context, svc *service, side *v1alpha1.KubernetesSide) error {
-	read := svc.Spec.Kubernetes.DeepCopy()
+	read := svc.Spec.Side().DeepCopy()
 	return s.Store.Edit(ctx, svc, func() error {
-		if !equality.Semantic.DeepEqual(read, svc.Spec.Kubernetes) {
+		if !equality.Semantic.DeepEqual(read, svc.Spec.Side()) {
 			return errOvertaken(svc)
 		}
-		svc.Spec.Kubernetes = side.DeepCopy()
+		svc.Spec.SetSide(side, sideIsFromFile(svc))
 		return nil
 	})
 }
@@ -236,7 +240,7 @@ func (s *Shifter) poll(ctx context.Context, svc *service, again func() bool) (la
 		if err != nil {
 			return false, err
 		}
-		if !equality.Semantic.DeepEqual(fresh.Spec.Kubernetes, svc.Spec.Kubernetes) {
+		if !equality.Semantic.DeepEqual(fresh.Spec.Side(), svc.Spec.Side()) {
 			return false, errOvertaken(svc)
 		}
 		*svc, s.balancers = fresh, balancers

@@ -27,7 +27,7 @@ type Report struct {
 	Counts  Counts        `json:"counts"`
 	// Devices has a finding for each, named after it.
 	Devices []finding.Finding `json:"devices"`
-	// Checks has marathon and, where there is something to say, operator, rollouts, hosts, app files, holds, pauses, drains, approvals and orphans.
+	// Checks has marathon and, where there is something to say, operator, rollouts, hosts, app files, holds, pauses, shifts, drains, approvals and orphans.
 	Checks []finding.Finding `json:"checks"`
 	// Services are those that need attention, the worst first.
 	Services []Service `json:"services"`
@@ -54,7 +54,7 @@ func Of(estate *find.Estate, now time.Time, more ...finding.Finding) *Report {
 	} else {
 		r.Checks = append(r.Checks, marathon(estate))
 	}
-	r.Checks = slices.Concat(r.Checks, appFiles(estate), holds(estate), pauses(estate), drains(estate), approvals(estate), orphans(estate))
+	r.Checks = slices.Concat(r.Checks, appFiles(estate), holds(estate), pauses(estate), shifts(estate), drains(estate), approvals(estate), orphans(estate))
 	for i := range estate.Services {
 		r.add(&estate.Services[i], estate.Balancers, now)
 	}
@@ -163,6 +163,16 @@ func holds(estate *find.Estate) (found []finding.Finding) {
 func pauses(estate *find.Estate) []finding.Finding {
 	names := estate.Paused()
 	return listed("pauses", names, fmt.Sprintf("%d paused", len(names)), "pacer resume")
+}
+
+func shifts(estate *find.Estate) []finding.Finding {
+	var names []string
+	for i := range estate.Services {
+		if svc := &estate.Services[i]; svc.Spec.Shifted() {
+			names = append(names, svc.Name)
+		}
+	}
+	return listed("shifts", names, "pacer shift overrides the files of "+terminal.Count(len(names), "service"), "pacer export, then apply the files")
 }
 
 func drains(estate *find.Estate) []finding.Finding {

@@ -184,7 +184,7 @@ func columns(svc *v1alpha1.LoadBalancerService, serving *v1alpha1.DeviceStatus) 
 	if settings := cmp.Or(svc.Spec.Settings(), svc.Spec.Generated); settings != nil && settings.BigIP != nil {
 		status.Partition = settings.BigIP.Partition
 	}
-	if status.Split = splitColumn(svc.Spec.Kubernetes, serving); serving != nil {
+	if status.Split = splitColumn(svc.Spec.Side(), serving); serving != nil {
 		status.Address, status.Members = strings.Join(serving.Addresses, ","), fmt.Sprintf("%d/%d", serving.Up, serving.Total)
 	}
 }

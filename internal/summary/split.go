@@ -8,7 +8,7 @@ import (
 
 // fromKubernetes judges the Kubernetes side. serving is the report of the device that carries the traffic, or nil.
 func fromKubernetes(svc *v1alpha1.LoadBalancerService, serving *v1alpha1.DeviceStatus) (refused, doubtful finding) {
-	side, read := svc.Spec.Kubernetes, svc.KubernetesStatus()
+	side, read := svc.Spec.Side(), svc.KubernetesStatus()
 	switch {
 	case side == nil:
 		return refused, doubtful
