@@ -89,7 +89,8 @@ type RolloutSpec struct {
 	// +kubebuilder:default=crossover
 	Method Method `json:"method,omitempty"`
 
-	// MarginPercent is the share of the wanted tasks that crossover keeps serving. Absent means 100.
+	// MarginPercent is the share of the wanted tasks that crossover keeps serving. Absent means 100,
+	// or less if the app's upgradeStrategy allows that and leaves no other room for new tasks.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=100
@@ -299,7 +300,7 @@ type HTTPCall struct {
 }
 
 // RolloutAction is something that a person asks of a rollout.
-// +kubebuilder:validation:Enum=Promote;PromoteFull;Abort;Undo;Retry;Restart
+// +kubebuilder:validation:Enum=Promote;PromoteFull;Abort;Undo;Retry;Restart;TakeOver
 type RolloutAction string
 
 // The actions.
@@ -310,6 +311,7 @@ const (
 	ActionUndo        RolloutAction = "Undo"
 	ActionRetry       RolloutAction = "Retry"
 	ActionRestart     RolloutAction = "Restart"
+	ActionTakeOver    RolloutAction = "TakeOver"
 )
 
 // RolloutRequest asks for one action.
@@ -317,6 +319,7 @@ type RolloutRequest struct {
 	// Action Promote ends a canary's step and PromoteFull all its steps. Abort goes back to the stable
 	// version. Undo does too or, after a finished rollout, goes to the version before. Retry takes up
 	// spec.app again after any of those or a missed deadline. Restart replaces every task.
+	// TakeOver drains and deletes the apps of the group that pacer did not make.
 	Action RolloutAction `json:"action"`
 
 	// Token is a copy of status.requestToken. Each works once, so applying an old manifest repeats nothing.

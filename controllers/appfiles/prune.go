@@ -180,7 +180,7 @@ func (p *pass) remove(ctx context.Context, ro *v1alpha1.Rollout) {
 		return
 	}
 	for _, version := range ro.Status.Versions {
-		if gone, err := p.deleteApp(ctx, ro, marathon.AppID(version.App)); !gone {
+		if done, err := p.deleteApp(ctx, ro, marathon.AppID(version.App)); !done {
 			p.check(err)
 			return
 		}
@@ -223,8 +223,8 @@ func (p *pass) stop(ro *v1alpha1.Rollout) {
 	}
 }
 
-// deleteApp deletes an app that a fresh read shows to have no task.
-func (p *pass) deleteApp(ctx context.Context, ro *v1alpha1.Rollout, id marathon.AppID) (gone bool, err error) {
+// deleteApp deletes an app that a fresh read shows to have no task and no data.
+func (p *pass) deleteApp(ctx context.Context, ro *v1alpha1.Rollout, id marathon.AppID) (done bool, err error) {
 	switch app, err := p.marathon.App(ctx, id); {
 	case errors.Is(err, marathon.ErrAppGone):
 		return true, nil
@@ -232,6 +232,9 @@ func (p *pass) deleteApp(ctx context.Context, ro *v1alpha1.Rollout, id marathon.
 		return false, fmt.Errorf("read %s: %w", id, err)
 	case app.Err != nil || app.Instances > 0 || len(app.Tasks) > 0 || len(app.Deployments) > 0:
 		return false, nil
+	case strategy.LocalData(app) != "":
+		log.FromContext(ctx).Info("Keeping a pruned app with no tasks, as deleting it would destroy its data", "app", id)
+		return true, nil
 	}
 	entry := audit.Entry{
 		Target: "marathon", Change: balancer.Change{Action: balancer.Action(strategy.Delete), Kind: "app", Name: string(id)},

@@ -115,7 +115,7 @@ func newRolloutCommand() *cobra.Command {
 		Args:    noArgs,
 		// Without this, cobra answers a mistyped command with the help and exit code 0.
 		RunE: func(*cobra.Command, []string) error {
-			return usageError{errors.New("say status, pause, resume, promote, abort, undo, retry or restart")}
+			return usageError{errors.New("say status, pause, resume, promote, abort, undo, retry, restart or take-over")}
 		},
 
 		SuggestionsMinimumDistance: 2,
@@ -131,6 +131,9 @@ func newRolloutCommand() *cobra.Command {
 		onRollout("retry", "Take up a version that was given up",
 			"Roll out the Rollout's definition after an abort, an undo, a missed deadline or a restore.", request(v1alpha1.ActionRetry)),
 		onRollout("restart", "Replace every task", "Replace every task by the Rollout's method, with the same definition.", request(v1alpha1.ActionRestart)),
+		onRollout("take-over", "Drain and delete the apps that pacer did not make",
+			"Treat as old versions the apps that have appeared under the Rollout's id or in its group. pacer rollout status names them.",
+			request(v1alpha1.ActionTakeOver)),
 	)
 	return cmd
 }

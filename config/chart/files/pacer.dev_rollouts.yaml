@@ -373,8 +373,9 @@ spec:
                 minimum: 0
                 type: integer
               marginPercent:
-                description: MarginPercent is the share of the wanted tasks that crossover
-                  keeps serving. Absent means 100.
+                description: |-
+                  MarginPercent is the share of the wanted tasks that crossover keeps serving. Absent means 100,
+                  or less if the app's upgradeStrategy allows that and leaves no other room for new tasks.
                 format: int32
                 maximum: 100
                 minimum: 1
@@ -433,6 +434,7 @@ spec:
                       Action Promote ends a canary's step and PromoteFull all its steps. Abort goes back to the stable
                       version. Undo does too or, after a finished rollout, goes to the version before. Retry takes up
                       spec.app again after any of those or a missed deadline. Restart replaces every task.
+                      TakeOver drains and deletes the apps of the group that pacer did not make.
                     enum:
                     - Promote
                     - PromoteFull
@@ -440,6 +442,7 @@ spec:
                     - Undo
                     - Retry
                     - Restart
+                    - TakeOver
                     type: string
                   token:
                     description: Token is a copy of status.requestToken. Each works
@@ -723,6 +726,7 @@ spec:
                       Action Promote ends a canary's step and PromoteFull all its steps. Abort goes back to the stable
                       version. Undo does too or, after a finished rollout, goes to the version before. Retry takes up
                       spec.app again after any of those or a missed deadline. Restart replaces every task.
+                      TakeOver drains and deletes the apps of the group that pacer did not make.
                     enum:
                     - Promote
                     - PromoteFull
@@ -730,6 +734,7 @@ spec:
                     - Undo
                     - Retry
                     - Restart
+                    - TakeOver
                     type: string
                   message:
                     description: Message says what was done, or why not.

@@ -33,7 +33,7 @@ func Group(app *marathon.App) string {
 func deploymentGroup(app *marathon.App) string {
 	group, _ := intended(app, labelDeploymentGroup, 0)
 	group = strings.TrimSpace(group)
-	if group == "" || len(group) > maxGroupLength {
+	if group == "" || len(group) > maxGroupLength || CopyOfVersion(app) {
 		return ""
 	}
 	if _, f5 := intended(app, labelPartition, 0); f5 && !hasHAProxyGroup(app) {

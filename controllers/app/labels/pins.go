@@ -33,7 +33,7 @@ func IsPin(name string) bool { return pinLabel.MatchString(name) }
 
 // PinnedGroup returns the group that an app is a version of, or "" if it is no version.
 func PinnedGroup(app *marathon.App) string {
-	group := strings.TrimSpace(app.Labels[string(labelPinnedGroup)])
+	group := pinOf(app, string(labelPinnedGroup))
 	switch {
 	case len(group) > maxGroupLength:
 		return ""
@@ -61,7 +61,7 @@ func Pins(app *marathon.App, _ Options) map[string]string {
 func pinnedPorts(app *marathon.App) []marathon.Port {
 	ports := app.ServicePorts()
 	for i := range ports {
-		if port, ok := parsePort(app.Labels[PortLabel(i)]); ok {
+		if port, ok := parsePort(pinOf(app, PortLabel(i))); ok {
 			ports[i].Service = port
 		}
 	}
@@ -74,6 +74,10 @@ func parsePort(text string) (int, bool) {
 }
 
 func (r *reader) checkPins() {
+	if CopyOfVersion(r.app) {
+		r.warnOfCopy()
+		return
+	}
 	if group := strings.TrimSpace(r.app.Labels[GroupLabel]); len(group) > maxGroupLength {
 		r.refuse(GroupLabel, "is longer than %d characters", maxGroupLength)
 	}
@@ -89,7 +93,7 @@ func (r *reader) checkPins() {
 
 // stem is the part of a name on a device that comes before the port.
 func (r *reader) stem() string {
-	if pinned := strings.TrimSpace(r.app.Labels[NameLabel(r.index)]); deviceName.MatchString(pinned) {
+	if pinned := pinOf(r.app, NameLabel(r.index)); deviceName.MatchString(pinned) {
 		return pinned
 	}
 	return flatten(cmp.Or(PinnedGroup(r.app), string(r.app.ID)))

@@ -2,10 +2,12 @@ package strategy
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -21,13 +23,16 @@ func (p *pass) advance() {
 	p.balancers = p.viewBalancers()
 	p.settleKills()
 	p.judgeTasks()
+	p.unlisted = p.findUnlisted()
+	p.noteUnlisted()
+	p.limits = p.readLimits()
 
 	staying, old := p.split()
 	p.size, p.happy = int(status.Wanted), count(staying, isHappy)
 	method := p.method(old)
 	c := counts{
-		wanted: p.size, marginPercent: 100, exists: p.goal != nil, happy: p.happy,
-		old: len(old), dying: p.count(func(t *task) bool { return t.dying && t.app != p.goal }),
+		wanted: p.size, marginPercent: 100, makeWay: p.limits.makeWay, exists: p.goal != nil, happy: p.happy,
+		old: len(old), dying: p.count(func(t *task) bool { return t.dying && t.app != p.goal }) + p.unlistedOld(),
 	}
 	if p.askedMethod() == v1alpha1.MethodCrossover {
 		c.marginPercent = percent(p.rollout.Spec.MarginPercent)
@@ -41,6 +46,10 @@ func (p *pass) advance() {
 	v, err := bounce(method, c)
 	if err != nil {
 		return // aim has reported it.
+	}
+	if p.goal == nil && method != v1alpha1.MethodDown {
+		// Marathon may yet refuse the new version, so nothing more makes way for it.
+		v.drain = min(v.drain, count(old, func(t *task) bool { return t.drain != nil }))
 	}
 	kept := old[:len(old)-v.drain]
 	floor := share(c.wanted, c.marginPercent)
@@ -61,7 +70,11 @@ func (p *pass) advance() {
 	}
 	if !p.frozen() {
 		p.sizeGoal(method, v.start)
-		p.kill(ripe, p.happy+count(kept, isHappy)+count(held, isHappy), v.promise)
+		serving := count(kept, isHappy)
+		if p.cornered() {
+			serving = len(kept) // Or old tasks that are down could never be replaced.
+		}
+		p.kill(ripe, p.happy+serving+count(held, isHappy), v.promise)
 		p.retireApps(c.happy+len(kept)+len(held) < v.promise)
 	}
 	p.recordDrains(method)
@@ -104,6 +117,9 @@ func (p *pass) goalGrew() bool {
 // method is the one in force. Steps are for trying a new version against another that serves.
 func (p *pass) method(old []*task) v1alpha1.Method {
 	method := p.askedMethod()
+	if p.limits.alone && method != v1alpha1.MethodDown {
+		return v1alpha1.MethodDownThenUp
+	}
 	if !p.replacing() && p.status.Wanted > 0 && p.count(func(t *task) bool { return t.spared != nil }) > 0 {
 		return v1alpha1.MethodCrossover // The spares serve until the tasks that they stood in for do.
 	}
@@ -111,7 +127,7 @@ func (p *pass) method(old []*task) v1alpha1.Method {
 		return method
 	}
 	if !p.replacing() || p.goingBack() || p.status.Wanted == 0 || p.status.Target.App == "" ||
-		!slices.ContainsFunc(old, func(t *task) bool { return t.app != p.goal }) {
+		p.unlistedOld() == 0 && !slices.ContainsFunc(old, func(t *task) bool { return t.app != p.goal }) {
 		p.status.StepReachedAt = nil
 		return v1alpha1.MethodCrossover
 	}
@@ -132,16 +148,15 @@ func (p *pass) sizeGoal(method v1alpha1.Method, start bool) {
 	goal, wanted := p.goal, int(p.status.Wanted)
 	weightless := method == v1alpha1.MethodCanary && len(p.balancers.services) > 0 && p.plan.Traffic.weight != nil &&
 		(goal == nil || !p.balancers.everySet(goal.ID, func(set v1alpha1.MemberSet) bool { return set.Weight != nil }))
+	size := p.room()
 	switch {
 	case goal != nil && p.places() > wanted:
 		p.removeSlack(goal, wanted+p.count(isLeaving))
 	case goal != nil && p.places() >= p.size, method == v1alpha1.MethodDown:
-	case !start:
-		p.wait("the old tasks must be gone before the new version starts")
 	case goal == nil:
-		size := p.size
-		if weightless {
-			size = 0 // A task that started before its weight was stored would take a full share.
+		// A task that started before its weight was stored would take a full share.
+		if weightless || !start {
+			size = 0
 		}
 		definition, err := p.render(p.status.Target, size)
 		if err != nil {
@@ -149,20 +164,35 @@ func (p *pass) sizeGoal(method v1alpha1.Method, start bool) {
 			return
 		}
 		p.write(nil, Write{Verb: Create, App: marathon.AppID(p.status.Target.App), To: size, Definition: definition, Why: "it is the target version"})
+	case !start:
+		p.wait("the old tasks must be gone before the new version starts")
+	case p.places() >= size:
+		p.wait("its upgradeStrategy allows %s at once", terminal.Count(p.limits.most, "task"))
 	case weightless:
 		p.wait("the canary's weight must be stored before its tasks start")
-	case goal.Instances >= p.size:
-		p.grow(p.size, "it needs spares for its tasks on hosts that must be cleared")
+	case goal.Instances >= size:
+		p.grow(size, "it needs spares for its tasks on hosts that must be cleared")
 	default:
-		p.grow(p.size, "it has fewer instances than wanted")
+		p.grow(size, "it has fewer instances than wanted")
 	}
 }
 
-// removeSlack stops Marathon from launching tasks that would only be drained. It never leaves Marathon a task to kill.
+// removeSlack stops Marathon from launching tasks that would only be drained. It waits until the app has no
+// task, because from 1.8 a scale-down kills running tasks before it gives up instances that wait for an agent.
 func (p *pass) removeSlack(app *marathon.App, floor int) {
-	if size := max(p.count(func(t *task) bool { return t.app == app }), floor); size < app.Instances {
-		p.write(app, Write{Verb: Scale, To: size, Why: "it should launch no more tasks"})
+	tasks := p.tasksOf(app)
+	switch waiting := app.Instances - max(tasks, floor); {
+	case waiting <= 0 || p.unlisted[app.ID] > 0:
+	case tasks == 0:
+		p.write(app, Write{Verb: Scale, To: floor, Why: "it should launch no more tasks"})
+	case app == p.goal:
+		p.wait("%s", p.describeWaiting(waiting))
 	}
+}
+
+func (p *pass) describeWaiting(instances int) string {
+	return fmt.Sprintf("%s has %s too many, which can go only after launching, as a scale-down would kill running tasks first",
+		p.goal.ID, terminal.Count(instances, "waiting instance"))
 }
 
 // retireApps shrinks and deletes the old apps. While capacity is short, the stable one goes on replacing its tasks.
@@ -174,10 +204,19 @@ func (p *pass) retireApps(short bool) {
 		case app == p.goal, short && app == p.appOf(p.status.Stable):
 		case app.Instances > 0:
 			p.removeSlack(app, 0)
-		case succeeded && p.count(func(t *task) bool { return t.app == app }) == 0:
+		case succeeded && p.tasksOf(app)+p.unlisted[app.ID] == 0 && LocalData(app) == "":
 			p.write(app, Write{Verb: Delete, Why: "it is an old version with no task left"})
 		}
 	}
+}
+
+// skipsReadiness reports whether a write would leave a task that is never probed: it cancels the app's
+// deployment, and the next one probes only its own tasks. One that waits its turn to drain does not count.
+func (p *pass) skipsReadiness(app *marathon.App, victims []string) bool {
+	return slices.ContainsFunc(p.tasks, func(t *task) bool {
+		queued := t.going && t.drain == nil
+		return t.app == app && t.unready && !t.dying && !queued && !slices.Contains(victims, t.ID)
+	})
 }
 
 // write plans a write if the app and the load balancers can take one now. app is nil for a create.
@@ -193,7 +232,7 @@ func (p *pass) write(app *marathon.App, w Write) (planned bool) {
 			slices.ContainsFunc(p.plan.Writes, func(other Write) bool { return other.App == app.ID }) {
 			return false
 		}
-		if app == p.goal && p.count(func(t *task) bool { return t.app == app && t.unhappy == notReady }) > 0 {
+		if p.skipsReadiness(app, w.Tasks) {
 			p.wait("a change to %s now would end its readiness checks", app.ID)
 			return false
 		}

@@ -287,9 +287,12 @@ func (v *balancerView) weight(app marathon.AppID) (weight *int32) {
 	return new(*weight)
 }
 
-// listsOthers reports whether any service still has the members of an app other than this one.
-func (v *balancerView) listsOthers(app marathon.AppID) bool {
+// listsOthers reports whether any service still has the members of an app other than those that stay.
+func (v *balancerView) listsOthers(staying []*marathon.App) bool {
+	stays := func(name string) bool {
+		return slices.ContainsFunc(staying, func(app *marathon.App) bool { return string(app.ID) == name })
+	}
 	return slices.ContainsFunc(v.services, func(s *serviceView) bool {
-		return slices.ContainsFunc(s.Spec.MemberSets, func(set v1alpha1.MemberSet) bool { return set.FromApp() && set.Name != string(app) })
+		return slices.ContainsFunc(s.Spec.MemberSets, func(set v1alpha1.MemberSet) bool { return set.FromApp() && !stays(set.Name) })
 	})
 }

@@ -203,10 +203,10 @@ func TestAnAbortedCanaryLosesItsWeightOnlyWithItsTraffic(t *testing.T) {
 func TestDownThenUpWaitsUntilTheOldTasksAreGone(t *testing.T) {
 	w := deployed(t, v1alpha1.MethodDownThenUp, 3)
 	w.define(2)
-	w.rounds(2)
+	w.rounds(3)
 	w.expectCounts(3, 3)
-	if w.step(allEffects); len(w.apps) != 1 {
-		t.Error("the new version was made while old tasks were dying")
+	if w.step(allEffects); w.apps[1].Instances > 0 {
+		t.Error("the new version was started while old tasks were dying")
 	}
 	w.finish()
 }

@@ -18,7 +18,7 @@ func (p *pass) missedDeadline() bool {
 		return false
 	}
 	return p.replacing() && !p.goingBack() && p.atTarget() && p.happy < min(p.size, p.goal.Instances) &&
-		(p.rollout.Spec.OnDeadline == v1alpha1.DeadlineRollback || p.count(func(t *task) bool { return t.app != p.goal }) > 0)
+		(p.rollout.Spec.OnDeadline == v1alpha1.DeadlineRollback || p.oldTasks() > 0)
 }
 
 func (p *pass) noteProgress() {

@@ -21,6 +21,8 @@ const (
 	maxInstances = 3000
 	maxIDLength  = 200
 	hashLength   = 8
+	// restartLength is the length of the suffix that a restart adds to a hash.
+	restartLength = 4
 )
 
 // object is Marathon's JSON, which must pass through whole.

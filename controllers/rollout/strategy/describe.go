@@ -8,6 +8,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/terminal"
+	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 const maxWaits = 4
@@ -87,5 +88,10 @@ func (p *pass) describeVersions() {
 			status.Happy = v.Happy
 		}
 		status.Versions = append(status.Versions, v)
+	}
+	for _, v := range before {
+		if p.app(v.App) == nil && p.unlisted[marathon.AppID(v.App)] > 0 {
+			status.Versions = append(status.Versions, v) // It is still this rollout's when Marathon shows it again.
+		}
 	}
 }

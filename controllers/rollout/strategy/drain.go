@@ -21,6 +21,9 @@ func (p *pass) drainMethod() v1alpha1.DrainMethod {
 
 // chooseDrains starts the drains of the tasks that go, and calls off those of tasks that are needed again.
 func (p *pass) chooseDrains(needed, going []*task) {
+	for _, t := range going {
+		t.going = true
+	}
 	if p.balancers.blind != "" {
 		return
 	}

@@ -165,9 +165,12 @@ func TestWithNoRoomElsewhereNothingIsDrained(t *testing.T) {
 		w.expectCounts(0, 0)
 		w.expectMessage("1 not launched by Marathon")
 		w.clear()
+		w.rounds(3)
+		w.expectCounts(0, 0)
+		w.full = false
+		w.rounds(2)
 		w.settle(2)
 		w.expectSize(2)
-		w.expectCounts(0, 0)
 	})
 }
 

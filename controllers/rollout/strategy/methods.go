@@ -9,6 +9,8 @@ import (
 // counts is all that a method sees.
 type counts struct {
 	wanted, marginPercent int
+	// makeWay is how many tasks crossover gives up beyond its margin.
+	makeWay int
 	// exists says that the new app is in Marathon, and happy counts its happy tasks.
 	exists bool
 	happy  int
@@ -51,7 +53,7 @@ func bounce(method v1alpha1.Method, c counts) (verdict, error) {
 		if c.marginPercent < 1 || c.marginPercent > 100 {
 			return verdict{}, fmt.Errorf("marginPercent is %d, but must be from 1 to 100", c.marginPercent)
 		}
-		v.promise = share(c.wanted, c.marginPercent)
+		v.promise = share(c.wanted, c.marginPercent) - c.makeWay
 		v.drain = max(c.old-max(v.promise-c.happy, 0), 0)
 	default:
 		return verdict{}, fmt.Errorf("there is no method %q", method)

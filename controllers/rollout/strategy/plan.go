@@ -117,7 +117,12 @@ type pass struct {
 	spec    *Definition
 	invalid finding
 
+	// foreign are the apps of the group that are not this rollout's. They are not among Apps.
+	foreign []*marathon.App
+
 	balancers *balancerView
+	unlisted  map[marathon.AppID]int
+	limits    limits
 	// goal is the app that should end up with the traffic: the target's, unless that has to wait for a colour.
 	goal  *marathon.App
 	tasks []*task

@@ -51,7 +51,9 @@ func PreviewOf(rollout *v1alpha1.Rollout, opts Options, now time.Time) (*Preview
 
 	if status.Target != nil {
 		for _, v := range status.Versions {
-			app := &marathon.App{ID: marathon.AppID(v.App), Instances: int(v.Instances), Labels: map[string]string{revisionLabel: v.Revision}}
+			app := &marathon.App{ID: marathon.AppID(v.App), Instances: int(v.Instances), Labels: map[string]string{
+				revisionLabel: v.Revision, labels.AppLabel: v.App, appIDLabel: status.App,
+			}}
 			// Colours take turns at the first port, starting with blue.
 			if port, _ := strconv.Atoi(status.Pins[labels.PortLabel(0)]); v.App != status.App+"-"+green && port != 0 {
 				app.Ports = []int{port}

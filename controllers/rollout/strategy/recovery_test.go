@@ -68,14 +68,13 @@ func TestARefusedDefinitionGoesBackIfAsked(t *testing.T) {
 	first := w.ro.Status.Stable.App
 	w.ro.Spec.OnDeadline = v1alpha1.DeadlineRollback
 	w.define(2)
-	w.rounds(2)
-	w.runMarathon()
 	plan := w.step(2)
 	plan.Failed(0, Invalid, errors.New("Marathon answered 422"))
 	w.ro.Status = plan.Status
 	w.rounds(20)
 	w.expect(v1alpha1.PhaseRolledBack, v1alpha1.ReasonRefused, "answered 422")
 	w.expectOnly(first, 2)
+	w.expectCounts(0, 0)
 }
 
 func TestAKillThatHungStillGetsItsMinute(t *testing.T) {

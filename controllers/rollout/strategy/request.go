@@ -68,6 +68,9 @@ func (p *pass) act(action v1alpha1.RolloutAction) (message string, accepted bool
 		default:
 			to = status.Previous
 		}
+		if refusal := p.refusalOf(to); refusal.reason != "" {
+			return refusal.message, false
+		}
 		p.goBack(to, reason, message)
 		return "going back to revision " + to.Name, true
 
@@ -79,9 +82,15 @@ func (p *pass) act(action v1alpha1.RolloutAction) (message string, accepted bool
 		p.followSpec()
 		return "moving towards revision " + status.Target.Name, true
 
+	case v1alpha1.ActionTakeOver:
+		return p.adoptForeign()
+
 	case v1alpha1.ActionRestart:
 		again := status.Target.DeepCopy()
-		again.Name, again.App = hashOf(again.Name)+"-"+p.token("restart")[:4], ""
+		again.Name, again.App = hashOf(again.Name)+"-"+p.token("restart")[:restartLength], ""
+		if refusal := p.refusalOf(again); refusal.reason != "" {
+			return refusal.message, false
+		}
 		if !p.goingBack() {
 			status.Setback = nil
 		}

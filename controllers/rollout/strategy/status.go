@@ -95,16 +95,17 @@ func (plan *Plan) Failed(index int, outcome Outcome, err error) {
 // finished reports whether the rollout is at rest. Once it is, a task that fails does not start it again.
 func (p *pass) finished() bool {
 	status, before := &p.status, &p.rollout.Status
+	apps := slices.DeleteFunc(slices.Clone(p.Apps), p.parked)
 	if p.askedMethod() == v1alpha1.MethodDown {
-		return len(p.tasks) == 0 && (len(p.Apps) == 0 || len(p.Apps) == 1 && p.goal.Instances == 0)
+		return len(p.tasks)+len(p.unlisted) == 0 && (len(apps) == 0 || len(apps) == 1 && p.goal.Instances == 0)
 	}
-	if !p.atTarget() || len(p.Apps) > 1 || p.goal.Instances != int(status.Wanted) || len(status.Draining)+len(status.Kills)+p.count(isLeaving) > 0 {
+	if !p.atTarget() || len(apps) > 1 || !p.sized() || len(status.Draining)+len(status.Kills)+p.count(isLeaving) > 0 {
 		return false
 	}
 	if !p.moved && !p.replacing() && before.Progress == nil && (before.Phase == v1alpha1.PhaseComplete || before.Phase == v1alpha1.PhaseRolledBack) {
 		return true
 	}
-	if p.balancers.listsOthers(p.goal.ID) {
+	if p.balancers.listsOthers(slices.Concat(p.Apps, p.foreign)) {
 		if slices.ContainsFunc(p.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Status.Hold(v1alpha1.HoldMarathon) != nil }) {
 			p.wait("the services keep an old version while removals are held; see pacer release")
 		} else {
@@ -113,6 +114,17 @@ func (p *pass) finished() bool {
 		return false
 	}
 	return p.happy >= int(status.Wanted) && p.balancers.blind == ""
+}
+
+// sized reports whether the goal has the wanted size. Instances beyond it that find no agent harm nobody,
+// so they hold the rollout up only until its deadline. Any that launches later is drained.
+func (p *pass) sized() bool {
+	wanted, before := int(p.status.Wanted), &p.rollout.Status
+	if p.goal.Instances <= wanted || p.tasksOf(p.goal) != wanted || len(p.unlisted) > 0 {
+		return p.goal.Instances == wanted
+	}
+	degraded := meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionDegraded)
+	return late(p.rollout, &p.status, p.Now) || degraded != nil && degraded.Reason == v1alpha1.ReasonInstancesWaiting
 }
 
 // conclude sums the pass up.
@@ -135,6 +147,10 @@ func (p *pass) conclude() {
 	var degraded finding
 	if moved := p.movedPort(); moved != "" {
 		degraded = finding{v1alpha1.ReasonPortPinned, moved}
+	}
+	degraded = cmp.Or(p.leftAlone(), degraded)
+	if finished && p.goal != nil && p.goal.Instances > int(status.Wanted) {
+		degraded = finding{v1alpha1.ReasonInstancesWaiting, p.describeWaiting(p.goal.Instances - int(status.Wanted))}
 	}
 	if finished && p.happy < p.size {
 		degraded = finding{v1alpha1.ReasonTasksUnhappy, p.unhappiness()}

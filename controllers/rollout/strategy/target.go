@@ -19,6 +19,7 @@ func (p *pass) aim() (blocked finding) {
 	if blocked = p.readSpec(); blocked.reason != "" {
 		return blocked
 	}
+	p.setForeignAside()
 	if status.Target == nil {
 		if err := p.takeOver(); err != nil {
 			return finding{v1alpha1.ReasonInvalidSpec, err.Error()}
@@ -27,7 +28,8 @@ func (p *pass) aim() (blocked finding) {
 	p.pin()
 	p.resize()
 	if p.spec != nil {
-		if p.invalid = p.checkLabels(); p.invalid.reason != "" {
+		p.invalid = cmp.Or(p.checkSpec(), p.checkLabels())
+		if p.invalid.reason != "" {
 			p.spec, status.Pins, status.Wanted = nil, p.rollout.Status.Pins, p.rollout.Status.Wanted
 			if status.Target == nil {
 				return p.invalid
@@ -47,7 +49,18 @@ func (p *pass) aim() (blocked finding) {
 	if slices.Contains(p.Others, marathon.AppID(status.Target.App)) {
 		return finding{v1alpha1.ReasonConflict, fmt.Sprintf("%s exists and is not in the group %q; delete or rename it", status.Target.App, p.Group)}
 	}
-	return finding{}
+	if p.isForeign(status.Target.App) {
+		return finding{v1alpha1.ReasonConflict, fmt.Sprintf("pacer did not make %s, whose id it needs; %s", status.Target.App, p.takeOverAdvice())}
+	}
+	return p.refusalOf(status.Target)
+}
+
+// checkSpec refuses an unsafe spec.app before it becomes the target, so that the version that runs is still looked after.
+func (p *pass) checkSpec() finding {
+	if p.goingBack() && p.status.Setback.Revision == p.spec.Hash && !p.asked(v1alpha1.ActionRetry) {
+		return finding{} // It was given up, and will not start.
+	}
+	return p.refusalOf(p.specRevision())
 }
 
 func (p *pass) readSpec() (blocked finding) {

@@ -21,6 +21,8 @@ type task struct {
 	unhappy string
 	// dying says that it is being killed, by pacer or by anyone else.
 	dying bool
+	// unready says that a deployment has yet to find it ready, and going that the rollout has no use for it.
+	unready, going bool
 	// drain is set once the task was chosen to go.
 	drain *v1alpha1.DrainingTask
 	// cut is what its drain was waiting for at the timeout, and counted the connections known to be open.
@@ -31,8 +33,6 @@ type task struct {
 	// spared is when its host was found to be staying after all, if the task had been drained for it.
 	spared *metav1.MicroTime
 }
-
-const notReady = "not ready"
 
 func ended(t *marathon.Task) bool {
 	switch t.State {
@@ -92,6 +92,7 @@ func (p *pass) judgeTasks() {
 				continue
 			}
 			t.drain, t.dying = drains[t.ID], doomed[t.ID] || t.State == "TASK_KILLING"
+			t.unready = unready[t.ID]
 			p.judgeHost(t)
 			started, _ := startedAt(t.Task)
 			switch t.unhappy = sickness(t.Task, app); {
@@ -100,8 +101,8 @@ func (p *pass) judgeTasks() {
 			case t.drain != nil && p.balancers.asked(t.drain):
 				t.unhappy = "drained"
 			case t.unhappy != "":
-			case unready[t.ID]:
-				t.unhappy = notReady
+			case t.unready:
+				t.unhappy = "not ready"
 			case app == p.goal && minUptime > 0 && p.Now.Sub(started) < minUptime:
 				t.unhappy = fmt.Sprintf("younger than %s", minUptime)
 			default:
@@ -153,6 +154,10 @@ func (p *pass) split() (staying, old []*task) {
 
 func (p *pass) count(test func(*task) bool) int { return count(p.tasks, test) }
 
+func (p *pass) tasksOf(app *marathon.App) int {
+	return p.count(func(t *task) bool { return t.app == app })
+}
+
 func count(tasks []*task, test func(*task) bool) (n int) {
 	for _, t := range tasks {
 		if test(t) {
@@ -184,7 +189,7 @@ func (p *pass) unhappiness() string {
 		text += fmt.Sprintf(", %d %s", tally[cause], cause)
 	}
 	if missing := min(p.size, p.places()) - p.count(func(t *task) bool { return t.app == p.goal && !t.leaving }); missing > 0 {
-		text += fmt.Sprintf(", %d not launched by Marathon", missing)
+		text += fmt.Sprintf(", %d not launched by Marathon", missing) + p.portAdvice()
 	}
 	if leaving := p.count(isLeaving); leaving > 0 {
 		text += fmt.Sprintf(", not counting %d at risk", leaving)

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	revisionLabel = "PACER_REVISION"
+	revisionLabel = labels.RevisionLabel
 	// specLabel is what the revision would be without its shared defaults, if it has any.
 	specLabel = "PACER_SPEC"
 
@@ -31,7 +31,13 @@ const (
 	green = "green"
 )
 
-func revisionOf(app *marathon.App) string { return app.Labels[revisionLabel] }
+// revisionOf is empty for an app that pacer did not make, even if it has a version's labels.
+func revisionOf(app *marathon.App) string {
+	if labels.CopyOfVersion(app) {
+		return ""
+	}
+	return app.Labels[revisionLabel]
+}
 
 // isVersionOf tells an app that pacer or zdd.py named after an id from a neighbour with a similar name.
 func isVersionOf(app *marathon.App, id string) bool {
@@ -117,10 +123,14 @@ func (p *pass) render(revision *v1alpha1.Revision, instances int) ([]byte, error
 		tags = object{}
 	}
 	doc["id"], doc["instances"], doc["labels"] = revision.App, instances, tags
+	if tags[revisionLabel] != nil {
+		// They were copied from some version, and the status has those that count.
+		maps.DeleteFunc(tags, func(name string, _ any) bool { return labels.IsPin(name) })
+	}
 	for name, value := range p.status.Pins {
 		tags[name] = value
 	}
-	tags[revisionLabel] = revision.Name
+	tags[revisionLabel], tags[labels.AppLabel] = revision.Name, revision.App
 	if p.spec != nil && p.spec.Hash == hashOf(revision.Name) {
 		delete(tags, specLabel)
 		if own, err := specOver(p.rollout, nil); err == nil && own.Hash != p.spec.Hash {
@@ -179,7 +189,7 @@ func (p *pass) colour(revision *v1alpha1.Revision, tags object, ports servicePor
 
 // held reports whether an app of the group has the service port.
 func (p *pass) held(port int) bool {
-	return slices.ContainsFunc(p.Apps, func(app *marathon.App) bool {
+	return slices.ContainsFunc(slices.Concat(p.Apps, p.foreign), func(app *marathon.App) bool {
 		return slices.ContainsFunc(app.ServicePorts(), func(other marathon.Port) bool { return other.Service == port })
 	})
 }

@@ -41,6 +41,10 @@ type world struct {
 	// stuck keeps new tasks staging, and uncounted keeps the devices from counting connections.
 	stuck, uncounted bool
 	iApp             bool
+	// outage frees a test to measure the capacity itself.
+	outage bool
+	// held are members that the service keeps although Marathon lists no task of their app.
+	held *v1alpha1.MemberSet
 
 	killed       []string
 	beforeWrites func([]Write)
@@ -148,6 +152,9 @@ func (w *world) step(effects int) *Plan {
 }
 
 func (w *world) promise() int {
+	if w.outage {
+		return 0
+	}
 	switch wanted := int(w.ro.Status.Wanted); w.ro.Spec.Method {
 	case v1alpha1.MethodBrutal, v1alpha1.MethodDownThenUp, v1alpha1.MethodDown:
 		return 0
@@ -201,7 +208,9 @@ func (w *world) write(write Write) {
 		}
 		app, w.apps = created, append(w.apps, created)
 	case Scale:
-		if app.Instances = write.To; write.To < write.From && len(app.Tasks) > write.To {
+		// From 1.8 Marathon gives up running tasks before waiting instances.
+		app.Instances = write.To
+		if write.To < write.From && len(app.Tasks) > 0 {
 			w.t.Fatalf("%s leaves Marathon to choose among %d tasks", write, len(app.Tasks))
 		}
 	case Delete:
@@ -252,7 +261,7 @@ func (w *world) runMarathon() {
 				t.State, t.StartedAt, t.HealthCheckResults = "TASK_RUNNING", w.now.Format(time.RFC3339), []marathon.HealthResult{{Alive: new(true)}}
 			}
 		}
-		for len(app.Tasks) < app.Instances && !w.full {
+		for len(app.Tasks) < app.Instances && !w.full && (w.held == nil || w.held.Name != string(app.ID)) {
 			w.serial++
 			host := "agent"
 			if len(w.landings) > 0 {
@@ -279,6 +288,11 @@ func (w *world) runAppReconciler() {
 		return
 	}
 	want := wants[0]
+	for i, set := range want.MemberSets {
+		if w.held != nil && w.held.Name == set.Name {
+			want.MemberSets[i].Members = w.held.Members
+		}
+	}
 	if w.service == nil {
 		w.service = &v1alpha1.LoadBalancerService{ObjectMeta: metav1.ObjectMeta{Name: want.Name}}
 	}

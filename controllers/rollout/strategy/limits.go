@@ -1,0 +1,155 @@
+package strategy
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+)
+
+// noise keeps floating point from making 55% of 100 into 56.
+const noise = 1e-9
+
+// vipLabel finds the label on a port in any of its layouts.
+var vipLabel = regexp.MustCompile(`"labels":\{[^}]*"VIP_?[0-9]+":`)
+
+// ownRules are the fields of a definition that limit how its tasks are replaced.
+type ownRules struct {
+	UpgradeStrategy *upgradeStrategy
+	RequirePorts    bool
+	// Constraints hold strings, but Marathon also takes a number for a value.
+	Constraints [][]json.RawMessage
+}
+
+type upgradeStrategy struct {
+	MinimumHealthCapacity, MaximumOverCapacity *float64
+}
+
+func (d *Definition) rules() (rules ownRules) {
+	_ = json.Unmarshal(d.canonical, &rules) // Marathon refuses a field of the wrong kind, and says so better.
+	return rules
+}
+
+// bounds returns how many tasks must serve and how many may run, as Marathon reckons them.
+func (s *upgradeStrategy) bounds(wanted int) (least, most int) {
+	portion := func(fraction *float64) float64 { return float64(wanted) * min(max(*cmp.Or(fraction, new(1.0)), 0), 1) }
+	return int(math.Ceil(portion(s.MinimumHealthCapacity) - noise)), wanted + int(portion(s.MaximumOverCapacity)+noise)
+}
+
+// hostPort returns a port that a task needs for itself on its agent, or 0.
+func (d *Definition) hostPort() int {
+	required := d.rules().RequirePorts
+	for _, port := range d.app.ServicePorts() {
+		if port.Host != 0 {
+			return port.Host
+		}
+		if required && port.Container == 0 && port.Service != 0 {
+			return port.Service
+		}
+	}
+	return 0
+}
+
+// limits are what the apps' own rules allow while one version replaces another.
+type limits struct {
+	// alone says that no two versions may run together.
+	alone bool
+	// most is how many tasks may run, of all versions. Zero means any number.
+	most int
+	// makeWay is how many fewer tasks than wanted may serve, so that new ones have room.
+	makeWay  int
+	hostPort int
+}
+
+// readLimits leaves the upgrade strategy to crossover, since any other method is itself a choice of surge and capacity.
+func (p *pass) readLimits() (l limits) {
+	if p.goal != nil && len(p.Apps) == 1 && p.unlistedOld() == 0 {
+		return l
+	}
+	target, err := p.definitionOf(p.status.Target)
+	if err != nil {
+		return l // aim has reported it.
+	}
+	l.alone = singleInstance(target.app) || slices.ContainsFunc(p.Apps, singleInstance)
+	l.hostPort = target.hostPort()
+	upgrade, wanted := target.rules().UpgradeStrategy, int(p.status.Wanted)
+	if upgrade == nil || l.alone || p.askedMethod() != v1alpha1.MethodCrossover || p.oldTasks() == 0 {
+		return l
+	}
+	least, most := upgrade.bounds(wanted)
+	switch margin := p.rollout.Spec.MarginPercent; {
+	case margin != nil:
+		least = share(wanted, int(*margin))
+	case most == wanted || l.hostPort != 0:
+		// Capacity is given up only for room, and half is room enough.
+		least = max(least, wanted/2)
+		l.makeWay = wanted - least
+	default:
+		least = wanted
+	}
+	l.most = max(most, least+1) // As in Marathon, or nothing could ever move.
+	return l
+}
+
+// oldTasks counts the tasks of other versions than the goal, until they have ended.
+func (p *pass) oldTasks() int {
+	return p.count(func(t *task) bool { return t.app != p.goal }) + p.unlistedOld()
+}
+
+// room is how large the goal may be by now.
+func (p *pass) room() int {
+	if p.limits.most == 0 {
+		return p.size
+	}
+	return min(max(p.limits.most-p.oldTasks(), 0), p.size)
+}
+
+// cornered reports whether only a kill can bring the rollout on: no task may be added, and all the new ones serve.
+func (p *pass) cornered() bool {
+	return p.goal != nil && p.room() < p.size && p.happy >= max(p.places(), p.room())
+}
+
+// portAdvice explains why Marathon may find no agent for a new task.
+func (p *pass) portAdvice() string {
+	if p.limits.hostPort == 0 || p.oldTasks() == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (each needs an agent where no old task holds the host port %d; crossover with a lower --margin-percent makes room)", p.limits.hostPort)
+}
+
+// Cautions says what a definition asks for that a deploy by this method does not keep.
+func Cautions(d *Definition, method v1alpha1.Method) (cautions []string) {
+	rules := d.rules()
+	overlaps := method != v1alpha1.MethodDownThenUp && method != v1alpha1.MethodDown && !singleInstance(d.app)
+	for _, constraint := range rules.Constraints {
+		if words := constraintWords(constraint); overlaps && len(words) > 1 && (words[1] == "UNIQUE" || words[1] == "MAX_PER") {
+			cautions = append(cautions, fmt.Sprintf(
+				"the constraint %.80s holds within each version, so an old and a new task may be placed together; --method downthenup keeps it throughout",
+				strings.Join(words, ":")))
+		}
+	}
+	if upgrade := rules.UpgradeStrategy; upgrade != nil && overlaps && cmp.Or(method, v1alpha1.MethodCrossover) != v1alpha1.MethodCrossover {
+		if _, most := upgrade.bounds(100); most < 200 {
+			cautions = append(cautions, fmt.Sprintf("the method %s may run more tasks than maximumOverCapacity allows; --method crossover keeps to it", method))
+		}
+	}
+	if singleInstance(d.app) && method != v1alpha1.MethodDown {
+		cautions = append(cautions, "with the label "+singleInstanceLabel+" the old task ends before the new one starts, so there is an outage")
+	}
+	if vipLabel.Match(d.canonical) {
+		cautions = append(cautions, "traffic to a VIP_ label's address passes no load balancer of pacer's, so it is not drained")
+	}
+	return cautions
+}
+
+func constraintWords(constraint []json.RawMessage) (words []string) {
+	for _, word := range constraint {
+		words = append(words, strings.Trim(string(word), `"`))
+	}
+	return words
+}
