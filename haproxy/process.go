@@ -149,7 +149,7 @@ func (p process) start(ctx context.Context, config string, client socket.Client)
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
 	for {
-		if _, err := client.Processes(ctx); err == nil {
+		if _, err := client.Serving(ctx); err == nil {
 			return nil
 		}
 		select {

@@ -183,7 +183,7 @@ func external(t *testing.T) (config haproxy.Config, start func() *harness.Child)
 		harness.Must(t, err)
 		t.Cleanup(child.Kill)
 		harness.Eventually(t, "HAProxy to start", func() error {
-			_, err := socket.Client{Path: config.MasterSocket}.Processes(t.Context())
+			_, err := socket.Client{Path: config.MasterSocket}.Serving(t.Context())
 			return err
 		})
 		return child

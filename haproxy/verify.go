@@ -32,7 +32,7 @@ func (d *driver) processes(ctx context.Context) (procs socket.Processes, running
 			d.locked(func() { err = d.problems[problemStart] })
 			return procs, false, err
 		}
-		if procs, err = d.client.Processes(ctx); err == nil {
+		if procs, err = d.client.Serving(ctx); err == nil {
 			return procs, true, nil
 		}
 		if !d.managed() && socket.Absent(err) {

@@ -101,6 +101,10 @@ func Traffic(t testing.TB, opts LoadOptions) *Load {
 
 // FindTool returns the path of a program in bin/tools, or else in PATH.
 func FindTool(name string) (string, error) {
+	// TEST_HAPROXY, for one, names another build to test with.
+	if path := os.Getenv("TEST_" + strings.ToUpper(name)); path != "" {
+		return exec.LookPath(path)
+	}
 	root, err := Root()
 	if err != nil {
 		return "", err

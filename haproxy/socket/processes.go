@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -32,6 +33,7 @@ func (c Client) Processes(ctx context.Context) (Processes, error) {
 	}
 	var p Processes
 	old := false
+	outlived := map[int]int{}
 	for line := range strings.Lines(reply) {
 		old = old || strings.HasPrefix(line, "# old workers")
 		match := processLine.FindStringSubmatch(line)
@@ -45,9 +47,15 @@ func (c Client) Processes(ctx context.Context) (Processes, error) {
 			p.Reloads, _ = strconv.Atoi(match[3])
 		case old:
 			p.Old = append(p.Old, pid)
+			outlived[pid], _ = strconv.Atoi(match[3])
 		default:
 			p.Worker = pid
 		}
+	}
+	// After a failed reload, HAProxy 3.1 and later list the worker that still serves as the youngest of the old.
+	if p.Worker == 0 && len(p.Old) > 0 {
+		p.Worker = slices.MinFunc(p.Old, func(a, b int) int { return outlived[a] - outlived[b] })
+		p.Old = slices.DeleteFunc(p.Old, func(pid int) bool { return pid == p.Worker })
 	}
 	if p.Master == 0 || p.Worker == 0 {
 		return p, fmt.Errorf("%s lists no master with a worker; it must be the socket of haproxy -W -S", c.Path)
@@ -61,14 +69,17 @@ func (c Client) Reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The master hangs up in one way or another as it replaces itself, so only the count tells.
-	if _, err := c.Send(ctx, "reload"); Absent(err) {
+	// HAProxy 2.6 gives no verdict and hangs up as it replaces itself, so only the count tells.
+	verdict, err := c.Send(ctx, "reload")
+	if Absent(err) {
 		return err
 	}
 	for {
 		after, err := c.Processes(ctx)
 		switch {
-		case err == nil && after.Worker != before.Worker:
+		case err == nil && strings.HasPrefix(verdict, "Success=0"):
+			return ErrReloadFailed
+		case err == nil && (strings.HasPrefix(verdict, "Success=1") || after.Worker != before.Worker):
 			return nil
 		case err == nil && after.Reloads > before.Reloads:
 			return ErrReloadFailed
@@ -81,10 +92,43 @@ func (c Client) Reload(ctx context.Context) error {
 	}
 }
 
+// Load asks a worker how many connections it has. It is cheap, so it also tells whether the worker answers.
+func (c Client) Load(ctx context.Context, worker int) (int, error) {
+	value, err := c.info(ctx, worker, "CurrConns")
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(value)
+}
+
+// Serving is Processes, once the worker answers. HAProxy 3.1 and later list one that is still starting.
+func (c Client) Serving(ctx context.Context) (Processes, error) {
+	p, err := c.Processes(ctx)
+	if err == nil {
+		_, err = c.Load(ctx, CurrentWorker)
+	}
+	return p, err
+}
+
 // Description returns the description in the current worker's global section.
 func (c Client) Description(ctx context.Context) (string, error) {
-	reply, err := c.read(ctx, "@1 show info", "Name:")
-	_, rest, _ := strings.Cut(reply, "\ndescription:")
-	description, _, _ := strings.Cut(rest, "\n")
-	return strings.TrimSpace(description), err
+	return c.info(ctx, CurrentWorker, "description")
+}
+
+func (c Client) info(ctx context.Context, worker int, name string) (string, error) {
+	reply, err := c.read(ctx, prefix(worker)+"show info", "Name:")
+	_, rest, _ := strings.Cut(reply, "\n"+name+":")
+	value, _, _ := strings.Cut(rest, "\n")
+	return strings.TrimSpace(value), err
+}
+
+// CurrentWorker stands for the pid of the worker that takes new connections.
+const CurrentWorker = 0
+
+// prefix has the master pass a command on to a worker.
+func prefix(worker int) string {
+	if worker == CurrentWorker {
+		return "@1 "
+	}
+	return fmt.Sprintf("@!%d ", worker)
 }

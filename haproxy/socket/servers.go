@@ -108,15 +108,9 @@ type Row struct {
 	Connections int64
 }
 
-// CurrentWorker stands for the pid of the worker that takes new connections.
-const CurrentWorker = 0
-
 // Stats reads one proxy of a worker, or all for an empty name.
 func (c Client) Stats(ctx context.Context, worker int, proxy string) ([]Row, error) {
-	command := fmt.Sprintf("@!%d show stat", worker)
-	if worker == CurrentWorker {
-		command = "@1 show stat"
-	}
+	command := prefix(worker) + "show stat"
 	if proxy != "" {
 		command += " " + proxy + " -1 -1"
 	}
