@@ -18,10 +18,16 @@ func joining(s socket.Server, m conf.Member) bool {
 	return m.State == conf.Ready && stateOf(s) == conf.Drain && s.Checked && !s.Probed
 }
 
+// failing reports whether a server that is to get traffic failed its latest check, but is not down. It gets
+// no new client until a check passes. Leaving maintenance forgets that a server was down.
+func failing(s socket.Server, m conf.Member) bool {
+	return m.State == conf.Ready && s.Checked && s.Probed && !s.Passed && (s.Maint || (s.Drain && !s.Down))
+}
+
 // doubtful reports whether a server that is to get traffic has a health that cannot be trusted. Checks stop in
 // maintenance. And a reload gives full health to a joining server, which then stays up when its first check fails.
 func doubtful(s socket.Server, m conf.Member) bool {
-	return m.State == conf.Ready && s.Checked && (s.Maint || (s.Drain && s.Probed && !s.Passed && !s.Down))
+	return m.State == conf.Ready && s.Checked && (s.Maint || failing(s, m))
 }
 
 // hasProven reports whether any member of a service has been checked, and would serve.
@@ -35,7 +41,7 @@ func hasProven(s *conf.Service, live socket.Backend) bool {
 // holdBack keeps members offline that a reload would start unchecked. The service's own Apply admits them. It needs mu.
 func (d *driver) holdBack(w *want, next *conf.Service) {
 	have := d.applied[w.Name]
-	if have == nil || next == nil || have.Proxy.Check != next.Proxy.Check || !hasProven(next, d.live[have.Proxy.Name]) {
+	if have == nil || next == nil || !keepsHealth(have, next, d.live[have.Proxy.Name]) || !hasProven(next, d.live[have.Proxy.Name]) {
 		return
 	}
 	for i, m := range next.Members {
@@ -47,33 +53,40 @@ func (d *driver) holdBack(w *want, next *conf.Service) {
 	}
 }
 
-// dropDoubtful deletes the doubtful servers from HAProxy and from live, since only adding one gets it a check at once.
-// One that still has connections was serving a moment ago, and returns as it is.
-func (j *job) dropDoubtful(ctx context.Context, have, next *conf.Service, live socket.Backend) error {
-	var steps []step
-	names := map[string]bool{}
-	for _, m := range next.Members {
+// markDoubtful returns the servers to delete, since only adding one gets it a check at once, and notes that in next.
+// One that is drained and has sticky clients waits for its next check instead, as they would be sent elsewhere.
+func markDoubtful(next *conf.Service, live socket.Backend) (names []string) {
+	for i, m := range next.Members {
 		name := conf.ServerName(m.Address)
-		if !doubtful(live[name], m) {
-			continue
+		if doubtful(live[name], m) && (live[name].Maint || next.Proxy.Cookie.Name == "") {
+			next.Members[i].Was, names = conf.Maint, append(names, name)
 		}
-		if !live[name].Maint {
-			if before, _ := have.Member(m.Address); before.State == conf.Drain && next.Proxy.Cookie.Name != "" {
-				continue // It was only disabled and still serves its sticky clients, whom a new check would send elsewhere.
-			}
-			m.State = conf.Maint
-			steps = append(steps, adjustServer(next.Proxy, m, live[name]))
-		}
-		names[name] = true
 	}
+	return names
+}
+
+// dropDoubtful deletes servers from HAProxy and from live. One that still has connections stays, in maintenance.
+func (j *job) dropDoubtful(ctx context.Context, s *conf.Service, live socket.Backend, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	if err := j.runSteps(ctx, steps); err != nil {
-		return err
+	chosen := map[string]bool{}
+	for _, name := range names {
+		chosen[name] = true
+		server := live[name]
+		if server.Maint {
+			continue
+		}
+		change := adjustServer(s.Proxy, conf.Member{Address: server.Address, State: conf.Maint}, server)
+		change.commands = takeOut(change.Name)
+		if err := j.runSteps(ctx, []step{change}); err != nil {
+			return err
+		}
+		server.Maint, server.Weight = true, 0
+		j.locked(func() { live[name] = server })
 	}
 	// The backend is not read again, as a check that had failed since would go unnoticed.
-	return j.deleteIdle(ctx, next, "it needs a new check before it serves", func(name string) bool { return names[name] })
+	return j.deleteIdle(ctx, s, "it needs a new check before it serves", func(name string) bool { return chosen[name] })
 }
 
 // addAgain is for a server that a busy machine enabled too late for its first check. The next is a whole interval away.

@@ -2,12 +2,14 @@ package haproxy_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
 	"github.com/pacer-lb/pacer/haproxy/conf"
+	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
 func isDown(k *task) []v1alpha1.MemberStatus {
@@ -194,22 +196,66 @@ func TestAMemberWithConnectionsReturnsAsItIs(t *testing.T) {
 	finish()
 }
 
-func TestADisabledMemberWithStickyClientsIsNeverTakenOffline(t *testing.T) {
-	r := newRig(t)
-	a := newTask(t, "a")
-	svc := checked(web(t, "shop", a))
+func sticky(svc *balancer.Service) *balancer.Service {
 	svc.Settings.Stickiness = &v1alpha1.Stickiness{Type: v1alpha1.StickyCookie}
-	r.apply(svc)
-	member(svc, a).Drain = v1alpha1.DrainDisable
-	r.apply(svc)
-	a.sick.Store(true)
-	r.apply(web(t, "other")) // A reload brings the next check forward.
-	harness.Eventually(t, "a failed check", func() error { return same(r.server(a).Passed, false) })
-	a.sick.Store(false)
+	return svc
+}
 
-	member(svc, a).Drain = ""
-	expect(t, "changes", len(r.apply(svc).Made), 1)
-	expect(t, "the answer", get(t, urlOf(svc)), "a")
+func TestAStickyMemberThatFailedItsCheckGetsNoNewClient(t *testing.T) {
+	for _, drain := range []v1alpha1.DrainMode{v1alpha1.DrainDisable, v1alpha1.DrainOffline} {
+		t.Run(string(drain), func(t *testing.T) {
+			r := newRig(t)
+			a, b := newTask(t, "a"), newTask(t, "b")
+			svc := sticky(checked(web(t, "shop", a)))
+			r.apply(svc)
+			cookie, _, _ := strings.Cut(fetch(t, urlOf(svc)).header.Get("Set-Cookie"), ";")
+			svc.Members = members(a, b)
+			member(svc, a).Drain = v1alpha1.DrainDisable
+			r.apply(svc)
+			a.sick.Store(true)
+			r.apply(web(t, "other")) // A reload brings the next check forward.
+			harness.Eventually(t, "a failed check", func() error { return same(r.server(a).Passed, false) })
+			a.sick.Store(false)
+			finish := a.hold(t, urlOf(svc), "Cookie", cookie)
+			member(svc, a).Drain = drain
+			r.apply(svc)
+
+			member(svc, a).Drain = ""
+			r.want(svc)
+			for range 2 {
+				expect(t, "its state", r.Apply(t.Context(), "shop", "test").Members[0].State, v1alpha1.MemberChecking)
+				expect(t, "new clients", spread(t, 4, urlOf(svc)), map[string]int{"b": 4})
+				expect(t, "its own client", get(t, urlOf(svc), "Cookie", cookie), "a")
+			}
+			finish()
+			r.apply(web(t, "another"))
+			expect(t, "up once a check has passed", r.apply(svc).Up, 2)
+		})
+	}
+}
+
+func TestAStickyMemberThatFailedItsFirstCheckInAPauseGetsNoClient(t *testing.T) {
+	r := newRig(t)
+	good, sick := newTask(t, "good"), newTask(t, "sick")
+	svc := sticky(checked(web(t, "shop", good)))
+	r.apply(svc)
+	sick.sick.Store(true)
+	sick.stalled.Store(true)
+	svc.Members = members(good, sick)
+	r.want(svc)
+	harness.Must(t, r.Apply(t.Context(), "shop", "test").Err)
+	r.apply(web(t, "other"))
+	sick.stalled.Store(false)
+	harness.Eventually(t, "the first check", func() error { return same(r.server(sick).Probed, true) })
+	sick.stalled.Store(true)
+	svc.Paused = true
+	r.want(svc)
+	r.apply(web(t, "another"))
+
+	svc.Paused = false
+	r.want(svc)
+	harness.Must(t, r.Apply(t.Context(), "shop", "test").Err)
+	expect(t, "answers", spread(t, 4, urlOf(svc)), map[string]int{"good": 4})
 }
 
 func TestAReloadHoldsBackNoMemberThatIsOnlyKept(t *testing.T) {
@@ -217,7 +263,7 @@ func TestAReloadHoldsBackNoMemberThatIsOnlyKept(t *testing.T) {
 	a, b := newTask(t, "a"), newTask(t, "b")
 	svc := checked(web(t, "shop", a, b))
 	r.apply(svc)
-	harness.Must(t, r.client.Run(t.Context(), "set server shop/"+conf.ServerName(b.at)+" state maint"))
+	harness.Must(t, r.client.Run(t.Context(), "set server shop/"+conf.ServerName(b.at)+" state maint", "del server shop/"+conf.ServerName(b.at)))
 	svc.Members, svc.KeepMembers, svc.Settings.Listener.ConnectionLimit = nil, true, 100
 	r.want(svc)
 	r.apply(web(t, "other"))

@@ -39,7 +39,10 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 			w.connections = nil
 		}
 	})
-	err := d.write(ctx, func() error { return j.run(ctx) })
+	err := j.proveCheck(ctx)
+	if err == nil {
+		err = d.write(ctx, func() error { return j.run(ctx) })
+	}
 	// The lock is free between looks, so that one slow task holds up no other service.
 	for deadline := time.Now().Add(joinPatience); err == nil && j.joining && len(j.added) > 0 && time.Now().Before(deadline); {
 		time.Sleep(4 * time.Millisecond)
@@ -125,11 +128,10 @@ func (j *job) followMembers(ctx context.Context) error {
 	if have == nil {
 		return nil
 	}
-	err := j.readBackend(ctx, have.Proxy.Name)
+	err := j.readBackend(ctx, have)
 	if socket.Refused(err) { // Something has loaded another configuration.
 		j.locked(func() { j.outdated = true })
-		err = cmp.Or(j.repair(ctx), j.readBackend(ctx, have.Proxy.Name))
-		j.locked(func() { have = j.applied[j.name] })
+		err = cmp.Or(j.repair(ctx), j.readBackend(ctx, have))
 	}
 	if err != nil {
 		return err
@@ -137,6 +139,7 @@ func (j *job) followMembers(ctx context.Context) error {
 	var next *conf.Service
 	var live socket.Backend
 	j.locked(func() {
+		have = j.applied[j.name]
 		if w := j.wants[j.name]; w != nil && !w.Paused && !w.leaving {
 			next, live = j.record(w, have.Proxy), j.live[have.Proxy.Name]
 		}
@@ -144,16 +147,18 @@ func (j *job) followMembers(ctx context.Context) error {
 	if next == nil {
 		return nil
 	}
-	if err := j.dropDoubtful(ctx, have, next, live); err != nil {
+	doubted := markDoubtful(next, live)
+	changes := recordChanges(have, next)
+	if len(changes) > 0 || !slices.Equal(have.Members, next.Members) {
+		j.remember(have, next)
+	}
+	if err := j.dropDoubtful(ctx, next, live, doubted); err != nil {
 		return err
 	}
 	plan := planMembers(next, live)
-	if changes := recordChanges(have, next); len(changes) > 0 {
-		j.remember(have, next)
-		if len(plan.changes()) == 0 {
-			j.made = append(j.made, changes...)
-			j.audit(ctx, j.name, j.why, changes[0], nil)
-		}
+	if len(changes) > 0 && len(plan.changes()) == 0 {
+		j.made = append(j.made, changes...)
+		j.audit(ctx, j.name, j.why, changes[0], nil)
 	}
 	if err := j.addAgain(ctx, next, live); err != nil {
 		return err
@@ -164,7 +169,7 @@ func (j *job) followMembers(ctx context.Context) error {
 	if err := j.runSteps(ctx, plan.steps); err != nil {
 		return err
 	}
-	return j.readBackend(ctx, have.Proxy.Name)
+	return j.readBackend(ctx, have)
 }
 
 // remember leaves the file to the supervisor, as writing it costs the size of the estate. Only a
@@ -173,7 +178,7 @@ func (j *job) remember(have, next *conf.Service) {
 	j.locked(func() { j.applied[j.name], j.unsaved = next, true })
 	if slices.ContainsFunc(next.Members, func(m conf.Member) bool {
 		before, _ := have.Member(m.Address)
-		return m.State != conf.Ready && m.State != before.State
+		return m.Level() != conf.Ready && m.Level() != before.Level()
 	}) {
 		_ = j.save() // A full disk shows among the problems, and must not keep traffic on a dying task.
 	}
@@ -197,12 +202,16 @@ func (j *job) runSteps(ctx context.Context, steps []step) error {
 	return nil
 }
 
-func (d *driver) readBackend(ctx context.Context, name string) error {
+func (d *driver) readBackend(ctx context.Context, s *conf.Service) error {
+	name := s.Proxy.Name
 	backends, err := d.client.Servers(ctx, name)
 	if err != nil {
 		return err
 	}
-	d.locked(func() { d.live[name] = backends[name] })
+	d.locked(func() {
+		d.live[name] = backends[name]
+		d.noteStates(d.applied[s.Name])
+	})
 	d.noteLeaving(name, backends[name])
 	return nil
 }

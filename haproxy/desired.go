@@ -20,6 +20,7 @@ import (
 // The CRD checks most of these too, but nothing reaches HAProxy on the strength of that.
 var (
 	plainName  = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
+	hostHeader = regexp.MustCompile(`^[A-Za-z0-9_.-]+(:[0-9]+)?$`)
 	routePath  = regexp.MustCompile(`^(/[!-~]*)?$`)
 	notInURI   = regexp.MustCompile(`[^!-~]`)
 	algorithms = regexp.MustCompile(`^(roundrobin|leastconn|first|source|random(\(\d{1,3}\))?|rdp-cookie(\([\w-]+\))?)$`)
@@ -48,7 +49,7 @@ func desire(s *v1alpha1.Settings, weighted bool, frame conf.Frame) desired {
 	}
 	d.route(s.Routes, frame)
 	d.balance(s, weighted)
-	d.monitor(s.Monitors)
+	d.monitor(s)
 	d.noteBigIP(s)
 	if d.unusable != nil {
 		d.proxy = nil
@@ -164,7 +165,8 @@ func (d *desired) stick(sticky *v1alpha1.Stickiness) {
 	}
 }
 
-func (d *desired) monitor(monitors []v1alpha1.Monitor) {
+func (d *desired) monitor(s *v1alpha1.Settings) {
+	monitors := s.Monitors
 	if len(monitors) == 0 {
 		return
 	}
@@ -181,7 +183,10 @@ func (d *desired) monitor(monitors []v1alpha1.Monitor) {
 		Interval: max(m.IntervalSeconds, 1), Timeout: m.TimeoutSeconds, Rise: cmp.Or(m.Successes, 2), Fall: max(ptr.Deref(m.Failures, 3), 1),
 	}
 	if requests(m) {
-		d.proxy.Check.Status = m.ExpectStatus
+		d.proxy.Check.Status, d.proxy.Check.Host = m.ExpectStatus, s.MonitorHost(m)
+		if !hostHeader.MatchString(d.proxy.Check.Host) {
+			d.invalid("the monitor's host %q is not a host name", d.proxy.Check.Host)
+		}
 		d.proxy.Check.Path = notInURI.ReplaceAllStringFunc("/"+strings.TrimPrefix(m.Path, "/"), func(char string) string {
 			return "%" + strings.ReplaceAll(fmt.Sprintf("% X", char), " ", "%")
 		})

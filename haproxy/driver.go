@@ -24,6 +24,7 @@ import (
 // driver drives one HAProxy.
 type driver struct {
 	config  Config
+	limits  limits
 	path    string
 	client  socket.Client
 	process process
@@ -70,6 +71,8 @@ type driver struct {
 	verified, unsaved bool
 	// outdated says that HAProxy runs something other than the record, so a reload is due.
 	running, outdated bool
+	// foreign says that the worker runs a configuration which pacer did not write.
+	foreign bool
 }
 
 // want is one service's request, with what the driver remembers of trying it.
@@ -88,6 +91,8 @@ type want struct {
 	// alone says that a reload with these settings failed, so they share none until the fault is found.
 	alone       bool
 	connections map[netip.AddrPort]int64
+	// trial is the latest trial of these settings' check.
+	trial trial
 	// made holds what a reload changed, which another service's Apply may have run.
 	made []balancer.Change
 }
@@ -153,7 +158,7 @@ func (d *driver) Want(svc *balancer.Service) {
 	}
 	d.wants[svc.Name] = w
 	if old != nil && old.leaving == w.leaving && old.Paused == w.Paused && old.Deleted == w.Deleted && sameProxy(old.proxy, w.proxy) {
-		w.refused, w.failure, w.alone = old.refused, old.failure, old.alone
+		w.refused, w.failure, w.alone, w.trial = old.refused, old.failure, old.alone, old.trial
 	} else {
 		d.settled = nil
 	}

@@ -13,5 +13,10 @@ func StopStarted(d balancer.Driver) error {
 	return own.process.stop(context.Background(), own.client)
 }
 
+// Hurry shortens the driver's waits.
+func Hurry(d balancer.Driver) {
+	d.(*driver).limits.trialRetry = 0
+}
+
 // TryPort is the test that precedes a reload.
 func TryPort(address netip.AddrPort) error { return new(driver).testBind(address) }

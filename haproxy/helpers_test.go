@@ -115,6 +115,7 @@ func (r *rig) restart() {
 	d, err := haproxy.New(r.settings)
 	harness.Must(r.t, err)
 	r.Driver = d
+	haproxy.Hurry(d)
 	harness.Must(r.t, errors.Join(r.Probe(r.t.Context()), r.Verify(r.t.Context())))
 }
 
@@ -270,6 +271,8 @@ type task struct {
 	test    context.Context
 	// probed is the latest request for a path below /health.
 	probed atomic.Pointer[string]
+	// spoken is the version and Host of that request, and host the only Host that passes, if set.
+	spoken, host atomic.Pointer[string]
 	// held gets a channel for each request of /hold, which is answered when that is closed.
 	held chan chan struct{}
 }
@@ -285,6 +288,11 @@ func newTask(t testing.TB, id string) *task {
 func (k *task) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if strings.HasPrefix(r.RequestURI, "/health") {
 		k.probed.Store(&r.RequestURI)
+		k.spoken.Store(new(r.Proto + " " + r.Host))
+		if host := k.host.Load(); host != nil && *host != r.Host {
+			w.WriteHeader(http.StatusNotFound)
+			return
+		}
 		for k.stalled.Load() && r.Context().Err() == nil && k.test.Err() == nil {
 			time.Sleep(5 * time.Millisecond)
 		}
@@ -308,10 +316,10 @@ func (k *task) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // hold keeps a request open at the task. The result ends it, and checks that it was answered.
-func (k *task) hold(t testing.TB, url string) (finish func()) {
+func (k *task) hold(t testing.TB, url string, headers ...string) (finish func()) {
 	t.Helper()
 	answer := make(chan string, 1)
-	go func() { answer <- get(t, url+"/hold") }()
+	go func() { answer <- get(t, url+"/hold", headers...) }()
 	select {
 	case release := <-k.held:
 		return func() {

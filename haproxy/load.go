@@ -125,7 +125,7 @@ func (d *driver) health(b *batch) string {
 	for name, next := range b.services {
 		// The saved state would override a check's new port.
 		have := cmp.Or(d.applied[name], holders[next.Proxy.Name])
-		if have == nil || have.Proxy.Check != next.Proxy.Check {
+		if have == nil || !keepsHealth(have, next, d.live[have.Proxy.Name]) {
 			continue
 		}
 		live := d.live[have.Proxy.Name]
@@ -134,7 +134,8 @@ func (d *driver) health(b *batch) string {
 		for _, m := range next.Members {
 			s := live[conf.ServerName(m.Address)]
 			waits := joining(s, m) || doubtful(s, m)
-			if (waits && served || !waits && s.Probed) && s.Checked && !s.Maint && m.State != conf.Maint && s.Address == m.Address {
+			held := waits && (served || next.Proxy.Cookie.Name != "" && failing(s, m))
+			if (held || !waits && s.Probed) && s.Checked && !s.Maint && m.State != conf.Maint && s.Address == m.Address {
 				text.WriteString(s.HealthLine(next.Proxy.Name, m.FileWeight(), waits))
 			}
 		}

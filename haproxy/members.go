@@ -28,17 +28,22 @@ func (d *driver) record(w *want, proxy *conf.Proxy) *conf.Service {
 	// A service that takes over a backend finds its servers there.
 	present := d.present(cmp.Or(have, next))
 	members, _ := d.weighed(w, cmp.Or(have, next), proxy)
+	backend := cmp.Or(have, next).Proxy.Name
+	off := d.offByHand(have, backend)
 	for _, m := range members {
 		_, stays := present[m.Address]
 		// HAProxy takes the unspecified address to mean the one that the client called, which is its own.
 		if stays || (!m.Unconfirmed && m.Drain != v1alpha1.DrainOffline && !m.Address.Addr().IsUnspecified()) {
-			next.Members = append(next.Members, conf.Member{Address: m.Address, Weight: m.Weight, State: stateFor(m.Drain), Pod: m.Pod})
+			member := conf.Member{Address: m.Address, Weight: m.Weight, State: stateFor(m.Drain), Pod: m.Pod}
+			next.Members = append(next.Members, keepOff(member, m, off[m.Address]))
 		}
 		delete(present, m.Address)
 	}
 	if w.KeepMembers || w.leaving {
 		next.Members = sorted(slices.AppendSeq(next.Members, maps.Values(present)))
 	}
+	next.Away = away(have, next)
+	noteTransit(next, d.live[backend])
 	return next
 }
 
@@ -116,7 +121,7 @@ func planMembers(s *conf.Service, live socket.Backend) memberPlan {
 		}
 		plan.joining = plan.joining || joining(server, m)
 		serves := m.State == conf.Ready && m.Weight > 0
-		served = served || (serves && !joining(server, m) && (!server.Down || server.Maint))
+		served = served || (serves && !joining(server, m) && !failing(server, m) && (!server.Down || server.Maint))
 		switch change := adjustServer(s.Proxy, m, server); {
 		case len(change.commands) == 0:
 		case serves && (m.Weight >= server.Weight || stateOf(server) != conf.Ready):
@@ -130,7 +135,7 @@ func planMembers(s *conf.Service, live socket.Backend) memberPlan {
 		if path := s.Proxy.Name + "/" + name; !listed[name] && !live[name].Maint {
 			losses = append(losses, step{
 				Change:   balancer.Change{Action: balancer.Delete, Kind: "server", Member: true, Name: path, Fields: []balancer.Field{{Name: "address", Before: live[name].Address.String()}}},
-				commands: []string{setState(path, conf.Maint)},
+				commands: takeOut(path),
 			})
 		}
 	}
@@ -156,6 +161,10 @@ func serverPath(p *conf.Proxy, address netip.AddrPort) string {
 
 func setState(path string, state conf.State) string {
 	return "set server " + path + " state " + string(state)
+}
+
+func setWeight(path string, weight int) string {
+	return "set server " + path + " weight " + strconv.Itoa(weight)
 }
 
 func addServer(s *conf.Service, m conf.Member) step {
@@ -199,15 +208,28 @@ func adjustServer(p *conf.Proxy, m conf.Member, s socket.Server) step {
 	if p.Checked() && !s.Checked {
 		set("check", "off", "on", enable(p, path)...)
 	}
-	// Only a server that is ready needs its weight, and the file gives one that drains none.
-	if m.State == conf.Ready && s.Weight != m.Weight {
-		set("weight", strconv.Itoa(s.Weight), strconv.Itoa(m.Weight), fmt.Sprintf("set server %s weight %d", path, m.Weight))
+	weigh := func() {
+		if s.Weight != m.Weight {
+			set("weight", strconv.Itoa(s.Weight), strconv.Itoa(m.Weight), setWeight(path, m.Weight))
+		}
 	}
-	if stateOf(s) != m.State && !joining(s, m) {
-		set("state", string(stateOf(s)), string(m.State), setState(path, m.State))
-		if stateOf(s) == conf.Drain && m.State == conf.Ready && s.Checked {
+	// Only a server that is ready needs its weight, and the file gives one that drains none.
+	if m.State == conf.Ready {
+		weigh()
+	}
+	state := m.State
+	if joining(s, m) || failing(s, m) {
+		state = conf.Drain
+	}
+	if stateOf(s) != state {
+		set("state", string(stateOf(s)), string(state), setState(path, state))
+		if stateOf(s) == conf.Drain && state == conf.Ready && s.Checked {
 			change.Admits = m.Address.String()
 		}
+	}
+	// A person who makes it ready again expects it to serve. The state goes first, or it would for a moment now.
+	if m.State != conf.Ready && m.ByHand != "" && s.Weight == 0 {
+		weigh()
 	}
 	return change
 }

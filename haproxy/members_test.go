@@ -193,9 +193,10 @@ func TestDriftIsRepairedUnlessPaused(t *testing.T) {
 	a, b := newTask(t, "a"), newTask(t, "b")
 	svc := web(t, "shop", a, b)
 	r.apply(svc)
-	harness.Must(t, r.client.Run(t.Context(), "set server shop/"+conf.ServerName(a.at)+" state maint"))
+	r.byHand(a, "state maint")
+	harness.Must(t, r.client.Run(t.Context(), "del server shop/"+conf.ServerName(a.at)))
 	harness.Must(t, r.Verify(t.Context()))
-	expect(t, "pending", fmt.Sprint(r.Check("shop").Pending), "[update server shop/"+conf.ServerName(a.at)+" (state)]")
+	expect(t, "pending", fmt.Sprint(r.Check("shop").Pending), "[create server shop/"+conf.ServerName(a.at)+"]")
 
 	svc.Paused, svc.Settings.Balance, svc.Members = true, "least-connections-member", members(a)
 	r.want(svc)

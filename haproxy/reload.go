@@ -214,7 +214,10 @@ func (d *driver) refresh(ctx context.Context) error {
 	}
 	live, err := d.client.Servers(ctx, "")
 	if err == nil {
-		d.locked(func() { d.live = live })
+		d.locked(func() {
+			d.live = live
+			d.noteAllStates()
+		})
 	}
 	return err
 }
@@ -225,7 +228,8 @@ func (d *driver) frozen(have *conf.Service) *conf.Service {
 	next.Members = nil
 	for name, s := range d.live[have.Proxy.Name] {
 		if m, recorded := have.Member(s.Address); name == conf.ServerName(s.Address) && (recorded || !s.Maint) {
-			next.Members = append(next.Members, conf.Member{Address: s.Address, Weight: s.Weight, State: stateOf(s), Pod: m.Pod})
+			m.Address, m.Weight, m.State, m.Was = s.Address, s.Weight, stateOf(s), ""
+			next.Members = append(next.Members, m)
 		}
 	}
 	sorted(next.Members)

@@ -43,6 +43,7 @@ func (d *driver) report(w *want) balancer.Report {
 		}
 		d.reportMembers(&report, w, have)
 	}
+	d.reportTrial(&report, w)
 	if refusal != nil {
 		report.Err = refusal
 	}
@@ -76,7 +77,7 @@ func (d *driver) reportMembers(report *balancer.Report, w *want, have *conf.Serv
 		if !ok {
 			continue
 		}
-		if report.Total++; standby[address] {
+		if report.Total++; standby[address] && m.ByHand == "" {
 			server.Weight = 1 // What counts is whether it could take over.
 		}
 		switch states[name] = memberState(server, m); states[name] {
@@ -94,11 +95,11 @@ func (d *driver) reportMembers(report *balancer.Report, w *want, have *conf.Serv
 		if m.Drain == "" && (state == v1alpha1.MemberUp || (m.Unconfirmed && state == v1alpha1.MemberMissing)) {
 			continue
 		}
-		status := v1alpha1.MemberStatus{Member: m.Address.String(), TaskID: m.TaskID, State: state}
-		// A drain is echoed only once a restart would keep it.
 		recorded, inRecord := have.Member(m.Address)
+		status := v1alpha1.MemberStatus{Member: m.Address.String(), TaskID: m.TaskID, State: state, ByHand: recorded.ByHand != "" && !recorded.ByOperator}
+		// A drain is echoed only once a restart would keep it.
 		switch {
-		case m.Drain == "" || !d.running || (inRecord && recorded.State != stateFor(m.Drain)):
+		case m.Drain == "" || !d.running || (inRecord && recorded.State != stateFor(m.Drain) && !recorded.ByHand.Beyond(stateFor(m.Drain))):
 		case m.Drain == v1alpha1.DrainDisable && state == v1alpha1.MemberDisabled:
 			status.DrainTokens = m.DrainTokens
 		case state == v1alpha1.MemberOffline, state == v1alpha1.MemberMissing:
@@ -118,7 +119,7 @@ func memberState(s socket.Server, m conf.Member) v1alpha1.MemberState {
 	switch {
 	case s.Maint:
 		return v1alpha1.MemberOffline
-	case joining(s, m):
+	case joining(s, m), failing(s, m):
 		return v1alpha1.MemberChecking
 	case s.Drain, s.Weight == 0:
 		return v1alpha1.MemberDisabled
@@ -158,6 +159,7 @@ func (d *driver) reloadChanges(have, next *conf.Service) []balancer.Change {
 	case have == nil:
 		change.Action = balancer.Create
 	default:
+		change.Correction = len(change.Fields) == 1 && have.Proxy.Check.Host == "" && have.Proxy.Check.Path != "" && next.Proxy.Check.Host != ""
 		live = d.live[have.Proxy.Name]
 	}
 	members := planMembers(next, live).changes()
@@ -192,7 +194,7 @@ func (d *driver) describe(s *conf.Service) (values [len(describedFields)]string)
 		p.Name, cmp.Or(when(p.HTTP, "http"), "tcp"), p.Algorithm, bind, when(p.TLS != "", p.TLS+" "+s.CertificateCopy),
 		strings.Trim(fmt.Sprint(p.Sources), "[]"), when(p.Limit != 0, fmt.Sprint(p.Limit)), strings.Join(routes, " "),
 		p.Cookie.Name + when(p.Cookie.MaxAge != 0, fmt.Sprint(";max-age=", p.Cookie.MaxAge)),
-		when(p.Checked(), fmt.Sprintf("%s%s timeout %ds %s", p.Check.Path, strings.TrimPrefix(p.ServerOptions(), " check"), p.Check.Timeout,
+		when(p.Checked(), fmt.Sprintf("%s%s timeout %ds %s", describeRequest(p.Check), strings.TrimPrefix(p.ServerOptions(), " check"), p.Check.Timeout,
 			when(p.Check.Status != 0, fmt.Sprint("status ", p.Check.Status)))),
 	}
 }
@@ -203,7 +205,11 @@ func recordChanges(have, next *conf.Service) []balancer.Change {
 	if have.Origin != next.Origin || have.Group != next.Group {
 		change.Fields = append(change.Fields, balancer.Field{Name: "mark", Before: have.Origin + " " + have.Group, After: next.Origin + " " + next.Group})
 	}
-	if !slices.Equal(have.Members, next.Members) {
+	same := func(a, b conf.Member) bool {
+		a.Was = b.Was // It only follows what is done to the server.
+		return a == b
+	}
+	if !slices.EqualFunc(have.Members, next.Members, same) {
 		change.Fields = append(change.Fields, balancer.Field{Name: "members", Before: fmt.Sprint(have.Members), After: fmt.Sprint(next.Members)})
 	}
 	if len(change.Fields) == 0 {

@@ -92,7 +92,7 @@ func (d *driver) goal(w *want) *conf.Proxy {
 	have := d.applied[w.Name]
 	switch {
 	case have == nil, w.proxy != nil:
-		return w.proxy
+		return d.withProvenCheck(w)
 	case w.leaving && !d.spared(w):
 		return nil
 	}

@@ -41,6 +41,8 @@ func (d *driver) weighed(w *want, have *conf.Service, proxy *conf.Proxy) ([]bala
 
 func healthOf(s socket.Server, m conf.Member) balancer.Health {
 	switch {
+	case m.ByHand != "":
+		return balancer.Unhealthy
 	case s.Maint, s.Checked && !s.Probed, doubtful(s, m):
 		return balancer.Unchecked
 	case s.Down:

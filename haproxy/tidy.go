@@ -185,7 +185,7 @@ func (d *driver) adoptWorker(ctx context.Context) error {
 	})
 	for s := range steps {
 		j := &job{driver: d, name: s.Name, why: "the drain goes on in a new worker"}
-		if err := errors.Join(j.runSteps(ctx, steps[s]), d.readBackend(ctx, s.Proxy.Name)); err != nil {
+		if err := errors.Join(j.runSteps(ctx, steps[s]), d.readBackend(ctx, s)); err != nil {
 			return err
 		}
 	}

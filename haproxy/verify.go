@@ -81,7 +81,12 @@ func (d *driver) observe(ctx context.Context, edited bool) error {
 	d.fileLost = d.saved == nil && len(d.held) == 0 && strings.HasPrefix(description, conf.RevisionPrefix)
 	outdated := edited || description != revision || (!unsaved && !bytes.Equal(text, d.saved))
 	d.locked(func() {
-		d.live, d.running, d.verified, d.facts.Version = live, running, true, procs.Version
+		d.live, d.running, d.facts.Version = live, running, procs.Version
+		d.noteAllStates()
+		if foreign := running && !strings.HasPrefix(description, conf.RevisionPrefix); foreign != d.foreign {
+			d.foreign, d.settled = foreign, nil
+		}
+		d.verified = true
 		d.outdated = d.outdated || (outdated && (d.saved != nil || len(file.Services) > 0))
 	})
 	for name, backend := range live {

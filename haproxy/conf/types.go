@@ -49,6 +49,8 @@ type Service struct {
 	Disabled bool `json:"disabled,omitempty"`
 	// Members are sorted by address.
 	Members []Member `json:"members,omitempty"`
+	// Away are the latest members to leave while a person had them turned off.
+	Away []Member `json:"away,omitempty"`
 }
 
 // Proxy is all of a service that only a reload can change.
@@ -84,7 +86,9 @@ type Cookie struct {
 // Check is a health check, with times in seconds. The zero value is none.
 type Check struct {
 	// Path is empty for a check that only connects.
-	Path     string `json:"path,omitempty"`
+	Path string `json:"path,omitempty"`
+	// Host is empty for a request in HTTP/1.0.
+	Host     string `json:"host,omitempty"`
 	TLS      bool   `json:"tls,omitempty"`
 	Port     int32  `json:"port,omitempty"`
 	Status   int32  `json:"status,omitempty"`
@@ -94,23 +98,12 @@ type Check struct {
 	Fall     int32  `json:"fall"`
 }
 
-// State is a server's administrative state, by HAProxy's name for it.
-type State string
-
-// The states.
-const (
-	Ready State = "ready"
-	Drain State = "drain"
-	Maint State = "maint"
-)
-
-// Member is one server.
-type Member struct {
-	Address netip.AddrPort `json:"at"`
-	Weight  int            `json:"weight"`
-	State   State          `json:"state"`
-	// Pod marks a member from Kubernetes. With no store, it is all that tells a pod from a dead task.
-	Pod bool `json:"pod,omitempty"`
+// Passes reports whether an HTTP status passes the check.
+func (c Check) Passes(status int) bool {
+	if c.Status != 0 {
+		return status == int(c.Status)
+	}
+	return status >= 200 && status < 400
 }
 
 // The proxies that belong to no service. No service's name can hold a colon.
@@ -165,14 +158,6 @@ func (s *Service) Member(address netip.AddrPort) (Member, bool) {
 		return Member{}, false
 	}
 	return s.Members[i], true
-}
-
-// FileWeight is the weight in the file, which has no word for a drain but means the same by 0.
-func (m Member) FileWeight() int {
-	if m.State == Drain {
-		return 0
-	}
-	return m.Weight
 }
 
 var inServerName = strings.NewReplacer(".", "_", ":", "_")

@@ -285,7 +285,11 @@ func (w *writer) check(p *Proxy) {
 	}
 	if p.Check.Path != "" {
 		w.linef("  option httpchk")
-		w.linef("  http-check send meth GET uri %s", quote(p.Check.Path))
+		host := ""
+		if p.Check.Host != "" {
+			host = " ver HTTP/1.1 hdr Host " + quote(p.Check.Host)
+		}
+		w.linef("  http-check send meth GET uri %s%s", quote(p.Check.Path), host)
 		if p.Check.Status != 0 {
 			w.linef("  http-check expect status %d", p.Check.Status)
 		}

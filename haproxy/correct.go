@@ -1,0 +1,206 @@
+package haproxy
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/pacer-lb/pacer/haproxy/conf"
+	"github.com/pacer-lb/pacer/haproxy/socket"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+// A check's Host can change although nobody asked for another check: HTTP/1.0 sent none, and the default follows
+// the first route. So pacer first sends the new request itself, and the old one stays until serving members pass it.
+
+const (
+	maxWitnesses = 16
+	// maxTrial bounds a trial, which holds up the service's own member changes.
+	maxTrial = 5 * time.Second
+	maxReply = 64 << 10
+)
+
+// trial is the outcome of trying a check on a service's members.
+type trial struct {
+	at        time.Time
+	witnesses []netip.AddrPort
+	// doubt says why the check is not proven.
+	doubt  error
+	proven bool
+}
+
+// withProvenCheck returns the service's new proxy, but with the Host that is in force until the new one is proven. It needs mu.
+func (d *driver) withProvenCheck(w *want) *conf.Proxy {
+	if w.proxy == nil || w.proxy.Check.Path == "" || w.trial.proven {
+		return w.proxy
+	}
+	host := w.proxy.Check.Host
+	if have := d.applied[w.Name]; have != nil && have.Proxy.Check.Path != "" {
+		host = have.Proxy.Check.Host
+	} else if have == nil && d.foreign && d.live[w.proxy.Name] != nil {
+		host = "" // As marathon-lb checks.
+	}
+	if host == w.proxy.Check.Host {
+		return w.proxy
+	}
+	held := *w.proxy
+	held.Check.Host = host
+	return &held
+}
+
+// unproven reports whether a check waits for its trial. It needs mu.
+func (d *driver) unproven(w *want) bool { return d.withProvenCheck(w) != w.proxy }
+
+// keepsHealth reports whether what the old check found still counts under the new one.
+// After a change of Host it does not if nobody passed, as the lack of one may be why.
+func keepsHealth(have, next *conf.Service, live socket.Backend) bool {
+	check := have.Proxy.Check
+	if hasProven(next, live) {
+		check.Host = next.Proxy.Check.Host
+	}
+	return check == next.Proxy.Check
+}
+
+// proveCheck runs the trial that is due, if any. The writer's lock is free meanwhile.
+func (j *job) proveCheck(ctx context.Context) error {
+	var w *want
+	j.locked(func() {
+		if latest := j.wants[j.name]; latest != nil && !latest.Paused && j.unproven(latest) {
+			w = latest
+		}
+	})
+	if w == nil {
+		return nil
+	}
+	err := j.write(ctx, func() error {
+		if err := j.ensureRunning(ctx); err != nil {
+			return err
+		}
+		return j.followMembers(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	var last trial
+	next, serving := trial{at: time.Now()}, false
+	j.locked(func() {
+		last = w.trial
+		next.witnesses, serving = j.witnesses(w)
+	})
+	switch {
+	case !serving: // There is nothing to take down.
+	case len(next.witnesses) == 0:
+		next.doubt = errors.New("every member that serves fails its check in Marathon")
+	case slices.Equal(next.witnesses, last.witnesses) && time.Since(last.at) < j.limits.trialRetry:
+		return nil
+	default:
+		next.doubt = tryOnAll(ctx, w.proxy.Check, next.witnesses)
+	}
+	next.proven = next.doubt == nil
+	j.locked(func() {
+		if latest := j.wants[j.name]; latest != nil && sameProxy(latest.proxy, w.proxy) {
+			latest.trial, j.settled = next, nil
+		}
+	})
+	return nil
+}
+
+// witnesses returns some of the servers that HAProxy has up and Marathon does not doubt, and whether any is up. It needs mu.
+func (d *driver) witnesses(w *want) (witnesses []netip.AddrPort, serving bool) {
+	backend := w.proxy.Name
+	if have := d.applied[w.Name]; have != nil {
+		backend = have.Proxy.Name
+	}
+	unhealthy := map[netip.AddrPort]bool{}
+	for _, m := range w.Members {
+		unhealthy[m.Address] = m.Unhealthy
+	}
+	for _, server := range d.live[backend] {
+		if server.Maint || server.Down || !server.Address.IsValid() {
+			continue
+		}
+		serving = true
+		if !unhealthy[server.Address] {
+			witnesses = append(witnesses, server.Address)
+		}
+	}
+	slices.SortFunc(witnesses, netip.AddrPort.Compare)
+	return witnesses[:min(len(witnesses), maxWitnesses)], serving
+}
+
+// tryOnAll returns the first member's failure.
+func tryOnAll(ctx context.Context, check conf.Check, members []netip.AddrPort) error {
+	ctx, cancel := context.WithTimeout(ctx, min(time.Duration(cmp.Or(check.Timeout, check.Interval))*time.Second, maxTrial))
+	defer cancel()
+	failures := make([]error, len(members))
+	var running sync.WaitGroup
+	for i, member := range members {
+		running.Go(func() {
+			// The cause is left out: it names a new local port each time, which would rewrite the status.
+			if status, err := ask(ctx, check, member); err != nil {
+				failures[i] = fmt.Errorf("%s gives no answer to it", member)
+			} else if !check.Passes(status) {
+				failures[i] = fmt.Errorf("%s answers it with %d", member, status)
+			}
+		})
+	}
+	running.Wait()
+	return cmp.Or(failures...)
+}
+
+// ask sends the very request that HAProxy would, which an http.Client would add to and escape again.
+func ask(ctx context.Context, check conf.Check, member netip.AddrPort) (status int, err error) {
+	target := netip.AddrPortFrom(member.Addr(), cmp.Or(uint16(check.Port), member.Port()))
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", target.String())
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = conn.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
+	var stream io.ReadWriter = conn
+	if check.TLS {
+		stream = tls.Client(conn, &tls.Config{InsecureSkipVerify: true}) // As the check itself, which sends nothing secret.
+	}
+	if _, err := fmt.Fprintf(stream, "GET %s HTTP/1.1\r\nhost: %s\r\nconnection: close\r\n\r\n", check.Path, check.Host); err != nil {
+		return 0, err
+	}
+	reply, err := http.ReadResponse(bufio.NewReader(io.LimitReader(stream, maxReply)), nil)
+	if err != nil {
+		return 0, err
+	}
+	_ = reply.Body.Close()
+	return reply.StatusCode, nil
+}
+
+// reportTrial adds the change that waits for proof, and why. It needs mu.
+func (d *driver) reportTrial(report *balancer.Report, w *want) {
+	if !d.unproven(w) {
+		return
+	}
+	report.Unsettled = true
+	report.Unproven = []balancer.Change{{
+		Action: balancer.Update, Kind: "backend", Name: w.proxy.Name, Correction: true,
+		Fields: []balancer.Field{{Name: "check", Before: describeRequest(d.withProvenCheck(w).Check), After: describeRequest(w.proxy.Check)}},
+	}}
+	if w.trial.doubt != nil {
+		report.Warnings = append(report.Warnings, fmt.Sprintf("the check does not send the Host %s yet, as %v; if that is the wrong Host, set the monitor's host",
+			w.proxy.Check.Host, w.trial.doubt))
+	}
+}
+
+func describeRequest(check conf.Check) string {
+	if check.Host == "" {
+		return check.Path
+	}
+	return check.Path + " HTTP/1.1 Host " + check.Host
+}
