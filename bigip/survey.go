@@ -61,6 +61,10 @@ func (d *driver) claimed(k key) bool {
 	if m, marked := markOf(obj); marked {
 		return m.owner == d.options.owner
 	}
+	// Before its first Apply, as in a plan, a service holds nothing of what it will adopt.
+	if slices.ContainsFunc(d.claims.byKey[k], func(name string) bool { return slices.Contains(d.planner(d.claims.wants[name]).make().owned, k) }) {
+		return true
+	}
 	name := monitorName.FindStringSubmatch(k.path)
 	if !k.isMonitor() || name == nil {
 		return false

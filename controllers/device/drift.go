@@ -55,7 +55,6 @@ func admits(status *v1alpha1.DeviceStatus, pending []balancer.Change) bool {
 
 // noteDrift records changes that a service needs although the device had accepted its spec.
 func (l *loop) noteDrift(service string, changes []balancer.Change) {
-	changes = slices.DeleteFunc(changes, func(change balancer.Change) bool { return change.Trial || change.Correction })
 	if len(changes) == 0 {
 		return
 	}

@@ -28,7 +28,7 @@ func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, 
 	entry := &v1alpha1.DeviceStatus{
 		Name: l.name, ObservedGeneration: report.Service.Generation, Reason: v1alpha1.ReasonApplied,
 		Placement: report.Placement, Addresses: report.Addresses, Total: report.Total, Up: report.Up, Split: report.Split,
-		Members: shorten(report.Members), Pending: describe(slices.Concat(report.Pending, report.Unproven), maxPending),
+		Members: shorten(report.Members), Pending: describe(report.Outstanding(), maxPending),
 		Warnings: report.Warnings, Disabled: report.Disabled, Kept: report.Kept,
 	}
 	if last != nil {
@@ -40,7 +40,7 @@ func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, 
 	if object := l.repeatedDrift(obj.Name); object != "" {
 		entry.Warnings = append(slices.Clone(entry.Warnings), "something else keeps changing "+object)
 	}
-	refusal, count := refusalOf(report.Err), len(report.Pending)
+	refusal, count := refusalOf(report.Err), len(report.Differences())
 	switch {
 	case refusal != nil:
 		entry.Reason, entry.Message = refusal.Reason, refusal.Message
@@ -49,7 +49,7 @@ func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, 
 	case count == 0:
 		entry.AppliedGeneration = report.Service.Generation
 	case l.DryRun:
-		entry.Reason, entry.Message = v1alpha1.ReasonDryRun, "would "+strings.Join(describe(report.Pending, 3), "; ")
+		entry.Reason, entry.Message = v1alpha1.ReasonDryRun, "would "+strings.Join(describe(report.Differences(), 3), "; ")
 	case state.paused || obj.Spec.Paused:
 		entry.Reason, entry.Message = v1alpha1.ReasonPaused, fmt.Sprintf("paused with %d changes pending; run pacer resume", count)
 	default:

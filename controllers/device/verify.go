@@ -179,7 +179,7 @@ func (l *loop) compare(ctx context.Context, all bool) {
 		priority := prioritySweep
 		if len(report.Pending) > 0 {
 			acting := state.writable() && !obj.Spec.Paused
-			if !acting {
+			if !acting && len(report.Differences()) > 0 {
 				blocked++
 			}
 			if report.Err == nil && report.Service.Generation == obj.Generation && summary.Accepted(obj, l.name) {
@@ -187,7 +187,7 @@ func (l *loop) compare(ctx context.Context, all bool) {
 				if acting && l.repairOverdue(obj.Name) {
 					rank = priorityRemoval
 				} else if !report.Reweighs() && !admits(obj.Status.Device(l.name), report.Pending) {
-					l.noteDrift(obj.Name, slices.Concat(report.Pending, report.Unproven))
+					l.noteDrift(obj.Name, report.Differences())
 				}
 				if urgent++; urgent <= urgentRepairs {
 					priority = rank

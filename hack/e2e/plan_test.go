@@ -154,6 +154,6 @@ func TestPlanCommand(t *testing.T) {
 func TestPlanBeforeATakeover(t *testing.T) {
 	s, _ := legacySite(t)
 	s.BigIP.ResetRequests()
-	s.exits(t, 0, s.planLine(), "no changes")
+	s.exits(t, 2, s.planLine(), "monitors to correct in 1 service, and no other changes", "Monitor corrections", `Host: shop-web-443`)
 	harness.Must(t, noWrites(s.BigIP))
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -85,9 +86,18 @@ func TestTakeover(t *testing.T) {
 	r.replay(t, theirs, "cold-sync")
 	asTheirs := func() error { return same("the objects", inventory(s.BigIP), inventory(theirs)) }
 
-	step(t, "no write at the start", func(t *testing.T) {
+	step(t, "only a monitor changes at the start", func(t *testing.T) {
 		harness.Must(t, s.Pacer.Start())
 		s.allReady(t, v1alpha1.ReasonApplied)
+		var writes []string
+		for _, request := range s.BigIP.Writes() {
+			if strings.Contains(request.Path, "/ltm/") && !strings.Contains(request.Path+request.Body, "_trial-") {
+				writes = append(writes, request.Method+" "+request.Path)
+			}
+		}
+		harness.Must(t, same("the writes", writes, []string{"PATCH /mgmt/tm/ltm/monitor/http/~mesos~shop_web_443_0_http"}))
+		harness.Must(t, asTheirs())
+		s.rest(t)
 		s.staysQuiet(t, 3)
 	})
 	step(t, "task-replaced", func(t *testing.T) {

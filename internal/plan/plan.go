@@ -147,12 +147,8 @@ func (w *wanted) device(driver balancer.Driver, failure error) Device {
 	for _, name := range slices.Sorted(maps.Keys(w.objects)) {
 		obj, report := w.objects[name], driver.Check(name)
 		service := Service{Name: name, App: appOf(obj), Paused: obj.Spec.Paused, Changes: []balancer.Change{}}
-		service.Corrections = report.Unproven
-		for _, change := range report.Pending {
-			if change.Trial {
-				continue
-			}
-			if change.Correction {
+		for _, change := range report.Outstanding() {
+			if change.Correction || slices.ContainsFunc(report.Unproven, change.SameObject) {
 				service.Corrections = append(service.Corrections, change)
 				continue
 			}
