@@ -80,7 +80,7 @@ func (d *driver) Facts() balancer.Facts {
 func (d *driver) Want(svc *balancer.Service) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if old := d.claims.wants[svc.Name]; old != nil && old.UID == svc.UID && old.Generation >= svc.Generation && old.Deleted == svc.Deleted {
+	if old := d.claims.wants[svc.Name]; old != nil && svc.Repeats(old.Service) {
 		return
 	}
 	d.claims.add(newWant(svc, d.config.Partitions))

@@ -139,10 +139,20 @@ func (d *driver) Want(svc *balancer.Service) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	old := d.wants[svc.Name]
-	if old != nil && old.UID == svc.UID && old.Generation >= svc.Generation && old.Deleted == svc.Deleted &&
-		(old.misplaced == nil || !svc.OnOtherHAProxy || old.Generation > svc.Generation) {
+	if old != nil && svc.Repeats(old.Service) && (old.misplaced == nil || !svc.OnOtherHAProxy || old.Generation > svc.Generation) {
 		return
 	}
+	w := d.newWant(svc)
+	d.wants[svc.Name] = w
+	if old != nil && old.leaving == w.leaving && old.Paused == w.Paused && old.Deleted == w.Deleted && sameProxy(old.proxy, w.proxy) {
+		w.refused, w.failure, w.alone, w.trial = old.refused, old.failure, old.alone, old.trial
+	} else {
+		d.settled = nil
+	}
+}
+
+// newWant needs mu.
+func (d *driver) newWant(svc *balancer.Service) *want {
 	w := &want{Service: svc, leaving: svc.Absent}
 	if !svc.Absent && svc.Settings != nil {
 		status := v1alpha1.LoadBalancerStatus{Driver: v1alpha1.DriverHAProxy, Groups: d.facts.Groups}
@@ -156,12 +166,7 @@ func (d *driver) Want(svc *balancer.Service) {
 				d.facts.Groups, svc.Settings.HAProxy.Groups)
 		}
 	}
-	d.wants[svc.Name] = w
-	if old != nil && old.leaving == w.leaving && old.Paused == w.Paused && old.Deleted == w.Deleted && sameProxy(old.proxy, w.proxy) {
-		w.refused, w.failure, w.alone, w.trial = old.refused, old.failure, old.alone, old.trial
-	} else {
-		d.settled = nil
-	}
+	return w
 }
 
 func (d *driver) Forget(name string) {

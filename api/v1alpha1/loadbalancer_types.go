@@ -59,6 +59,10 @@ type LoadBalancerSpec struct {
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=16
 	Release []string `json:"release,omitempty"`
+
+	// Accept lets a new store replace what status.inherited keeps. pacer accept and pacer restore set it.
+	// +optional
+	Accept *Acceptance `json:"accept,omitempty"`
 }
 
 // Driver is a kind of device.
@@ -146,6 +150,15 @@ type LoadBalancerStatus struct {
 	// +listType=map
 	// +listMapKey=source
 	Holds []Hold `json:"holds,omitempty"`
+
+	// Store is the id of the services' CRD, which a new store makes anew. It is absent if pacer may not read that.
+	// +optional
+	Store string `json:"store,omitempty"`
+
+	// Inherited lists, by name, the services that the device had before this store knew of them.
+	// +optional
+	// +listType=atomic
+	Inherited []InheritedService `json:"inherited,omitempty"`
 
 	// Orphans are services that carry pacer's mark on the device but have no object. At most 500 are listed for each origin.
 	// +optional

@@ -174,6 +174,16 @@ type DeviceStatus struct {
 	// +listType=atomic
 	Pending []string `json:"pending,omitempty"`
 
+	// Inherited says that the device had the service before this store knew of it, and keeps its settings
+	// and disabled members until pacer restore or pacer accept.
+	// +optional
+	Inherited bool `json:"inherited,omitempty"`
+
+	// Withheld lists the first 20 changes that pacer accept would make.
+	// +optional
+	// +listType=atomic
+	Withheld []string `json:"withheld,omitempty"`
+
 	// Warnings name settings that this device cannot honour, and repeated drift.
 	// +optional
 	// +listType=atomic

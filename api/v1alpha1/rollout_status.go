@@ -174,7 +174,7 @@ type Setback struct {
 	// Revision is the hash of the spec.app that was given up.
 	Revision string `json:"revision"`
 
-	// Reason is Aborted, Undone, DeadlineExceeded, Refused or Restored.
+	// Reason is Aborted, Undone, DeadlineExceeded, Refused, Restored or NewStore.
 	Reason string `json:"reason"`
 
 	// Message gives the detail.

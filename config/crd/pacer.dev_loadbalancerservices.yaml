@@ -1570,6 +1570,11 @@ spec:
                         Disabled says that the device turns the service's new connections away, because of
                         spec.switch or because a person disabled its listener there.
                       type: boolean
+                    inherited:
+                      description: |-
+                        Inherited says that the device had the service before this store knew of it, and keeps its settings
+                        and disabled members until pacer restore or pacer accept.
+                      type: boolean
                     kept:
                       description: Kept lists what the listener has beyond its settings,
                         such as VLANs or policies. pacer leaves these alone.
@@ -1775,6 +1780,13 @@ spec:
                     warnings:
                       description: Warnings name settings that this device cannot
                         honour, and repeated drift.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    withheld:
+                      description: Withheld lists the first 20 changes that pacer
+                        accept would make.
                       items:
                         type: string
                       type: array

@@ -104,7 +104,7 @@ func decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts
 // pinned reports whether the service's settings on a device are people's to change, not the labels'.
 func pinned(stored *v1alpha1.LoadBalancerService, f *facts) bool {
 	placed := slices.ContainsFunc(stored.Status.Devices, func(d v1alpha1.DeviceStatus) bool { return d.Placement != nil })
-	return stored.Spec.Declared != nil || stored.Spec.Side() != nil || (f.opts.RequireApproval && placed)
+	return stored.Spec.Declared != nil || stored.Spec.Side() != nil || (f.opts.RequireApproval && placed) || stored.Status.Inherited()
 }
 
 // retire ends the generated part of a service.

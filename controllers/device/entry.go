@@ -55,6 +55,7 @@ func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, 
 	default:
 		entry.Reason, entry.Message = v1alpha1.ReasonProgressing, fmt.Sprintf("%d changes are pending", count)
 	}
+	l.reportInheritance(entry, report.Service)
 	if state.paused || obj.Spec.Paused || l.DryRun {
 		for i := range entry.Members {
 			entry.Members[i].Connections = nil // Nothing is counted while paused, and unknown is not zero.

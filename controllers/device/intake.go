@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
 // The queue's priorities. Requests fail until a dead member leaves, so that comes first.
@@ -74,6 +73,9 @@ func (l *loop) serviceChanged(before, after *v1alpha1.LoadBalancerService, initi
 		l.store.Forget(before)
 		l.deletions.saw(before, l.name)
 		l.driver.Forget(before.Name)
+		if before.Spec.State == v1alpha1.StateAbsent {
+			l.storeCheck.forget(before.Name)
+		}
 		l.resurvey()
 		l.enqueue(priorityChange, before.Name)
 		return
@@ -81,7 +83,7 @@ func (l *loop) serviceChanged(before, after *v1alpha1.LoadBalancerService, initi
 	if before != nil && before.UID == after.UID && before.Generation == after.Generation {
 		return
 	}
-	l.driver.Want(balancer.ServiceOf(after, l.name))
+	l.want(after)
 	l.retries.Forget(after.Name)
 	announced := !initial && l.noteEvent(before, after)
 	switch {

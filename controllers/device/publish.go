@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,11 +96,18 @@ func (l *loop) publish(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read or create the LoadBalancer %s: %w", l.name, err)
 	}
+	state := l.state()
+	store, err := l.followStore(ctx, lb, state)
+	if err != nil {
+		return err
+	}
 	return l.store.EditStatus(ctx, lb, func() error {
-		if err := l.checkOwn(lb); err != nil {
+		if err := l.checkOwn(lb); err != nil || lb.UID != store.balancer {
 			return err
 		}
-		before, state := lb.Status.DeepCopy(), l.state()
+		before := lb.Status.DeepCopy()
+		lb.Status.Store = cmp.Or(lb.Status.Store, store.crd)
+		l.inheritance.show(lb)
 		l.fill(lb, state)
 		if state.verified && !equality.Semantic.DeepEqual(before, &lb.Status) {
 			lb.Status.LastVerify = &metav1.Time{Time: state.lastVerify}

@@ -42,7 +42,11 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	l.driver.Want(balancer.ServiceOf(obj, l.name))
+	if !state.verified {
+		l.want(obj)
+	} else if err := l.wantVerified(ctx, obj, state); err != nil {
+		return reconcile.Result{}, err
+	}
 
 	acting := state.writable() && !obj.Spec.Paused
 	var report balancer.Report

@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -56,6 +57,8 @@ type Options struct {
 	Fleet bool
 	// FleetID tells this member of a fleet from another that asks for its name.
 	FleetID string
+	// Newcomer says that this member joins the fleet anew, so what its HAProxy last served is stale and no inheritance.
+	Newcomer bool
 }
 
 // loop is the reconciler of one device.
@@ -74,7 +77,9 @@ type loop struct {
 	// probe and changed wake the loops that watch the device and publish its status.
 	probe, changed chan struct{}
 
-	deletions deletions
+	deletions   deletions
+	storeCheck  storeCheck
+	inheritance inheritance
 	// repairs has the names of the drifted services that wait in the queue.
 	repairs sync.Map
 
@@ -101,6 +106,7 @@ func Setup(mgr manager.Manager, drivers []balancer.Driver, opts Options) error {
 			retries: workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, maxRetry),
 			queued:  make(chan struct{}), probe: make(chan struct{}, 1), changed: make(chan struct{}, 1),
 		}
+		l.storeCheck.served = map[string]types.UID{}
 		startSeries(l.name)
 		err := builder.TypedControllerManagedBy[string](mgr).
 			Named(facts.Name).

@@ -107,6 +107,7 @@ func (l *loop) verify(ctx context.Context) (ok bool, load time.Duration) {
 	if !before.verified || before.down != nil || before.unread != nil {
 		l.log.Info("The device is verified", "version", l.driver.Facts().Version)
 	}
+	l.followDevice(ctx)
 	l.compare(ctx, !before.verified || before.down != nil)
 	up.WithLabelValues(l.name).Set(1)
 	lastVerify.WithLabelValues(l.name).SetToCurrentTime()
@@ -175,6 +176,9 @@ func (l *loop) compare(ctx context.Context, all bool) {
 	services := l.services(ctx)
 	for i := range services {
 		obj := &services[i]
+		if l.mayLetGo(obj) {
+			l.enqueue(prioritySweep, obj.Name)
+		}
 		report := l.driver.Check(obj.Name)
 		priority := prioritySweep
 		if len(report.Pending) > 0 {

@@ -58,6 +58,8 @@ func (u *unit) Survey() balancer.Survey           { return balancer.Survey{} }
 func (u *unit) Tidy(context.Context) error        { return nil }
 func (u *unit) Close(context.Context, bool) error { return nil }
 
+func (u *unit) Holdings() ([]balancer.Holding, bool) { return nil, true }
+
 func (u *unit) Probe(context.Context) (err error) {
 	u.with(func() {
 		if u.away {

@@ -51,6 +51,9 @@ func (r *reconciler) decide(ctx context.Context, stored *v1alpha1.Rollout) (*str
 	if err == nil {
 		err = r.askWatchers(ctx, ro, &facts)
 	}
+	if err == nil && strategy.AwaitsDevice(ro, facts, r.Options.Options) {
+		err = errNoDeviceRead
+	}
 	var plan *strategy.Plan
 	if err == nil {
 		plan = strategy.Next(ro, facts, r.Options.Options)

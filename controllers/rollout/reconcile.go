@@ -24,6 +24,8 @@ import (
 var (
 	errOvertaken = errors.New("the Rollout changed during the pass")
 	errNotListed = errors.New("waiting for the first listing of Marathon's apps")
+
+	errNoDeviceRead = errors.New("waiting for the first reading of the app's load balancer")
 )
 
 // Reconcile takes one step of one Rollout.

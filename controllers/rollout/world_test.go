@@ -77,7 +77,7 @@ func newWorld(t *testing.T, options marathonsim.Options) *world {
 
 	lb := &v1alpha1.LoadBalancer{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "lb"}}
 	w.must(w.store.Create(t.Context(), lb))
-	lb.Status = v1alpha1.LoadBalancerStatus{Driver: v1alpha1.DriverBigIP, Partitions: []string{"mesos"}, Reachable: true}
+	lb.Status = v1alpha1.LoadBalancerStatus{Driver: v1alpha1.DriverBigIP, Partitions: []string{"mesos"}, Reachable: true, LastVerify: new(metav1.Now())}
 	w.must(w.store.Status().Update(t.Context(), lb))
 	started := make(chan struct{})
 	t.Cleanup(w.store.Run(t, func(mgr manager.Manager) error {

@@ -103,7 +103,7 @@ func Take(ctx context.Context, store *objects.Client) (*Backup, error) {
 	for i := range rollouts {
 		ro := &rollouts[i]
 		ro.Spec.Request = nil
-		givenUp := ro.Status.Setback != nil && ro.Status.Setback.Reason != v1alpha1.ReasonRestored
+		givenUp := ro.Status.Setback != nil && !ro.Status.Setback.Unconfirmed()
 		b.Rollouts = append(b.Rollouts, Rollout{metadataOf(ro), ro.Spec, givenUp})
 	}
 	for i := range evacuations {
@@ -141,5 +141,6 @@ func metadataOf(obj metav1.Object) Metadata {
 	annotations := maps.Clone(obj.GetAnnotations())
 	delete(annotations, v1alpha1.EventTimeAnnotation)
 	delete(annotations, v1alpha1.RestoredAnnotation)
+	delete(annotations, v1alpha1.AskedAnnotation)
 	return Metadata{Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: annotations}
 }

@@ -205,6 +205,8 @@ func (m *merger) rollout(saved Rollout, obj *v1alpha1.Rollout) {
 	if isNew && !m.overwrite {
 		// Only the operator can compare it with what Marathon runs.
 		metav1.SetMetaDataAnnotation(&obj.ObjectMeta, v1alpha1.RestoredAnnotation, "true")
+	} else if isNew {
+		metav1.SetMetaDataAnnotation(&obj.ObjectMeta, v1alpha1.AskedAnnotation, "true")
 	}
 }
 

@@ -97,6 +97,8 @@ func (b *Backup) Restore(ctx context.Context, store *objects.Client, opts Option
 	if !opts.DryRun {
 		if outcomes, err = run(ctx, store, store.Namespace, rules, steps); err != nil {
 			err = fmt.Errorf("the restore is not complete; it is safe to run it again:\n%w", err)
+		} else {
+			err = noteRestored(ctx, store)
 		}
 	}
 	return append(skipped, outcomes...), err

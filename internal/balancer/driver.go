@@ -28,6 +28,10 @@ type Driver interface {
 	Apply(ctx context.Context, name, why string) Report
 	// Survey lists what is on the device beyond the wanted services.
 	Survey() Survey
+	// Holdings lists the services that have this installation's mark. It is not complete if part of the device cannot be read.
+	Holdings() (holdings []Holding, complete bool)
+	// Compare reports how the device's settings differ from a service's, without wanting it.
+	Compare(*Service) ([]Change, *Refusal)
 
 	// Tidy does the deferred work that is due, such as clean-up and saving. It is called often.
 	Tidy(context.Context) error

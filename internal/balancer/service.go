@@ -46,6 +46,9 @@ type Service struct {
 	// Switch is nil unless a person has turned the service off or on.
 	Switch *v1alpha1.Switch
 
+	// Inheritance is nil unless the device had the service before the store was made.
+	Inheritance *Inheritance
+
 	Paused bool
 	Absent bool
 	// Deleted says that Absent was inferred from the deletion of a hand-written object.
@@ -274,6 +277,14 @@ func markDrains(members []Member, drains []v1alpha1.Drain) {
 		member.DrainTokens = append(member.DrainTokens, drain.Token)
 		member.ByOperator = member.ByOperator || drain.RequestedBy == v1alpha1.RequestedByOperator
 	}
+}
+
+// Repeats reports whether the request says nothing newer than one that a driver already has.
+func (s *Service) Repeats(old *Service) bool {
+	if old.UID != s.UID || old.Deleted != s.Deleted {
+		return false
+	}
+	return old.Generation > s.Generation || (old.Generation == s.Generation && s.inheritsAs(old))
 }
 
 // Before orders services by group and port index, which breaks ties that history does not.

@@ -71,8 +71,8 @@ func newRestoreCommand() *cobra.Command {
 		Long: "Check the whole backup, then add what the store lacks. What the store holds and what the devices serve are newer\n" +
 			"than the backup, so they stay, and each such difference is printed. A Rollout that asks for another version or\n" +
 			"size than Marathon runs waits for pacer deploy or pacer rollout retry. It is safe to run again.\n\n" +
-			"An empty store has no pauses, drains or declared settings, so pacer would undo them on the device. After losing\n" +
-			"the store, start pacer with --dry-run, restore, and then start it without.",
+			"After the store is lost, services keep what the devices have. A restore ends that for each service that it\n" +
+			"explains; pacer accept ends it for the rest.",
 		Example: "  pacer restore /var/backups/pacer.json --dry-run\n  pacer restore /var/backups/pacer.json",
 		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {

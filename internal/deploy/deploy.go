@@ -110,6 +110,7 @@ func (d *Desk) rolloutFor(ctx context.Context, all []v1alpha1.Rollout, app *App)
 		return nil, fmt.Errorf("the namespace %s has no LoadBalancer, so pacer has not run there; check --namespace", d.Store.Namespace)
 	}
 	ro := &v1alpha1.Rollout{}
+	ro.Annotations = map[string]string{v1alpha1.AskedAnnotation: "true"}
 	ro.Namespace, ro.Name = d.Store.Namespace, strings.ReplaceAll(string(app.ID[1:]), "/", "-")
 	if slices.ContainsFunc(all, func(other v1alpha1.Rollout) bool { return other.Name == ro.Name }) { // As /a/b and /a-b.
 		ro.Name += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(app.ID)))

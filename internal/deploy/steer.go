@@ -10,7 +10,7 @@ import (
 
 // SetPaused pauses or resumes a rollout.
 func (d *Desk) SetPaused(ctx context.Context, ro *v1alpha1.Rollout, paused bool) error {
-	if setback := ro.Status.Setback; !paused && setback != nil && !setback.GoingBack && setback.Reason != v1alpha1.ReasonRestored {
+	if setback := ro.Status.Setback; !paused && setback != nil && !setback.GoingBack && !setback.Unconfirmed() {
 		return d.Request(ctx, ro, v1alpha1.ActionRetry) // It stands still, pause or no pause.
 	}
 	if err := d.setPaused(ctx, ro, paused); err != nil {

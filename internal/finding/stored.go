@@ -18,6 +18,7 @@ var fixes = map[string]string{
 	v1alpha1.ReasonMisconfigured: "run pacer doctor with the flags of pacer run",
 	v1alpha1.ReasonDisabled:      "run pacer service enable when it should take traffic again",
 	v1alpha1.ReasonPaused:        "run pacer resume when the pause has served its purpose",
+	v1alpha1.ReasonNewStore:      "run pacer restore if you have a backup; pacer accept --dry-run shows what is withheld, and pacer accept lets it go ahead",
 	v1alpha1.ReasonDryRun:        "start pacer without --dry-run",
 	v1alpha1.ReasonRefused:       "change the setting that the device names, or create what it lacks; pacer keeps trying",
 	v1alpha1.ReasonConflict:      "give one of the two another address, port or name, or remove the other; pacer keeps trying",

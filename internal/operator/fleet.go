@@ -132,7 +132,7 @@ func (m *FleetMember) identify() (*flock.Flock, error) {
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
-	m.options.FleetID = strings.TrimSpace(string(id))
+	m.options.FleetID, m.options.Newcomer = strings.TrimSpace(string(id)), m.newcomer
 	return lock, nil
 }
 

@@ -16,7 +16,7 @@ const RepeatedDrift = 3
 // Balancer recomputes Stalled and Degraded from Ready, MarathonFresh, the holds and the drift.
 func Balancer(lb *v1alpha1.LoadBalancer) {
 	status := &lb.Status
-	var stalled, held, stale, drifting finding
+	var stalled, held, stale, drifting, inherited finding
 	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil &&
 		ready.Status == metav1.ConditionFalse && !passes(ready.Reason) {
 		stalled = finding{ready.Reason, ready.Message}
@@ -33,6 +33,9 @@ func Balancer(lb *v1alpha1.LoadBalancer) {
 			drifting = finding{v1alpha1.ReasonRepeatedDrift, "something else keeps changing " + drift.Object + "; look for a second controller"}
 		}
 	}
+	if len(status.Inherited) > 0 && !lb.Acceptance().Restored {
+		inherited = finding{v1alpha1.ReasonNewStore, "the store is new, so services keep what the device has; run pacer restore or pacer accept"}
+	}
 	flag(&status.Conditions, status.ObservedGeneration, v1alpha1.ConditionStalled, stalled)
-	flag(&status.Conditions, status.ObservedGeneration, v1alpha1.ConditionDegraded, cmp.Or(held, stale, drifting))
+	flag(&status.Conditions, status.ObservedGeneration, v1alpha1.ConditionDegraded, cmp.Or(held, stale, drifting, inherited))
 }

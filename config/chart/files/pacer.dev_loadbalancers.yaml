@@ -76,6 +76,29 @@ spec:
           spec:
             description: Spec holds what the person on call can set.
             properties:
+              accept:
+                description: Accept lets a new store replace what status.inherited
+                  keeps. pacer accept and pacer restore set it.
+                properties:
+                  all:
+                    description: All accepts every service and every Rollout.
+                    type: boolean
+                  restored:
+                    description: Restored says that a backup was restored. It accepts
+                      each service once that would change nothing on the device.
+                    type: boolean
+                  services:
+                    description: Services names the LoadBalancerServices that are
+                      accepted.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
+                  store:
+                    description: Store repeats status.store, so that the word does
+                      not hold for a later loss.
+                    type: string
+                type: object
               paused:
                 description: Paused stops every write to the device. pacer goes on
                   reading it and shows what is pending.
@@ -241,6 +264,49 @@ spec:
                 x-kubernetes-list-map-keys:
                 - source
                 x-kubernetes-list-type: map
+              inherited:
+                description: Inherited lists, by name, the services that the device
+                  had before this store knew of them.
+                items:
+                  description: |-
+                    InheritedService is a service that a device had, with pacer's mark, before this store knew of it.
+                    It keeps its settings, and only its list of members follows the store, until a person restores or accepts.
+                  properties:
+                    members:
+                      description: Members are those that were found out of service,
+                        or with a weight of their own.
+                      items:
+                        description: InheritedMember is a member as a new store found
+                          it.
+                        properties:
+                          drain:
+                            description: Drain is how far it was out of service. Absent
+                              means that it served.
+                            enum:
+                            - Disable
+                            - Offline
+                            type: string
+                          member:
+                            description: Member is the ADDRESS:PORT.
+                            type: string
+                          weight:
+                            description: Weight is its weight on the device. Absent
+                              means the usual one.
+                            format: int32
+                            type: integer
+                        required:
+                        - member
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    service:
+                      description: Service is the name of its LoadBalancerService.
+                      type: string
+                  required:
+                  - service
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               lastVerify:
                 description: |-
                   LastVerify is the time of the latest verify when this status was written. Since nothing
@@ -299,6 +365,10 @@ spec:
               role:
                 description: Role is Active, Standby or Unknown for a unit of an HA
                   pair, and absent otherwise.
+                type: string
+              store:
+                description: Store is the id of the services' CRD, which a new store
+                  makes anew. It is absent if pacer may not read that.
                 type: string
               unclaimed:
                 description: Unclaimed lists the first 50 objects in pacer's partitions

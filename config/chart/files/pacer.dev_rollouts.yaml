@@ -823,8 +823,8 @@ spec:
                     description: Message gives the detail.
                     type: string
                   reason:
-                    description: Reason is Aborted, Undone, DeadlineExceeded, Refused
-                      or Restored.
+                    description: Reason is Aborted, Undone, DeadlineExceeded, Refused,
+                      Restored or NewStore.
                     type: string
                   revision:
                     description: Revision is the hash of the spec.app that was given

@@ -8,12 +8,11 @@ import (
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
-// checkRestored stops a Rollout that came from a backup for as long as it asks for something other than what runs.
-// What runs is newer than any backup.
+// checkRestored stops a Rollout that came from a backup, or that lost its history with the store, for as long as it
+// asks for something other than what runs. What runs is newer than any backup, and may be a person's undo.
 func (p *pass) checkRestored() {
-	_, restored := p.rollout.Annotations[v1alpha1.RestoredAnnotation]
-	firstPass := p.rollout.Status.Target == nil
-	if p.spec == nil || (!p.heldAsRestored() && (!restored || !firstPass)) {
+	reason := p.restoredReason()
+	if p.spec == nil || reason == "" {
 		return
 	}
 	status := &p.status
@@ -21,14 +20,28 @@ func (p *pass) checkRestored() {
 		status.Setback = nil
 		return
 	}
-	status.Setback = &v1alpha1.Setback{Revision: p.spec.Hash, Reason: v1alpha1.ReasonRestored, Message: fmt.Sprintf(
-		"the backup asks for revision %s with %s, but Marathon has %s; deploy what should run, or go back to the backup with pacer rollout retry",
-		p.spec.Hash, terminal.Count(status.Wanted, "task"), p.describeApps())}
+	difference := fmt.Sprintf("asks for revision %s with %s, but Marathon has %s", p.spec.Hash, terminal.Count(status.Wanted, "task"), p.describeApps())
+	message := "the backup " + difference + "; deploy what should run, or go back to the backup with pacer rollout retry"
+	if reason == v1alpha1.ReasonNewStore {
+		message = "the store is new and " + difference + "; deploy what should run, or go ahead with pacer accept " + status.App
+	}
+	status.Setback = &v1alpha1.Setback{Revision: p.spec.Hash, Reason: reason, Message: message}
 }
 
-func (p *pass) heldAsRestored() bool {
-	return p.status.Setback != nil && p.status.Setback.Reason == v1alpha1.ReasonRestored
+func (p *pass) restoredReason() string {
+	_, restored := p.rollout.Annotations[v1alpha1.RestoredAnnotation]
+	switch firstPass := p.rollout.Status.Target == nil; {
+	case p.heldAsRestored():
+		return p.status.Setback.Reason
+	case firstPass && restored:
+		return v1alpha1.ReasonRestored
+	case firstPass && p.mayHaveLostHistory():
+		return v1alpha1.ReasonNewStore
+	}
+	return ""
 }
+
+func (p *pass) heldAsRestored() bool { return p.status.Setback.Unconfirmed() }
 
 func (p *pass) runsAsAsked() bool {
 	running, wanted := p.runningSize(), p.status.Wanted

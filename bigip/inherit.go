@@ -1,0 +1,76 @@
+package bigip
+
+import (
+	"slices"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+func (d *driver) Holdings() (holdings []balancer.Holding, complete bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for service, keys := range d.model.marked {
+		holding, ours := balancer.Holding{Service: service}, false
+		for _, k := range keys {
+			if m, _ := markOf(d.model.objects[k]); m.owner != d.options.owner || k.isTrial() {
+				continue
+			}
+			ours = true
+			holding.Members = append(holding.Members, d.model.heldMembers(k)...)
+		}
+		if ours {
+			holdings = append(holdings, holding)
+		}
+	}
+	return holdings, len(d.model.unread) == 0
+}
+
+// heldMembers returns the members of a pool, or of an iApp's pools.
+func (m *model) heldMembers(k key) (held []balancer.HeldMember) {
+	parts := []key{k}
+	if k.kind == icontrol.IApps {
+		parts = m.iappParts(k)
+	}
+	for _, part := range parts {
+		if part.kind != icontrol.Pools {
+			continue
+		}
+		for _, have := range m.members[part.path] {
+			member := balancer.HeldMember{Address: have.at.addrPort(), Weight: have.ratio, Pod: have.pod}
+			switch have.admin() {
+			case "offline":
+				member.Drain = v1alpha1.DrainOffline
+			case "disabled":
+				member.Drain = v1alpha1.DrainDisable
+			}
+			held = append(held, member)
+		}
+	}
+	return held
+}
+
+func (d *driver) Compare(svc *balancer.Service) (changes []balancer.Change, refusal *balancer.Refusal) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.model == nil {
+		return nil, nil
+	}
+	p := d.planner(newWant(svc, d.config.Partitions))
+	p.make()
+	report := p.report()
+	for _, change := range slices.Concat(report.Pending, report.Unproven) {
+		if change.Member || change.Kind == "node" || change.Trial || change.Correction {
+			continue
+		}
+		change.Fields = slices.DeleteFunc(slices.Clone(change.Fields), isNoSetting)
+		if change.Action != balancer.Update || len(change.Fields) > 0 {
+			changes = append(changes, change)
+		}
+	}
+	return changes, p.refusal
+}
+
+// isNoSetting is true of a field that only follows tasks or renews a mark.
+func isNoSetting(field balancer.Field) bool { return field.Name == "mark" || field.Name == "members" }

@@ -1,0 +1,214 @@
+package device
+
+import (
+	"context"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/finding"
+)
+
+// inheritance is what the device had before the store knew of it.
+type inheritance struct {
+	// mu is held while the driver is told of a service, so that the last word is the current one.
+	mu sync.Mutex
+	// services has entries that are replaced and never changed, which is how a driver sees a difference.
+	services map[string]*v1alpha1.InheritedService
+	store    storeID
+	restored bool
+}
+
+// secondHand stands for the inheritance of another device.
+var secondHand = &v1alpha1.InheritedService{}
+
+func byService(a, b v1alpha1.InheritedService) int { return strings.Compare(a.Service, b.Service) }
+
+func (in *inheritance) of(name string) *v1alpha1.InheritedService {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.services[name]
+}
+
+// load takes the inheritance from a status, and returns how many services it has.
+func (in *inheritance) load(lb *v1alpha1.LoadBalancer) int {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	accepted := lb.Acceptance()
+	in.services, in.store, in.restored = map[string]*v1alpha1.InheritedService{}, storeOf(lb), accepted.Restored
+	for _, had := range lb.Status.Inherited {
+		if !accepted.Covers(had.Service) {
+			in.services[had.Service] = &had
+		}
+	}
+	return len(in.services)
+}
+
+// show puts the inheritance in the status of the store that it belongs to.
+func (in *inheritance) show(lb *v1alpha1.LoadBalancer) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if storeOf(lb) != in.store {
+		return
+	}
+	lb.Status.Inherited = nil
+	for _, had := range in.services {
+		lb.Status.Inherited = append(lb.Status.Inherited, *had.DeepCopy())
+	}
+	slices.SortFunc(lb.Status.Inherited, byService)
+}
+
+// want tells the driver what an object asks for, less what an inheritance withholds.
+func (l *loop) want(obj *v1alpha1.LoadBalancerService) *balancer.Service {
+	in := &l.inheritance
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	had := in.services[obj.Name]
+	if had == nil && l.peerWithholds(obj) {
+		had = secondHand
+	}
+	svc := balancer.ServiceOf(obj, l.name).Inheriting(had, obj.Spec.Declared != nil)
+	l.driver.Want(svc)
+	return svc
+}
+
+// peerWithholds reports whether another device has other settings than a new store asks for.
+// A device that joins meanwhile would serve the same tasks without them.
+func (l *loop) peerWithholds(obj *v1alpha1.LoadBalancerService) bool {
+	if own := obj.Status.Device(l.name); own != nil && own.Placement != nil {
+		return false
+	}
+	return slices.ContainsFunc(obj.Status.Devices, func(peer v1alpha1.DeviceStatus) bool {
+		return peer.Name != l.name && peer.Inherited && peer.Reason == v1alpha1.ReasonNewStore
+	})
+}
+
+// wantVerified is want for a device that has been read. After a restore, it lets go of a service once that changes nothing.
+func (l *loop) wantVerified(ctx context.Context, obj *v1alpha1.LoadBalancerService, state state) error {
+	if err := l.checkService(ctx, obj); err != nil {
+		return err
+	}
+	svc, in := l.want(obj), &l.inheritance
+	in.mu.Lock()
+	restored := in.restored && in.services[obj.Name] != nil
+	in.mu.Unlock()
+	if !restored || !svc.AccountedFor(l.driver, state.paused) {
+		return nil
+	}
+	in.mu.Lock()
+	delete(in.services, obj.Name)
+	in.mu.Unlock()
+	l.want(obj)
+	wake(l.changed)
+	return nil
+}
+
+// mayLetGo reports whether a service's inheritance can end with no change to its object or to the LoadBalancer.
+func (l *loop) mayLetGo(obj *v1alpha1.LoadBalancerService) bool {
+	own := obj.Status.Device(l.name)
+	if own == nil {
+		return false
+	}
+	in := &l.inheritance
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	waitsForPeer := !own.Inherited && len(own.Withheld) > 0
+	return waitsForPeer || (own.Inherited && in.restored)
+}
+
+// wantAgain has every service follow a change of the inheritance.
+func (l *loop) wantAgain(ctx context.Context) {
+	services := l.services(ctx)
+	for i := range services {
+		l.want(&services[i])
+		l.enqueue(prioritySweep, services[i].Name)
+	}
+}
+
+// followAcceptance acts on pacer accept and pacer restore.
+func (l *loop) followAcceptance(ctx context.Context, lb *v1alpha1.LoadBalancer) {
+	in, accepted := &l.inheritance, lb.Acceptance()
+	in.mu.Lock()
+	count, restored := len(in.services), in.restored
+	if storeOf(lb) == in.store {
+		maps.DeleteFunc(in.services, func(name string, _ *v1alpha1.InheritedService) bool { return accepted.Covers(name) })
+		in.restored = accepted.Restored
+	}
+	changed := len(in.services) < count || (count > 0 && in.restored != restored)
+	in.mu.Unlock()
+	if changed {
+		l.wantAgain(ctx)
+	}
+}
+
+// followDevice forgets what the device has stopped having, such as a member that a person enabled there.
+func (l *loop) followDevice(ctx context.Context) {
+	in := &l.inheritance
+	in.mu.Lock()
+	before := in.services
+	if len(before) > 0 {
+		in.services = l.stillOnDevice(before)
+	}
+	changed := !maps.Equal(before, in.services)
+	in.mu.Unlock()
+	if changed {
+		l.wantAgain(ctx)
+	}
+}
+
+func (l *loop) stillOnDevice(services map[string]*v1alpha1.InheritedService) map[string]*v1alpha1.InheritedService {
+	holdings, complete := l.driver.Holdings()
+	left := map[string]*v1alpha1.InheritedService{}
+	if !complete {
+		maps.Copy(left, services)
+	}
+	for _, holding := range holdings {
+		if had := services[holding.Service]; had != nil {
+			left[holding.Service] = remainder(had, holding.Inheritance())
+		}
+	}
+	return left
+}
+
+// remainder is what is left of had. Drains that this store has added since are not part of it.
+func remainder(had *v1alpha1.InheritedService, now v1alpha1.InheritedService) *v1alpha1.InheritedService {
+	drains, weighted := map[string]v1alpha1.DrainMode{}, false
+	for _, m := range had.Members {
+		drains[m.Member] = m.Drain
+		weighted = weighted || m.Weight != 0
+	}
+	left := &v1alpha1.InheritedService{Service: had.Service}
+	for _, m := range now.Members {
+		if m.Drain != "" {
+			m.Drain = drains[m.Member]
+		}
+		if !weighted {
+			m.Weight = 0
+		}
+		if m.Drain != "" || m.Weight != 0 {
+			left.Members = append(left.Members, m)
+		}
+	}
+	if reflect.DeepEqual(left, had) {
+		return had
+	}
+	return left
+}
+
+// reportInheritance adds to a device's report what a new store withholds.
+func (l *loop) reportInheritance(entry *v1alpha1.DeviceStatus, svc *balancer.Service) {
+	if svc.Inheritance == nil {
+		return
+	}
+	withheld := svc.Withheld(l.driver)
+	entry.Inherited, entry.Withheld = svc.Inheritance.Had != secondHand, finding.Shorten(withheld, maxPending)
+	if len(withheld) > 0 && entry.Reason == v1alpha1.ReasonApplied {
+		entry.Reason = v1alpha1.ReasonNewStore
+		entry.Message = "the store is new, so the device keeps what it has; run pacer restore, or pacer accept to " +
+			strings.Join(finding.Shorten(withheld, 3), "; ")
+	}
+}
