@@ -54,7 +54,7 @@ func (r *run) setUp() (err error) {
 		Marathon: marathonsim.Options{
 			Version: fmt.Sprint("1.", 1+r.rng.IntN(11)), Agents: 6, NoTraffic: true, TaskKilling: r.chance(2),
 			Heartbeat: 200 * time.Millisecond, LeaderWait: 100 * time.Millisecond,
-			Quirks: marathonsim.Quirks{NullHealthResults: r.chance(3), JSONFilterErrors: r.chance(3), InheritHealth: r.chance(3)},
+			Quirks: marathonsim.Quirks{NullHealthResults: r.chance(3), JSONFilterErrors: r.chance(3), ClearHealth: r.chance(3)},
 		},
 		BigIP: bigipsim.Options{NoTraffic: true, Latency: time.Duration(r.rng.IntN(8)) * time.Millisecond},
 	}

@@ -144,6 +144,7 @@ func (c *Cluster) resolve(ch *change, version string, taken map[int]bool) *refus
 	}
 	d := ch.def
 	d.version, d.scaledAt, d.configAt = version, version, version
+	d.trimmed = c.profile.trimsVersions()
 	if old != nil && !ch.restart && c.sameConfig(old, d) {
 		d.config, d.configAt = old.config, old.configAt
 		if d.instances == old.instances && len(ch.victims) == 0 {

@@ -22,6 +22,7 @@ type definition struct {
 	version   string
 	scaledAt  string
 	configAt  string
+	trimmed   bool // its versions are written without trailing zeros
 }
 
 // config is the part of a definition whose change restarts every task.
@@ -59,6 +60,7 @@ type spec struct {
 	HealthChecks        []checkSpec
 	ReadinessChecks     []checkSpec
 	Constraints         [][]any
+	Dependencies        []string
 	Residency           *struct{}
 	Secrets             map[string]struct{ Source string }
 	KillSelection       string
@@ -128,9 +130,16 @@ func canonicalID(id string) string { return path.Clean("/" + id) }
 func (d *definition) encode() []byte {
 	return extend(d.json, object{
 		"instances":   d.instances,
-		"version":     d.version,
-		"versionInfo": object{"lastScalingAt": d.scaledAt, "lastConfigChangeAt": d.configAt},
+		"version":     d.written(d.version),
+		"versionInfo": object{"lastScalingAt": d.written(d.scaledAt), "lastConfigChangeAt": d.written(d.configAt)},
 	})
+}
+
+func (d *definition) written(version string) string {
+	if !d.trimmed {
+		return version
+	}
+	return strings.TrimSuffix(strings.TrimRight(strings.TrimSuffix(version, "Z"), "0"), ".") + "Z"
 }
 
 // editable returns the definition as a request would give it, without the

@@ -15,20 +15,22 @@ type step struct {
 	Actions []action `json:"actions"`
 }
 
-// deployment holds the locks of its apps until all have converged. They do so
-// together, in the last step; the steps before it pass at once.
+// deployment holds the locks of its apps until all have converged. Its stops and starts
+// pass at once. The other steps run one at a time, in the order of the apps' dependencies.
 type deployment struct {
 	id, version      string
 	steps            []step
 	affected         []string
 	original, target map[string]*definition
-	waiting          map[string]bool
+	current          int // the index of the step that is running
+	// waiting has the apps that the current step waits for, and queued those of later steps.
+	waiting, queued map[string]bool
 }
 
 func (c *Cluster) newDeployment(res *result) *deployment {
 	d := &deployment{
 		id: res.DeploymentID, version: res.Version, steps: []step{},
-		original: map[string]*definition{}, target: map[string]*definition{}, waiting: map[string]bool{},
+		original: map[string]*definition{}, target: map[string]*definition{}, waiting: map[string]bool{}, queued: map[string]bool{},
 	}
 	var stop, start, rest []action
 	for _, ch := range res.changes {
@@ -49,12 +51,62 @@ func (c *Cluster) newDeployment(res *result) *deployment {
 		d.affected = append(d.affected, ch.id)
 		d.original[ch.id], d.target[ch.id], d.waiting[ch.id] = old, ch.def, true
 	}
-	for _, actions := range [][]action{stop, start, rest} {
+	levels := make([][]action, len(rest)+1)
+	for _, act := range rest {
+		depth := d.depth(act.App, map[string]bool{})
+		levels[depth] = append(levels[depth], act)
+	}
+	for _, actions := range [][]action{stop, start, levels[0]} {
+		if len(actions) > 0 {
+			d.current, d.steps = len(d.steps), append(d.steps, step{actions})
+		}
+	}
+	for _, actions := range levels[1:] {
+		for _, act := range actions {
+			d.queued[act.App] = true
+			delete(d.waiting, act.App)
+		}
 		if len(actions) > 0 {
 			d.steps = append(d.steps, step{actions})
 		}
 	}
 	return d
+}
+
+// depth is the longest chain of an app's dependencies among the apps of the deployment.
+func (d *deployment) depth(id string, chain map[string]bool) (depth int) {
+	chain[id] = true
+	defer delete(chain, id)
+	for _, other := range d.target[id].Dependencies {
+		if other = canonicalID(other); d.target[other] != nil && !chain[other] {
+			depth = max(depth, 1+d.depth(other, chain))
+		}
+	}
+	return depth
+}
+
+// advance ends the current step, and with it its readiness results.
+func (c *Cluster) advance(d *deployment) {
+	if d.current == len(d.steps)-1 {
+		c.finish(d, true)
+		return
+	}
+	for _, act := range d.steps[d.current].Actions {
+		a := c.apps[act.App]
+		a.restarting = false
+		for _, t := range a.tasks {
+			t.readiness = unchecked
+		}
+		c.changed(a)
+	}
+	c.publishPlan("deployment_step_success", d, object{"currentStep": d.steps[d.current]})
+	d.current++
+	c.publishPlan("deployment_info", d, object{"currentStep": d.steps[d.current]})
+	for _, act := range d.steps[d.current].Actions {
+		d.waiting[act.App] = true
+		delete(d.queued, act.App)
+		c.changed(c.apps[act.App])
+	}
 }
 
 func (c *Cluster) begin(d *deployment) {
@@ -63,8 +115,10 @@ func (c *Cluster) begin(d *deployment) {
 		c.finish(d, true)
 	}
 	for i, s := range d.steps {
-		c.publishPlan("deployment_info", d, object{"currentStep": s})
-		if i < len(d.steps)-1 {
+		if i <= d.current {
+			c.publishPlan("deployment_info", d, object{"currentStep": s})
+		}
+		if i < d.current {
 			c.publishPlan("deployment_step_success", d, object{"currentStep": s})
 		}
 		for _, act := range s.Actions {
@@ -97,7 +151,7 @@ func (c *Cluster) finish(d *deployment, success bool) {
 		}
 	}
 	if len(d.steps) > 0 {
-		c.publishPlan(stepEvent, d, object{"currentStep": d.steps[len(d.steps)-1]})
+		c.publishPlan(stepEvent, d, object{"currentStep": d.steps[d.current]})
 	}
 	c.publishPlan(endEvent, d, end)
 }
@@ -134,12 +188,12 @@ func (c *Cluster) listDeployments() []object {
 	}
 	for _, d := range slices.SortedFunc(maps.Values(c.deployments), func(a, b *deployment) int { return strings.Compare(a.version, b.version) }) {
 		var current []object
-		for _, act := range d.steps[len(d.steps)-1].Actions {
+		for _, act := range d.steps[d.current].Actions {
 			current = append(current, object{"action": act.Action, "app": act.App, "readinessCheckResults": readinessResults(c.apps[act.App])})
 		}
 		entry := object{
 			"id": d.id, "version": d.version, "affectedApps": d.affected, "steps": d.steps,
-			"currentActions": current, "currentStep": len(d.steps), "totalSteps": len(d.steps),
+			"currentActions": current, "currentStep": d.current + 1, "totalSteps": len(d.steps),
 		}
 		if c.profile.instances() {
 			entry["affectedPods"] = []string{}

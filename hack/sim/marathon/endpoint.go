@@ -18,6 +18,7 @@ type endpoint struct {
 	listener net.Listener
 	server   *http.Server                  // nil while down; guarded by Cluster.mu
 	hung     atomic.Pointer[chan struct{}] // closed when the hang ends
+	frozen   map[string][]byte             // the apps that it answers from, if it is frozen; guarded by Cluster.mu
 }
 
 func (c *Cluster) listen() error {

@@ -45,6 +45,7 @@ func (c *Cluster) publishSized(e Event, fields object, enlarge func()) {
 		for s := range c.hub.streams {
 			switch {
 			case (s.heavy && enlarge != nil) != heavy:
+			case s.endpoint.frozen != nil && e.Type != "event_stream_attached":
 			case len(s.filter) > 0 && !slices.Contains(s.filter, e.Type):
 				s.offer(nil, c.hub.paused)
 			default:

@@ -64,7 +64,7 @@ func TestHealthEvents(t *testing.T) {
 }
 
 func TestHealthQuirks(t *testing.T) {
-	s := start(t, Options{NoTraffic: true, Quirks: Quirks{InheritHealth: true, NullHealthResults: true, MesosHealthLag: time.Hour}},
+	s := start(t, Options{NoTraffic: true, Quirks: Quirks{NullHealthResults: true, MesosHealthLag: time.Hour}},
 		web(1), App{ID: "mesos", Instances: 1, HealthPath: "/", HealthProtocol: "MESOS_HTTP"})
 	equal(t, "instance_health_changed_event", s.published("instance_health_changed_event"), 1)
 	s.get("/v2/apps/mesos").has("app.tasks.0.healthCheckResults", "[null]")

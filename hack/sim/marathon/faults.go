@@ -38,6 +38,12 @@ type Fault struct {
 	Apply bool
 	// Truncate drops the connection half way through the body.
 	Truncate bool
+	// Drip sends the body a byte at a time, with this pause after each.
+	Drip time.Duration
+	// Endless is repeated for as long as the client reads, after Body or else the start of a listing.
+	Endless string
+	// Misreport spoils the tasks in a reply about apps.
+	Misreport Misreport
 }
 
 // Common faults.

@@ -126,8 +126,7 @@ func (c *Cluster) recordHealth(t *task, check int, verdict Health) {
 	}
 	c.touch(t)
 	h := &t.health[check]
-	inherited := t.incarnation > 1 && h.verdict != NoResult && max(h.lastSuccess, h.lastFailure) < t.startedAt
-	flipped := (h.verdict == Healthy) != (verdict == Healthy) || inherited
+	flipped := (h.verdict == Healthy) != (verdict == Healthy)
 	h.verdict = verdict
 	switch verdict {
 	case NoResult:

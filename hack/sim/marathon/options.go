@@ -89,9 +89,9 @@ type Quirks struct {
 	MesosHealthLag time.Duration
 	// DeploymentsLostFor is how long no deployment is listed after a failover.
 	DeploymentsLostFor time.Duration
-	// InheritHealth shows a relaunched task (from 1.8) with its predecessor's
-	// results until it has its own.
-	InheritHealth bool
+	// ClearHealth starts a relaunched task with no results. From 1.8 it otherwise
+	// shows its predecessor's, unless a round of checks found the instance down.
+	ClearHealth bool
 	// SecretFolders refuses an app that names a DC/OS secret from outside the
 	// folders above its id. A real cluster may fail the launch instead.
 	SecretFolders bool

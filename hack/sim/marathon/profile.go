@@ -57,6 +57,9 @@ func (p profile) killNeedsEveryApp() bool {
 	return !p.since(10, 5) && (p.minor != 9 || p.patch <= 109) && (p.minor != 8 || p.patch < 244)
 }
 
+// trimsVersions reports whether an app's versions lose their trailing zeros. A task's never do.
+func (p profile) trimsVersions() bool { return p.minor == 5 && p.patch <= 5 }
+
 func (p profile) eventBuffer() int {
 	if p.since(5, 0) {
 		return 1024

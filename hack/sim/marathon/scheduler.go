@@ -11,6 +11,7 @@ func (c *Cluster) converge(a *app) {
 	a.tasks = slices.DeleteFunc(a.tasks, func(t *task) bool { return t.expunged })
 	var settled bool
 	switch {
+	case a.deployment != nil && a.deployment.queued[a.id]:
 	case a.def == nil:
 		c.kill(a.tasks, true)
 		settled = len(a.tasks) == 0
@@ -29,7 +30,7 @@ func (c *Cluster) converge(a *app) {
 			c.publishTerminated(a)
 		}
 		if delete(d.waiting, a.id); len(d.waiting) == 0 {
-			c.finish(d, true)
+			c.advance(d)
 		}
 	}
 	if d == nil && a.def == nil && a.shown == nil && c.apps[a.id] == a {

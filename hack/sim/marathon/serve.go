@@ -69,17 +69,25 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, raw *http.Request) {
 	if fault.Status != 0 {
 		rep = fault.reply()
 	}
+	if fault.Misreport != 0 {
+		fault.Misreport.apply(rep)
+	}
 
 	entry.Status, entry.Bytes = rep.status, rep.size()
 	if fault.Truncate {
 		entry.Bytes /= 2
 	}
 	c.requests.add(entry)
-	if rep.header.Get("Content-Type") == eventStream {
+	switch {
+	case rep.header.Get("Content-Type") == eventStream:
 		c.serveEvents(w, raw, e, rep.header)
-		return
+	case fault.Endless != "":
+		sendEndless(w, fault.Body, fault.Endless)
+	case fault.Drip > 0:
+		c.drip(w, raw, rep, fault.Drip)
+	default:
+		rep.send(w, entry.Bytes)
 	}
-	rep.send(w, entry.Bytes)
 }
 
 func (c *Cluster) faultFor(r Request) Fault {
@@ -134,6 +142,9 @@ func (c *Cluster) answer(e *endpoint, r *request) *reply {
 	}
 	if !r.prefixed {
 		return ProxyNotFound.reply()
+	}
+	if rep := c.answerFrozen(e, r); rep != nil {
+		return rep.with("X-Marathon-Leader", e.origin())
 	}
 	leader, rep := c.reachLeader(e, r)
 	if rep != nil {

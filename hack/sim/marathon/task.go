@@ -92,7 +92,7 @@ func (c *Cluster) nameTask(t *task) {
 	t.instanceID, t.incarnation = safe+".instance-"+newUUID(), 1
 	if vacated := t.app.vacated; len(vacated) > 0 {
 		t.instanceID, t.incarnation, t.app.vacated = vacated[0].instanceID, vacated[0].incarnation+1, vacated[1:]
-		if c.opts.Quirks.InheritHealth {
+		if !c.opts.Quirks.ClearHealth {
 			copy(t.health, vacated[0].health)
 		}
 	}
@@ -107,7 +107,7 @@ func (c *Cluster) launch(a *app, n int) {
 			app: a, def: a.def, version: a.def.version, stagedAt: now(),
 			health: make([]healthResult, len(a.def.HealthChecks)), hold: byPrefix(c.holds, a.id),
 		}
-		if a.deployment != nil && len(a.def.ReadinessChecks) > 0 {
+		if a.deployment != nil && a.deployment.waiting[a.id] && len(a.def.ReadinessChecks) > 0 {
 			t.readiness = unprobed
 		}
 		c.nameTask(t)
