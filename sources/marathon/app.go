@@ -12,7 +12,7 @@ type AppID string
 func ParseAppID(id string) AppID { return AppID(path.Join("/", id)) }
 
 // App is the part of a Marathon app that pacer reads. Versions and times stay strings:
-// Marathon writes them in one fixed-width form, so they sort as they are.
+// they are decoded into one fixed-width form, so they sort as they are.
 type App struct {
 	ID          AppID             `json:"id"`
 	Labels      map[string]string `json:"labels"`
@@ -39,6 +39,9 @@ type App struct {
 	// OldVersions holds, by version, the definitions that older tasks were launched from.
 	// The source fills it with as many of NeededVersions as Marathon still has.
 	OldVersions map[string]*App `json:"-"`
+
+	// StepsPassed says that the running deployments are done with this app, though not with others.
+	StepsPassed bool `json:"-"`
 
 	// Err says that the app's JSON had the wrong shape. The app exists, but nothing
 	// except its id can be trusted.
@@ -85,6 +88,7 @@ type Task struct {
 	State              string         `json:"state"`
 	Ports              []int          `json:"ports"`
 	IPAddresses        []TaskAddress  `json:"ipAddresses"`
+	StagedAt           string         `json:"stagedAt"`
 	StartedAt          string         `json:"startedAt"`
 	Version            string         `json:"version"`
 	HealthCheckResults []HealthResult `json:"healthCheckResults"`
@@ -103,6 +107,11 @@ type TaskAddress struct {
 // HealthResult is the outcome of one health check. Alive is nil while there is none.
 type HealthResult struct {
 	Alive *bool `json:"alive"`
+	// Inherited says that Marathon showed the result of the task's predecessor, which does not count.
+	Inherited bool `json:"-"`
+	// These change with every check, so decoding clears them once it has set Inherited.
+	LastSuccess string `json:"lastSuccess"`
+	LastFailure string `json:"lastFailure"`
 }
 
 // Health is a verdict on a task.
@@ -144,7 +153,7 @@ func (t *Task) Serving() bool {
 
 // Unready returns the ids of the tasks that a running deployment launched and has not yet found ready.
 func (a *App) Unready() map[string]bool {
-	if len(a.Deployments) == 0 {
+	if len(a.Deployments) == 0 || a.StepsPassed {
 		return nil
 	}
 	unready := map[string]bool{}

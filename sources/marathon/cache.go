@@ -59,6 +59,9 @@ func (s *Source) store(id AppID, next entry) []string {
 	if next.app != nil && len(next.app.ReadinessChecks) > 0 && len(next.app.Deployments) > 0 {
 		s.request(id, want{}, readinessPoll) // No event reports readiness.
 	}
+	if next.app != nil && slices.ContainsFunc(next.app.Tasks, inheritsHealth) {
+		s.request(id, want{}, readinessPoll) // Nor a first pass that follows the predecessor's.
+	}
 	s.ended.observe(id, old, next, len(s.cache.groups[next.group]) == 0)
 	if old == next {
 		return nil
@@ -124,6 +127,10 @@ func (s *Source) addOldVersions(ctx context.Context, apps []*App) {
 			app.OldVersions[version] = old
 		}
 	}
+}
+
+func inheritsHealth(task Task) bool {
+	return task.Serving() && slices.ContainsFunc(task.HealthCheckResults, func(result HealthResult) bool { return result.Inherited })
 }
 
 // incomplete reports whether reading the app again soon might tell more.

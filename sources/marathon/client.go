@@ -6,18 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"strings"
 	"sync/atomic"
 	"time"
-)
-
-// Limits on what Marathon may send. A listing of 10,000 apps is about 43 MB, and an
-// event with a heavy plan holds every definition in the cluster twice.
-const (
-	maxReplyBytes = 256 << 20
-	maxEventBytes = 128 << 20
 )
 
 const defaultTimeout = 10 * time.Second
@@ -57,6 +49,10 @@ type Client struct {
 	current atomic.Int32
 	// nextStream, unless negative, is where the next event stream is tried first.
 	nextStream atomic.Int32
+
+	admit     Admit // Nil admits any cluster.
+	instances instances
+	history   *history
 }
 
 type endpoint struct {
@@ -66,7 +62,8 @@ type endpoint struct {
 
 // NewClient checks the settings and reads their files. It makes no request.
 func NewClient(config Config) (*Client, error) {
-	c := &Client{timeout: cmp.Or(max(config.Timeout, 0), defaultTimeout)}
+	c := &Client{timeout: cmp.Or(max(config.Timeout, 0), defaultTimeout), history: newHistory()}
+	c.instances = instances{at: make([]instance, len(config.URLs)), trusted: -1, doubtedAt: -1}
 	c.nextStream.Store(-1)
 	if len(config.URLs) == 0 {
 		return nil, errors.New("--marathon: at least one URL is required")
@@ -125,34 +122,65 @@ type call struct {
 	patience time.Duration
 	// missing is how Marathon's own 404 begins, where that is an answer.
 	missing string
+	// entryDepth is how many brackets enclose each entry of a list. It is 0 where the reply is one entry.
+	entryDepth int
 }
 
-// read runs a call and decodes the reply. A reply that does not decode, such as a
-// proxy's page, counts against its endpoint like any other failure.
+// read runs a call at the first endpoint that can answer it.
 func read[T any](ctx context.Context, c *Client, req call, decode func(io.Reader) (T, error)) (T, error) {
-	var result T
-	req.accept = "application/json"
-	req.patience = cmp.Or(req.patience, c.timeout)
-	err := c.failover(ctx, req.kind, int(c.current.Load()), func(i int) error {
-		reply, err := c.exchange(ctx, c.endpoints[i], req)
-		if err != nil {
-			return err
+	return anywhere(ctx, c, req.kind, func(i int) (T, error) { return readAt(ctx, c, i, req, decode) })
+}
+
+func anywhere[T any](ctx context.Context, c *Client, kind string, try func(i int) (T, error)) (result T, err error) {
+	err = c.failover(ctx, kind, int(c.current.Load()), func(i int) error {
+		answer, err := try(i)
+		if err == nil {
+			result = answer
 		}
-		defer reply.close()
-		if reply.ContentLength > maxReplyBytes {
-			return errTooLarge
-		}
-		decoded, err := decode(http.MaxBytesReader(nil, io.NopCloser(reply.body(c.timeout)), maxReplyBytes))
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			return errTooLarge
-		}
-		if err != nil {
-			return classify(err, ReasonBadReply)
-		}
-		result = decoded
-		return nil
+		return err
 	})
 	return result, err
+}
+
+// readAt runs a call at one endpoint, if that is of the right cluster and is not behind.
+func readAt[T any](ctx context.Context, c *Client, i int, req call, decode func(io.Reader) (T, error)) (none T, err error) {
+	if err := c.usable(ctx, i, req.kind); err != nil {
+		return none, err
+	}
+	result, leader, err := fetch(ctx, c, i, req, decode)
+	if err != nil && !errors.Is(err, errMissing) {
+		return none, err
+	}
+	if err := c.vouch(ctx, i, leader); err != nil {
+		return none, err
+	}
+	return result, err
+}
+
+// fetch decodes a reply, and also returns the leader that it names. A reply that does not
+// decode, such as a proxy's page, counts against its endpoint like any other failure.
+func fetch[T any](ctx context.Context, c *Client, i int, req call, decode func(io.Reader) (T, error)) (result T, leader string, err error) {
+	req.accept = "application/json"
+	req.patience = cmp.Or(req.patience, c.timeout)
+	reply, err := c.exchange(ctx, c.endpoints[i], req)
+	if missing, ok := errors.AsType[*missingError](err); ok {
+		return result, missing.leader, err
+	}
+	if err != nil {
+		// Whatever answers after an outage may be another Marathon.
+		if !withheld(err) {
+			c.instances.update(i, func(at *instance) { at.identified = false })
+		}
+		return result, "", err
+	}
+	defer reply.close()
+	if reply.ContentLength > maxReplyBytes {
+		return result, "", errTooLarge
+	}
+	if result, err = decode(&limitedJSON{source: reply.paced(c.timeout), entryDepth: req.entryDepth}); err != nil {
+		return result, "", classify(err, ReasonBadReply)
+	}
+	return result, reply.Header.Get(leaderHeader), nil
 }
 
 // failover tries each endpoint once, beginning at first. It is for reads alone: a

@@ -197,7 +197,7 @@ func (s *serviceAccount) logIn(ctx context.Context, a *account) (token, error) {
 		return token{}, &failure{reason: ReasonUnauthorized, text: answered(r.StatusCode)}
 	}
 	var answer struct{ Token string }
-	if json.NewDecoder(io.LimitReader(r.body(s.timeout), 1<<20)).Decode(&answer) != nil || answer.Token == "" {
+	if json.NewDecoder(io.LimitReader(r.paced(s.timeout), 1<<20)).Decode(&answer) != nil || answer.Token == "" {
 		for _, cookie := range r.Cookies() {
 			if cookie.Name == "dcos-acs-auth-cookie" {
 				answer.Token = cookie.Value

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 )
 
 // wireApp shadows the fields in which a null entry must count as absent, not as a zero value.
@@ -130,6 +131,7 @@ func (w *wireApp) app(shapeErr error) *App {
 	if len(notText) > 0 {
 		app.Err = fmt.Errorf("the value of the label %.255q is not a string: put it in quotes", slices.Min(notText))
 	}
+	app.normalizeTimes()
 	app.HealthChecks = present(w.HealthChecks)
 	app.PortDefinitions = present(w.PortDefinitions)
 	if e, ok := errors.AsType[*json.UnmarshalTypeError](shapeErr); ok {
@@ -137,6 +139,38 @@ func (w *wireApp) app(shapeErr error) *App {
 		app.Err = fmt.Errorf("%s: found a JSON %.40s where %s belongs", field, e.Value, jsonKind(e.Type))
 	}
 	return &app
+}
+
+// normalizeTimes restores the trailing zeros that Marathon 1.5.0 to 1.5.5 drop, and voids
+// the health results that a relaunched task inherits from 1.8 on.
+func (a *App) normalizeTimes() {
+	for _, text := range []*string{&a.Version, &a.VersionInfo.LastScalingAt, &a.VersionInfo.LastConfigChangeAt} {
+		*text = fixedWidth(*text)
+	}
+	for i := range a.Tasks {
+		task := &a.Tasks[i]
+		task.Version, task.StagedAt, task.StartedAt = fixedWidth(task.Version), fixedWidth(task.StagedAt), fixedWidth(task.StartedAt)
+		for j, result := range task.HealthCheckResults {
+			task.HealthCheckResults[j] = HealthResult{Alive: result.Alive}
+			checkedAt := max(fixedWidth(result.LastSuccess), fixedWidth(result.LastFailure))
+			if checkedAt != "" && checkedAt < task.StartedAt {
+				task.HealthCheckResults[j] = HealthResult{Inherited: true}
+			}
+		}
+	}
+}
+
+// fixedWidth leaves alone what is not a time.
+func fixedWidth(text string) string {
+	if text == "" || len(text) >= len(timeLayout) {
+		return text
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z"} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t.UTC().Format(timeLayout)
+		}
+	}
+	return text
 }
 
 func present[T any](entries []*T) []T {

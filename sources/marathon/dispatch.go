@@ -62,12 +62,16 @@ func (s *Source) dispatch(kind string, e *event, w want) error {
 	if id == "" {
 		return errors.New("it names no app")
 	}
+	if kind == eventStatusUpdate && finalState(e.TaskStatus) {
+		s.api.NoteEnd(e.TaskID, e.Timestamp)
+	}
 	switch {
 	case kind == eventAppPosted:
 		s.ended.apps.remove(id)
 		s.ended.redefined.set(id, struct{}{})
 	case kind == eventAppTerminated:
 		s.ended.announceApp(id)
+		s.api.NoteEnd(string(id), e.Timestamp)
 		w.announced = true
 	// Marathon may drop a lost task at once, with no further word. While it is listed, it stays a member.
 	case kind == eventStatusUpdate && (endedState(e.TaskStatus) || e.TaskStatus == "TASK_LOST" || e.TaskStatus == "TASK_UNREACHABLE"):
@@ -78,6 +82,8 @@ func (s *Source) dispatch(kind string, e *event, w want) error {
 	case kind == eventInstanceChanged && endedCondition(e.Condition):
 		w.suspects = tasksOfInstance(s.cache.apps[id].app, e.InstanceID)
 		w.announced, w.priority = true, priorityDeath
+	case kind == eventHealthChanged, kind == eventInstanceHealth:
+		w.announced = s.ended.noteHealth(e, s.cache.apps[id].app)
 	}
 	s.request(id, w, 0)
 	return nil

@@ -1,6 +1,7 @@
 package marathon
 
 import (
+	"cmp"
 	"hash/maphash"
 	"maps"
 	"slices"
@@ -23,6 +24,8 @@ const (
 type endings struct {
 	apps  recent[AppID, time.Time]
 	tasks taskSet
+	// failing has the tasks whose last announced health was bad.
+	failing taskSet
 	// redefined has the apps whose definition Marathon said was changing.
 	redefined recent[AppID, struct{}]
 	// lastGroup has the group of each app that vanished.
@@ -34,7 +37,8 @@ type endings struct {
 func newEndings() endings {
 	return endings{
 		apps:        newRecent[AppID, time.Time](rememberApps),
-		tasks:       taskSet{seed: maphash.MakeSeed(), newer: map[uint64]int64{}},
+		tasks:       newTaskSet(),
+		failing:     newTaskSet(),
 		redefined:   newRecent[AppID, struct{}](rememberApps),
 		lastGroup:   newRecent[AppID, string](rememberApps),
 		unannounced: newRecent[string, map[AppID]time.Time](rememberApps),
@@ -66,6 +70,13 @@ func (s *Source) TaskEnded(taskID string) bool {
 	return taskID != "" && s.ended.tasks.has(taskID)
 }
 
+// TaskFailing reports whether Marathon announced, in the last hour, that the task fails a health check, and not that it recovered.
+func (s *Source) TaskFailing(taskID string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.ended.failing.has(taskID)
+}
+
 // GroupEnded reports whether the group is empty, and each app that it lost in the last
 // hour was announced or was seen to join another group.
 func (s *Source) GroupEnded(key string) bool {
@@ -73,6 +84,26 @@ func (s *Source) GroupEnded(key string) bool {
 	defer s.mu.RUnlock()
 	silent, lostApps := s.ended.unannounced.get(key)
 	return lostApps && len(silent) == 0 && len(s.cache.groups[key]) == 0
+}
+
+// noteHealth takes in a health event, and reports whether it tells of a failure.
+func (e *endings) noteHealth(news *event, app *App) (failing bool) {
+	passes := cmp.Or(news.Alive, news.Healthy)
+	if passes == nil {
+		return false
+	}
+	ids := []string{news.TaskID}
+	if news.InstanceID != "" {
+		ids = tasksOfInstance(app, news.InstanceID)
+	}
+	for _, id := range ids {
+		if *passes {
+			e.failing.remove(id)
+		} else {
+			e.failing.add(id)
+		}
+	}
+	return !*passes
 }
 
 func (e *endings) announceApp(id AppID) {
@@ -149,30 +180,41 @@ func (e *endings) confirm(suspects []string, app *App) {
 	}
 }
 
-// taskSet remembers at least the latest rememberTasks ids, each for rememberFor. Every task that
-// ends is added, so it keeps only a hash and a time, which is far less than recent would.
-type taskSet struct {
+// timeSet remembers a time for at least the latest rememberTasks ids. Every task that
+// ends is added, so it keeps only a hash of each, which is far less than recent would.
+type timeSet struct {
 	seed         maphash.Seed
 	newer, older map[uint64]int64
 }
 
-func (t *taskSet) add(id string) {
+func newTimeSet() timeSet { return timeSet{seed: maphash.MakeSeed(), newer: map[uint64]int64{}} }
+
+func (t *timeSet) set(id string, at int64) {
 	if len(t.newer) >= rememberTasks {
 		t.newer, t.older = map[uint64]int64{}, t.newer
 	}
-	t.newer[maphash.String(t.seed, id)] = time.Now().Add(rememberFor).Unix()
+	t.newer[maphash.String(t.seed, id)] = at
 }
 
-func (t *taskSet) remove(id string) {
+func (t *timeSet) remove(id string) {
 	hash := maphash.String(t.seed, id)
 	delete(t.newer, hash)
 	delete(t.older, hash)
 }
 
-func (t *taskSet) has(id string) bool {
+// get returns 0 for an id that it does not have.
+func (t *timeSet) get(id string) int64 {
 	hash := maphash.String(t.seed, id)
-	return time.Now().Unix() < max(t.newer[hash], t.older[hash])
+	return max(t.newer[hash], t.older[hash])
 }
+
+// taskSet remembers each id for rememberFor.
+type taskSet struct{ timeSet }
+
+func newTaskSet() taskSet { return taskSet{newTimeSet()} }
+
+func (t *taskSet) add(id string)      { t.set(id, time.Now().Add(rememberFor).Unix()) }
+func (t *taskSet) has(id string) bool { return time.Now().Unix() < t.get(id) }
 
 // recent is a map that is bounded in size and forgets after rememberFor.
 type recent[K comparable, V any] struct{ lru *lru.LRUExpireCache }

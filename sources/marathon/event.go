@@ -1,6 +1,7 @@
 package marathon
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,8 @@ const (
 	eventAttached         = "event_stream_attached"
 	eventStatusUpdate     = "status_update_event"
 	eventInstanceChanged  = "instance_changed_event"
+	eventHealthChanged    = "health_status_changed_event"
+	eventInstanceHealth   = "instance_health_changed_event"
 	eventAppPosted        = "api_post_event"
 	eventAppTerminated    = "app_terminated_event"
 	eventGroupChanged     = "group_change_success"
@@ -25,11 +28,12 @@ const (
 var eventTypes = []string{
 	eventAttached, eventStatusUpdate, eventInstanceChanged, eventAppPosted, eventAppTerminated,
 	eventGroupChanged, eventDeploymentStep, eventDeploymentDone, eventDeploymentFailed,
-	"health_status_changed_event", "instance_health_changed_event",
+	eventHealthChanged, eventInstanceHealth,
 }
 
 // event holds the fields that pacer reads, of all types of event.
 type event struct {
+	Timestamp     string `json:"timestamp"`
 	AppID         string `json:"appId"`
 	RunSpecID     string `json:"runSpecId"`
 	AppDefinition struct {
@@ -40,6 +44,9 @@ type event struct {
 	TaskStatus string `json:"taskStatus"`
 	InstanceID string `json:"instanceId"`
 	Condition  string `json:"condition"`
+	// Each of the two health events has one of these.
+	Alive   *bool `json:"alive"`
+	Healthy *bool `json:"healthy"`
 
 	// Version, in a group change, is also that of its plan.
 	Version      string `json:"version"`
@@ -56,6 +63,15 @@ type event struct {
 type step struct {
 	action
 	Actions []action `json:"actions"`
+}
+
+// UnmarshalJSON also takes a bare list of actions, as early releases write in /v2/deployments.
+func (s *step) UnmarshalJSON(data []byte) error {
+	if bytes.HasPrefix(data, []byte("[")) {
+		return json.Unmarshal(data, &s.Actions)
+	}
+	type fields step
+	return json.Unmarshal(data, (*fields)(s))
 }
 
 type action struct {
@@ -98,6 +114,11 @@ func endedState(state string) bool {
 		return true
 	}
 	return false
+}
+
+// finalState reports a state that a task cannot leave. One that Mesos has only lost sight of may still run.
+func finalState(state string) bool {
+	return state == "TASK_KILLED" || state == "TASK_FINISHED" || state == "TASK_FAILED" || state == "TASK_ERROR"
 }
 
 func endedCondition(condition string) bool {

@@ -15,7 +15,7 @@ import (
 )
 
 func idleSource(t *testing.T) *Source {
-	s := NewSource(nil, nil, SourceOptions{})
+	s := NewSource(clientFor(t, Config{URLs: []string{"http://127.0.0.1:1"}}), nil, SourceOptions{})
 	t.Cleanup(s.reads.ShutDown)
 	return s
 }

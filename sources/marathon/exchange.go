@@ -11,7 +11,10 @@ import (
 	"strings"
 )
 
-const maxRedirects = 5
+const (
+	maxRedirects = 5
+	leaderHeader = "X-Marathon-Leader"
+)
 
 // exchange puts a call to one endpoint and returns its 200. A 401 earns one new login.
 func (c *Client) exchange(ctx context.Context, ep endpoint, req call) (*reply, error) {
@@ -56,15 +59,17 @@ func (c *Client) follow(ctx context.Context, ep endpoint, req call, authorizatio
 			return r, err
 		}
 		// Reading a short body to its end also lets the connection be used again.
-		body, _ := io.ReadAll(io.LimitReader(r.body(c.timeout), 64<<10))
+		body, _ := io.ReadAll(io.LimitReader(r.paced(c.timeout), 64<<10))
 		r.close()
 
 		next, err := r.Location()
 		switch redirected := err == nil && r.StatusCode/100 == 3; {
 		case !redirected && withheld && (r.StatusCode == http.StatusUnauthorized || r.StatusCode == http.StatusForbidden):
 			return nil, redirectRefused("redirected to %s, which wants credentials; they go only to hosts named in --marathon, so add it there", target.Host)
+		case !redirected && r.StatusCode == http.StatusNotFound && saysMissing(body, req.missing):
+			return nil, &missingError{leader: r.Header.Get(leaderHeader)}
 		case !redirected:
-			return nil, refusal(r.StatusCode, body, req.missing)
+			return nil, refusal(r.StatusCode)
 		case !isHTTP(next):
 			return nil, redirectRefused("redirected to something other than an HTTP URL")
 		case target.Scheme == "https" && next.Scheme != "https":
@@ -85,15 +90,16 @@ func redirectRefused(format string, args ...any) error {
 	return &failure{reason: ReasonRedirectRefused, text: fmt.Sprintf(format, args...)}
 }
 
+// saysMissing tells Marathon's own 404 from a proxy's.
+func saysMissing(body []byte, missing string) bool {
+	var answer struct{ Message string }
+	return missing != "" && json.Unmarshal(body, &answer) == nil && strings.HasPrefix(answer.Message, missing)
+}
+
 // refusal never quotes the body, which can echo a request's credentials or an app's environment.
-func refusal(status int, body []byte, missing string) error {
+func refusal(status int) error {
 	f := &failure{reason: ReasonBadReply, status: status, text: answered(status)}
 	switch {
-	case status == http.StatusNotFound && missing != "":
-		var answer struct{ Message string }
-		if json.Unmarshal(body, &answer) == nil && strings.HasPrefix(answer.Message, missing) {
-			return errMissing
-		}
 	case status == http.StatusUnauthorized:
 		f.reason, f.everywhere = ReasonUnauthorized, true
 		f.text = "Marathon " + f.text + "; check --marathon-auth-credential-file, --dcos-auth-token or --dcos-auth-credentials"

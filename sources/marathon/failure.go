@@ -2,7 +2,6 @@ package marathon
 
 import (
 	"errors"
-	"fmt"
 	"net"
 	"strings"
 
@@ -26,13 +25,20 @@ const (
 	ReasonUntrusted       = "Untrusted"       // A certificate is refused.
 	ReasonRedirectRefused = "RedirectRefused" // Following it would expose credentials.
 	ReasonBadReply        = "BadReply"        // The reply is not Marathon's, or is too large.
+	ReasonBehind          = "Behind"          // The only instances that answer have older data than was seen.
+	ReasonOtherCluster    = "OtherCluster"    // A different Marathon answers, and nobody has confirmed the move.
 )
 
 var (
-	errMissing  = errors.New("not found")
-	errSilent   = &failure{reason: ReasonUnreachable, text: "timed out waiting for an answer"}
-	errTooLarge = &failure{reason: ReasonBadReply, text: fmt.Sprintf("the reply is larger than the limit of %d MiB", maxReplyBytes>>20), everywhere: true}
+	errMissing = errors.New("not found")
+	errSilent  = &failure{reason: ReasonUnreachable, text: "timed out waiting for an answer"}
 )
+
+// missingError is errMissing, with the leader that the reply named.
+type missingError struct{ leader string }
+
+func (*missingError) Error() string { return errMissing.Error() }
+func (*missingError) Unwrap() error { return errMissing }
 
 // failure is an error whose text holds no secret and stays the same while its cause
 // does, so that it can stand in a status without causing writes.
@@ -64,7 +70,16 @@ func classify(err error, reason string) *failure {
 	return f
 }
 
-func reasonOf(err error) string { return classify(err, ReasonUnreachable).reason }
+// reasonOf prefers what an endpoint that does answer has to say.
+func reasonOf(err error) string {
+	if _, ok := errors.AsType[*OtherClusterError](err); ok {
+		return ReasonOtherCluster
+	}
+	if errors.Is(err, errBehind) {
+		return ReasonBehind
+	}
+	return classify(err, ReasonUnreachable).reason
+}
 
 // ReasonOf names the cause of a Client's error, as one of the Reason constants.
 func ReasonOf(err error) string { return reasonOf(err) }

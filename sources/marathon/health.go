@@ -18,6 +18,8 @@ type SourceHealth struct {
 	// Reason is one of the Reason constants. Message stays the same while its cause does.
 	Reason, Message string
 	LastListing     time.Time
+	// OtherCluster is the framework id of a different Marathon that answers in place of the right one.
+	OtherCluster string
 }
 
 // identity tells one Marathon from another.
@@ -33,9 +35,7 @@ type status struct {
 	overdue     bool
 	streamErr   error // Nil while subscribed.
 
-	// connections counts subscriptions. identifiedOn is its value when identity was read.
-	connections, identifiedOn int
-	identity                  identity
+	identity identity
 
 	published SourceHealth
 }
@@ -66,6 +66,9 @@ func (st *status) health() SourceHealth {
 	default:
 		h.Fresh, h.Reason, h.Message = true, ReasonFresh, "Following Marathon's events"
 	}
+	if other, ok := errors.AsType[*OtherClusterError](st.listErr); ok {
+		h.OtherCluster = other.Found
+	}
 	if h.Fresh && st.identity.guessed {
 		h.Message += "; " + guessedIdentity
 	}
@@ -81,7 +84,7 @@ func (s *Source) Health() SourceHealth {
 	return h
 }
 
-// HealthChanged signals a change in any field of SourceHealth but LastListing. It has one slot, for one receiver.
+// HealthChanged signals a change in any field of SourceHealth but LastListing, or of the framework id. It has one slot, for one receiver.
 func (s *Source) HealthChanged() <-chan struct{} { return s.healthChanged }
 
 // FrameworkID identifies this Marathon, and is set before anything counts as synced. Where

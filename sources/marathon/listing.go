@@ -2,18 +2,13 @@ package marathon
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-
-	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
 // streamGrace is how long the first listing waits for a stream that neither opens nor fails.
@@ -51,20 +46,34 @@ func (s *Source) keepListing(ctx context.Context) {
 	}
 }
 
+// keepCurrent looks for an instance with newer data, apart from the listings, which a hung endpoint must not delay.
+func (s *Source) keepCurrent(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.compareNow:
+		}
+		if s.api.FindNewer(ctx) {
+			s.log.Info("Another Marathon instance has newer data, so pacer reads that one")
+			signal(s.listNow)
+		}
+	}
+}
+
 func (s *Source) list(ctx context.Context) error {
 	s.mu.Lock()
 	select {
 	case <-s.listNow: // This listing answers that request too.
 	default:
 	}
-	waiters, connection := s.listWaiters, s.status.connections
+	waiters := s.listWaiters
 	s.listWaiters = nil
-	identify := s.status.identity.id == "" || s.status.identity.guessed || s.status.identifiedOn != connection
 	who := s.status.identity
 	s.cache.listingBegan = s.cache.tick()
 	s.mu.Unlock()
 
-	entries, who, err := s.fetchListing(ctx, who, identify)
+	entries, who, err := s.fetchListing(ctx, who)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -74,11 +83,15 @@ func (s *Source) list(ctx context.Context) error {
 	if err == nil {
 		s.storeListing(entries, who)
 		now := time.Now()
-		s.status.identity, s.status.identifiedOn = who, connection
+		if who != s.status.identity {
+			signal(s.healthChanged)
+		}
+		s.status.identity = who
 		s.status.lastListing, s.status.overdue = now, false
 		lastListing.Set(float64(now.UnixMilli()) / 1000)
 		dataTime.Store(&now)
 		signal(s.listed)
+		signal(s.compareNow)
 	}
 	s.cache.listingBegan = 0
 	clear(s.cache.overtaken)
@@ -90,13 +103,10 @@ func (s *Source) list(ctx context.Context) error {
 	return err
 }
 
-func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) ([]entry, identity, error) {
-	var info Info
-	var infoErr error
-	if identify {
-		if info, infoErr = s.api.Info(ctx); infoErr != nil && !withheld(infoErr) {
-			return nil, who, infoErr
-		}
+func (s *Source) fetchListing(ctx context.Context, who identity) ([]entry, identity, error) {
+	info, infoErr := s.api.Info(ctx)
+	if infoErr != nil && !withheld(infoErr) {
+		return nil, who, infoErr
 	}
 	apps, err := s.api.Apps(ctx)
 	if err != nil {
@@ -115,15 +125,9 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 	if info.FrameworkID != "" {
 		who = identity{id: info.FrameworkID}
 	} else if who.id == "" {
-		urls := strings.Join(slices.Sorted(slices.Values(s.api.Endpoints())), " ")
-		who = identity{id: fmt.Sprintf("%s%.8x", v1alpha1.OriginGuessedPrefix, sha256.Sum256([]byte(urls))), guessed: true}
+		who = identity{id: GuessID(s.api.Endpoints()), guessed: true}
 	}
 	return s.prepare(ctx, apps...), who, nil
-}
-
-// Guessed reports whether a framework id was made up from the URLs, which another cluster may share.
-func Guessed(frameworkID string) bool {
-	return strings.HasPrefix(frameworkID, v1alpha1.OriginGuessedPrefix)
 }
 
 // withheld reports a refusal that waiting will not cure.

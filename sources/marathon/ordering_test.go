@@ -36,6 +36,10 @@ func (m *slowMarathon) set(change func()) {
 
 func (m *slowMarathon) Info(context.Context) (Info, error) { return Info{FrameworkID: "fw"}, nil }
 
+func (*slowMarathon) NoteEnd(_, _ string) {}
+
+func (*slowMarathon) FindNewer(context.Context) bool { return false }
+
 func (m *slowMarathon) Apps(ctx context.Context) (apps []*App, err error) {
 	m.mu.Lock()
 	m.requests = append(m.requests, "list")

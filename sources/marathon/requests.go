@@ -2,7 +2,6 @@ package marathon
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -25,15 +24,18 @@ type Info struct {
 
 // Info reads /v2/info.
 func (c *Client) Info(ctx context.Context) (Info, error) {
-	return read(ctx, c, call{kind: kindInfo, path: "/v2/info"}, func(r io.Reader) (info Info, err error) {
-		err = json.NewDecoder(r).Decode(&info)
-		return info, err
-	})
+	return anywhere(ctx, c, kindInfo, func(i int) (Info, error) { return c.identify(ctx, i) })
 }
 
 // Apps lists every app with its tasks and readiness results.
 func (c *Client) Apps(ctx context.Context) ([]*App, error) {
-	return read(ctx, c, call{kind: kindList, path: "/v2/apps", query: listQuery(), patience: 3 * c.timeout}, decodeWholeListing)
+	apps, err := anywhere(ctx, c, kindList, func(i int) ([]*App, error) { return c.listAt(ctx, i) })
+	c.notePassedSteps(ctx, apps...)
+	return apps, err
+}
+
+func (c *Client) listCall() call {
+	return call{kind: kindList, path: "/v2/apps", query: listQuery(), patience: 3 * c.timeout, entryDepth: 2}
 }
 
 func listQuery() url.Values { return url.Values{"embed": {"apps.tasks", "apps.readiness"}} }
@@ -61,29 +63,43 @@ func hasOwnRoute(id AppID) bool {
 // only when Marathon itself says that there is no such app.
 func (c *Client) App(ctx context.Context, id AppID) (*App, error) {
 	id = ParseAppID(string(id))
-	if !hasOwnRoute(id) {
-		return c.findApp(ctx, id)
-	}
-	req := call{kind: kindApp, path: "/v2/apps" + string(id), query: url.Values{"embed": {"app.tasks", "app.readiness"}}, missing: doesNotExist(id)}
-	app, err := read(ctx, c, req, appDecoder(id))
+	app, err := anywhere(ctx, c, kindApp, func(i int) (*App, error) {
+		began := time.Now()
+		app, err := c.appAt(ctx, i, id)
+		if err != nil && !errors.Is(err, errMissing) {
+			return nil, err
+		}
+		if _, trusted := c.instances.get(i); !trusted && c.history.appIsBehind(id, app) {
+			return nil, errBehind
+		}
+		c.history.takeApp(id, app, began)
+		return app, err
+	})
 	if errors.Is(err, errMissing) {
 		return nil, ErrAppGone
+	}
+	if err == nil {
+		c.notePassedSteps(ctx, app)
 	}
 	return app, err
 }
 
-// findApp uses the listing's filter, which matches any part of an id.
-func (c *Client) findApp(ctx context.Context, id AppID) (*App, error) {
+func (c *Client) appAt(ctx context.Context, i int, id AppID) (*App, error) {
+	if hasOwnRoute(id) {
+		req := call{kind: kindApp, path: "/v2/apps" + string(id), query: url.Values{"embed": {"app.tasks", "app.readiness"}}, missing: doesNotExist(id)}
+		return readAt(ctx, c, i, req, appDecoder(id))
+	}
+	// The listing's filter matches any part of an id.
 	query := listQuery()
 	query.Set("id", string(id))
-	apps, err := read(ctx, c, call{kind: kindApp, path: "/v2/apps", query: query}, decodeWholeListing)
+	apps, err := readAt(ctx, c, i, call{kind: kindApp, path: "/v2/apps", query: query, entryDepth: 2}, decodeWholeListing)
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(apps, func(app *App) bool { return app.ID == id }); i >= 0 {
-		return apps[i], nil
+	if found := slices.IndexFunc(apps, func(app *App) bool { return app.ID == id }); found >= 0 {
+		return apps[found], nil
 	}
-	return nil, ErrAppGone
+	return nil, errMissing
 }
 
 var wellFormedVersion = regexp.MustCompile(`^[0-9][0-9TZ:.+-]*$`)
@@ -131,6 +147,11 @@ func (c *Client) Events(ctx context.Context, types []string, idle time.Duration)
 	}
 	var stream io.ReadCloser
 	err := c.failover(ctx, req.kind, int(first), func(i int) error {
+		// The last stream may have ended because another Marathon took the address.
+		c.instances.update(i, func(at *instance) { at.identified = false })
+		if err := c.usable(ctx, i, req.kind); err != nil {
+			return err
+		}
 		r, err := c.exchange(ctx, c.endpoints[i], req)
 		if err != nil {
 			return err
@@ -140,7 +161,10 @@ func (c *Client) Events(ctx context.Context, types []string, idle time.Duration)
 			return &failure{reason: ReasonBadReply, text: "the reply is not an event stream"}
 		}
 		next := int32((i + 1) % len(c.endpoints)) //nolint:gosec // An index into the endpoints.
-		stream = &openStream{reply: r, body: r.body(idle), shun: func() { c.nextStream.Store(next) }}
+		c.instances.mu.Lock()
+		defer c.instances.mu.Unlock()
+		c.instances.stream = &openStream{endpoint: i, reply: r, body: r.body(idle), shun: func() { c.nextStream.Store(next) }}
+		stream = c.instances.stream
 		return nil
 	})
 	return stream, err
@@ -149,10 +173,11 @@ func (c *Client) Events(ctx context.Context, types []string, idle time.Duration)
 // openStream sends its successor to the next endpoint if this one hangs, or closes
 // with nothing said, as a node does that is not ready.
 type openStream struct {
-	reply *reply
-	body  io.Reader
-	shun  func()
-	heard bool
+	endpoint int
+	reply    *reply
+	body     io.Reader
+	shun     func()
+	heard    bool
 }
 
 func (s *openStream) Read(p []byte) (int, error) {

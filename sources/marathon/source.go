@@ -35,6 +35,8 @@ type API interface {
 	App(ctx context.Context, id AppID) (*App, error)
 	AppVersion(ctx context.Context, id AppID, version string) (*App, error)
 	Events(ctx context.Context, types []string, idle time.Duration) (io.ReadCloser, error)
+	NoteEnd(id, timestamp string)
+	FindNewer(ctx context.Context) bool
 }
 
 // SourceOptions tunes a Source.
@@ -60,6 +62,7 @@ type Source struct {
 	reads         priorityqueue.PriorityQueue[AppID]
 	listNow       chan struct{}
 	listed        chan struct{}
+	compareNow    chan struct{}
 	healthChanged chan struct{}
 	stopped       chan struct{}
 
@@ -88,6 +91,7 @@ func NewSource(api API, resolver *Resolver, options SourceOptions) *Source {
 		reads:         priorityqueue.New[AppID](""),
 		listNow:       make(chan struct{}, 1),
 		listed:        make(chan struct{}, 1),
+		compareNow:    make(chan struct{}, 1),
 		healthChanged: make(chan struct{}, 1),
 		stopped:       make(chan struct{}),
 		cache:         newCache(),
@@ -105,6 +109,7 @@ func (s *Source) Start(ctx context.Context) error {
 	var running sync.WaitGroup
 	running.Go(func() { s.followStream(ctx) })
 	running.Go(func() { s.keepListing(ctx) })
+	running.Go(func() { s.keepCurrent(ctx) })
 	for range readers {
 		running.Go(func() { s.keepReading(ctx) })
 	}

@@ -74,7 +74,11 @@ func (w Writer) writeApp(ctx context.Context, method string, id AppID, force boo
 
 func (w Writer) write(ctx context.Context, method, path string, query url.Values, body []byte) (err error) {
 	defer func() { countRequest(kindWrite, err) }()
-	ep := w.endpoints[w.current.Load()]
+	i := int(w.current.Load())
+	if err := w.usable(ctx, i, kindWrite); err != nil {
+		return &WriteError{Err: fmt.Errorf("%s: %w", w.endpoints[i].base, err)}
+	}
+	ep := w.endpoints[i]
 	target := *ep.base
 	target.Path, target.RawQuery = target.Path+path, query.Encode()
 	auth := w.auth
@@ -106,7 +110,7 @@ func (w Writer) writeOnce(ctx context.Context, method string, target *url.URL, a
 		return &WriteError{MayHaveLanded: connected.Load(), Err: err}
 	}
 	defer r.close()
-	answer, _ := io.ReadAll(io.LimitReader(r.body(w.timeout), 64<<10))
+	answer, _ := io.ReadAll(io.LimitReader(r.paced(w.timeout), 64<<10))
 
 	status := r.StatusCode
 	switch {
@@ -115,7 +119,7 @@ func (w Writer) writeOnce(ctx context.Context, method string, target *url.URL, a
 	case status/100 == 3:
 		return &WriteError{Err: redirectRefused("redirected, which a write does not follow; name Marathon itself in --marathon")}
 	case status == http.StatusUnauthorized:
-		return &WriteError{Err: refusal(status, nil, "")}
+		return &WriteError{Err: refusal(status)}
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout:
 		return &WriteError{MayHaveLanded: true, Err: errors.New("Marathon " + answered(status))}
 	}
@@ -166,11 +170,14 @@ type Deployment struct {
 	ID           string   `json:"id"`
 	AffectedApps []AppID  `json:"affectedApps"`
 	AffectedPods []string `json:"affectedPods"`
+	Steps        []step   `json:"steps"`
+	// CurrentStep counts from 1.
+	CurrentStep int `json:"currentStep"`
 }
 
 // Deployments lists the running deployments.
 func (c *Client) Deployments(ctx context.Context) ([]Deployment, error) {
-	return read(ctx, c, call{kind: kindDeployments, path: "/v2/deployments"}, func(r io.Reader) (running []Deployment, err error) {
+	return read(ctx, c, call{kind: kindDeployments, path: "/v2/deployments", entryDepth: 1}, func(r io.Reader) (running []Deployment, err error) {
 		err = json.NewDecoder(r).Decode(&running)
 		return running, err
 	})

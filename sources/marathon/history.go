@@ -1,0 +1,174 @@
+package marathon
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+const timeLayout = "2006-01-02T15:04:05.000Z"
+
+// history remembers how far Marathon has been seen to come, to tell a reply from the past.
+// Its times are Marathon's own, in milliseconds.
+type history struct {
+	mu   sync.Mutex
+	apps map[AppID]sighting
+	// ends has the time at which each task or app was announced to have ended for good.
+	ends timeSet
+}
+
+// sighting is the latest read of an app. It has no version if the app was gone.
+type sighting struct {
+	readAt  time.Time
+	version int64
+	// task is the app's youngest.
+	task      string
+	taskBegan int64
+}
+
+func newHistory() *history { return &history{apps: map[AppID]sighting{}, ends: newTimeSet()} }
+
+// millis is 0 for anything but a time.
+func millis(text string) int64 {
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return 0
+	}
+	return t.UnixMilli()
+}
+
+func (t *Task) began() int64 { return millis(max(t.StagedAt, t.StartedAt)) }
+
+func sight(app *App) sighting {
+	s := sighting{version: millis(app.Version)}
+	for i := range app.Tasks {
+		task := &app.Tasks[i]
+		if began := task.began(); began > s.taskBegan && !endedState(task.State) {
+			s.task, s.taskBegan = task.ID, began
+		}
+	}
+	return s
+}
+
+// newestOf is the time of the last change that left a trace in the apps.
+func newestOf(apps ...*App) (newest int64) {
+	for _, app := range apps {
+		s := sight(app)
+		newest = max(newest, s.version, s.taskBegan)
+	}
+	return newest
+}
+
+// NoteEnd tells the client of an event by which a task or an app ended for good, with the event's timestamp.
+func (c *Client) NoteEnd(id, timestamp string) {
+	h := c.history
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.ends.set(id, millis(timestamp))
+}
+
+// standing is the newest trace that any current reply must still show of an app. It needs the lock.
+func (h *history) standing(id AppID) int64 {
+	s := h.apps[id]
+	switch {
+	case h.ends.get(string(id)) >= s.version:
+		return 0
+	case h.ends.get(s.task) >= s.taskBegan:
+		return s.version
+	}
+	return max(s.version, s.taskBegan)
+}
+
+// newest is the same over all apps.
+func (h *history) newest() (newest int64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for id := range h.apps {
+		newest = max(newest, h.standing(id))
+	}
+	return newest
+}
+
+// endOf returns when a task that is shown as alive had ended, or 0. Early releases reuse the id of a resident task. It needs the lock.
+func (h *history) endOf(task *Task) int64 {
+	end := h.ends.get(task.ID)
+	if end == 0 || endedState(task.State) || task.began() > end {
+		return 0
+	}
+	return end
+}
+
+// listingIsBehind judges a listing against known, which is what newest gave before it was asked for. The endpoint
+// that is trusted already may lack things, as they may have been removed unannounced; another may not.
+func (h *history) listingIsBehind(apps []*App, known int64, trusted bool) bool {
+	newest := newestOf(apps...)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	revives := slices.ContainsFunc(apps, func(app *App) bool {
+		return slices.ContainsFunc(app.Tasks, func(task Task) bool {
+			end := h.endOf(&task)
+			return end != 0 && (!trusted || end <= known)
+		})
+	})
+	if trusted {
+		return revives && newest < known
+	}
+	return revives || newest < known || (newest == known && slices.ContainsFunc(apps, h.wasDeleted))
+}
+
+// wasDeleted needs the lock.
+func (h *history) wasDeleted(app *App) bool {
+	end := h.ends.get(string(app.ID))
+	return end != 0 && h.apps[app.ID].version == 0 && millis(app.Version) <= end
+}
+
+// appIsBehind judges the read of one app at an endpoint that is not trusted yet. app is nil if it is said to be gone.
+func (h *history) appIsBehind(id AppID, app *App) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if app == nil {
+		return h.standing(id) != 0
+	}
+	revives := slices.ContainsFunc(app.Tasks, func(task Task) bool { return h.endOf(&task) != 0 })
+	return revives || newestOf(app) < h.standing(id) || h.wasDeleted(app)
+}
+
+// takeListing records a listing that was asked for at began, and takes the tasks that have ended out of it.
+func (h *history) takeListing(apps []*App, began time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, app := range apps {
+		h.take(app.ID, app, began)
+	}
+	for id, s := range h.apps {
+		if s.readAt.Before(began) {
+			delete(h.apps, id)
+		}
+	}
+}
+
+// takeApp does the same for one app, which is nil if it is gone.
+func (h *history) takeApp(id AppID, app *App, began time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.take(id, app, began)
+}
+
+func (h *history) take(id AppID, app *App, began time.Time) {
+	var s sighting
+	if app != nil {
+		app.Tasks = slices.DeleteFunc(app.Tasks, func(task Task) bool { return h.endOf(&task) != 0 })
+		s = sight(app)
+	}
+	s.readAt = began
+	if !h.apps[id].readAt.After(began) {
+		h.apps[id] = s
+	}
+}
+
+// forget is for a move to another cluster, whose times say nothing about this one's.
+func (h *history) forget() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.apps, h.ends = map[AppID]sighting{}, newTimeSet()
+}

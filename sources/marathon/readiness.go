@@ -1,0 +1,35 @@
+package marathon
+
+import (
+	"context"
+	"slices"
+)
+
+// passed reports whether every step that acts on the app is over.
+func (d *Deployment) passed(id AppID) bool {
+	if d.CurrentStep < 1 || d.CurrentStep > len(d.Steps) {
+		return false
+	}
+	ahead := appActions(d.Steps[d.CurrentStep-1:]...)
+	return !slices.ContainsFunc(ahead, func(a action) bool { return ParseAppID(a.App) == id })
+}
+
+// notePassedSteps marks the apps that a running deployment is done with. Marathon drops their
+// readiness results at the next step. If the deployments cannot be read, such tasks go on waiting.
+func (c *Client) notePassedSteps(ctx context.Context, apps ...*App) {
+	waiting := slices.DeleteFunc(slices.Clone(apps), func(app *App) bool {
+		return len(app.ReadinessCheckResults) > 0 || len(app.Unready()) == 0
+	})
+	if len(waiting) == 0 {
+		return
+	}
+	running, err := c.Deployments(ctx)
+	if err != nil {
+		return
+	}
+	for _, app := range waiting {
+		app.StepsPassed = !slices.ContainsFunc(app.Deployments, func(ref DeploymentRef) bool {
+			return !slices.ContainsFunc(running, func(d Deployment) bool { return d.ID == ref.ID && d.passed(app.ID) })
+		})
+	}
+}
