@@ -74,6 +74,7 @@ func (j *job) planLocked() *planner {
 	p := j.planner(j.want)
 	p.refusedSteps = j.refused
 	p.make()
+	p.remember()
 	j.claims.hold(j.Name, p.owned)
 	j.correcting = j.correcting || p.correction.held || len(p.correction.watched) > 0
 	return p
@@ -91,8 +92,10 @@ func (j *job) run(ctx context.Context) error {
 	if err != nil || (p.empty() && p.waitFor == "") {
 		return err
 	}
-	if err := j.mayWrite(ctx, j.want); err != nil {
-		return err
+	if j.following() { // Nothing more is read for a unit that waits for a sync.
+		if err := j.mayWrite(ctx, j.want); err != nil {
+			return err
+		}
 	}
 	if err = j.runPlan(ctx, p); !outdated(err) || j.want.refused {
 		return err
@@ -121,8 +124,8 @@ func (j *job) refreshed(ctx context.Context) (*planner, error) {
 	switch {
 	case stale || (j.following() && !p.empty()):
 		keys = union(j.keys, p.owned)
-	case !p.empty():
-		keys = p.atRisk()
+	case !p.empty() || p.redeploys:
+		keys = union(p.edited(), p.atRisk())
 	default:
 		if report := p.report(); report.Unsettled || report.Draining || report.Watching || p.warming {
 			keys = p.ownedOf(icontrol.Pools)
@@ -132,9 +135,16 @@ func (j *job) refreshed(ctx context.Context) (*planner, error) {
 		}
 	}
 	keys = union(p.correction.watched, keys)
+	switched := j.newSwitch()
+	if switched {
+		keys = union(p.listeners(), keys)
+	}
 	j.mu.Unlock()
-	if len(keys) == 0 {
+	if len(keys)+len(p.successorNodes) == 0 && !switched {
 		return p, nil
+	}
+	if err := j.rereadNodes(ctx, p.successorNodes); err != nil {
+		return nil, err
 	}
 	if err := j.reread(ctx, keys, collections); err != nil {
 		return nil, err
@@ -142,6 +152,7 @@ func (j *job) refreshed(ctx context.Context) (*planner, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	delete(j.stale, j.Name)
+	j.listenersRead = j.listenersRead || switched
 	return j.planLocked(), nil
 }
 
@@ -150,8 +161,9 @@ func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
 	var memberErr error
 	for in := range end {
 		steps := p.steps[in]
-		var err error
+		err := j.carryOver(ctx, p, steps)
 		switch {
+		case err != nil:
 		case in == listenerPhase && p.waitFor != "":
 			err = j.swap(ctx)
 		case len(steps) == 0:

@@ -115,11 +115,11 @@ func TestManualEditsAreRepaired(t *testing.T) {
 		r.apply(service("web", "10.0.0.1", 80, 1, 2))
 		correct := r.device.Dump()
 		for _, edit := range [][3]string{
-			{"PATCH", "ltm/virtual/~mesos~web_80", `{"disabled":true,"connectionLimit":5,"sourceAddressTranslation":{"type":"none"}}`},
+			{"PATCH", "ltm/virtual/~mesos~web_80", `{"sourceAddressTranslation":{"type":"none"}}`},
 			{"PATCH", "ltm/virtual/~mesos~web_80", `{"destination":"/mesos/10.0.0.1%0:81","profiles":[{"name":"tcp","partition":"Common"}]}`},
 			{"DELETE", "ltm/virtual/~mesos~web_80", ""},
 			{"PATCH", "ltm/pool/~mesos~web_80", `{"loadBalancingMode":"fastest-node","monitor":"/Common/tcp"}`},
-			{"PATCH", "ltm/pool/~mesos~web_80/members/~mesos~10.1.0.1%250:31000", `{"session":"user-disabled","state":"user-down","ratio":4,"priorityGroup":2}`},
+			{"DELETE", "ltm/pool/~mesos~web_80/members/~mesos~10.1.0.1%250:31000", ""},
 			{"POST", "ltm/pool/~mesos~web_80/members", `{"name":"10.1.0.1%0:9","partition":"mesos"}`},
 			{"PATCH", "ltm/monitor/http/~mesos~web_80_0_http", `{"interval":1,"send":"GET /"}`},
 		} {
@@ -308,7 +308,7 @@ func TestEveryWriteIsAudited(t *testing.T) {
 	r.tidy()
 	r.must(r.driver.Close(t.Context(), true))
 	lines := strings.Split(strings.TrimSpace(r.audit.String()), "\n")
-	r.equal("lines", len(r.writes()), len(lines))
+	r.equal("lines, of which one is for the two requests of a save", len(r.writes())-1, len(lines))
 	var moved audit.Entry
 	r.must(json.Unmarshal([]byte(lines[4]), &moved))
 	r.equal("the move", []string{"web", "test", "done", "/mesos/10.0.0.1:80", "/mesos/10.0.0.2%0:80"},

@@ -59,7 +59,7 @@ func New(config Config) ([]balancer.Driver, error) {
 		if slices.ContainsFunc(drivers, func(other balancer.Driver) bool { return other.Facts().Name == d.facts.Name }) {
 			return nil, fmt.Errorf("--hostname: %s is given twice", d.facts.Endpoint)
 		}
-		drivers = append(drivers, d)
+		drivers, pair.units = append(drivers, d), append(pair.units, d)
 	}
 	return drivers, nil
 }
@@ -100,7 +100,7 @@ func newDriver(config Config, host string, pair *pair) (*driver, error) {
 	}
 	name, port, _ := splitHost(host)
 	d := &driver{
-		config: config, client: client, pair: pair, claims: newClaims(), writer: make(chan struct{}, 1),
+		config: config, client: client, pair: pair, claims: newClaims(), writer: make(chan struct{}, 1), statusLag: defaultStatusLag, roles: builtInRoles,
 		options: options{owner: config.Owner, adopt: config.Adopt, sharedNodes: config.SharedNodes},
 		stale:   map[string][]icontrol.Kind{}, left: map[key]time.Time{}, partitionSeen: map[string]time.Time{}, marking: map[icontrol.Kind]marking{},
 		facts: balancer.Facts{

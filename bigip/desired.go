@@ -38,9 +38,11 @@ type desiredVirtual struct {
 	source   netip.Prefix
 	snat     icontrol.SNAT
 	profiles []icontrol.Reference
-	rules    []string
-	persist  string
-	limit    int64
+	// roles has those of the profiles whose setting tells what they are.
+	roles   map[string]role
+	rules   []string
+	persist string
+	limit   int64
 }
 
 func (d *desired) path() string    { return fullPath(d.partition, d.name) }
@@ -125,7 +127,7 @@ func (d *desired) listen(s *v1alpha1.Settings) {
 		address: s.Listener.Address, port: uint16(s.Listener.Port), protocol: "tcp",
 		snat: icontrol.SNAT{Type: "automap"}, rules: texts(s.BigIP.IRules), limit: int64(s.Listener.ConnectionLimit),
 	}
-	d.virtual = v
+	d.virtual, v.roles = v, map[string]role{}
 	if _, ok := parseIP(v.address, 0); !ok {
 		d.unsafe = balancer.Refuse(v1alpha1.ReasonInvalidSpec, "the listener address %q is not an IP address", v.address)
 	}
@@ -136,10 +138,10 @@ func (d *desired) listen(s *v1alpha1.Settings) {
 	case v1alpha1.ModeUDP:
 		v.protocol = "udp"
 	case v1alpha1.ModeHTTP:
-		v.addProfile(cmp.Or(s.BigIP.HTTPProfile, "/Common/http"), "all")
+		v.addProfile(cmp.Or(s.BigIP.HTTPProfile, defaultHTTPProfile), "all", roleHTTP)
 		fallthrough
 	default:
-		v.addProfile(cmp.Or(s.BigIP.TCPProfile, "/Common/tcp"), "all")
+		v.addProfile(cmp.Or(s.BigIP.TCPProfile, defaultTCPProfile), "all", roleTransport)
 	}
 	if s.BigIP.HTTPProfile != "" && s.Mode != v1alpha1.ModeHTTP {
 		d.warn("bigip.httpProfile is used only in the mode http")
@@ -151,11 +153,11 @@ func (d *desired) listen(s *v1alpha1.Settings) {
 		if tls.Profile == "" {
 			d.unsafe = balancer.Refuse(v1alpha1.ReasonUnsupported, "a BIG-IP needs listener.tls.profile, and will not serve without TLS instead")
 		}
-		v.addProfile(tls.Profile, "")
+		v.addProfile(tls.Profile, "", roleClientTLS)
 	}
-	v.addProfile(s.BigIP.ServerTLSProfile, "serverside")
+	v.addProfile(s.BigIP.ServerTLSProfile, "serverside", roleServerTLS)
 	for _, profile := range s.BigIP.Profiles {
-		v.addProfile(profile, "")
+		v.addProfile(profile, "", "")
 	}
 	if sticky := s.Stickiness; sticky != nil {
 		v.persist = cmp.Or(string(sticky.Profile), "/Common/source_addr")
@@ -182,9 +184,10 @@ func (d *desired) allow(sources []string) {
 	d.virtual.source = network.Masked()
 }
 
-func (v *desiredVirtual) addProfile(path v1alpha1.Path, context string) {
+func (v *desiredVirtual) addProfile(path v1alpha1.Path, context string, role role) {
 	if path != "" && !slices.Contains(paths(v.profiles), string(path)) {
 		v.profiles = append(v.profiles, icontrol.ReferenceTo(string(path), context))
+		v.roles[string(path)] = role
 	}
 }
 

@@ -20,14 +20,17 @@ const logoutTimeout = 5 * time.Second
 type client interface {
 	List(ctx context.Context, kind icontrol.Kind, partition string) ([]icontrol.Object, error)
 	Get(ctx context.Context, kind icontrol.Kind, fullPath string) (icontrol.Object, error)
+	GetWhole(ctx context.Context, kind icontrol.Kind, fullPath string) (icontrol.Object, error)
 	Do(context.Context, icontrol.Write) (icontrol.Object, error)
 	Commit(context.Context, []icontrol.Write) error
 	Partition(ctx context.Context, name string) (icontrol.Partition, error)
 	Access(context.Context) ([]icontrol.Access, error)
 	Connections(ctx context.Context, pool string) (map[icontrol.MemberID]int64, error)
 	FailoverStatus(context.Context) (string, error)
-	SyncStatus(context.Context) (string, error)
-	Save(context.Context) error
+	FolderGroup(ctx context.Context, partition string) (string, error)
+	SyncStatus(ctx context.Context, group string) (icontrol.SyncStatus, error)
+	StartSave(context.Context) (id string, err error)
+	SaveDone(ctx context.Context, id string) (bool, error)
 	Sync(ctx context.Context, group string) error
 	Logout(context.Context) error
 }
@@ -45,11 +48,19 @@ type driver struct {
 	// administrator is nil until the device has been asked about the user's role.
 	administrator *bool
 
+	// choring is held while chores run, and guards what the device does for them in the background.
+	choring   sync.Mutex
+	push      push
+	saving    saveTask
+	statusLag time.Duration
+
 	// mu guards the rest. It is never held during I/O.
 	mu     sync.Mutex
 	facts  balancer.Facts
 	claims *claims
 	model  *model
+	// roles has those of the profiles that have been looked up. It is replaced, never changed.
+	roles map[string]role
 	// journal holds the edits made since a running verify began, which its reads may have missed.
 	journal   []func(*model)
 	verifying bool
@@ -60,8 +71,12 @@ type driver struct {
 	// halted, if set, is why nothing may be written.
 	halted        *balancer.Refusal
 	partitionSeen map[string]time.Time
-	roleRead      time.Time
 	save, sync    chore
+	// unsynced says that the sync group leaves out the partitions in outsideGroup.
+	unsynced     string
+	outsideGroup []string
+	// doubleActive says that at the last verify this unit was active, and so was the writer.
+	doubleActive bool
 }
 
 func (d *driver) Facts() balancer.Facts {
@@ -69,7 +84,7 @@ func (d *driver) Facts() balancer.Facts {
 	defer d.mu.Unlock()
 	facts := d.facts
 	facts.Unsaved = d.save.pending()
-	for _, problem := range []string{d.save.refusal, d.sync.refusal} {
+	for _, problem := range append(d.pairProblems(), d.save.refusal, d.sync.refusal) {
 		if problem != "" {
 			facts.Problems = append(facts.Problems[:len(facts.Problems):len(facts.Problems)], problem)
 		}
@@ -106,6 +121,7 @@ func (d *driver) Check(name string) balancer.Report {
 	}
 	p := d.planner(w)
 	p.make()
+	p.remember()
 	report := p.report()
 	if len(report.Pending) > 0 && d.following() {
 		report.Err = d.awaitSync(w)
@@ -116,7 +132,7 @@ func (d *driver) Check(name string) balancer.Report {
 
 // planner needs mu.
 func (d *driver) planner(w *want) *planner {
-	return &planner{want: w, model: d.model, claims: d.claims, options: d.options}
+	return &planner{want: w, model: d.model, claims: d.claims, options: d.options, roles: d.roles}
 }
 
 // edit changes the model with what a write or a read has just shown. change may be run twice.

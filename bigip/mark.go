@@ -10,7 +10,7 @@ import (
 
 // A mark is stored as one word, such as
 //
-//	pacer:1,owner=pacer,origin=FRAMEWORK,service=shop-web-0-1a2b3c4d,group=/shop/web
+//	pacer:1,owner=pacer,origin=FRAMEWORK,service=shop-web-0-1a2b3c4d,group=/shop/web,set=address+profile/Common/tcp
 //
 // in the metadata entry named pacer, or at the end of the description. Later releases must go on reading this form.
 const (
@@ -18,16 +18,27 @@ const (
 	markPrefix = "pacer:1,"
 )
 
+// Members and virtual addresses have no owner of their own. These words in their descriptions say what pacer did to them.
+const (
+	noteDisabled = "pacer:disabled"
+	noteOffline  = "pacer:offline"
+	// noteOfflineOverDisabled is on a member that a person had disabled, and that goes back to that after its drain.
+	noteOfflineOverDisabled = "pacer:offline-over-disabled"
+	pinMark                 = "pacer:pinned"
+)
+
 // mark says which installation owns an object, and for what. A node's mark has only the owner.
 type mark struct {
 	owner, origin, service, group string
 	// persist says that pacer set the virtual server's persistence. Otherwise that is left to people, as it always was.
 	persist bool
+	// set is the fieldSet that pacer set on a virtual server or pool. The first release left it out.
+	set string
 }
 
 func (m mark) String() string {
 	var parts []string
-	for _, pair := range [][2]string{{"owner", m.owner}, {"origin", m.origin}, {"service", m.service}, {"group", m.group}} {
+	for _, pair := range [][2]string{{"owner", m.owner}, {"origin", m.origin}, {"service", m.service}, {"group", m.group}, {"set", m.set}} {
 		if pair[1] != "" {
 			parts = append(parts, pair[0]+"="+strings.ReplaceAll(url.QueryEscape(pair[1]), "%2F", "/"))
 		}
@@ -55,6 +66,8 @@ func parseMark(text string) (m mark, ok bool) {
 			m.service = value
 		case "group":
 			m.group = value
+		case "set":
+			m.set = value
 		case "persist":
 			m.persist = true
 		}

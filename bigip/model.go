@@ -72,9 +72,10 @@ type member struct {
 	at             endpoint
 	session, state string
 	ratio          int
-	// tuned says that someone set a connection limit or priority group.
-	tuned bool
-	pod   bool
+	description    string
+	// nodeOff says that its node is disabled, forced offline or down.
+	nodeOff bool
+	pod     bool
 	// rule is the member's own monitor rule, if it has one in place of its pool's.
 	rule string
 }
@@ -103,15 +104,17 @@ type model struct {
 	nodes     map[ip]string
 	addresses map[ip]string
 	nodeUse   map[string]int
-	sockets   map[string]socket
-	listeners index[ip, string]
+	// troubledNodes says, by path, why a node takes no new connections.
+	troubledNodes map[string]string
+	sockets       map[string]socket
+	listeners     index[ip, string]
 }
 
 func newModel(domains map[string]int) *model {
 	return &model{
 		domains: domains, objects: map[key]icontrol.Object{}, members: map[string]map[string]member{},
 		marked: index[string, key]{}, users: index[key, key]{}, nodes: map[ip]string{}, addresses: map[ip]string{},
-		nodeUse: map[string]int{}, sockets: map[string]socket{}, listeners: index[ip, string]{},
+		nodeUse: map[string]int{}, sockets: map[string]socket{}, listeners: index[ip, string]{}, troubledNodes: map[string]string{},
 	}
 }
 
@@ -127,6 +130,9 @@ func (m *model) put(k key, obj icontrol.Object) {
 	}
 	m.objects[k] = obj
 	m.reindex(k, obj, true)
+	if node, ok := obj.(*icontrol.Node); ok {
+		m.noteNode(k.path, node)
+	}
 }
 
 // load stores an object that was read with its subcollections.
@@ -148,6 +154,8 @@ func (m *model) drop(k key) {
 	m.reindex(k, old, false)
 	delete(m.objects, k)
 	switch k.kind {
+	case icontrol.Nodes:
+		m.noteNode(k.path, nil)
 	case icontrol.Pools:
 		m.setMembers(k.path, nil)
 	case icontrol.IApps:
@@ -218,8 +226,9 @@ func (m *model) setMembers(pool string, members []icontrol.Member) {
 func (m *model) putMember(pool string, wire *icontrol.Member) {
 	path := wire.Path()
 	node, port, _ := splitPort(path)
-	got := member{session: wire.Session, state: wire.State, ratio: max(wire.Ratio, 1), pod: ptr.Deref(wire.Description, "") == podMark,
-		tuned: ptr.Deref(wire.ConnectionLimit, 0) != 0 || ptr.Deref(wire.PriorityGroup, 0) != 0}
+	got := member{session: wire.Session, state: wire.State, ratio: max(wire.Ratio, 1), description: ptr.Deref(wire.Description, "")}
+	got.pod = slices.Contains(strings.Fields(got.description), podMark)
+	got.nodeOff = m.troubledNodes[node] != ""
 	got.rule = normalRule(wire.Monitor)
 	address := wire.Address
 	if known := lookup[*icontrol.Node](m, key{icontrol.Nodes, node}); known != nil {

@@ -1,6 +1,7 @@
 package bigip
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -27,6 +28,7 @@ func (j *job) swap(ctx context.Context) error {
 		}
 	}
 	var releases, moves []step
+	var planners []*planner
 	j.mu.Lock()
 	for _, member := range ring {
 		p := j.planner(member.want)
@@ -35,8 +37,10 @@ func (j *job) swap(ctx context.Context) error {
 			j.mu.Unlock()
 			return nil
 		}
+		planners = append(planners, p)
 		releases = append(releases, p.release()...)
-		moves = append(moves, slices.DeleteFunc(p.steps[listenerPhase], func(s step) bool { return s.action == balancer.Delete })...)
+		p.steps[listenerPhase] = slices.DeleteFunc(p.steps[listenerPhase], func(s step) bool { return s.action == balancer.Delete })
+		moves = append(moves, p.steps[listenerPhase]...)
 	}
 	for _, member := range ring {
 		j.stale[member.Name] = nil
@@ -44,6 +48,11 @@ func (j *job) swap(ctx context.Context) error {
 	j.mu.Unlock()
 	if len(moves) == 0 {
 		return nil
+	}
+	for _, p := range planners {
+		if err := j.carryOver(ctx, p, p.steps[listenerPhase]); err != nil {
+			return err
+		}
 	}
 	return j.commit(ctx, append(releases, moves...))
 }
@@ -86,18 +95,19 @@ func (j *job) displace(ctx context.Context, p *planner, create step, refusal err
 // breakThenMake runs deletions and creations that the device will not take as a transaction,
 // and undoes them if one is refused. That leaves a short gap, so the same settings are seldom tried again.
 func (j *job) breakThenMake(ctx context.Context, p *planner, steps []step) error {
-	undo := make([]step, len(steps))
+	undo := make([][]step, len(steps))
 	j.mu.Lock()
 	if last := j.gap; last.refusal != nil && time.Since(last.at) < gapRetry {
 		j.mu.Unlock()
 		return last.refusal
 	}
 	for i, s := range steps {
-		if undo[i] = (step{action: balancer.Delete, key: s.key}); s.action == balancer.Delete {
-			undo[i] = p.restoration(s.key)
-		}
+		undo[i] = p.undoing(s)
 	}
 	j.mu.Unlock()
+	if err := j.carryOver(ctx, p, slices.Concat(undo...)); err != nil {
+		return err
+	}
 	for i, s := range steps {
 		err := j.write(ctx, s)
 		if icontrol.NotFound(err) && s.action == balancer.Delete || (err != nil && !icontrol.Refused(err)) {
@@ -108,7 +118,7 @@ func (j *job) breakThenMake(ctx context.Context, p *planner, steps []step) error
 		j.mu.Lock()
 		j.gap = gapTry{err, time.Now()}
 		j.mu.Unlock()
-		for _, back := range slices.Backward(undo[:i]) {
+		for _, back := range slices.Backward(slices.Concat(undo[:i]...)) {
 			err = errors.Join(err, j.write(ctx, back))
 		}
 		return err
@@ -116,9 +126,27 @@ func (j *job) breakThenMake(ctx context.Context, p *planner, steps []step) error
 	return nil
 }
 
+// undoing returns what would undo a step, last first.
+func (p *planner) undoing(s step) []step {
+	if s.action != balancer.Delete {
+		return []step{{action: balancer.Delete, key: s.key}}
+	}
+	steps := []step{p.restoration(s.key)}
+	if s.kind != icontrol.Virtuals {
+		return steps
+	}
+	at := p.model.sockets[s.path].ip
+	k := key{icontrol.VirtualAddresses, p.model.addresses[at]}
+	if address := lookup[*icontrol.VirtualAddress](p.model, k); address != nil && address.AutoDelete == "true" && len(p.model.listeners[at]) == 1 {
+		steps = append(steps, p.restoration(k)) // It goes along with its last virtual server.
+	}
+	return steps
+}
+
 // restoration returns the step that would make an object again as it is now.
 func (p *planner) restoration(k key) step {
 	s := step{action: balancer.Create, key: k, mark: new(p.mark(k))}
+	s.mark.set = p.authored(k).String()
 	old := p.model.objects[k]
 	meta := icontrol.Meta{Name: nameOf(k.path), Partition: partitionOf(k.path), Description: old.Common().Description}
 	switch old := old.(type) {
@@ -130,18 +158,19 @@ func (p *planner) restoration(k key) step {
 		if inFolder(old.Destination) {
 			body.Destination = old.Destination
 		}
-		body.Profiles, body.ProfilesReference.Items, body.PoliciesReference.Items = old.ProfilesReference.Items, nil, nil
+		body.Profiles, body.ProfilesReference.Items = old.ProfilesReference.Items, nil
+		body.Policies, body.PoliciesReference.Items = old.PoliciesReference.Items, nil
 		s.body = &body
 	case *icontrol.Pool:
 		body := &icontrol.Pool{Meta: meta, LoadBalancingMode: old.LoadBalancingMode, Monitor: strings.TrimSpace(old.Monitor)}
 		for _, path := range p.model.memberPaths(k.path) {
-			body.Members = append(body.Members, icontrol.Member{Meta: icontrol.MetaOf(path)})
+			body.Members = append(body.Members, p.model.members[k.path][path].asWritten(icontrol.Member{Meta: icontrol.MetaOf(path)}))
 		}
 		s.body = body
 	case *icontrol.Node:
 		s.body, s.mark = &icontrol.Node{Meta: meta, Address: old.Address}, &mark{owner: p.options.owner}
 	case *icontrol.VirtualAddress:
-		s.body, s.mark = &icontrol.VirtualAddress{Meta: meta, Address: old.Address, AutoDelete: old.AutoDelete}, nil
+		s.body, s.mark = &icontrol.VirtualAddress{Meta: meta, Address: cmp.Or(old.Address, meta.Name), AutoDelete: old.AutoDelete, Enabled: old.Enabled}, nil
 	}
 	return s
 }

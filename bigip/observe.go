@@ -57,6 +57,7 @@ func (d *driver) Verify(ctx context.Context) error {
 		d.facts.Problems = append(d.facts.Problems, d.halted.Message)
 	}
 	d.findStrandedNodes()
+	d.findPinned()
 	return nil
 }
 
@@ -77,11 +78,11 @@ func (d *driver) readAll(ctx context.Context) (*model, []string, error) {
 			}
 		}
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, reading := errgroup.WithContext(ctx)
 	group.SetLimit(verifyReaders)
 	for i := range reads {
 		group.Go(func() (err error) {
-			reads[i].items, err = d.client.List(ctx, reads[i].kind, reads[i].partition)
+			reads[i].items, err = d.client.List(reading, reads[i].kind, reads[i].partition)
 			return err
 		})
 	}
@@ -90,12 +91,16 @@ func (d *driver) readAll(ctx context.Context) (*model, []string, error) {
 	}
 	fresh := newModel(domains)
 	fresh.unread = slices.DeleteFunc(slices.Clone(d.config.Partitions), func(name string) bool { _, ok := domains[name]; return ok })
+	var virtuals []icontrol.Object
 	for _, read := range reads {
+		if read.kind == icontrol.Virtuals {
+			virtuals = append(virtuals, read.items...)
+		}
 		for _, obj := range read.items {
 			fresh.load(key{read.kind, obj.Common().FullPath}, obj)
 		}
 	}
-	return fresh, problems, nil
+	return fresh, problems, d.readRoles(ctx, virtuals)
 }
 
 // readPartitions leaves out a partition that cannot be used, so that the others still work.
@@ -137,6 +142,9 @@ func (d *driver) reread(ctx context.Context, keys []key, collections []icontrol.
 	for _, k := range keys {
 		obj, err := d.get(ctx, k)
 		if err != nil {
+			return err
+		}
+		if err := d.readRoles(ctx, []icontrol.Object{obj}); err != nil {
 			return err
 		}
 		d.edit(func(m *model) {

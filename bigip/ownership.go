@@ -181,7 +181,7 @@ func (p *planner) matches(k key, d *desired) bool {
 		same := len(diffPool(obj, d).fields) == 0 || len(diffPool(obj, d.withFormerMonitors()).fields) == 0
 		return same && p.membersMatch(k.path)
 	case *icontrol.Virtual:
-		return d.unsafe == nil && len(p.diffVirtual(k, d).fields) == 0
+		return d.unsafe == nil && d.virtual != nil && len(p.diffVirtual(k, d).fields) == 0 && len(p.beyond(k, d.names(k.kind))) == 0
 	case *icontrol.Monitor:
 		i := slices.IndexFunc(d.monitors, func(m desiredMonitor) bool { return m.key == k })
 		return len(diffMonitor(obj, d.monitors[i]).fields) == 0 || d.monitors[i].matchesFormer(obj)
@@ -197,7 +197,13 @@ func (p *planner) mark(k key) mark {
 		if old.service == p.Name && (p.Origin == "" || p.Origin == v1alpha1.OriginDeclared) {
 			m.origin, m.group = old.origin, old.group
 		}
-		m.persist = old.persist
+		m.persist, m.set = old.persist, old.set
+	}
+	if named := p.desired.names(k.kind); len(named) > 0 && slices.Contains(p.keys, k) {
+		if k.kind == icontrol.Pools && p.correction.held { // Its monitors have yet to change.
+			named = append(named, p.authored(k)...)
+		}
+		m.set = named.String()
 	}
 	if k.kind == icontrol.Virtuals && p.desired != nil && p.desired.virtual != nil {
 		m.persist = p.desired.virtual.persist != ""

@@ -2,8 +2,8 @@ package bigip
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,23 +13,25 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
-// roleMaxAge is how old a unit's role may be when it decides who is written under a sync group.
-const roleMaxAge = time.Second
-
-var errPeerAway = errors.New("the peer is disconnected")
+// peerTimeout is how long an active unit waits to hear that its peer is active too. A peer that has failed may never answer.
+const peerTimeout = 2 * time.Second
 
 // pair is what the units' drivers share.
 type pair struct {
+	// units are in the order of --hostname.
+	units []*driver
+	// writer is the one unit that is written under a sync group.
+	writer atomic.Pointer[driver]
 	// behind is set by a standby that lacks changes, so that the active unit syncs even if it has made none since it started.
 	behind atomic.Bool
 	// accepted has the generation of each service that the active unit has in full. What it lacks too, no sync can bring.
 	accepted sync.Map
+	// syncFailure says why the last sync did not bring the units together.
+	syncFailure atomic.Pointer[string]
 }
 
-// following reports whether the unit gets its configuration by sync and must not be written. It needs mu.
-func (d *driver) following() bool {
-	return d.config.SyncGroup != "" && d.facts.Role != v1alpha1.RoleActive
-}
+// following reports whether the unit gets its configuration by sync and must not be written.
+func (d *driver) following() bool { return d.config.SyncGroup != "" && d.pair.writer.Load() != d }
 
 // noteAccepted needs mu.
 func (d *driver) noteAccepted(report balancer.Report) {
@@ -42,19 +44,24 @@ func (d *driver) noteAccepted(report balancer.Report) {
 	}
 }
 
+// awaitSync needs mu.
 func (d *driver) awaitSync(w *want) *balancer.Refusal {
+	if d.unsynced != "" && w.desired != nil && slices.Contains(d.outsideGroup, w.desired.partition) {
+		return balancer.Refuse(v1alpha1.ReasonMisconfigured, "%s", d.unsynced)
+	}
 	if generation, ok := d.pair.accepted.Load(w.Name); ok && generation == w.Generation {
 		d.pair.behind.Store(true)
+	}
+	if failure := d.pair.syncFailure.Load(); failure != nil {
+		return balancer.Refuse(v1alpha1.ReasonRefused, "%s", *failure)
 	}
 	return balancer.Refuse(v1alpha1.ReasonProgressing, "waiting for the active unit to sync the device group %s", d.config.SyncGroup)
 }
 
 // mayWrite returns the reason why this unit may not be written now, if there is one.
+// It is asked before every write, since a failover can come between any two.
 func (d *driver) mayWrite(ctx context.Context, w *want) error {
-	d.mu.Lock()
-	old := d.config.SyncGroup != "" && time.Since(d.roleRead) > roleMaxAge
-	d.mu.Unlock()
-	if old {
+	if d.config.SyncGroup != "" {
 		if err := d.readRole(ctx); err != nil {
 			return err
 		}
@@ -70,6 +77,7 @@ func (d *driver) mayWrite(ctx context.Context, w *want) error {
 	return nil
 }
 
+// readRole reads whether the unit is active, and under a sync group settles which unit is written.
 func (d *driver) readRole(ctx context.Context) error {
 	status, err := d.client.FailoverStatus(ctx)
 	role := v1alpha1.RoleStandby
@@ -81,62 +89,74 @@ func (d *driver) readRole(ctx context.Context) error {
 	case status == "ACTIVE":
 		role = v1alpha1.RoleActive
 	}
+	if role != v1alpha1.RoleActive {
+		d.pair.writer.CompareAndSwap(d, nil)
+	} else if d.following() {
+		d.elect(ctx)
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.facts.Role, d.roleRead = role, time.Now()
+	d.facts.Role = role
 	return nil
 }
 
-// readPair reads the unit's role, and halts writes where writing each unit would fight an automatic sync.
+// elect is for an active unit that is not the writer. The last writer stays while it is active, and else the first active unit wins.
+func (d *driver) elect(ctx context.Context) {
+	last := d.pair.writer.Load()
+	if last != nil && last.isActive(ctx) {
+		return
+	}
+	for _, unit := range d.pair.units {
+		if unit == d || (unit != last && unit.isActive(ctx)) {
+			d.pair.writer.CompareAndSwap(last, unit)
+			return
+		}
+	}
+}
+
+func (d *driver) isActive(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
+	defer cancel()
+	status, err := d.client.FailoverStatus(ctx)
+	return err == nil && status == "ACTIVE"
+}
+
+// pairProblems needs mu.
+func (d *driver) pairProblems() (problems []string) {
+	writer := d.pair.writer.Load()
+	if failure := d.pair.syncFailure.Load(); failure != nil && writer == d {
+		problems = append(problems, *failure)
+	}
+	if writer != nil && writer != d && d.doubleActive {
+		problems = append(problems, fmt.Sprintf("this unit and %s are both active, so pacer writes only that one and syncs; "+
+			"check the failover link", writer.facts.Name))
+	}
+	if d.unsynced != "" {
+		problems = append(problems, d.unsynced)
+	}
+	return problems
+}
+
+// readPair reads the unit's role, and what syncs the partitions that pacer writes.
 func (d *driver) readPair(ctx context.Context) error {
 	if d.Facts().Role == "" {
 		return nil
 	}
-	if err := d.readRole(ctx); err != nil || d.config.SyncGroup != "" {
+	if err := d.readRole(ctx); err != nil {
 		return err
 	}
-	groups, err := d.client.List(ctx, icontrol.DeviceGroups, "")
-	if err != nil && (!icontrol.Refused(err) || icontrol.NotFound(err)) {
-		return err
-	}
-	var halted *balancer.Refusal
-	for _, obj := range groups {
-		if group := obj.(*icontrol.DeviceGroup); group.Type == "sync-failover" && group.AutoSync == "enabled" {
-			halted = balancer.Refuse(v1alpha1.ReasonMisconfigured,
-				"the device group %[1]s syncs automatically, so pacer will not write each unit; start it with --bigip-sync-group %[1]s", group.Name)
-		}
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.halted = halted
-	return nil
-}
-
-func (d *driver) noteStandbyBehind() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.config.SyncGroup != "" && !d.following() && d.pair.behind.Swap(false) && !d.sync.pending() {
-		d.sync.note(time.Now())
-	}
-}
-
-// syncPeers pushes the configuration, but never from a unit that has just stopped being active.
-func (d *driver) syncPeers(ctx context.Context) error {
-	if err := d.readRole(ctx); err != nil || d.Facts().Role != v1alpha1.RoleActive {
-		return err
-	}
-	switch status, err := d.client.SyncStatus(ctx); {
-	case err != nil:
-		return errors.New(err.Error())
-	case status == "Disconnected":
-		return errPeerAway
-	case status == "In Sync":
-		return nil
-	}
-	err := d.client.Sync(ctx, d.config.SyncGroup)
-	d.record(ctx, "", "the standby lacks pacer's changes", balancer.Change{Action: "sync", Kind: "device-group", Name: d.config.SyncGroup}, err)
+	folders, err := d.config.ReadFolders(ctx, d.client)
 	if err != nil {
-		return fmt.Errorf("sync the device group %s: %w", d.config.SyncGroup, err)
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.doubleActive = d.facts.Role == v1alpha1.RoleActive && d.following()
+	d.halted, d.unsynced, d.outsideGroup = nil, "", folders.Outside
+	if len(folders.Outside) > 0 {
+		d.unsynced = folders.Problem
+	} else if folders.Problem != "" {
+		d.halted = balancer.Refuse(v1alpha1.ReasonMisconfigured, "%s", folders.Problem)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package bigip
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -78,6 +79,13 @@ type plan struct {
 	// handover says that objects wait to be taken over by another service.
 	handover bool
 
+	// switching says that a step disables or enables a listener, and reweighs that one changes a ratio.
+	switching, reweighs bool
+	// redeploys says that an iApp's template is due to run.
+	redeploys bool
+	// successorNodes are the nodes of the members that would take a drained one's traffic.
+	successorNodes []key
+
 	correction correction
 }
 
@@ -117,6 +125,7 @@ type planner struct {
 	model   *model
 	claims  *claims
 	options options
+	roles   map[string]role
 	// refusedSteps are the nodes and members that the device has just refused.
 	refusedSteps map[key]bool
 	// swapping plans as if the service that holds the wanted address left it in the same transaction.
@@ -129,6 +138,9 @@ type planner struct {
 	newNodes map[ip]bool
 	// carried are nodes that must follow the service into another partition.
 	carried []key
+	// forerunners and heldDrains are worked out once, when first needed.
+	forerunners map[netip.AddrPort]member
+	heldDrains  map[string]bool
 }
 
 func (p *planner) add(in phase, s step) {
@@ -143,6 +155,7 @@ func (p *planner) refuse(refusal *balancer.Refusal) { p.refusal = cmp.Or(p.refus
 
 func (p *planner) make() *plan {
 	blocked := p.findOwned()
+	p.claimDrained()
 	if p.desired != nil {
 		blocked = cmp.Or(p.desired.unusable, blocked)
 		if _, ok := p.model.domains[p.desired.partition]; !ok {
@@ -179,6 +192,10 @@ func (p *planner) make() *plan {
 		p.cleanUp()
 	}
 	p.finishCorrection()
+	if !p.leaving {
+		p.holdIApp()
+		p.planSwitch()
+	}
 	p.markAdopted()
 	return &p.plan
 }
@@ -194,6 +211,9 @@ func (p *planner) write(in phase, k key, d diff) {
 	}
 	s := step{action: balancer.Update, key: k, body: d.body}
 	old, marked := markOf(obj)
+	if old.set == "" && len(d.fields) == 0 { // The list alone is not worth a write.
+		old.set = m.set
+	}
 	if (marked || len(d.fields) > 0) && old != m {
 		before := ""
 		if marked {

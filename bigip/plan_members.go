@@ -2,7 +2,6 @@ package bigip
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip/icontrol"
@@ -121,70 +120,12 @@ func (p *planner) emptyPool(pool string) {
 	}
 }
 
-func (p *planner) adjust(pool, path string, m balancer.Member) {
-	have := p.model.members[pool][path]
-	update := func(d diff) {
-		if len(d.fields) > 0 {
-			p.add(memberPhase, step{action: balancer.Update, key: memberKey(pool, path), pool: pool, body: d.body, fields: d.fields})
-		}
-	}
-	body := &icontrol.Member{}
-	d := diff{body: body}
-	if m.Weight > 0 && have.ratio != m.Weight {
-		d.differs("ratio", strconv.Itoa(have.ratio), strconv.Itoa(m.Weight))
-		body.Ratio = m.Weight
-	}
-	if d.differs("description", markOfPod(have.pod), markOfPod(m.Pod)) {
-		body.Description = new(markOfPod(m.Pod))
-	}
-	if have.tuned {
-		d.differs("connectionLimit, priorityGroup", "set", "0")
-		body.ConnectionLimit, body.PriorityGroup = new(int64), new(int64)
-	}
-	now, offline := have.admin(), m.Drain == v1alpha1.DrainOffline
-	switch {
-	case serves(m):
-		if d.differs("state", now, "enabled") {
-			body.Session, body.State = icontrol.SessionEnabled, icontrol.StateUserUp
-		}
-	case !offline || now == "enabled":
-		if d.differs("state", now, "disabled") {
-			body.Session, body.State, now = icontrol.SessionDisabled, icontrol.StateUserUp, "disabled"
-		}
-	}
-	update(d)
-	if offline {
-		d = diff{body: &icontrol.Member{Session: icontrol.SessionDisabled, State: icontrol.StateUserDown}}
-		d.differs("state", now, "offline")
-		update(d)
-	}
-}
-
-// admin is the state that people or pacer have put a member in, whatever its monitor says.
-func (m member) admin() string {
-	switch {
-	case m.offline():
-		return "offline"
-	case m.disabled():
-		return "disabled"
-	}
-	return "enabled"
-}
-
 // newMember returns the body of a new member, planning its node if there is none.
 func (p *planner) newMember(pool string, m balancer.Member) (icontrol.Member, bool) {
 	at := p.endpointOf(m, pool)
 	node, ok := p.nodeFor(pool, at.ip)
-	body := icontrol.Member{
-		Meta:    icontrol.MetaOf(joinPort(node, at.port)),
-		Session: icontrol.SessionEnabled, Ratio: max(m.Weight, 1),
-	}
-	if m.Pod {
-		body.Description = new(podMark)
-	}
-	if !serves(m) {
-		body.Session = icontrol.SessionDisabled
-	}
+	body := icontrol.Member{Meta: icontrol.MetaOf(joinPort(node, at.port))}
+	p.setUp(&body, pool, m)
 	return body, ok
 }
 

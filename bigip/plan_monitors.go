@@ -37,6 +37,8 @@ type correction struct {
 // planMonitors plans the service's own monitors, and returns the settings that the pool may have now.
 func (p *planner) planMonitors() *desired {
 	want := p.withStandIns()
+	want.monitorPaths = union(p.addedMonitors(want.poolKey(), want.monitorPaths), want.monitorPaths)
+	slices.Sort(want.monitorPaths)
 	pool := lookup[*icontrol.Pool](p.model, want.poolKey())
 	c := &p.correction
 	c.inUse = want.monitorPaths
@@ -236,7 +238,7 @@ func (p *planner) reportCorrection(report *balancer.Report) {
 	if c.warning != "" {
 		report.Warnings = append(slices.Clone(report.Warnings), c.warning)
 	}
-	proven := &planner{want: p.want, model: p.model, claims: p.claims, options: p.options, presumeProven: true}
+	proven := &planner{want: p.want, model: p.model, claims: p.claims, options: p.options, roles: p.roles, presumeProven: true}
 	for _, s := range slices.Concat(proven.make().steps[:]...) {
 		if s.changesMonitors() && p.planned[s.key] != s.action {
 			report.Unproven = append(report.Unproven, s.change())

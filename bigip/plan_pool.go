@@ -87,10 +87,6 @@ func diffPool(have *icontrol.Pool, want *desired) diff {
 		body.LoadBalancingMode = want.mode
 	}
 	existing, monitors := monitorsOf(have), want.monitorPaths
-	if whitelisted(have) {
-		added := slices.DeleteFunc(slices.Clone(existing), monitorName.MatchString)
-		monitors = slices.Sorted(slices.Values(union(monitors, added)))
-	}
 	before := strings.Join(existing, " and ")
 	if len(existing) > 1 && strings.HasPrefix(have.Monitor, "min ") {
 		before = strings.TrimSpace(have.Monitor)

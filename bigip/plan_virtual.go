@@ -18,6 +18,16 @@ func (m *model) wantedSocket(d *desired) socket {
 	return socket{endpoint{at, d.virtual.port}, d.virtual.protocol, cmp.Or(d.virtual.source, at.everyone())}
 }
 
+// socketFor is the wanted socket, with any source that a person set on the virtual server or the one that it replaces.
+func (p *planner) socketFor(k key, d *desired) socket {
+	wanted, from := p.model.wantedSocket(d), p.predecessor(k)
+	source := p.model.sockets[from.path].source
+	if !d.virtual.source.IsValid() && source.Bits() > 0 && !p.authored(from).has(fieldSource) {
+		wanted.source = source
+	}
+	return wanted
+}
+
 func (p *planner) planVirtual() {
 	moving := len(p.carried) > 0
 	hasOld := slices.ContainsFunc(p.owned, func(k key) bool {
@@ -33,6 +43,9 @@ func (p *planner) planVirtual() {
 		return
 	}
 	blocked := p.desired.unsafe
+	if at := p.socketFor(p.desired.virtualKey(), p.desired); blocked == nil && at.source.Addr().Is4() != at.addr.Is4() && !p.desired.virtual.source.IsValid() {
+		blocked = conflict("the source %s, which was set by hand, does not suit the address %s; remove it first", at.source, at.addr)
+	}
 	if blocked == nil && hasOld {
 		blocked = p.awaitNewPool()
 	}
@@ -81,13 +94,14 @@ func (p *planner) awaitNewPool() *balancer.Refusal {
 // freeSocket makes way for the wanted listener among the service's own old objects, or says who else is in the way.
 func (p *planner) freeSocket() *balancer.Refusal {
 	own, wanted := p.desired.virtualKey(), p.model.wantedSocket(p.desired)
-	if p.model.sockets[own.path] == wanted {
+	narrowed := p.socketFor(own, p.desired)
+	if p.model.sockets[own.path] == narrowed {
 		return nil
 	}
 	address := key{icontrol.VirtualAddresses, p.model.addresses[wanted.ip]}
 	elsewhere := address.path != "" && !p.canUse(address.path)
 	for _, path := range p.model.listeners[wanted.ip] {
-		if k := (key{icontrol.Virtuals, path}); k != own && (elsewhere || p.model.sockets[path] == wanted) {
+		if k := (key{icontrol.Virtuals, path}); k != own && (elsewhere || p.model.sockets[path] == narrowed || p.claimsSocket(k, wanted)) {
 			if refusal := p.moveAside(k, wanted, elsewhere); refusal != nil {
 				return refusal
 			}
@@ -97,9 +111,7 @@ func (p *planner) freeSocket() *balancer.Refusal {
 		if !slices.ContainsFunc(p.model.listeners[wanted.ip], func(path string) bool { return p.owns(key{icontrol.Virtuals, path}) }) {
 			return conflict("the address %s belongs to another partition, as %s", wanted.addr, address.path)
 		}
-		if lookup[*icontrol.VirtualAddress](p.model, address).AutoDelete != "true" {
-			p.add(listenerPhase, p.deletion(address))
-		}
+		p.moveAddress(address, wanted.ip)
 	}
 	if len(p.steps[listenerPhase]) > 0 || p.swapping {
 		return nil
@@ -110,6 +122,26 @@ func (p *planner) freeSocket() *balancer.Refusal {
 		}
 	}
 	return nil
+}
+
+// claimsSocket reports whether a virtual server has a socket, or would have it but for a source that a person set.
+func (p *planner) claimsSocket(k key, wanted socket) bool {
+	has := p.model.sockets[k.path]
+	if m, _ := markOf(p.model.objects[k]); m.set != "" && !fieldSet(strings.Fields(m.set)).has(fieldSource) {
+		return has == wanted || (has.endpoint == wanted.endpoint && has.protocol == wanted.protocol && wanted.source.Bits() == 0)
+	}
+	return has == wanted
+}
+
+// moveAddress makes a virtual address again in the service's new partition, with the settings that it had.
+func (p *planner) moveAddress(old key, at ip) {
+	have := lookup[*icontrol.VirtualAddress](p.model, old)
+	if have.AutoDelete != "true" {
+		p.add(listenerPhase, p.deletion(old))
+	}
+	k := key{icontrol.VirtualAddresses, fullPath(p.desired.partition, at.String())}
+	body := &icontrol.VirtualAddress{Meta: icontrol.MetaOf(k.path), Address: at.String(), AutoDelete: have.AutoDelete, Enabled: have.Enabled}
+	p.add(listenerPhase, step{action: balancer.Create, key: k, body: body, fields: []balancer.Field{{Name: "address", After: at.String()}}})
 }
 
 func (p *planner) canUse(path string) bool {
@@ -191,7 +223,7 @@ func (p *planner) diffVirtual(k key, want *desired) diff {
 	v, body := want.virtual, &icontrol.Virtual{}
 	d := diff{body: body}
 
-	now, wanted := p.model.sockets[k.path], p.model.wantedSocket(want)
+	now, wanted := p.model.sockets[k.path], p.socketFor(k, want)
 	if now.endpoint != wanted.endpoint {
 		body.Destination = p.destination(want, wanted.endpoint)
 		d.differs("destination", have.Destination, body.Destination)
@@ -212,64 +244,49 @@ func (p *planner) diffVirtual(k key, want *desired) diff {
 		d.differs("sourceAddressTranslation", snatText(have.SNAT), snatText(v.snat))
 		body.SNAT = v.snat
 	}
-	if have.Disabled {
-		d.differs("state", "disabled", "enabled")
+	if fresh {
+		body.Disabled = p.staysOff()
+		body.Enabled = !body.Disabled
 	}
-	body.Enabled = fresh || have.Disabled
-	diffAttachments(&d, have, v)
-	if !whitelisted(have) {
-		diffRestrictions(&d, have, v)
-	}
+	p.diffShared(&d, k, have, v)
 	return d
 }
 
-// diffAttachments covers profiles, iRules and persistence.
-func diffAttachments(d *diff, have *icontrol.Virtual, v *desiredVirtual) {
-	body := d.body.(*icontrol.Virtual)
-	existing := have.ProfilesReference.Items
-	if v.protocol == "udp" {
-		// The device adds one of these by itself.
-		existing = slices.DeleteFunc(slices.Clone(existing), func(ref icontrol.Reference) bool {
-			path := ref.Path()
-			return (path == "/Common/fastL4" || path == "/Common/udp") && !slices.Contains(paths(v.profiles), path)
-		})
-	}
-	profiles, rules := append([]icontrol.Reference{}, v.profiles...), v.rules
-	var kept []icontrol.Reference
-	if whitelisted(have) && have.IPProtocol == v.protocol {
-		rules, kept = union(rules, have.Rules), existing
-	}
-	for _, ref := range kept {
-		if !slices.Contains(paths(v.profiles), ref.Path()) {
-			profiles = append(profiles, ref)
-		}
-	}
-	if d.differs("profiles", list(paths(existing)), list(paths(profiles))) || body.IPProtocol != "" {
+// diffShared covers the fields that people may have set too. A new virtual server takes theirs from the one that it replaces.
+func (p *planner) diffShared(d *diff, k key, have *icontrol.Virtual, v *desiredVirtual) {
+	body, old := d.body.(*icontrol.Virtual), p.predecessor(k)
+	from, authored := cmp.Or(lookup[*icontrol.Virtual](p.model, old), have), p.authored(old)
+
+	profiles := p.profilesFor(v, from, authored)
+	if d.differs("profiles", list(paths(have.ProfilesReference.Items)), list(paths(profiles))) || body.IPProtocol != "" {
 		body.Profiles = profiles
 	}
-	if d.differs("rules", list(have.Rules), list(rules)) {
-		body.Rules = append([]string{}, rules...)
+	if rules := rulesFor(v.rules, from.Rules, authored); d.differs("rules", list(have.Rules), list(rules)) {
+		body.Rules = rules
 	}
-	if old, _ := markOf(have); (v.persist != "" || old.persist) && d.differs("persist", list(paths(have.Persist)), v.persist) {
+	persist := v.persist
+	if persist == "" && !authored.has(fieldPersist) {
+		persist = list(paths(from.Persist))
+	}
+	if d.differs("persist", list(paths(have.Persist)), persist) {
 		body.Persist = []icontrol.Reference{}
-		if v.persist != "" {
-			body.Persist = append(body.Persist, icontrol.ReferenceTo(v.persist, ""))
+		if persist != "" {
+			body.Persist = append(body.Persist, icontrol.ReferenceTo(persist, ""))
 		}
 	}
-}
-
-// diffRestrictions covers what can keep clients out: the connection limit, VLANs and policies.
-func diffRestrictions(d *diff, have *icontrol.Virtual, v *desiredVirtual) {
-	body := d.body.(*icontrol.Virtual)
-	if d.differs("connectionLimit", number(ptr.Deref(have.ConnectionLimit, 0)), number(v.limit)) {
-		body.ConnectionLimit = &v.limit
+	limit := v.limit
+	if limit == 0 && !authored.has(fieldLimit) {
+		limit = ptr.Deref(from.ConnectionLimit, 0)
 	}
-	if have.VlansEnabled || len(have.Vlans) > 0 {
-		d.differs("vlans", cmp.Or(list(have.Vlans), "none"), "all")
-		body.VlansDisabled, body.Vlans = true, []string{}
+	if d.differs("connectionLimit", number(ptr.Deref(have.ConnectionLimit, 0)), number(limit)) {
+		body.ConnectionLimit = &limit
 	}
-	if d.differs("policies", list(paths(have.PoliciesReference.Items)), "") {
-		body.Policies = []icontrol.Reference{}
+	if from != have && (from.VlansEnabled || len(from.Vlans) > 0) {
+		d.differs("vlans", "", list(from.Vlans))
+		body.Vlans, body.VlansEnabled, body.VlansDisabled = from.Vlans, from.VlansEnabled, !from.VlansEnabled
+	}
+	if policies := from.PoliciesReference.Items; from != have && d.differs("policies", "", list(paths(policies))) {
+		body.Policies = policies
 	}
 }
 

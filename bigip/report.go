@@ -16,7 +16,7 @@ func (p *planner) report() balancer.Report {
 		report.Err = p.refusal
 	}
 	if p.desired != nil {
-		report.Warnings = p.desired.warnings
+		report.Warnings = slices.Clip(p.desired.warnings)
 	}
 	p.reportCorrection(&report)
 	if p.leaving && len(report.Pending) == 0 && p.refusal == nil {
@@ -26,28 +26,23 @@ func (p *planner) report() balancer.Report {
 	if !p.forced {
 		report.Placement = p.placement()
 	}
-	pools, virtuals := p.ownedOf(icontrol.Pools), p.ownedOf(icontrol.Virtuals)
-	for _, app := range p.ownedOf(icontrol.IApps) {
-		for _, part := range p.model.users[app] {
-			switch part.kind {
-			case icontrol.Pools:
-				pools = append(pools, part)
-			case icontrol.Virtuals:
-				virtuals = append(virtuals, part)
-			}
-		}
-	}
-	for _, k := range virtuals {
+	report.Kept = p.kept()
+	p.reportSwitch(&report)
+	for _, k := range p.listeners() {
 		report.Addresses = append(report.Addresses, p.model.sockets[k.path].String())
 	}
 	slices.Sort(report.Addresses)
 	report.Addresses = slices.Compact(report.Addresses)
-	if len(pools) > 0 {
-		// During a move the pool that counts is the one with a listener.
-		serving := slices.IndexFunc(pools, func(k key) bool { return len(p.model.users[k]) > 0 })
-		p.reportMembers(&report, pools[max(serving, 0)])
+	if pools := p.withParts(icontrol.Pools); len(pools) > 0 {
+		p.reportMembers(&report, p.servingPool(pools))
 	}
 	return report
+}
+
+// servingPool picks, during a move, the pool that has a listener.
+func (p *planner) servingPool(pools []key) key {
+	serving := slices.IndexFunc(pools, func(k key) bool { return len(p.model.users[k]) > 0 })
+	return pools[max(serving, 0)]
 }
 
 // placement prefers an object with no mark, since status is then the only record that it is pacer's.
@@ -71,13 +66,14 @@ func (p *planner) placement() *v1alpha1.Placement {
 	}
 	return &v1alpha1.Placement{
 		Partition: partitionOf(chosen.path), Name: nameOf(chosen.path), Origin: cmp.Or(m.origin, p.Origin),
-		IApp: chosen.kind == icontrol.IApps, Listener: p.owns(key{icontrol.Virtuals, chosen.path}),
+		IApp: chosen.kind == icontrol.IApps, Listener: p.owns(key{icontrol.Virtuals, chosen.path}), Authorship: p.authorship.DeepCopy(),
 	}
 }
 
 func (p *planner) reportMembers(report *balancer.Report, pool key) {
 	members, present := p.model.members[pool.path], p.present(pool.path)
 	report.Total = int32(len(members))
+	report.Warnings = append(report.Warnings, p.model.nodeWarnings(pool.path)...)
 	for _, m := range members {
 		switch m.status() {
 		case v1alpha1.MemberUp:
@@ -92,7 +88,8 @@ func (p *planner) reportMembers(report *balancer.Report, pool key) {
 		status := v1alpha1.MemberStatus{TaskID: m.TaskID, State: v1alpha1.MemberMissing}
 		if path, ok := present[at]; ok {
 			have := members[path]
-			if m.Standby && have.admin() == "disabled" {
+			status.ByHand = p.byHand(have) != enabled
+			if m.Standby && have.admin() == disabled && !status.ByHand {
 				have.session = icontrol.SessionEnabled // What counts is whether it could take over.
 				report.Unsettled = report.Unsettled || have.status() == v1alpha1.MemberChecking
 				if have.status() == v1alpha1.MemberUp {
@@ -141,6 +138,8 @@ func (m member) status() v1alpha1.MemberState {
 		return v1alpha1.MemberOffline
 	case m.disabled():
 		return v1alpha1.MemberDisabled
+	case m.nodeOff:
+		return v1alpha1.MemberDown
 	case m.state == "up" || m.state == "unchecked":
 		return v1alpha1.MemberUp
 	case m.state == "checking":

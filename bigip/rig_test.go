@@ -143,7 +143,7 @@ func (r *rig) retire(name string) {
 func (r *rig) try(name string) balancer.Report {
 	report := r.driver.Apply(r.t.Context(), name, "test")
 	obj := r.objects[name]
-	obj.Status.Devices = []v1alpha1.DeviceStatus{{Name: "unit", Placement: report.Placement}}
+	obj.Status.Devices = []v1alpha1.DeviceStatus{{Name: "unit", Placement: report.Placement, Members: report.Members}}
 	if obj.Spec.State == v1alpha1.StateAbsent && report.Err == nil {
 		delete(r.objects, name)
 		r.driver.Forget(name)

@@ -24,7 +24,10 @@ func (p *planner) weighed(pool string) ([]balancer.Member, balancer.Pool) {
 	seen := make(balancer.Pool, len(p.model.members[pool]))
 	for _, m := range p.model.members[pool] {
 		s := balancer.Seen{Pod: m.pod, Health: m.health()}
-		if m.admin() == "enabled" {
+		if m.nodeOff || p.byHand(m) != enabled { // It cannot carry a share.
+			s.Health = balancer.Unhealthy
+		}
+		if m.admin() == enabled {
 			s.Weight = m.ratio
 		}
 		seen[m.at.addrPort()] = s

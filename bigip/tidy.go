@@ -3,7 +3,6 @@ package bigip
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -12,69 +11,8 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
-const (
-	// leftFor is how long an unused node stays, since the next task often lands on the same agent.
-	leftFor = time.Second
-	// A save is slow and heavy, so it waits for a lull. A sync keeps the standby current, so it hardly waits.
-	saveQuiet, saveLimit = 2 * time.Second, time.Minute
-	syncQuiet, syncLimit = 200 * time.Millisecond, 2 * time.Second
-	choreRetry           = 2 * time.Second
-	refusedChoreRetry    = 10 * time.Minute
-)
-
-// chore is work that follows changes, once for each batch of them.
-type chore struct {
-	first, last, notBefore time.Time
-	wait                   time.Duration
-	refusal                string
-}
-
-func (c *chore) note(now time.Time) {
-	if c.last = now; c.first.IsZero() {
-		c.first = now
-	}
-}
-
-func (c *chore) pending() bool { return !c.first.IsZero() }
-
-func (c *chore) due(now time.Time, quiet, limit time.Duration) bool {
-	return c.pending() && now.After(c.notBefore) && (now.Sub(c.last) >= quiet || now.Sub(c.first) >= limit)
-}
-
-// finish keeps the chore pending if it failed, or if changes came after it started.
-func (c *chore) finish(started time.Time, err error) {
-	switch {
-	case icontrol.Refused(err):
-		c.refusal, c.notBefore = err.Error(), time.Now().Add(refusedChoreRetry)
-	case err != nil:
-		if c.wait = min(max(2*c.wait, choreRetry), refusedChoreRetry); errors.Is(err, errPeerAway) {
-			c.wait = choreRetry // Asking costs one read.
-		}
-		c.notBefore = time.Now().Add(c.wait)
-	case c.last.After(started):
-		c.first, c.refusal, c.wait = started, "", 0
-	default:
-		*c = chore{}
-	}
-}
-
-// noteChange needs mu.
-func (d *driver) noteChange(now time.Time) {
-	if d.config.Save {
-		d.save.note(now)
-	}
-	if d.config.SyncGroup != "" {
-		d.sync.note(now)
-	}
-}
-
-func (d *driver) MarkUnsaved() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.config.Save {
-		d.save.note(time.Now())
-	}
-}
+// leftFor is how long an unused node stays, since the next task often lands on the same agent.
+const leftFor = time.Second
 
 func (d *driver) Tidy(ctx context.Context) error {
 	d.mu.Lock()
@@ -99,37 +37,6 @@ func (d *driver) Tidy(ctx context.Context) error {
 	return classify(errors.Join(err, d.runChores(ctx, false)))
 }
 
-// runChores syncs and saves when it is time, or at once if pacer is stopping.
-func (d *driver) runChores(ctx context.Context, stopping bool) error {
-	run := func(c *chore, quiet, limit time.Duration, work func(context.Context) error) error {
-		started := time.Now()
-		d.mu.Lock()
-		due := c.due(started, quiet, limit) || (stopping && c.pending() && c.refusal == "")
-		d.mu.Unlock()
-		if !due {
-			return nil
-		}
-		err := work(ctx)
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		if c.finish(started, err); errors.Is(err, errPeerAway) {
-			return nil
-		}
-		return err
-	}
-	d.noteStandbyBehind()
-	return errors.Join(run(&d.sync, syncQuiet, syncLimit, d.syncPeers), run(&d.save, saveQuiet, saveLimit, d.saveConfig))
-}
-
-func (d *driver) saveConfig(ctx context.Context) error {
-	err := d.client.Save(ctx)
-	d.record(ctx, "", "pacer changed the running configuration", balancer.Change{Action: "save", Kind: "config", Name: "sys/config"}, err)
-	if err != nil {
-		return fmt.Errorf("save the configuration (--bigip-save=false leaves that to you): %w", err)
-	}
-	return nil
-}
-
 // findStrandedNodes picks up marked nodes that a crash left unused. Those in Common are
 // passed over, as partitions that pacer cannot see may use them. It needs mu.
 func (d *driver) findStrandedNodes() {
@@ -138,7 +45,7 @@ func (d *driver) findStrandedNodes() {
 		if _, managed := d.model.domains[partitionOf(path)]; !managed || d.model.nodeUse[path] > 0 || !d.left[k].IsZero() {
 			continue
 		}
-		if _, marked := markOf(d.model.objects[k]); marked && ownsNode(d.model, k, d.options.owner) {
+		if _, marked := markOf(d.model.objects[k]); marked && ownsNode(d.model, k, d.options.owner) && !turnedOff(lookup[*icontrol.Node](d.model, k)) {
 			d.left[k] = time.Now()
 		}
 	}
@@ -150,13 +57,21 @@ func (d *driver) removeUnused(ctx context.Context, k key) error {
 		return err
 	}
 	defer d.unlockWriter()
-	if used, known := d.usage(k); !used && (!known || k.kind == icontrol.VirtualAddresses) {
-		// An address has usually gone by itself, and an iApp makes nodes unseen.
+	if used, _ := d.usage(k); !used {
+		// An address has usually gone by itself, an iApp makes nodes unseen, and someone may just have disabled a node.
 		obj, err := d.client.Get(ctx, k.kind, k.path)
 		if err != nil && !icontrol.Refused(err) {
 			return err
 		}
 		d.edit(func(m *model) { m.record(step{key: k}, obj) })
+	}
+	if d.config.SyncGroup != "" {
+		if err := d.readRole(ctx); err != nil || d.following() {
+			return err
+		}
+	}
+	if err := d.unpin(ctx, k); err != nil {
+		return err
 	}
 	if d.removable(k) {
 		_, err := d.client.Do(ctx, icontrol.Write{Method: http.MethodDelete, Kind: k.kind, FullPath: k.path})
@@ -200,5 +115,5 @@ func (d *driver) removable(k key) bool {
 		_, managed := d.model.domains[partitionOf(k.path)]
 		return managed && address.AutoDelete == "true" && !whitelisted(address) && !inFolder(k.path)
 	}
-	return ownsNode(d.model, k, d.options.owner)
+	return ownsNode(d.model, k, d.options.owner) && !turnedOff(lookup[*icontrol.Node](d.model, k))
 }

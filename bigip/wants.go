@@ -14,6 +14,7 @@ import (
 // want is one service's request, with what the driver remembers of its last Apply.
 type want struct {
 	*balancer.Service
+	*memory
 	// desired is nil when the service keeps the settings it has, or is leaving.
 	desired *desired
 	// leaving says that the service is absent, or has moved to another balancer.
@@ -28,6 +29,8 @@ type want struct {
 	waitsOn     string
 	gap         gapTry
 	connections map[endpoint]int64
+	// listenersRead says that the virtual servers have been read since this request came.
+	listenersRead bool
 }
 
 // gapTry is how and when a try at replacing a listener without a transaction failed.
@@ -56,10 +59,15 @@ func newClaims() *claims {
 
 func newWant(svc *balancer.Service, partitions []string) *want {
 	w := &want{Service: svc, leaving: svc.Absent}
-	if svc.Absent || svc.Settings == nil {
-		return w
+	if !svc.Absent && svc.Settings != nil {
+		w.place(partitions)
 	}
-	switch d := desire(svc.Settings, svc.Weighted); {
+	w.memory = recall(svc, w.desired)
+	return w
+}
+
+func (w *want) place(partitions []string) {
+	switch d := desire(w.Settings, w.Weighted); {
 	case d == nil:
 		w.leaving = true
 	case slices.Contains(partitions, d.partition):
@@ -67,7 +75,6 @@ func newWant(svc *balancer.Service, partitions []string) *want {
 	default: // A slip in the partition's name must not remove what is serving.
 		w.misplaced = balancer.Refuse(v1alpha1.ReasonMisconfigured, "pacer manages the partitions %s, not %s", list(partitions), d.partition)
 	}
-	return w
 }
 
 // keeps reports whether the service has a use for an object that it holds.
@@ -78,6 +85,9 @@ func (w *want) keeps(k key) bool {
 func (c *claims) add(w *want) {
 	if old := c.wants[w.Name]; old != nil && reflect.DeepEqual(old.Settings, w.Settings) {
 		w.gap = old.gap
+	}
+	if old := c.wants[w.Name]; old != nil {
+		w.memory = old.memory
 	}
 	c.remove(w.Name)
 	c.wants[w.Name] = w

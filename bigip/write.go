@@ -26,6 +26,15 @@ const (
 
 // write makes one step and brings the model up to date.
 func (j *job) write(ctx context.Context, s step) error {
+	if err := j.mayWrite(ctx, j.want); err != nil {
+		return err
+	}
+	var off []step
+	if s.kind == icontrol.IApps {
+		j.mu.Lock()
+		off = j.model.offInIApp(s.key)
+		j.mu.Unlock()
+	}
 	var reply icontrol.Object
 	err := j.marked(ctx, []step{s}, func(writes []icontrol.Write) (err error) {
 		reply, err = j.client.Do(ctx, writes[0])
@@ -42,6 +51,9 @@ func (j *job) write(ctx context.Context, s step) error {
 		parts := j.model.iappParts(s.key)
 		j.mu.Unlock()
 		if err := j.reread(ctx, parts, nil); err != nil {
+			return err
+		}
+		if err := j.turnOffAgain(ctx, off); err != nil {
 			return err
 		}
 	}
@@ -66,6 +78,12 @@ func (j *job) write(ctx context.Context, s step) error {
 
 // commit makes several steps at once. A transaction returns no objects, so they are read back.
 func (j *job) commit(ctx context.Context, steps []step) error {
+	if err := j.pin(ctx, steps); err != nil {
+		return err
+	}
+	if err := j.mayWrite(ctx, j.want); err != nil {
+		return err
+	}
 	err := j.marked(ctx, steps, func(writes []icontrol.Write) error { return j.client.Commit(ctx, writes) })
 	j.doubt(err, steps...)
 	if err != nil {
@@ -115,7 +133,7 @@ func (j *job) marked(ctx context.Context, steps []step, send func([]icontrol.Wri
 
 // stamp puts the step's mark in its body, and reports whether it used metadata that the device has yet to accept.
 func (j *job) stamp(ctx context.Context, s step, fallBack bool) (untried bool) {
-	existing := &icontrol.Meta{}
+	existing := &icontrol.Meta{Metadata: s.body.Common().Metadata}
 	j.mu.Lock()
 	if obj := j.model.objects[s.key]; obj != nil {
 		existing = obj.Common()
@@ -252,8 +270,12 @@ func (m *model) record(s step, reply icontrol.Object) {
 	case *icontrol.Pool:
 		m.put(s.key, reply)
 		for _, sent := range s.body.(*icontrol.Pool).Members {
-			if sent.State = "unchecked"; len(monitorsOf(reply)) > 0 {
+			switch {
+			case sent.State == icontrol.StateUserDown:
+			case len(monitorsOf(reply)) > 0:
 				sent.State = "checking"
+			default:
+				sent.State = "unchecked"
 			}
 			m.putMember(s.path, &sent)
 		}

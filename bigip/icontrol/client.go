@@ -52,6 +52,8 @@ type Client struct {
 	http    *http.Client
 	session session
 	readers chan struct{}
+	// accepted is the last token that worked, which is then old enough.
+	accepted atomic.Value
 	// troubles counts passing failures in a row. All requests slow down by it, since a fixed pace makes an overload worse.
 	troubles atomic.Int32
 
@@ -139,15 +141,16 @@ func (c *Client) call(ctx context.Context, req request, decode decoder) error {
 	var err error
 	rejected := ""
 	for try := range 3 {
-		if req.token, err = c.token(ctx, rejected); err != nil {
+		var made time.Time
+		if req.token, made, err = c.token(ctx, rejected); err != nil {
 			break
 		}
-		var reply *Error
-		if err = c.send(ctx, req, decode); !errors.As(err, &reply) || reply.Status != http.StatusUnauthorized || !reply.Passing {
+		err = c.sendPatiently(ctx, req, made, decode)
+		if !tokenRefused(err) {
 			break
 		}
 		// A loaded device sends stray 401s, so a token gets a second chance unless the reply blames it.
-		if try > 0 && rejected == "" || strings.Contains(reply.Message, "X-F5-Auth-Token") {
+		if try > 0 && rejected == "" || strings.Contains(err.Error(), "X-F5-Auth-Token") {
 			rejected = req.token
 		}
 	}
@@ -157,6 +160,29 @@ func (c *Client) call(ctx context.Context, req request, decode decoder) error {
 		c.troubles.Add(1)
 	}
 	return err
+}
+
+func tokenRefused(err error) bool {
+	reply, ok := errors.AsType[*Error](err)
+	return ok && reply.Status == http.StatusUnauthorized && reply.Passing
+}
+
+// sendPatiently repeats a request whose token may only be too young. Another login would give one that is younger still.
+func (c *Client) sendPatiently(ctx context.Context, req request, tokenMade time.Time, decode decoder) error {
+	for pause := firstPause; ; pause *= 2 {
+		left := tokenYouth - time.Since(tokenMade)
+		worked := c.accepted.Load() == req.token
+		err := c.send(ctx, req, decode)
+		if err == nil && !worked {
+			c.accepted.Store(req.token)
+		}
+		if left <= 0 || worked || !tokenRefused(err) || strings.Contains(err.Error(), "expired") {
+			return err
+		}
+		if err := sleep(ctx, min(pause, left)); err != nil {
+			return err
+		}
+	}
 }
 
 func (c *Client) pause(ctx context.Context) error {

@@ -48,17 +48,41 @@ func TestAnExpiredTokenCostsOneLoginHoweverManyCallersNotice(t *testing.T) {
 
 func TestATokenIsRenewedEarlyAndReleased(t *testing.T) {
 	device, client := start(t, bigipsim.Options{}, new("admin"))
-	for range 3 {
-		if _, err := client.Partition(t.Context(), "mesos"); err != nil || device.LiveTokens() != 1 {
-			t.Fatalf("error %v with %d live tokens", err, device.LiveTokens())
+	s := &client.session
+	use := func(wantLive int) string {
+		t.Helper()
+		if _, err := client.Partition(t.Context(), "mesos"); err != nil || device.LiveTokens() != wantLive {
+			t.Fatalf("error %v with %d live tokens, want %d", err, device.LiveTokens(), wantLive)
 		}
-		if !client.session.renewAt.Before(client.session.expires) {
-			t.Fatal("the token would be used until it expires")
-		}
-		client.session.renewAt = time.Now()
+		return s.current.text
 	}
+	first := use(1)
+	if !s.current.renewAt.Before(s.current.expires) {
+		t.Fatal("the token would be used until it expires")
+	}
+	s.current.renewAt = time.Now()
+	if use(2) != first {
+		t.Fatal("a young token took the place of one that works")
+	}
+	s.next.made = time.Now().Add(-tokenYouth)
+	if use(1) == first {
+		t.Fatal("the new token was not taken up")
+	}
+	s.current.renewAt = time.Now()
+	use(2)
 	if err := client.Logout(t.Context()); err != nil || device.LiveTokens() != 0 || len(device.Requests(bigipsim.ClassLogin)) != 3 {
 		t.Errorf("error %v, %d live tokens, %d logins", err, device.LiveTokens(), len(device.Requests(bigipsim.ClassLogin)))
+	}
+}
+
+func TestAYoungTokenIsWaitedForAndNotReplaced(t *testing.T) {
+	device, client := start(t, bigipsim.Options{TokenDelay: time.Second}, new("admin"))
+	_, err := client.Do(t.Context(), Write{Method: http.MethodPost, Kind: Pools, Body: &Pool{Meta: Meta{Name: "p", Partition: "mesos"}}})
+	if logins := len(device.Requests(bigipsim.ClassLogin)); err != nil || logins != 1 {
+		t.Fatalf("error %v after %d logins", err, logins)
+	}
+	if err := client.Logout(t.Context()); err != nil || device.LiveTokens() != 0 {
+		t.Errorf("error %v with %d live tokens", err, device.LiveTokens())
 	}
 }
 
@@ -79,7 +103,10 @@ func TestAWrongPasswordIsNotRepeatedButANewOneIsTriedAtOnce(t *testing.T) {
 
 func TestAWriteThatMayHaveLandedIsNotRepeated(t *testing.T) {
 	device, client := start(t, bigipsim.Options{}, new("admin"))
-	for i, fault := range []bigipsim.Fault{bigipsim.FaultLoseReply, bigipsim.FaultTimeoutApplied, bigipsim.FaultJavaTimeout, bigipsim.FaultNotRegistered} {
+	for i, fault := range []bigipsim.Fault{
+		bigipsim.FaultLoseReply, bigipsim.FaultTimeoutApplied, bigipsim.FaultJavaTimeout, bigipsim.FaultNotRegistered,
+		bigipsim.FaultRemoteSender, bigipsim.FaultRemoteSenderUnapplied,
+	} {
 		device.SetFault(func(req bigipsim.Request) bigipsim.Fault {
 			if req.IsWrite() {
 				return fault

@@ -76,6 +76,8 @@ func parseError(status int, body []byte) *Error {
 	switch {
 	case !fromDaemon, status >= 500, status == http.StatusTooManyRequests, strings.Contains(e.Message, "TimeoutException"):
 		e.Passing = true
+	case strings.HasPrefix(e.Message, "remoteSender:"): // The text of a timeout, without the exception's name.
+		e.Passing = true
 	case status == http.StatusNotFound:
 		// The front end answers 404 for everything while it starts.
 		e.Passing = reply.Kind == ":resterrorresponse" || strings.Contains(e.Message, "not registered")

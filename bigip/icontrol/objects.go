@@ -13,7 +13,8 @@ import (
 	"github.com/pacer-lb/pacer/internal/grace"
 )
 
-// New returns an empty object of the kind. Any kind that is not named is a collection of members.
+// New returns an empty object of the kind. Any kind that is not named is a collection of members,
+// or of profiles, of which only the names are used.
 func (k Kind) New() Object {
 	switch k {
 	case Virtuals:
@@ -48,14 +49,18 @@ func object(kind Kind, reply *Object) decoder {
 	}
 }
 
+// location is where an object is read, with its subcollections.
+func (k Kind) location(fullPath string) string {
+	if query := k.query(); len(query) > 0 {
+		return k.item(fullPath) + "?" + query.Encode()
+	}
+	return k.item(fullPath)
+}
+
 // Get reads one object by its full path.
 func (c *Client) Get(ctx context.Context, kind Kind, fullPath string) (Object, error) {
-	path := kind.item(fullPath)
-	if query := kind.query(); len(query) > 0 {
-		path += "?" + query.Encode()
-	}
 	var reply Object
-	if err := c.read(ctx, path, object(kind, &reply)); err != nil {
+	if err := c.read(ctx, kind.location(fullPath), object(kind, &reply)); err != nil {
 		return nil, fmt.Errorf("read %s %s: %w", kind, fullPath, err)
 	}
 	return reply, nil
@@ -76,7 +81,7 @@ func (w Write) request() (req request, err error) {
 		req.path = "tm/" + string(w.Kind)
 	}
 	if w.Method != http.MethodDelete {
-		req.body, err = json.Marshal(w.Body)
+		req.body, err = encode(w.Body)
 	}
 	return req, err
 }

@@ -15,14 +15,19 @@ const (
 	// A wrong password is retried slowly, since repeats can lock the account.
 	firstLoginWait = time.Second
 	maxLoginWait   = time.Minute
+	// tokenYouth is how long after a login some versions may refuse its token.
+	tokenYouth = 2 * time.Second
 )
 
-// session is the client's one token. busy is a lock that a context can abandon.
+type token struct {
+	text                   string
+	made, renewAt, expires time.Time
+}
+
+// session is the client's one token, and for a moment its successor. busy is a lock that a context can abandon.
 type session struct {
-	busy    chan struct{}
-	token   string
-	renewAt time.Time
-	expires time.Time
+	busy          chan struct{}
+	current, next token
 
 	refusal         error
 	refusedPassword string
@@ -41,32 +46,29 @@ func (s *session) lock(ctx context.Context) error {
 
 func (s *session) unlock() { <-s.busy }
 
-// token returns a token other than rejected, logging in only if no other caller just has.
-func (c *Client) token(ctx context.Context, rejected string) (string, error) {
+// token returns a token other than rejected, and when it was made. It logs in only if no other caller just has.
+func (c *Client) token(ctx context.Context, rejected string) (string, time.Time, error) {
 	s := &c.session
 	if err := s.lock(ctx); err != nil {
-		return "", err
+		return "", time.Time{}, err
 	}
 	defer s.unlock()
 	now := time.Now()
-	if s.token == rejected {
-		s.renewAt, s.expires = now, now
+	if s.current.text == rejected {
+		s.current.renewAt, s.current.expires = now, now
 	}
-	if now.Before(s.renewAt) {
-		return s.token, nil
-	}
-	old := s.token
-	if err := c.login(ctx); err != nil {
-		if now.Before(s.expires) {
-			return s.token, nil
+	if s.next.text == "" && !now.Before(s.current.renewAt) {
+		if err := c.login(ctx); err != nil && !now.Before(s.current.expires) {
+			return "", time.Time{}, err
 		}
-		return "", err
 	}
-	if old != "" {
+	// The old token serves until the new one is sure to work.
+	if s.next.text != "" && (now.Sub(s.next.made) >= tokenYouth || !now.Before(s.current.expires)) {
 		// The old token may still count against the user's limit. If this fails it expires by itself.
-		_ = c.revoke(ctx, old)
+		_ = c.revoke(ctx, s.current)
+		s.current, s.next = s.next, token{}
 	}
-	return s.token, nil
+	return s.current.text, s.current.made, nil
 }
 
 func (c *Client) login(ctx context.Context) error {
@@ -106,20 +108,25 @@ func (c *Client) login(ctx context.Context) error {
 	if lifetime <= 0 {
 		lifetime = defaultLifetime
 	}
-	s.token, s.refusalWait, s.retryAt = reply.Token.Token, 0, time.Time{}
-	s.expires, s.renewAt = started.Add(lifetime), started.Add(lifetime*4/5)
+	s.refusalWait, s.retryAt = 0, time.Time{}
+	s.next = token{text: reply.Token.Token, made: time.Now(), renewAt: started.Add(lifetime * 4 / 5), expires: started.Add(lifetime)}
 	return nil
 }
 
-func (c *Client) revoke(ctx context.Context, token string) error {
-	err := c.send(ctx, request{method: http.MethodDelete, path: "shared/authz/tokens/" + url.PathEscape(token), token: c.session.token}, nil)
+// revoke has a token end itself. One that the device refuses has ended already, unless it is too young.
+func (c *Client) revoke(ctx context.Context, t token) error {
+	if t.text == "" {
+		return nil
+	}
+	req := request{method: http.MethodDelete, path: "shared/authz/tokens/" + url.PathEscape(t.text), token: t.text}
+	err := c.sendPatiently(ctx, req, t.made, nil)
 	if reply := new(Error); errors.As(err, &reply) && (reply.Status == http.StatusUnauthorized || reply.Status == http.StatusNotFound) {
 		return nil
 	}
 	return err
 }
 
-// Logout gives the token back.
+// Logout gives the tokens back.
 func (c *Client) Logout(ctx context.Context) error {
 	defer c.http.CloseIdleConnections()
 	s := &c.session
@@ -127,11 +134,8 @@ func (c *Client) Logout(ctx context.Context) error {
 		return err
 	}
 	defer s.unlock()
-	if s.token == "" {
-		return nil
-	}
-	err := c.revoke(ctx, s.token)
-	s.token, s.renewAt, s.expires = "", time.Time{}, time.Time{}
+	err := errors.Join(c.revoke(ctx, s.current), c.revoke(ctx, s.next))
+	s.current, s.next = token{}, token{}
 	if err != nil {
 		return fmt.Errorf("release the token: %w", err)
 	}

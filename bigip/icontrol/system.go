@@ -3,7 +3,6 @@ package icontrol
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -43,27 +42,6 @@ type stats struct {
 			}
 		}
 	}
-}
-
-// FailoverStatus returns ACTIVE, STANDBY or another state of the unit.
-func (c *Client) FailoverStatus(ctx context.Context) (string, error) {
-	return c.status(ctx, "cm/failover-status")
-}
-
-// SyncStatus returns In Sync, Changes Pending, Disconnected or another state of config sync.
-func (c *Client) SyncStatus(ctx context.Context) (string, error) {
-	return c.status(ctx, "cm/sync-status")
-}
-
-func (c *Client) status(ctx context.Context, path string) (string, error) {
-	var reply stats
-	if err := c.read(ctx, path, into(&reply)); err != nil {
-		return "", fmt.Errorf("read %s: %w", path, err)
-	}
-	for _, entry := range reply.Entries {
-		return entry.NestedStats.Entries["status"].Description, nil
-	}
-	return "", errors.New("read " + path + ": the reply has no status")
 }
 
 // MemberID identifies a member in statistics, whose own keys vary with the version.
@@ -110,20 +88,10 @@ func (c *Client) Access(ctx context.Context) ([]Access, error) {
 	return reply.PartitionAccess, nil
 }
 
-// Save writes the running configuration to disk.
-func (c *Client) Save(ctx context.Context) error {
-	return c.command(ctx, "sys/config", map[string]string{"command": "save"})
-}
-
-// Sync copies this unit's configuration to the other units of a device group.
-func (c *Client) Sync(ctx context.Context, group string) error {
-	return c.command(ctx, "cm", map[string]string{"command": "run", "utilCmdArgs": "config-sync to-group " + group})
-}
-
-func (c *Client) command(ctx context.Context, path string, args map[string]string) error {
+func (c *Client) command(ctx context.Context, path string, args map[string]string, decode decoder) error {
 	body, err := json.Marshal(args)
 	if err != nil {
 		return err
 	}
-	return c.call(ctx, request{method: http.MethodPost, path: "tm/" + path, body: body}, nil)
+	return c.call(ctx, request{method: http.MethodPost, path: "tm/" + path, body: body}, decode)
 }

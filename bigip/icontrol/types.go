@@ -40,6 +40,7 @@ type Meta struct {
 	AppService  string     `json:"appService,omitzero"`
 	Description *string    `json:"description,omitzero"`
 	Metadata    []Metadata `json:"metadata,omitzero"`
+	Rest        Rest       `json:"-"`
 }
 
 // MetaOf names the object at a full path, as a write that creates it must.
@@ -130,6 +131,7 @@ type VirtualAddress struct {
 	Meta
 	Address    string `json:"address,omitzero"`
 	AutoDelete string `json:"autoDelete,omitzero"`
+	Enabled    string `json:"enabled,omitzero"`
 }
 
 // Pool is a pool. Its members are written in one field and read from another.
@@ -144,16 +146,14 @@ type Pool struct {
 // Member is a pool member. Its partition is that of its node.
 type Member struct {
 	Meta
-	Address         string `json:"address,omitzero"`
-	Session         string `json:"session,omitzero"`
-	State           string `json:"state,omitzero"`
-	Ratio           int    `json:"ratio,omitzero"`
-	Monitor         string `json:"monitor,omitzero"`
-	ConnectionLimit *int64 `json:"connectionLimit,omitzero"`
-	PriorityGroup   *int64 `json:"priorityGroup,omitzero"`
+	Address string `json:"address,omitzero"`
+	Session string `json:"session,omitzero"`
+	State   string `json:"state,omitzero"`
+	Ratio   int    `json:"ratio,omitzero"`
+	Monitor string `json:"monitor,omitzero"`
 }
 
-// The values of a member's session and state that can be written.
+// The values of a member's or a node's session and state that can be written.
 const (
 	SessionEnabled  = "user-enabled"
 	SessionDisabled = "user-disabled"
@@ -165,6 +165,8 @@ const (
 type Node struct {
 	Meta
 	Address string `json:"address,omitzero"`
+	Session string `json:"session,omitzero"`
+	State   string `json:"state,omitzero"`
 }
 
 // Monitor is a health monitor of any type.

@@ -34,6 +34,8 @@ func runBigIP(ctx context.Context, args []string) (err error) {
 	flags.DurationVar(&opts.Latency, "latency", 0, "delay of each request; writes wait one after another")
 	flags.BoolVar(&opts.NoTraffic, "no-traffic", false, "run no listeners or monitors; members read as up")
 	flags.IntVar(&opts.TokenLimit, "token-limit", 0, "live tokens a user may hold (default 100, and no limit for admin)")
+	flags.DurationVar(&opts.TokenDelay, "token-delay", 0, "how long a new token is refused")
+	flags.DurationVar(&opts.SaveTime, "save-time", 0, "how long a save takes")
 	flags.Func("quirk", "turn on a `switch` (repeats): "+strings.Join(bigipsim.QuirkNames(), ", "), opts.Quirks.Enable)
 	requestLog := flags.String("request-log", "", "append one JSON line for each request to `file`")
 	certFile := flags.String("cert-file", "", "write the self-signed certificate to `file`")

@@ -43,6 +43,11 @@ func checkBigIP(ctx context.Context, s *settings.Run) (subjects []Subject) {
 	if config.SyncGroup != "" && !slices.ContainsFunc(units, func(u *unit) bool { return u.failover == "" || u.failover == "ACTIVE" }) {
 		units[0].add(finding.New("ha", finding.Failed, "no unit is active, and with --bigip-sync-group only that one is written").Fixed("repeat --hostname for each unit of the pair"))
 	}
+	active := slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return u.failover != "ACTIVE" })
+	if config.SyncGroup != "" && len(active) > 1 {
+		active[1].add(finding.New("ha", finding.Warning, "%s is active too, and pacer writes only one unit", active[0].Name).
+			Fixed("check the failover link, unless both are meant to be active"))
+	}
 	for _, u := range units {
 		subjects = append(subjects, u.Subject)
 	}
@@ -200,18 +205,23 @@ func (u *unit) checkPair(ctx context.Context) {
 }
 
 func (u *unit) checkGroup(ctx context.Context, group *icontrol.DeviceGroup) {
-	auto, alone := group.AutoSync == "enabled", len(u.config.Hosts) == 1
+	alone := len(u.config.Hosts) == 1
 	f := finding.New("ha", finding.OK, "%s in %s, with automatic sync %s", u.failover, group.Name, group.AutoSync)
-	sync, err := u.client.SyncStatus(ctx)
+	sync, err := u.client.SyncStatus(ctx, group.Name)
 	if err == nil {
-		f.Detail += "; " + sync
+		f.Detail += "; " + sync.State
 	}
+	folders, err := u.config.ReadFolders(ctx, u.client)
 	switch {
-	case auto && !alone && u.config.SyncGroup == "":
-		f.Level, f.Fix = finding.Failed, "writing each unit would fight the sync, so add --bigip-sync-group "+group.Name
+	case err != nil:
+		f.Level, f.Fix = finding.Unknown, "run it again, as the partitions' folders could not be read: "+err.Error()
+	case folders.Problem != "" && (!alone || u.config.SyncGroup != ""):
+		f.Level, f.Fix = finding.Failed, folders.Problem
+	case sync.State == "Sync Failure":
+		f.Level, f.Fix = finding.Failed, "mend what the peer cannot load: "+sync.Details
 	case alone:
 		f.Level, f.Fix = finding.Warning, "pacer knows only this unit of the pair, so repeat --hostname for the other"
-	case sync == "Disconnected":
+	case sync.State == "Disconnected":
 		f.Level, f.Fix = finding.Warning, "reconnect the units"
 	}
 	u.add(f)

@@ -106,6 +106,13 @@ func (d *Device) SetHealth(at netip.AddrPort, h Health) {
 	d.eachMemberAt(at, func(l *liveMember) { l.forced.Store(int32(h)) })
 }
 
+// SetNodeDown has the node at an address fail its own monitor, or pass it again. Its members still read as they did.
+func (d *Device) SetNodeDown(at netip.Addr, down bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.downNodes[at] = down
+}
+
 // SetConnections has the members now at an address count n connections besides real ones.
 func (d *Device) SetConnections(at netip.AddrPort, n int) {
 	d.mu.Lock()

@@ -67,6 +67,7 @@ func (u *user) writes(partition string) bool {
 
 type token struct {
 	user    *user
+	made    time.Time
 	start   time.Time
 	timeout time.Duration
 }
@@ -101,7 +102,7 @@ func (d *Device) authenticate(r *http.Request) (*user, error) {
 	if id := r.Header.Get(tokenHeader); id != "" {
 		t := d.tokens[id]
 		switch {
-		case t == nil:
+		case t == nil || time.Since(t.made) < d.opts.TokenDelay:
 			return nil, errTokenUnknown
 		case !t.live():
 			return nil, errTokenExpired
@@ -141,7 +142,7 @@ func (d *Device) login(c *call) ([]byte, error) {
 	if d.tokenLimit > 0 && held >= d.tokenLimit || d.tokenLimit == 0 && held >= 100 && u.name != "admin" {
 		return nil, frontEnd(http.StatusBadRequest, "user %s has reached maximum active login tokens", u.name)
 	}
-	id, t := rand.Text(), &token{u, time.Now(), d.opts.TokenTimeout}
+	id, t := rand.Text(), &token{u, time.Now(), time.Now(), d.opts.TokenTimeout}
 	d.tokens[id] = t
 	return fmt.Appendf(nil, `{"username":%s,"loginReference":{"link":"https://localhost/mgmt/cm/system/authn/providers/tmos/login"},`+
 		`"loginProviderName":"tmos","token":%s,"generation":0,"lastUpdateMicros":0}`, quote(u.name), t.render(id)), nil

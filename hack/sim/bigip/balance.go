@@ -74,7 +74,7 @@ func (d *Device) choose(pool *object, client netip.Addr, sticky bool) *object {
 		node, limit := d.get(m.anchor), int64(m.number("connectionLimit"))
 		alive := state == "up" || state == "unchecked" || state == "checking" && d.quirks.CheckingTakesTraffic
 		switch {
-		case !alive || node.props.has("state") || limit > 0 && m.live.connections() >= limit:
+		case !alive || node.props.has("state") || d.downNodes[node.addr.ip] || limit > 0 && m.live.connections() >= limit:
 			delete(m.live.clients, client)
 		case sticky && m.live.clients[client]: // even when disabled
 			return m

@@ -57,7 +57,7 @@ func (t *tx) apply(edit func(*tx) error) (hook func(), err error) {
 		}
 	}
 	if !t.copying {
-		t.unsynced.Store(true)
+		t.noteChanges(t.undo)
 	}
 	t.followChanges(t.undo)
 	return t.onChange, nil

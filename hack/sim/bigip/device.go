@@ -49,6 +49,10 @@ type Options struct {
 	TokenLimit int
 	// TokenTimeout is a new token's lifetime, in whole seconds; 20 minutes if zero.
 	TokenTimeout time.Duration
+	// TokenDelay is how long a new token is refused, as it is for a second on some versions.
+	TokenDelay time.Duration
+	// SaveTime is how long a save takes.
+	SaveTime time.Duration
 	// ForgetRequests keeps no history, for long runs. OnRequest still sees each request.
 	ForgetRequests bool
 	// OnRequest is the first hook; see Device.OnRequest.
@@ -83,7 +87,8 @@ type Device struct {
 	generation   int64
 	saved        map[key]*object // what each key changed since the last save held then
 	saves        int
-	saveTasks    map[string]string
+	saveTime     atomic.Int64
+	saveTasks    map[string]saveTask
 	templates    map[string]Template
 	accounts     map[string]*user
 	tokens       map[string]*token
@@ -92,6 +97,7 @@ type Device struct {
 	lastID       int64
 	listeners    map[endpoint]*listener
 	forcedHealth map[netip.AddrPort]Health
+	downNodes    map[netip.Addr]bool
 	onChange     func()
 }
 
@@ -108,15 +114,16 @@ func Start(opts Options) (*Device, error) {
 	opts.Log = cmp.Or(opts.Log, log.Default())
 	d := &Device{
 		opts: opts, store: newStore(), quirks: opts.Quirks, generation: 1,
-		saved: map[key]*object{}, saveTasks: map[string]string{}, templates: stockTemplates(),
+		saved: map[key]*object{}, saveTasks: map[string]saveTask{}, templates: stockTemplates(),
 		accounts: map[string]*user{}, tokens: map[string]*token{}, tokenLimit: opts.TokenLimit,
 		transactions: map[int64]*transaction{}, lastID: time.Now().UnixMicro(),
-		listeners: map[endpoint]*listener{}, forcedHealth: map[netip.AddrPort]Health{},
+		listeners: map[endpoint]*listener{}, forcedHealth: map[netip.AddrPort]Health{}, downNodes: map[netip.Addr]bool{},
 	}
 	d.front.latency, d.front.onRequest, d.front.changed = opts.Latency, opts.OnRequest, make(chan struct{})
 	if d.cert, err = selfSigned(at.Addr()); err != nil {
 		return nil, fmt.Errorf("make certificate: %w", err)
 	}
+	d.SetSaveTime(opts.SaveTime)
 	d.install()
 	d.AddUser("admin", "admin", Administrator)
 	if err := d.provision(); err != nil {

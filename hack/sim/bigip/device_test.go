@@ -56,7 +56,7 @@ func TestManager(t *testing.T) {
 }
 
 func TestFaults(t *testing.T) {
-	applied := []Fault{FaultTimeoutApplied, FaultJavaTimeout, FaultLoseReply, FaultTruncate, FaultMemberNotFound, FaultIAppNotRetrieved}
+	applied := []Fault{FaultTimeoutApplied, FaultJavaTimeout, FaultRemoteSender, FaultLoseReply, FaultTruncate, FaultMemberNotFound, FaultIAppNotRetrieved}
 	for _, fault := range Faults() {
 		s := start(t, Options{NoTraffic: true})
 		if fault == FaultHang {
@@ -116,6 +116,7 @@ func TestPair(t *testing.T) {
 			a.get("cm/sync-status", "Changes Pending")
 			equal(t, "virtuals before the sync", len(b.Virtuals()), 0)
 			a.ok("POST", "cm", `{"command":"run","utilCmdArgs":"config-sync to-group ha"}`)
+			eventually(t, "the sync ends", func() bool { return strings.Contains(a.get("cm/sync-status"), "ha (In Sync)") })
 		}
 		b.get("cm/sync-status", "In Sync")
 		equal(t, "standby", b.Dump(), a.Dump())

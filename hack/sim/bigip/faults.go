@@ -16,26 +16,28 @@ const NoFault Fault = ""
 
 // Faults that leave the configuration as it was.
 const (
-	FaultTokenExpired        Fault = "token-expired"         // 401, and the token really ends
-	FaultTokenUnknown        Fault = "token-unknown"         // 401, and the token really ends
-	FaultSpurious401         Fault = "spurious-401"          // the token stays live
-	FaultHTML401             Fault = "html-401"              // from the web server
-	FaultLoginFailed         Fault = "login-failed"          // 401
-	FaultRestarting          Fault = "restarting"            // 503 in HTML
-	FaultBusy                Fault = "busy"                  // 503
-	FaultNotRegistered       Fault = "not-registered"        // 404 from the front end
-	FaultPublicNotRegistered Fault = "public-not-registered" // its other wording
-	FaultFalseNotFound       Fault = "false-not-found"       // an ordinary 404, though the object may exist
-	FaultDaemonLost          Fault = "daemon-lost"           // 500
-	FaultTimeoutUnapplied    Fault = "timeout-unapplied"     // 500 in HTML
-	FaultDrop                Fault = "drop"                  // the connection closes
-	FaultHang                Fault = "hang"                  // no answer until the client gives up
+	FaultTokenExpired          Fault = "token-expired"           // 401, and the token really ends
+	FaultTokenUnknown          Fault = "token-unknown"           // 401, and the token really ends
+	FaultSpurious401           Fault = "spurious-401"            // the token stays live
+	FaultHTML401               Fault = "html-401"                // from the web server
+	FaultLoginFailed           Fault = "login-failed"            // 401
+	FaultRestarting            Fault = "restarting"              // 503 in HTML
+	FaultBusy                  Fault = "busy"                    // 503
+	FaultNotRegistered         Fault = "not-registered"          // 404 from the front end
+	FaultPublicNotRegistered   Fault = "public-not-registered"   // its other wording
+	FaultFalseNotFound         Fault = "false-not-found"         // an ordinary 404, though the object may exist
+	FaultDaemonLost            Fault = "daemon-lost"             // 500
+	FaultTimeoutUnapplied      Fault = "timeout-unapplied"       // 500 in HTML
+	FaultRemoteSenderUnapplied Fault = "remote-sender-unapplied" // 400, a timeout that does not say so
+	FaultDrop                  Fault = "drop"                    // the connection closes
+	FaultHang                  Fault = "hang"                    // no answer until the client gives up
 )
 
 // Faults that strike after the request has taken effect.
 const (
 	FaultTimeoutApplied   Fault = "timeout-applied"    // 500 in HTML
 	FaultJavaTimeout      Fault = "java-timeout"       // 400
+	FaultRemoteSender     Fault = "remote-sender"      // 400, a timeout that does not say so
 	FaultLoseReply        Fault = "lose-reply"         // the connection closes
 	FaultTruncate         Fault = "truncate"           // half the body arrives
 	FaultMemberNotFound   Fault = "member-not-found"   // 404, for a member's POST
@@ -54,6 +56,8 @@ func htmlError(status int, message string) *Error {
 	return &Error{Status: status, Message: message, shape: htmlShape}
 }
 
+var errRemoteSender = frontEnd(http.StatusBadRequest, "remoteSender:127.0.0.1, method:POST ")
+
 var faultEffects = map[Fault]faultEffect{
 	FaultTokenExpired: {prevents: true, revokes: true, reply: errTokenExpired},
 	FaultTokenUnknown: {prevents: true, revokes: true, reply: errTokenUnknown},
@@ -71,12 +75,14 @@ var faultEffects = map[Fault]faultEffect{
 	FaultDaemonLost: {prevents: true, reply: &Error{
 		Status: http.StatusInternalServerError, Message: "The connection to mcpd has been lost, try again.", apiError: 32768001,
 	}},
-	FaultTimeoutUnapplied: {prevents: true, reply: htmlError(http.StatusInternalServerError, "AsyncContext timeout")},
-	FaultDrop:             {prevents: true, drops: true},
-	FaultHang:             {prevents: true, drops: true},
+	FaultTimeoutUnapplied:      {prevents: true, reply: htmlError(http.StatusInternalServerError, "AsyncContext timeout")},
+	FaultRemoteSenderUnapplied: {prevents: true, reply: errRemoteSender},
+	FaultDrop:                  {prevents: true, drops: true},
+	FaultHang:                  {prevents: true, drops: true},
 
 	FaultTimeoutApplied: {reply: htmlError(http.StatusInternalServerError, "AsyncContext timeout")},
 	FaultJavaTimeout:    {reply: frontEnd(http.StatusBadRequest, "remoteSender:127.0.0.1, java.util.concurrent.TimeoutException")},
+	FaultRemoteSender:   {reply: errRemoteSender},
 	FaultLoseReply:      {drops: true},
 	FaultTruncate:       {},
 	FaultMemberNotFound: {onSuccess: true, reply: invalid("Object not found").withStatus(http.StatusNotFound)},

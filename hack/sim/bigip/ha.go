@@ -3,7 +3,6 @@ package bigipsim
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"strconv"
 	"strings"
 	"sync"
@@ -14,6 +13,7 @@ type pair struct {
 	group    string
 	autoSync bool
 	mu       sync.Mutex // held through a sync or a failover
+	state    syncState
 }
 
 func (p *pair) peer(d *Device) *Device {
@@ -30,6 +30,7 @@ func Pair(a, b *Device, group string, autoSync bool) error {
 		return errors.New("a pair needs two devices that are not paired yet")
 	}
 	p := &pair{units: [2]*Device{a, b}, group: group, autoSync: autoSync}
+	p.state.folders = map[string]string{}
 	a.pair.Store(p)
 	b.pair.Store(p)
 	b.setStandby(true)
@@ -60,6 +61,9 @@ func (d *Device) Failover() {
 // Active reports whether the device carries traffic: it stands alone or is the active unit.
 func (d *Device) Active() bool { return !d.standby.Load() }
 
+// SetActive sets one unit's role and leaves its peer's, so that both can be active, as after a lost heartbeat.
+func (d *Device) SetActive(active bool) { d.setStandby(!active) }
+
 func (d *Device) setStandby(standby bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -74,79 +78,11 @@ func (d *Device) setStandby(standby bool) {
 	}
 }
 
-func (d *Device) autoSync() {
-	if p := d.pair.Load(); p != nil && p.autoSync && d.unsynced.Load() {
-		if err := p.sync(d); err != nil {
-			d.opts.Log.Printf("sync to the peer: %v", err)
-		}
-	}
-}
-
-// sync overwrites the peer's whole configuration. While a unit is away it does
-// nothing, and only the sync status says so.
-func (p *pair) sync(from *Device) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	to := p.peer(from)
-	if !from.reachable() || !to.reachable() {
-		return nil
-	}
-	from.mu.Lock()
-	objects := from.all()
-	from.unsynced.Store(false)
-	from.mu.Unlock()
-	return to.commit(console, func(t *tx) error {
-		for k := range t.all() {
-			if objects[k] == nil {
-				objects[k] = nil
-			}
-		}
-		t.overwrite(objects)
-		t.unsynced.Store(false)
-		return nil
-	})
-}
-
-func (d *Device) configSync(c *call) ([]byte, error) {
-	args := strings.Fields(c.body.text("utilCmdArgs"))
-	if c.method != http.MethodPost || c.body.text("command") != "run" || len(args) != 3 || args[0] != "config-sync" || args[1] != "to-group" {
-		return nil, invalid("expected the command run with config-sync to-group <group>")
-	}
-	if !c.user.administers() {
-		return nil, refuse("01070822", "Access Denied: user (%s) may not synchronize the configuration", c.user.name)
-	}
-	p := d.pair.Load()
-	if p == nil || strings.TrimPrefix(args[2], "/Common/") != p.group {
-		return nil, refuse("01070734", "Configuration error: Device group (%s) not found in device group sync", args[2])
-	}
-	return fmt.Appendf(nil, `{"kind":"tm:cm:runstate","command":"run","utilCmdArgs":%s}`, c.body["utilCmdArgs"]), p.sync(d)
-}
-
 func (d *Device) failoverState() string {
 	if d.Active() {
 		return "active"
 	}
 	return "standby"
-}
-
-func (d *Device) syncStatus(w *writer) {
-	mode, status, color, detail := "standalone", "Standalone", "green", "Optional action: Add a device to the trust domain"
-	if p := d.pair.Load(); p != nil {
-		mode, status = "high-availability", "In Sync"
-		if peer := p.peer(d); !peer.reachable() {
-			status, color = "Disconnected", "red"
-		} else if d.unsynced.Load() || peer.unsynced.Load() {
-			status, color = "Changes Pending", "blue"
-		}
-		detail = p.group + " (" + status + ")"
-	}
-	w.describe("color", color)
-	w.nested("cm/syncStatus/0/details", func() {
-		w.nested("cm/syncStatus/0/details/0", func() { w.describe("details", detail) })
-	})
-	w.describe("mode", mode)
-	w.describe("status", status)
-	w.describe("summary", " ")
 }
 
 func (d *Device) readCluster(c *call) ([]byte, error) {
@@ -209,6 +145,11 @@ func (d *Device) groups() []props {
 	items := []props{group("device_trust_group", "sync-only", true), group("gtm", "sync-only", false)}
 	if p := d.pair.Load(); p != nil {
 		items = append(items, group(p.group, "sync-failover", p.autoSync))
+		p.state.mu.Lock()
+		defer p.state.mu.Unlock()
+		for _, name := range p.state.autoGroups {
+			items = append(items, group(name, "sync-only", true))
+		}
 	}
 	return items
 }

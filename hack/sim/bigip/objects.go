@@ -116,7 +116,9 @@ func (d *Device) readObjects(c *call) (reply, error) {
 		return fixed(w.collection("tm:ltm:virtual:profiles:profiles", o.location()+"/profiles", nil,
 			len(o.profiles), func(i int) { w.profile(o, o.profiles[i]) })), nil
 	case o.kind == virtualKind && rest == "policies":
-		return fixed(w.collection("tm:ltm:virtual:policies:policies", o.location()+"/policies", nil, 0, nil)), nil
+		return fixed(w.collection("tm:ltm:virtual:policies:policies", o.location()+"/policies", nil, len(o.policies), func(i int) {
+			w.policy(o, o.policies[i])
+		})), nil
 	}
 	return nil, unregistered(c)
 }

@@ -22,9 +22,15 @@ func (d *Device) serveTCP(l *listener, socket *net.TCPListener) {
 			sleep(d.ctx, 10*time.Millisecond) // out of descriptors, most likely
 			continue
 		}
-		f := d.admit(l, client.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap())
+		from := client.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()
+		f := d.admit(l, from)
 		if f == nil {
 			reset(client)
+			continue
+		}
+		if f.virtual.hasProfile("one-connect") && f.virtual.hasProfile("http") {
+			d.finish(f)
+			d.jobs.Go(func() { d.relayRequests(l, f.virtual, client, from) })
 			continue
 		}
 		d.jobs.Go(func() {

@@ -30,6 +30,7 @@ type view struct {
 	*object
 	members   []*object // of a pool
 	monitored bool      // a pool, or a member's pool, has a monitor
+	down      bool      // a node fails its own monitor
 }
 
 func (d *Device) view(o *object, expand bool) view {
@@ -39,6 +40,8 @@ func (d *Device) view(o *object, expand bool) view {
 		if v.monitored = o.rule.need > 0; expand {
 			v.members = d.members(o.path)
 		}
+	case nodeKind:
+		v.down = d.downNodes[o.addr.ip]
 	case memberKind:
 		v.monitored = d.get(poolKind.key(o.pool)).rule.need > 0
 	}
@@ -50,6 +53,9 @@ func (v view) status() (session, state string) {
 	session, state = "user-enabled", "unchecked"
 	if v.kind == memberKind && (v.monitored || v.rule.need > 0) {
 		session, state = "monitor-enabled", v.live.health().String()
+	}
+	if v.down {
+		session, state = "monitor-enabled", "down"
 	}
 	if v.props.has("session") {
 		session = "user-disabled"
@@ -190,7 +196,7 @@ func (w *writer) object(v view) {
 	case poolKind:
 		w.subcollection(v, "members", len(v.members), func(i int) { w.object(view{object: v.members[i], monitored: v.monitored}) })
 	case virtualKind:
-		w.subcollection(v, "policies", 0, nil)
+		w.subcollection(v, "policies", len(v.policies), func(i int) { w.policy(v.object, v.policies[i]) })
 		w.subcollection(v, "profiles", len(v.profiles), func(i int) { w.profile(v.object, v.profiles[i]) })
 	case policyKind:
 		w.subcollection(v, "rules", 0, nil)
@@ -204,6 +210,14 @@ func (w *writer) profile(virtual *object, a attachment) {
 	w.open('{')
 	w.identity("tm:ltm:virtual:profiles:profilesstate", p, virtual.location()+"/profiles/"+escapePath(a.path))
 	w.text("context", a.context)
+	w.close('}')
+}
+
+func (w *writer) policy(virtual *object, k key) {
+	p := newObject(k)
+	p.generation = virtual.generation
+	w.open('{')
+	w.identity("tm:ltm:virtual:policies:policiesstate", p, virtual.location()+"/policies/"+escapePath(k.path))
 	w.close('}')
 }
 

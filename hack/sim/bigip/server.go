@@ -223,6 +223,9 @@ func (d *Device) dispatch(c *call) ([]byte, error) {
 	case c.path == "mgmt/tm/cm":
 		return d.configSync(c)
 	default:
+		if c.path == savePath {
+			sleep(d.ctx, time.Duration(d.saveTime.Load()))
+		}
 		err = d.commit(c.user, func(t *tx) (err error) {
 			switch {
 			case strings.HasPrefix(c.path, transactionPath):
@@ -251,6 +254,8 @@ func (d *Device) read(c *call) (reply, error) {
 		out = d.readVersion(c)
 	case strings.HasPrefix(c.path, "mgmt/tm/cm/"):
 		out, err = d.readCluster(c)
+	case strings.HasPrefix(c.path, folderPath):
+		out, err = d.readFolder(c)
 	case strings.HasPrefix(c.path, userPath):
 		out, err = d.readUser(c)
 	case strings.HasPrefix(c.path, transactionPath):

@@ -26,6 +26,7 @@ type Virtual struct {
 	Profiles                            []string // sorted
 	Persist                             string
 	Rules                               []string
+	Policies, VLANs                     []string
 }
 
 // Pool is a pool with its members in path order.
@@ -126,6 +127,10 @@ func virtualOf(o *object) Virtual {
 		Pool: o.text("pool"), Addr: o.endpoint(), RouteDomain: o.addr.domain, Enabled: o.props.has("enabled"),
 		ConnectionLimit: o.number("connectionLimit"), SNAT: snat.Type, SNATPool: snat.Pool, Rules: stored[[]string](o, "rules"),
 	}
+	v.VLANs = stored[[]string](o, "vlans")
+	for _, k := range o.policies {
+		v.Policies = append(v.Policies, k.path)
+	}
 	for _, a := range o.profiles {
 		v.Profiles = append(v.Profiles, a.path)
 	}
@@ -175,7 +180,7 @@ func (d *Device) Monitors() []Monitor {
 // Nodes returns every node.
 func (d *Device) Nodes() []Node {
 	return snapshot(d, func(o *object) Node {
-		session, state := view{object: o}.status()
+		session, state := d.view(o, false).status()
 		return Node{metaOf(o), o.addr.ip, o.addr.domain, session, state}
 	}, nodeKind)
 }

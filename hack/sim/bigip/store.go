@@ -43,6 +43,7 @@ type object struct {
 	rule     monitorRule
 	source   netip.Prefix
 	profiles []attachment
+	policies []key
 	live     *liveMember // shared by every version of one member
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
@@ -40,6 +41,12 @@ func (w *writer) nested(location string, entries func()) {
 	w.nest(linkBase+location, func() { w.nest("nestedStats", func() { w.nest("entries", entries) }) })
 }
 
+// saveTask is a save that runs in the background until ends.
+type saveTask struct {
+	state string
+	ends  time.Time
+}
+
 func (d *Device) saveNow() {
 	d.saves++
 	d.saved = map[key]*object{}
@@ -51,7 +58,7 @@ func (t *tx) save(c *call) (reply, error) {
 	}
 	if id, ok := strings.CutPrefix(c.path, saveTaskPath+"/"); ok {
 		switch {
-		case t.saveTasks[id] == "":
+		case t.saveTasks[id].state == "":
 			return nil, notFound("task", id)
 		case c.method == http.MethodDelete:
 			delete(t.saveTasks, id)
@@ -60,7 +67,7 @@ func (t *tx) save(c *call) (reply, error) {
 			return nil, badMethod(c)
 		}
 		t.saveNow()
-		t.saveTasks[id] = "VALIDATING"
+		t.saveTasks[id] = saveTask{"VALIDATING", time.Now().Add(time.Duration(t.saveTime.Load()))}
 		return fixed(t.renderTask(id)), nil
 	}
 	if c.method != http.MethodPost {
@@ -72,7 +79,7 @@ func (t *tx) save(c *call) (reply, error) {
 	if c.path == saveTaskPath {
 		t.lastID++
 		id := strconv.FormatInt(t.lastID, 10)
-		t.saveTasks[id] = "STARTED"
+		t.saveTasks[id] = saveTask{state: "STARTED"}
 		return fixed(t.renderTask(id)), nil
 	}
 	t.saveNow()
@@ -80,19 +87,22 @@ func (t *tx) save(c *call) (reply, error) {
 }
 
 func (d *Device) renderTask(id string) []byte {
-	return fmt.Appendf(nil, `{"_taskId":%s,"_taskState":%q,"selfLink":%q}`, id, d.saveTasks[id], d.url("task/sys/config/"+id))
+	return fmt.Appendf(nil, `{"_taskId":%s,"_taskState":%q,"selfLink":%q}`, id, d.saveTasks[id].state, d.url("task/sys/config/"+id))
 }
 
 func (d *Device) pollSave(c *call) ([]byte, error) {
 	id := strings.TrimPrefix(c.path, saveTaskPath+"/")
-	switch d.saveTasks[id] {
-	case "":
+	switch task := d.saveTasks[id]; {
+	case task.state == "":
 		return nil, notFound("task", id)
-	case "VALIDATING":
-		d.saveTasks[id] = "COMPLETED"
+	case task.state == "VALIDATING" && !time.Now().Before(task.ends):
+		d.saveTasks[id] = saveTask{state: "COMPLETED"}
 	}
 	return d.renderTask(id), nil
 }
+
+// SetSaveTime replaces Options.SaveTime.
+func (d *Device) SetSaveTime(takes time.Duration) { d.saveTime.Store(int64(takes)) }
 
 // Saves counts the times the configuration was saved.
 func (d *Device) Saves() int {

@@ -131,6 +131,20 @@ func TestDraining(t *testing.T) {
 	eventually(t, "the deletion cuts the connection", func() bool { return ask(open) == "-" })
 }
 
+func TestOnlyOneConnectMovesAnOpenConnection(t *testing.T) {
+	for profiles, moves := range map[string]bool{`["http"]`: false, `["http","oneconnect"]`: true} {
+		s := startSite(t)
+		s.ok("PATCH", webVirtual, `{"profiles":`+profiles+`}`)
+		conn := s.connect()
+		first := ask(conn)
+		s.ok("PATCH", s.members[first[0]-'a'], `{"session":"user-disabled"}`)
+		second := ask(conn)
+		equal(t, "answered", second != "-", true)
+		equal(t, "moved with "+profiles, second != first, moves)
+		shut(conn)
+	}
+}
+
 func TestMonitors(t *testing.T) {
 	s := startSite(t)
 	s.sick[0].Store(true)

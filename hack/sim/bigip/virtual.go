@@ -28,8 +28,8 @@ func (t *tx) prepareVirtual(o, old *object, body props, reset bool) error {
 	if err := t.attachProfiles(o, old, body, reset); err != nil {
 		return err
 	}
-	if policies, _, err := subcollection(body, "policies"); err != nil || len(policies) > 0 {
-		return invalid("the simulator cannot attach policies")
+	if err := t.attachPolicies(o, old, body, reset); err != nil {
+		return err
 	}
 	if name := o.text("pool"); name != "" {
 		pool, err := t.resolve(o, name, poolKind)
@@ -224,6 +224,26 @@ func (t *tx) attachProfiles(o, old *object, body props, reset bool) error {
 		o.props["ipProtocol"] = quote("tcp")
 	}
 	return checkProfiles(o)
+}
+
+// attachPolicies stores LTM policies, which are never run.
+func (t *tx) attachPolicies(o, old *object, body props, reset bool) error {
+	items, given, err := subcollection(body, "policies")
+	if err != nil {
+		return err
+	}
+	if !given && old != nil && (!reset || body.has("policiesReference")) {
+		o.policies = old.policies
+	}
+	for _, item := range items {
+		policy, err := t.resolve(o, referenceIn(item), policyKind)
+		if err != nil {
+			return err
+		}
+		o.policies = append(o.policies, policy.key)
+	}
+	o.uses = append(o.uses, o.policies...)
+	return nil
 }
 
 func badProfiles(o *object, why string) error {

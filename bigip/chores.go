@@ -1,0 +1,154 @@
+package bigip
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+const (
+	// A save is slow and heavy, so it waits for a lull. A sync keeps the standby current, so it hardly waits.
+	saveQuiet, saveLimit = 2 * time.Second, time.Minute
+	syncQuiet, syncLimit = 200 * time.Millisecond, 2 * time.Second
+	choreRetry           = 2 * time.Second
+	refusedChoreRetry    = 10 * time.Minute
+	// Work that the device does in the background is asked about less often, the longer it takes.
+	firstPoll, slowestPoll = 100 * time.Millisecond, 3 * time.Second
+	saveDeadline           = 10 * time.Minute
+)
+
+// errUnderWay says that a chore goes on in the background, and must be asked about again.
+var errUnderWay = errors.New("the device has not finished")
+
+// chore is work that follows changes, once for each batch of them.
+type chore struct {
+	first, last, notBefore time.Time
+	wait                   time.Duration
+	refusal                string
+}
+
+func (c *chore) note(now time.Time) {
+	if c.last = now; c.first.IsZero() {
+		c.first = now
+	}
+}
+
+func (c *chore) pending() bool { return !c.first.IsZero() }
+
+func (c *chore) due(now time.Time, quiet, limit time.Duration) bool {
+	return c.pending() && now.After(c.notBefore) && (now.Sub(c.last) >= quiet || now.Sub(c.first) >= limit)
+}
+
+// finish keeps the chore pending if it failed, or if changes came after it started.
+func (c *chore) finish(started time.Time, err error) {
+	switch {
+	case errors.Is(err, errUnderWay):
+		c.refusal, c.notBefore = "", time.Now().Add(min(max(time.Since(c.last)/4, firstPoll), slowestPoll))
+	case icontrol.Refused(err):
+		c.refusal, c.notBefore = err.Error(), time.Now().Add(refusedChoreRetry)
+	case err != nil:
+		if c.wait = min(max(2*c.wait, choreRetry), refusedChoreRetry); errors.Is(err, errPeerAway) {
+			c.wait = choreRetry // Asking costs one read.
+		}
+		c.notBefore = time.Now().Add(c.wait)
+	case c.last.After(started):
+		c.first, c.refusal, c.wait = started, "", 0
+	default:
+		*c = chore{}
+	}
+}
+
+// noteChange needs mu.
+func (d *driver) noteChange(now time.Time) {
+	if d.config.Save {
+		d.save.note(now)
+	}
+	if d.config.SyncGroup != "" {
+		d.sync.note(now)
+	}
+}
+
+func (d *driver) MarkUnsaved() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.config.Save {
+		d.save.note(time.Now())
+	}
+}
+
+// runChores syncs and saves when it is time, or at once if pacer is stopping.
+func (d *driver) runChores(ctx context.Context, stopping bool) error {
+	d.choring.Lock()
+	defer d.choring.Unlock()
+	d.noteStandbyBehind()
+	var syncErr error
+	if started := time.Now(); d.isDue(&d.sync, syncQuiet, syncLimit, stopping) {
+		syncErr = d.finish(&d.sync, started, d.syncPeers(ctx, stopping))
+	}
+	return errors.Join(syncErr, d.runSave(ctx, stopping))
+}
+
+func (d *driver) isDue(c *chore, quiet, limit time.Duration, stopping bool) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return c.due(time.Now(), quiet, limit) || (stopping && c.pending() && c.refusal == "")
+}
+
+// finish returns the error unless it only says to wait.
+func (d *driver) finish(c *chore, started time.Time, err error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	c.finish(started, err)
+	if errors.Is(err, errPeerAway) || errors.Is(err, errUnderWay) {
+		return nil
+	}
+	return err
+}
+
+// saveTask is a save that the device runs in the background.
+type saveTask struct {
+	id      string
+	started time.Time
+}
+
+// runSave starts a save or asks about the one that runs. Only when pacer is stopping does it wait for the end.
+func (d *driver) runSave(ctx context.Context, stopping bool) error {
+	for d.isDue(&d.save, saveQuiet, saveLimit, stopping) {
+		err := d.advanceSave(ctx)
+		started := d.saving.started
+		if !errors.Is(err, errUnderWay) {
+			d.saving = saveTask{}
+			d.record(ctx, "", "pacer changed the running configuration", balancer.Change{Action: "save", Kind: "config", Name: "sys/config"}, err)
+		}
+		if err != nil {
+			err = fmt.Errorf("save the configuration (--bigip-save=false leaves that to you): %w", err)
+		}
+		if failure := d.finish(&d.save, started, err); failure != nil || !stopping {
+			return failure
+		}
+		if err != nil {
+			time.Sleep(firstPoll) // The next request fails once the context has ended.
+		}
+	}
+	return nil
+}
+
+func (d *driver) advanceSave(ctx context.Context) (err error) {
+	if d.saving.id == "" {
+		d.saving.started = time.Now()
+		if d.saving.id, err = d.client.StartSave(ctx); err != nil || d.saving.id == "" {
+			return err
+		}
+	}
+	switch done, err := d.client.SaveDone(ctx, d.saving.id); {
+	case err != nil || done:
+		return err
+	case time.Since(d.saving.started) > saveDeadline:
+		return fmt.Errorf("it has not finished in %s", saveDeadline)
+	}
+	return errUnderWay
+}
