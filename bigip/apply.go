@@ -195,6 +195,13 @@ func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
 			}
 			p = j.plan()
 		}
+		if in == listenerPhase && memberErr == nil && j.Guarded() {
+			// Members that waited for the listener's guards may join now.
+			if memberErr = j.runEach(ctx, p.steps[memberPhase]); memberErr != nil && !icontrol.Refused(memberErr) {
+				return memberErr
+			}
+			p = j.plan()
+		}
 	}
 	return memberErr
 }

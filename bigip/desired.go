@@ -81,9 +81,7 @@ func desire(s *v1alpha1.Settings, weighted bool) *desired {
 		d.unusable = balancer.Refuse(v1alpha1.ReasonUnsupported,
 			"a BIG-IP refuses the name %s because it begins with a digit; rename the app, or set another name in spec.declared", d.name)
 	}
-	if len(s.Routes) > 0 {
-		d.warn("a BIG-IP serves no host or path routes")
-	}
+	d.refuseUnguarded(s)
 	if d.iapp != nil {
 		d.checkIApp(weighted)
 		return d

@@ -230,7 +230,7 @@ func (p *planner) memberTable(k key, spec *v1alpha1.IAppMemberTable, d *diff) ic
 	if p.KeepMembers {
 		rows = maps.Clone(present)
 	}
-	for _, m := range p.Members {
+	for _, m := range p.behindIApp().Members {
 		at := p.endpointOf(m, k.path)
 		if delete(rows, at); m.Drain == "" && (!m.Unconfirmed || present[at]) {
 			rows[at] = true

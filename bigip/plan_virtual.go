@@ -68,7 +68,7 @@ func (p *planner) awaitNewPool() *balancer.Refusal {
 		states[m.at.addrPort()] = m.status()
 	}
 	wanted := map[netip.AddrPort]bool{}
-	for _, m := range p.Members {
+	for _, m := range p.behind(next.path).Members {
 		if wanted[m.Address] = true; p.model.objects[next] == nil && joins(m) {
 			states[m.Address] = v1alpha1.MemberUp // It is judged again once the pool is made.
 		}

@@ -98,7 +98,7 @@ func (p *planner) reportMembers(report *balancer.Report, pool key) {
 			}
 			status.State = have.status()
 		}
-		if m.Drain == "" && (status.State == v1alpha1.MemberUp || (m.Unconfirmed && status.State == v1alpha1.MemberMissing)) {
+		if m.Drain == "" && (status.State == v1alpha1.MemberUp || (!m.Awaited() && status.State == v1alpha1.MemberMissing)) {
 			continue
 		}
 		status.Member = m.Address.String()
@@ -107,6 +107,7 @@ func (p *planner) reportMembers(report *balancer.Report, pool key) {
 		}
 		report.Members = append(report.Members, status)
 	}
+	report.ReportBarred(wanted)
 	report.ReportSplit(wanted, seen)
 }
 

@@ -18,8 +18,9 @@ func (m *model) hasPods(pool string) bool {
 
 // weighed returns the members that a pool should have, and those that it has if they mattered.
 func (p *planner) weighed(pool string) ([]balancer.Member, balancer.Pool) {
+	svc := p.behind(pool)
 	if p.Split == nil && !p.model.hasPods(pool) {
-		return p.Members, nil
+		return svc.Members, nil
 	}
 	seen := make(balancer.Pool, len(p.model.members[pool]))
 	for _, m := range p.model.members[pool] {
@@ -32,7 +33,7 @@ func (p *planner) weighed(pool string) ([]balancer.Member, balancer.Pool) {
 		}
 		seen[m.at.addrPort()] = s
 	}
-	return p.Weigh(seen, ratios), seen
+	return svc.Weigh(seen, ratios), seen
 }
 
 // health is the monitor's verdict, which a disabled member still has.

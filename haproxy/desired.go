@@ -48,6 +48,7 @@ func desire(s *v1alpha1.Settings, weighted bool, frame conf.Frame) desired {
 		d.listen(s.Listener)
 	}
 	d.route(s.Routes, frame)
+	d.leaveSharedPort(frame)
 	d.balance(s, weighted)
 	d.monitor(s)
 	d.noteBigIP(s)
@@ -213,7 +214,10 @@ func (d *desired) noteBigIP(s *v1alpha1.Settings) {
 	} else if b.IApp != nil {
 		d.warn("HAProxy has no iApps, and serves only the listener and routes")
 	}
-	if len(b.IRules)+len(b.Profiles)+len(b.Monitors) > 0 {
-		d.warn("HAProxy does not apply the iRules, profiles and monitors under bigip")
+	if len(b.IRules) > 0 {
+		d.unsupported("HAProxy cannot apply bigip.iRules, which may limit access; give HAProxy a service of its own")
+	}
+	if len(b.Profiles)+len(b.Monitors) > 0 {
+		d.warn("HAProxy does not apply the profiles and monitors under bigip")
 	}
 }

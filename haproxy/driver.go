@@ -159,6 +159,7 @@ func (d *driver) newWant(svc *balancer.Service) *want {
 		switch {
 		case status.Serves(svc.Settings):
 			w.desired = desire(svc.Settings, svc.Weighted, d.frame)
+			w.refuseWildcard(svc, d.frame)
 		case svc.Settings.HAProxy == nil || svc.OnOtherHAProxy:
 			w.leaving = true
 		default: // A slip in a group's name must not remove what is serving.

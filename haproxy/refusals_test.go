@@ -145,16 +145,16 @@ func TestARenamedObjectTakesOverItsName(t *testing.T) {
 
 func TestWhatHAProxyCannotDoIsSaid(t *testing.T) {
 	for want, edit := range map[string]func(*v1alpha1.Settings){
-		"Unsupported: HAProxy does not balance udp": func(s *v1alpha1.Settings) { s.Mode = v1alpha1.ModeUDP },
-		"Unsupported: HAProxy has no route domains": func(s *v1alpha1.Settings) { s.Listener.Address = "192.0.2.1%2" },
-		"Unsupported: HAProxy has no iApps":         func(s *v1alpha1.Settings) { s.Listener, s.BigIP = nil, &v1alpha1.BigIPSettings{IApp: &v1alpha1.IApp{}} },
-		"Unsupported: HAProxy cannot use bigip":     func(s *v1alpha1.Settings) { s.BigIP = &v1alpha1.BigIPSettings{ServerTLSProfile: "/Common/serverssl"} },
-		"InvalidSpec: the algorithm":                func(s *v1alpha1.Settings) { s.Mode, s.HAProxy.Algorithm = v1alpha1.ModeTCP, "uri" },
-		"InvalidSpec: the certificate file":         func(s *v1alpha1.Settings) { s.Listener.TLS = &v1alpha1.TLS{CertificateFile: "x.pem"} },
-		"HAProxy does not apply the iRules":         func(s *v1alpha1.Settings) { s.BigIP = &v1alpha1.BigIPSettings{IRules: []v1alpha1.Path{"/Common/x"}} },
-		"HAProxy has no balance mode like":          func(s *v1alpha1.Settings) { s.Balance = "fastest-node" },
-		"HAProxy has no SNAT pools":                 func(s *v1alpha1.Settings) { s.Listener.SNATPool = "pool" },
-		"the routes are not served":                 func(s *v1alpha1.Settings) { s.Routes = []v1alpha1.Route{{Host: "x.test"}} },
+		"Unsupported: HAProxy does not balance udp":      func(s *v1alpha1.Settings) { s.Mode = v1alpha1.ModeUDP },
+		"Unsupported: HAProxy has no route domains":      func(s *v1alpha1.Settings) { s.Listener.Address = "192.0.2.1%2" },
+		"Unsupported: HAProxy has no iApps":              func(s *v1alpha1.Settings) { s.Listener, s.BigIP = nil, &v1alpha1.BigIPSettings{IApp: &v1alpha1.IApp{}} },
+		"Unsupported: HAProxy cannot use bigip":          func(s *v1alpha1.Settings) { s.BigIP = &v1alpha1.BigIPSettings{ServerTLSProfile: "/Common/serverssl"} },
+		"InvalidSpec: the algorithm":                     func(s *v1alpha1.Settings) { s.Mode, s.HAProxy.Algorithm = v1alpha1.ModeTCP, "uri" },
+		"InvalidSpec: the certificate file":              func(s *v1alpha1.Settings) { s.Listener.TLS = &v1alpha1.TLS{CertificateFile: "x.pem"} },
+		"Unsupported: HAProxy cannot apply bigip.iRules": func(s *v1alpha1.Settings) { s.BigIP = &v1alpha1.BigIPSettings{IRules: []v1alpha1.Path{"/Common/x"}} },
+		"HAProxy has no balance mode like":               func(s *v1alpha1.Settings) { s.Balance = "fastest-node" },
+		"HAProxy has no SNAT pools":                      func(s *v1alpha1.Settings) { s.Listener.SNATPool = "pool" },
+		"the routes are not served":                      func(s *v1alpha1.Settings) { s.Routes = []v1alpha1.Route{{Host: "x.test"}} },
 		"HAProxy runs one check for each member, so only monitor 1": func(s *v1alpha1.Settings) {
 			s.Monitors = []v1alpha1.Monitor{{Type: v1alpha1.MonitorTCP}, {Type: v1alpha1.MonitorHTTP}}
 		},

@@ -92,7 +92,7 @@ func (d *driver) reportMembers(report *balancer.Report, w *want, have *conf.Serv
 	for _, m := range wanted {
 		name := conf.ServerName(m.Address)
 		state := cmp.Or(states[name], v1alpha1.MemberMissing)
-		if m.Drain == "" && (state == v1alpha1.MemberUp || (m.Unconfirmed && state == v1alpha1.MemberMissing)) {
+		if m.Drain == "" && (state == v1alpha1.MemberUp || (!m.Awaited() && state == v1alpha1.MemberMissing)) {
 			continue
 		}
 		recorded, inRecord := have.Member(m.Address)
@@ -112,6 +112,7 @@ func (d *driver) reportMembers(report *balancer.Report, w *want, have *conf.Serv
 		}
 		report.Members = append(report.Members, status)
 	}
+	report.ReportBarred(wanted)
 	report.ReportSplit(wanted, seen)
 }
 

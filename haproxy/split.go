@@ -17,8 +17,12 @@ func hasPods(s *conf.Service) bool {
 
 // weighed returns the members that a service should have under proxy, and those that it has if they mattered. It needs mu.
 func (d *driver) weighed(w *want, have *conf.Service, proxy *conf.Proxy) ([]balancer.Member, balancer.Pool) {
+	svc := w.Service
+	if svc.Guarded() {
+		svc = svc.Behind(guardsOf(proxy))
+	}
 	if w.Split == nil && !hasPods(have) {
-		return w.Members, nil
+		return svc.Members, nil
 	}
 	pool := balancer.Pool{}
 	for address, m := range d.present(have) {
@@ -36,7 +40,7 @@ func (d *driver) weighed(w *want, have *conf.Service, proxy *conf.Proxy) ([]bala
 	if proxy.Hashed() || strings.HasPrefix(proxy.Algorithm, "random") {
 		limits.Least = maxWeight / 2 // A server's places on the hash ring grow with its weight, and a few spread unevenly.
 	}
-	return w.Weigh(pool, limits), pool
+	return svc.Weigh(pool, limits), pool
 }
 
 func healthOf(s socket.Server, m conf.Member) balancer.Health {

@@ -31,6 +31,7 @@ const (
 	ReasonNoSettings       = "NoSettings"
 	ReasonAwaitingApproval = "AwaitingApproval"
 	ReasonInvalidLabel     = "InvalidLabel"
+	ReasonGuardNotInForce  = "GuardNotInForce"
 	ReasonInvalidSpec      = "InvalidSpec"
 	ReasonRemovalHeld      = "RemovalHeld"
 	ReasonStandbyBehind    = "StandbyBehind"

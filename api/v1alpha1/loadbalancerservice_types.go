@@ -137,6 +137,14 @@ type Source struct {
 	// +optional
 	RequireApproval bool `json:"requireApproval,omitempty"`
 
+	// ApprovedPort is the port that an approval covers if spec.declared has no appPort: the one that the service had at the time.
+	// +optional
+	ApprovedPort *AppPort `json:"approvedPort,omitempty"`
+
+	// AllowWildcard says that the operator lets labels ask for every address.
+	// +optional
+	AllowWildcard bool `json:"allowWildcard,omitempty"`
+
 	// Lookup finds the service on a BIG-IP while its labels are invalid and there are no last good settings.
 	// +optional
 	Lookup *Lookup `json:"lookup,omitempty"`
@@ -166,6 +174,11 @@ type MemberSet struct {
 	// +optional
 	Incomplete bool `json:"incomplete,omitempty"`
 
+	// Guards holds the protection that the definitions of the set's tasks ask for.
+	// +optional
+	// +listType=atomic
+	Guards []GuardSet `json:"guards,omitempty"`
+
 	// Members are sorted by address and port.
 	// +optional
 	// +listType=atomic
@@ -188,6 +201,14 @@ type Member struct {
 	// TaskID is the Marathon task that listens there. Absent for a static member.
 	// +optional
 	TaskID string `json:"taskID,omitempty"`
+
+	// Guards is the id of an entry in the set's guards. A device adds the member only while those are in force there.
+	// +optional
+	Guards string `json:"guards,omitempty"`
+
+	// Successor says that the task took the address of one with other guards, so it does not inherit that one's place on a device.
+	// +optional
+	Successor bool `json:"successor,omitempty"`
 
 	// Endpoint names the Kubernetes pod or node that listens there.
 	// +optional

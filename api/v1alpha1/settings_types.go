@@ -69,6 +69,10 @@ type Settings struct {
 	// app in spec.source, or else only the member sets that others write.
 	// +optional
 	MembersFrom *MembersFrom `json:"membersFrom,omitempty"`
+
+	// AppPort is the port of the app that these settings are for. Members stay on it if the app's ports are reordered.
+	// +optional
+	AppPort *AppPort `json:"appPort,omitempty"`
 }
 
 // MembersFrom names one port of a Marathon app.

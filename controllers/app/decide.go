@@ -48,6 +48,9 @@ func decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts
 	switch {
 	case want != nil:
 		d.takeSettings(want, f)
+		spec.Source.ApprovedPort = approvedPort(stored, want, f)
+		d.checkDeclared(want)
+		d.checkApprovedPort(want, f)
 	case spec.Source == nil:
 	case !f.serves(spec) && spec.Declared == nil && spec.Side() == nil:
 		d.disown = true
@@ -121,7 +124,7 @@ func retire(stored *v1alpha1.LoadBalancerService, m *merge) decision {
 	}
 	for i := range d.spec.MemberSets {
 		if set := &d.spec.MemberSets[i]; set.FromApp() {
-			set.Members, set.Incomplete = nil, false
+			set.Members, set.Guards, set.Incomplete = nil, nil, false
 		}
 	}
 	d.spec.Drain = m.drain
@@ -137,6 +140,7 @@ func (d *decision) takeSettings(want *labels.Service, f *facts) {
 	}
 	spec.Source = &v1alpha1.Source{
 		Marathon: f.framework, Group: want.Group, PortIndex: int32(want.PortIndex), RequireApproval: f.opts.RequireApproval,
+		AllowWildcard: f.opts.Labels.AllowWildcard,
 	}
 	d.problems = slices.Clone(want.Problems)
 	// An invalid service keeps its last good settings. With none, each device keeps what it has.

@@ -238,7 +238,7 @@ func TestDecideLeavesOtherWritersParts(t *testing.T) {
 		t.Errorf("the object did not gain its generated part: %+v", svc.Spec)
 	}
 	step(svc, "/a", opts, nil, []string{"/a"}, nil)
-	want.Source = &v1alpha1.Source{Marathon: framework, Group: "/a", RequireApproval: true}
+	want.Source = &v1alpha1.Source{Marathon: framework, Group: "/a", RequireApproval: true, ApprovedPort: &v1alpha1.AppPort{ServicePort: 10000, Only: true}}
 	if diff := gocmp.Diff(want, &svc.Spec); diff != "" {
 		t.Errorf("after the app came and went (-want +got):\n%s", diff)
 	}

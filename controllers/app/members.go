@@ -15,6 +15,7 @@ const (
 	// maxMemberBytes leaves room for drains and status within etcd's 1.5 MiB.
 	maxMemberBytes = 1 << 20
 	memberOverhead = len(`{"address":"","port":65535,"taskID":""},`)
+	guardsOverhead = len(`"guards":"0123456789ab","successor":true,`)
 	maxAppSets     = 16
 )
 
@@ -70,6 +71,7 @@ func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalan
 
 	m.join(spec.MemberSets, m.withVerdicts(now))
 	m.limit()
+	m.keepGuards(spec.MemberSets, now)
 	m.pruneDrains()
 	return m
 }
@@ -226,6 +228,9 @@ func (m *merge) limit() {
 		count += len(set.Members)
 		for _, member := range set.Members {
 			size += memberOverhead + len(member.Address) + len(member.TaskID)
+			if member.Guards != "" {
+				size += guardsOverhead
+			}
 		}
 	}
 	m.overLimit = m.overLimit || count > v1alpha1.MaxMembers || size > maxMemberBytes

@@ -12,12 +12,13 @@ import (
 // Whether a failing task is one depends on the settings that apply, which need not be the labels'.
 func (m *merge) currentMembers(spec *v1alpha1.LoadBalancerServiceSpec, want *labels.Service, apps []*marathon.App) (sets []v1alpha1.MemberSet) {
 	settings := spec.Settings()
-	opts := m.opts.Labels.For(settings)
+	pin := pinnedPort(spec, want)
+	opts := m.opts.Labels.For(settings).Pinned(pin, m.opts.RequireApproval)
 	switch {
 	case want == nil || namesMembers(spec):
 		sets, m.leftOut = labels.Members(apps, int(spec.MembersFrom().PortIndex), opts)
-	case want.Settings.Unmonitored() != settings.Unmonitored():
-		sets, m.leftOut = labels.Members(appsOfSets(apps, want.MemberSets), want.PortIndex, opts)
+	case pin != nil || want.Settings.Unmonitored() != settings.Unmonitored():
+		sets, m.leftOut = labels.Members(appsOfSets(apps, want.MemberSets), want.PortIndex, opts.Of(want))
 	default:
 		sets, m.leftOut = want.MemberSets, slices.Clone(want.LeftOut)
 	}

@@ -30,6 +30,8 @@ type Service struct {
 	Proposed *v1alpha1.Settings
 	// AnyPort says that the port at the end of Proposed's name is in doubt.
 	AnyPort bool
+	// NoWildcard says that Settings come from labels, which the operator has not allowed to ask for every address.
+	NoWildcard bool
 
 	// Members are sorted, and each address and port comes once.
 	Members []Member
@@ -68,6 +70,11 @@ type Member struct {
 	Unconfirmed bool
 	// Unhealthy says that its task fails a check in Marathon, so it proves no new monitor.
 	Unhealthy bool
+	// Asks is nil unless its task asks for guards. Barred lists those that are not in force; see Behind.
+	Asks   *v1alpha1.GuardSet
+	Barred []v1alpha1.Guard
+	// Successor says that it took the address of a task with other guards.
+	Successor bool
 	// Weight is 1 unless the service is weighted. At 0 the member gets no new traffic.
 	Weight int
 	// Set names its member set, and Pod says that the set is from Kubernetes.
@@ -95,6 +102,7 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 	}
 	if spec.Source != nil {
 		svc.Origin, svc.Group, svc.PortIndex = spec.Source.Marathon, spec.Source.Group, spec.Source.PortIndex
+		svc.NoWildcard = spec.Declared == nil && !spec.Source.AllowWildcard
 	}
 	if report := obj.Status.Device(device); report != nil {
 		svc.Placement, svc.Reported = report.Placement, report.Members
@@ -193,7 +201,7 @@ func members(sets []v1alpha1.MemberSet, weights []int) (all []Member, unusable [
 			member := Member{
 				Address: netip.AddrPortFrom(addr.Unmap(), uint16(m.Port)),
 				TaskID:  m.TaskID, Unconfirmed: m.Unconfirmed, Weight: weights[i], Set: set.Name, Pod: set.FromKubernetes(),
-				Unhealthy: m.Unhealthy,
+				Unhealthy: m.Unhealthy, Asks: guardsOf(m, set), Successor: m.Successor,
 			}
 			if m.Draining {
 				member.Drain = v1alpha1.DrainOffline

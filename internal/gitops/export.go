@@ -55,7 +55,7 @@ func (d *Folder) Export(state *State, opts ExportOptions, out, notes *terminal.P
 			unchanged++
 		case s.handWritten:
 			notes.Line("note: %s:%d is not applied yet; see pacer diff", f.path, f.line)
-		case equality.Semantic.DeepEqual(f.object.Spec.Declared, s.settings):
+		case f.object.Spec.Declared.Approves(s.settings):
 			errs = append(errs, fmt.Errorf("%s:%d does not have the spec.kubernetes that is in force, and export did not write that file; edit it, or apply it", f.path, f.line))
 		default:
 			errs = append(errs, fmt.Errorf("%s:%d differs from the labels, but export did not write that file; edit it, or take %s out of it", f.path, f.line, s.name))
@@ -147,7 +147,7 @@ func (s *service) file(f *File) *v1alpha1.LoadBalancerService {
 	if f != nil {
 		obj = f.object.DeepCopy()
 	}
-	obj.Spec.Declared, obj.Spec.Kubernetes = s.settings, cmp.Or(s.kubernetes, obj.Spec.Kubernetes)
+	obj.Spec.Declared, obj.Spec.Kubernetes = s.declared(obj.Spec.Declared), cmp.Or(s.kubernetes, obj.Spec.Kubernetes)
 	if f != nil && s.overrides(f) {
 		obj.Spec.Kubernetes = s.kubernetes // It may have been detached.
 	}
@@ -155,6 +155,19 @@ func (s *service) file(f *File) *v1alpha1.LoadBalancerService {
 		obj.Spec.MemberSets = s.static
 	}
 	return obj
+}
+
+// declared returns the settings for a file that has those given. A port that only one side can tell is no change.
+func (s *service) declared(inFile *v1alpha1.Settings) *v1alpha1.Settings {
+	switch {
+	case s.handWritten || inFile == nil:
+		return s.settings
+	case inFile.Approves(s.settings):
+		return inFile
+	}
+	settings := *s.settings
+	settings.AppPort = cmp.Or(settings.AppPort, inFile.AppPort)
+	return &settings
 }
 
 func toYAML(obj *v1alpha1.LoadBalancerService) (string, error) {

@@ -21,13 +21,16 @@ import (
 var webName = labels.ObjectName("/web", 0)
 
 // webFile is the format that export writes.
-var webFile = `# Written by pacer export from the labels of /web. Checksum fb89aaf7
+var webFile = `# Written by pacer export from the labels of /web. Checksum 65e3009d
 apiVersion: pacer.dev/v1alpha1
 kind: LoadBalancerService
 metadata:
   name: ` + webName + `
 spec:
   declared:
+    appPort:
+      only: true
+      servicePort: 80
     balance: round-robin
     bigip:
       partition: mesos
@@ -91,6 +94,17 @@ func holds(t *testing.T, path, want string) {
 	}
 }
 
+func TestAFileWithNoAppPortStillApproves(t *testing.T) {
+	_, body, _ := strings.Cut(webFile, "\n")
+	earlier := "# Written by pacer export from the labels of /web.\n" + strings.Replace(body, "    appPort:\n      only: true\n      servicePort: 80\n", "", 1)
+	inFolder(t, map[string]string{"web.yaml": earlier})
+	_, err := export(t, stateOf("/web"), false)
+	must(t, err)
+	if got, _ := os.ReadFile("web.yaml"); strings.Contains(string(got), "appPort") {
+		t.Errorf("export approved a port unasked:\n%s", got)
+	}
+}
+
 func TestExportFormat(t *testing.T) {
 	inFolder(t, nil)
 	_, err := export(t, stateOf("/web"), false)
@@ -142,19 +156,19 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestBadFilesAreRefusedWithTheirLine(t *testing.T) {
 	edit := func(old, with string) string { return strings.Replace(webFile, old, with, 1) }
 	for want, text := range map[string]string{
-		`a.yaml:13: unknown field "spec.declared.listener.prot"`:       edit("port:", "prot:"),
-		`a.yaml:18: unknown field "spec.declared.monitors[1].pth"`:     webFile + "    monitors:\n    - type: tcp\n    - pth: /\n",
-		`a.yaml:14: unknown field "spec.declared.Mode"`:                edit("mode:", "Mode:"),
-		"a.yaml:13: spec.declared.listener.port cannot be this string": edit("port: 80", `port: "80"`),
-		"a.yaml:10: spec.declared.bigip.partition cannot be this bool": edit("mesos", "no"),
-		`line 16: mapping key "mode" already defined`:                  webFile + "    mode: http\n",
+		`a.yaml:16: unknown field "spec.declared.listener.prot"`:       edit("port:", "prot:"),
+		`a.yaml:21: unknown field "spec.declared.monitors[1].pth"`:     webFile + "    monitors:\n    - type: tcp\n    - pth: /\n",
+		`a.yaml:17: unknown field "spec.declared.Mode"`:                edit("mode:", "Mode:"),
+		"a.yaml:16: spec.declared.listener.port cannot be this string": edit("port: 80", `port: "80"`),
+		"a.yaml:13: spec.declared.bigip.partition cannot be this bool": edit("mesos", "no"),
+		`line 19: mapping key "mode" already defined`:                  webFile + "    mode: http\n",
 		"a.yaml:7: spec.generated is pacer's":                          edit("declared", "generated"),
-		"a.yaml:16: a member set whose name starts with /":             webFile + "  memberSets: [{name: /web}]\n",
+		"a.yaml:19: a member set whose name starts with /":             webFile + "  memberSets: [{name: /web}]\n",
 		"a.yaml:2: apiVersion must be":                                 edit("pacer.dev/", "pacer.io/"),
 		`a.yaml:3: pacer has no kind "LoadbalancerService"`:            edit("LoadBalancer", "Loadbalancer"),
 		"a.yaml:5: metadata.name":                                      edit(webName, "../web"),
 		"a.yaml:1: expected an object with apiVersion and kind":        "id: /web\n",
-		"a.yaml:18: the service " + webName + " is also at a.yaml:2":   webFile + "---\n" + webFile,
+		"a.yaml:21: the service " + webName + " is also at a.yaml:2":   webFile + "---\n" + webFile,
 	} {
 		inFolder(t, map[string]string{"a.yaml": text})
 		if _, err := ReadFolder("."); err == nil || !strings.Contains(err.Error(), want) {
@@ -178,7 +192,7 @@ func TestExportTouchesOnlyItsOwnFiles(t *testing.T) {
 	inFolder(t, map[string]string{"shop/web.yaml": labelled})
 	_, err := export(t, stateOf("/web", "F5_0_MODE", "http"), false)
 	must(t, err)
-	holds(t, "shop/web.yaml", strings.NewReplacer("mode: tcp", "mode: http", "fb89aaf7", "39e6e81b").Replace(labelled))
+	holds(t, "shop/web.yaml", strings.NewReplacer("mode: tcp", "mode: http", "65e3009d", "06b61987").Replace(labelled))
 }
 
 func TestUnknownIsNotVanished(t *testing.T) {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
@@ -44,7 +42,7 @@ func want(in *Input) *wanted {
 		for _, problem := range out.Problems {
 			w.problems = append(w.problems, problemOf(obj, problem.Reason, problem.Message))
 		}
-		if in.RequireApproval && spec.State != v1alpha1.StateAbsent && spec.Generated != nil && !equality.Semantic.DeepEqual(spec.Generated, spec.Declared) {
+		if in.RequireApproval && spec.State != v1alpha1.StateAbsent && spec.Generated != nil && !spec.Declared.Approves(spec.Generated) {
 			w.problems = append(w.problems, problemOf(obj, v1alpha1.ReasonAwaitingApproval, "the labels ask for settings that are not approved, so they are not in this plan; see pacer diff"))
 		}
 	}

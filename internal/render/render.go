@@ -55,7 +55,7 @@ func Objects(apps []*marathon.App, opts labels.Options) ([]v1alpha1.LoadBalancer
 			TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "LoadBalancerService"},
 			ObjectMeta: metav1.ObjectMeta{Name: s.Name},
 			Spec: v1alpha1.LoadBalancerServiceSpec{
-				Source:     &v1alpha1.Source{Group: s.Group, PortIndex: int32(s.PortIndex)},
+				Source:     &v1alpha1.Source{Group: s.Group, PortIndex: int32(s.PortIndex), AllowWildcard: opts.AllowWildcard},
 				Generated:  s.Settings,
 				MemberSets: s.MemberSets,
 			},

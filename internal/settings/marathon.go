@@ -96,6 +96,7 @@ type Labels struct {
 	AppPrefixes            []string
 	FrameworkName          string
 	PreferContainerAddress bool
+	AllowWildcard          bool
 }
 
 func (l *Labels) declare(s *Set) {
@@ -108,6 +109,7 @@ func (l *Labels) declare(s *Set) {
 	s.text(&l.SNATPool, "vs-snat-pool-name", "", "`name` of the SNAT pool for virtual servers, in place of automap")
 	s.list(&l.AppPrefixes, "app-prefix", "serve only apps under this `path`, such as /shop; repeats")
 	s.toggle(&l.PreferContainerAddress, "prefer-container-address", false, "send traffic to a task's own address where it has one, not to its agent")
+	s.toggle(&l.AllowWildcard, "allow-wildcard-address", false, "let an app's labels listen on every address, as 0.0.0.0 and :: do")
 	framework := s.text(&l.FrameworkName, "framework-name", "", "ignore the app whose id is / and this `name`")
 	framework.variables = append(framework.variables, "FRAMEWORK_NAME")
 }

@@ -19,6 +19,7 @@ func (l *Labels) Options() labels.Options {
 		Partitions:             l.Partitions,
 		HAProxyGroups:          slices.Concat(l.HAProxyGroups, l.FleetGroups),
 		HAProxyStrict:          l.HAProxyStrict,
+		AllowWildcard:          l.AllowWildcard,
 		SNATPool:               l.SNATPool,
 		HealthCheck:            l.HealthCheck,
 		Prefixes:               l.AppPrefixes,

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -158,7 +157,7 @@ func needsApproval(spec *v1alpha1.LoadBalancerServiceSpec) bool {
 
 func overridden(spec *v1alpha1.LoadBalancerServiceSpec) finding {
 	switch {
-	case spec.Declared == nil || spec.Generated == nil || equality.Semantic.DeepEqual(spec.Declared, spec.Generated):
+	case spec.Declared == nil || spec.Generated == nil || spec.Declared.Approves(spec.Generated):
 		return finding{}
 	case needsApproval(spec):
 		return finding{v1alpha1.ReasonAwaitingApproval, "the labels ask for settings that are not approved yet: see pacer diff"}

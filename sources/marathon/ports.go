@@ -5,12 +5,14 @@ import (
 	"math"
 	"net/netip"
 	"slices"
+	"strings"
 )
 
 // PortDefinition is a port of an app on the host's network.
 type PortDefinition struct {
-	Port int    `json:"port"`
-	Name string `json:"name"`
+	Port     int    `json:"port"`
+	Protocol string `json:"protocol"`
+	Name     string `json:"name"`
 }
 
 // Container holds the volumes and, from Marathon 1.5 on, the port mappings.
@@ -31,6 +33,7 @@ type PortMapping struct {
 	ContainerPort int    `json:"containerPort"`
 	HostPort      *int   `json:"hostPort"`
 	ServicePort   *int   `json:"servicePort"`
+	Protocol      string `json:"protocol"`
 	Name          string `json:"name"`
 }
 
@@ -51,8 +54,9 @@ type Discovery struct {
 
 // DiscoveryPort is a port on a task's own address.
 type DiscoveryPort struct {
-	Number int    `json:"number"`
-	Name   string `json:"name"`
+	Number   int    `json:"number"`
+	Protocol string `json:"protocol"`
+	Name     string `json:"name"`
 }
 
 // Port is one of an app's service ports, whatever layout it was written in.
@@ -62,6 +66,8 @@ type Port struct {
 	Service int
 	// Container and Host are the mapping's numbers, or 0 where it fixes none.
 	Container, Host int
+	// UDP says that the port speaks udp alone.
+	UDP bool
 
 	slot     int  // index into a task's host ports, or noSlot
 	routable bool // the task has an address that others can reach
@@ -106,10 +112,12 @@ func (a *App) ServicePorts() []Port {
 	var ports []Port
 	for _, p := range a.IPAddress.Discovery.Ports {
 		// This layout has no service ports, so the task's own port stands in.
-		ports = append(ports, Port{Name: p.Name, Service: p.Number, Container: p.Number, slot: noSlot, routable: true})
+		ports = append(ports, Port{Name: p.Name, Service: p.Number, Container: p.Number, UDP: onlyUDP(p.Protocol), slot: noSlot, routable: true})
 	}
 	return ports
 }
+
+func onlyUDP(protocol string) bool { return strings.EqualFold(strings.TrimSpace(protocol), "udp") }
 
 func (a *App) mappings() []PortMapping {
 	switch c := a.Container; {
@@ -125,7 +133,7 @@ func (a *App) mappings() []PortMapping {
 func (a *App) definedPorts() []Port {
 	var ports []Port
 	for i, d := range a.PortDefinitions {
-		ports = append(ports, Port{Name: d.Name, Service: d.Port, slot: i})
+		ports = append(ports, Port{Name: d.Name, Service: d.Port, UDP: onlyUDP(d.Protocol), slot: i})
 	}
 	return ports
 }
@@ -134,7 +142,7 @@ func (a *App) mappedPorts(mappings []PortMapping) []Port {
 	var ports []Port
 	routable, slot := a.onContainerNetwork(), 0
 	for _, m := range mappings {
-		port := Port{Name: m.Name, Container: m.ContainerPort, slot: noSlot, routable: routable}
+		port := Port{Name: m.Name, Container: m.ContainerPort, UDP: onlyUDP(m.Protocol), slot: noSlot, routable: routable}
 		if m.ServicePort != nil {
 			port.Service = *m.ServicePort
 		}
@@ -240,17 +248,16 @@ func (a *App) PortIn(version string, index int) (Port, bool) {
 }
 
 // NeededVersions lists, sorted, the versions whose definitions belong in OldVersions: those of
-// tasks older than the last change of configuration, unless one host port leaves no room for doubt.
+// tasks older than the last change of configuration, whose ports and guards may differ.
 func (a *App) NeededVersions() []string {
 	var versions []string
-	ports := a.ServicePorts()
-	if len(ports) == 0 {
+	if len(a.ServicePorts()) == 0 {
 		return nil
 	}
 	for i := range a.Tasks {
 		t := &a.Tasks[i]
 		old := t.Version != "" && t.Version < a.VersionInfo.LastConfigChangeAt
-		if old && t.Serving() && (len(ports) > 1 || len(t.Ports) > 1 || ports[0].routable) {
+		if old && t.Serving() {
 			versions = append(versions, t.Version)
 		}
 	}

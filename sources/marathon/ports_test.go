@@ -88,7 +88,8 @@ func TestNeededVersions(t *testing.T) {
 	const rest = `"versionInfo":{"lastConfigChangeAt":"v3"},"tasks":[{"version":"v2"},{"version":"v1"},{"version":"v2"},
 		{"version":"v3"},{"version":"v4"},{},{"version":"v0","state":"TASK_KILLING"}]}`
 	for fields, want := range map[string][]string{
-		`"ports":[1]`:   nil,
+		`"ports":[]`:    nil,
+		`"ports":[1]`:   {"v1", "v2"},
 		`"ports":[1,2]`: {"v1", "v2"},
 		`"ipAddress":{"discovery":{"ports":[{"number":80}]}}`: {"v1", "v2"},
 	} {

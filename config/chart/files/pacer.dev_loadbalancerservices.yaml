@@ -82,6 +82,28 @@ spec:
                 description: Declared holds settings that people wrote or approved.
                   It replaces generated as a whole.
                 properties:
+                  appPort:
+                    description: AppPort is the port of the app that these settings
+                      are for. Members stay on it if the app's ports are reordered.
+                    properties:
+                      containerPort:
+                        description: ContainerPort is the port inside the container.
+                          It decides where both sides have one.
+                        format: int32
+                        type: integer
+                      name:
+                        description: Name is the port's name, which decides otherwise.
+                        maxLength: 255
+                        type: string
+                      only:
+                        description: Only says that such a port is the app's only
+                          one, so it is the same whatever number Marathon gives it.
+                        type: boolean
+                      servicePort:
+                        description: ServicePort stands in for a port that has neither.
+                        format: int32
+                        type: integer
+                    type: object
                   balance:
                     description: Balance is the load balancing mode. Absent means
                       round-robin.
@@ -592,6 +614,28 @@ spec:
                 description: Generated holds the last good settings read from the
                   app's labels. pacer writes it.
                 properties:
+                  appPort:
+                    description: AppPort is the port of the app that these settings
+                      are for. Members stay on it if the app's ports are reordered.
+                    properties:
+                      containerPort:
+                        description: ContainerPort is the port inside the container.
+                          It decides where both sides have one.
+                        format: int32
+                        type: integer
+                      name:
+                        description: Name is the port's name, which decides otherwise.
+                        maxLength: 255
+                        type: string
+                      only:
+                        description: Only says that such a port is the app's only
+                          one, so it is the same whatever number Marathon gives it.
+                        type: boolean
+                      servicePort:
+                        description: ServicePort stands in for a port that has neither.
+                        format: int32
+                        type: integer
+                    type: object
                   balance:
                     description: Balance is the load balancing mode. Absent means
                       round-robin.
@@ -1107,6 +1151,48 @@ spec:
                 items:
                   description: MemberSet is the members that come from one source.
                   properties:
+                    guards:
+                      description: Guards holds the protection that the definitions
+                        of the set's tasks ask for.
+                      items:
+                        description: GuardSet is the guards that some members ask
+                          for.
+                        properties:
+                          guards:
+                            description: Guards must all be in force on a device before
+                              it adds such a member.
+                            items:
+                              description: Guard is one protection that a task's definition
+                                asks for, or that a listener gives.
+                              properties:
+                                kind:
+                                  description: Kind is TLS, ServerTLS, AllowedSources,
+                                    Paths, RedirectToHTTPS, IRules, or Unsupported
+                                    for one that pacer cannot give.
+                                  type: string
+                                values:
+                                  description: Values are the profile, networks, paths,
+                                    iRules or unsupported labels. With none, any guard
+                                    of the kind will do.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - kind
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          id:
+                            description: ID is what those members have in their field
+                              guards.
+                            type: string
+                        required:
+                        - guards
+                        - id
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
                     incomplete:
                       description: Incomplete says that some members could not be
                         listed, so no member leaves the device.
@@ -1130,12 +1216,22 @@ spec:
                             description: Endpoint names the Kubernetes pod or node
                               that listens there.
                             type: string
+                          guards:
+                            description: Guards is the id of an entry in the set's
+                              guards. A device adds the member only while those are
+                              in force there.
+                            type: string
                           port:
                             description: Port is the backend's port.
                             format: int32
                             maximum: 65535
                             minimum: 1
                             type: integer
+                          successor:
+                            description: Successor says that the task took the address
+                              of one with other guards, so it does not inherit that
+                              one's place on a device.
+                            type: boolean
                           taskID:
                             description: TaskID is the Marathon task that listens
                               there. Absent for a static member.
@@ -1300,6 +1396,33 @@ spec:
                   Source is the Marathon app that this object was generated from. pacer writes it.
                   Absent means that the object is hand-written.
                 properties:
+                  allowWildcard:
+                    description: AllowWildcard says that the operator lets labels
+                      ask for every address.
+                    type: boolean
+                  approvedPort:
+                    description: 'ApprovedPort is the port that an approval covers
+                      if spec.declared has no appPort: the one that the service had
+                      at the time.'
+                    properties:
+                      containerPort:
+                        description: ContainerPort is the port inside the container.
+                          It decides where both sides have one.
+                        format: int32
+                        type: integer
+                      name:
+                        description: Name is the port's name, which decides otherwise.
+                        maxLength: 255
+                        type: string
+                      only:
+                        description: Only says that such a port is the app's only
+                          one, so it is the same whatever number Marathon gives it.
+                        type: boolean
+                      servicePort:
+                        description: ServicePort stands in for a port that has neither.
+                        format: int32
+                        type: integer
+                    type: object
                   group:
                     description: Group is the app id, or the name of the deployment
                       group whose apps feed the service.

@@ -128,10 +128,20 @@ func readListener(r *reader, s *v1alpha1.Settings, port int32) {
 	if err != nil || ip.Zone() != "" || len(address) > maxAddressLength {
 		r.refuse(name, "is not an IPv4 or IPv6 address, with an optional %%ID route domain")
 	}
+	r.refuseWildcard(name, address)
 	if len(r.opts.SNATPool) > maxNameLength {
 		r.fail(v1alpha1.ReasonMisconfigured, "the name of the SNAT pool is longer than %d characters", maxNameLength)
 	}
 	s.Listener = &v1alpha1.Listener{Address: address, Port: port, SNATPool: r.opts.SNATPool}
+}
+
+// refuseWildcard stops an app from taking a port on every address that has no virtual server of its own.
+func (r *reader) refuseWildcard(name, address string) {
+	address = routeDomain.ReplaceAllString(strings.TrimSpace(address), "")
+	ip, _ := netip.ParseAddr(address)
+	if !r.opts.AllowWildcard && (ip.Unmap().IsUnspecified() || address == "any" || address == "any6") {
+		r.refuse(name, "is a wildcard, which takes the port on all addresses; it needs pacer's --allow-wildcard-address, or declared settings")
+	}
 }
 
 func readMode(r *reader, s *v1alpha1.Settings) {
@@ -139,6 +149,9 @@ func readMode(r *reader, s *v1alpha1.Settings) {
 	value, ok := r.word(name)
 	if !ok {
 		s.Mode = defaultMode(r)
+		if r.ports[r.index].UDP {
+			s.Mode = v1alpha1.ModeUDP
+		}
 		return
 	}
 	s.Mode = v1alpha1.Mode(strings.ToLower(value))

@@ -15,7 +15,8 @@ func TestF5Extras(t *testing.T) {
 		"F5_0_SERVER_SSL_PROFILE=Common/serverssl", "F5_0_CONNECTION_LIMIT=100", "F5_0_ALLOWED_SOURCES=198.51.100.7",
 		"F5_0_MONITOR_TYPE=https", "F5_0_MONITORS=/Common/gateway_icmp"))[0]
 	want := &v1alpha1.Settings{
-		Name: "a_80", Mode: "http", Balance: "round-robin", Stickiness: &v1alpha1.Stickiness{Type: v1alpha1.StickyCookie},
+		AppPort: &v1alpha1.AppPort{ServicePort: 80, Only: true},
+		Name:    "a_80", Mode: "http", Balance: "round-robin", Stickiness: &v1alpha1.Stickiness{Type: v1alpha1.StickyCookie},
 		Listener: &v1alpha1.Listener{Address: "192.0.2.1%2", Port: 80, ConnectionLimit: 100, AllowedSources: []string{"198.51.100.7/32"}},
 		Monitors: []v1alpha1.Monitor{{Type: "https", Path: "/up", IntervalSeconds: 60, TimeoutSeconds: 20, Failures: new(int32(3))}},
 		BigIP: &v1alpha1.BigIPSettings{

@@ -17,6 +17,9 @@ var (
 	labelMemberTableName = define("F5_n_IAPP_POOL_MEMBER_TABLE_NAME")
 )
 
+// addressVariable holds the address of the virtual server in F5's templates.
+const addressVariable = "pool__addr"
+
 // readIApp returns nil for a service that is not an iApp. Bad member table labels make even that one invalid.
 func readIApp(r *reader) *v1alpha1.IApp {
 	memberTable := readMemberTable(r)
@@ -29,7 +32,12 @@ func readIApp(r *reader) *v1alpha1.IApp {
 		r.refuse(name, "is longer than %d characters", maxNameLength)
 	}
 	iapp := &v1alpha1.IApp{Template: template, MemberTable: memberTable}
-	r.keyed(labelVariable, func(key, _, value string) { put(&iapp.Variables, key, value) })
+	r.keyed(labelVariable, func(key, name, value string) {
+		if key == addressVariable {
+			r.refuseWildcard(name, value)
+		}
+		put(&iapp.Variables, key, value)
+	})
 	r.keyed(labelOption, func(key, _, value string) { put(&iapp.Options, key, value) })
 	r.keyed(labelTable, func(key, name, value string) {
 		table, err := parseTable(value)

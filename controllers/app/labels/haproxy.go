@@ -115,6 +115,9 @@ func readHAProxy(r *reader, s *v1alpha1.Settings) {
 	r.refusePasted(name, r.app.Labels[name])
 	s.HAProxy = &v1alpha1.HAProxySettings{Groups: slices.Compact(slices.Sorted(slices.Values(groups)))}
 
+	if r.ports[r.index].UDP {
+		r.fail(v1alpha1.ReasonUnsupported, "the port's protocol is udp, which HAProxy does not balance; label it %s=false", r.name(labelHAEnabled))
+	}
 	port := readPort(r, labelHAPort, false)
 	stem := r.stem()
 	if group := Group(r.app); group == deploymentGroup(r.app) || !strings.HasPrefix(group, "/") {

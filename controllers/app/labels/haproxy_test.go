@@ -26,7 +26,8 @@ func TestMarathonLBLabels(t *testing.T) {
 		"HAPROXY_0_PORT=8443", "HAPROXY_0_BIND_ADDR=192.0.2.1", "HAPROXY_0_SSL_CERT=/etc/ssl/shop.pem", "HAPROXY_0_BALANCE=hdr(Host)",
 		"HAPROXY_0_BACKEND_NETWORK_ALLOWED_ACL=198.51.100.7/24 192.0.2.9")
 	want := &v1alpha1.Settings{
-		Name: "shop_web_8443", Mode: "http", HAProxy: &v1alpha1.HAProxySettings{Groups: []string{"external"}, Algorithm: "hdr(Host)"},
+		AppPort: &v1alpha1.AppPort{ServicePort: 10000, Only: true},
+		Name:    "shop_web_8443", Mode: "http", HAProxy: &v1alpha1.HAProxySettings{Groups: []string{"external"}, Algorithm: "hdr(Host)"},
 		Listener: &v1alpha1.Listener{
 			Address: "192.0.2.1", Port: 8443, TLS: &v1alpha1.TLS{CertificateFile: "/etc/ssl/shop.pem"},
 			AllowedSources: []string{"192.0.2.9/32", "198.51.100.0/24"},

@@ -43,7 +43,7 @@ func reportUnsupported(r *reader) {
 		case slices.Contains(catalog, label("HAPROXY_n_"+key)), !rawLabel.MatchString(key), spell(name).nearMiss():
 			continue
 		case guardLabel.MatchString(key) || !onlyTunes(value):
-			problem.Message, problem.Blocking = "is not supported and may limit access, so these labels are not applied; remove it, or declare the service's settings", true
+			problem.Message, problem.Blocking = "is not supported and may limit access, so no task that has it joins the pool; remove it only once the app itself, or something before it, gives that protection", true
 		default:
 			problem.Message = "is raw HAProxy config, which is never applied"
 		}

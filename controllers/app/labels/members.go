@@ -33,12 +33,13 @@ type candidate struct {
 	taskID          string
 	endpoint        netip.AddrPort
 	reason, message string
+	guards          string
 	// unhealthy says that the task fails a check in Marathon, which may not keep it out.
 	unhealthy bool
 }
 
 // Members returns one set for each app, in the order of their ids, and the tasks that take
-// no traffic on that port. It reads no labels. Past the limit for one service the sets are
+// no traffic on that port. Of the labels it reads only the guards. Past the limit for one service the sets are
 // empty and incomplete, so that a device keeps the members it has.
 func Members(apps []*marathon.App, portIndex int, opts Options) (sets []v1alpha1.MemberSet, leftOut []v1alpha1.LeftOutTask) {
 	sets, leftOut, _ = members(apps, portIndex, opts)
@@ -51,7 +52,7 @@ func members(apps []*marathon.App, portIndex int, opts Options) (sets []v1alpha1
 	for i, app := range apps {
 		sets = append(sets, v1alpha1.MemberSet{Name: string(app.ID), Incomplete: app.Err != nil})
 		if app.Err == nil {
-			all = appendCandidates(all, i, app, portIndex, opts)
+			all = appendCandidates(all, i, &sets[i], app, portIndex, opts)
 		}
 	}
 	// Of tasks with one endpoint, the confirmed one sorts first and is kept.
@@ -78,12 +79,15 @@ func members(apps []*marathon.App, portIndex int, opts Options) (sets []v1alpha1
 		default:
 			set.Members = append(set.Members, v1alpha1.Member{
 				Address: c.endpoint.Addr().String(), Port: int32(c.endpoint.Port()), TaskID: c.taskID, Unconfirmed: c.reason != "",
-				Unhealthy: c.unhealthy,
+				Unhealthy: c.unhealthy, Guards: c.guards,
 			})
 		}
 		if c.reason != "" {
 			leftOut = append(leftOut, v1alpha1.LeftOutTask{TaskID: c.taskID, Reason: c.reason, Message: c.message})
 		}
+	}
+	for _, set := range sets {
+		slices.SortFunc(set.Guards, func(a, b v1alpha1.GuardSet) int { return cmp.Compare(a.ID, b.ID) })
 	}
 	if !fits {
 		sets = sets[:min(len(sets), maxApps)]
@@ -97,16 +101,18 @@ func members(apps []*marathon.App, portIndex int, opts Options) (sets []v1alpha1
 	return sets, leftOut, fits
 }
 
-func appendCandidates(all []candidate, set int, app *marathon.App, portIndex int, opts Options) []candidate {
+func appendCandidates(all []candidate, index int, set *v1alpha1.MemberSet, app *marathon.App, portIndex int, opts Options) []candidate {
 	unready := app.Unready()
-	ports := map[string]*marathon.Port{} // by version; nil where that version lacks the port
+	ports := map[string]*taskPort{} // by version; nil where that version lacks the port
+	guards := map[string]string{}
 	all = slices.Grow(all, len(app.Tasks))
 	for i := range app.Tasks {
 		task := &app.Tasks[i]
 		port, seen := ports[task.Version]
 		if !seen {
-			if p, ok := app.PortIn(task.Version, portIndex); ok {
-				port = &p
+			port = portOf(app, task.Version, portIndex, opts)
+			if port != nil {
+				guards[task.Version] = noteGuards(set, port.guards)
 			}
 			ports[task.Version] = port
 		}
@@ -116,7 +122,7 @@ func appendCandidates(all []candidate, set int, app *marathon.App, portIndex int
 		}
 
 		checked := healthDecides(app, task, opts)
-		c := candidate{set: set, taskID: task.ID, unhealthy: len(app.HealthChecks) > 0 && task.Health() == marathon.Unhealthy}
+		c := candidate{set: index, guards: guards[task.Version], taskID: task.ID, unhealthy: len(app.HealthChecks) > 0 && task.Health() == marathon.Unhealthy}
 		switch {
 		case !task.Serving():
 			c.reason, c.message = ReasonNotRunning, "its state is "+task.State

@@ -28,6 +28,15 @@ type Options struct {
 	Prefixes []string
 	// PreferContainerAddress takes a task's own address even where it also has a host port.
 	PreferContainerAddress bool
+	// AllowWildcard lets labels ask for every address of a device.
+	AllowWildcard bool
+
+	// onBigIP and onHAProxy say whose labels give the members' guards.
+	onBigIP, onHAProxy bool
+	borrowed           borrowed
+	// pin finds the members' port in place of an index. Unless it is required, the index serves where it finds none.
+	pin         *v1alpha1.AppPort
+	pinRequired bool
 
 	// unmonitored says that no device checks the members of the service at hand.
 	unmonitored bool
@@ -36,6 +45,29 @@ type Options struct {
 // For returns the options for the members of a service with these settings, which may be nil.
 func (o Options) For(s *v1alpha1.Settings) Options {
 	o.unmonitored = s.Unmonitored()
+	if s != nil {
+		o.onBigIP, o.onHAProxy = s.BigIP != nil, s.HAProxy != nil
+	}
+	return o
+}
+
+// Of returns the options for the members of one of the services that labels ask for.
+func (o Options) Of(s *Service) Options {
+	if s.Name == ObjectName(s.Group, s.PortIndex) {
+		return f5Family.options(o)
+	}
+	return haproxyFamily.options(o)
+}
+
+// Pinned returns the options for members that stay on one port, wherever it is in an app's list. port may be nil.
+func (o Options) Pinned(port *v1alpha1.AppPort, required bool) Options {
+	o.pin, o.pinRequired = port, required && port != nil
+	return o
+}
+
+func (f family) options(o Options) Options {
+	o.onBigIP = o.onBigIP || f.prefix == prefixF5
+	o.onHAProxy = o.onHAProxy || f.prefix == prefixHAProxy
 	return o
 }
 

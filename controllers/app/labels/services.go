@@ -19,6 +19,8 @@ type Service struct {
 	// Settings is nil when a problem is blocking.
 	Settings *v1alpha1.Settings
 	Problems []v1alpha1.Problem
+	// Guards is the protection that App's labels ask for, valid or not.
+	Guards []v1alpha1.Guard
 	// Lookup finds an invalid service on a BIG-IP. It is nil if not even its name can be told.
 	Lookup *v1alpha1.Lookup
 	// Unreadable says that the app could not be read. It may have more ports than this one, and none may be retired.
@@ -115,10 +117,12 @@ func (f family) services(lead *marathon.App, group []*marathon.App, opts Options
 		settings := r.settings(f)
 		if settings != nil {
 			r.reportUnread(f, unread)
+			s.Guards = guardsAsked(lead, i, f.options(opts))
 		}
-		memberOptions := opts
+		memberOptions := f.options(opts)
 		if !r.invalid {
 			memberOptions = opts.For(settings)
+			memberOptions.borrowed = f.borrowGuards(settings, r, apps)
 		}
 		var fits bool
 		if s.MemberSets, s.LeftOut, fits = members(apps, i, memberOptions); !fits {
@@ -153,7 +157,7 @@ func (r *reader) settings(f family) *v1alpha1.Settings {
 		return nil
 	}
 	r.checkPins()
-	settings := &v1alpha1.Settings{}
+	settings := &v1alpha1.Settings{AppPort: appPort(r.ports, r.index)}
 	f.read(r, settings)
 	return settings
 }

@@ -45,7 +45,7 @@ func TestF22BothLayoutsGiveTheSameService(t *testing.T) {
 		Name: ObjectName("/shop/cart", 0), Group: "/shop/cart", App: "/shop/cart",
 		Settings: &v1alpha1.Settings{
 			Name: "shop_cart_10000", BigIP: &v1alpha1.BigIPSettings{Partition: "mesos"}, Mode: "tcp", Balance: "round-robin",
-			Listener: &v1alpha1.Listener{Address: "192.0.2.80", Port: 10000},
+			Listener: &v1alpha1.Listener{Address: "192.0.2.80", Port: 10000}, AppPort: &v1alpha1.AppPort{ContainerPort: 80},
 		},
 		MemberSets: []v1alpha1.MemberSet{{Name: "/shop/cart", Members: []v1alpha1.Member{{Address: "192.0.2.1", Port: 31000, TaskID: "t"}}}},
 	}}

@@ -5,6 +5,8 @@ metadata:
   name: shop-cart-0-6a0892a166
 spec:
   generated:
+    appPort:
+      servicePort: 10000
     balance: round-robin
     bigip:
       partition: mesos
@@ -22,11 +24,19 @@ spec:
       type: http
     name: shop_cart_443
   memberSets:
-  - members:
+  - guards:
+    - guards:
+      - kind: TLS
+        values:
+        - /Common/clientssl
+      id: 25e962241d0d
+    members:
     - address: 198.51.100.9
+      guards: 25e962241d0d
       port: 31002
       taskID: cart.1
     - address: 198.51.100.10
+      guards: 25e962241d0d
       port: 31000
       taskID: cart.2
     name: /shop/cart
@@ -40,6 +50,9 @@ metadata:
   name: shop-copy-0-e885d9c380
 spec:
   generated:
+    appPort:
+      only: true
+      servicePort: 443
     balance: round-robin
     bigip:
       partition: mesos
@@ -57,6 +70,9 @@ metadata:
   name: shop-portal-0-3f920cd1d7
 spec:
   generated:
+    appPort:
+      only: true
+      servicePort: 80
     bigip:
       iapp:
         memberTable:
@@ -93,6 +109,8 @@ metadata:
   name: shop-twice-1-417e612442
 spec:
   generated:
+    appPort:
+      servicePort: 2
     balance: round-robin
     bigip:
       partition: mesos
