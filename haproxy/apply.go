@@ -25,6 +25,8 @@ type job struct {
 	// added holds when this job added each server, or found it waiting for a check.
 	added   map[netip.AddrPort]time.Time
 	joining bool
+	// released are the services that waited for a reload, until this job's.
+	released []string
 	// refused is HAProxy's first refusal of a member change.
 	refused error
 }
@@ -73,7 +75,7 @@ func (j *job) conclude() (report balancer.Report) {
 	j.collect()
 	j.locked(func() {
 		report = j.check(j.name)
-		report.Made, report.Wake = j.made, j.freed(j.name)
+		report.Made, report.Wake = j.made, append(j.freed(j.name), j.released...)
 	})
 	return report
 }
@@ -107,7 +109,7 @@ func (j *job) run(ctx context.Context) error {
 		if w.refused != nil && time.Since(w.failure.at) >= w.failure.wait { // The port may be free by now, or the certificate there.
 			w.refused, j.settled = nil, nil
 		}
-		moves = j.needsReload(w) && j.refusal(w) == nil
+		moves = j.needsReload(w) && j.refusal(w) == nil && j.pace.allow(j.name, time.Now())
 	})
 	if !moves {
 		return nil
@@ -116,6 +118,7 @@ func (j *job) run(ctx context.Context) error {
 		return err
 	}
 	j.collect()
+	j.locked(func() { j.released = j.pace.released() })
 	j.refused = nil
 	return j.followMembers(ctx)
 }

@@ -88,7 +88,8 @@ func newDriver(config Config) (*driver, error) {
 	}
 	config.Owner = cmp.Or(config.Owner, "pacer")
 	return &driver{
-		config: config, limits: defaultLimits, frame: frame, writer: make(chan struct{}, 1), reserved: conf.Listeners(frame.Template),
+		config: config, limits: defaultLimits, pace: newPace(defaultLimits.reloadEvery), alarms: make(chan error, 1),
+		frame: frame, writer: make(chan struct{}, 1), reserved: conf.Listeners(frame.Template),
 		wants: map[string]*want{}, applied: map[string]*conf.Service{}, leaving: map[string]bool{},
 		certificates: map[string]certificate{}, problems: map[string]error{}, waiters: map[string]bool{},
 		facts: balancer.Facts{

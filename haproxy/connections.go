@@ -76,6 +76,10 @@ func (d *driver) count(ctx context.Context, w *want, proxy *conf.Proxy) (map[net
 	if err != nil {
 		return nil, err
 	}
+	d.noteMaster(procs.Master)
+	if err := d.checkNoPredecessors(); err != nil {
+		return nil, err
+	}
 	rows, err := d.client.Stats(ctx, procs.Worker, proxy.Name)
 	if err != nil {
 		return nil, err

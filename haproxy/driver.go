@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -31,19 +32,23 @@ type driver struct {
 	// reserved are the addresses that the template binds.
 	reserved []netip.AddrPort
 
+	alarms chan error
+	// loading says that pacer is starting or reloading HAProxy.
+	loading atomic.Bool
+
 	// writer is the lock of HAProxy's one writer. It is held during I/O, and guards the fields below it.
 	writer chan struct{}
 	// held are the addresses that the running HAProxy listens on.
 	held []netip.AddrPort
 	// fileLost says that HAProxy runs a file of pacer's which is gone, so any port in use may be its own.
 	fileLost bool
-	// worker is the pid of the worker whose servers were last put in order.
-	worker int
+	// worker is the pid of the worker whose servers were last put in order, and master that of its master.
+	worker, master int
 	// leaving names the backends with servers that wait to be deleted.
 	leaving                      map[string]bool
 	oldWorkers                   map[int]oldWorker
 	startAt, repairAt, watchedAt time.Time
-	stopSupervisor               func()
+	stopSupervisor, stopWatchdog func()
 	closed                       bool
 
 	// saving is held while the file is read or written, and guards the fields below it. It comes after writer.
@@ -71,6 +76,10 @@ type driver struct {
 	verified, unsaved bool
 	// outdated says that HAProxy runs something other than the record, so a reload is due.
 	running, outdated bool
+	// trouble is why the watchdog finds HAProxy unusable.
+	trouble      error
+	predecessors predecessors
+	pace         *pace
 	// foreign says that the worker runs a configuration which pacer did not write.
 	foreign bool
 }
@@ -226,13 +235,16 @@ func (d *driver) Close(ctx context.Context, _ bool) error {
 	ctx = context.WithoutCancel(ctx)
 	return d.write(ctx, func() error {
 		d.closed = true
+		if d.stopWatchdog != nil {
+			d.stopWatchdog()
+		}
 		if d.stopSupervisor == nil { // Nothing was written, as in a dry run.
 			return nil
 		}
 		d.stopSupervisor()
 		err := d.save()
 		if d.managed() && d.config.StopOnExit {
-			err = errors.Join(err, d.process.stop(ctx, d.client))
+			err = errors.Join(err, d.stop(ctx))
 		}
 		return err
 	})

@@ -65,6 +65,12 @@ func (d *driver) loadRecord() (edited bool, err error) {
 	if d.saved != nil {
 		return !bytes.Equal(text, d.saved), nil
 	}
+	if len(text) == 0 && d.managed() {
+		if text, err = d.recoverFile(); err != nil {
+			return false, err
+		}
+		edited = text != nil
+	}
 	file, ours, err := d.parse(text)
 	if err != nil {
 		return false, err
@@ -78,7 +84,7 @@ func (d *driver) loadRecord() (edited bool, err error) {
 			d.applied[s.Name] = s
 		}
 	})
-	return false, nil
+	return edited, nil
 }
 
 // replaceFile writes the file and returns what it held. Text that is not pacer's is first copied. It needs saving.
@@ -134,5 +140,6 @@ func (d *driver) save() error {
 		d.locked(func() { d.outdated = true })
 	}
 	d.saved = text
+	d.keepSpare()
 	return d.note(problemSave, nil)
 }

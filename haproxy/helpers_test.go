@@ -49,6 +49,7 @@ type rig struct {
 	path       string
 	t          testing.TB
 	settings   haproxy.Config
+	limits     haproxy.Limits
 	log        lockedBuffer
 	generation int64
 }
@@ -112,11 +113,17 @@ func (r *rig) restart() {
 	if r.Driver != nil {
 		harness.Must(r.t, r.Close(r.t.Context(), true))
 	}
+	r.open()
+	harness.Must(r.t, errors.Join(r.Probe(r.t.Context()), r.Verify(r.t.Context())))
+}
+
+// open makes a driver that has not read anything yet.
+func (r *rig) open() {
+	r.t.Helper()
 	d, err := haproxy.New(r.settings)
 	harness.Must(r.t, err)
+	haproxy.Hurry(d, r.limits)
 	r.Driver = d
-	haproxy.Hurry(d)
-	harness.Must(r.t, errors.Join(r.Probe(r.t.Context()), r.Verify(r.t.Context())))
 }
 
 func (r *rig) stopHAProxy() {
@@ -305,6 +312,7 @@ func (k *task) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		select {
 		case <-release:
 		case <-r.Context().Done():
+		case <-k.test.Done():
 		}
 	}
 	ms, _ := strconv.Atoi(r.URL.Query().Get("sleep"))

@@ -50,24 +50,23 @@ func (d *driver) swap(ctx context.Context, b *batch) (balancer.Change, error) {
 	defer d.saving.Unlock()
 	text, revision := b.file.Render()
 	change := balancer.Change{Action: balancer.Update, Kind: "config", Name: d.path, Fields: []balancer.Field{{Name: "revision", After: revision}}}
-	var health string
-	running := false
-	d.locked(func() { health, running = d.health(b), d.running })
-	if err := renameio.WriteFile(b.file.StateFile(), []byte(health), 0o644); err != nil {
+	forget, err := d.saveHealth(b)
+	if err != nil {
 		return change, misconfigured(err)
 	}
-	// Whoever loads the file next must not be given this moment's health.
-	defer func() { _ = os.Truncate(b.file.StateFile(), int64(len(socket.StateHeader))) }()
+	defer forget()
 	before, err := d.replaceFile(text)
 	if err != nil {
 		return change, misconfigured(err)
 	}
+	d.loading.Store(true)
+	defer d.loading.Store(false)
 	switch {
-	case running:
+	case d.isRunning():
 		err = d.reloadWorker(ctx, revision)
 	case d.managed():
 		change.Action = balancer.Create
-		err = d.process.start(ctx, d.path, d.client)
+		err = d.process.start(ctx, d.path, d.client, d.family())
 	}
 	if err != nil {
 		if restoreErr := renameio.WriteFile(d.path, before, 0o644); restoreErr != nil {
@@ -76,6 +75,8 @@ func (d *driver) swap(ctx context.Context, b *batch) (balancer.Change, error) {
 		return change, err
 	}
 	d.saved, d.held, d.fileLost = text, conf.Listeners(string(text)), false
+	d.keepSpare()
+	_ = d.note(problemSave, nil)
 	d.locked(func() {
 		d.applied, d.withheld, d.settled, d.unsaved, d.outdated = b.services, b.file.Withheld, nil, false, false
 		for _, w := range b.wants {
@@ -112,6 +113,14 @@ func (d *driver) reloadWorker(ctx context.Context, revision string) error {
 		err = misconfigured(fmt.Errorf("the HAProxy at %s does not load %s; check --haproxy-config", d.client.Path, d.path))
 	}
 	return err
+}
+
+// saveHealth writes the state file. forget empties it, as whoever loads the file next must not be given this moment's health.
+func (d *driver) saveHealth(b *batch) (forget func(), err error) {
+	var health string
+	d.locked(func() { health = d.health(b) })
+	forget = func() { _ = os.Truncate(b.file.StateFile(), int64(len(socket.StateHeader))) }
+	return forget, renameio.WriteFile(b.file.StateFile(), []byte(health), 0o644)
 }
 
 // health is the state file that keeps a server which is down, or still joining, from serving after the reload. It needs mu.

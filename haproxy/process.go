@@ -123,7 +123,8 @@ func (p process) alive() bool {
 }
 
 // start runs HAProxy in a session of its own, so that it outlives pacer, and waits until it answers.
-func (p process) start(ctx context.Context, config string, client socket.Client) error {
+// It takes the ports over from the earlier processes.
+func (p process) start(ctx context.Context, config string, client socket.Client, earlier family) error {
 	lock, err := os.OpenFile(p.file("lock"), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
@@ -140,7 +141,15 @@ func (p process) start(ctx context.Context, config string, client socket.Client)
 	logged := p.logSize()
 
 	// The socket's path is relative, as a whole one may be too long for a socket address.
-	cmd := p.command(context.WithoutCancel(ctx), "-W", "-db", "-S", "unix@"+masterSocket+",mode,600", "-f", config)
+	args := []string{"-W", "-db", "-S", "unix@" + masterSocket + ",mode,600", "-f", config}
+	if len(earlier) > 0 {
+		args = append(args, "-sf")
+		_ = os.Remove(client.Path) // An earlier master may still answer there.
+	}
+	for _, r := range earlier {
+		args = append(args, strconv.Itoa(r.pid))
+	}
+	cmd := p.command(context.WithoutCancel(ctx), args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = p.dir, log, log, []*os.File{lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {

@@ -27,6 +27,9 @@ func (d *driver) report(w *want) balancer.Report {
 	switch {
 	case refusal == nil && d.needsReload(w):
 		report.Pending = d.reloadChanges(have, d.successor(w))
+		if d.pace.restless(w.Name, time.Now()) {
+			report.Warnings = append(report.Warnings, "its settings keep changing, so its reloads are spaced out; its members still change at once")
+		}
 	case have != nil:
 		next := d.record(w, have.Proxy)
 		if report.Pending = planMembers(next, d.live[have.Proxy.Name]).changes(); len(report.Pending) == 0 {

@@ -67,6 +67,7 @@ func (d *driver) ensureRunning(ctx context.Context) (err error) {
 		supervising, stop := context.WithCancel(context.Background())
 		d.stopSupervisor = stop
 		go d.supervise(supervising)
+		d.startWatchdog()
 	}
 	running := false
 	d.locked(func() { running, err = d.running, d.problems[problemStart] })
@@ -82,11 +83,20 @@ func (d *driver) ensureRunning(ctx context.Context) (err error) {
 	if err != nil && time.Now().Before(d.startAt) {
 		return err
 	}
-	if d.held, d.fileLost = nil, false; running {
-		ctrllog.Log.Info("HAProxy has stopped; starting it again", "device", d.facts.Name, "log", d.process.file("haproxy.log"))
+	replaces := d.managed() && len(d.family()) > 0
+	if !replaces {
+		d.held = nil
 	}
-	d.locked(func() { d.running, d.live = false, map[string]socket.Backend{} })
+	d.fileLost = replaces && len(d.held) == 0
+	if running {
+		ctrllog.Log.Info("HAProxy has stopped or is out of reach; starting it again", "device", d.facts.Name, "log", d.process.file("haproxy.log"))
+	}
+	empty := false
+	d.locked(func() { d.running, d.live, empty = false, map[string]socket.Backend{}, len(d.applied) == 0 })
 	_ = d.note(problemStart, nil)
+	if d.fileLost && empty { // What serves is replaced with the first service, and not by nothing.
+		return nil
+	}
 	if err = d.start(ctx); err != nil && d.managed() {
 		d.startAt = time.Now().Add(startRetry)
 		return d.note(problemStart, misconfigured(fmt.Errorf("start HAProxy: %w", err)))
@@ -101,6 +111,7 @@ func (d *driver) start(ctx context.Context) error {
 		}
 	}
 	d.readCertificates()
+	d.renewLostCopies()
 	return d.loadRecordAgain(ctx, "HAProxy was not running")
 }
 
@@ -170,6 +181,7 @@ func (d *driver) adoptWorker(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	d.noteMaster(procs.Master)
 	if err := d.observe(ctx, false); err != nil {
 		return err
 	}

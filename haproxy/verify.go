@@ -15,6 +15,11 @@ const reloadGap = 2 * time.Second
 
 // Probe passes when pacer has yet to start HAProxy, or to write the file that it needs to start.
 func (d *driver) Probe(ctx context.Context) error {
+	var trouble error
+	d.locked(func() { trouble = d.trouble })
+	if trouble != nil {
+		return trouble
+	}
 	select {
 	case d.writer <- struct{}{}:
 		defer func() { <-d.writer }()

@@ -101,6 +101,23 @@ func (c Client) Load(ctx context.Context, worker int) (int, error) {
 	return strconv.Atoi(value)
 }
 
+var clientSession = regexp.MustCompile(`(?m)^(0x[0-9a-f]+): proto=(?:tcp|quic)`)
+
+// CutSessions ends the clients' sessions in a worker. An old one then exits.
+func (c Client) CutSessions(ctx context.Context, worker int) error {
+	reply, err := c.Send(ctx, prefix(worker)+"show sess")
+	if err != nil {
+		return err
+	}
+	for _, match := range clientSession.FindAllStringSubmatch(reply, -1) {
+		// The reply only says whether the session had ended already.
+		if _, err := c.Send(ctx, prefix(worker)+"shutdown session "+match[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Serving is Processes, once the worker answers. HAProxy 3.1 and later list one that is still starting.
 func (c Client) Serving(ctx context.Context) (Processes, error) {
 	p, err := c.Processes(ctx)

@@ -1,0 +1,66 @@
+package haproxy
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/prometheus/procfs"
+)
+
+// relative is a process of an HAProxy.
+type relative struct {
+	pid, parent int
+	stopped     bool
+}
+
+// family holds the processes that were started on one configuration file and master socket.
+type family []relative
+
+// findFamily goes by command lines, which outlast the files. It finds nothing where there is no /proc.
+func findFamily(config, socketName string) (found family) {
+	procs, _ := procfs.AllProcs() // One that cannot be read has ended, or is not ours to signal.
+	for _, proc := range procs {
+		args, _ := proc.CmdLine()
+		if valueOf(args, "-f") != config || !strings.Contains(valueOf(args, "-S"), socketName) || inOtherNetwork(proc.PID) {
+			continue
+		}
+		if stat, err := proc.Stat(); err == nil {
+			found = append(found, relative{pid: proc.PID, parent: stat.PPID, stopped: stat.State == "T"})
+		}
+	}
+	return found
+}
+
+func valueOf(args []string, flag string) string {
+	if i := slices.Index(args, flag); i >= 0 && i+1 < len(args) {
+		return args[i+1]
+	}
+	return ""
+}
+
+// inOtherNetwork tells the HAProxy of another container, which may well use the same paths.
+func inOtherNetwork(pid int) bool {
+	theirs, err := os.Readlink("/proc/" + strconv.Itoa(pid) + "/ns/net")
+	ours, _ := os.Readlink("/proc/self/ns/net")
+	return err == nil && theirs != ours
+}
+
+func (f family) has(pid int) bool {
+	return slices.ContainsFunc(f, func(r relative) bool { return r.pid == pid })
+}
+
+func (f family) hasChildOf(pid int) bool {
+	return slices.ContainsFunc(f, func(r relative) bool { return r.parent == pid })
+}
+
+// masters returns those whose parent is no relative.
+func (f family) masters() family {
+	return slices.DeleteFunc(slices.Clone(f), func(r relative) bool { return f.has(r.parent) })
+}
+
+// apartFrom returns those that do not belong to a master.
+func (f family) apartFrom(master int) family {
+	return slices.DeleteFunc(slices.Clone(f), func(r relative) bool { return r.pid == master || r.parent == master })
+}

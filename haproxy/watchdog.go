@@ -1,0 +1,259 @@
+package haproxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/util/wait"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/pacer-lb/pacer/haproxy/socket"
+	"github.com/pacer-lb/pacer/internal/balancer"
+)
+
+// The watchdog acts on looks in a row that got no answer, and not on time, which also passes while the machine is suspended.
+const (
+	missesToReport        = 2
+	missesToReplaceWorker = 3
+	// The worker serves without its master, so there is less haste.
+	missesToReplaceMaster = 8
+)
+
+// The causes of interventions.
+const (
+	causeHungWorker     = "hung-worker"
+	causeHungMaster     = "hung-master"
+	causeLostSocket     = "lost-socket"
+	causeTooManyWorkers = "too-many-workers"
+)
+
+var interventions = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+	Name: "pacer_haproxy_interventions_total",
+	Help: "Times pacer replaced or ended a process of HAProxy, by cause: hung-worker, hung-master, lost-socket or too-many-workers.",
+}, []string{"device", "cause"})
+
+// watchdog asks HAProxy's processes whether they still answer. It does not wait for the writer, who may be waiting for them.
+type watchdog struct {
+	*driver
+	masterMisses int
+	current, old silence
+}
+
+// silence counts the looks in a row that a worker has not answered.
+type silence struct{ pid, misses int }
+
+func (s *silence) note(pid int, err error) {
+	if pid != s.pid || err == nil {
+		*s = silence{pid: pid}
+	}
+	if err != nil {
+		s.misses++
+	}
+}
+
+// startWatchdog needs the writer.
+func (d *driver) startWatchdog() {
+	if d.stopWatchdog != nil {
+		return
+	}
+	for _, cause := range []string{causeHungWorker, causeHungMaster, causeLostSocket, causeTooManyWorkers} {
+		interventions.WithLabelValues(d.facts.Name, cause)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	d.stopWatchdog = stop
+	w := &watchdog{driver: d}
+	go wait.NonSlidingUntilWithContext(ctx, w.look, d.limits.lookEvery)
+}
+
+// Alarms implements balancer.Alarmer.
+func (d *driver) Alarms() <-chan error { return d.alarms }
+
+// raise records or, with nil, clears the reason why HAProxy cannot be used.
+func (d *driver) raise(err error) {
+	d.locked(func() { d.trouble = err })
+	if err != nil {
+		select {
+		case d.alarms <- err:
+		default:
+		}
+	}
+}
+
+func (w *watchdog) look(ctx context.Context) {
+	w.endPredecessors(ctx)
+	if w.loading.Load() || (w.managed() && !w.process.alive()) { // Whoever loads or starts it watches it.
+		*w = watchdog{driver: w.driver}
+		w.raise(nil)
+		return
+	}
+	asking, cancel := context.WithTimeout(ctx, w.limits.answerTime)
+	procs, err := w.client.Processes(asking)
+	cancel()
+	if err != nil {
+		w.missMaster(ctx, err)
+		return
+	}
+	w.masterMisses = 0
+	_, err = w.connectionsOf(ctx, procs.Worker)
+	w.current.note(procs.Worker, err)
+	switch {
+	case ctx.Err() != nil:
+	case err == nil:
+		w.raise(nil)
+		w.lookAtOld(ctx, procs.Old)
+		w.boundOld(ctx, procs.Old)
+	case w.current.misses >= missesToReport:
+		w.raise(fmt.Errorf("HAProxy's worker (pid %d) does not answer, so no service is served", procs.Worker))
+		if w.current.misses == missesToReplaceWorker {
+			w.replaceWorker(ctx, procs)
+		}
+	}
+}
+
+func (w *watchdog) connectionsOf(ctx context.Context, worker int) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, w.limits.answerTime)
+	defer cancel()
+	return w.client.Load(ctx, worker)
+}
+
+// replaceWorker cannot reload, as a hung worker would keep its share of the ports. A master ends with its
+// worker, and is started again by the supervisor, or by whatever runs it.
+func (w *watchdog) replaceWorker(ctx context.Context, procs socket.Processes) {
+	const why = "HAProxy's worker does not answer"
+	w.intervene(causeHungWorker, why+"; ending it", procs.Worker)
+	w.auditEnd(ctx, procs.Worker, why, w.kill(procs.Worker))
+	if w.managed() { // A new HAProxy starts only once they have all gone.
+		for _, pid := range append(procs.Old, procs.Master) {
+			_ = w.kill(pid)
+		}
+	}
+}
+
+// kill makes sure of a process that pacer did not start, whose pid may be from another container.
+func (d *driver) kill(pid int) error {
+	if !d.managed() && !d.family().has(pid) {
+		return errors.New("pacer cannot see that process")
+	}
+	return syscall.Kill(pid, syscall.SIGKILL)
+}
+
+func (w *watchdog) missMaster(ctx context.Context, err error) {
+	w.masterMisses++
+	if ctx.Err() != nil || w.masterMisses < missesToReport {
+		return
+	}
+	if socket.Absent(err) { // Probe knows when that is no fault.
+		w.raise(nil)
+	} else {
+		w.raise(fmt.Errorf("HAProxy's master does not answer: %w", err))
+	}
+	switch {
+	case w.masterMisses == missesToReport && errors.Is(err, syscall.ENOENT):
+		if err := w.write(ctx, func() error { return w.restoreSocket(ctx) }); err != nil && ctx.Err() == nil {
+			ctrllog.Log.Error(err, "Cannot restore HAProxy's master socket", "device", w.facts.Name)
+		}
+	case w.masterMisses >= missesToReplaceMaster && w.managed():
+		if masters := w.family().masters(); len(masters) > 0 {
+			w.intervene(causeHungMaster, "HAProxy's master does not answer; starting another HAProxy to take over", masters[0].pid)
+			_ = os.Remove(w.process.file("lock")) // With that it no longer counts as pacer's. If it fails, the next look tries again.
+		}
+	}
+}
+
+// restoreSocket reloads by a signal, which has the master make its socket anew.
+func (w *watchdog) restoreSocket(ctx context.Context) error {
+	running := w.family()
+	masters := running.masters()
+	// The signal would kill a master that is only starting. It has its socket before it has a worker.
+	if _, err := os.Stat(w.client.Path); err == nil || len(masters) != 1 || !running.hasChildOf(masters[0].pid) {
+		return nil
+	}
+	if err := w.save(); err != nil {
+		return err
+	}
+	var b batch
+	w.locked(func() { b = batch{services: maps.Clone(w.applied), file: w.file()} })
+	forget, err := w.saveHealth(&b)
+	if err != nil {
+		return err
+	}
+	defer forget()
+	w.intervene(causeLostSocket, "HAProxy's master socket is gone; reloading to restore it", masters[0].pid)
+	err = syscall.Kill(masters[0].pid, syscall.SIGUSR2)
+	w.audit(ctx, "", "its master socket was gone", balancer.Change{Action: balancer.Update, Kind: "config", Name: w.path}, err)
+	if err != nil {
+		return err
+	}
+	err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, 5*w.limits.answerTime, false, func(ctx context.Context) (bool, error) {
+		_, err := w.client.Serving(ctx)
+		return err == nil, nil
+	})
+	if err != nil {
+		return err
+	}
+	return w.adoptWorker(ctx)
+}
+
+// lookAtOld asks one old worker each time. One that hangs would keep every count of connections unknown.
+func (w *watchdog) lookAtOld(ctx context.Context, old []int) {
+	if len(old) == 0 {
+		return
+	}
+	pid := w.old.pid
+	if i := slices.Index(old, pid); i < 0 || w.old.misses == 0 || w.old.misses >= missesToReplaceWorker {
+		pid = old[(i+1)%len(old)]
+	}
+	_, err := w.connectionsOf(ctx, pid)
+	if w.old.note(pid, err); w.old.misses == missesToReplaceWorker && ctx.Err() == nil {
+		const why = "an old worker of HAProxy does not answer"
+		w.intervene(causeHungWorker, why+"; ending it", pid)
+		w.auditEnd(ctx, pid, why, w.kill(pid))
+	}
+}
+
+// boundOld ends the old workers beyond the limit, choosing those with the fewest connections.
+func (w *watchdog) boundOld(ctx context.Context, old []int) {
+	excess := len(old) - w.limits.oldWorkers
+	if excess <= 0 {
+		return
+	}
+	connections := map[int]int{}
+	for _, pid := range old {
+		connections[pid], _ = w.connectionsOf(ctx, pid) // One that does not answer serves nobody.
+	}
+	slices.SortStableFunc(old, func(a, b int) int { return connections[a] - connections[b] })
+	for _, pid := range old[:excess] {
+		if ctx.Err() != nil {
+			return
+		}
+		const why = "HAProxy has too many old workers"
+		w.intervene(causeTooManyWorkers, why+"; ending the one with the fewest connections", pid)
+		err := w.kill(pid)
+		if err != nil {
+			err = w.client.CutSessions(ctx, pid)
+		}
+		w.auditEnd(ctx, pid, why, err)
+	}
+}
+
+func (d *driver) intervene(cause, message string, pid int) {
+	interventions.WithLabelValues(d.facts.Name, cause).Inc()
+	ctrllog.Log.Info(message, "device", d.facts.Name, "pid", pid)
+}
+
+func (d *driver) auditEnd(ctx context.Context, pid int, why string, outcome error) {
+	d.audit(ctx, "", why, balancer.Change{Action: balancer.Delete, Kind: "process", Name: strconv.Itoa(pid)}, outcome)
+	if outcome != nil {
+		ctrllog.Log.Error(outcome, "Cannot end a process of HAProxy", "device", d.facts.Name, "pid", pid)
+	}
+}
