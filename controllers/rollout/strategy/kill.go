@@ -83,7 +83,11 @@ func describeCuts(cuts []v1alpha1.Cut) string {
 			connections += *cut.Connections
 		}
 	}
-	return fmt.Sprintf("the drain timeout ended %s with %s%s", terminal.Count(len(cuts), "task"), terminal.Count(connections, "open connection"), uncounted)
+	text := fmt.Sprintf("the drain timeout ended %s with %s%s", terminal.Count(len(cuts), "task"), terminal.Count(connections, "open connection"), uncounted)
+	if connections > 0 {
+		text += " (on a BIG-IP, the profile /Common/oneconnect moves HTTP keep-alive clients off a drained task)"
+	}
+	return text
 }
 
 // settleKills drops the kills whose outcome is known. One that is not known is never repeated,
