@@ -210,3 +210,21 @@ func TestRotatedSecretsNeedNoRestart(t *testing.T) {
 	harness.Must(t, s.Marathon.Scale("/web", 3))
 	s.follows(t, "/web")
 }
+
+func TestTwoLeadersNeverOverlap(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, cluster.Shared(t))
+	r := s.release(t)
+	r.helm(t, "install", chart)
+	proxy := s.Proxy(t)
+	first, second := s.Pod(t, r.namespace, proxy.URL), s.Pod(t, r.namespace, "")
+	harness.Must(t, first.Start())
+	leading(t, first)
+	harness.Must(t, second.Start())
+
+	proxy.Hang()
+	leading(t, second)
+	if first.Running() {
+		t.Error("the standby leads while the old leader still runs")
+	}
+}

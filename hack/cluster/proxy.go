@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/pacer-lb/pacer/hack/harness"
@@ -19,6 +20,7 @@ type Proxy struct {
 	listen, target string
 	cut            context.CancelFunc
 	running        sync.WaitGroup
+	hung           atomic.Bool
 }
 
 // Proxy starts a proxy that lasts for the test.
@@ -38,6 +40,22 @@ func (c *Cluster) Proxy(t testing.TB) *Proxy {
 func (p *Proxy) Cut() {
 	p.cut()
 	p.running.Wait()
+}
+
+// Hang drops all that is sent either way from now on, and closes nothing.
+func (p *Proxy) Hang() { p.hung.Store(true) }
+
+// lossy is a connection that loses what is written while its proxy hangs.
+type lossy struct {
+	to   io.Writer
+	hung *atomic.Bool
+}
+
+func (l lossy) Write(data []byte) (int, error) {
+	if l.hung.Load() {
+		return len(data), nil
+	}
+	return l.to.Write(data)
 }
 
 // Restore undoes Cut.
@@ -70,7 +88,7 @@ func (p *Proxy) relay(ctx context.Context, front net.Conn) {
 	defer hangUp()
 	for to, from := range map[net.Conn]net.Conn{front: back, back: front} {
 		p.running.Go(func() {
-			_, _ = io.Copy(to, from)
+			_, _ = io.Copy(lossy{to, &p.hung}, from)
 			hangUp()
 		})
 	}

@@ -26,13 +26,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/settings"
 )
 
-// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=system,resources=leases,verbs=create
-// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=system,resources=leases,resourceNames=pacer,verbs=get;update
-// +kubebuilder:rbac:groups="",namespace=system,resources=events,verbs=create;patch
-
-// leaseName is the same for every installation, so that two in one namespace cannot both write.
-const leaseName = "pacer"
-
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
 	return scheme, errors.Join(v1alpha1.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), clientgoscheme.AddToScheme(scheme))
@@ -64,7 +57,8 @@ func managerOptions(namespace string, endpoints settings.Endpoints, log *zap.Log
 	}, err
 }
 
-func (o *Operator) newManager(ctx context.Context, config *rest.Config) (manager.Manager, error) {
+// newManager calls endTerm if the process leads and its lease is about to run out.
+func (o *Operator) newManager(ctx context.Context, config *rest.Config, endTerm func()) (manager.Manager, error) {
 	s := o.settings.Store
 	options, err := managerOptions(s.Namespace, o.settings.Endpoints, o.log)
 	if err != nil {
@@ -72,7 +66,12 @@ func (o *Operator) newManager(ctx context.Context, config *rest.Config) (manager
 	}
 	// The embedded store's lock stands in for the election.
 	options.LeaderElection = o.cluster != nil && s.LeaderElect
-	options.LeaderElectionID, options.LeaderElectionNamespace, options.LeaderElectionReleaseOnCancel = leaseName, s.Namespace, true
+	options.LeaderElectionID, options.LeaderElectionReleaseOnCancel = leaseName, true
+	if options.LeaderElection {
+		if options.LeaderElectionResourceLockInterface, err = newLease(config, s, endTerm); err != nil {
+			return nil, err
+		}
+	}
 	options.LeaseDuration, options.RenewDeadline, options.RetryPeriod = &s.LeaseDuration, &s.RenewDeadline, &s.RetryPeriod
 	options.HealthProbeBindAddress = settings.Off // The manager's own probes cannot give detail without failing.
 	mgr, err := manager.New(config, options)
@@ -83,7 +82,8 @@ func (o *Operator) newManager(ctx context.Context, config *rest.Config) (manager
 }
 
 // runManager does not wait for a manager that is stopped before its cache has filled: that one never returns, and has begun nothing.
-func runManager(ctx context.Context, mgr manager.Manager) error {
+// Nor does it wait once term has ended: the process must be gone before a standby leads.
+func runManager(ctx, term context.Context, mgr manager.Manager) error {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	ended := make(chan error, 1)
@@ -94,7 +94,12 @@ func runManager(ctx context.Context, mgr manager.Manager) error {
 	if !mgr.GetCache().WaitForCacheSync(running) && ctx.Err() != nil {
 		return nil
 	}
-	return <-ended
+	select {
+	case err := <-ended:
+		return err
+	case <-term.Done():
+		return errLeaseLost
+	}
 }
 
 func (o *Operator) addProbes(ctx context.Context, mgr manager.Manager) error {

@@ -124,14 +124,16 @@ func (o *Operator) manage(ctx context.Context, config *rest.Config) error {
 			return err
 		}
 	}
-	mgr, err := o.newManager(ctx, config)
+	term, endTerm := context.WithCancel(context.Background())
+	defer endTerm()
+	mgr, err := o.newManager(ctx, config, endTerm)
 	if err != nil {
 		return err
 	}
 	if err := o.addControllers(ctx, mgr); err != nil {
 		return err
 	}
-	return runManager(ctx, mgr)
+	return runManager(ctx, term, mgr)
 }
 
 func (o *Operator) addControllers(ctx context.Context, mgr manager.Manager) error {

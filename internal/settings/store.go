@@ -64,13 +64,17 @@ func (o *Store) Validate() error {
 		return errors.New("--kubeconfig needs --store kubernetes")
 	case o.Context != "" && o.Kubeconfig == "":
 		return errors.New("--context needs --kubeconfig")
-	case o.LeaseDuration.Truncate(time.Second) <= o.RenewDeadline: // A Lease holds whole seconds.
-		return errors.New("--leader-elect-lease-duration must be longer than --leader-elect-renew-deadline")
+	case o.LeaseDuration.Truncate(time.Second) < o.LeaderTerm()+time.Second: // A Lease holds whole seconds, and a write under way gets one.
+		return errors.New("--leader-elect-lease-duration must be longer, by a second or more, than --leader-elect-renew-deadline " +
+			"and --leader-elect-retry-period together, or two leaders could overlap")
 	case o.RenewDeadline <= o.RetryPeriod+o.RetryPeriod/5:
 		return errors.New("--leader-elect-renew-deadline must be more than 1.2 times --leader-elect-retry-period")
 	}
 	return errors.Join(validNamespace(o.Namespace), o.validListen())
 }
+
+// LeaderTerm is how long a leader acts after its last renewal.
+func (o *Store) LeaderTerm() time.Duration { return o.RetryPeriod + o.RenewDeadline }
 
 // validListen also gives Names its default.
 func (o *Store) validListen() error {

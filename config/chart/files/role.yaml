@@ -20,14 +20,6 @@ metadata:
   namespace: system
 rules:
 - apiGroups:
-  - ""
-  - events.k8s.io
-  resources:
-  - events
-  verbs:
-  - create
-  - patch
-- apiGroups:
   - coordination.k8s.io
   resources:
   - leases
@@ -42,6 +34,13 @@ rules:
   verbs:
   - get
   - update
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
 - apiGroups:
   - pacer.dev
   resources:
