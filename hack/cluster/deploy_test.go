@@ -45,8 +45,11 @@ func TestMarathonAppDefinition(t *testing.T) {
 	harness.Must(t, s.Marathon.DeployJSON(definition))
 
 	var app struct {
-		Cmd string
-		Env map[string]string
+		Cmd       string
+		Env       map[string]string
+		Container struct {
+			Volumes []struct{ ContainerPath string }
+		}
 	}
 	harness.Must(t, json.Unmarshal(definition, &app))
 	p := s.Pacer
@@ -63,10 +66,20 @@ func TestMarathonAppDefinition(t *testing.T) {
 		}
 		p.Env = append(p.Env, name+"="+ours[name])
 	}
+	// The harness looks for the store in a place of its own.
+	harness.Must(t, os.Mkdir(filepath.Join(p.Dir, app.Container.Volumes[0].ContainerPath), 0o700))
+	harness.Must(t, os.Symlink(app.Container.Volumes[0].ContainerPath, p.DataDir()))
 	p.Args = strings.Fields(strings.NewReplacer("exec ./pacer", "", ":$PORT0", p.Metrics.String(), ":$PORT1", p.Probes.String()).Replace(app.Cmd))
 	harness.Must(t, p.Start())
 	harness.Must(t, p.Probe("/healthz"))
 	(&site{Stack: s}).deploy(t, "/web", harness.Partition)
+
+	// Mesos mounts the volume in the sandbox, which is the working directory.
+	if volumes := s.Marathon.Volumes("/pacer"); len(volumes) != 1 {
+		t.Fatalf("the app has the persistent volumes %v, want one", volumes)
+	}
+	_, err := os.Stat(filepath.Join(p.Dir, app.Container.Volumes[0].ContainerPath, "etcd"))
+	harness.Must(t, err)
 }
 
 func TestSystemdUnit(t *testing.T) {
