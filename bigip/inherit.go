@@ -39,10 +39,11 @@ func (m *model) heldMembers(k key) (held []balancer.HeldMember) {
 		}
 		for _, have := range m.members[part.path] {
 			member := balancer.HeldMember{Address: have.at.addrPort(), Weight: have.ratio, Pod: have.pod}
-			switch have.admin() {
-			case "offline":
+			switch {
+			case have.note() == "": // If it is off, a person turned it off, and it stays so in any case.
+			case have.offline():
 				member.Drain = v1alpha1.DrainOffline
-			case "disabled":
+			case have.disabled():
 				member.Drain = v1alpha1.DrainDisable
 			}
 			held = append(held, member)

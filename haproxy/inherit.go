@@ -17,6 +17,7 @@ func (d *driver) Holdings() (holdings []balancer.Holding, complete bool) {
 		for _, m := range have.Members {
 			member := balancer.HeldMember{Address: m.Address, Weight: m.Weight, Pod: m.Pod}
 			switch {
+			case m.ByHand != "" && !m.ByOperator: // It stays off in any case.
 			case m.State == conf.Maint:
 				member.Drain = v1alpha1.DrainOffline
 			case m.State == conf.Drain, m.Weight == 0:

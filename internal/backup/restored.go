@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/pacer-lb/pacer/internal/objects"
 )
@@ -25,6 +26,23 @@ func noteRestored(ctx context.Context, store *objects.Client) error {
 		})
 		if err != nil {
 			return fmt.Errorf("tell %s of the restore; it is safe to run it again: %w", lb.Name, err)
+		}
+	}
+	return nil
+}
+
+// MayReplace keeps a nightly job from replacing the last good backup with that of a store which has lost everything.
+func MayReplace(ctx context.Context, store *objects.Client, path string) error {
+	if info, _ := os.Stat(path); info == nil || info.Size() == 0 {
+		return nil
+	}
+	balancers, err := store.Balancers(ctx)
+	if err != nil {
+		return err
+	}
+	for i := range balancers {
+		if lb := &balancers[i]; len(lb.Status.Inherited) > 0 && !lb.Acceptance().Restored {
+			return fmt.Errorf("the store is new, so %s may hold what it has lost: run pacer restore or pacer accept, or name another file", path)
 		}
 	}
 	return nil

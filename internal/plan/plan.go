@@ -127,8 +127,13 @@ func verify(ctx context.Context, drivers []balancer.Driver) []error {
 func (w *wanted) tell(drivers []balancer.Driver) {
 	for _, driver := range drivers {
 		name := driver.Facts().Name
+		lb := find.Device(w.Stored.Balancers, name)
 		for _, obj := range w.objects {
-			driver.Want(balancer.ServiceOf(obj, name))
+			svc := balancer.ServiceOf(obj, name)
+			if lb != nil {
+				svc = svc.Inheriting(lb.Inherited(obj.Name), obj.Spec.Declared != nil)
+			}
+			driver.Want(svc)
 		}
 	}
 }
@@ -168,6 +173,9 @@ func (w *wanted) device(driver balancer.Driver, failure error) Device {
 			service.Waiting = refusal.Message
 		default:
 			device.Problems = append(device.Problems, problemOf(obj, refusal.Reason, refusal.Message))
+		}
+		for _, change := range report.Service.Withheld(driver) {
+			device.Problems = append(device.Problems, problemOf(obj, v1alpha1.ReasonNewStore, "the store is new, so this waits for pacer accept: "+change))
 		}
 		for _, warning := range report.Warnings {
 			device.Problems = append(device.Problems, problemOf(obj, v1alpha1.ReasonDeviceWarning, warning))
