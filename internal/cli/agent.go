@@ -120,8 +120,8 @@ func onAgent(cmd *cobra.Command, until string, act agentAction) *cobra.Command {
 		if *wait {
 			desk.Timeout = cmp.Or(*timeout, agentWait)
 		}
-		desk.Reconnect = func() (*objects.Client, error) { return connect(where) }
-		if desk.Store, err = desk.Reconnect(); err != nil {
+		desk.Reconnect = func() (*objects.Client, error) { return connectNow(where) }
+		if desk.Store, err = connect(cmd.Context(), where); err != nil {
 			return err
 		}
 		reports, err := act(cmd, desk, host)

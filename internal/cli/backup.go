@@ -31,13 +31,18 @@ func newBackupCommand() *cobra.Command {
 		Example: "  pacer backup /var/backups/pacer.json\n  pacer backup --context production --namespace pacer > pacer.json",
 		Args:    takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			objs, err := connect(where)
+			objs, err := connect(cmd.Context(), where)
 			if err != nil {
 				return err
 			}
 			saved, err := backup.Take(cmd.Context(), objs)
 			if err != nil {
 				return err
+			}
+			if len(args) == 1 && args[0] != "-" {
+				if err := backup.MayReplace(cmd.Context(), objs, args[0]); err != nil {
+					return err
+				}
 			}
 			var text bytes.Buffer
 			if err := render.WriteJSON(&text, saved); err != nil {
@@ -80,7 +85,7 @@ func newRestoreCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			objs, err := connect(where)
+			objs, err := connect(cmd.Context(), where)
 			if err != nil {
 				return err
 			}

@@ -128,7 +128,7 @@ func storeFor(cmd *cobra.Command) *objects.Client {
 		return nil
 	}
 	value := func(flag string) string { return cmd.Flag(flag).Value.String() }
-	store, err := connect(settings.Client{
+	store, err := connectNow(settings.Client{
 		DataDir: value("data-dir"), Kubeconfig: value("kubeconfig"), Context: value("context"), Namespace: value("namespace"), Kubectl: isPlugin(cmd),
 	})
 	if err != nil {

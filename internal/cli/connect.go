@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -8,13 +9,36 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/find"
 	"github.com/pacer-lb/pacer/internal/objects"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/store"
 )
 
-// connect returns a client, with no cache, for the objects of a running pacer.
-func connect(where settings.Client) (*objects.Client, error) {
+// connect returns a client, with no cache, for the objects of a running pacer. It waits for one that is starting.
+func connect(ctx context.Context, where settings.Client) (*objects.Client, error) {
+	config, namespace, err := store.Await(ctx, where)
+	if err != nil {
+		return nil, err
+	}
+	objs, err := newClient(config, namespace)
+	if err != nil {
+		return nil, err
+	}
+	find.AwaitFirstStart(ctx, objs)
+	return objs, nil
+}
+
+// connectIfStarted is connect for a command that is often run with no pacer, and should not then wait for one.
+func connectIfStarted(ctx context.Context, dataDir string) (*objects.Client, error) {
+	if store.InUse(dataDir) {
+		return connect(ctx, settings.Client{DataDir: dataDir})
+	}
+	return connectNow(settings.Client{DataDir: dataDir})
+}
+
+// connectNow is connect for a caller that cannot wait, or that has its own loop.
+func connectNow(where settings.Client) (*objects.Client, error) {
 	config, namespace, err := store.Connect(where)
 	if err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ func newExplainCommand() *cobra.Command {
 	}
 	conclude := verdictFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		store, err := connect(where)
+		store, err := connect(cmd.Context(), where)
 		if err != nil {
 			return err
 		}

@@ -52,7 +52,7 @@ func (r *review) state(cmd *cobra.Command) (*gitops.State, error) {
 		apps, err := loadApps(cmd, r.from, &r.auth, r.Options())
 		return gitops.FromApps(apps, r.Options()), err
 	}
-	objs, err := connect(r.where)
+	objs, err := connect(cmd.Context(), r.where)
 	if err != nil {
 		return nil, err
 	}

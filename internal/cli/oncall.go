@@ -28,7 +28,7 @@ func atDesk(cmd *cobra.Command, act func(*cobra.Command, *oncall.Desk, []string)
 	timeout := cmd.Flags().Duration("timeout", 30*time.Second, "how long to wait for pacer to confirm; 0 does not wait")
 	cmd.Long += "\n\n" + waitingExits
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		objs, err := connect(where)
+		objs, err := connect(cmd.Context(), where)
 		if err != nil {
 			return err
 		}

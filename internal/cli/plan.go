@@ -95,7 +95,7 @@ func readStoreOf(ctx context.Context, s *settings.Store, notes *terminal.Printer
 		if objs, err = newClient(config, s.Namespace); err != nil {
 			return nil, err
 		}
-	} else if objs, err = connect(settings.Client{DataDir: s.DataDir}); err != nil {
+	} else if objs, err = connectIfStarted(ctx, s.DataDir); err != nil {
 		notes.Line("note: planning from labels alone, without declared settings, drains or pauses, as %v", err)
 		return nil, nil
 	}

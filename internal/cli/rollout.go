@@ -42,8 +42,8 @@ func atRolloutDesk(cmd *cobra.Command, canWait bool, act func(*cobra.Command, *d
 		case !given:
 			*timeout = 30 * time.Second
 		}
-		reconnect := func() (*objects.Client, error) { return connect(where) }
-		store, err := reconnect()
+		reconnect := func() (*objects.Client, error) { return connectNow(where) }
+		store, err := connect(cmd.Context(), where)
 		if err != nil {
 			return err
 		}

@@ -55,7 +55,7 @@ func newShiftCommand() *cobra.Command {
 		if err := f.parse(flags.Changed); err != nil {
 			return usageError{err}
 		}
-		objs, err := connect(where)
+		objs, err := connect(cmd.Context(), where)
 		if err != nil {
 			return err
 		}

@@ -34,7 +34,7 @@ func newStatusCommand() *cobra.Command {
 	conclude := verdictFlags(cmd)
 	cmd.Flags().BoolVar(&all, "all", false, "leave nothing out to fit the screen")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		store, err := connect(where)
+		store, err := connect(cmd.Context(), where)
 		if err != nil {
 			return err
 		}

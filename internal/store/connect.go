@@ -41,7 +41,8 @@ func Connect(opts settings.Client) (*rest.Config, string, error) {
 		return nil, "", errors.New("kubectl has no context: set KUBECONFIG, or give --kubeconfig or the --data-dir of a running pacer")
 	}
 	if clientcmd.IsEmptyConfig(err) && opts.Kubeconfig == "" {
-		return nil, "", fmt.Errorf("found neither ./%s nor a kubeconfig: give the --data-dir of a running pacer, or --kubeconfig", settings.DefaultDataDir)
+		err = fmt.Errorf("found neither ./%s nor a kubeconfig: give the --data-dir of a running pacer, or --kubeconfig", settings.DefaultDataDir)
+		return nil, "", notRunning{err, settings.DefaultDataDir}
 	}
 	if err != nil {
 		return nil, "", fmt.Errorf("--kubeconfig: %w", err)
@@ -53,7 +54,8 @@ func connectEmbedded(opts settings.Client) (*rest.Config, string, error) {
 	config, namespace, err := loadFile(KubeconfigPath(opts.DataDir), opts)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, "", fmt.Errorf("pacer has not run on the data directory %s: give the --data-dir of a running pacer", opts.DataDir)
+		err = fmt.Errorf("pacer has not run on the data directory %s: give the --data-dir of a running pacer", opts.DataDir)
+		return nil, "", notRunning{err, opts.DataDir}
 	case errors.Is(err, fs.ErrPermission):
 		return nil, "", fmt.Errorf("%w: run this as the user that pacer runs as", err)
 	case err != nil:
@@ -66,7 +68,7 @@ func connectEmbedded(opts settings.Client) (*rest.Config, string, error) {
 	}
 	conn, err := tls.DialWithDialer(&net.Dialer{Timeout: 10 * time.Second}, "tcp", strings.TrimPrefix(config.Host, "https://"), tlsConfig)
 	if err != nil {
-		return nil, "", fmt.Errorf("pacer is not running on the data directory %s: %w", opts.DataDir, err)
+		return nil, "", notRunning{fmt.Errorf("pacer is not running on the data directory %s: %w", opts.DataDir, err), opts.DataDir}
 	}
 	return config, namespace, conn.Close()
 }

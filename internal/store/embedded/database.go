@@ -5,16 +5,13 @@ import (
 	"errors"
 	"expvar"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"time"
 
-	bolt "go.etcd.io/bbolt"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
-	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
@@ -34,10 +31,15 @@ func init() {
 	wal.SegmentSizeBytes = 8 << 20
 }
 
+// startLimit bounds a start that waits for something that will never come.
+const startLimit = time.Minute
+
 // database is a single-member etcd with no listener of any kind. Its client calls it directly.
 type database struct {
 	etcd   *embed.Etcd
 	client *clientv3.Client
+	// broken ends when etcd gives up, with its reason as the cause. It can then no longer be closed.
+	broken context.Context
 }
 
 func openDatabase(ctx context.Context, dir *dataDir, log *zap.Logger) (*database, error) {
@@ -46,20 +48,67 @@ func openDatabase(ctx context.Context, dir *dataDir, log *zap.Logger) (*database
 		if err := errors.Join(dir.write(unfinishedMark, nil), os.RemoveAll(dir.file(etcdDir))); err != nil {
 			return nil, err
 		}
+	} else if err := checkFiles(dir.file(etcdDir)); err != nil {
+		return nil, withWayOut(dir, err)
 	}
-	etcd, err := startEtcd(etcdConfig(dir.file(etcdDir), log))
-	if err != nil {
-		return nil, fmt.Errorf("%w; if it is damaged, move it away and pacer rebuilds it from Marathon", err)
+	db, err := startDatabase(ctx, dir.file(etcdDir), log)
+	switch {
+	case err != nil && (fresh || ctx.Err() != nil):
+		return nil, err
+	case err != nil:
+		return nil, withWayOut(dir, err)
+	case !fresh:
+		return db, nil
 	}
-	db := &database{etcd: etcd}
-	if err = db.elect(ctx); err == nil && fresh {
-		err = dir.remove(unfinishedMark)
-	}
-	if err != nil {
+	if err := dir.remove(unfinishedMark); err != nil {
 		return nil, errors.Join(err, db.close())
 	}
-	db.client = v3client.New(etcd.Server)
 	return db, nil
+}
+
+// startDatabase leaves behind an etcd that has given up or hangs, as the process is about to end.
+func startDatabase(ctx context.Context, path string, log *zap.Logger) (*database, error) {
+	broken, giveUp := context.WithCancelCause(context.Background())
+	log = log.WithOptions(zap.WithPanicHook(lastWords(giveUp)), zap.WithFatalHook(lastWords(giveUp)))
+	db, started := &database{broken: broken}, make(chan error, 1)
+	go func() { started <- surviving(func() error { return db.start(ctx, etcdConfig(path, log)) }) }()
+	select {
+	case err := <-started:
+		return db, err
+	case <-broken.Done():
+		return nil, context.Cause(broken)
+	case <-time.After(startLimit):
+		return nil, fmt.Errorf("etcd did not start within %s", startLimit)
+	}
+}
+
+func (db *database) start(ctx context.Context, config *embed.Config) (err error) {
+	if db.etcd, err = embed.StartEtcd(config); err != nil {
+		return err
+	}
+	if err = db.elect(ctx); err == nil {
+		db.client = v3client.New(db.etcd.Server)
+		err = db.checkObjects(ctx)
+	}
+	if err != nil {
+		return errors.Join(err, db.close())
+	}
+	return nil
+}
+
+// lastWords is told why etcd gives up, which it does by logging a panic or a fatal error in any of its goroutines.
+type lastWords func(error)
+
+// OnWrite never returns, since the caller counts on that.
+func (tell lastWords) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
+	cause := fmt.Errorf("etcd gave up: %s", entry.Message)
+	for _, field := range fields {
+		if err, ok := field.Interface.(error); ok {
+			cause = fmt.Errorf("%w: %w", cause, err)
+		}
+	}
+	tell(cause)
+	select {}
 }
 
 func etcdConfig(path string, log *zap.Logger) *embed.Config {
@@ -90,23 +139,6 @@ func (c calmCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zap
 		return checked
 	}
 	return c.Core.Check(entry, checked)
-}
-
-func startEtcd(config *embed.Config) (etcd *embed.Etcd, err error) {
-	// etcd panics on files that it cannot read, and opens this one where no panic can be recovered.
-	db, err := bolt.Open(datadir.ToBackendFileName(config.Dir), 0o600, &bolt.Options{ReadOnly: true, Timeout: time.Second})
-	if err == nil {
-		err = db.Close()
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
-	return embed.StartEtcd(config)
 }
 
 // elect waits until etcd serves. The only member is told to campaign at once, which saves the
@@ -145,6 +177,8 @@ func (db *database) close() error {
 	if db.client != nil {
 		_ = db.client.Close() // With no connection, it only ever reports its own cancellation.
 	}
-	db.etcd.Close()
+	if db.broken.Err() == nil {
+		db.etcd.Close()
+	}
 	return nil
 }

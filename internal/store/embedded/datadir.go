@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,9 +10,12 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
+
+	"github.com/pacer-lb/pacer/internal/store"
 )
 
 // formatVersion rises when an older pacer could no longer use the directory safely.
@@ -37,9 +41,12 @@ func openDataDir(path string) (*dataDir, error) {
 		_ = os.Chmod(path, 0o700)
 	}
 	d := &dataDir{path: path}
-	d.lock = flock.New(d.file("lock"), flock.SetPermissions(0o600))
-	switch locked, err := d.lock.TryLock(); {
-	case err != nil:
+	d.lock = flock.New(store.LockPath(path), flock.SetPermissions(0o600))
+	// A command that asks whether pacer is starting holds the lock for an instant.
+	ctx, cancel := context.WithTimeout(context.Background(), 250*time.Millisecond)
+	defer cancel()
+	switch locked, err := d.lock.TryLockContext(ctx, 10*time.Millisecond); {
+	case err != nil && ctx.Err() == nil:
 		return nil, unusable(err)
 	case !locked:
 		return nil, fmt.Errorf("the data directory %s is in use by another pacer: stop that one, or give this one its own --data-dir", path)

@@ -81,6 +81,8 @@ func (s *server) start(ctx context.Context, opts store.EmbeddedOptions) error {
 		select {
 		case <-db.etcd.Server.StopNotify():
 			s.fail(errors.New("etcd stopped"))
+		case <-db.broken.Done():
+			s.fail(context.Cause(db.broken))
 		case <-background.Done():
 		}
 	})
