@@ -8,6 +8,7 @@ import (
 
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/progress"
 )
 
 const (
@@ -123,6 +124,7 @@ func (d *driver) runSave(ctx context.Context, stopping bool) error {
 		if !errors.Is(err, errUnderWay) {
 			d.saving = saveTask{}
 			d.record(ctx, "", "pacer changed the running configuration", balancer.Change{Action: "save", Kind: "config", Name: "sys/config"}, err)
+			progress.Report(ctx, d.Facts().Name+"/save", err)
 		}
 		if err != nil {
 			err = fmt.Errorf("save the configuration (--bigip-save=false leaves that to you): %w", err)

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/pacer-lb/pacer/internal/progress"
 )
 
 const (
@@ -156,6 +158,7 @@ func (c *Client) call(ctx context.Context, req request, decode decoder) error {
 	}
 	if err == nil || Refused(err) {
 		c.troubles.Store(0)
+		progress.Note(ctx)
 	} else if ctx.Err() == nil {
 		c.troubles.Add(1)
 	}

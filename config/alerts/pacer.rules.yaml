@@ -57,6 +57,45 @@ groups:
         annotations:
           summary: The service {{ $labels.service }} is not Ready
           description: Run `pacer explain {{ $labels.service }}`.
+      - alert: PacerServiceNoMemberUp
+        expr: |
+          max without (instance, pod, reason) (
+            pacer_service_no_member_up{job="pacer",reason="NoMemberUp"} and on (instance) pacer_leader{job="pacer"} == 1
+          ) > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: The service {{ $labels.service }} has no member up
+          description: Its clients get no answer. Run `pacer explain {{ $labels.service }}`.
+      - alert: PacerServiceNoMemberUp
+        # This one also covers a service that has no task, all the time or between crashes.
+        expr: |
+          max without (instance, pod, reason) (
+            pacer_service_no_member_up{job="pacer"} and on (instance) pacer_leader{job="pacer"} == 1
+          ) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The service {{ $labels.service }} has had no member up for 10 minutes
+          description: Run `pacer explain {{ $labels.service }}`. If it is meant to be down, run `pacer service disable`.
+      - alert: PacerLoopStuck
+        # A member of a fleet leads nothing, and a standby has no such series.
+        expr: pacer_loop_stuck_seconds{job="pacer"} > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: pacer's loop {{ $labels.loop }} has work and makes no progress
+          description: It has been stuck for {{ $value | humanizeDuration }}. `pacer status` and pacer's log give the cause.
+      - alert: PacerLogLinesDropped
+        expr: increase(pacer_log_lines_dropped_total{job="pacer"}[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: pacer is losing lines of its output ({{ $labels.log }})
+          description: Its work goes on. Look at whatever reads its standard output, and at the disk of `--audit-log`.
       - alert: PacerDeviceDown
         expr: |
           max without (instance, pod) (

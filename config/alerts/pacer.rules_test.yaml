@@ -15,6 +15,7 @@ tests:
       - {series: 'pacer_device_last_verify_timestamp_seconds{job="pacer",instance="b",device="two"}', values: 0x30}
       - {series: 'pacer_removals_held{job="pacer",instance="b",device="one"}', values: 5x30}
       - {series: 'pacer_service_not_ready{job="pacer",instance="b",service="web",reason="Refused"}', values: 1x30}
+      - {series: 'pacer_service_no_member_up{job="pacer",instance="b",service="web",reason="NoMemberUp"}', values: 1x30}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 30m, exp_samples: []}
 
@@ -36,6 +37,11 @@ tests:
       - {series: 'pacer_rollout_stalled{job="pacer",instance="a",rollout="web",reason="DeadlineExceeded"}', values: 1x30}
       - {series: 'pacer_source_up{job="pacer",instance="a",source="mesos"}', values: 0x30}
       - {series: 'pacer_tasks_at_risk{job="pacer",instance="a",state="blocked"}', values: 2x30}
+      - {series: 'pacer_service_no_member_up{job="pacer",instance="a",service="web",reason="NoMemberUp"}', values: 1x30}
+      - {series: 'pacer_service_no_member_up{job="pacer",instance="a",service="idle",reason="NoMembers"}', values: 1x30}
+      - {series: 'pacer_loop_stuck_seconds{job="pacer",instance="a",loop="app"}', values: 60+60x30}
+      - {series: 'pacer_loop_stuck_seconds{job="pacer",instance="a",loop="rollout"}', values: 0x30}
+      - {series: 'pacer_log_lines_dropped_total{job="pacer",instance="a",log="audit"}', values: 0+1x30}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 25m
@@ -50,6 +56,9 @@ tests:
           - {labels: '{alertname="PacerRolloutStalled"}', value: 1}
           - {labels: '{alertname="PacerSourceDown"}', value: 1}
           - {labels: '{alertname="PacerAgentBlocked"}', value: 1}
+          - {labels: '{alertname="PacerServiceNoMemberUp"}', value: 3}
+          - {labels: '{alertname="PacerLoopStuck"}', value: 1}
+          - {labels: '{alertname="PacerLogLinesDropped"}', value: 1}
       - expr: count by (service) (ALERTS{alertstate="firing",alertname="PacerServiceNotReady"})
         eval_time: 30m
         exp_samples:

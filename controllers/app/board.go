@@ -14,6 +14,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/guard"
 	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/internal/summary"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
@@ -46,7 +47,8 @@ func (b *board) Start(ctx context.Context) error {
 	graceOver, starting := time.After(startGrace), true
 	for ctx.Err() == nil {
 		var again <-chan time.Time
-		if err := b.publish(ctx, starting); err != nil && ctx.Err() == nil {
+		err := progress.Do(ctx, "marathon-status", "", func(ctx context.Context) error { return b.publish(ctx, starting) })
+		if err != nil && ctx.Err() == nil {
 			b.log.Error(err, "Cannot show Marathon's state on the LoadBalancers")
 			again = time.After(2 * time.Second)
 		}

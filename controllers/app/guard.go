@@ -14,6 +14,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -56,7 +57,7 @@ func (g *removalGuard) Start(ctx context.Context) error {
 	step, retry := g.resume, settleTime
 	for ctx.Err() == nil {
 		var again <-chan time.Time
-		if err := step(ctx); err == nil {
+		if err := progress.Do(ctx, "guard", "", step); err == nil {
 			step, retry = g.pass, settleTime
 		} else if ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Cannot confirm removals, so none is made")

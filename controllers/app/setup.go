@@ -27,6 +27,7 @@ import (
 	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/internal/guard"
 	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -135,7 +136,7 @@ func Setup(mgr manager.Manager, src Source, opts Options) error {
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](10*time.Millisecond, 5*time.Second),
 			ReconciliationTimeout:   30 * time.Second,
 		}).
-		Complete(r)
+		Complete(progress.Tracked("app", r))
 	if err != nil {
 		return fmt.Errorf("set up the app reconciler: %w", err)
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/guard"
 	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/sources/files/watch"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
@@ -110,7 +111,7 @@ func Setup(mgr manager.Manager, api Marathon, opts Options) error {
 			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[whole](100*time.Millisecond, 10*time.Second),
 			ReconciliationTimeout: 3 * time.Minute,
 		}).
-		Complete(r)
+		Complete(progress.Tracked("app-files", r))
 }
 
 // SetupOff takes what an earlier run said about app files off the LoadBalancers. Its Rollouts stay.

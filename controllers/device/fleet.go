@@ -19,6 +19,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/internal/summary"
 )
 
@@ -83,7 +84,7 @@ func setupKeeper(mgr manager.Manager, namespace string, alone bool) error {
 			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, maxPassingRetry),
 			ReconciliationTimeout: time.Minute,
 		}).
-		Complete(k)
+		Complete(progress.Tracked("fleet", k))
 }
 
 func (k *keeper) subscribe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {

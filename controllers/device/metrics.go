@@ -11,6 +11,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
+	"github.com/pacer-lb/pacer/internal/finding"
 	"github.com/pacer-lb/pacer/internal/objects"
 )
 
@@ -53,17 +54,23 @@ func countError(device, kind string) { failures.WithLabelValues(device, kind).In
 var (
 	servicesDesc = prometheus.NewDesc("pacer_services", "Services, by the status of their Ready condition.", []string{"ready"}, nil)
 	notReadyDesc = prometheus.NewDesc("pacer_service_not_ready", "1 for each service that is not Ready.", []string{"service", "reason"}, nil)
+	outageDesc   = prometheus.NewDesc("pacer_service_no_member_up", "1 for each service whose address has no member to answer it.", []string{"service", "reason"}, nil)
 	heldDesc     = prometheus.NewDesc("pacer_removals_held", "Services or members whose removal is held.", []string{"device", "source", "kind"}, nil)
 )
 
-var collector = objects.NewCollector(collect, servicesDesc, notReadyDesc, heldDesc)
+var collector = objects.NewCollector(collect, servicesDesc, notReadyDesc, outageDesc, heldDesc)
 
 func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
+	balancers, _ := store.Balancers(ctx)
 	var services v1alpha1.LoadBalancerServiceList
 	if store.List(ctx, &services, client.InNamespace(store.Namespace), client.UnsafeDisableDeepCopy) == nil {
 		var ready int32
 		for i := range services.Items {
-			if svc := &services.Items[i]; svc.Status.Ready == metav1.ConditionTrue {
+			svc := &services.Items[i]
+			if reason := finding.Outage(svc, balancers); reason != "" {
+				send(outageDesc, 1, svc.Name, reason)
+			}
+			if svc.Status.Ready == metav1.ConditionTrue {
 				ready++
 			} else {
 				send(notReadyDesc, 1, svc.Name, svc.Status.Reason)
@@ -72,7 +79,6 @@ func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 		send(servicesDesc, ready, "true")
 		send(servicesDesc, int32(len(services.Items))-ready, "false")
 	}
-	balancers, _ := store.Balancers(ctx)
 	for i := range balancers {
 		for source, label := range map[string]string{v1alpha1.HoldMarathon: "marathon", v1alpha1.HoldDeleted: "deleted", marks.Hold: "app-files"} {
 			var hold v1alpha1.Hold

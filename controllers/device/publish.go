@@ -18,6 +18,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/internal/summary"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
@@ -34,12 +35,14 @@ func (l *loop) keepPublished(ctx context.Context) error {
 	failing := false
 	var lastSurvey time.Time
 	for pause(ctx, publishPeriod, l.changed) {
-		l.judgeDeletions(ctx)
-		// A survey costs the size of the device, so a stream of new services shares one.
-		if time.Since(lastSurvey) >= publishPeriod/2 && l.takeSurvey() {
-			lastSurvey = time.Now()
-		}
-		err := l.publish(ctx)
+		err := progress.Do(ctx, l.name+"/status", "", func(ctx context.Context) error {
+			l.judgeDeletions(ctx)
+			// A survey costs the size of the device, so a stream of new services shares one.
+			if time.Since(lastSurvey) >= publishPeriod/2 && l.takeSurvey() {
+				lastSurvey = time.Now()
+			}
+			return l.publish(ctx)
+		})
 		if errors.Is(err, errNameTaken) {
 			return err
 		}

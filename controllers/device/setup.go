@@ -29,6 +29,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/guard"
 	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/progress"
 )
 
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancerservices,verbs=get;list;watch;create;delete
@@ -118,7 +119,7 @@ func Setup(mgr manager.Manager, drivers []balancer.Driver, opts Options) error {
 				ReconciliationTimeout:   reconcileTimeout,
 				LogConstructor:          l.logger,
 			}).
-			Complete(l)
+			Complete(progress.Tracked(facts.Name, l))
 		if err != nil {
 			return err
 		}

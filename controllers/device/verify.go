@@ -11,6 +11,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/internal/summary"
 )
 
@@ -84,6 +85,8 @@ func (l *loop) watchDevice(ctx context.Context) {
 
 // verify also returns how long it kept the device busy, which is not at all if the device is away.
 func (l *loop) verify(ctx context.Context) (ok bool, load time.Duration) {
+	ctx, end := progress.Begin(ctx, l.name+"/verify")
+	defer end()
 	before := l.state()
 	if before.down != nil {
 		if err := l.driver.Probe(ctx); err != nil {
@@ -229,10 +232,12 @@ func (l *loop) repairOverdue(name string) bool {
 func (l *loop) keepTidy(ctx context.Context) {
 	failing := false
 	for pause(ctx, tidyPeriod, nil) {
-		if !l.writable() {
-			continue
-		}
-		err := l.driver.Tidy(ctx)
+		err := progress.Do(ctx, l.name+"/tidy", "", func(ctx context.Context) error {
+			if !l.writable() {
+				return nil
+			}
+			return l.driver.Tidy(ctx)
+		})
 		if err != nil && ctx.Err() == nil {
 			countError(l.name, "tidy")
 			wake(l.probe)

@@ -24,6 +24,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/internal/summary"
 	"github.com/pacer-lb/pacer/sources/kubernetes"
 )
@@ -76,7 +77,7 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, namespace strin
 			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[string](10*time.Millisecond, 5*time.Second),
 			ReconciliationTimeout: 30 * time.Second,
 		}).
-		Complete(r)
+		Complete(progress.Tracked("endpoints", r))
 }
 
 // referencesOf has a key for each way in which the source names a change.

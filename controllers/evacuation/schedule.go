@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/sources/mesos"
 )
 
@@ -34,6 +35,8 @@ func (s *site) followSchedule(ctx context.Context) error {
 		interval = s.Schedule.Interval
 	}
 	_ = wait.PollUntilContextCancel(ctx, interval, true, func(ctx context.Context) (done bool, _ error) {
+		ctx, end := progress.Begin(ctx, "maintenance")
+		defer end()
 		var machines []mesos.Machine
 		var err error
 		if s.Schedule != nil {

@@ -28,6 +28,7 @@ import (
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -118,12 +119,12 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, o
 		mgr.Add(manager.RunnableFunc(s.followSchedule)),
 		newController(mgr, "evacuation", 1).
 			Watches(&v1alpha1.Evacuation{}, everything).
-			Complete(&surveyor{site: s, watcher: watcher}),
+			Complete(progress.Tracked("evacuation", &surveyor{site: s, watcher: watcher})),
 		newController(mgr, "relocation", 8).
 			Watches(&v1alpha1.Relocation{}, byName, specChanged).
 			Watches(&v1alpha1.Evacuation{}, handler.TypedEnqueueRequestsFromMapFunc(mover.all), specChanged).
 			Watches(&v1alpha1.LoadBalancerService{}, handler.TypedEnqueueRequestsFromMapFunc(mover.concerned)).
-			Complete(mover))
+			Complete(progress.Tracked("relocation", mover)))
 }
 
 func newController(mgr manager.Manager, name string, workers int) *builder.TypedBuilder[string] {

@@ -19,6 +19,7 @@ import (
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/envs"
 	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/progress"
 )
 
 // DefaultsOptions say how fast a change of the shared defaults spreads.
@@ -58,7 +59,7 @@ func SetupDefaults(mgr manager.Manager, opts DefaultsOptions) (*Defaults, error)
 	return d, builder.TypedControllerManagedBy[string](mgr).Named("defaults").
 		Watches(&v1alpha1.Rollout{}, handler.TypedEnqueueRequestsFromMapFunc(toSchedule), builder.WithPredicates(predicate.Funcs{UpdateFunc: bearsOnTurns})).
 		WatchesRawSource(d.schedule.Keys()).
-		Complete(scheduler{d})
+		Complete(progress.Tracked("defaults", scheduler{d}))
 }
 
 // Offer takes the outcome of each read of the defaults, which are a JSON object. An error changes no app.

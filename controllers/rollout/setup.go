@@ -28,6 +28,7 @@ import (
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -145,7 +146,7 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, o
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, 5*time.Second),
 			ReconciliationTimeout:   3 * time.Minute,
 		}).
-		Complete(r)
+		Complete(progress.Tracked("rollout", r))
 }
 
 func indexClaims(ctx context.Context, indexer client.FieldIndexer) error {

@@ -10,13 +10,16 @@ import (
 	"time"
 
 	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/logging"
 )
 
 // Log is an audit log. A nil Log discards its entries.
 type Log struct {
-	mu   sync.Mutex
-	out  io.Writer
-	file *os.File
+	mu  sync.Mutex
+	out io.Writer
+	// output and file are nil for a Log from New.
+	output *logging.Output
+	file   *os.File
 }
 
 // Entry is one write.
@@ -42,16 +45,18 @@ const (
 // New returns a Log that writes to out.
 func New(out io.Writer) *Log { return &Log{out: out} }
 
-// Open appends to the file at path, or to standard output for "-".
+// Open appends to the file at path, or to standard output for "-". No Record waits for either.
 func Open(path string) (*Log, error) {
 	if path == "-" {
-		return New(os.Stdout), nil
+		output := logging.NewOutput(os.Stdout, "audit")
+		return &Log{out: output, output: output}, nil
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	return &Log{out: file, file: file}, nil
+	output := logging.NewOutput(file, "audit")
+	return &Log{out: output, output: output, file: file}, nil
 }
 
 // Record writes one entry, stamped with the present time.
@@ -68,9 +73,15 @@ func (l *Log) Record(entry Entry) error {
 	return nil
 }
 
-// Close closes the file, if there is one.
+// Close writes what is waiting, and closes the file if there is one.
 func (l *Log) Close() error {
-	if l == nil || l.file == nil {
+	if l == nil || l.output == nil {
+		return nil
+	}
+	if err := l.output.Sync(); err != nil {
+		return fmt.Errorf("write the audit log: %w", err)
+	}
+	if l.file == nil {
 		return nil
 	}
 	return l.file.Close()

@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/pacer-lb/pacer/internal/logging"
 	"github.com/pacer-lb/pacer/internal/oncall"
 	"github.com/pacer-lb/pacer/internal/operator"
 	"github.com/pacer-lb/pacer/internal/settings"
@@ -25,8 +24,8 @@ func newHAProxyCommand() *cobra.Command {
 		Args:        noArgs,
 		Annotations: map[string]string{usageExitsTwo: ""},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			log := logging.New(cmd.OutOrStdout(), s.Logging.Level(), s.Logging.JSON())
-			logging.Install(log)
+			log := startDaemon(cmd, &s.Logging)
+			defer func() { _ = log.Sync() }() // A log that is blocked cannot be told so.
 			member, err := operator.NewFleetMember(&s, log)
 			if err != nil {
 				return usageError{err}

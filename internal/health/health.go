@@ -32,6 +32,7 @@ type Board struct {
 	log     logr.Logger
 	mu      sync.Mutex
 	sources map[string]state
+	checks  map[string]func() error
 }
 
 type state struct {
@@ -41,7 +42,7 @@ type state struct {
 
 // NewBoard returns a board that logs each change of health.
 func NewBoard(log logr.Logger) *Board {
-	return &Board{log: log, sources: map[string]state{}}
+	return &Board{log: log, sources: map[string]state{}, checks: map[string]func() error{}}
 }
 
 // Watch adds a source, and returns the function that takes the outcome of each of its reads.
@@ -52,6 +53,13 @@ func (b *Board) Watch(name string) (report func(error)) {
 	sourceUp.WithLabelValues(name).Set(0)
 	lastSuccess.WithLabelValues(name).Set(0)
 	return func(err error) { b.report(name, err) }
+}
+
+// Check adds to the probes something that is no source, and is asked each time.
+func (b *Board) Check(name string, check func() error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.checks[name] = check
 }
 
 func (b *Board) report(name string, err error) {
@@ -79,5 +87,9 @@ func (b *Board) report(name string, err error) {
 func (b *Board) snapshot() (names []string, states map[string]state) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.Sorted(maps.Keys(b.sources)), maps.Clone(b.sources)
+	states = maps.Clone(b.sources)
+	for name, check := range b.checks {
+		states[name] = state{err: check()}
+	}
+	return slices.Sorted(maps.Keys(states)), states
 }

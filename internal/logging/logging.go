@@ -12,7 +12,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// New returns a log that writes one line for each entry, as text or JSON.
+// New returns a log that writes one line for each entry, as text or JSON. It never waits for out, except in Sync.
 func New(out io.Writer, level zapcore.Level, json bool) *zap.Logger {
 	config := zap.NewProductionEncoderConfig()
 	config.EncodeTime = zapcore.ISO8601TimeEncoder
@@ -22,11 +22,17 @@ func New(out io.Writer, level zapcore.Level, json bool) *zap.Logger {
 		config.EncodeLevel = zapcore.CapitalLevelEncoder
 		encoder = zapcore.NewConsoleEncoder(config)
 	}
-	core := zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), level)
+	output := NewOutput(out, "log")
+	core := zapcore.NewCore(encoder, output, level)
 	if level > zapcore.DebugLevel {
 		core = quiet{core}
 	}
-	return zap.New(core)
+	// zap would report each dropped line on standard error, which may be blocked too.
+	log := zap.New(core, zap.ErrorOutput(zapcore.AddSync(io.Discard)))
+	output.OnRecovery(func(lost int) {
+		log.Error("Lines are missing from this log, as they could not be written", zap.Int("lines", lost))
+	})
+	return log
 }
 
 // chatter is what controller-runtime says of each part as it starts and stops: dozens of lines that bury pacer's own.
@@ -45,8 +51,9 @@ func (q quiet) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcor
 	return q.Core.Check(entry, checked)
 }
 
-// Install makes log the destination of controller-runtime and the Kubernetes libraries.
+// Install makes log the destination of controller-runtime, Go's own log and the Kubernetes libraries.
 func Install(log *zap.Logger) {
+	zap.RedirectStdLog(log)
 	ctrllog.SetLogger(zapr.NewLogger(log))
 	klog.SetLoggerWithOptions(zapr.NewLogger(Library(log, "kubernetes")), klog.ContextualLogger(true))
 }

@@ -27,6 +27,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/device"
+	"github.com/pacer-lb/pacer/controllers/watchdog"
 	"github.com/pacer-lb/pacer/haproxy"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
@@ -155,6 +156,7 @@ func (m *FleetMember) newManager() (manager.Manager, error) {
 		return nil, err
 	}
 	options.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return knownKinds(), nil }
+	loops := trackLoops(&options)
 	mgr, err := manager.New(m.config, options)
 	if err != nil {
 		return nil, err
@@ -163,6 +165,7 @@ func (m *FleetMember) newManager() (manager.Manager, error) {
 	return mgr, errors.Join(
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("haproxy", func(r *http.Request) error { return m.ready(r.Context(), mgr.GetClient()) }),
+		watchdog.Setup(mgr, watchdog.Options{Namespace: m.options.Namespace, Tracker: loops, Member: m.settings.HAProxy.Name}),
 		device.Setup(mgr, []balancer.Driver{m.driver}, m.options))
 }
 

@@ -23,6 +23,8 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/watchdog"
+	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/internal/settings"
 )
 
@@ -57,6 +59,13 @@ func managerOptions(namespace string, endpoints settings.Endpoints, log *zap.Log
 	}, err
 }
 
+// trackLoops has everything that the manager runs report to one tracker.
+func trackLoops(options *manager.Options) *progress.Tracker {
+	loops := &progress.Tracker{}
+	options.BaseContext = func() context.Context { return loops.Into(context.Background()) }
+	return loops
+}
+
 // newManager calls endTerm if the process leads and its lease is about to run out.
 func (o *Operator) newManager(ctx context.Context, config *rest.Config, endTerm func()) (manager.Manager, error) {
 	s := o.settings.Store
@@ -74,11 +83,16 @@ func (o *Operator) newManager(ctx context.Context, config *rest.Config, endTerm 
 	}
 	options.LeaseDuration, options.RenewDeadline, options.RetryPeriod = &s.LeaseDuration, &s.RenewDeadline, &s.RetryPeriod
 	options.HealthProbeBindAddress = settings.Off // The manager's own probes cannot give detail without failing.
+	loops := trackLoops(&options)
+	o.health.Check("loops", loops.Err)
 	mgr, err := manager.New(config, options)
 	if err != nil {
 		return nil, err
 	}
-	return mgr, errors.Join(o.addProbes(ctx, mgr), mgr.Add(manager.RunnableFunc(reportLeading)))
+	return mgr, errors.Join(
+		o.addProbes(ctx, mgr),
+		mgr.Add(manager.RunnableFunc(reportLeading)),
+		watchdog.Setup(mgr, watchdog.Options{Namespace: s.Namespace, Tracker: loops}))
 }
 
 // runManager does not wait for a manager that is stopped before its cache has filled: that one never returns, and has begun nothing.

@@ -15,12 +15,8 @@ import (
 // changeTime is how long a service may be on its way before it needs attention.
 const changeTime = time.Minute
 
-// The reasons that come from the members, and so from no condition.
-const (
-	reasonNoMemberUp  = "NoMemberUp"
-	reasonMembersDown = "MembersDown"
-	reasonNoMembers   = "NoMembers"
-)
+// reasonMembersDown comes from the members, and so from no condition.
+const reasonMembersDown = "MembersDown"
 
 // Service is a service that needs attention.
 type Service struct {
@@ -36,9 +32,9 @@ type Service struct {
 // urgency puts lost traffic first, and last what only repeats a device's trouble.
 func (s Service) urgency() int {
 	switch s.Reason {
-	case reasonNoMemberUp:
+	case finding.ReasonNoMemberUp:
 		return 1
-	case v1alpha1.ReasonUnreachable, v1alpha1.ReasonPaused, v1alpha1.ReasonProgressing, reasonNoMembers:
+	case v1alpha1.ReasonUnreachable, v1alpha1.ReasonPaused, v1alpha1.ReasonProgressing, finding.ReasonNoMembers:
 		return -1
 	}
 	return 0
@@ -55,9 +51,9 @@ func (r *Report) add(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.Loa
 	}
 	isReady := ready.Status == metav1.ConditionTrue
 	changing := (ready.Reason == v1alpha1.ReasonProgressing || ready.Reason == v1alpha1.ReasonRemoving) && now.Sub(ready.LastTransitionTime.Time) < changeTime
-	m := count(svc, balancers)
+	m := finding.CountMembers(svc, balancers)
 	r.Counts.Services++
-	r.Counts.Members, r.Counts.MembersUp = r.Counts.Members+m.total, r.Counts.MembersUp+m.up
+	r.Counts.Members, r.Counts.MembersUp = r.Counts.Members+m.Total, r.Counts.MembersUp+m.Up
 	if isReady {
 		r.Counts.Ready++
 	} else if changing {
@@ -71,41 +67,16 @@ func (r *Report) add(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.Loa
 	switch {
 	case ready.Reason == v1alpha1.ReasonDisabled:
 		flag(finding.Warning, ready.Reason, ready.Message)
-	case svc.Spec.State != v1alpha1.StateAbsent && status.Address != "" && m.up == 0 && m.checking == 0 && m.total+m.leftOut > 0:
-		flag(finding.Failed, reasonNoMemberUp, fmt.Sprintf("%d down, %d out of service, %d left out", m.down, m.total-m.down, m.leftOut))
+	case finding.Outage(svc, balancers) == finding.ReasonNoMemberUp:
+		flag(finding.Failed, finding.ReasonNoMemberUp, fmt.Sprintf("%d down, %d out of service, %d left out", m.Down, m.Total-m.Down, m.LeftOut))
 	case !isReady && !changing && !slices.Contains(shownElsewhere, ready.Reason):
 		flag(finding.Failed, ready.Reason, ready.Message)
 	case svc.Spec.State == v1alpha1.StateAbsent:
 	case degraded != nil && !slices.Contains(shownElsewhere, degraded.Reason):
 		flag(finding.Warning, degraded.Reason, degraded.Message)
-	case m.down > 0:
-		flag(finding.Warning, reasonMembersDown, fmt.Sprintf("the monitor fails %d of %d", m.total-m.up-m.checking-m.drained, m.total))
-	case isReady && status.Address != "" && m.total == 0:
-		flag(finding.Warning, reasonNoMembers, "no task is running")
+	case m.Down > 0:
+		flag(finding.Warning, reasonMembersDown, fmt.Sprintf("the monitor fails %d of %d", m.Total-m.Up-m.Checking-m.Drained, m.Total))
+	case isReady && status.Address != "" && m.Total == 0:
+		flag(finding.Warning, finding.ReasonNoMembers, "no task is running")
 	}
-}
-
-type members struct{ total, up, down, checking, drained, leftOut int }
-
-// count goes by the device that serves the traffic, as the columns do.
-func count(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) (m members) {
-	report := finding.Serving(svc, balancers)
-	if report == nil {
-		return m
-	}
-	m.total, m.up = int(report.Total), int(report.Up)
-	for _, member := range report.Members {
-		switch member.State {
-		case v1alpha1.MemberDown:
-			m.down++
-		case v1alpha1.MemberChecking:
-			m.checking++
-		case v1alpha1.MemberDisabled, v1alpha1.MemberOffline:
-			m.drained++
-		}
-	}
-	if svc.Status.Source != nil {
-		m.leftOut = int(svc.Status.Source.LeftOutCount)
-	}
-	return m
 }

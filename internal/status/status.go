@@ -27,7 +27,7 @@ type Report struct {
 	Counts  Counts        `json:"counts"`
 	// Devices has a finding for each, named after it.
 	Devices []finding.Finding `json:"devices"`
-	// Checks has marathon and, where there is something to say, operator, rollouts, hosts, app files, holds, pauses, shifts, drains, approvals and orphans.
+	// Checks has marathon and, where there is something to say, operator, loops, rollouts, hosts, app files, holds, pauses, shifts, drains, approvals and orphans.
 	Checks []finding.Finding `json:"checks"`
 	// Services are those that need attention, the worst first.
 	Services []Service `json:"services"`
@@ -54,7 +54,7 @@ func Of(estate *find.Estate, now time.Time, more ...finding.Finding) *Report {
 	} else {
 		r.Checks = append(r.Checks, marathon(estate))
 	}
-	r.Checks = slices.Concat(r.Checks, appFiles(estate), holds(estate), pauses(estate), shifts(estate), drains(estate), approvals(estate), orphans(estate))
+	r.Checks = slices.Concat(r.Checks, loops(estate, now), appFiles(estate), holds(estate), pauses(estate), shifts(estate), drains(estate), approvals(estate), orphans(estate))
 	for i := range estate.Services {
 		r.add(&estate.Services[i], estate.Balancers, now)
 	}

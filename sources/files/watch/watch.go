@@ -12,6 +12,8 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 	"github.com/go-logr/logr"
+
+	"github.com/pacer-lb/pacer/internal/progress"
 )
 
 // Options tunes Run. The zero value is usable.
@@ -49,8 +51,10 @@ func Run(ctx context.Context, root string, options Options, changed func()) {
 			return
 		case <-timer.C:
 			// Watches come first, so that nothing falls between them and the caller's read.
+			_, end := progress.Begin(ctx, "files "+root)
 			grew := w.sync()
 			changed()
+			end()
 			latest = time.Time{}
 			if timer.Reset(rescan); grew {
 				// A folder made between the walk and its parent's watch has sent no event.

@@ -1,0 +1,52 @@
+package finding
+
+import "github.com/pacer-lb/pacer/api/v1alpha1"
+
+// The reasons for which a service has nobody to send traffic to.
+const (
+	// ReasonNoMemberUp is for one that has members or tasks, none of which serves.
+	ReasonNoMemberUp = "NoMemberUp"
+	// ReasonNoMembers is for one that has neither, as when its app is scaled to zero.
+	ReasonNoMembers = "NoMembers"
+)
+
+// Members are the counts of one service.
+type Members struct{ Total, Up, Down, Checking, Drained, LeftOut int }
+
+// CountMembers goes by the device that serves the traffic, as the columns do.
+func CountMembers(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) (m Members) {
+	report := Serving(svc, balancers)
+	if report == nil {
+		return m
+	}
+	m.Total, m.Up = int(report.Total), int(report.Up)
+	for _, member := range report.Members {
+		switch member.State {
+		case v1alpha1.MemberDown:
+			m.Down++
+		case v1alpha1.MemberChecking:
+			m.Checking++
+		case v1alpha1.MemberDisabled, v1alpha1.MemberOffline:
+			m.Drained++
+		}
+	}
+	if svc.Status.Source != nil {
+		m.LeftOut = int(svc.Status.Source.LeftOutCount)
+	}
+	return m
+}
+
+// Outage returns why a service's address has no member to answer it. It is empty if it has one, or is not meant to answer.
+func Outage(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) (reason string) {
+	report := Serving(svc, balancers)
+	if report == nil || report.Disabled || svc.Spec.State == v1alpha1.StateAbsent || svc.Status.Address == "" {
+		return ""
+	}
+	switch m := CountMembers(svc, balancers); {
+	case m.Up > 0 || m.Checking > 0:
+		return ""
+	case m.Total+m.LeftOut > 0:
+		return ReasonNoMemberUp
+	}
+	return ReasonNoMembers
+}
