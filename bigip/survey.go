@@ -47,10 +47,25 @@ func (d *driver) orphans(service string, keys []key) (orphans []v1alpha1.Orphan)
 			m.group = "" // It may have outlived its app, so only a person may retire it.
 		}
 		if !retire.empty() || retire.handover {
-			orphans = append(orphans, v1alpha1.Orphan{Service: service, Origin: m.origin, Group: m.group, Object: k.String()})
+			orphans = append(orphans, v1alpha1.Orphan{Service: service, Origin: m.origin, Group: m.group, Object: k.String(), Up: d.monitoredUp(keys)})
 		}
 	}
 	return orphans
+}
+
+// monitoredUp reports whether a monitor has a member up in a pool among the objects, or in an iApp's.
+func (d *driver) monitoredUp(keys []key) bool {
+	for _, k := range keys {
+		if k.kind == icontrol.IApps && d.monitoredUp(d.model.users[k]) {
+			return true
+		}
+		for _, m := range d.model.members[k.path] {
+			if k.kind == icontrol.Pools && m.state == "up" && m.status() == v1alpha1.MemberUp {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (d *driver) claimed(k key) bool {

@@ -208,6 +208,9 @@ func (d *driver) Survey() (survey balancer.Survey) {
 		ours[s.Proxy.Name] = true
 		if d.wants[name] == nil {
 			orphan := v1alpha1.Orphan{Service: name, Origin: s.Origin, Group: s.Group, Object: "backend " + s.Proxy.Name}
+			for _, server := range d.live[s.Proxy.Name] {
+				orphan.Up = orphan.Up || (server.Checked && !server.Down && !server.Maint && !server.Drain)
+			}
 			if hasPods(s) {
 				orphan.Group = "" // It may have outlived its app, so only a person may retire it.
 			}

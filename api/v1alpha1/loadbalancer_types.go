@@ -60,6 +60,11 @@ type LoadBalancerSpec struct {
 	// +kubebuilder:validation:MaxItems=16
 	Release []string `json:"release,omitempty"`
 
+	// Follow confirms a move to the Marathon with this framework id. pacer follow writes it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=255
+	Follow string `json:"follow,omitempty"`
+
 	// Accept lets a new store replace what status.inherited keeps. pacer accept and pacer restore set it.
 	// +optional
 	Accept *Acceptance `json:"accept,omitempty"`
@@ -145,6 +150,15 @@ type LoadBalancerStatus struct {
 	// +listType=atomic
 	Drift []Drift `json:"drift,omitempty"`
 
+	// FrameworkID identifies the Marathon that pacer follows.
+	// +optional
+	FrameworkID string `json:"frameworkID,omitempty"`
+
+	// OtherFrameworkID identifies a different Marathon that answers in its place. Nothing
+	// is taken from that one, or written to it, until spec.follow names it.
+	// +optional
+	OtherFrameworkID string `json:"otherFrameworkID,omitempty"`
+
 	// Holds are the removals that wait for their cause to pass, or for pacer release.
 	// +optional
 	// +listType=map
@@ -198,7 +212,7 @@ const (
 	HoldDeleted = "Deleted"
 )
 
-// Hold is a set of removals too large to make unasked.
+// Hold is a set of removals too large or too doubtful to make unasked.
 type Hold struct {
 	// Source is Marathon, for what vanished from it, or Deleted, for hand-written objects.
 	Source string `json:"source"`
@@ -208,6 +222,11 @@ type Hold struct {
 
 	// Since is when the hold began.
 	Since metav1.Time `json:"since"`
+
+	// WhileUp says that the removals are few, and are held only because a device's monitors still
+	// have members up. Each app goes by itself once they have none of it up.
+	// +optional
+	WhileUp bool `json:"whileUp,omitempty"`
 
 	// Services is how many services would be removed.
 	// +optional
@@ -222,6 +241,9 @@ type Hold struct {
 	// +listType=atomic
 	Examples []string `json:"examples,omitempty"`
 }
+
+// TakesAll reports whether there is a hold, and every further loss joins it.
+func (h *Hold) TakesAll() bool { return h != nil && !h.WhileUp }
 
 // OriginDeclared is the origin of a hand-written service.
 const OriginDeclared = "declared"
@@ -244,6 +266,10 @@ type Orphan struct {
 	// Object is its pool or iApp on the device.
 	// +optional
 	Object string `json:"object,omitempty"`
+
+	// Up says that a monitor on the device has one of its members up.
+	// +optional
+	Up bool `json:"up,omitempty"`
 }
 
 // Serves reports whether the device is one of the balancers that the settings name.

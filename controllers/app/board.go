@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -72,7 +73,7 @@ func (b *board) publish(ctx context.Context, starting bool) error {
 	b.mu.Lock()
 	hold, holdKnown := b.hold, b.holdKnown
 	b.mu.Unlock()
-	health := b.source.Health()
+	health, followed := b.source.Health(), b.source.FrameworkID()
 	// The stream may connect a moment after the first listing.
 	settling := starting && (health.Reason == marathon.ReasonStarting || health.Reason == marathon.ReasonStreamDown)
 
@@ -86,6 +87,7 @@ func (b *board) publish(ctx context.Context, starting bool) error {
 				if stored == nil || stored.Status != metav1.ConditionTrue || stored.Reason != marathon.ReasonFresh || !settling {
 					meta.SetStatusCondition(&lb.Status.Conditions, freshness(health))
 				}
+				lb.Status.FrameworkID, lb.Status.OtherFrameworkID = cmp.Or(followed, lb.Status.FrameworkID), health.OtherCluster
 				if holdKnown {
 					guard.Show(&lb.Status, v1alpha1.HoldMarathon, hold.DeepCopy())
 				}
@@ -101,6 +103,9 @@ func (b *board) publish(ctx context.Context, starting bool) error {
 // freshness names a time only while the data is stale, as that time stands still.
 func freshness(health marathon.SourceHealth) metav1.Condition {
 	c := metav1.Condition{Type: v1alpha1.ConditionMarathonFresh, Status: metav1.ConditionFalse, Reason: health.Reason, Message: health.Message}
+	if health.OtherCluster != "" {
+		c.Message += "; correct --marathon, or confirm the move with pacer follow " + health.OtherCluster
+	}
 	switch {
 	case health.Fresh:
 		c.Status = metav1.ConditionTrue

@@ -11,6 +11,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 // maxListedOrphans is where a device stops listing the orphans of one origin.
@@ -45,8 +46,12 @@ func (r *reconciler) takeCensus(ctx context.Context) (*census, error) {
 func count(stored []v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer, keys []string, buried func(string) bool, f *facts) *census {
 	c := &census{balancers: balancers, seen: map[string]bool{}}
 	asked := map[string]*labels.Service{}
+	groupOf := map[marathon.AppID]string{}
 	for _, key := range keys {
 		g := f.group(key)
+		for _, app := range g.apps {
+			groupOf[app.ID] = key
+		}
 		for i := range g.services {
 			asked[g.services[i].Name] = &g.services[i]
 		}
@@ -67,9 +72,17 @@ func count(stored []v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalan
 		c.add(want.MemberSets, nil)
 		delete(orphans, name)
 	}
+	for i := range c.losses {
+		if l := &c.losses[i]; l.stillUp {
+			key, listed := groupOf[l.apps[0]]
+			l.stillUp = !listed || key == l.key // An app that has joined another group has not vanished.
+		}
+	}
+	up := orphansUp(balancers)
 	for name, key := range orphans {
 		c.seen[name] = true
 		if _, losses := decideOrphan(name, key, f); len(losses) > 0 && !buried(name) {
+			losses[0].stillUp = up[name] && len(f.group(key).apps) == 0 && groupOf[marathon.AppID(key)] == ""
 			c.losses = append(c.losses, losses...)
 			c.services++
 			c.lostOrphans++
@@ -130,6 +143,20 @@ func (c *census) exceeds(t guard.Threshold) bool {
 	// whole, a large loss would slip through one list at a time.
 	sampled := slices.ContainsFunc(c.balancers, func(lb v1alpha1.LoadBalancer) bool { return len(lb.Status.Orphans) >= maxListedOrphans })
 	return t.Exceeded(services, c.services) || t.Exceeded(members, c.members) || (sampled && t.Exceeded(c.lostOrphans, maxListedOrphans))
+}
+
+// stillServing returns all the losses of each app of which a monitor has a part up, so that an app is held whole.
+func (c *census) stillServing() []loss {
+	up := map[marathon.AppID]bool{}
+	for _, l := range c.losses {
+		for _, id := range l.apps {
+			up[id] = up[id] || l.stillUp
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(c.losses), func(l loss) bool {
+		ofAppUp := slices.ContainsFunc(l.apps, func(id marathon.AppID) bool { return up[id] })
+		return !carriesTraffic(l) || (!l.stillUp && !ofAppUp)
+	})
 }
 
 func tally(losses []loss) (services, members int) {

@@ -166,6 +166,9 @@ func (d *decision) takeMembers(m *merge) {
 		d.report(labels.ReasonTooManyMembers, true, "one service may have %d members, %d KiB of them and %d apps at most, so no more are added",
 			v1alpha1.MaxMembers, maxMemberBytes>>10, maxAppSets)
 	}
+	if m.lastMembers > 0 {
+		d.report(reasonLastMembers, false, "the last %d of its members fail a health check in Marathon, and stay while the device's monitor has them up", m.lastMembers)
+	}
 	if m.noApps && namesMembers(&d.spec) && (!d.gone || d.spec.Side().Percent < 100) {
 		d.report(reasonAppNotFound, false, "membersFrom names %q, which Marathon does not have; for an app in a deployment group, name the group", m.key)
 	}

@@ -119,7 +119,7 @@ func TestDecide(t *testing.T) {
 		"a new task joins":                 {now: apps{web("/a", 1, 2, 3)}, want: outcome{Members: "t1 t2 t3", Port: 80}},
 		"an announced task leaves":         {now: apps{web("/a", 1)}, ended: []string{"t2"}, want: outcome{Members: "t1", Port: 80}},
 		"an announced task that is listed": {now: apps{web("/a", 1, 2)}, ended: []string{"t2"}, want: outcome{Members: "t1 t2", Port: 80}},
-		"an unhealthy task leaves":         {now: apps{with(web("/a", 1, 2), unhealthy)}, want: outcome{Members: "t1", Port: 80, LeftOut: "t2:Unhealthy"}},
+		"an unhealthy task leaves":         {now: apps{with(web("/a", 1, 2), unhealthy)}, ended: []string{"failing t2"}, want: outcome{Members: "t1", Port: 80, LeftOut: "t2:Unhealthy"}},
 		"a missing task stays":             {now: apps{web("/a", 1, 3)}, want: outcome{Members: "t1 t2 t3", Port: 80, Lost: "t2"}},
 		"an approved task leaves":          {now: apps{web("/a", 1)}, approved: []string{"t2"}, want: outcome{Members: "t1", Port: 80}},
 		"a successor takes the address": {
@@ -193,7 +193,8 @@ func TestDecide(t *testing.T) {
 		"a drain ends with its task": {
 			edit: drain("t1", "t2"), now: apps{web("/a", 1)}, ended: []string{"t2"}, want: outcome{Members: "t1", Port: 80, Drains: "t1"}},
 		"a drain outlasts ill health": {
-			edit: drain("t2"), now: apps{with(web("/a", 1, 2), unhealthy)}, want: outcome{Members: "t1", Port: 80, Drains: "t2", LeftOut: "t2:Unhealthy"}},
+			edit: drain("t2"), now: apps{with(web("/a", 1, 2), unhealthy)}, ended: []string{"failing t2"},
+			want: outcome{Members: "t1", Port: 80, Drains: "t2", LeftOut: "t2:Unhealthy"}},
 		"a drain of a missing task waits for the guard": {
 			edit: drain("t2", "t9"), now: apps{web("/a", 1)}, want: outcome{Members: "t1 t2", Port: 80, Drains: "t2 t9", Lost: "t2 t9"}},
 		"a drain goes with the guard's approval": {

@@ -116,7 +116,7 @@ const (
 	lostDrain
 )
 
-// loss is something that is missing from Marathon with no word of its end, and so stays for now.
+// loss is something that is missing from Marathon, or listed as unfit, with no word of it, and so stays for now.
 type loss struct {
 	item
 	kind lossKind
@@ -125,4 +125,6 @@ type loss struct {
 	// apps are read again before the removal is approved.
 	apps     []marathon.AppID
 	endpoint netip.AddrPort
+	// stillUp says that the whole app has vanished, while a device's monitor has this part of it up.
+	stillUp bool
 }

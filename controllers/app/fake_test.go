@@ -215,6 +215,8 @@ func (s *fakeSource) TaskEnded(id string) (ended bool) {
 
 func (s *fakeSource) AppEnded(id marathon.AppID) bool { return s.TaskEnded(string(id)) }
 
+func (s *fakeSource) TaskFailing(id string) bool { return s.TaskEnded("failing " + id) }
+
 func (s *fakeSource) AppChanged(id marathon.AppID) bool { return s.TaskEnded("changed " + string(id)) }
 
 func (s *fakeSource) GroupEnded(key string) bool {

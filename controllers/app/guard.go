@@ -119,9 +119,13 @@ func (g *removalGuard) pass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if g.hold != nil || c.exceeds(g.opts.Threshold) {
+	if g.hold.TakesAll() || c.exceeds(g.opts.Threshold) {
 		g.failingSince = time.Time{}
-		g.keepHold(ctx, c)
+		g.keepHold(ctx, c, c.losses, false)
+		return unread
+	}
+	if unread != nil {
+		g.keepHold(ctx, c, c.stillServing(), true)
 		return unread
 	}
 	if err := g.confirm(ctx, c); err == nil {
@@ -134,7 +138,7 @@ func (g *removalGuard) pass(ctx context.Context) error {
 	g.failingSince = time.Time{}
 	if c, err = g.look(ctx); err == nil {
 		c.countDoomed(func(item) bool { return true })
-		g.keepHold(ctx, c)
+		g.keepHold(ctx, c, c.losses, false)
 	}
 	return err
 }
@@ -154,14 +158,14 @@ func (g *removalGuard) look(ctx context.Context) (*census, error) {
 
 // resumedWithDoomed reports whether a hold from before a restart covers the doomed members. Only its id can tell.
 func (g *removalGuard) resumedWithDoomed(c *census) bool {
-	if g.hold == nil || g.covered != nil {
+	if !g.hold.TakesAll() || g.covered != nil {
 		return false
 	}
 	losses := slices.DeleteFunc(slices.Clone(c.losses), func(l loss) bool { return !holdable(l) })
 	return describeHold(g.hold.Since, losses).ID == g.hold.ID
 }
 
-// confirm reads each app of a small loss by itself, and approves what is missing even then.
+// confirm reads each app of a small loss by itself. What is missing even then is approved, or held if it still serves.
 func (g *removalGuard) confirm(ctx context.Context, c *census) error {
 	var errs []error
 	read, checked := map[marathon.AppID]error{}, map[item]bool{}
@@ -194,7 +198,18 @@ func (g *removalGuard) confirm(ctx context.Context, c *census) error {
 	// A listing since an app's own read may have hidden what that read showed. It wakes the guard for another pass.
 	latest := g.source.Health().LastListing
 	overtaken := func(id marathon.AppID) bool { return !listingAt[id].Equal(latest) }
-	gone := slices.DeleteFunc(c.losses, func(l loss) bool { return !checked[l.item] || slices.ContainsFunc(l.apps, overtaken) })
+	confirmed := func(l loss) bool { return checked[l.item] && !slices.ContainsFunc(l.apps, overtaken) }
+	serving, serves := c.stillServing(), map[item]bool{}
+	for _, l := range serving {
+		serves[l.item] = true
+	}
+	if g.hold == nil {
+		serving = slices.DeleteFunc(serving, func(l loss) bool { return !confirmed(l) })
+	}
+	if g.hold != nil || len(serving) > 0 {
+		g.keepHold(ctx, c, serving, true)
+	}
+	gone := slices.DeleteFunc(c.losses, func(l loss) bool { return serves[l.item] || !confirmed(l) })
 	if services, members := tally(gone); services+members > 0 {
 		log.FromContext(ctx).Info("Removing what a second read confirms is gone", "services", services, "members", members)
 	}
@@ -202,10 +217,10 @@ func (g *removalGuard) confirm(ctx context.Context, c *census) error {
 	return errors.Join(errs...)
 }
 
-// keepHold begins, updates or ends the hold. Once begun it takes in every loss, however small.
-func (g *removalGuard) keepHold(ctx context.Context, c *census) {
+// keepHold begins, updates or ends the hold. whileUp says that only the devices' monitors speak for it.
+func (g *removalGuard) keepHold(ctx context.Context, c *census, losses []loss, whileUp bool) {
 	logger := log.FromContext(ctx)
-	losses := slices.DeleteFunc(c.losses, func(l loss) bool { return !carriesTraffic(l) })
+	losses = slices.DeleteFunc(losses, func(l loss) bool { return !carriesTraffic(l) })
 	since := metav1.Now().Rfc3339Copy()
 	if g.hold != nil {
 		since = g.hold.Since
@@ -214,7 +229,7 @@ func (g *removalGuard) keepHold(ctx context.Context, c *census) {
 
 	switch {
 	case len(losses) == 0:
-		logger.Info("The hold has ended, as nothing is missing any more")
+		logger.Info("The hold has ended, as what was missing is back or has stopped serving")
 		hold = nil
 	case guard.Released(hold.ID, c.balancers):
 		logger.Info("Held removals were released", "id", hold.ID)
@@ -229,6 +244,9 @@ func (g *removalGuard) keepHold(ctx context.Context, c *census) {
 		if hold = describeHold(since, losses); len(losses) == 0 {
 			hold = nil
 		}
+	case g.hold == nil && whileUp:
+		logger.Info("Holding removals, as the devices have members up that vanished from Marathon unannounced; if they are to go, run pacer release",
+			"id", hold.ID, "services", hold.Services, "members", hold.Members)
 	case g.hold == nil:
 		logger.Info("Holding removals, as much has vanished from Marathon unannounced; if that is intended, run pacer release",
 			"id", hold.ID, "services", hold.Services, "members", hold.Members)
@@ -236,6 +254,7 @@ func (g *removalGuard) keepHold(ctx context.Context, c *census) {
 
 	g.hold, g.covered = hold, nil
 	if hold != nil {
+		hold.WhileUp = whileUp
 		g.covered = losses
 		g.enqueue(priorityNormal, g.ledger.advance(losses, held))
 	} else {

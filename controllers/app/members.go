@@ -27,9 +27,12 @@ type merge struct {
 	losses  []loss
 	// lostApp says that members stay whose whole app is missing.
 	lostApp, noApps, overLimit bool
+	// lastMembers is how many stay although they fail a check in Marathon.
+	lastMembers int
 
 	*facts
-	stored *v1alpha1.LoadBalancerService
+	stored    *v1alpha1.LoadBalancerService
+	monitored monitored
 	// key is the group that gives the members.
 	key string
 	// before has the stored members, and left the reason why a task is left out now, by task id.
@@ -42,7 +45,7 @@ type merge struct {
 
 // mergeMembers works out the sets and drains of spec, which is stored's spec with its new settings.
 func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalancerServiceSpec, want *labels.Service, f *facts) *merge {
-	m := &merge{facts: f, stored: stored, drain: spec.Drain,
+	m := &merge{facts: f, stored: stored, monitored: monitoredOf(stored), drain: spec.Drain,
 		before: map[string]v1alpha1.Member{}, left: map[string]string{}, listed: map[string]bool{}, doomed: doomedTasks(spec.Drain)}
 	from := spec.MembersFrom()
 	if from == nil {
@@ -131,6 +134,7 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 			taken[endpointOf(member)], placed[member.TaskID] = true, true
 		}
 	}
+	failing := map[string][]v1alpha1.Member{}
 	for _, old := range stored {
 		if !old.FromApp() {
 			m.sets = append(m.sets, old)
@@ -147,10 +151,15 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 		if app != nil {
 			m.list(app)
 		}
+		vanished := app == nil || (app.Instances > 0 && len(set.Members) == 0)
 		for _, member := range old.Members {
-			if member.TaskID != "" && !placed[member.TaskID] && !taken[endpointOf(member)] && m.stays(member, id, app) {
+			switch {
+			case member.TaskID == "" || placed[member.TaskID] || taken[endpointOf(member)]:
+			case m.stays(member, id, app, vanished):
 				set.Members = append(set.Members, member)
 				placed[member.TaskID] = true
+			case m.left[member.TaskID] == labels.ReasonUnhealthy && !m.cache.TaskEnded(member.TaskID) && m.monitored.vouchesFor(member):
+				failing[set.Name] = append(failing[set.Name], member)
 			}
 		}
 		if (app != nil && app.Err != nil) || (app == nil && len(set.Members) > 0) {
@@ -165,6 +174,7 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 		set.Incomplete = m.app(m.key, marathon.AppID(set.Name)).Err != nil
 		m.sets = append(m.sets, set)
 	}
+	m.keepLastMembers(failing)
 
 	serving := map[string]bool{}
 	for i := range m.sets {
@@ -198,12 +208,13 @@ func neverListed(stored []v1alpha1.MemberSet, name string) bool {
 }
 
 // stays decides on a stored member that Marathon does not show as one now. app is nil if it is missing.
-func (m *merge) stays(member v1alpha1.Member, id marathon.AppID, app *marathon.App) bool {
+// vanished says that Marathon shows nothing of the app that could serve.
+func (m *merge) stays(member v1alpha1.Member, id marathon.AppID, app *marathon.App, vanished bool) bool {
 	task := item{m.stored.Name, member.TaskID}
 	switch {
 	case app != nil && app.Err != nil:
 		return !m.cache.TaskEnded(member.TaskID)
-	case m.listed[member.TaskID]:
+	case m.listed[member.TaskID] && !m.implausible(member):
 		// With no apps, the task is listed elsewhere: a slip in membersFrom must not empty the pool.
 		reason := m.left[member.TaskID]
 		return reason == labels.ReasonHostUnknown || reason == labels.ReasonNoAddress || reason == labels.ReasonTooManyMembers || m.noApps
@@ -217,7 +228,9 @@ func (m *merge) stays(member v1alpha1.Member, id marathon.AppID, app *marathon.A
 	if m.doomed[member.TaskID] {
 		kind = lostDrain
 	}
-	m.losses = append(m.losses, loss{item: task, kind: kind, key: m.key, apps: []marathon.AppID{id}, endpoint: endpointOf(member)})
+	// A task that only fails its checks has not vanished. keepLastMembers sees to it.
+	stillUp := vanished && kind == lostMember && m.left[member.TaskID] != labels.ReasonUnhealthy && m.monitored.vouchesFor(member)
+	m.losses = append(m.losses, loss{item: task, kind: kind, key: m.key, apps: []marathon.AppID{id}, endpoint: endpointOf(member), stillUp: stillUp})
 	return true
 }
 

@@ -29,6 +29,17 @@ func (f *facts) orphans(balancers []v1alpha1.LoadBalancer, key string) map[strin
 	return groups
 }
 
+// orphansUp has the names of the orphans that have a member up on some device.
+func orphansUp(balancers []v1alpha1.LoadBalancer) map[string]bool {
+	up := map[string]bool{}
+	for i := range balancers {
+		for _, orphan := range balancers[i].Status.Orphans {
+			up[orphan.Service] = up[orphan.Service] || orphan.Up
+		}
+	}
+	return up
+}
+
 func (f *facts) tombstone(name, key string) v1alpha1.LoadBalancerServiceSpec {
 	source := &v1alpha1.Source{Marathon: f.framework, Group: key, RequireApproval: f.opts.RequireApproval}
 	// The device's mark has no port index, and only people read it here.

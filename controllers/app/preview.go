@@ -51,7 +51,7 @@ func Preview(in Snapshot, opts Options) []Outcome {
 }
 
 // Held names the services whose removals the guard would hold, once the given orphans were retired too.
-func Held(in Snapshot, opts Options, orphans []string) map[string]bool {
+func Held(in Snapshot, opts Options, orphans []v1alpha1.Orphan) map[string]bool {
 	f, keys := in.facts(opts, false)
 	c := count(in.Services, nil, keys, nil, f)
 	// A definition has no list of tasks, so none is missing from it.
@@ -62,16 +62,19 @@ func Held(in Snapshot, opts Options, orphans []string) map[string]bool {
 		app := f.app(l.key, l.apps[0])
 		return app != nil && app.Tasks == nil
 	})
-	for _, name := range orphans {
-		c.losses = append(c.losses, loss{item: item{service: name}, kind: lostService})
+	for _, orphan := range orphans {
+		stillUp := orphan.Up && len(f.group(orphan.Group).apps) == 0
+		c.losses = append(c.losses, loss{item: item{service: orphan.Service}, kind: lostService, stillUp: stillUp})
 		c.services++
 	}
+	losses := c.stillServing()
+	holdsAll := func(lb v1alpha1.LoadBalancer) bool { return lb.Status.Hold(v1alpha1.HoldMarathon).TakesAll() }
+	if c.exceeds(opts.Threshold) || slices.ContainsFunc(in.Balancers, holdsAll) {
+		losses = c.losses
+	}
 	held := map[string]bool{}
-	// A hold that has begun takes in every loss.
-	if c.exceeds(opts.Threshold) || slices.ContainsFunc(in.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Status.Hold(v1alpha1.HoldMarathon) != nil }) {
-		for _, l := range c.losses {
-			held[l.service] = true
-		}
+	for _, l := range losses {
+		held[l.service] = true
 	}
 	return held
 }
@@ -101,4 +104,5 @@ func (c snapshotCache) FrameworkID() string                      { return c.fram
 func (snapshotCache) AppEnded(marathon.AppID) bool               { return false }
 func (snapshotCache) AppChanged(marathon.AppID) bool             { return false }
 func (snapshotCache) TaskEnded(string) bool                      { return false }
+func (snapshotCache) TaskFailing(string) bool                    { return false }
 func (snapshotCache) GroupEnded(string) bool                     { return false }

@@ -3,6 +3,7 @@
 // The reconciler applies at once whatever Marathon shows or announced. What is merely
 // missing stays in the spec as a loss until the removal guard has read Marathon again and
 // counted all losses: it approves a few, and holds many until they return or are released.
+// An app that the devices' monitors still have up is held even alone.
 package app
 
 import (
@@ -46,6 +47,7 @@ type Cache interface {
 	AppEnded(id marathon.AppID) bool
 	AppChanged(id marathon.AppID) bool
 	TaskEnded(taskID string) bool
+	TaskFailing(taskID string) bool
 	GroupEnded(key string) bool
 	FrameworkID() string
 }

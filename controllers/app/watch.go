@@ -59,6 +59,9 @@ func (r *reconciler) onService() handler.TypedEventHandler[client.Object, string
 		},
 		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
 			old, now := e.ObjectOld, e.ObjectNew
+			if awaitsMonitors(now.(*v1alpha1.LoadBalancerService)) {
+				add(q, now)
+			}
 			if old.GetUID() == now.GetUID() &&
 				(old.GetGeneration() == now.GetGeneration() || r.echoes.ownUpdate(now) && slices.Equal(keysOf(old), keysOf(now))) {
 				return

@@ -30,6 +30,9 @@ type census struct {
 	addresses map[string]string
 	// doubt says why it may be out of date.
 	doubt string
+	// unlisted are members with no task in Marathon. incomplete says why more than those may be missing.
+	unlisted   []unlistedMember
+	incomplete string
 }
 
 func (s *surveyor) count(ctx context.Context, afresh bool) *census {
@@ -74,6 +77,9 @@ func (s *surveyor) count(ctx context.Context, afresh bool) *census {
 		}
 	}
 	s.addPodHosts(ctx, c)
+	if err := s.addUnlisted(ctx, c); err != nil {
+		c.doubt = cmp.Or(c.doubt, "Cannot tell what the load balancers have: "+err.Error())
+	}
 	return c
 }
 
@@ -82,7 +88,7 @@ func (s *surveyor) addPodHosts(ctx context.Context, c *census) {
 	probe := &marathon.App{}
 	for _, pod := range s.pods {
 		for _, instance := range pod.Instances {
-			if host := v1alpha1.CanonicalHost(instance.Host); c.tenants[host] == nil {
+			if host := v1alpha1.CanonicalHost(instance.Host); c.tenants[host] == nil && !instance.Ended() {
 				probe.Tasks = append(probe.Tasks, marathon.Task{Host: host})
 			}
 		}

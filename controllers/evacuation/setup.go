@@ -42,6 +42,7 @@ type Source interface {
 	Group(key string) (apps []*marathon.App, synced bool)
 	Health() marathon.SourceHealth
 	Relist(ctx context.Context) error
+	TaskEnded(taskID string) bool
 }
 
 // Marathon reads afresh, and makes each write at most once.

@@ -139,6 +139,7 @@ func (s *surveyor) describe(ctx context.Context, stored *v1alpha1.Evacuation, c 
 		}
 		apps = append(apps, podsOn(host, s.pods)...)
 	}
+	apps = append(apps, c.unlistedOn(e.Names())...)
 	slices.SortStableFunc(apps, func(a, b v1alpha1.AppAtRisk) int {
 		if a.Blocked == b.Blocked {
 			return strings.Compare(a.App, b.App)
@@ -167,7 +168,7 @@ func podsOn(host string, pods []marathon.Pod) (found []v1alpha1.AppAtRisk) {
 	for _, pod := range pods {
 		entry := v1alpha1.AppAtRisk{App: pod.ID, Blocked: true, Message: "it is a pod, which pacer does not move"}
 		for _, instance := range pod.Instances {
-			if v1alpha1.CanonicalHost(instance.Host) == host {
+			if v1alpha1.CanonicalHost(instance.Host) == host && !instance.Ended() {
 				entry.Tasks = append(entry.Tasks, instance.ID)
 			}
 		}
@@ -184,6 +185,8 @@ func verdict(e *v1alpha1.Evacuation, c *census, due bool, blocked int) metav1.Co
 	switch {
 	case c.doubt != "":
 		return metav1.Condition{Status: metav1.ConditionUnknown, Reason: v1alpha1.ReasonUnreachable, Message: c.doubt}
+	case status.Tasks == 0 && c.mayHide() != "":
+		return metav1.Condition{Status: metav1.ConditionUnknown, Reason: v1alpha1.ReasonRemovalHeld, Message: c.mayHide()}
 	case status.MostTasks == 0:
 		return c.unused(e.Names())
 	case status.Tasks == 0:

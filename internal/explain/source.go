@@ -114,7 +114,7 @@ func (w *walk) tasks() []finding.Finding {
 	}
 	found := []finding.Finding{f}
 	if w.source.Held {
-		found = append(found, finding.New(linkTasks, finding.Failed, "the app or some of its tasks vanished from Marathon with much else, so their removal is held").
+		found = append(found, finding.New(linkTasks, finding.Failed, "the app or some of its tasks vanished from Marathon unannounced, or are listed as unfit, and their removal is held").
 			Fixed("if they are meant to go, run pacer release"))
 	}
 	if w.svc.Status.App == "" {

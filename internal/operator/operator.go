@@ -168,6 +168,8 @@ func (o *Operator) addControllers(ctx context.Context, mgr manager.Manager) erro
 
 func (o *Operator) followMarathon(ctx context.Context, mgr manager.Manager) error {
 	s := o.settings
+	cluster := &app.Cluster{Store: mgr.GetClient(), Namespace: s.Store.Namespace, Guess: marathon.GuessID(o.marathon.Endpoints())}
+	o.marathon.Only(cluster.Admit)
 	source := marathon.NewSource(o.marathon, marathon.NewResolver(marathon.ResolverOptions{}), marathon.SourceOptions{
 		VerifyInterval: s.Changes.VerifyInterval, StreamTimeout: s.Marathon.StreamTimeout, Group: labels.Group,
 	})

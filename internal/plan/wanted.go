@@ -18,7 +18,7 @@ type wanted struct {
 	problems []Problem
 
 	// orphans are those that the operator would retire.
-	orphans []string
+	orphans []v1alpha1.Orphan
 }
 
 func want(in *Input) *wanted {
@@ -78,7 +78,7 @@ func (w *wanted) retireOrphan(orphan v1alpha1.Orphan) {
 		return
 	}
 	w.objects[orphan.Service] = oncall.Tombstone(orphan)
-	w.orphans = append(w.orphans, orphan.Service)
+	w.orphans = append(w.orphans, orphan)
 }
 
 // held names the services whose removals would wait for pacer release.

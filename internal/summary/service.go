@@ -134,7 +134,7 @@ func fromSource(source *v1alpha1.SourceStatus) (invalid, doubtful finding) {
 		}
 	}
 	if source.Held {
-		doubtful = finding{v1alpha1.ReasonRemovalHeld, "vanished from Marathon with much else, so nothing is removed; if that is intended, run pacer release"}
+		doubtful = finding{v1alpha1.ReasonRemovalHeld, "vanished from Marathon unannounced, or is listed as unfit, and nothing is removed; if that is intended, run pacer release"}
 	}
 	return invalid, doubtful
 }

@@ -172,6 +172,7 @@ func TestLosingTheRightToInfoIsNoMove(t *testing.T) {
 	r := runSource(t, client, nil, SourceOptions{})
 	r.awaitReason(ReasonFresh)
 	cluster.SetFault(failing("/v2/info", sim.Fault{Status: 403}))
+	_, _ = client.Info(t.Context())
 	noError(t, r.Relist(t.Context()))
 }
 

@@ -35,7 +35,9 @@ type status struct {
 	overdue     bool
 	streamErr   error // Nil while subscribed.
 
-	identity identity
+	// connections counts subscriptions. identifiedOn is its value when identity was read.
+	connections, identifiedOn int
+	identity                  identity
 
 	published SourceHealth
 }
@@ -49,6 +51,12 @@ func newStatus() status {
 }
 
 func (st *status) synced() bool { return !st.lastListing.IsZero() }
+
+// identified reports whether the identity still holds. Another Marathon cannot take over without ending the stream.
+func (st *status) identified() bool {
+	unbroken := st.streamErr == nil && st.listErr == nil && st.identifiedOn == st.connections
+	return unbroken && st.identity.id != "" && !st.identity.guessed
+}
 
 // health leaves out LastListing, which moves at rest.
 func (st *status) health() SourceHealth {

@@ -67,13 +67,13 @@ func (s *Source) list(ctx context.Context) error {
 	case <-s.listNow: // This listing answers that request too.
 	default:
 	}
-	waiters := s.listWaiters
+	waiters, connection := s.listWaiters, s.status.connections
 	s.listWaiters = nil
-	who := s.status.identity
+	who, identify := s.status.identity, !s.status.identified()
 	s.cache.listingBegan = s.cache.tick()
 	s.mu.Unlock()
 
-	entries, who, err := s.fetchListing(ctx, who)
+	entries, who, err := s.fetchListing(ctx, who, identify)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -86,7 +86,7 @@ func (s *Source) list(ctx context.Context) error {
 		if who != s.status.identity {
 			signal(s.healthChanged)
 		}
-		s.status.identity = who
+		s.status.identity, s.status.identifiedOn = who, connection
 		s.status.lastListing, s.status.overdue = now, false
 		lastListing.Set(float64(now.UnixMilli()) / 1000)
 		dataTime.Store(&now)
@@ -103,10 +103,13 @@ func (s *Source) list(ctx context.Context) error {
 	return err
 }
 
-func (s *Source) fetchListing(ctx context.Context, who identity) ([]entry, identity, error) {
-	info, infoErr := s.api.Info(ctx)
-	if infoErr != nil && !withheld(infoErr) {
-		return nil, who, infoErr
+func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) ([]entry, identity, error) {
+	var info Info
+	var infoErr error
+	if identify {
+		if info, infoErr = s.api.Info(ctx); infoErr != nil && !withheld(infoErr) {
+			return nil, who, infoErr
+		}
 	}
 	apps, err := s.api.Apps(ctx)
 	if err != nil {

@@ -55,7 +55,7 @@ func TestTheFirstListingQueuesEverythingAndLaterOnesNothing(t *testing.T) {
 		cluster.ClearLogs()
 		eventually(t, "it has listed three times", func() bool { return requestsTo(cluster, "/v2/apps") >= 3 })
 		after, _ := r.Group("/b")
-		if keys := r.keys.take(); len(keys) > 0 || after[0] != before[0] || len(r.logged()) != lines {
+		if keys := r.keys.take(); len(keys) > 0 || after[0] != before[0] || len(r.logged()) != lines || requestsTo(cluster, "/v2/info") > 0 {
 			t.Errorf("at rest: queued %v, logged %v", keys, r.logged()[lines:])
 		}
 	})

@@ -69,6 +69,7 @@ func (s *Source) consumeStream(ctx context.Context) (lasted time.Duration, err e
 		streamUp.Set(1)
 		s.setStatus(func(st *status) {
 			st.streamErr = nil
+			st.connections++
 			signal(s.listNow)
 		})
 	}

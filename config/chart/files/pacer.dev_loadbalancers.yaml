@@ -99,6 +99,11 @@ spec:
                       not hold for a later loss.
                     type: string
                 type: object
+              follow:
+                description: Follow confirms a move to the Marathon with this framework
+                  id. pacer follow writes it.
+                maxLength: 255
+                type: string
               paused:
                 description: Paused stops every write to the device. pacer goes on
                   reading it and shows what is pending.
@@ -217,6 +222,9 @@ spec:
                 description: Endpoint is where pacer reaches the device. It is for
                   display only.
                 type: string
+              frameworkID:
+                description: FrameworkID identifies the Marathon that pacer follows.
+                type: string
               groups:
                 description: Groups are the HAProxy groups that the instance serves.
                 items:
@@ -227,7 +235,8 @@ spec:
                 description: Holds are the removals that wait for their cause to pass,
                   or for pacer release.
                 items:
-                  description: Hold is a set of removals too large to make unasked.
+                  description: Hold is a set of removals too large or too doubtful
+                    to make unasked.
                   properties:
                     examples:
                       description: Examples name the first 20 services affected.
@@ -255,6 +264,11 @@ spec:
                       description: Source is Marathon, for what vanished from it,
                         or Deleted, for hand-written objects.
                       type: string
+                    whileUp:
+                      description: |-
+                        WhileUp says that the removals are few, and are held only because a device's monitors still
+                        have members up. Each app goes by itself once they have none of it up.
+                      type: boolean
                   required:
                   - id
                   - since
@@ -340,12 +354,21 @@ spec:
                       description: Service is the name that its LoadBalancerService
                         had.
                       type: string
+                    up:
+                      description: Up says that a monitor on the device has one of
+                        its members up.
+                      type: boolean
                   required:
                   - origin
                   - service
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              otherFrameworkID:
+                description: |-
+                  OtherFrameworkID identifies a different Marathon that answers in its place. Nothing
+                  is taken from that one, or written to it, until spec.follow names it.
+                type: string
               partitions:
                 description: Partitions are the BIG-IP partitions that pacer manages.
                 items:
