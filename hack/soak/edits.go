@@ -16,7 +16,7 @@ func inURL(path string) string { return url.PathEscape(strings.ReplaceAll(path, 
 
 var editSteps = []step[*run]{{8, (*run).edit}}
 
-// edit changes one of pacer's objects by hand.
+// edit changes by hand something that a service's settings name, which pacer must repair.
 func (r *run) edit() error {
 	id, kind, n := pick(r.rng, appIDs), r.rng.IntN(8), r.rng.IntN(60)
 	if apps := r.shuffled(); len(apps) > 0 {
@@ -32,16 +32,16 @@ func (r *run) edit() error {
 	case kind == 0:
 		return r.watch.excuse(id, func() (bool, error) { return r.byHand(http.MethodDelete, virtualURL, "") })
 	case kind == 1:
-		return dropDone(r.byHand(http.MethodPatch, virtualURL, `{"disabled":true,"connectionLimit":5}`))
+		return dropDone(r.byHand(http.MethodPatch, virtualURL, `{"sourceAddressTranslation":{"type":"none"}}`))
 	case kind == 2:
 		return dropDone(r.byHand(http.MethodPost, poolURL+"/members", fmt.Sprintf(`{"name":"203.0.113.9:%d","partition":%q}`, 9000+n, harness.Partition)))
 	case kind == 3 && len(pool.Members) > 0:
 		return dropDone(r.byHand(http.MethodDelete, poolURL+"/members/"+inURL(pool.Members[0].FullPath), ""))
-	case kind == 4 && len(pool.Members) > 0:
-		return dropDone(r.byHand(http.MethodPatch, poolURL+"/members/"+inURL(pool.Members[0].FullPath), `{"session":"user-disabled"}`))
+	case kind == 4:
+		return dropDone(r.byHand(http.MethodPatch, virtualURL, `{"pool":"none"}`))
 	case kind == 5 && len(pool.Monitors) > 0:
 		return dropDone(r.byHand(http.MethodPatch, "ltm/monitor/http/"+inURL(pool.FullPath+"_0_http"), `{"interval":7,"timeout":99}`))
-	case kind == 6:
+	case kind == 6 && len(pool.Monitors) > 0:
 		return dropDone(r.byHand(http.MethodPatch, poolURL, `{"monitor":"/Common/tcp"}`))
 	}
 	return dropDone(r.byHand(http.MethodPatch, poolURL, `{"loadBalancingMode":"fastest-node"}`))

@@ -18,7 +18,13 @@ var marathonFaults = []marathonsim.Fault{
 	marathonsim.ProxyNotFound, marathonsim.LoseReply, {Status: http.StatusNotFound}, {Status: http.StatusUnauthorized},
 	{Status: http.StatusServiceUnavailable}, {Status: http.StatusBadGateway, HTML: true}, {Status: http.StatusOK, HTML: true},
 	{Reset: true}, {Truncate: true}, {Delay: 200 * time.Millisecond}, {DelayReply: 300 * time.Millisecond},
+	{Misreport: marathonsim.AllStaging}, {Misreport: marathonsim.NoPorts},
+	{Misreport: marathonsim.AllUnhealthy}, {Misreport: marathonsim.NoTasks},
+	{Drip: 100 * time.Millisecond},
 }
+
+// frameworkID is that of the Marathon which pacer is meant to follow.
+const frameworkID = "soak-0000"
 
 // faults spoils a share of the requests to both simulators.
 type faults struct {
@@ -107,7 +113,7 @@ func (r *site) beginOutage() error {
 		r.log("%s", what)
 		r.mend[what] = func() error { end(); return nil } //nolint:unparam // Other ends can fail.
 	}
-	switch r.rng.IntN(9) {
+	switch r.rng.IntN(11) {
 	case 0, 1:
 		r.log("the device is away")
 		r.mend["the device is away"] = func() error { return r.BigIP.SetDown(bigipsim.Reachable) }
@@ -133,6 +139,13 @@ func (r *site) beginOutage() error {
 		begin("listings lack "+strings.Join(ids, " and "), func() { m.Hide() })
 		m.Hide(ids...)
 		m.CloseStreams()
+	case 8:
+		begin("another cluster answers", func() { m.SetFrameworkID(frameworkID) })
+		m.SetFrameworkID("other-0000")
+	case 9:
+		begin("the leader is deposed, and answers from the past", func() { m.Freeze(leader, false) })
+		m.Freeze(leader, true)
+		return r.failOver()
 	default:
 		r.log("tokens expire, and event streams close early")
 		r.BigIP.ExpireTokens()

@@ -52,7 +52,8 @@ func (r *run) setUp() (err error) {
 		VerifyInterval: time.Second,
 		Args:           []string{"--bigip-timeout", "2s", "--marathon-timeout", "1s", "--sse-timeout", "2s"},
 		Marathon: marathonsim.Options{
-			Version: fmt.Sprint("1.", 1+r.rng.IntN(11)), Agents: 6, NoTraffic: true, TaskKilling: r.chance(2),
+			Version: fmt.Sprint("1.", 1+r.rng.IntN(11)), FrameworkID: frameworkID,
+			Agents: 6, NoTraffic: true, TaskKilling: r.chance(2),
 			Heartbeat: 200 * time.Millisecond, LeaderWait: 100 * time.Millisecond,
 			Quirks: marathonsim.Quirks{NullHealthResults: r.chance(3), JSONFilterErrors: r.chance(3), ClearHealth: r.chance(3)},
 		},

@@ -126,6 +126,16 @@ func (r *site) start(ctx context.Context) error {
 	return r.Pacer.WaitReady(ctx)
 }
 
+// must runs a command that has to succeed.
+func (r *site) must(args ...string) error {
+	r.log("pacer %v", args)
+	result, err := r.Pacer.Exec(args...)
+	if err == nil && result.Code != 0 {
+		return fmt.Errorf("pacer %v: %s", args, result)
+	}
+	return err
+}
+
 func (r *site) chance(oneIn int) bool { return r.rng.IntN(oneIn) == 0 }
 
 func pick[T any](rng *rand.Rand, from []T) T { return from[rng.IntN(len(from))] }

@@ -71,7 +71,8 @@ func (r *traffic) setUp() (err error) {
 			"--enable-rollouts", "--evacuate-prefix", plainID,
 		},
 		Marathon: marathonsim.Options{
-			Version: []string{"1.4", "1.11"}[r.seed%2], Agents: 4, Endpoints: endpoints, TaskKilling: r.chance(2),
+			Version: []string{"1.4", "1.11"}[r.seed%2], FrameworkID: frameworkID,
+			Agents: 4, Endpoints: endpoints, TaskKilling: r.chance(2),
 			Heartbeat: 200 * time.Millisecond, LeaderWait: 100 * time.Millisecond,
 		},
 	}
@@ -213,16 +214,6 @@ func (r *traffic) calm(ctx context.Context) error {
 		return err
 	}
 	return r.decisionsStand()
-}
-
-// must runs a command that has to succeed.
-func (r *traffic) must(args ...string) error {
-	r.log("pacer %v", args)
-	result, err := r.Pacer.Exec(args...)
-	if err == nil && result.Code != 0 {
-		return fmt.Errorf("pacer %v: %s", args, result)
-	}
-	return err
 }
 
 // try runs a command that pacer may refuse, or be slow to take up in a storm.

@@ -10,8 +10,10 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/pacer-lb/pacer/hack/harness"
+	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
 )
 
 func (r *traffic) peopleSteps() []step[*traffic] {
@@ -24,6 +26,7 @@ func (r *traffic) peopleSteps() []step[*traffic] {
 func (r *traffic) balancerSteps(ctx context.Context) []step[*traffic] {
 	return []step[*traffic]{
 		{3, (*traffic).failOverUnits},
+		{2, (*traffic).spoilSync},
 		{1, func(r *traffic) error { return r.breakProxy(ctx) }},
 	}
 }
@@ -111,6 +114,21 @@ func (r *traffic) failOverUnits() error {
 		r.BigIP.Failover()
 		return nil
 	})
+}
+
+// spoilSync makes config syncs slow, late to show, or failing, until the outages end.
+func (r *traffic) spoilSync() error {
+	behaviour := pick(r.rng, []bigipsim.SyncBehaviour{
+		{Takes: time.Second}, {StatusLag: time.Second}, {Failure: "the peer cannot load the configuration"},
+	})
+	r.log("syncs go like this: %+v", behaviour)
+	r.counts.outages++
+	r.BigIP.SetSync(behaviour)
+	r.mend["syncs are spoilt"] = func() error {
+		r.BigIP.SetSync(bigipsim.SyncBehaviour{})
+		return nil
+	}
+	return nil
 }
 
 // breakProxy deletes the master socket, which may cost no request, or hangs the worker, which pacer must replace.
