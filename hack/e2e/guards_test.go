@@ -79,7 +79,7 @@ func TestLabelsFailClosed(t *testing.T) {
 		"a rollout that adds a guard": func(t *testing.T) {
 			r := s.running(t, "/limited", 1, "http", balancers...)
 			r.app.Labels["F5_0_ALLOWED_SOURCES"], r.app.Labels["HAPROXY_0_BACKEND_NETWORK_ALLOWED_ACL"] = "127.0.0.0/8", "127.0.0.0/8"
-			s.Pacer.Run(t, r.deployLine(t, "2")...)
+			s.Pacer.Run(t, r.deployLine(t, "2", "--wait")...)
 			r.servedBy(t, r.runs(t, "2", 1))
 		},
 	})
