@@ -21,6 +21,9 @@ type client interface {
 	List(ctx context.Context, kind icontrol.Kind, partition string) ([]icontrol.Object, error)
 	Get(ctx context.Context, kind icontrol.Kind, fullPath string) (icontrol.Object, error)
 	GetWhole(ctx context.Context, kind icontrol.Kind, fullPath string) (icontrol.Object, error)
+	Kinds(context.Context, icontrol.Family) ([]icontrol.Kind, error)
+	Exists(ctx context.Context, kind icontrol.Kind, fullPath string) (bool, error)
+	ExistsInModule(ctx context.Context, kind icontrol.Kind, fullPath string) bool
 	Do(context.Context, icontrol.Write) (icontrol.Object, error)
 	Commit(context.Context, []icontrol.Write) error
 	Partition(ctx context.Context, name string) (icontrol.Partition, error)

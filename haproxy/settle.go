@@ -152,13 +152,8 @@ func (d *driver) settlement() *settlement {
 	return s
 }
 
-func (d *driver) loseToHolders(s *settlement, moving []*want) (lost bool) {
-	asked, heirs := map[string][]claim{}, map[string]string{}
-	for _, w := range moving {
-		if asked[w.Name] = d.claims(w.Name, d.goal(w)); w.inherits() {
-			heirs[w.proxy.Name] = w.Name
-		}
-	}
+// frameClaims are the names and ports that no service may have.
+func (d *driver) frameClaims() claimTable {
 	held := claimTable{}
 	for _, address := range append(slices.Clone(d.reserved), d.frame.Stats) {
 		held.add(portClaim(address, ""))
@@ -167,6 +162,17 @@ func (d *driver) loseToHolders(s *settlement, moving []*want) (lost bool) {
 	for _, name := range conf.Proxies(d.frame.Template) {
 		held.add(nameClaim(name, ""))
 	}
+	return held
+}
+
+func (d *driver) loseToHolders(s *settlement, moving []*want) (lost bool) {
+	asked, heirs := map[string][]claim{}, map[string]string{}
+	for _, w := range moving {
+		if asked[w.Name] = d.claims(w.Name, d.goal(w)); w.inherits() {
+			heirs[w.proxy.Name] = w.Name
+		}
+	}
+	held := d.frameClaims()
 	for _, name := range slices.Sorted(maps.Keys(d.applied)) {
 		have := d.applied[name]
 		if heir := heirs[have.Proxy.Name]; heir != "" && d.replaceable(have) {

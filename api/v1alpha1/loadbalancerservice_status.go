@@ -169,6 +169,10 @@ type DeviceStatus struct {
 	// +listType=atomic
 	Members []MemberStatus `json:"members,omitempty"`
 
+	// Verdict answers spec.upcoming.
+	// +optional
+	Verdict *Verdict `json:"verdict,omitempty"`
+
 	// Pending lists the first 20 changes that have not been made, as in a dry run or a pause.
 	// +optional
 	// +listType=atomic

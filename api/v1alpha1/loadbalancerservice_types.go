@@ -102,6 +102,10 @@ type LoadBalancerServiceSpec struct {
 	// +kubebuilder:validation:MaxItems=6000
 	Drain []Drain `json:"drain,omitempty"`
 
+	// Upcoming asks the devices whether they would take a new version's settings. A Rollout writes it.
+	// +optional
+	Upcoming *Upcoming `json:"upcoming,omitempty"`
+
 	// Paused stops every device write for this service, member changes included.
 	// +optional
 	Paused bool `json:"paused,omitempty"`

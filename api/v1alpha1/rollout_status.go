@@ -109,7 +109,7 @@ type RolloutStatus struct {
 	// +optional
 	Setback *Setback `json:"setback,omitempty"`
 
-	// Versions describes each app of the group.
+	// Versions describes each app that pacer made or took over. It changes no other.
 	// +optional
 	// +listType=atomic
 	Versions []VersionStatus `json:"versions,omitempty"`

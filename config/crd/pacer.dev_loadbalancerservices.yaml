@@ -1593,6 +1593,40 @@ spec:
                 - state
                 type: object
                 x-kubernetes-map-type: atomic
+              upcoming:
+                description: Upcoming asks the devices whether they would take a new
+                  version's settings. A Rollout writes it.
+                properties:
+                  services:
+                    description: Services are this service, if its settings will change,
+                      and any that the new version adds.
+                    items:
+                      description: UpcomingService is one service as a new version
+                        would have it.
+                      properties:
+                        name:
+                          description: Name is the name that its object has, or will
+                            have.
+                          type: string
+                        settings:
+                          description: Settings have the form of spec.generated.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - name
+                      - settings
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  token:
+                    description: Token is new for each question. A device's verdict
+                      repeats it.
+                    maxLength: 64
+                    type: string
+                required:
+                - services
+                - token
+                type: object
             type: object
           status:
             default:
@@ -1900,6 +1934,19 @@ spec:
                         if their side of a split had a share.
                       format: int32
                       type: integer
+                    verdict:
+                      description: Verdict answers spec.upcoming.
+                      properties:
+                        refusal:
+                          description: Refusal is why the device would not take the
+                            settings. Absent means that it found nothing against them.
+                          type: string
+                        token:
+                          description: Token is that of the question.
+                          type: string
+                      required:
+                      - token
+                      type: object
                     warnings:
                       description: Warnings name settings that this device cannot
                         honour, and repeated drift.

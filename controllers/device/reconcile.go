@@ -59,6 +59,7 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 	} else {
 		report = l.driver.Check(name)
 	}
+	report.Verdict = l.vet(ctx, obj, state)
 	if err := l.writeStatus(ctx, obj, report, state); err != nil {
 		if apierrors.IsNotFound(err) || ctx.Err() != nil {
 			return reconcile.Result{}, nil

@@ -107,7 +107,7 @@ func (r *reconciler) glance(ctx context.Context, ro *v1alpha1.Rollout) (after ti
 func changesTraffic(plan *strategy.Plan, services []v1alpha1.LoadBalancerService) bool {
 	return plan.Traffic != nil && slices.ContainsFunc(services, func(svc v1alpha1.LoadBalancerService) bool {
 		spec := svc.Spec.DeepCopy()
-		plan.Traffic.Apply(spec)
+		plan.Traffic.Apply(svc.Name, spec)
 		return !equality.Semantic.DeepEqual(spec, &svc.Spec)
 	})
 }

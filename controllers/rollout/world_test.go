@@ -170,6 +170,9 @@ func (w *world) runDevice() error {
 			TaskID: drain.TaskID, State: v1alpha1.MemberOffline, DrainTokens: []string{drain.Token}, Connections: new(w.busy[drain.TaskID]),
 		})
 	}
+	if upcoming := svc.Spec.Upcoming; upcoming != nil {
+		report.Verdict = &v1alpha1.Verdict{Token: upcoming.Token}
+	}
 	svc.Status.Devices = []v1alpha1.DeviceStatus{report}
 	return w.store.Status().Update(w.Context(), svc)
 }

@@ -32,6 +32,7 @@ func TestRollouts(t *testing.T) {
 	t.Run("side by side", onEach(map[string]rolloutScenario{
 		"crossover": crossoverAndUndo, "upthendown": upThenDown, "bluegreen": blueGreen, "canary": canary, "control": killedByMarathon,
 		"F09": scaleDown, "F10.unhealthy": neverHealthy, "F10.refusing": downOnTheBalancer, "F13": longConnections,
+		"settings": refusedSettings, "copied": stagingCopy,
 	}))
 	// These need the devices to themselves.
 	t.Run("F11", func(t *testing.T) { countFails(t, s.site) })

@@ -1,5 +1,7 @@
 package appdoc
 
+import "fmt"
+
 // Fields are the fields of a Marathon app. One that takes several kinds of value has Null.
 var Fields = map[string]Kind{
 	"id": Text, "cmd": Text, "args": List, "user": Text, "env": Mapping, "labels": Mapping, "secrets": Mapping, "role": Text,
@@ -10,4 +12,12 @@ var Fields = map[string]Kind{
 	"healthChecks": List, "readinessChecks": List, "check": Mapping,
 	"backoffSeconds": Number, "backoffFactor": Number, "maxLaunchDelaySeconds": Number, "taskKillGracePeriodSeconds": Number,
 	"upgradeStrategy": Mapping, "unreachableStrategy": Null, "killSelection": Text, "residency": Mapping,
+}
+
+// CheckKnown objects to a key that is not among Fields, which Marathon would drop without a word.
+func CheckKnown(key string) error {
+	if Fields[key] == "" {
+		return fmt.Errorf("%.80q is not a known field of a Marathon app, and may have no effect", key)
+	}
+	return nil
 }

@@ -56,7 +56,7 @@ func tuningFlags(cmd *cobra.Command) func(*v1alpha1.RolloutSpec) error {
 	flags := cmd.Flags()
 	var (
 		instances = flags.Int32("instances", 0, "`number` of tasks, in place of the file's")
-		margin    = flags.Int32("margin-percent", 0, "crossover: the `share` of the tasks to keep serving (initially 100)")
+		margin    = flags.Int32("margin-percent", 0, "crossover: the `share` of the tasks to keep serving, in place of the file's minimumHealthCapacity (initially 100)")
 		steps     = flags.String("steps", "", "canary: a `list` of WEIGHT:PAUSE, such as 10:5m,50; a step with no pause waits to be promoted")
 		initial   = flags.Int32("initial-instances", 0, "bluegreen: the `number` of tasks that the new colour starts with (initially 1)")
 		stepDelay = flags.Duration("step-delay", 0, "bluegreen: how long each step serves (initially 5s)")

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -48,6 +49,7 @@ func (d *Desk) Deploy(ctx context.Context, order Order) error {
 	if order.defaults, err = envs.OpenDefaults(ctx, d.Store, ro); err != nil {
 		return err
 	}
+	d.warn(order.App, cmp.Or(order.Method, ro.Spec.Method))
 	if order.DryRun {
 		return d.preview(ctx, all, ro, order)
 	}
@@ -83,6 +85,16 @@ func (d *Desk) Deploy(ctx context.Context, order Order) error {
 		return errors.Join(err, errors.New("nothing was deployed, and the rollout was not kept"))
 	}
 	return err
+}
+
+// warn comes before anything is stored.
+func (d *Desk) warn(app *App, method v1alpha1.Method) {
+	for _, warning := range app.Warnings {
+		d.Notes.Line("warning: %v", warning)
+	}
+	for _, caution := range strategy.Cautions(app.Definition, method) {
+		d.Notes.Line("warning: %s", caution)
+	}
 }
 
 func (d *Desk) noteAutoscaling(ro *v1alpha1.Rollout) {

@@ -9,14 +9,19 @@ import (
 	"slices"
 
 	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/internal/appdoc"
 	"github.com/pacer-lb/pacer/internal/textfile"
 )
+
+const maxWarnings = 20
 
 // App is a Marathon app file that can be rolled out.
 type App struct {
 	*strategy.Definition
 	// JSON is the definition, whole.
 	JSON []byte
+	// Warnings name the fields that Marathon would ignore, each with its line.
+	Warnings []error
 }
 
 // ReadApp reads one app from a file, or from stdin if path is "-".
@@ -82,7 +87,7 @@ func (f appFile) app(object field, outermost bool) (*App, error) {
 	}
 	definition, err := strategy.Parse(object.value)
 	if err == nil {
-		return &App{definition, object.value}, nil
+		return &App{definition, object.value, f.unknown(fields)}, nil
 	}
 	// The field at fault is the one that gives the same error by itself.
 	for _, each := range fields {
@@ -94,6 +99,19 @@ func (f appFile) app(object field, outermost bool) (*App, error) {
 		}
 	}
 	return nil, f.errorAt(object.at, err)
+}
+
+func (f appFile) unknown(fields []field) (warnings []error) {
+	// What Marathon itself answers has many fields besides, and always a version.
+	if slices.ContainsFunc(fields, func(each field) bool { return each.key == "version" }) {
+		return nil
+	}
+	for _, each := range fields {
+		if err := appdoc.CheckKnown(each.key); err != nil && len(warnings) < maxWarnings {
+			warnings = append(warnings, f.errorAt(each.at, err))
+		}
+	}
+	return warnings
 }
 
 func (f appFile) fields(object field) (fields []field, err error) {

@@ -46,3 +46,10 @@ func TestABadFileIsRefusedWithItsLine(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnknownFieldIsWarnedOfWithItsLine(t *testing.T) {
+	app, err := ReadApp("-", strings.NewReader(web))
+	if err != nil || len(app.Warnings) != 1 || !strings.Contains(app.Warnings[0].Error(), `standard input:5: "notModelled" is not a known field`) {
+		t.Errorf("got %+v, %v", app, err)
+	}
+}

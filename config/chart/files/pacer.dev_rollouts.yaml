@@ -899,7 +899,8 @@ spec:
                 - name
                 type: object
               versions:
-                description: Versions describes each app of the group.
+                description: Versions describes each app that pacer made or took over.
+                  It changes no other.
                 items:
                   description: VersionStatus describes one app of the group.
                   properties:

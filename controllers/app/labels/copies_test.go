@@ -31,3 +31,14 @@ func TestACopyOfAVersionStandsOnItsOwn(t *testing.T) {
 		}
 	}
 }
+
+func TestACopyThatKeptTheRevisionInItsIDGivesNoMembers(t *testing.T) {
+	var apps []*marathon.App
+	for _, id := range []string{"/shop/web-1a2b3c4d", "/a-staging/web-1a2b3c4d"} {
+		apps = append(apps, newApp(t, id, `"ports":[1]`, "PACER_GROUP=/shop/web", "PACER_REVISION=1a2b3c4d"))
+	}
+	sets := ServicesFrom(apps, apps[0].ID, mesos)[0].MemberSets
+	if len(sets) != 1 || sets[0].Name != string(apps[0].ID) {
+		t.Errorf("the member sets are %+v", sets)
+	}
+}

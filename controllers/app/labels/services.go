@@ -94,7 +94,7 @@ func (f family) services(lead *marathon.App, group []*marathon.App, opts Options
 	var apps, outsiders []*marathon.App
 	for _, app := range group {
 		switch {
-		case !Labelled(app, opts):
+		case !Labelled(app, opts), copiedBeside(app, lead):
 		// A version must take traffic before it is promoted, even if it would move the service.
 		case app.Err != nil || lead.Err != nil || PinnedGroup(app) != "" || f.joins(app, lead, opts):
 			apps = append(apps, app)

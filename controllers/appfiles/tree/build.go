@@ -23,8 +23,8 @@ import (
 func (p *parser) add(ro *v1alpha1.Rollout, app *appdoc.Value, errs []error) {
 	// What Marathon itself answers has many fields besides, and always a version.
 	for _, item := range app.Items {
-		if appdoc.Fields[item.Key] == "" && app.Get("version") == nil {
-			p.warn(item.Line, "%.80q is not a known field of a Marathon app, and may have no effect", item.Key)
+		if err := appdoc.CheckKnown(item.Key); err != nil && app.Get("version") == nil {
+			p.warn(item.Line, "%v", err)
 		}
 	}
 	if a, ok := p.build(ro, plain(app).(object), app, append(errs, checkFields(app)...)); ok {

@@ -34,7 +34,7 @@ func Apply(ctx context.Context, store *objects.Client, services []v1alpha1.LoadB
 	for i := range services {
 		svc := &services[i]
 		err = errors.Join(err, client.IgnoreNotFound(store.Edit(ctx, svc, func() error {
-			wanted.Apply(&svc.Spec)
+			wanted.Apply(svc.Name, &svc.Spec)
 			return nil
 		})))
 	}

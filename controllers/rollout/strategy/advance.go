@@ -26,6 +26,7 @@ func (p *pass) advance() {
 	p.unlisted = p.findUnlisted()
 	p.noteUnlisted()
 	p.limits = p.readLimits()
+	p.vetting = p.vet()
 
 	staying, old := p.split()
 	p.size, p.happy = int(status.Wanted), count(staying, isHappy)
@@ -47,8 +48,8 @@ func (p *pass) advance() {
 	if err != nil {
 		return // aim has reported it.
 	}
-	if p.goal == nil && method != v1alpha1.MethodDown {
-		// Marathon may yet refuse the new version, so nothing more makes way for it.
+	if (p.goal == nil || p.vetting.open) && method != v1alpha1.MethodDown {
+		// Marathon or a load balancer may yet refuse the new version, so nothing more makes way for it.
 		v.drain = min(v.drain, count(old, func(t *task) bool { return t.drain != nil }))
 	}
 	kept := old[:len(old)-v.drain]
@@ -59,7 +60,7 @@ func (p *pass) advance() {
 		v.promise = floor
 	}
 	p.chooseDrains(slices.Concat(staying, kept, held), slices.Concat(old[len(kept):], released))
-	p.plan.Traffic = &Traffic{}
+	p.plan.Traffic = &Traffic{upcoming: p.vetting.questions}
 	ripe := p.followDrains()
 
 	switch method {
@@ -155,7 +156,7 @@ func (p *pass) sizeGoal(method v1alpha1.Method, start bool) {
 	case goal != nil && p.places() >= p.size, method == v1alpha1.MethodDown:
 	case goal == nil:
 		// A task that started before its weight was stored would take a full share.
-		if weightless || !start {
+		if weightless || !start || p.vetting.open {
 			size = 0
 		}
 		definition, err := p.render(p.status.Target, size)
@@ -164,6 +165,7 @@ func (p *pass) sizeGoal(method v1alpha1.Method, start bool) {
 			return
 		}
 		p.write(nil, Write{Verb: Create, App: marathon.AppID(p.status.Target.App), To: size, Definition: definition, Why: "it is the target version"})
+	case p.vetting.open:
 	case !start:
 		p.wait("the old tasks must be gone before the new version starts")
 	case p.places() >= size:

@@ -123,6 +123,7 @@ type pass struct {
 	balancers *balancerView
 	unlisted  map[marathon.AppID]int
 	limits    limits
+	vetting   vetting
 	// goal is the app that should end up with the traffic: the target's, unless that has to wait for a colour.
 	goal  *marathon.App
 	tasks []*task

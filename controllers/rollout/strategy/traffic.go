@@ -41,6 +41,9 @@ type Traffic struct {
 	tokens  map[string]string
 	serving map[string]bool
 
+	// upcoming holds what the devices should judge, by service.
+	upcoming map[string]*v1alpha1.Upcoming
+
 	// canary is the one app that has a weight.
 	canary               string
 	weight, wantedWeight *int32
@@ -50,7 +53,8 @@ type Traffic struct {
 
 // Apply edits a service's spec. The drain of a task that is gone is left to the app reconciler,
 // which removes it together with the member.
-func (t *Traffic) Apply(spec *v1alpha1.LoadBalancerServiceSpec) {
+func (t *Traffic) Apply(service string, spec *v1alpha1.LoadBalancerServiceSpec) {
+	spec.Upcoming = t.upcoming[service].DeepCopy()
 	missing := maps.Clone(t.tokens)
 	owner := RolloutOf
 	if strings.HasPrefix(t.requester, relocationPrefix) {

@@ -41,6 +41,8 @@ type world struct {
 	// stuck keeps new tasks staging, and uncounted keeps the devices from counting connections.
 	stuck, uncounted bool
 	iApp             bool
+	// refusal is the devices' verdict on new settings.
+	refusal string
 	// outage frees a test to measure the capacity itself.
 	outage bool
 	// held are members that the service keeps although Marathon lists no task of their app.
@@ -137,7 +139,7 @@ func (w *world) step(effects int) *Plan {
 	w.ro.Status, w.ro.ResourceVersion = plan.Status, strconv.Itoa(w.serial)
 	if effects > 1 && plan.Traffic != nil && w.service != nil {
 		before := w.serving()
-		w.editService(plan.Traffic.Apply)
+		w.editService(func(spec *v1alpha1.LoadBalancerServiceSpec) { plan.Traffic.Apply(w.service.Name, spec) })
 		if after := w.serving(); after < min(before, w.promise()) {
 			w.t.Fatalf("a drain took the serving tasks from %d to %d, and %d were promised", before, after, w.promise())
 		}
@@ -316,6 +318,9 @@ func (w *world) runDevices() {
 		}
 		report := v1alpha1.DeviceStatus{
 			Name: lb.Name, AppliedGeneration: w.service.Generation, Reason: v1alpha1.ReasonApplied, Placement: &v1alpha1.Placement{IApp: w.iApp},
+		}
+		if upcoming := w.service.Spec.Upcoming; upcoming != nil {
+			report.Verdict = &v1alpha1.Verdict{Token: upcoming.Token, Refusal: w.refusal}
 		}
 		for _, set := range w.service.Spec.MemberSets {
 			for _, m := range set.Members {

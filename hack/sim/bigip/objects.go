@@ -87,6 +87,9 @@ func (d *Device) objectReply(w *writer, o *object) reply {
 }
 
 func (d *Device) readObjects(c *call) (reply, error) {
+	if family := d.familyReply(c); family != nil {
+		return family, nil
+	}
 	at, err := d.locate(c)
 	if err != nil {
 		return nil, err
