@@ -23,6 +23,7 @@ func TestCapacityNeverFallsBelowThePromise(t *testing.T) {
 		spec.Canary.Steps = []v1alpha1.CanaryStep{{Weight: 20, Pause: duration(time.Second)}, {Weight: 70, Pause: duration(0)}}
 		spec.BlueGreen.StepDelay = duration(time.Second)
 		spec.OnDeadline = rapid.SampledFrom([]v1alpha1.DeadlineAction{"Stall", "Rollback"}).Draw(t, "onDeadline")
+		w.fields = rapid.SampledFrom([]string{"", "", upgrade(0.75, 0), upgrade(1, 0.25), upgrade(0, 0), withTLS}).Draw(t, "fields")
 		w.define(2)
 
 		withTask := func(change func(*marathon.Task)) func() {

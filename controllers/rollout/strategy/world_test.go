@@ -43,6 +43,8 @@ type world struct {
 	iApp             bool
 	// refusal is the devices' verdict on new settings.
 	refusal string
+	// fields are added to each definition.
+	fields string
 	// outage frees a test to measure the capacity itself.
 	outage bool
 	// held are members that the service keeps although Marathon lists no task of their app.
@@ -93,7 +95,12 @@ func (w *world) addBalancer(name string, role v1alpha1.Role) {
 	}})
 }
 
-func (w *world) define(version int) { w.ro.Spec.App.Raw = []byte(definition(version)) }
+func (w *world) define(version int) {
+	w.ro.Spec.App.Raw = []byte(definition(version))
+	if w.fields != "" {
+		w.ro.Spec.App.Raw = []byte(with(version, w.fields))
+	}
+}
 
 func (w *world) request(action v1alpha1.RolloutAction) {
 	w.ro.Spec.Request = &v1alpha1.RolloutRequest{Action: action, Token: w.ro.Status.RequestToken}
