@@ -239,6 +239,10 @@ type DrainingTask struct {
 	// Token is that of the drain in each of the group's services.
 	Token string `json:"token"`
 
+	// WasDown says that the task was not serving when it was chosen.
+	// +optional
+	WasDown bool `json:"wasDown,omitempty"`
+
 	// OfflineAt is when the load balancers had taken it out. The drain's delay and timeout count from then.
 	// +optional
 	OfflineAt *metav1.MicroTime `json:"offlineAt,omitempty"`

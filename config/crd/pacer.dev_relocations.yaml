@@ -132,6 +132,10 @@ spec:
                       description: Told says that the task accepted the HTTP drain
                         call.
                       type: boolean
+                    wasDown:
+                      description: WasDown says that the task was not serving when
+                        it was chosen.
+                      type: boolean
                   required:
                   - taskID
                   - token

@@ -71,11 +71,7 @@ func (p *pass) advance() {
 	}
 	if !p.frozen() {
 		p.sizeGoal(method, v.start)
-		serving := count(kept, isHappy)
-		if p.cornered() {
-			serving = len(kept) // Or old tasks that are down could never be replaced.
-		}
-		p.kill(ripe, p.happy+serving+count(held, isHappy), v.promise)
+		p.kill(ripe, p.happy+count(kept, isHappy)+count(held, isHappy), v.promise)
 		p.retireApps(c.happy+len(kept)+len(held) < v.promise)
 	}
 	p.recordDrains(method)

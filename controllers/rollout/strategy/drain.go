@@ -47,7 +47,7 @@ func (p *pass) chooseDrains(needed, going []*task) {
 		if t.drain != nil {
 			t.drain.Returning = false
 		} else if room > 0 {
-			t.drain = &v1alpha1.DrainingTask{TaskID: t.ID, Token: p.token(t.ID)}
+			t.drain = &v1alpha1.DrainingTask{TaskID: t.ID, Token: p.token(t.ID), WasDown: !isHappy(t)}
 			if t.leaving {
 				t.drain.Token = hostToken + t.drain.Token
 			}

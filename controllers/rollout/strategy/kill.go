@@ -21,10 +21,11 @@ const (
 // kill records the intent to kill the ripe tasks, if what stays is what the method promises.
 func (p *pass) kill(ripe []*task, serving, promise int) {
 	if serving < promise {
-		if held := count(ripe, func(t *task) bool { return !t.useless() }); held > 0 {
+		needed := func(t *task) bool { return !p.expendable(t) }
+		if held := count(ripe, needed); held > 0 {
 			p.wait("%s drained, but only %d of the %d promised are serving", terminal.Count(held, "task"), serving, promise)
 		}
-		ripe = slices.DeleteFunc(slices.Clone(ripe), func(t *task) bool { return !t.useless() })
+		ripe = slices.DeleteFunc(slices.Clone(ripe), needed)
 	}
 	status := &p.status
 	for _, app := range p.Apps {

@@ -109,9 +109,10 @@ func (p *pass) room() int {
 	return min(max(p.limits.most-p.oldTasks(), 0), p.size)
 }
 
-// cornered reports whether only a kill can bring the rollout on: no task may be added, and all the new ones serve.
-func (p *pass) cornered() bool {
-	return p.goal != nil && p.room() < p.size && p.happy >= max(p.places(), p.room())
+// expendable reports whether a drained task may go although too few are serving. With no room for a
+// new task, an old version that is down on the load balancers could otherwise never be replaced.
+func (p *pass) expendable(t *task) bool {
+	return t.useless() || t.drain.WasDown && t.app != p.goal && p.room() < p.size
 }
 
 // portAdvice explains why Marathon may find no agent for a new task.

@@ -11,6 +11,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/internal/terminal"
+	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 // vetting is where the new version stands with the load balancers. Its settings come into force only
@@ -34,7 +35,7 @@ func (p *pass) vet() (v vetting) {
 	if !p.atTarget() {
 		return v
 	}
-	v.questions = p.questionsFor(labels.ServicesFrom(p.Apps, p.goal.ID, p.Labels))
+	v.questions = p.questionsFor(labels.Services([]*marathon.App{p.goal}, p.Labels))
 	for _, s := range p.balancers.services {
 		question := v.questions[s.Name]
 		if question == nil {

@@ -248,7 +248,7 @@ func (w *world) checkKill(app *marathon.App, id, why string) {
 		return
 	case !w.drained(id) || w.member(id) && !w.echoed(id):
 		w.t.Fatalf("%s is killed before the device has drained it", id)
-	case healthy(&app.Tasks[i]) && w.serving() < w.promise():
+	case healthy(&app.Tasks[i]) && w.serving() < w.promise() && !w.madeRoom(id):
 		w.t.Fatalf("%s is killed with %d serving and %d promised", id, w.serving(), w.promise())
 	}
 	cut := slices.ContainsFunc(w.ro.Status.Cuts, func(c v1alpha1.Cut) bool { return c.TaskID == id })
@@ -259,6 +259,12 @@ func (w *world) checkKill(app *marathon.App, id, why string) {
 			w.t.Fatalf("%s is killed while not known to be idle, and no cut is recorded", id)
 		}
 	}
+}
+
+// madeRoom reports whether a task that did not serve goes because an upgrade strategy leaves no other room.
+func (w *world) madeRoom(id string) bool {
+	return strings.Contains(w.fields, "upgradeStrategy") &&
+		slices.ContainsFunc(w.ro.Status.Draining, func(d v1alpha1.DrainingTask) bool { return d.TaskID == id && d.WasDown })
 }
 
 // runMarathon ends the dying tasks, starts the staging ones and launches those that are missing.
