@@ -27,10 +27,10 @@ func (s site) tells(t *testing.T, args []string, code int, words ...string) (std
 func TestInspect(t *testing.T) {
 	s := newSite(t, harness.StackOptions{})
 	doctor := append([]string{"doctor"}, s.Pacer.Args...)
-	harness.Must(t, s.Marathon.Deploy(webApp(t, "/web", 1), marathonsim.App{ID: "/slip", Labels: map[string]string{"F5_PARTITON": harness.Partition}}))
+	harness.Must(t, s.Marathon.Deploy(webApp(t, "/web", 1), marathonsim.App{ID: "/slip", Labels: map[string]string{"F5_0_BIND_ADR": "192.0.2.1"}}))
 
 	step(t, "before the first run", func(t *testing.T) {
-		s.tells(t, doctor, 0, "OK to run", "mesos has 1 app", "did you mean F5_PARTITION?", "pacer can create it")
+		s.tells(t, doctor, 0, "OK to run", "mesos has 1 app", "did you mean F5_0_BIND_ADDR?", "pacer can create it")
 		harness.Must(t, errors.Join(noWrites(s.BigIP), same("tokens", s.BigIP.LiveTokens(), 0)))
 		s.tells(t, []string{"status"}, 1, "pacer has not run")
 	})
@@ -44,7 +44,7 @@ func TestInspect(t *testing.T) {
 	})
 
 	step(t, "an app with no object", func(t *testing.T) {
-		s.tells(t, []string{"explain", "/slip", "--marathon", s.Marathon.URL()}, 2, "BROKEN at labels", "did you mean F5_PARTITION?")
+		s.tells(t, []string{"explain", "/slip", "--marathon", s.Marathon.URL()}, 2, "BROKEN at labels", "did you mean F5_0_BIND_ADDR?")
 	})
 
 	step(t, "completion", func(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 func identify(ports []marathon.Port, index int) v1alpha1.AppPort {
 	port := ports[index]
 	id := v1alpha1.AppPort{ContainerPort: int32(port.Container), Name: port.Name, ServicePort: int32(port.Service)}
-	if len(id.Name) > maxNameLength {
+	if len(id.Name) > maxNameLength || Printable(id.Name) != id.Name {
 		id.Name = ""
 	}
 	id.Only = len(ports) == 1 && id.ContainerPort == 0 && id.Name == ""
