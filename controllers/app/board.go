@@ -87,7 +87,8 @@ func (b *board) publish(ctx context.Context, starting bool) error {
 				if stored == nil || stored.Status != metav1.ConditionTrue || stored.Reason != marathon.ReasonFresh || !settling {
 					meta.SetStatusCondition(&lb.Status.Conditions, freshness(health))
 				}
-				lb.Status.FrameworkID, lb.Status.OtherFrameworkID = cmp.Or(followed, lb.Status.FrameworkID), health.OtherCluster
+				lb.Status.FrameworkID = cmp.Or(followed, lb.Status.FrameworkID, health.OtherCluster.Followed)
+				lb.Status.OtherFrameworkID = health.OtherCluster.Found
 				if holdKnown {
 					guard.Show(&lb.Status, v1alpha1.HoldMarathon, hold.DeepCopy())
 				}
@@ -103,8 +104,8 @@ func (b *board) publish(ctx context.Context, starting bool) error {
 // freshness names a time only while the data is stale, as that time stands still.
 func freshness(health marathon.SourceHealth) metav1.Condition {
 	c := metav1.Condition{Type: v1alpha1.ConditionMarathonFresh, Status: metav1.ConditionFalse, Reason: health.Reason, Message: health.Message}
-	if health.OtherCluster != "" {
-		c.Message += "; correct --marathon, or confirm the move with pacer follow " + health.OtherCluster
+	if health.OtherCluster.Found != "" {
+		c.Message += "; correct --marathon, or confirm the move with pacer follow " + health.OtherCluster.Found
 	}
 	switch {
 	case health.Fresh:

@@ -81,10 +81,11 @@ func TestWhatStillAnswersIsNotGone(t *testing.T) {
 }
 
 func TestAnotherClusterWaitsForAPerson(t *testing.T) {
-	s := startSite(t, harness.StackOptions{Marathon: marathonsim.Options{FrameworkID: "first"}})
+	const first, second = "11111111-8d0b-4c57-9a31-5be2f0c7d4aa-0000", "22222222-8d0b-4c57-9a31-5be2f0c7d4aa-0000"
+	s := startSite(t, harness.StackOptions{Marathon: marathonsim.Options{FrameworkID: first}})
 	app := webApp(t, "/web", 2)
 	s.publish(t, app)
-	other, err := marathonsim.Start(marathonsim.Options{FrameworkID: "second"})
+	other, err := marathonsim.Start(marathonsim.Options{FrameworkID: second})
 	harness.Must(t, err)
 	t.Cleanup(other.Close)
 	harness.Must(t, other.Deploy(webApp(t, "/web", 3), webApp(t, "/theirs", 1)))
@@ -94,13 +95,13 @@ func TestAnotherClusterWaitsForAPerson(t *testing.T) {
 	s.setFlag("--marathon", "--marathon", other.URL())
 	s.BigIP.ResetRequests()
 	harness.Must(t, s.Pacer.Start())
-	s.balancerCondition(t, v1alpha1.ConditionMarathonFresh, "OtherCluster", "Marathon second", "follows first", "pacer follow second")
+	s.balancerCondition(t, v1alpha1.ConditionMarathonFresh, "OtherCluster", "Marathon "+second, "follows "+first, "pacer follow "+second)
 	s.staysQuiet(t, 2)
 	s.servicesLeft(t, 1)
-	harness.Must(t, contains(try(t, s, "status").Stdout, "OtherCluster", "second", "first"))
+	harness.Must(t, contains(try(t, s, "status").Stdout, "OtherCluster", second, first))
 	harness.Must(t, same("the exit code for a wrong id", try(t, s, "follow", "third").Code, 1))
 
-	s.Pacer.Run(t, "follow", "second")
+	s.Pacer.Run(t, "follow", second)
 	s.balancerCondition(t, v1alpha1.ConditionMarathonFresh, "Fresh")
 	s.servicesLeft(t, 2)
 	harness.Eventually(t, "the other cluster's tasks to join", func() error {

@@ -148,7 +148,8 @@ func newReleaseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "release [ORPHAN...]",
 		Short: "Let held removals go ahead, or retire orphans",
-		Long: "When much vanishes at once, pacer holds the removals. This prints them and lets exactly those go ahead.\n\n" +
+		Long: "When much vanishes at once, or an app that still answers does, pacer holds the removals.\n" +
+			"This prints them and lets exactly those go ahead.\n\n" +
 			"With names or --orphans it retires orphans instead: services on a device that have pacer's mark and no object.\n" +
 			"One from another Marathon or app prefix may be another installation's, so it must be named.",
 		Example: "  pacer release --dry-run\n  pacer release\n  pacer release --orphans --dry-run\n  pacer release shop-web-0-1a2b3c4d5e",

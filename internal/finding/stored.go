@@ -66,6 +66,11 @@ func OfMarathon(balancers []v1alpha1.LoadBalancer) Finding {
 		case fresh == nil:
 		case fresh.Reason == marathon.ReasonFresh:
 			found = append(found, New(check, OK, "%s", fresh.Message))
+		case fresh.Reason == marathon.ReasonOtherCluster:
+			// One id to a line, or the short form of pacer status would cut the second off.
+			status := &balancers[i].Status
+			found = append(found, New(check, Failed, "%s: another Marathon answers in place of %s", fresh.Reason, status.FrameworkID).
+				Fixed("correct --marathon, or to move, run pacer follow %s", status.OtherFrameworkID))
 		case fresh.Status == metav1.ConditionFalse:
 			found = append(found, New(check, Failed, "%s: %s", fresh.Reason, fresh.Message).Fixed("check Marathon; pacer doctor tries each endpoint"))
 		default:

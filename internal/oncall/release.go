@@ -13,7 +13,7 @@ import (
 )
 
 var holdCauses = map[string]string{
-	v1alpha1.HoldMarathon: "vanished from Marathon",
+	v1alpha1.HoldMarathon: "vanished from Marathon or listed as unfit",
 	v1alpha1.HoldDeleted:  "hand-written and deleted",
 	marks.Hold:            "no longer in the app files",
 }
@@ -83,6 +83,9 @@ func (d *Desk) printHold(hold v1alpha1.Hold, services []v1alpha1.LoadBalancerSer
 	}
 	d.Out.Styled(terminal.Bold, "Held since %s: %s and %s, %s", hold.Since.UTC().Format(time.RFC3339),
 		terminal.Count(hold.Services, whole), terminal.Count(hold.Members, part), holdCauses[hold.Source])
+	if hold.WhileUp {
+		d.Notes.Line("note: a device's monitor still has members of these up; they go by themselves once it has none")
+	}
 	lines := map[string]string{}
 	names := slices.Clone(hold.Examples)
 	for i := range services {

@@ -18,8 +18,8 @@ type SourceHealth struct {
 	// Reason is one of the Reason constants. Message stays the same while its cause does.
 	Reason, Message string
 	LastListing     time.Time
-	// OtherCluster is the framework id of a different Marathon that answers in place of the right one.
-	OtherCluster string
+	// OtherCluster is set while a different Marathon answers in place of the right one.
+	OtherCluster OtherClusterError
 }
 
 // identity tells one Marathon from another.
@@ -75,7 +75,7 @@ func (st *status) health() SourceHealth {
 		h.Fresh, h.Reason, h.Message = true, ReasonFresh, "Following Marathon's events"
 	}
 	if other, ok := errors.AsType[*OtherClusterError](st.listErr); ok {
-		h.OtherCluster = other.Found
+		h.OtherCluster = *other
 	}
 	if h.Fresh && st.identity.guessed {
 		h.Message += "; " + guessedIdentity
