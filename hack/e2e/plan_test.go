@@ -108,9 +108,15 @@ func TestPlanCommand(t *testing.T) {
 		harness.Must(t, same("changes", plannedChanges(p.Devices[0]), []string{"update pool " + s.path("/app-1")}))
 	})
 
-	step(t, "a few removals go ahead, and many are held", func(t *testing.T) {
+	step(t, "a few removals go ahead once they are down, and many are held", func(t *testing.T) {
 		path := s.path("/app-3")
+		s.Marathon.Hide("/app-3")
+		s.exits(t, 2, s.planLine(), "held: ", "- virtual "+path)
 		harness.Must(t, s.Marathon.Delete("/app-3"))
+		harness.Eventually(t, "the monitor to have the members down", func() error {
+			pool, _ := s.BigIP.Pool(path)
+			return same("any is up", slices.ContainsFunc(pool.Members, func(m bigipsim.Member) bool { return m.State == "up" }), false)
+		})
 		if result := s.exits(t, 2, s.planLine(), "- virtual "+path, "- pool "+path); strings.Contains(result.Stdout, "held") {
 			t.Errorf("one removal is held: %s", result)
 		}
