@@ -43,7 +43,8 @@ func (p *planner) planVirtual() {
 		return
 	}
 	blocked := p.desired.unsafe
-	if at := p.socketFor(p.desired.virtualKey(), p.desired); blocked == nil && at.source.Addr().Is4() != at.addr.Is4() && !p.desired.virtual.source.IsValid() {
+	at := p.socketFor(p.desired.virtualKey(), p.desired)
+	if blocked == nil && at.source.Addr().Is4() != at.addr.Is4() && !p.desired.virtual.source.IsValid() {
 		blocked = conflict("the source %s, which was set by hand, does not suit the address %s; remove it first", at.source, at.addr)
 	}
 	if blocked == nil && hasOld {

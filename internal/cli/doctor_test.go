@@ -47,6 +47,10 @@ func TestDoctorText(t *testing.T) {
 	})
 	single, active, standby := newDevice(), newDevice(), newDevice()
 	must(t, bigipsim.Pair(active, standby, "pair", true))
+	first, second := newDevice(), newDevice()
+	must(t, bigipsim.Pair(first, second, "pair", false))
+	second.SetActive(true)
+	second.SetFolderGroup("mesos", "none")
 	pinned := func(units ...*bigipsim.Device) (flags string) {
 		var prints []string
 		for _, unit := range units {
@@ -66,6 +70,7 @@ func TestDoctorText(t *testing.T) {
 			{"a manager, two Marathons and bad labels", "-m " + messy.URL() + " -m " + good.URL() + pinned(single) + " --username ops --partition routed"},
 			{"a pair that syncs by itself", "-m " + good.URL() + pinned(active, standby) + " --partition typo"},
 			{"only the standby of a sync group", "-m " + good.URL() + pinned(standby) + " --bigip-sync-group pair"},
+			{"two active units, and a partition outside the group", "-m " + good.URL() + pinned(first, second) + " --bigip-sync-group pair"},
 		} {
 			var out strings.Builder
 			code := Execute(t.Context(), Process{Args: strings.Fields("doctor --partition mesos --username admin --password hunter2 " + tc.flags), Stdout: &out, Stderr: &out})
