@@ -84,7 +84,8 @@ func TestWhatOperatorsSee(t *testing.T) {
 		names := regexp.MustCompile(`pacer_[a-z_]+`).FindAllString(read(t, "config/alerts/pacer.rules.yaml"), -1)
 		slices.Sort(names)
 		for _, name := range slices.Compact(names) {
-			if name == "pacer_source_up" || name == "pacer_tasks_at_risk" { // These have series only with a watcher.
+			// These have series only with a watcher, or in an outage.
+			if name == "pacer_source_up" || name == "pacer_tasks_at_risk" || name == "pacer_service_no_member_up" {
 				contains(t, read(t, "docs/metrics.md"), "`"+name+"`")
 				continue
 			}
@@ -117,7 +118,7 @@ func TestEveryFieldIsExplained(t *testing.T) {
 		delete(schema.Properties, "metadata") // The server supplies its text.
 		checkDescribed(t, crd.Spec.Names.Singular, *schema)
 	}
-	if diff := cmp.Diff([]string{"Evacuation", "LoadBalancer", "LoadBalancerService", "Relocation", "Rollout", "RolloutEnv"}, kinds); diff != "" {
+	if diff := cmp.Diff([]string{"Evacuation", "LoadBalancer", "LoadBalancerService", "Relocation", "RolloutEnv", "Rollout"}, kinds); diff != "" {
 		t.Errorf("kinds (-want +got):\n%s", diff)
 	}
 	harness.Eventually(t, "the schema to be published", func() error {
