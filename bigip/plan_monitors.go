@@ -125,7 +125,10 @@ func (m *model) isServing(pool string) bool {
 	return false
 }
 
-func (m member) mayServe() bool { return m.admin() == "enabled" && m.health() != balancer.Unhealthy }
+func (m member) mayServe() bool { return m.mayGetTraffic() && m.health() != balancer.Unhealthy }
+
+// mayGetTraffic reports whether only its monitors could keep traffic from a member.
+func (m member) mayGetTraffic() bool { return m.admin() == "enabled" && !m.nodeOff }
 
 // planLead gives one member the new rule before its pool. A new rule has every member checked
 // afresh, and meanwhile they may get no traffic, so one must be up under it already.

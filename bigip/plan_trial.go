@@ -50,7 +50,7 @@ func (p *planner) witnesses(pool string) map[string][]string {
 	for _, m := range p.Members {
 		path, ok := present[p.endpointOf(m, pool)]
 		have := p.model.members[pool][path]
-		if !ok || m.Drain != "" || have.admin() != "enabled" {
+		if !ok || m.Drain != "" || !have.mayGetTraffic() {
 			continue
 		}
 		serving[m.Set] = serving[m.Set] || have.mayServe()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app/labels"
@@ -106,3 +107,18 @@ func (snapshotCache) AppChanged(marathon.AppID) bool             { return false 
 func (snapshotCache) TaskEnded(string) bool                      { return false }
 func (snapshotCache) TaskFailing(string) bool                    { return false }
 func (snapshotCache) GroupEnded(string) bool                     { return false }
+
+// FollowsOther returns the Marathon that the operator would keep to in place of the snapshot's, or "" if it would take this one.
+func FollowsOther(in Snapshot) string {
+	known := originsOf(in.Services)
+	if recorded := recordedCluster(in.Balancers); recorded != "" {
+		known = []string{recorded}
+	}
+	confirmed := slices.ContainsFunc(in.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Spec.Follow == in.Framework })
+	// A Marathon that was known only by its URLs may have come to give its id.
+	matches := func(id string) bool { return id == in.Framework || strings.HasPrefix(id, v1alpha1.OriginGuessedPrefix) }
+	if in.Framework == "" || confirmed || len(known) == 0 || slices.ContainsFunc(known, matches) {
+		return ""
+	}
+	return known[0]
+}

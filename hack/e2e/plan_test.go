@@ -161,5 +161,8 @@ func TestPlanBeforeATakeover(t *testing.T) {
 	s, _ := legacySite(t)
 	s.BigIP.ResetRequests()
 	s.exits(t, 2, s.planLine(), "monitors to correct in 1 service, and no other changes", "Monitor corrections", `Host: shop-web-443`)
+
+	s.byHand(t, http.MethodPatch, "ltm/virtual", "/mesos/shop_web_443", `{"disabled":true}`)
+	s.exits(t, 0, append([]string{"doctor"}, s.Pacer.Args...), "those of 1 service change", "the listener is disabled")
 	harness.Must(t, noWrites(s.BigIP))
 }

@@ -46,28 +46,11 @@ func newPlanCommand() *cobra.Command {
 	cmd.Flags().StringVar(&from, "from", "", fromUsage+", in place of --marathon; it must hold all of them")
 	format := outputFlag(cmd, formatText, formatJSON)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		ctx, notes := logr.NewContext(cmd.Context(), logr.Discard()), terminal.New(cmd.ErrOrStderr())
-		drivers, err := s.Drivers(nil)
-		if err != nil {
-			return usageError{err}
+		result, incomplete := makePlan(cmd.Context(), cmd, &s, from, terminal.New(cmd.ErrOrStderr()))
+		if result == nil {
+			return incomplete
 		}
-		stored, err := readStoreOf(ctx, &s.Store, notes)
-		if err != nil {
-			return err
-		}
-		in := &plan.Input{
-			Stored: *cmp.Or(stored, &find.Estate{}), Labels: s.Labels.Options(),
-			RequireApproval: s.Changes.RequireApproval, Threshold: s.Changes.Threshold,
-		}
-		if err := readPlanApps(ctx, cmd, from, &s, in); err != nil {
-			return err
-		}
-		if slices.ContainsFunc(in.Apps, func(app *marathon.App) bool { return app.Tasks == nil && app.Err == nil }) {
-			notes.Line("note: apps that list no tasks keep the members they have")
-		}
-
-		result, incomplete := plan.Make(ctx, drivers, in)
-		result.StoreRead = stored != nil
+		var err error
 		if format.name == formatJSON {
 			err = render.WriteJSON(cmd.OutOrStdout(), result)
 		} else {
@@ -80,6 +63,33 @@ func newPlanCommand() *cobra.Command {
 	}
 	bind(cmd, &s)
 	return cmd
+}
+
+// makePlan returns a plan along with an error if only some devices could be read.
+func makePlan(ctx context.Context, cmd *cobra.Command, s *settings.Run, from string, notes *terminal.Printer) (*plan.Plan, error) {
+	ctx = logr.NewContext(ctx, logr.Discard())
+	drivers, err := s.Drivers(nil)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	stored, err := readStoreOf(ctx, &s.Store, notes)
+	if err != nil {
+		return nil, err
+	}
+	in := &plan.Input{
+		Stored: *cmp.Or(stored, &find.Estate{}), Labels: s.Labels.Options(),
+		RequireApproval: s.Changes.RequireApproval, Threshold: s.Changes.Threshold,
+	}
+	if err := readPlanApps(ctx, cmd, from, s, in); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(in.Apps, func(app *marathon.App) bool { return app.Tasks == nil && app.Err == nil }) {
+		notes.Line("note: apps that list no tasks keep the members they have")
+	}
+
+	result, incomplete := plan.Make(ctx, drivers, in)
+	result.StoreRead = stored != nil
+	return result, incomplete
 }
 
 // readStoreOf returns nil if no pacer runs on the data directory, as before the first start.

@@ -13,7 +13,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
-const maxNotes = 10
+const maxNotes = 20
 
 // Report is the outcome of every check.
 type Report struct {
@@ -24,7 +24,7 @@ type Report struct {
 
 // Subject is one system with its checks.
 type Subject struct {
-	// Kind is marathon, apps, bigip, haproxy, watchers, kubernetes or store.
+	// Kind is marathon, apps, bigip, haproxy, watchers, kubernetes, store or changes.
 	Kind   string            `json:"kind"`
 	Name   string            `json:"name"`
 	Checks []finding.Finding `json:"checks"`
@@ -33,10 +33,11 @@ type Subject struct {
 func (s *Subject) add(f ...finding.Finding) { s.Checks = append(s.Checks, f...) }
 
 // Run makes every check that does not depend on one that failed.
-func Run(ctx context.Context, s *settings.Run) *Report {
+func Run(ctx context.Context, s *settings.Run, planner Planner) *Report {
 	parts := each([]func(context.Context, *settings.Run) []Subject{checkMarathon, checkBigIP, checkHAProxy, checkWatchers, checkKubernetes, checkStore},
 		func(check func(context.Context, *settings.Run) []Subject) []Subject { return check(ctx, s) })
 	r := &Report{Subjects: slices.Concat(parts...)}
+	r.Subjects = append(r.Subjects, checkChanges(ctx, planner, r.Subjects))
 	counts := map[finding.Level]int{}
 	for _, subject := range r.Subjects {
 		for _, f := range subject.Checks {

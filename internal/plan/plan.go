@@ -43,6 +43,7 @@ type Plan struct {
 	StoreRead bool      `json:"storeRead"`
 	Problems  []Problem `json:"problems,omitempty"`
 	Devices   []Device  `json:"devices"`
+	Notices   []Notice  `json:"notices,omitempty"`
 }
 
 // Device is the plan for one unit.
@@ -80,6 +81,8 @@ type Problem struct {
 	App     string `json:"app,omitempty"`
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
+	// Blocking says that a problem of the app keeps the service from being Ready.
+	Blocking bool `json:"blocking,omitempty"`
 }
 
 // Make reads the devices and closes their drivers. The error names each device whose plan is
@@ -95,7 +98,7 @@ func Make(ctx context.Context, drivers []balancer.Driver, in *Input) (*Plan, err
 	}
 	w.tell(drivers)
 
-	plan := &Plan{Problems: w.problems}
+	plan := &Plan{Problems: w.problems, Notices: w.notices(drivers)}
 	var errs []error
 	for i, driver := range drivers {
 		device := w.device(driver, failures[i])

@@ -10,8 +10,8 @@ import (
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
-// maxLeftAlone bounds each list of what would not change. The JSON form has it all.
-const maxLeftAlone = 20
+// maxListed bounds each list of notices, and of what would not change. The JSON form has it all.
+const maxListed = 20
 
 var looks = map[balancer.Action]struct {
 	sign  string
@@ -22,7 +22,7 @@ var looks = map[balancer.Action]struct {
 	balancer.Delete: {"-", terminal.Red},
 }
 
-// WriteText prints each device's verdict and changes, then the problems of the apps.
+// WriteText prints each device's verdict and changes, then the problems of the apps and the notices.
 func (p *Plan) WriteText(w io.Writer) error {
 	out := terminal.New(w)
 	for i := range p.Devices {
@@ -32,11 +32,14 @@ func (p *Plan) WriteText(w io.Writer) error {
 		p.Devices[i].print(out)
 	}
 	printProblems(out, "Problems in the apps:", p.Problems)
+	for _, topic := range Topics {
+		printList(out, topic.Heading()+":", p.On(topic))
+	}
 	return out.Err()
 }
 
 func (d *Device) print(out *terminal.Printer) {
-	out.Styled(terminal.Bold, "%s: %s", title(d.Name, string(d.Role)), d.verdict())
+	out.Styled(terminal.Bold, "%s: %s", title(d.Name, string(d.Role)), d.Verdict())
 	if d.Paused {
 		out.Styled(terminal.Yellow, "The device is paused: nothing is written until pacer resume.")
 	}
@@ -52,11 +55,12 @@ func (d *Device) print(out *terminal.Printer) {
 	for _, orphan := range d.Orphans {
 		orphans = append(orphans, fmt.Sprintf("%s (%s, origin %s)", orphan.Service, orphan.Object, orphan.Origin))
 	}
-	printLeftAlone(out, "Left alone, with pacer's mark but no service here (see pacer release):", orphans)
-	printLeftAlone(out, "Left alone, as they are not pacer's:", d.Unclaimed)
+	printList(out, "Left alone, with pacer's mark but no service here (see pacer release):", orphans)
+	printList(out, "Left alone, as they are not pacer's:", d.Unclaimed)
 }
 
-func (d *Device) verdict() string {
+// Verdict sums up the changes in one line.
+func (d *Device) Verdict() string {
 	switch {
 	case len(d.Services) == 0 && len(d.Errors) > 0:
 		return "could not be planned"
@@ -111,7 +115,7 @@ func (s *Service) print(out *terminal.Printer) {
 		out.Styled(terminal.Yellow, "  paused: nothing is written until pacer resume")
 	}
 	if s.Held {
-		out.Styled(terminal.Yellow, "  held: so much is missing from Marathon that removals wait for pacer release")
+		out.Styled(terminal.Yellow, "  held: much is missing from Marathon, or its members are still up, so removals wait for pacer release")
 	}
 	for _, change := range s.Changes {
 		look := looks[change.Action]
@@ -141,17 +145,17 @@ func printProblems(out *terminal.Printer, heading string, problems []Problem) {
 	}
 }
 
-func printLeftAlone(out *terminal.Printer, heading string, lines []string) {
+func printList(out *terminal.Printer, heading string, lines []string) {
 	if len(lines) == 0 {
 		return
 	}
 	out.Line("")
 	out.Styled(terminal.Bold, "%s", heading)
-	for _, line := range lines[:min(len(lines), maxLeftAlone)] {
+	for _, line := range lines[:min(len(lines), maxListed)] {
 		out.Line("  %s", line)
 	}
-	if len(lines) > maxLeftAlone {
-		out.Line("  and %d more, which -o json lists", len(lines)-maxLeftAlone)
+	if len(lines) > maxListed {
+		out.Line("  and %d more, which -o json lists", len(lines)-maxListed)
 	}
 }
 

@@ -40,7 +40,9 @@ func want(in *Input) *wanted {
 		w.objects[obj.Name] = obj
 		keepMembers(spec, stored[obj.Name], definitions)
 		for _, problem := range out.Problems {
-			w.problems = append(w.problems, problemOf(obj, problem.Reason, problem.Message))
+			found := problemOf(obj, problem.Reason, problem.Message)
+			found.Blocking = problem.Blocking
+			w.problems = append(w.problems, found)
 		}
 		if in.RequireApproval && spec.State != v1alpha1.StateAbsent && spec.Generated != nil && !spec.Declared.Approves(spec.Generated) {
 			w.problems = append(w.problems, problemOf(obj, v1alpha1.ReasonAwaitingApproval, "the labels ask for settings that are not approved, so they are not in this plan; see pacer diff"))

@@ -99,7 +99,12 @@ func (t *tx) prepareDestination(o, old *object, body props) error {
 	if !ok {
 		return badValue("destination", quote(o.text("destination")))
 	}
-	if port, anyAddress := strings.CutPrefix(o.text("destination"), "*:"); anyAddress && !t.quirks.ColonInMonitorDestination {
+	port, anyAddress := strings.CutPrefix(o.text("destination"), "*:")
+	dotted := !t.quirks.ColonInMonitorDestination
+	if port == "*" {
+		dotted = t.quirks.DotInWildcardDestination
+	}
+	if anyAddress && dotted {
 		o.props["destination"] = quote("*." + port)
 	}
 	if old == nil || len(t.users[o.key]) == 0 {

@@ -48,6 +48,7 @@ type Quirks struct {
 
 	// Monitors.
 	ColonInMonitorDestination bool // a destination reads as *:9000, not *.9000
+	DotInWildcardDestination  bool // the member's own port reads as *.*, not *:*
 	MonitorPortMayChange      bool // a monitor in use may go from one port to another, and be sent *:* again
 
 	// Transactions.

@@ -1,0 +1,62 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+)
+
+// fromFirstRelease reports whether the store lacks all that later releases write at their start.
+func (w *wanted) fromFirstRelease() bool {
+	identified := func(lb v1alpha1.LoadBalancer) bool { return lb.Status.Store != "" }
+	return len(w.Stored.Balancers) > 0 && !slices.ContainsFunc(w.Stored.Balancers, identified) &&
+		!w.anyStored(func(spec *v1alpha1.LoadBalancerServiceSpec) bool {
+			return spec.Generated != nil && spec.Generated.AppPort != nil
+		})
+}
+
+func (w *wanted) anyStored(holds func(*v1alpha1.LoadBalancerServiceSpec) bool) bool {
+	return slices.ContainsFunc(w.Stored.Services, func(svc v1alpha1.LoadBalancerService) bool { return holds(&svc.Spec) })
+}
+
+func (w *wanted) drives(driver v1alpha1.Driver) bool {
+	return slices.ContainsFunc(w.Stored.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Status.Driver == driver })
+}
+
+// upgradeNotices lists the changes of behaviour that no service shows yet, leaving out those of features that the site does not use.
+func (w *wanted) upgradeNotices() (notices []Notice) {
+	if !w.fromFirstRelease() {
+		return nil
+	}
+	rollouts := len(w.Stored.Rollouts) > 0
+	declared := w.anyStored(func(spec *v1alpha1.LoadBalancerServiceSpec) bool { return spec.Declared != nil })
+	split := w.anyStored(func(spec *v1alpha1.LoadBalancerServiceSpec) bool { return spec.Kubernetes != nil })
+	for _, change := range []struct {
+		applies          bool
+		subject, message string
+	}{
+		{true, "changes by hand", "what people set or turn off on a device stays; pacer service enable and pacer member enable turn it on"},
+		{true, "a lost store", "devices keep their settings until pacer restore or pacer accept; keep the data directory across restarts"},
+		{true, "pacer restore", "keeps what is newer than the backup, unless given --overwrite"},
+		{true, "signals and alerts", "SIGHUP and SIGPIPE no longer stop pacer; load the new alert rules"},
+		{!w.NoMarathon, "removals", "an app that vanishes unannounced while its members are up waits for pacer release, as do mass changes of tasks"},
+		{!w.NoMarathon, "another Marathon", "a new framework id stops all writes until pacer follow confirms the move"},
+		{!w.NoMarathon, "failing tasks", "a pool keeps its last members while its own monitor has them up; pacer service disable takes a service down"},
+		{!w.NoMarathon, "slow listings", "a reply from Marathon that takes over --marathon-timeout for each MiB is given up"},
+		{w.RequireApproval, "approvals", "each now covers the port that its service has today, and not its index"},
+		{declared, "pacer export", "keeps hand edits or stops; run it once and commit, with --overwrite for files whose monitors are corrected"},
+		{split, "pacer shift", "holds when a file is applied again; export and apply first if a shift differs from Git"},
+		{rollouts, "Rollouts' env", "moves from their status to RolloutEnv objects, and the viewer role can no longer read Rollouts"},
+		{rollouts, "pacer rollout undo", "never returns to a version that was given up; pacer rollout retry does"},
+		{rollouts, "other apps", "a Rollout deletes only apps that it made or was given with pacer rollout take-over"},
+		{rollouts, "new settings", "a deploy waits until every load balancer has judged them; upgrade a fleet's members first"},
+		{w.drives(v1alpha1.DriverHAProxy), "HAProxy", "reloads are paced, old workers are limited in number, and a hung worker is replaced"},
+		{w.drives(v1alpha1.DriverBigIP), "BIG-IP", "a member whose node is disabled or down does not count as up"},
+		{w.drives(v1alpha1.DriverBigIP), "config sync", "counts only once the device says In Sync, and goes by folder; the audit log has start-sync and sync"},
+	} {
+		if change.applies {
+			notices = append(notices, Notice{TopicUpgrade, change.subject, change.message})
+		}
+	}
+	return notices
+}
