@@ -3,7 +3,6 @@ package labels
 import (
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -23,12 +22,17 @@ func guardsAsked(app *marathon.App, index int, opts Options) (guards []v1alpha1.
 	return guards
 }
 
-// respelt returns an app that has only labels, with each near miss also under its right name.
+// respelt returns an app that has only the labels for one port, with each near miss also under its right name.
 func respelt(app *marathon.App, index int) *marathon.App {
-	labels := maps.Clone(app.Labels)
-	for _, s := range unreadLabels(app, index+1) {
+	labels := map[string]string{}
+	for name, value := range app.Labels {
+		if !forAnotherPort(name, index) {
+			labels[name] = value
+		}
+	}
+	for _, s := range unreadLabels(&marathon.App{Labels: labels}, index+1) {
 		if _, present := labels[s.meant.at(index)]; !present && s.nearMiss() && s.concerns(index) {
-			labels[s.meant.at(index)] = app.Labels[s.name]
+			labels[s.meant.at(index)] = labels[s.name]
 		}
 	}
 	return &marathon.App{Labels: labels}

@@ -51,6 +51,9 @@ var haproxyFamily = family{
 }
 
 func hasHAProxyGroup(app *marathon.App) bool {
+	if _, ok := app.Labels[string(labelHAGroup)]; ok {
+		return true
+	}
 	for name := range app.Labels {
 		if meant := spell(name).meant; meant == labelHAGroup || meant == labelHAPortGroup {
 			return true
@@ -88,8 +91,11 @@ func asksForHAProxy(app *marathon.App, portIndex int, opts Options) bool {
 	if value, ok := app.Labels[labelHAEnabled.at(portIndex)]; ok {
 		return isTrue(withoutPasted(value))
 	}
+	if !opts.HAProxyStrict {
+		return true
+	}
 	_, misspelt := intended(app, labelHAEnabled, portIndex)
-	return misspelt || !opts.HAProxyStrict
+	return misspelt
 }
 
 // isTrue follows marathon-lb, to which 1 is false.

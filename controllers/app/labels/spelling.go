@@ -19,20 +19,31 @@ const (
 	prefixPacer   = "PACER"
 )
 
+// tooManySlips is one more than any label tolerates.
+const tooManySlips = 4
+
 // noPort is the port of a label whose name has no index.
 const noPort = -1
 
-var (
-	rightIndex = regexp.MustCompile(`^([A-Z5]+)_(0|[1-9][0-9]{0,5})_`)
-	// anyIndex is matched against a skeleton, and skips the 5 of F5.
-	anyIndex = regexp.MustCompile(`^..[^0-9]{0,7}([0-9]{1,6})`)
-)
+// anyIndex is matched against a skeleton, and skips the 5 of F5.
+var anyIndex = regexp.MustCompile(`^..[^0-9]{0,7}([0-9]{1,6})`)
 
-// vocabulary holds every label whose name is right, by prefix.
-var vocabulary = sync.OnceValue(func() map[string][]label {
-	byPrefix := map[string][]label{}
+// entry is a label whose name is right, in the parts that names are compared with.
+type entry struct {
+	label
+	// word is what follows the prefix and the index, up to any key. bare is its skeleton.
+	word, bare     string
+	indexed, keyed bool
+}
+
+// vocabulary holds every such label, by prefix.
+var vocabulary = sync.OnceValue(func() map[string][]entry {
+	byPrefix := map[string][]entry{}
 	for _, l := range slices.Concat(catalog, marathonLBLabels(), passiveLabels) {
-		byPrefix[l.prefix()] = append(byPrefix[l.prefix()], l)
+		e := entry{label: l, indexed: l.perPort()}
+		e.word, e.keyed = strings.CutSuffix(l.word(), "key")
+		e.bare = skeleton(e.word)
+		byPrefix[l.prefix()] = append(byPrefix[l.prefix()], e)
 	}
 	return byPrefix
 })
@@ -50,6 +61,10 @@ type spelling struct {
 func (l label) prefix() string {
 	prefix, _, _ := strings.Cut(string(l), "_")
 	return prefix
+}
+
+func (l label) word() string {
+	return strings.TrimPrefix(string(l)[len(l.prefix())+1:], "n_")
 }
 
 func (l label) perPort() bool { return strings.Contains(string(l), "_n_") }
@@ -76,7 +91,7 @@ func spell(name string) spelling {
 		if len(words) == 0 || (!strings.HasPrefix(written, prefix) && slips(words[0], prefix) > 1) {
 			continue
 		}
-		meant := nearest(written, max(s.port, 0), vocabulary()[prefix])
+		meant := nearest(written, prefix, max(s.port, 0))
 		if meant != "" || words[0] == prefix {
 			s.prefix, s.meant = prefix, meant
 		}
@@ -87,41 +102,57 @@ func spell(name string) spelling {
 	return s
 }
 
-func spellExactly(name string) (spelling, bool) {
-	s := spelling{prefix: label(name).prefix(), port: noPort, exact: true}
-	generic := name
-	if index := rightIndex.FindStringSubmatch(name); index != nil {
-		s.port, _ = strconv.Atoi(index[2]) // Six digits fit.
-		generic = index[1] + "_n_" + name[len(index[0]):]
+// split takes apart a name of the form PREFIX_WORD or PREFIX_INDEX_WORD.
+func split(name string) (prefix string, port int, word string) {
+	prefix, word, _ = strings.Cut(name, "_")
+	index, rest, _ := strings.Cut(word, "_")
+	if index == "" || len(index) > 6 || index[0] < '0' || index[0] > '9' || (index[0] == '0' && index != "0") {
+		return prefix, noPort, word
 	}
-	for _, l := range vocabulary()[s.prefix] {
-		stem, keyed := strings.CutSuffix(string(l), "key")
-		matches := generic == stem || (keyed && strings.HasPrefix(generic, stem))
-		if matches && l.perPort() == (s.port != noPort) {
-			s.meant = l
-			return s, true
+	port, err := strconv.Atoi(index)
+	if err != nil {
+		return prefix, noPort, word
+	}
+	return prefix, port, rest
+}
+
+// forAnotherPort is a quick way to pass over most labels of an app with many ports.
+func forAnotherPort(name string, port int) bool {
+	_, named, word := split(name)
+	return named != noPort && named != port && !strings.EqualFold(word, labelPartition.word())
+}
+
+func spellExactly(name string) (spelling, bool) {
+	prefix, port, word := split(name)
+	for _, e := range vocabulary()[prefix] {
+		if e.indexed == (port != noPort) && (word == e.word || (e.keyed && strings.HasPrefix(word, e.word))) {
+			return spelling{prefix: prefix, port: port, meant: e.label, exact: true}, true
 		}
 	}
 	return spelling{}, false
 }
 
 // nearest returns the label that is the fewest slips away, unless that is too many.
-func nearest(written string, port int, labels []label) (meant label) {
-	fewest := maxNameLength
-	for _, l := range labels {
-		stem, keyed := strings.CutSuffix(l.at(port), "key")
-		right := skeleton(stem)
+func nearest(written, prefix string, port int) (meant label) {
+	fewest, withIndex := maxNameLength, prefix+strconv.Itoa(port)
+	for _, e := range vocabulary()[prefix] {
+		if len(prefix)+len(e.bare) >= len(written)+tooManySlips {
+			continue
+		}
+		right := prefix + e.bare
+		if e.indexed {
+			right = withIndex + e.bare
+		}
 		count := slips(written, right)
-		if keyed {
+		if e.keyed {
 			count = slipsAtStart(written, right)
 		}
 		// A word that is written out, as in BIND_ADDRESS, is near enough.
-		writtenOut := l == labelBindAddr || l == labelHABindAddr
-		if writtenOut && slips(written, right+"ESS") <= 1 {
-			count = 1
+		if e.word == labelBindAddr.word() && slips(written, right+"ESS") <= 1 {
+			count = min(count, 1)
 		}
-		if count < fewest && count <= l.tolerance() {
-			meant, fewest = l, count
+		if count < fewest && count <= e.tolerance() {
+			meant, fewest = e.label, count
 		}
 	}
 	return meant
@@ -129,11 +160,10 @@ func nearest(written string, port int, labels []label) (meant label) {
 
 // tolerance is how many slips a near miss may have. In a short word, two make another word.
 func (l label) tolerance() int {
-	word := strings.TrimPrefix(strings.TrimPrefix(string(l), l.prefix()+"_"), "n_")
-	switch {
-	case len(word) <= 4:
+	switch length := len(l.word()); {
+	case length <= 4:
 		return 1
-	case len(word) <= 10:
+	case length <= 10:
 		return 2
 	}
 	return 3
@@ -151,14 +181,13 @@ func skeleton(name string) string {
 	}, name)
 }
 
-// slips counts, up to one more than any label tolerates, the characters that are added, dropped
-// or changed. Two neighbours that changed places count as one.
+// slips counts, up to tooManySlips, the characters that are added, dropped or changed.
+// Two neighbours that changed places count as one.
 func slips(written, right string) int {
-	const tooMany = 4
-	if extra := utf8.RuneCountInString(written) - len(right); max(extra, -extra) >= tooMany {
-		return tooMany
+	if extra := utf8.RuneCountInString(written) - len(right); max(extra, -extra) >= tooManySlips {
+		return tooManySlips
 	}
-	return slipsUpTo(tooMany, []rune(written), []rune(right))
+	return slipsUpTo(tooManySlips, []rune(written), []rune(right))
 }
 
 func slipsUpTo(limit int, a, b []rune) int {
@@ -208,7 +237,7 @@ func intended(app *marathon.App, l label, port int) (value string, ok bool) {
 func nearMissOf(app *marathon.App, l label, port int) (first string, found bool) {
 	right := skeleton(l.at(port))
 	for name := range app.Labels {
-		if (found && name > first) || slips(skeleton(name), right) > l.tolerance() {
+		if (found && name > first) || forAnotherPort(name, port) || slips(skeleton(name), right) > l.tolerance() {
 			continue
 		}
 		if s := spell(name); s.nearMiss() && s.meant == l && s.concerns(port) {

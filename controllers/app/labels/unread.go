@@ -2,7 +2,6 @@ package labels
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -24,11 +23,12 @@ func Unread(app *marathon.App) (problems []v1alpha1.Problem) {
 }
 
 func unreadLabels(app *marathon.App, ports int) (found []stray) {
-	for _, name := range slices.Sorted(maps.Keys(app.Labels)) {
+	for name := range app.Labels {
 		if s := spell(name); s.prefix != "" && (!s.exact || s.port >= max(ports, 1)) {
 			found = append(found, stray{name, s})
 		}
 	}
+	slices.SortFunc(found, func(a, b stray) int { return strings.Compare(a.name, b.name) })
 	return found
 }
 
