@@ -21,12 +21,18 @@ func (f *facts) orphans(balancers []v1alpha1.LoadBalancer, key string) map[strin
 	}
 	for i := range balancers {
 		for _, orphan := range balancers[i].Status.Orphans {
-			if (key == "" || orphan.Group == key) && orphan.Group != "" && orphan.Origin == f.framework && f.opts.Labels.InScope(orphan.Group) {
+			ours := orphan.Group != "" && orphan.Origin == f.framework && f.opts.Labels.InScope(orphan.Group)
+			if ours && (key == "" || orphan.Group == key) && !f.mayHaveBeenDeclared(&balancers[i], orphan) {
 				groups[orphan.Service] = orphan.Group
 			}
 		}
 	}
 	return groups
+}
+
+// mayHaveBeenDeclared is true of the service of a running app that no label asks for, while the store is new.
+func (f *facts) mayHaveBeenDeclared(lb *v1alpha1.LoadBalancer, orphan v1alpha1.Orphan) bool {
+	return lb.Inherited(orphan.Service) != nil && len(f.group(orphan.Group).apps) > 0
 }
 
 // orphansUp has the names of the orphans that have a member up on some device.

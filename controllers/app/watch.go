@@ -92,7 +92,7 @@ func (r *reconciler) onBalancer() handler.TypedEventHandler[client.Object, strin
 			return // Everything is queued after the first listing.
 		}
 		var keys []string
-		if !slices.Equal(old.Status.Orphans, now.Status.Orphans) {
+		if !slices.Equal(old.Status.Orphans, now.Status.Orphans) || len(old.Status.Inherited) != len(now.Status.Inherited) {
 			f := r.facts()
 			for _, key := range f.orphans([]v1alpha1.LoadBalancer{*now}, "") {
 				keys = append(keys, key)

@@ -58,8 +58,6 @@ func (u *unit) Survey() balancer.Survey           { return balancer.Survey{} }
 func (u *unit) Tidy(context.Context) error        { return nil }
 func (u *unit) Close(context.Context, bool) error { return nil }
 
-func (u *unit) Holdings() ([]balancer.Holding, bool) { return nil, true }
-
 func (u *unit) Probe(context.Context) (err error) {
 	u.with(func() {
 		if u.away {
@@ -74,6 +72,9 @@ func (u *unit) Check(name string) (report balancer.Report) {
 		count, placed := u.holds[name]
 		if report.Service = u.wants[name]; placed {
 			report.Placement = &v1alpha1.Placement{Name: name}
+		}
+		if svc := report.Service; svc != nil && svc.Inheritance != nil && svc.Settings == nil && !placed {
+			return // There is nothing to make it from.
 		}
 		if svc := report.Service; svc != nil && (svc.Absent == placed || (placed && count != len(svc.Members))) {
 			report.Pending = []balancer.Change{{Action: balancer.Update, Kind: "pool", Name: name}}

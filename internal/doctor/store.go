@@ -105,7 +105,6 @@ var rights = []right{
 	{group: "pacer.dev", resource: relocations + "/status", verbs: "update"},
 	{group: "coordination.k8s.io", resource: leases, verbs: "create"},
 	{group: "coordination.k8s.io", resource: leases, name: "pacer", verbs: "get update"},
-	{group: "", resource: "events", verbs: "create patch", optional: true},
 	{group: "events.k8s.io", resource: "events", verbs: "create patch", optional: true},
 	{group: "apiextensions.k8s.io", resource: "customresourcedefinitions", name: "loadbalancerservices.pacer.dev", verbs: "get", optional: true},
 }

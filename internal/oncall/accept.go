@@ -18,6 +18,8 @@ type acceptance struct {
 	all      bool
 	services []*v1alpha1.LoadBalancerService
 	rollouts []*v1alpha1.Rollout
+	// orphans are the inherited services that came from an app and have no object.
+	orphans []v1alpha1.Orphan
 }
 
 // Accept lets a new store replace what the devices and Marathon have: for the service or app that target names, or for all.
@@ -59,6 +61,7 @@ func (d *Desk) Accept(ctx context.Context, target string, dryRun bool) error {
 func acceptanceOf(estate *find.Estate, rollouts []v1alpha1.Rollout, target string) (a acceptance, err error) {
 	a.all = target == ""
 	if a.all {
+		a.orphans = inheritedOrphans(estate.Balancers)
 		for i := range estate.Services {
 			if estate.Services[i].Status.Inherited() {
 				a.services = append(a.services, &estate.Services[i])
@@ -80,8 +83,23 @@ func acceptanceOf(estate *find.Estate, rollouts []v1alpha1.Rollout, target strin
 	return a, err
 }
 
+func inheritedOrphans(balancers []v1alpha1.LoadBalancer) (orphans []v1alpha1.Orphan) {
+	for i := range balancers {
+		for _, orphan := range balancers[i].Status.Orphans {
+			if orphan.Group != "" && balancers[i].Inherited(orphan.Service) != nil && !slices.Contains(orphans, orphan) {
+				orphans = append(orphans, orphan)
+			}
+		}
+	}
+	return orphans
+}
+
 func (d *Desk) printWithheld(a acceptance) {
-	changes := len(a.rollouts)
+	changes := len(a.rollouts) + len(a.orphans)
+	for _, orphan := range a.orphans {
+		d.Out.Line("orphan %s:", terminal.Escape(orphan.Service))
+		d.Out.Line("  %s may then be removed, as no label asks for it", terminal.Escape(orphan.Object))
+	}
 	for _, svc := range a.services {
 		for _, report := range svc.Status.Devices {
 			if len(report.Withheld) > 0 {

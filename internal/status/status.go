@@ -54,7 +54,7 @@ func Of(estate *find.Estate, now time.Time, more ...finding.Finding) *Report {
 	} else {
 		r.Checks = append(r.Checks, marathon(estate))
 	}
-	r.Checks = slices.Concat(r.Checks, loops(estate, now), appFiles(estate), holds(estate), pauses(estate), shifts(estate), drains(estate), approvals(estate), orphans(estate))
+	r.Checks = slices.Concat(r.Checks, loops(estate, now), appFiles(estate), newStore(estate), holds(estate), pauses(estate), shifts(estate), drains(estate), approvals(estate), orphans(estate))
 	for i := range estate.Services {
 		r.add(&estate.Services[i], estate.Balancers, now)
 	}
