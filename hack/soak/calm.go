@@ -5,12 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip"
 	"github.com/pacer-lb/pacer/hack/harness"
 )
@@ -33,12 +30,12 @@ func (r *run) calm(ctx context.Context) error {
 	if err := json.Unmarshal([]byte(result.Stdout), &doc); err != nil || result.Code != 0 {
 		return errors.Join(fmt.Errorf("pacer render: %s", result), err)
 	}
-	want, holds := r.rendered(doc), map[string]int{}
+	want := r.rendered(doc)
 	settled := func() error {
 		if !r.Pacer.Running() {
 			return harness.Final(errors.New("pacer ended by itself"))
 		}
-		return errors.Join(differences(want, r.configured()), r.objectsSettled(ctx, holds))
+		return errors.Join(differences(want, r.configured()), r.objectsSettled(ctx))
 	}
 	// The status trails the device, so only the second wait is sure to cover the last save.
 	for range 2 {
@@ -60,14 +57,14 @@ func (r *run) calm(ctx context.Context) error {
 	return differences(want, r.configured())
 }
 
-func (r *run) objectsSettled(ctx context.Context, holds map[string]int) error {
+func (r *run) objectsSettled(ctx context.Context) error {
 	balancers, err := r.Pacer.Balancers()
 	if err != nil || len(balancers) != 1 {
 		return errors.Join(fmt.Errorf("there are %d LoadBalancers", len(balancers)), err)
 	}
 	lb := &balancers[0]
-	if hold := lb.Status.Hold(v1alpha1.HoldMarathon); hold != nil {
-		return errors.Join(fmt.Errorf("removals are held: %+v", *hold), r.release(ctx, lb, hold, holds))
+	if err := r.nothingHeld(ctx, lb); err != nil {
+		return err
 	}
 	services, err := r.Pacer.Services()
 	for _, svc := range services {
@@ -79,27 +76,4 @@ func (r *run) objectsSettled(ctx context.Context, holds map[string]int) error {
 		err = errors.Join(err, fmt.Errorf("unsaved: %t, orphans: %v", lb.Status.Unsaved, lb.Status.Orphans))
 	}
 	return err
-}
-
-// release lets a hold go once it has outlasted two true listings. If it covers anything that is wanted, the watch sees the loss.
-func (r *run) release(ctx context.Context, lb *v1alpha1.LoadBalancer, hold *v1alpha1.Hold, firstSeen map[string]int) error {
-	listings := 0
-	for _, req := range r.Marathon.Requests() {
-		if strings.HasSuffix(req.Path, "/v2/apps") {
-			listings++
-		}
-	}
-	if _, seen := firstSeen[hold.ID]; !seen {
-		firstSeen[hold.ID] = listings
-	}
-	if listings < firstSeen[hold.ID]+2 || slices.Contains(lb.Spec.Release, hold.ID) {
-		return nil
-	}
-	lb.Spec.Release = []string{hold.ID}
-	if err := r.Pacer.Client().Update(ctx, lb); err != nil {
-		return err
-	}
-	r.counts.releases++
-	r.log("release the hold on %v", hold.Examples)
-	return nil
 }

@@ -28,6 +28,8 @@ type site struct {
 	faults *faults
 	// mend holds the ends of the outages under way, by name.
 	mend map[string]func() error
+	// holdSeenAt is how many listings there had been when each hold was first seen.
+	holdSeenAt map[string]int
 	// fail ends the seed at once, from any goroutine.
 	fail func(error)
 
@@ -41,7 +43,7 @@ func newSite(ctx context.Context, scenario string, seed uint64, ids []string) (*
 	ctx, cancel := context.WithCancelCause(ctx)
 	r := &site{
 		scenario: scenario, seed: seed, rng: rand.New(rand.NewPCG(seed, 0)), ids: ids,
-		faults: newFaults(seed), mend: map[string]func() error{},
+		faults: newFaults(seed), mend: map[string]func() error{}, holdSeenAt: map[string]int{},
 	}
 	r.fail = func(err error) {
 		if ctx.Err() == nil {

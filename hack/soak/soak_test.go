@@ -13,6 +13,7 @@ import (
 )
 
 func TestSeeds(t *testing.T) {
+	t.Parallel()
 	// Seeds mostly wait, so they run side by side however few cores there are.
 	var group sync.WaitGroup
 	for seed := range uint64(4) {
@@ -26,6 +27,19 @@ func TestSeeds(t *testing.T) {
 		})
 	}
 	group.Wait()
+}
+
+func TestTrafficSeed(t *testing.T) {
+	t.Parallel()
+	harness.Need(t, "haproxy")
+	if !harness.WideLoopback() {
+		t.Skip("needs all of 127.0.0.0/8")
+	}
+	counts, err := runTraffic(t.Context(), 2)
+	harness.Must(t, err)
+	if counts.requests == 0 || counts.taskKills == 0 || counts.probes == 0 {
+		t.Errorf("the seed tested too little: %s", counts)
+	}
 }
 
 func TestWatchSeesHarm(t *testing.T) {

@@ -206,14 +206,26 @@ func (r *traffic) calm(ctx context.Context) error {
 	if err := r.try("rollout", "resume", rolledID); err != nil {
 		return err
 	}
+	if err := harness.Poll(ctx, "no hold", func() error { return r.noHold(ctx) }); err != nil {
+		return err
+	}
 	r.rolled.Instances = usualSize
 	if err := r.deploy("--method", "crossover", "--wait", "--timeout", harness.Patience.String()); err != nil {
 		return err
 	}
-	if err := harness.Poll(ctx, "every task to serve", r.allServe); err != nil {
+	settled := func() error { return errors.Join(r.noHold(ctx), r.allServe()) }
+	if err := harness.Poll(ctx, "every task to serve", settled); err != nil {
 		return err
 	}
 	return r.decisionsStand()
+}
+
+func (r *traffic) noHold(ctx context.Context) error {
+	balancers, err := r.Pacer.Balancers()
+	for i := range balancers {
+		err = errors.Join(err, r.nothingHeld(ctx, &balancers[i]))
+	}
+	return err
 }
 
 // try runs a command that pacer may refuse, or be slow to take up in a storm.
