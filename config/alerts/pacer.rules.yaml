@@ -107,6 +107,14 @@ groups:
         annotations:
           summary: pacer cannot use {{ $labels.device }}
           description: "`kubectl describe lb {{ $labels.device }}` gives the cause."
+      - alert: PacerHAProxyIntervention
+        expr: |
+          sum without (instance, pod) (increase(pacer_haproxy_interventions_total{job="pacer"}[15m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: pacer had to mend {{ $labels.device }} ({{ $labels.cause }})
+          description: Connections may have been cut. pacer's log names the process, and HAProxy's own log may give the cause.
       - alert: PacerDeviceNotVerified
         expr: |
           time() - max without (instance, pod) (

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -77,6 +78,9 @@ type loop struct {
 	retries workqueue.TypedRateLimiter[string]
 	// probe and changed wake the loops that watch the device and publish its status.
 	probe, changed chan struct{}
+
+	// alarmed says that the driver has reported a failure, so a verify is due.
+	alarmed atomic.Bool
 
 	deletions   deletions
 	storeCheck  storeCheck
@@ -231,6 +235,7 @@ func (l *loop) run(ctx context.Context, informers cache.Informers) error {
 	var running sync.WaitGroup
 	running.Go(func() { l.watchDevice(ctx) })
 	running.Go(func() { l.keepTidy(ctx) })
+	running.Go(func() { l.followAlarms(ctx) })
 	err := l.keepPublished(ctx)
 	stop()
 	running.Wait()

@@ -60,7 +60,7 @@ func (l *loop) watchDevice(ctx context.Context) {
 	var due time.Time
 	backoff := firstRetry
 	for ctx.Err() == nil {
-		if time.Now().Before(due) {
+		if !l.alarmed.Swap(false) && time.Now().Before(due) {
 			if err := l.driver.Probe(ctx); err != nil {
 				l.setDown(ctx, err)
 				due = time.Time{}
