@@ -19,12 +19,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/pacer-lb/pacer/internal/bounded"
 	"github.com/pacer-lb/pacer/internal/progress"
 )
 
 const (
-	// MaxReply is the size limit of one reply.
-	MaxReply = 256 << 20
+	// A pool of 6,000 members is about 4 MiB. A page that is past these limits is read again in halves.
+	maxReplyBytes   = 64 << 20
+	maxReplyObjects = 500_000
 
 	maxReaders = 4
 	readTries  = 4
@@ -232,16 +234,17 @@ func (c *Client) send(ctx context.Context, req request, decode decoder) error {
 		}
 		return parseError(resp.StatusCode, body)
 	}
-	body := http.MaxBytesReader(nil, resp.Body, MaxReply)
+	body := &bounded.JSON{Source: resp.Body, Whole: bounded.Size{Name: "it", Bytes: maxReplyBytes, Objects: maxReplyObjects}}
 	if decode != nil {
 		err = decode(body)
 	}
 	if err == nil {
 		_, err = io.Copy(io.Discard, body)
 	}
-	if tooLarge := new(http.MaxBytesError); errors.As(err, &tooLarge) {
-		return fmt.Errorf("the reply is larger than the limit of %d MiB", MaxReply>>20)
-	} else if err != nil {
+	if tooLarge, ok := errors.AsType[*bounded.Error](err); ok {
+		err = tooLarge // Without the decoder's words.
+	}
+	if err != nil {
 		return fmt.Errorf("read the reply: %w", err)
 	}
 	return nil

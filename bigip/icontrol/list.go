@@ -14,6 +14,8 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pacer-lb/pacer/internal/bounded"
 )
 
 const (
@@ -73,7 +75,8 @@ func (c *Client) List(ctx context.Context, kind Kind, partition string) ([]Objec
 	for !l.done {
 		size := c.pageSizes.of(kind)
 		next, err := c.readPage(ctx, kind, partition, l.skip, size)
-		if timedOut(err) && ctx.Err() == nil {
+		_, tooLarge := errors.AsType[*bounded.Error](err)
+		if (tooLarge || timedOut(err)) && ctx.Err() == nil {
 			c.pageSizes.halve(kind, size)
 			timeouts++
 			if timeouts <= maxTimeouts {

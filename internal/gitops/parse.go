@@ -18,6 +18,7 @@ import (
 	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/bounded"
 )
 
 const serviceKind = "LoadBalancerService"
@@ -34,19 +35,21 @@ type document struct {
 
 // parse returns the services in a file, and how many objects it has of any kind.
 func parse(path string, text []byte) (files []*File, documents int, err error) {
+	if err := bounded.YAML(text); err != nil {
+		return nil, 0, fmt.Errorf("%s: %w", path, err)
+	}
 	var errs []error
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var node yaml.Node
-		var plain any
 		if err = decoder.Decode(&node); err == nil {
-			err = node.Decode(&plain) // This finds repeated keys and runaway aliases.
+			err = checkKeys(&node)
 		}
 		switch {
 		case errors.Is(err, io.EOF):
 			return files, documents, errors.Join(errs...)
 		case err != nil:
 			return nil, 0, fmt.Errorf("%s: %w", path, err)
-		case plain == nil:
+		case node.Content[0].ShortTag() == "!!null":
 			continue
 		}
 		roots := node.Content
@@ -61,6 +64,23 @@ func parse(path string, text []byte) (files []*File, documents int, err error) {
 			}
 		}
 	}
+}
+
+// checkKeys finds repeated keys. The library's own check compares each key with every other.
+func checkKeys(node *yaml.Node) error {
+	lines := map[string]int{}
+	for i, part := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 0 && part.Kind == yaml.ScalarNode {
+			if line, seen := lines[part.Value]; seen {
+				return fmt.Errorf("line %d: mapping key %.80q already defined at line %d", part.Line, part.Value, line)
+			}
+			lines[part.Value] = part.Line
+		}
+		if err := checkKeys(part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // service returns nil for an object of another kind, which a folder for kubectl may well hold.

@@ -25,7 +25,7 @@ func Load(path string) ([]*marathon.App, error) {
 	if err != nil {
 		return nil, err
 	}
-	var found []*marathon.App
+	found := newCollection()
 	for _, path := range paths {
 		text, err := textfile.Read(path, sizeLimit)
 		if err != nil {
@@ -35,11 +35,11 @@ func Load(path string) ([]*marathon.App, error) {
 		if isYAML(path) {
 			parse = parseYAML
 		}
-		if err := parse(path, text, &found); err != nil {
+		if err := parse(path, text, found); err != nil {
 			return nil, err
 		}
 	}
-	return sorted(found), nil
+	return sorted(found.apps), nil
 }
 
 // Read is Load for a stream of JSON, which errors call name.
@@ -48,11 +48,11 @@ func Read(name string, r io.Reader) ([]*marathon.App, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	var found []*marathon.App
-	if err := parseJSON(name, text, &found); err != nil {
+	found := newCollection()
+	if err := parseJSON(name, text, found); err != nil {
 		return nil, err
 	}
-	return sorted(found), nil
+	return sorted(found.apps), nil
 }
 
 func isYAML(path string) bool {

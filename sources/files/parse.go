@@ -9,22 +9,36 @@ import (
 	"path"
 	"slices"
 
-	"go.yaml.in/yaml/v3"
-
+	"github.com/pacer-lb/pacer/internal/appdoc"
+	"github.com/pacer-lb/pacer/internal/bounded"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 const maxDepth = 64
 
+// A group takes two levels, and an app some more.
+var yamlRules = appdoc.Rules{MaxValues: 1_000_000, MaxDepth: 4 * maxDepth}
+
+// collection holds the apps that have been read, and counts their text against the limits.
+type collection struct {
+	apps []*marathon.App
+	size bounded.JSON
+}
+
+func newCollection() *collection { return &collection{size: bounded.JSON{Whole: marathon.ListingSize}} }
+
 // document is one top-level value of a file.
 type document struct {
-	found *[]*marathon.App
+	found *collection
 	// place returns FILE:LINE for a part of the value.
 	place func(part []byte) string
 }
 
 // parseJSON takes several values in a row too, which is what jq prints.
-func parseJSON(name string, text []byte, found *[]*marathon.App) error {
+func parseJSON(name string, text []byte, found *collection) error {
+	if err := found.size.Count(text); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
 	var newlines []int
 	for i, c := range text {
 		if c == '\n' {
@@ -52,42 +66,48 @@ func parseJSON(name string, text []byte, found *[]*marathon.App) error {
 			}
 			return fmt.Errorf("%s: bad JSON: %w", at(offset), err)
 		}
-		place := func(part []byte) string { return at(start + bytes.Index(text[start:], part)) }
+		// Parts mostly come in order, and a search from the start for each of many would take too long.
+		last := start
+		place := func(part []byte) string {
+			if i := bytes.Index(text[last:], part); i >= 0 {
+				last += i
+			} else {
+				last = start + bytes.Index(text[start:], part)
+			}
+			return at(last)
+		}
 		if err := (document{found, place}).walk(value, "/", 0); err != nil {
 			return err
 		}
 	}
 }
 
-func parseYAML(name string, text []byte, found *[]*marathon.App) error {
-	dec := yaml.NewDecoder(bytes.NewReader(text))
-	for values := 0; ; {
-		var node yaml.Node
-		var value any
-		err := dec.Decode(&node)
+func parseYAML(name string, text []byte, found *collection) error {
+	if err := bounded.YAML(text); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	docs, err := yamlRules.Decode(name, text)
+	if errors.Is(err, appdoc.ErrEmpty) {
+		return fmt.Errorf("%s: it is empty", name)
+	} else if fault, ok := errors.AsType[*appdoc.Fault](err); ok && fault.Line > 0 {
+		return fmt.Errorf("%s:%d: %w", name, fault.Line, err)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	for _, doc := range docs {
+		place := fmt.Sprintf("%s:%d", name, doc.Line)
+		asJSON, err := json.Marshal(doc.Plain(false))
 		if err == nil {
-			err = node.Decode(&value)
+			err = found.size.Count(asJSON)
 		}
-		switch {
-		case errors.Is(err, io.EOF) && values == 0:
-			return fmt.Errorf("%s: it is empty", name)
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return fmt.Errorf("%s: %w", name, err)
-		case value == nil:
-			continue
-		}
-		values++
-		place := fmt.Sprintf("%s:%d", name, node.Content[0].Line)
-		asJSON, err := json.Marshal(value)
 		if err != nil {
-			return fmt.Errorf("%s: the document has no JSON form, in which keys are strings: %w", place, err)
+			return fmt.Errorf("%s: %w", place, err)
 		}
 		if err := (document{found, func([]byte) string { return place }}).walk(asJSON, "/", 0); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
 // walk collects the apps in a list, a group or an app. Relative ids are taken from parent.
@@ -134,6 +154,9 @@ func (d document) walk(value json.RawMessage, parent string, depth int) error {
 	case node.ID == "":
 		return fail(`expected an app with an "id", or an object with "apps", "groups" or "app"`)
 	}
+	if err := (&bounded.JSON{Whole: marathon.AppSize}).Count(value); err != nil {
+		return fail(err.Error())
+	}
 	app, err := marathon.DecodeApp(value)
 	if err != nil {
 		return fail(err.Error())
@@ -142,6 +165,6 @@ func (d document) walk(value json.RawMessage, parent string, depth int) error {
 	if app.Err != nil {
 		app.Err = fmt.Errorf("%s: %w", d.place(value), app.Err)
 	}
-	*d.found = append(*d.found, app)
+	d.found.apps = append(d.found.apps, app)
 	return nil
 }

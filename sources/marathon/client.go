@@ -177,7 +177,7 @@ func fetch[T any](ctx context.Context, c *Client, i int, req call, decode func(i
 	if reply.ContentLength > maxReplyBytes {
 		return result, "", errTooLarge
 	}
-	if result, err = decode(&limitedJSON{source: reply.paced(c.timeout), entryDepth: req.entryDepth}); err != nil {
+	if result, err = decode(limited(reply.paced(c.timeout), req.entryDepth)); err != nil {
 		return result, "", classify(err, ReasonBadReply)
 	}
 	return result, reply.Header.Get(leaderHeader), nil

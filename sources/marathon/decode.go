@@ -134,6 +134,9 @@ func (w *wireApp) app(shapeErr error) *App {
 	app.normalizeTimes()
 	app.HealthChecks = present(w.HealthChecks)
 	app.PortDefinitions = present(w.PortDefinitions)
+	if err := app.checkWork(); err != nil {
+		app.Err = err
+	}
 	if e, ok := errors.AsType[*json.UnmarshalTypeError](shapeErr); ok {
 		field := strings.NewReplacer("wireApp.", "", "App.", "", "app.", "").Replace(e.Field)
 		app.Err = fmt.Errorf("%s: found a JSON %.40s where %s belongs", field, e.Value, jsonKind(e.Type))

@@ -4,19 +4,21 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/pacer-lb/pacer/internal/bounded"
 )
 
 // Limits on what Marathon may send. A listing of 10,000 apps is about 43 MB, and an
 // event with a heavy plan holds every definition in the cluster twice.
 const (
-	maxReplyBytes = 256 << 20
-	maxEventBytes = 128 << 20
-	// An empty object costs two bytes to send and hundreds to hold, so objects are counted too.
+	maxReplyBytes   = 256 << 20
+	maxEventBytes   = 128 << 20
 	maxReplyObjects = 2_000_000
 	maxListedApps   = 100_000
 	// An entry is one app, pod or deployment, which is held whole while it is decoded.
 	maxEntryBytes   = 32 << 20
 	maxEntryObjects = 200_000
+	maxWork         = 500_000
 
 	// A reply's body may take one timeout, and one more for each bytesPerTimeout that has come, up to maxTimeouts.
 	bytesPerTimeout = 1 << 20
@@ -25,12 +27,8 @@ const (
 
 var (
 	errTooSlow  = &failure{reason: ReasonUnreachable, text: "the reply came too slowly for --marathon-timeout"}
-	errTooLarge = tooLarge("the reply is larger than the limit of %d MiB", maxReplyBytes>>20)
+	errTooLarge = &failure{reason: ReasonBadReply, text: fmt.Sprintf("the reply is larger than the limit of %d MiB", maxReplyBytes>>20)}
 )
-
-func tooLarge(format string, limit int) error {
-	return &failure{reason: ReasonBadReply, text: fmt.Sprintf(format, limit)}
-}
 
 // paced returns the body of a reply that must end. Only the time spent waiting for Marathon counts against it.
 func (r *reply) paced(timeout time.Duration) io.Reader {
@@ -49,67 +47,30 @@ func (r *reply) paced(timeout time.Duration) io.Reader {
 	})
 }
 
-// limitedJSON fails as soon as the JSON that passes through it breaks a limit, before a decoder has to hold it.
-type limitedJSON struct {
-	source io.Reader
-	// entryDepth is how many brackets enclose an entry.
-	entryDepth int
-
-	depth             int
-	inString, escaped bool
-	whole, entry      struct{ bytes, objects int }
-	entries           int
-	err               error
+// limited fails as soon as a reply breaks a limit. entryDepth is how many brackets enclose an entry.
+func limited(reply io.Reader, entryDepth int) io.Reader {
+	return &bounded.JSON{
+		Source: reply,
+		Whole:  bounded.Size{Name: "the reply", Bytes: maxReplyBytes, Objects: maxReplyObjects},
+		Entries: &bounded.Entries{
+			Depth: entryDepth, Name: "apps", Count: maxListedApps,
+			Each: bounded.Size{Name: "one app in the reply", Bytes: maxEntryBytes, Objects: maxEntryObjects},
+		},
+	}
 }
 
-// Read repeats its first error, as a decoder that only peeks drops one.
-func (l *limitedJSON) Read(p []byte) (n int, err error) {
-	if l.err == nil {
-		n, l.err = l.next(p)
-	}
-	return n, l.err
-}
+// ListingSize and AppSize hold for apps in files too.
+var (
+	ListingSize = bounded.Size{Name: "the input", Bytes: maxReplyBytes, Objects: maxReplyObjects}
+	AppSize     = bounded.Size{Name: "the app", Bytes: maxEntryBytes, Objects: maxEntryObjects}
+)
 
-func (l *limitedJSON) next(p []byte) (int, error) {
-	n, err := l.source.Read(p)
-	for _, b := range p[:n] {
-		l.scan(b)
+// checkWork refuses an app that would take too long: each port's service goes through all its ports, labels and tasks.
+func (a *App) checkWork() error {
+	ports := len(a.ServicePorts())
+	if ports*(ports+len(a.Labels)+len(a.Tasks)) > maxWork {
+		return fmt.Errorf("its %d ports, times its ports, %d labels and %d tasks together, are past the limit of %d; split the app",
+			ports, len(a.Labels), len(a.Tasks), maxWork)
 	}
-	l.whole.bytes += n
-	switch {
-	case l.whole.bytes > maxReplyBytes:
-		return 0, errTooLarge
-	case l.whole.objects > maxReplyObjects:
-		return 0, tooLarge("the reply has more than the limit of %d JSON objects", maxReplyObjects)
-	case l.entries > maxListedApps:
-		return 0, tooLarge("the reply lists more than the limit of %d apps", maxListedApps)
-	case l.entry.bytes > maxEntryBytes:
-		return 0, tooLarge("one app in the reply is larger than the limit of %d MiB", maxEntryBytes>>20)
-	case l.entry.objects > maxEntryObjects:
-		return 0, tooLarge("one app in the reply has more than the limit of %d JSON objects", maxEntryObjects)
-	}
-	return n, err
-}
-
-func (l *limitedJSON) scan(b byte) {
-	l.entry.bytes++
-	switch {
-	case l.escaped:
-		l.escaped = false
-	case l.inString:
-		l.escaped, l.inString = b == '\\', b != '"'
-	case b == '"':
-		l.inString = true
-	case b == '{', b == '[':
-		l.depth++
-		if b == '{' {
-			l.whole.objects++
-			l.entry.objects++
-		}
-	case b == '}', b == ']':
-		l.depth--
-	case b == ',' && l.depth == l.entryDepth:
-		l.entries++
-		l.entry.bytes, l.entry.objects = 0, 0
-	}
+	return nil
 }

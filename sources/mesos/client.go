@@ -13,14 +13,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pacer-lb/pacer/internal/bounded"
 	"github.com/pacer-lb/pacer/internal/textfile"
 	"github.com/pacer-lb/pacer/internal/trust"
 )
 
 const (
-	timeout       = 10 * time.Second
-	maxRedirects  = 5
-	maxReplyBytes = 16 << 20
+	timeout         = 10 * time.Second
+	maxRedirects    = 5
+	maxReplyBytes   = 16 << 20
+	maxReplyObjects = 200_000
 )
 
 var errUnauthorized = errors.New("answered 401 Unauthorized; check --mesos-auth-credential-file, whose account must be in the read-write realm")
@@ -193,9 +195,6 @@ func (c *Client) send(ctx context.Context, target *url.URL, authorization string
 	defer func() { _ = response.Body.Close() }()
 	r.status = response.StatusCode
 	r.location, _ = response.Location()
-	r.body, err = io.ReadAll(http.MaxBytesReader(nil, response.Body, maxReplyBytes))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		err = fmt.Errorf("the reply is larger than %d MiB", maxReplyBytes>>20)
-	}
+	r.body, err = io.ReadAll(&bounded.JSON{Source: response.Body, Whole: bounded.Size{Name: "the reply", Bytes: maxReplyBytes, Objects: maxReplyObjects}})
 	return r, err
 }

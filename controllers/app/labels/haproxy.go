@@ -78,6 +78,9 @@ func splitGroups(value string) []string {
 }
 
 func asksForHAProxy(app *marathon.App, portIndex int, opts Options) bool {
+	if app.Err != nil && namesServedPortGroup(app, opts) { // Its ports cannot be told apart.
+		return true
+	}
 	groups, name := haproxyGroups(app, portIndex)
 	if _, spelt := app.Labels[name]; !spelt && !opts.servesGroups(groups) {
 		// A misspelt label of the port must not take it out of the app's groups.
@@ -96,6 +99,16 @@ func asksForHAProxy(app *marathon.App, portIndex int, opts Options) bool {
 	}
 	_, misspelt := intended(app, labelHAEnabled, portIndex)
 	return misspelt
+}
+
+// namesServedPortGroup reports whether any one port has a group of its own that pacer serves.
+func namesServedPortGroup(app *marathon.App, opts Options) bool {
+	for name, value := range app.Labels {
+		if spell(name).meant == labelHAPortGroup && opts.servesGroups(splitGroups(value)) {
+			return true
+		}
+	}
+	return false
 }
 
 // isTrue follows marathon-lb, to which 1 is false.

@@ -1,0 +1,37 @@
+package files
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestAnAppOfTooManyPortsIsUnreadableAlone(t *testing.T) {
+	app := func(id string, ports int) string {
+		return fmt.Sprintf(`{"id":%q,"ports":[%s1]}`, id, strings.Repeat("1,", ports-1))
+	}
+	apps, err := Read("input", strings.NewReader(app("a", 5000)+app("b", 700)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(fmt.Sprint(apps[0].Err), "past the limit of 500000") || apps[1].Err != nil {
+		t.Errorf("got %v and %v", apps[0].Err, apps[1].Err)
+	}
+}
+
+func BenchmarkAYAMLMapOfManyKeys(b *testing.B) {
+	b.Chdir(b.TempDir())
+	text := []byte("id: a\nenv:\n")
+	for i := range 100_000 {
+		text = fmt.Appendf(text, "  k%d: v\n", i)
+	}
+	if err := os.WriteFile("a.yaml", text, 0o600); err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		if _, err := Load("a.yaml"); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
