@@ -11,6 +11,7 @@ import (
 
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/logging"
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 // Log is an audit log. A nil Log discards its entries.
@@ -67,7 +68,11 @@ func (l *Log) Record(entry Entry) error {
 	entry.Time = time.Now().UTC()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := json.NewEncoder(l.out).Encode(entry); err != nil {
+	line, err := json.Marshal(entry)
+	if err == nil {
+		_, err = l.out.Write(append(terminal.EscapeJSON(line), '\n'))
+	}
+	if err != nil {
 		return fmt.Errorf("write the audit log: %w", err)
 	}
 	return nil

@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 // usageExitsTwo is the annotation of a command that exits 2 for a wrong or missing setting.
@@ -54,7 +56,7 @@ func report(cmd *cobra.Command, err error) int {
 		}
 	}
 	for line := range strings.SplitSeq(err.Error(), "\n") {
-		cmd.PrintErrln("pacer:", line)
+		cmd.PrintErrln("pacer:", terminal.Escape(line))
 	}
 	if _, ok := errors.AsType[usageError](err); ok {
 		cmd.PrintErrf("See '%s --help'.\n", cmd.CommandPath())

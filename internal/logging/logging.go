@@ -23,7 +23,7 @@ func New(out io.Writer, level zapcore.Level, json bool) *zap.Logger {
 		encoder = zapcore.NewConsoleEncoder(config)
 	}
 	output := NewOutput(out, "log")
-	core := zapcore.NewCore(encoder, output, level)
+	core := zapcore.NewCore(escaping{encoder, !json}, output, level)
 	if level > zapcore.DebugLevel {
 		core = quiet{core}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -60,12 +61,38 @@ func (c *Client) Forget(obj client.Object) { c.written.Delete(obj.GetUID()) }
 // Edit applies change, which edits obj in place, and stores the result if it differs.
 // After a conflict it rereads obj and calls change again.
 func (c *Client) Edit(ctx context.Context, obj client.Object, change func() error) error {
-	return c.edit(ctx, obj, change, func(ctx context.Context) error { return c.Update(ctx, obj) })
+	checked := func() error {
+		before := CheckText(obj)
+		if err := change(); err != nil || before != nil { // An object that is stored already must stay editable.
+			return err
+		}
+		return checkText(obj)
+	}
+	return c.edit(ctx, obj, checked, func(ctx context.Context) error { return c.Update(ctx, obj) })
+}
+
+// Create refuses text that kubectl could not print.
+func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
+	if err := checkText(obj); err != nil {
+		return err
+	}
+	return c.Client.Create(ctx, obj, opts...)
+}
+
+func checkText(obj client.Object) error {
+	if err := CheckText(obj); err != nil {
+		return apierrors.NewBadRequest(fmt.Sprintf("write %s: %v", obj.GetName(), err))
+	}
+	return nil
 }
 
 // EditStatus is Edit for the status.
 func (c *Client) EditStatus(ctx context.Context, obj client.Object, change func() error) error {
-	return c.edit(ctx, obj, change, func(ctx context.Context) error { return c.Status().Update(ctx, obj) })
+	cleaned := func() error {
+		defer cleanStatus(obj)
+		return change()
+	}
+	return c.edit(ctx, obj, cleaned, func(ctx context.Context) error { return c.Status().Update(ctx, obj) })
 }
 
 func (c *Client) edit(ctx context.Context, obj client.Object, change func() error, store func(context.Context) error) error {

@@ -2,15 +2,11 @@ package render
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
-	"regexp"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
-
-// unprintable matches what encoding/json leaves bare, though YAML refuses it and a terminal may obey it.
-var unprintable = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
 
 // WriteList prints the objects as a JSON List, as kubectl does.
 func WriteList(w io.Writer, objects []v1alpha1.LoadBalancerService) error {
@@ -27,9 +23,6 @@ func WriteJSON[T any](w io.Writer, document T) error {
 	if err != nil {
 		return err
 	}
-	out = unprintable.ReplaceAllFunc(out, func(char []byte) []byte {
-		return fmt.Appendf(nil, `\u%04x`, []rune(string(char))[0])
-	})
-	_, err = w.Write(append(out, '\n'))
+	_, err = w.Write(append(terminal.EscapeJSON(out), '\n'))
 	return err
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/config/crd"
+	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -154,7 +155,7 @@ func TestABadServiceChangesNoOther(t *testing.T) {
 // yamlWords mean something else to YAML when they stand bare.
 var yamlWords = []string{
 	"<<", "=", "~", "null", "y", "No", "on", "true", "1e3", "0o7", "010", "0x1", "0b1", "1_0", "1:30", ".inf", ".NaN", "2001-01-01",
-	"---", "...", "- a", "? a", "a: b", "a #b", "&a", "*a", "!a", "|", ">", "%a", "\n", "\n a", "\ta\n", "a\u2028b", "\x7f\u0085\u009b\ufeff\uffff",
+	"---", "...", "- a", "? a", "a: b", "a #b", "&a", "*a", "!a", "|", ">", "%a", "\n", "\n a", "\ta\n", "a\u2028b", "\ufeff", "\x7f\u0085\u009b\ufeff\uffff",
 }
 
 func checkVariableSurvives(t rapid.TB, key, value string) {
@@ -163,6 +164,12 @@ func checkVariableSurvives(t rapid.TB, key, value string) {
 	}}}, mesos)
 	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
 		t.Fatalf("control character in %q", text)
+	}
+	if strings.ContainsFunc(key+value, terminal.IsControl) {
+		if !strings.HasPrefix(text, "# error:") || strings.Contains(text, "\nkind:") {
+			t.Fatalf("%q: %q was taken: %s", key, value, text)
+		}
+		return
 	}
 	var back v1alpha1.LoadBalancerService
 	if err := yaml.Unmarshal([]byte(text), &back); err != nil || !maps.Equal(back.Spec.Generated.BigIP.IApp.Variables, map[string]string{key: value}) {

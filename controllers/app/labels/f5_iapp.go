@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 var (
@@ -92,7 +94,15 @@ func parseObject(text string) (object, error) {
 	if o == nil {
 		return nil, errors.New("it must be a JSON object")
 	}
-	return o, nil
+	for dec := json.NewDecoder(strings.NewReader(text)); ; {
+		token, err := dec.Token()
+		if err != nil { // The text is valid, so that is its end.
+			return o, nil
+		}
+		if word, _ := token.(string); strings.ContainsFunc(word, terminal.IsControl) {
+			return nil, errors.New("an escape in it stands for a control character")
+		}
+	}
 }
 
 func (o object) has(key string) bool { return o[key] != nil && string(o[key]) != "null" }

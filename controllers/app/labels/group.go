@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -39,7 +40,15 @@ func deploymentGroup(app *marathon.App) string {
 	if _, f5 := intended(app, labelPartition, 0); f5 && !hasHAProxyGroup(app) {
 		return ""
 	}
-	return group
+	return printableGroup(group)
+}
+
+// printableGroup spells out control characters, as the name is stored even for an invalid service.
+func printableGroup(group string) string {
+	if !strings.ContainsFunc(group, terminal.IsControl) {
+		return group
+	}
+	return terminal.Clip(terminal.Escape(group), maxGroupLength-len("…"))
 }
 
 // bySeniority puts the oldest app of a group first. An app that is no version was there before

@@ -33,7 +33,7 @@ func IsPin(name string) bool { return pinLabel.MatchString(name) }
 
 // PinnedGroup returns the group that an app is a version of, or "" if it is no version.
 func PinnedGroup(app *marathon.App) string {
-	group := pinOf(app, string(labelPinnedGroup))
+	group := printableGroup(pinOf(app, string(labelPinnedGroup)))
 	switch {
 	case len(group) > maxGroupLength:
 		return ""

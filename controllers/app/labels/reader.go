@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -57,7 +59,7 @@ func (l label) at(portIndex int) string {
 
 func (r *reader) name(l label) string { return l.at(r.index) }
 
-// text returns a label's value as written. One over the limit is refused, and reads as absent.
+// text returns a label's value as written. One over the limit or with a control character is refused, and reads as absent.
 func (r *reader) text(name string) (string, bool) {
 	value, ok := r.app.Labels[name]
 	if !ok || r.bytesRead > maxServiceBytes {
@@ -70,6 +72,11 @@ func (r *reader) text(name string) (string, bool) {
 	}
 	if r.bytesRead += size; r.bytesRead > maxServiceBytes {
 		r.refuse(name, "takes this service's labels past the limit of %d KiB in all", maxServiceBytes>>10)
+		return "", false
+	}
+	if i := strings.IndexFunc(name+value, terminal.IsControl); i >= 0 {
+		char, _ := utf8.DecodeRuneInString((name + value)[i:])
+		r.refuse(name, "has the control character %U", char)
 		return "", false
 	}
 	return value, true
@@ -132,6 +139,9 @@ func (r *reader) labelProblem(reason, name, complaint string, blocking bool) v1a
 	value, present := r.app.Labels[name]
 	name = strings.ToValidUTF8(name[:min(len(name), maxNameLength)], "")
 	subject := Printable(name)
+	if strings.ContainsFunc(name, terminal.IsControl) {
+		name = subject
+	}
 	if present {
 		subject += "=" + quote(value)
 	}

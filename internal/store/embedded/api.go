@@ -16,6 +16,7 @@ import (
 	generatedopenapi "k8s.io/apiextensions-apiserver/pkg/generated/openapi"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authentication/request/bearertoken"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	openapinamer "k8s.io/apiserver/pkg/endpoints/openapi"
@@ -73,8 +74,10 @@ func apiConfig(client *clientv3.Client, access *access, fleet *fleet) *apiserver
 	config.EnableProfiling, config.EnableMetrics = false, false
 
 	roles := access.roles()
+	config.AdmissionControl = printable{}
 	if fleet != nil {
-		roles, config.AdmissionControl = append(roles, fleet.role()), fleetLimits{}
+		roles = append(roles, fleet.role())
+		config.AdmissionControl = admission.NewChainHandler(printable{}, fleetLimits{})
 	}
 	config.Authentication.Authenticator = bearertoken.New(roles)
 	config.Authorization.Authorizer = authorizer.AuthorizerFunc(roles.authorize)
