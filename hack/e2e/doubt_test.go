@@ -43,13 +43,7 @@ func TestWhatStillAnswersIsNotGone(t *testing.T) {
 
 	step(t, "one app vanishes and still answers", func(t *testing.T) {
 		tasks, path := s.Marathon.Tasks("/app-0"), s.path("/app-0")
-		s.Marathon.SetFault(func(r marathonsim.Request) marathonsim.Fault {
-			if r.Path == "/v2/apps/app-0" {
-				return marathonsim.Fault{Status: http.StatusNotFound, Body: `{"message":"App '/app-0' does not exist"}`}
-			}
-			return marathonsim.Fault{}
-		})
-		s.Marathon.Hide("/app-0")
+		s.conceal("/app-0")
 		s.holds(t, 1)
 		s.staysQuiet(t, 2)
 		s.serves(t, "/app-0")
@@ -109,4 +103,27 @@ func TestAnotherClusterWaitsForAPerson(t *testing.T) {
 		joined := slices.ContainsFunc(members, func(m v1alpha1.Member) bool { return m.TaskID == other.Tasks("/web")[0].ID })
 		return errors.Join(same("joined", joined, true), s.reason("/web", v1alpha1.ReasonApplied))
 	})
+}
+
+func TestANewStoreHoldsAVanishedAppThatStillAnswers(t *testing.T) {
+	s := startSite(t, harness.StackOptions{})
+	s.publish(t, webApps(t, 2, 1)...)
+	s.serves(t, "/app-0")
+	harness.Must(t, errors.Join(s.Pacer.Stop(), s.Pacer.Wipe()))
+	s.conceal("/app-0")
+	harness.Must(t, s.Pacer.Start())
+	s.holds(t, 1)
+	harness.Must(t, s.Pacer.WaitVerifies(2))
+	s.serves(t, "/app-0")
+}
+
+// conceal has Marathon deny an app whose tasks run on.
+func (s site) conceal(id string) {
+	s.Marathon.SetFault(func(r marathonsim.Request) marathonsim.Fault {
+		if r.Path == "/v2/apps"+id {
+			return marathonsim.Fault{Status: http.StatusNotFound, Body: fmt.Sprintf(`{"message":"App '%s' does not exist"}`, id)}
+		}
+		return marathonsim.Fault{}
+	})
+	s.Marathon.Hide(id)
 }
