@@ -52,7 +52,7 @@ func TestARestartOnAnEmptyStoreChangesNothing(t *testing.T) {
 
 	r.restart()
 	harness.Must(t, r.Tidy(t.Context()))
-	expect(t, "orphans", r.Survey().Orphans, []v1alpha1.Orphan{{Service: "shop", Origin: "marathon-1", Group: "/shop", Object: "backend shop"}})
+	expect(t, "orphans", r.Survey().Orphans, []v1alpha1.Orphan{{Service: "shop", Origin: "marathon-1", Group: "/shop", Object: "backend shop", Up: true}})
 	r.apply(&balancer.Service{Name: "shop", Origin: v1alpha1.OriginDeclared, Absent: true, Deleted: true})
 	expect(t, "changes", r.apply(svc).Made, nil)
 	harness.Must(t, errors.Join(r.Verify(t.Context()), r.Tidy(t.Context())))

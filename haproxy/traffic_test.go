@@ -195,7 +195,7 @@ func TestTextStaysText(t *testing.T) {
 	expect(t, "the file", readText(t, r.path), before)
 	r.restart()
 	expect(t, "the survey", r.Survey(), balancer.Survey{Orphans: []v1alpha1.Orphan{
-		{Service: "odd", Origin: broken, Group: broken, Object: "backend odd"},
+		{Service: "odd", Origin: broken, Group: broken, Object: "backend odd", Up: true},
 		{Service: "bystander", Origin: "marathon-1", Group: "/bystander", Object: "backend bystander"},
 	}})
 	expect(t, "the bystander", get(t, urlOf(bystander)), "bystander")
