@@ -12,7 +12,7 @@ import (
 )
 
 // varying is what differs between runs: ports, fingerprints, and the system's words for a certificate that it does not know.
-var varying = regexp.MustCompile(`127\.0\.0\.1:\d+|([0-9A-F]{2}:){31}[0-9A-F]{2}|x509: .*`)
+var varying = regexp.MustCompile(`127[.-]0[.-]0[.-]1[:-]\d+|([0-9A-F]{2}:){31}[0-9A-F]{2}|x509: .*`)
 
 func TestDoctorText(t *testing.T) {
 	newMarathon := func(opts marathonsim.Options) *marathonsim.Cluster {
