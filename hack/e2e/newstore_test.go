@@ -118,6 +118,7 @@ func TestANewStoreUndoesNoDecision(t *testing.T) {
 			at["/new"] = s.run(t, "/new")
 			decisionsStand(t)
 			s.exits(t, 2, []string{"status"}, "NOT OK", "it is new", "pacer restore or pacer accept")
+			s.exits(t, 1, []string{"member", "enable", "/drained", disabled.ID}, "before the store was lost")
 			s.exits(t, 1, []string{"backup", backup}, "may hold what it has lost")
 			s.exits(t, 0, []string{"accept", "--dry-run"}, allowed, "enable member", "orphan unlabelled", "nothing was accepted")
 		})

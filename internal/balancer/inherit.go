@@ -94,10 +94,13 @@ func (s *Service) keepDrains(found map[string]v1alpha1.InheritedMember) {
 		m := &s.Members[i]
 		if drain := found[m.Address.String()].Drain; drain != "" && m.Drain == "" && m.Weight > 0 {
 			m.Drain = drain
-			s.Inheritance.members = append(s.Inheritance.members, "enable member "+m.Address.String())
+			s.Inheritance.members = append(s.Inheritance.members, EnableMember(m.Address.String()))
 		}
 	}
 }
+
+// EnableMember is how a status names the withheld return of a member to service.
+func EnableMember(address string) string { return "enable member " + address }
 
 // keepWeights gives a new task the weight of the others of its set.
 func (s *Service) keepWeights(found map[string]v1alpha1.InheritedMember) {

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/find"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
@@ -61,7 +62,7 @@ func (d *Desk) Accept(ctx context.Context, target string, dryRun bool) error {
 func acceptanceOf(estate *find.Estate, rollouts []v1alpha1.Rollout, target string) (a acceptance, err error) {
 	a.all = target == ""
 	if a.all {
-		a.orphans = inheritedOrphans(estate.Balancers)
+		a.orphans = inheritedOrphans(estate)
 		for i := range estate.Services {
 			if estate.Services[i].Status.Inherited() {
 				a.services = append(a.services, &estate.Services[i])
@@ -83,15 +84,33 @@ func acceptanceOf(estate *find.Estate, rollouts []v1alpha1.Rollout, target strin
 	return a, err
 }
 
-func inheritedOrphans(balancers []v1alpha1.LoadBalancer) (orphans []v1alpha1.Orphan) {
-	for i := range balancers {
-		for _, orphan := range balancers[i].Status.Orphans {
-			if orphan.Group != "" && balancers[i].Inherited(orphan.Service) != nil && !slices.Contains(orphans, orphan) {
-				orphans = append(orphans, orphan)
+func inheritedOrphans(estate *find.Estate) (orphans []v1alpha1.Orphan) {
+	// A device's list may be older than an object.
+	seen := map[string]bool{}
+	for i := range estate.Services {
+		seen[estate.Services[i].Name] = true
+	}
+	for i := range estate.Balancers {
+		lb := &estate.Balancers[i]
+		for _, orphan := range lb.Status.Orphans {
+			if orphan.Group != "" && lb.Inherited(orphan.Service) != nil && !seen[orphan.Service] {
+				orphans, seen[orphan.Service] = append(orphans, orphan), true
 			}
 		}
 	}
 	return orphans
+}
+
+// checkNotWithheld fails for a member that a new store keeps out of service, which no drain explains.
+func checkNotWithheld(t target) error {
+	for _, report := range t.service.Status.Devices {
+		for _, m := range report.Members {
+			if t.is(m.Member, m.TaskID) && slices.Contains(report.Withheld, balancer.EnableMember(m.Member)) {
+				return fmt.Errorf("%s was disabled before the store was lost: run pacer restore, or pacer accept %s", m.Member, t.service.Name)
+			}
+		}
+	}
+	return nil
 }
 
 func (d *Desk) printWithheld(a acceptance) {

@@ -111,6 +111,11 @@ func (d *Desk) Enable(ctx context.Context, service, member string) error {
 	if err != nil {
 		return err
 	}
+	for _, t := range targets {
+		if err := checkNotWithheld(t); err != nil {
+			return err
+		}
+	}
 	if err := d.takeOver(ctx, targets); err != nil {
 		return err
 	}
