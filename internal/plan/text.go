@@ -99,7 +99,7 @@ func (d *Device) printCorrections(out *terminal.Printer) {
 		return
 	}
 	out.Line("")
-	out.Styled(terminal.Bold, "Monitor corrections. A pool that is serving gets them once a healthy member has passed them in a trial pool:")
+	out.Styled(terminal.Bold, "Monitor corrections. A pool that is serving gets them only once healthy members have passed them:")
 	for _, service := range d.Services {
 		if len(service.Corrections) > 0 {
 			service.Changes, service.Held, service.Waiting = service.Corrections, false, ""

@@ -50,7 +50,8 @@ func (w *wanted) upgradeNotices() (notices []Notice) {
 		{rollouts, "pacer rollout undo", "never returns to a version that was given up; pacer rollout retry does"},
 		{rollouts, "other apps", "a Rollout deletes only apps that it made or was given with pacer rollout take-over"},
 		{rollouts, "new settings", "a deploy waits until every load balancer has judged them; upgrade a fleet's members first"},
-		{w.drives(v1alpha1.DriverHAProxy), "HAProxy", "reloads are paced, old workers are limited in number, and a hung worker is replaced"},
+		{w.drives(v1alpha1.DriverHAProxy), "HAProxy's reloads", "are paced, and past 20 old workers one is ended with its connections"},
+		{w.drives(v1alpha1.DriverHAProxy), "HAProxy's process", "is killed if it hangs, so whatever runs it must start it again"},
 		{w.drives(v1alpha1.DriverBigIP), "BIG-IP", "a member whose node is disabled or down does not count as up"},
 		{w.drives(v1alpha1.DriverBigIP), "config sync", "counts only once the device says In Sync, and goes by folder; the audit log has start-sync and sync"},
 	} {
