@@ -109,6 +109,9 @@ func (j *job) proveCheck(ctx context.Context) error {
 	next.proven = next.doubt == nil
 	j.locked(func() {
 		if latest := j.wants[j.name]; latest != nil && sameProxy(latest.proxy, w.proxy) {
+			if next.proven && !j.needsReload(latest) { // Nothing else is changing.
+				j.why = "the check's new Host takes no member down"
+			}
 			latest.trial, j.settled = next, nil
 		}
 	})
