@@ -137,3 +137,12 @@ func TestAnApprovalPinsThePort(t *testing.T) {
 		}
 	}
 }
+
+func TestAMisspeltVersionLabelRetiresNothing(t *testing.T) {
+	svc := newService("/a")
+	step(svc, "/a", testOptions, apps{labelled(web("/a-1", 1), "PACER_GROUP", "/a")}, nil, nil)
+	d := step(svc, "/a", testOptions, apps{labelled(web("/a-1", 1), "PACER_GRUOP", "/a")}, []string{"/a", "changed /a-1"}, []string{"service"})
+	if got, want := brief(d), (outcome{Members: "t1", Port: 80, Problems: "InvalidLabel!"}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
