@@ -48,6 +48,11 @@ func (p *pass) advance() {
 	if err != nil {
 		return // aim has reported it.
 	}
+	if p.crowded() {
+		var unready int
+		old, unready = unreadyLast(old)
+		v.drain = max(v.drain, unready)
+	}
 	if (p.goal == nil || p.vetting.open) && method != v1alpha1.MethodDown {
 		// Marathon or a load balancer may yet refuse the new version, so nothing more makes way for it.
 		v.drain = min(v.drain, count(old, func(t *task) bool { return t.drain != nil }))

@@ -109,10 +109,27 @@ func (p *pass) room() int {
 	return min(max(p.limits.most-p.oldTasks(), 0), p.size)
 }
 
+// crowded reports whether old tasks must go before new ones can start.
+func (p *pass) crowded() bool { return p.room() < p.size || p.limits.makeWay > 0 }
+
 // expendable reports whether a drained task may go although too few are serving. With no room for a
 // new task, an old version that is down on the load balancers could otherwise never be replaced.
 func (p *pass) expendable(t *task) bool {
-	return t.useless() || t.drain.WasDown && t.app != p.goal && p.room() < p.size
+	return t.useless() || t.drain.WasDown && t.app != p.goal && p.crowded()
+}
+
+// unreadyLast moves the tasks that never got ready to the end, and counts them. They must go
+// together, as killing one would end the readiness checks of the others.
+func unreadyLast(old []*task) (sorted []*task, n int) {
+	var unready []*task
+	for _, t := range old {
+		if t.unready {
+			unready = append(unready, t)
+		} else {
+			sorted = append(sorted, t)
+		}
+	}
+	return append(sorted, unready...), len(unready)
 }
 
 // portAdvice explains why Marathon may find no agent for a new task.

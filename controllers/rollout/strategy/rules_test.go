@@ -373,3 +373,23 @@ func TestAnIDThatIsUsedAgainJustAfterItsAppWasDeletedIsForeign(t *testing.T) {
 	w.expectDegraded(v1alpha1.ReasonForeignApp, "/web")
 	w.expectCounts(0, 1)
 }
+
+func TestWithNoRoomAnOldVersionThatNeverGotReadyIsStillReplaced(t *testing.T) {
+	for _, fields := range []string{upgrade(0.75, 0), upgrade(1, 0), upgrade(0.75, 1) + `,"requirePorts":true`} {
+		w := deployed(t, v1alpha1.MethodCrossover, 4)
+		old := w.apps[0]
+		old.Deployments = []marathon.DeploymentRef{{ID: "d"}}
+		for _, task := range old.Tasks[:3] {
+			old.ReadinessCheckResults = append(old.ReadinessCheckResults, marathon.ReadinessResult{TaskID: task.ID})
+			w.down[task.ID] = true
+		}
+		w.round()
+		w.ro.Spec.App.Raw, w.outage, w.full = []byte(with(2, fields)), true, true
+		w.rounds(5)
+		w.expectCounts(0, 3)
+		w.full = false
+		if least, _ := w.watch(); least != 1 {
+			t.Errorf("with %s, %d served", fields, least)
+		}
+	}
+}
