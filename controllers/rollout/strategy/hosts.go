@@ -74,7 +74,7 @@ func Rooted(definition []byte) string {
 	switch {
 	case app.Residency != nil:
 		return "its tasks are resident"
-	case strings.EqualFold(app.Labels["MARATHON_SINGLE_INSTANCE_APP"], "true"):
+	case strings.EqualFold(app.Labels[singleInstanceLabel], "true"):
 		return "it is labelled MARATHON_SINGLE_INSTANCE_APP, so no spare may run"
 	}
 	return ""

@@ -81,19 +81,37 @@ func (p *pass) readLimits() (l limits) {
 	if upgrade == nil || l.alone || p.askedMethod() != v1alpha1.MethodCrossover || p.oldTasks() == 0 {
 		return l
 	}
-	least, most := upgrade.bounds(wanted)
-	switch margin := p.rollout.Spec.MarginPercent; {
+	l.most, l.makeWay = upgrade.allowance(wanted, p.rollout.Spec.MarginPercent, l.hostPort != 0)
+	return l
+}
+
+// allowance returns how many tasks crossover may run, and how many fewer than wanted may serve for lack of room.
+func (s *upgradeStrategy) allowance(wanted int, margin *int32, fixedPort bool) (most, makeWay int) {
+	least, most := s.bounds(wanted)
+	switch {
 	case margin != nil:
 		least = share(wanted, int(*margin))
-	case most == wanted || l.hostPort != 0:
+	case most == wanted || fixedPort:
 		// Capacity is given up only for room, and half is room enough.
 		least = max(least, wanted/2)
-		l.makeWay = wanted - least
+		makeWay = wanted - least
 	default:
 		least = wanted
 	}
-	l.most = max(most, least+1) // As in Marathon, or nothing could ever move.
-	return l
+	return max(most, least+1), makeWay // As in Marathon, or nothing could ever move.
+}
+
+// MostTasks returns how many tasks of both versions the app's own rules allow during the change, unless a margin says otherwise.
+func (c Change) MostTasks() int {
+	upgrade := c.Next.rules().UpgradeStrategy
+	switch {
+	case singleInstance(c.Next.app):
+		return c.Wanted
+	case upgrade == nil || c.Method != v1alpha1.MethodCrossover:
+		return 2 * c.Wanted
+	}
+	most, _ := upgrade.allowance(c.Wanted, nil, c.Next.hostPort() != 0)
+	return most
 }
 
 // oldTasks counts the tasks of other versions than the goal, until they have ended.
