@@ -75,9 +75,12 @@ func (s *site) rootedBy(ctx context.Context, app *marathon.App) (string, error) 
 func (s *site) outlook(ctx context.Context, on *tenant, ro *v1alpha1.Rollout, due bool) (message string, blocked bool) {
 	var why string
 	var err error
-	if ro == nil {
+	switch {
+	case ro == nil:
 		why, err = s.forbidden(ctx, on.app)
-	} else if on.app.Err == nil {
+	case strategy.LeavesAlone(ro, on.app.ID):
+		why = fmt.Sprintf("the Rollout %s did not make it, and so does not move it; see pacer rollout status %[1]s", ro.Name)
+	case on.app.Err == nil:
 		why, err = s.rootedBy(ctx, on.app)
 	}
 	switch {

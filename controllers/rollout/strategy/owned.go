@@ -75,6 +75,15 @@ func (p *pass) isForeign(id string) bool {
 	return slices.ContainsFunc(p.foreign, func(app *marathon.App) bool { return string(app.ID) == id })
 }
 
+// LeavesAlone reports whether an app of a Rollout's group is, by its status, none of its versions.
+func LeavesAlone(rollout *v1alpha1.Rollout, id marathon.AppID) bool {
+	status := &rollout.Status
+	if status.Target == nil || status.Target.App == string(id) {
+		return false
+	}
+	return !slices.ContainsFunc(status.Versions, func(v v1alpha1.VersionStatus) bool { return v.App == string(id) })
+}
+
 // parked reports whether an old app has done with its tasks, and stays only for its data.
 func (p *pass) parked(app *marathon.App) bool {
 	return app != p.goal && app.Instances == 0 && LocalData(app) != "" && p.tasksOf(app) == 0
