@@ -101,15 +101,20 @@ func (c *Client) FindNewer(ctx context.Context) bool {
 		in.doubtedAt = -1
 	}
 	trusted, due := in.trusted, in.doubtedAt >= 0 || !in.compared
-	in.compared = trusted >= 0
 	in.mu.Unlock()
+	if !due || trusted < 0 {
+		return false
+	}
 	for i := range c.endpoints {
-		if due && trusted >= 0 && i != trusted && c.isNewer(ctx, i, trusted) {
+		if i != trusted && c.isNewer(ctx, i, trusted) {
 			in.shun(trusted)
 			c.current.Store(int32(i)) //nolint:gosec // An index into the endpoints.
 			return true
 		}
 	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.compared = ctx.Err() == nil
 	return false
 }
 
@@ -125,5 +130,5 @@ func (c *Client) isNewer(ctx context.Context, i, trusted int) bool {
 		return false
 	}
 	ours, _ := newestAt(trusted)
-	return theirs > ours
+	return theirs > ours && ctx.Err() == nil
 }

@@ -98,8 +98,15 @@ func TestReadsLeaveAnInstanceThatStandsStill(t *testing.T) {
 		cluster.Freeze(0, true)
 		tick()
 		noError(t, cluster.Scale("/web", 3))
+		// The stale listing would be there to see while the other endpoint is slow to answer.
+		cluster.SetFault(func(r sim.Request) sim.Fault {
+			return map[int]sim.Fault{1: {Delay: 100 * time.Millisecond}}[r.Endpoint]
+		})
 		r := runSource(t, clientFor(t, Config{URLs: cluster.URLs()}), nil, SourceOptions{})
-		r.awaitInStep(cluster, "/web")
+		eventually(t, "the first listing", func() bool { return r.Health().Synced })
+		if !r.inStep(cluster, "/web") {
+			t.Errorf("the first listing has %+v", r.cached("/web"))
+		}
 	})
 }
 

@@ -11,6 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 )
 
+// compareGrace is how long the first listing waits for the other endpoints. One that is slower is compared later.
+const compareGrace = 5 * time.Second
+
 // streamGrace is how long the first listing waits for a stream that neither opens nor fails.
 const streamGrace = 3 * time.Second
 
@@ -54,8 +57,7 @@ func (s *Source) keepCurrent(ctx context.Context) {
 			return
 		case <-s.compareNow:
 		}
-		if s.api.FindNewer(ctx) {
-			s.log.Info("Another Marathon instance has newer data, so pacer reads that one")
+		if s.findNewer(ctx) {
 			signal(s.listNow)
 		}
 	}
@@ -111,7 +113,7 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 			return nil, who, infoErr
 		}
 	}
-	apps, err := s.api.Apps(ctx)
+	apps, err := s.listApps(ctx)
 	if err != nil {
 		return nil, who, err
 	}
@@ -131,6 +133,30 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 		who = identity{id: GuessID(s.api.Endpoints()), guessed: true}
 	}
 	return s.prepare(ctx, apps...), who, nil
+}
+
+// listApps compares the endpoints before it takes the first listing, as there is nothing yet to judge that by.
+func (s *Source) listApps(ctx context.Context) ([]*App, error) {
+	apps, err := s.api.Apps(ctx)
+	if err != nil || s.Health().Synced {
+		return apps, err
+	}
+	brief, cancel := context.WithTimeout(ctx, compareGrace)
+	defer cancel()
+	for s.findNewer(brief) {
+		if apps, err = s.api.Apps(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return apps, nil
+}
+
+func (s *Source) findNewer(ctx context.Context) bool {
+	moved := s.api.FindNewer(ctx)
+	if moved {
+		s.log.Info("Another Marathon instance has newer data, so pacer reads that one")
+	}
+	return moved
 }
 
 // withheld reports a refusal that waiting will not cure.
