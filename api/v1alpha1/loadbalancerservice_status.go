@@ -55,6 +55,12 @@ type LoadBalancerServiceStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	Devices []DeviceStatus `json:"devices,omitempty"`
+
+	// Verdicts answer spec.upcoming. Each device that its settings name gives one, even if it does not serve the service yet.
+	// +optional
+	// +listType=map
+	// +listMapKey=device
+	Verdicts []Verdict `json:"verdicts,omitempty"`
 }
 
 // SourceStatus is what pacer found wrong with an app, or left out of it.
@@ -168,10 +174,6 @@ type DeviceStatus struct {
 	// +optional
 	// +listType=atomic
 	Members []MemberStatus `json:"members,omitempty"`
-
-	// Verdict answers spec.upcoming.
-	// +optional
-	Verdict *Verdict `json:"verdict,omitempty"`
 
 	// Pending lists the first 20 changes that have not been made, as in a dry run or a pause.
 	// +optional

@@ -25,10 +25,23 @@ type UpcomingService struct {
 
 // Verdict is a device's answer to spec.upcoming.
 type Verdict struct {
+	// Device is the name of the LoadBalancer.
+	Device string `json:"device"`
+
 	// Token is that of the question.
 	Token string `json:"token"`
 
 	// Refusal is why the device would not take the settings. Absent means that it found nothing against them.
 	// +optional
 	Refusal string `json:"refusal,omitempty"`
+}
+
+// Verdict returns a device's answer to the question with this token, or nil.
+func (s *LoadBalancerServiceStatus) Verdict(device, token string) *Verdict {
+	for i := range s.Verdicts {
+		if verdict := &s.Verdicts[i]; verdict.Device == device && verdict.Token == token {
+			return verdict
+		}
+	}
+	return nil
 }

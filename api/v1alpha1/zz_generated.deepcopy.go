@@ -304,11 +304,6 @@ func (in *DeviceStatus) DeepCopyInto(out *DeviceStatus) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
-	if in.Verdict != nil {
-		in, out := &in.Verdict, &out.Verdict
-		*out = new(Verdict)
-		**out = **in
-	}
 	if in.Pending != nil {
 		in, out := &in.Pending, &out.Pending
 		*out = make([]string, len(*in))
@@ -1127,6 +1122,11 @@ func (in *LoadBalancerServiceStatus) DeepCopyInto(out *LoadBalancerServiceStatus
 		for i := range *in {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
+	}
+	if in.Verdicts != nil {
+		in, out := &in.Verdicts, &out.Verdicts
+		*out = make([]Verdict, len(*in))
+		copy(*out, *in)
 	}
 }
 

@@ -1934,19 +1934,6 @@ spec:
                         if their side of a split had a share.
                       format: int32
                       type: integer
-                    verdict:
-                      description: Verdict answers spec.upcoming.
-                      properties:
-                        refusal:
-                          description: Refusal is why the device would not take the
-                            settings. Absent means that it found nothing against them.
-                          type: string
-                        token:
-                          description: Token is that of the question.
-                          type: string
-                      required:
-                      - token
-                      type: object
                     warnings:
                       description: Warnings name settings that this device cannot
                         honour, and repeated drift.
@@ -2093,6 +2080,30 @@ spec:
                 description: Split is the Service in spec.kubernetes and the share
                   that it gets, with the wanted share if that differs.
                 type: string
+              verdicts:
+                description: Verdicts answer spec.upcoming. Each device that its settings
+                  name gives one, even if it does not serve the service yet.
+                items:
+                  description: Verdict is a device's answer to spec.upcoming.
+                  properties:
+                    device:
+                      description: Device is the name of the LoadBalancer.
+                      type: string
+                    refusal:
+                      description: Refusal is why the device would not take the settings.
+                        Absent means that it found nothing against them.
+                      type: string
+                    token:
+                      description: Token is that of the question.
+                      type: string
+                  required:
+                  - device
+                  - token
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - device
+                x-kubernetes-list-type: map
             type: object
         required:
         - spec

@@ -31,7 +31,6 @@ func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, 
 		Members: shorten(report.Members), Pending: describe(report.Outstanding(), maxPending),
 		Warnings: report.Warnings, Disabled: report.Disabled, Kept: report.Kept,
 	}
-	entry.Verdict = report.Verdict
 	if last != nil {
 		entry.AppliedGeneration = last.AppliedGeneration
 	}

@@ -59,8 +59,8 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 	} else {
 		report = l.driver.Check(name)
 	}
-	report.Verdict = l.vet(ctx, obj, state)
-	if err := l.writeStatus(ctx, obj, report, state); err != nil {
+	verdict := l.vet(ctx, obj, state)
+	if err := l.writeStatus(ctx, obj, report, verdict, state); err != nil {
 		if apierrors.IsNotFound(err) || ctx.Err() != nil {
 			return reconcile.Result{}, nil
 		}
@@ -159,7 +159,7 @@ func (l *loop) next(name string, report balancer.Report) reconcile.Result {
 }
 
 // writeStatus stores this device's report, and deletes a retired object once every device has confirmed.
-func (l *loop) writeStatus(ctx context.Context, obj *v1alpha1.LoadBalancerService, report balancer.Report, state state) error {
+func (l *loop) writeStatus(ctx context.Context, obj *v1alpha1.LoadBalancerService, report balancer.Report, verdict *v1alpha1.Verdict, state state) error {
 	uid, gone := obj.UID, false
 	var before, after *v1alpha1.DeviceStatus
 	err := l.store.EditStatus(ctx, obj, func() error {
@@ -175,6 +175,7 @@ func (l *loop) writeStatus(ctx context.Context, obj *v1alpha1.LoadBalancerServic
 			dropDeparted(&obj.Status, balancers)
 		}
 		setEntry(&obj.Status, l.name, after)
+		setVerdict(obj, verdict)
 		summary.Service(obj, balancers)
 		gone = len(balancers) > 0 && confirmedGone(obj, balancers)
 		return nil

@@ -2,6 +2,7 @@ package device
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
@@ -13,17 +14,20 @@ import (
 
 const vetRetry = 2 * time.Second
 
-// vet answers spec.upcoming, once for each token. It returns nil if there is no question, or no answer yet.
+// vet answers spec.upcoming, once for each token. It returns nil if it has no new answer.
 func (l *loop) vet(ctx context.Context, obj *v1alpha1.LoadBalancerService, state state) *v1alpha1.Verdict {
 	upcoming := obj.Spec.Upcoming
-	if upcoming == nil || state.down != nil {
+	if upcoming == nil || state.down != nil || obj.Status.Verdict(l.name, upcoming.Token) != nil {
 		return nil
 	}
-	if last := obj.Status.Device(l.name); last != nil && last.Verdict != nil && last.Verdict.Token == upcoming.Token {
-		return last.Verdict.DeepCopy()
+	var own v1alpha1.LoadBalancerStatus
+	identify(&own, l.driver.Facts())
+	asked := slices.DeleteFunc(slices.Clone(upcoming.Services), func(next v1alpha1.UpcomingService) bool { return !own.Serves(&next.Settings) })
+	if len(asked) == 0 {
+		return nil
 	}
-	verdict := &v1alpha1.Verdict{Token: upcoming.Token}
-	err := l.vetEach(ctx, obj)
+	verdict := &v1alpha1.Verdict{Device: l.name, Token: upcoming.Token}
+	err := l.vetEach(ctx, obj, asked)
 	if refusal := refusalOf(err); refusal != nil {
 		verdict.Refusal = refusal.Message
 	} else if err != nil {
@@ -34,17 +38,12 @@ func (l *loop) vet(ctx context.Context, obj *v1alpha1.LoadBalancerService, state
 	return verdict
 }
 
-func (l *loop) vetEach(ctx context.Context, obj *v1alpha1.LoadBalancerService) error {
+func (l *loop) vetEach(ctx context.Context, obj *v1alpha1.LoadBalancerService, asked []v1alpha1.UpcomingService) error {
 	vetter, ok := l.driver.(balancer.Vetter)
 	if !ok {
 		return nil
 	}
-	var own v1alpha1.LoadBalancerStatus
-	identify(&own, l.driver.Facts())
-	for _, next := range obj.Spec.Upcoming.Services {
-		if !own.Serves(&next.Settings) {
-			continue
-		}
+	for _, next := range asked {
 		svc := balancer.ServiceOf(obj, l.name)
 		if next.Name != obj.Name {
 			svc.Name, svc.Placement, svc.Members = next.Name, nil, nil
@@ -55,4 +54,13 @@ func (l *loop) vetEach(ctx context.Context, obj *v1alpha1.LoadBalancerService) e
 		}
 	}
 	return nil
+}
+
+// setVerdict adds a new answer, if there is one, and drops those to earlier questions.
+func setVerdict(obj *v1alpha1.LoadBalancerService, verdict *v1alpha1.Verdict) {
+	status, upcoming := &obj.Status, obj.Spec.Upcoming
+	if verdict != nil && status.Verdict(verdict.Device, verdict.Token) == nil {
+		status.Verdicts = append(status.Verdicts, *verdict)
+	}
+	status.Verdicts = slices.DeleteFunc(status.Verdicts, func(v v1alpha1.Verdict) bool { return upcoming == nil || v.Token != upcoming.Token })
 }

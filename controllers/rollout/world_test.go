@@ -171,7 +171,7 @@ func (w *world) runDevice() error {
 		})
 	}
 	if upcoming := svc.Spec.Upcoming; upcoming != nil {
-		report.Verdict = &v1alpha1.Verdict{Token: upcoming.Token}
+		svc.Status.Verdicts = []v1alpha1.Verdict{{Device: "lb", Token: upcoming.Token}}
 	}
 	svc.Status.Devices = []v1alpha1.DeviceStatus{report}
 	return w.store.Status().Update(w.Context(), svc)

@@ -29,6 +29,25 @@ func refusedSettings(t *testing.T, s site, id, balancer string) {
 	r.runs(t, "3", 2)
 }
 
+// refusedMove deploys a version that leaves its balancer for the other one, which cannot take it at first.
+func refusedMove(t *testing.T, s site, id, from string) {
+	r := s.running(t, id, 1, "http", from)
+	to, label, value := onBigIP, "F5_0_PROFILES", "/Common/missing"
+	if from == onBigIP {
+		to, label, value = onHAProxy, "HAPROXY_0_SSL_CERT", t.TempDir()+"/missing.pem"
+	}
+	at := harness.Address(t)
+	r.app.Labels = labelsFor(to, at, "http")
+	r.app.Labels[label] = value
+	s.exits(t, 1, r.deployLine(t, "2", "--wait"), "would refuse the new version's settings", "missing")
+	r.servedBy(t, r.first)
+
+	delete(r.app.Labels, label)
+	s.exits(t, 0, r.deployLine(t, "3", "--wait"))
+	r.listeners[0] = at
+	r.runs(t, "3", 1)
+}
+
 // stagingCopy starts a version's own JSON under another id.
 func stagingCopy(t *testing.T, s site, id, balancer string) {
 	r := s.running(t, id, 1, "http", balancer)

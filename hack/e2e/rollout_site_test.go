@@ -63,18 +63,22 @@ func (s site) running(t *testing.T, id string, instances int, mode string, balan
 	}}}
 	for _, balancer := range balancers {
 		at := harness.Address(t)
-		prefix, group := "F5_0_", map[string]string{"F5_PARTITION": harness.Partition}
-		if balancer == onHAProxy {
-			prefix, group = "HAPROXY_0_", map[string]string{"HAPROXY_GROUP": "external"}
-		}
-		maps.Copy(r.app.Labels, group)
-		maps.Copy(r.app.Labels, map[string]string{prefix + "BIND_ADDR": at.Addr().String(), prefix + "PORT": strconv.Itoa(int(at.Port())), prefix + "MODE": mode})
+		maps.Copy(r.app.Labels, labelsFor(balancer, at, mode))
 		r.listeners = append(r.listeners, at)
 	}
 	harness.Must(t, s.Marathon.Deploy(r.app))
 	r.first = s.Marathon.Tasks(id)
 	r.servedBy(t, r.first)
 	return r
+}
+
+func labelsFor(balancer string, at netip.AddrPort, mode string) map[string]string {
+	prefix, labels := "F5_0_", map[string]string{"F5_PARTITION": harness.Partition}
+	if balancer == onHAProxy {
+		prefix, labels = "HAPROXY_0_", map[string]string{"HAPROXY_GROUP": "external"}
+	}
+	maps.Copy(labels, map[string]string{prefix + "BIND_ADDR": at.Addr().String(), prefix + "PORT": strconv.Itoa(int(at.Port())), prefix + "MODE": mode})
+	return labels
 }
 
 func (r *rolled) servedBy(t *testing.T, tasks []marathonsim.Task) {

@@ -37,6 +37,7 @@ func TestRollouts(t *testing.T) {
 	// These need the devices to themselves.
 	t.Run("F11", func(t *testing.T) { countFails(t, s.site) })
 	if slices.Contains(balancers, onHAProxy) {
+		t.Run("to the other balancer", onEach(map[string]rolloutScenario{"moved": refusedMove}))
 		t.Run("F13 no reload", func(t *testing.T) { noProcessIsLeft(t, s) })
 	}
 	t.Run("refusals", func(t *testing.T) { deployRefusals(t, s.site) })

@@ -98,8 +98,6 @@ type Report struct {
 	// Split is set for a service that has one. Watching says that a monitor's next verdict may call for other weights.
 	Split    *v1alpha1.SplitStatus
 	Watching bool
-	// Verdict answers the service's spec.upcoming. The device reconciler fills it in.
-	Verdict *v1alpha1.Verdict
 	// Wake names services that were waiting for this one's name or address, and should be applied now.
 	Wake []string
 }

@@ -60,12 +60,17 @@ func (p *pass) viewBalancers() *balancerView {
 		wants, _ := p.servicesOf(*p.status.Target)
 		for _, want := range wants {
 			if want.Settings != nil {
-				future := &v1alpha1.LoadBalancerService{Spec: v1alpha1.LoadBalancerServiceSpec{Generated: want.Settings}}
-				view.silent = cmp.Or(view.silent, p.silence(future, summary.Expected(future, p.Balancers)))
+				view.silent = cmp.Or(view.silent, p.silence(&v1alpha1.LoadBalancerService{}, p.devicesFor(want.Settings)))
 			}
 		}
 	}
 	return view
+}
+
+// devicesFor returns the devices that would serve a service with these settings.
+func (p *pass) devicesFor(settings *v1alpha1.Settings) []*v1alpha1.LoadBalancer {
+	future := &v1alpha1.LoadBalancerService{Spec: v1alpha1.LoadBalancerServiceSpec{Generated: settings}}
+	return summary.Expected(future, p.Balancers)
 }
 
 func (v *balancerView) add(svc *v1alpha1.LoadBalancerService, p *pass) {

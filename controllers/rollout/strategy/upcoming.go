@@ -41,19 +41,21 @@ func (p *pass) vet() (v vetting) {
 		if question == nil {
 			continue
 		}
-		switch refusal, silent := s.verdictOn(question); {
-		case refusal != "":
-			p.refuseSettings(refusal)
-			v.open = true
-		case silent != "":
-			p.wait("%s has yet to judge the new version's settings", silent)
-			v.open = true
+		for _, next := range question.Services {
+			switch refusal, silent := p.verdictOn(&next.Settings, &s.Status, question.Token); {
+			case refusal != "":
+				p.refuseSettings(refusal)
+				v.open = true
+			case silent != "":
+				p.wait("%s has yet to judge the new version's settings", silent)
+				v.open = true
+			}
 		}
 	}
 	return v
 }
 
-// questionsFor picks the settings that would change. A service that is still to come is asked about by one that its devices have.
+// questionsFor picks the settings that would change. A service that is still to come is asked about by one that exists.
 func (p *pass) questionsFor(wants []labels.Service) map[string]*v1alpha1.Upcoming {
 	questions := map[string]*v1alpha1.Upcoming{}
 	for _, want := range wants {
@@ -76,39 +78,44 @@ func (p *pass) questionsFor(wants []labels.Service) map[string]*v1alpha1.Upcomin
 	return questions
 }
 
-// carrierOf returns the service that should hold the question, or nil if none need be asked.
+// carrierOf returns the service that should hold the question, or nil if the settings will change nothing by themselves.
 func (p *pass) carrierOf(want labels.Service) *serviceView {
 	services := p.balancers.services
-	i := slices.IndexFunc(services, func(s *serviceView) bool { return s.Name == want.Name })
-	if i < 0 {
-		i = slices.IndexFunc(services, func(s *serviceView) bool {
-			return slices.ContainsFunc(p.Balancers, func(lb v1alpha1.LoadBalancer) bool {
-				return lb.Status.Serves(want.Settings) && s.Status.Device(lb.Name) != nil
-			})
-		})
-	} else if spec := &services[i].Spec; spec.Declared != nil || equality.Semantic.DeepEqual(spec.Generated, want.Settings) {
+	if len(services) == 0 {
 		return nil
 	}
-	if i < 0 || services[i].Spec.Source != nil && services[i].Spec.Source.RequireApproval {
+	carrier := slices.MinFunc(services, func(a, b *serviceView) int { return cmp.Compare(a.Name, b.Name) })
+	if i := slices.IndexFunc(services, func(s *serviceView) bool { return s.Name == want.Name }); i >= 0 {
+		carrier = services[i]
+		if carrier.Spec.Declared != nil || equality.Semantic.DeepEqual(carrier.Spec.Generated, want.Settings) {
+			return nil
+		}
+	}
+	if source := carrier.Spec.Source; source != nil && source.RequireApproval {
 		return nil
 	}
-	return services[i]
+	return carrier
 }
 
-// verdictOn returns any device's refusal, or else names a device whose answer is still needed.
-func (s *serviceView) verdictOn(question *v1alpha1.Upcoming) (refusal, silent string) {
-	passed := 0
-	for _, device := range s.devices {
-		switch report := s.Status.Device(device.name); {
-		case report == nil || report.Verdict == nil || report.Verdict.Token != question.Token:
-			silent = device.name
-		case report.Verdict.Refusal != "":
-			return fmt.Sprintf("%s would refuse the new version's settings: %s", device.name, report.Verdict.Refusal), ""
+// verdictOn returns the refusal of any device that the settings name, or else names one whose answer is still needed.
+func (p *pass) verdictOn(settings *v1alpha1.Settings, answers *v1alpha1.LoadBalancerServiceStatus, token string) (refusal, silent string) {
+	devices := p.devicesFor(settings)
+	asked, passed := 0, 0
+	for _, lb := range devices {
+		if away(lb, devices) {
+			continue
+		}
+		asked++
+		switch verdict := answers.Verdict(lb.Name, token); {
+		case verdict == nil:
+			silent = lb.Name
+		case verdict.Refusal != "":
+			return fmt.Sprintf("%s would refuse the new version's settings: %s", lb.Name, verdict.Refusal), ""
 		default:
 			passed++
 		}
 	}
-	if passed >= s.quorum {
+	if passed >= share(asked, percent(p.rollout.Spec.MinUpPercent)) {
 		return "", ""
 	}
 	return "", silent

@@ -332,8 +332,8 @@ func (w *world) runDevices() {
 		report := v1alpha1.DeviceStatus{
 			Name: lb.Name, AppliedGeneration: w.service.Generation, Reason: v1alpha1.ReasonApplied, Placement: &v1alpha1.Placement{IApp: w.iApp},
 		}
-		if upcoming := w.service.Spec.Upcoming; upcoming != nil {
-			report.Verdict = &v1alpha1.Verdict{Token: upcoming.Token, Refusal: w.refusal}
+		if status, upcoming := &w.service.Status, w.service.Spec.Upcoming; upcoming != nil && status.Verdict(lb.Name, upcoming.Token) == nil {
+			status.Verdicts = append(status.Verdicts, v1alpha1.Verdict{Device: lb.Name, Token: upcoming.Token, Refusal: w.refusal})
 		}
 		for _, set := range w.service.Spec.MemberSets {
 			for _, m := range set.Members {
