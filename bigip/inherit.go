@@ -39,6 +39,7 @@ func (m *model) heldMembers(k key) (held []balancer.HeldMember) {
 		}
 		for _, have := range m.members[part.path] {
 			member := balancer.HeldMember{Address: have.at.addrPort(), Weight: have.ratio, Pod: have.pod}
+			member.Down = have.health() == balancer.Unhealthy || have.nodeOff || (have.note() == "" && have.admin() != enabled)
 			switch {
 			case have.note() == "": // If it is off, a person turned it off, and it stays so in any case.
 			case have.offline():

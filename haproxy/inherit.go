@@ -16,6 +16,9 @@ func (d *driver) Holdings() (holdings []balancer.Holding, complete bool) {
 		holding := balancer.Holding{Service: name}
 		for _, m := range have.Members {
 			member := balancer.HeldMember{Address: m.Address, Weight: m.Weight, Pod: m.Pod}
+			if server, ok := d.live[have.Proxy.Name][conf.ServerName(m.Address)]; ok {
+				member.Down = healthOf(server, m) == balancer.Unhealthy
+			}
 			switch {
 			case m.ByHand != "" && !m.ByOperator: // It stays off in any case.
 			case m.State == conf.Maint:

@@ -9,6 +9,7 @@ import (
 const ReasonNewStore = "NewStore"
 
 // AskedAnnotation marks a Rollout that pacer deploy or pacer restore --overwrite made, which a new store therefore does not hold back.
+// On a service it has the percent that a person last asked for with pacer shift or pacer restore --overwrite.
 const AskedAnnotation = "pacer.dev/asked"
 
 // InheritedService is a service that a device had, with pacer's mark, before this store knew of it.
@@ -21,6 +22,14 @@ type InheritedService struct {
 	// +optional
 	// +listType=atomic
 	Members []InheritedMember `json:"members,omitempty"`
+
+	// Percent is the share of its traffic that went to Kubernetes, or that of a later pacer shift.
+	// +optional
+	Percent int32 `json:"percent,omitempty"`
+
+	// Checksum stands for the addresses of its members, apart from those from Kubernetes.
+	// +optional
+	Checksum string `json:"checksum,omitempty"`
 }
 
 // InheritedMember is a member as a new store found it.

@@ -51,6 +51,11 @@ type KubernetesSide struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	Percent int32 `json:"percent"`
+
+	// ExportedPercent is the percent that pacer export wrote. Leave it alone when you edit percent:
+	// while the two agree, applying the file does not undo a later pacer shift.
+	// +optional
+	ExportedPercent *int32 `json:"exportedPercent,omitempty"`
 }
 
 // Reference is NAMESPACE/NAME, with :PORT if one is given.
@@ -101,6 +106,15 @@ type SplitStatus struct {
 
 	// KubernetesUp is the same count for pods or nodes.
 	KubernetesUp int32 `json:"kubernetesUp"`
+}
+
+// NearShare reports whether a device's share counts as the wanted one, as its weights are whole numbers.
+func NearShare(actual, wanted int32) bool {
+	const tolerance = 3
+	if wanted == 0 || wanted == 100 {
+		return actual == wanted
+	}
+	return max(actual-wanted, wanted-actual) <= tolerance
 }
 
 // KubernetesStatus returns what was read of the Service that the spec names now, or nil.

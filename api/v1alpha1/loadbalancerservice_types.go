@@ -83,7 +83,7 @@ type LoadBalancerServiceSpec struct {
 	// +optional
 	Kubernetes *KubernetesSide `json:"kubernetes,omitempty"`
 
-	// Shift overrides a spec.kubernetes that comes from a file. pacer shift writes it.
+	// Shift is the last pacer shift. It overrides a spec.kubernetes that comes from an older file.
 	// +optional
 	Shift *Shift `json:"shift,omitempty"`
 

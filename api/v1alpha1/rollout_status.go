@@ -34,6 +34,7 @@ const (
 )
 
 // RestoredAnnotation marks a Rollout that pacer restore made. It starts only if it asks for what already runs.
+// On a service it has a checksum of the settings and static members that were restored.
 const RestoredAnnotation = "pacer.dev/restored"
 
 // RolloutStatus is a rollout's progress. pacer keeps none of it in memory.

@@ -1095,6 +1095,12 @@ spec:
                   Kubernetes gives a share of the traffic to a Kubernetes Service. People, Git and pacer shift
                   write it. While it is set, the service outlives its Marathon app.
                 properties:
+                  exportedPercent:
+                    description: |-
+                      ExportedPercent is the percent that pacer export wrote. Leave it alone when you edit percent:
+                      while the two agree, applying the file does not undo a later pacer shift.
+                    format: int32
+                    type: integer
                   ipFamily:
                     description: IPFamily is IPv4 or IPv6. Absent means the Service's
                       first family.
@@ -1280,12 +1286,19 @@ spec:
                   changes included.
                 type: boolean
               shift:
-                description: Shift overrides a spec.kubernetes that comes from a file.
-                  pacer shift writes it.
+                description: Shift is the last pacer shift. It overrides a spec.kubernetes
+                  that comes from an older file.
                 properties:
                   inPlaceOf:
-                    description: InPlaceOf is spec.kubernetes as the file had it then.
+                    description: InPlaceOf is spec.kubernetes as a file had it then.
+                      Absent means that no file had been applied.
                     properties:
+                      exportedPercent:
+                        description: |-
+                          ExportedPercent is the percent that pacer export wrote. Leave it alone when you edit percent:
+                          while the two agree, applying the file does not undo a later pacer shift.
+                        format: int32
+                        type: integer
                       ipFamily:
                         description: IPFamily is IPv4 or IPv6. Absent means the Service's
                           first family.
@@ -1339,6 +1352,12 @@ spec:
                     description: Kubernetes is the side that is in force. Absent means
                       that it was detached.
                     properties:
+                      exportedPercent:
+                        description: |-
+                          ExportedPercent is the percent that pacer export wrote. Leave it alone when you edit percent:
+                          while the two agree, applying the file does not undo a later pacer shift.
+                        format: int32
+                        type: integer
                       ipFamily:
                         description: IPFamily is IPv4 or IPv6. Absent means the Service's
                           first family.
@@ -1388,8 +1407,6 @@ spec:
                     - namespace
                     - service
                     type: object
-                required:
-                - inPlaceOf
                 type: object
               source:
                 description: |-

@@ -23,9 +23,6 @@ type inheritance struct {
 	restored bool
 }
 
-// secondHand stands for the inheritance of another device.
-var secondHand = &v1alpha1.InheritedService{}
-
 func byService(a, b v1alpha1.InheritedService) int { return strings.Compare(a.Service, b.Service) }
 
 func (in *inheritance) of(name string) *v1alpha1.InheritedService {
@@ -68,10 +65,16 @@ func (l *loop) want(obj *v1alpha1.LoadBalancerService) *balancer.Service {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	had := in.services[obj.Name]
-	if had == nil && l.peerWithholds(obj) {
-		had = secondHand
+	switch {
+	case had == nil && l.peerWithholds(obj):
+		had = balancer.SecondHand
+	case had != nil && obj.ShareIsAsked() && had.Percent != obj.Spec.Side().Percent:
+		had = had.DeepCopy()
+		had.Percent = obj.Spec.Side().Percent
+		in.services[obj.Name] = had
+		wake(l.changed)
 	}
-	svc := balancer.ServiceOf(obj, l.name).Inheriting(had, obj.Spec.Declared != nil)
+	svc := balancer.Inheriting(obj, l.name, had)
 	l.driver.Want(svc)
 	return svc
 }
@@ -181,7 +184,7 @@ func remainder(had *v1alpha1.InheritedService, now v1alpha1.InheritedService) *v
 		drains[m.Member] = m.Drain
 		weighted = weighted || m.Weight != 0
 	}
-	left := &v1alpha1.InheritedService{Service: had.Service}
+	left := &v1alpha1.InheritedService{Service: had.Service, Percent: had.Percent, Checksum: had.Checksum}
 	for _, m := range now.Members {
 		if m.Drain != "" {
 			m.Drain = drains[m.Member]
@@ -205,7 +208,7 @@ func (l *loop) reportInheritance(entry *v1alpha1.DeviceStatus, svc *balancer.Ser
 		return
 	}
 	withheld := svc.Withheld(l.driver)
-	entry.Inherited, entry.Withheld = svc.Inheritance.Had != secondHand, finding.Shorten(withheld, maxPending)
+	entry.Inherited, entry.Withheld = svc.Inheritance.Had != balancer.SecondHand, finding.Shorten(withheld, maxPending)
 	if len(withheld) > 0 && entry.Reason == v1alpha1.ReasonApplied {
 		entry.Reason = v1alpha1.ReasonNewStore
 		entry.Message = "the store is new, so the device keeps what it has; run pacer restore, or pacer accept to " +

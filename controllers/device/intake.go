@@ -80,7 +80,7 @@ func (l *loop) serviceChanged(before, after *v1alpha1.LoadBalancerService, initi
 		l.enqueue(priorityChange, before.Name)
 		return
 	}
-	if before != nil && before.UID == after.UID && before.Generation == after.Generation {
+	if before != nil && before.UID == after.UID && before.Generation == after.Generation && sameOrigin(before, after) {
 		return
 	}
 	l.want(after)
@@ -101,6 +101,12 @@ func (l *loop) serviceChanged(before, after *v1alpha1.LoadBalancerService, initi
 	default:
 		l.enqueue(priorityChange, after.Name)
 	}
+}
+
+// sameOrigin compares the marks by which a new store decides what to withhold.
+func sameOrigin(before, after *v1alpha1.LoadBalancerService) bool {
+	same := func(mark string) bool { return before.Annotations[mark] == after.Annotations[mark] }
+	return same(v1alpha1.AskedAnnotation) && same(v1alpha1.RestoredAnnotation)
 }
 
 // noteEvent reports whether a Marathon event is behind a change. The annotation outlives its change, so only a new value counts.

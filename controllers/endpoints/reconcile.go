@@ -133,7 +133,7 @@ func (r *reconciler) follow(ctx context.Context, svc *v1alpha1.LoadBalancerServi
 	if err := r.store.Edit(ctx, svc, func() error {
 		d = decide(svc, r.source, r.leaving[name], time.Now())
 		svc.Spec.MemberSets = d.sets
-		if !svc.Spec.Shifted() {
+		if !svc.Spec.ShiftStands() {
 			svc.Spec.Shift = nil // The file has moved on, and may one day return to the old percent.
 		}
 		return nil

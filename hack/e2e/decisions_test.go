@@ -86,7 +86,9 @@ func TestApplyingTheFilesAgainUndoesNoDecision(t *testing.T) {
 	}
 	s.Pacer.Run(t, "shift", "/web", "--service", "shop/web", "--kubernetes", "50", "--force")
 	s.Pacer.Run(t, "export", "--dir", dir)
+	s.Pacer.Run(t, "shift", "/web", "--kubernetes", "10", "--force")
 	apply(t)
+	shareIs(t, 10)
 
 	s.exits(t, 0, []string{"shift", "/web", "--kubernetes", "0", "--force"}, "says 50%")
 	s.Pacer.Run(t, "member", "disable", "/web", s.Marathon.Tasks("/web")[0].ID)

@@ -46,7 +46,7 @@ func (m *merger) tags(saved, stored map[string]string) map[string]string {
 
 // service leaves the source, the generated settings and the apps' members of a stored object alone.
 func (m *merger) service(saved Service, obj *v1alpha1.LoadBalancerService) {
-	spec := &obj.Spec
+	spec, undeclared := &obj.Spec, obj.Spec.Declared == nil
 	if obj.ResourceVersion == "" {
 		spec.Source = saved.Source.DeepCopy()
 	}
@@ -55,6 +55,9 @@ func (m *merger) service(saved Service, obj *v1alpha1.LoadBalancerService) {
 	}
 	if saved.Kubernetes != nil {
 		m.side(saved, obj)
+		if m.overwrite {
+			obj.AskForShare()
+		}
 	}
 	spec.Paused = spec.Paused || saved.Paused
 	if spec.Switch == nil && saved.Switch.Disables() { // A decision that the store has is the later one.
@@ -74,6 +77,11 @@ func (m *merger) service(saved Service, obj *v1alpha1.LoadBalancerService) {
 	}
 	for _, drain := range saved.Drain {
 		m.drain(drain, obj)
+	}
+	if m.overwrite {
+		delete(obj.Annotations, v1alpha1.RestoredAnnotation)
+	} else if undeclared && spec.Declared != nil {
+		obj.MarkRestored() // Only the operator can compare them with what the devices have.
 	}
 }
 
@@ -106,7 +114,9 @@ func (m *merger) side(saved Service, obj *v1alpha1.LoadBalancerService) {
 		side.Percent = 0
 	}
 	spec.Kubernetes, spec.Shift = saved.Kubernetes.DeepCopy(), saved.Shift.DeepCopy()
-	spec.SetSide(side, false)
+	if !side.Equal(spec.Side()) {
+		spec.SetSide(side, false)
+	}
 	if spec.Generated == nil {
 		spec.Generated = saved.Generated.DeepCopy()
 	}

@@ -42,7 +42,7 @@ func TestWhatIsNewerThanTheBackupStays(t *testing.T) {
 			stored.ResourceVersion, stored.Status.Devices = "1", []v1alpha1.DeviceStatus{{Total: 1, Up: 1, Split: c.pods}}
 			want := c.stored.DeepCopy()
 			if c.added != nil {
-				want.Kubernetes = c.added
+				want.SetSide(c.added, false)
 			}
 			got, m := stored.DeepCopy(), &merger{}
 			m.service(c.saved, got)

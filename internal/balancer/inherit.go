@@ -2,6 +2,7 @@ package balancer
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -22,6 +23,8 @@ type HeldMember struct {
 	Drain   v1alpha1.DrainMode
 	Weight  int
 	Pod     bool
+	// Down says that its monitor has failed it, so that it carries no share.
+	Down bool
 }
 
 // Inheritance lists the members whose state Marathon does not account for.
@@ -32,8 +35,12 @@ func (h Holding) Inheritance() v1alpha1.InheritedService {
 	for _, m := range h.Members {
 		sideServes[m.Pod] = sideServes[m.Pod] || m.Drain == ""
 	}
-	inherited := v1alpha1.InheritedService{Service: h.Service}
+	inherited := v1alpha1.InheritedService{Service: h.Service, Percent: h.podShare()}
+	var addresses []netip.AddrPort
 	for _, m := range h.Members {
+		if !m.Pod {
+			addresses = append(addresses, m.Address)
+		}
 		member := v1alpha1.InheritedMember{Member: m.Address.String()}
 		// Weigh keeps a split's weights, and a side that stands by must stay able to take over.
 		if !split || sideServes[m.Pod] {
@@ -47,7 +54,30 @@ func (h Holding) Inheritance() v1alpha1.InheritedService {
 		}
 	}
 	slices.SortFunc(inherited.Members, func(a, b v1alpha1.InheritedMember) int { return strings.Compare(a.Member, b.Member) })
+	inherited.Checksum = checksumOf(addresses)
 	return inherited
+}
+
+// podShare is the percentage of new traffic that goes to Kubernetes. With no member up, it is what the weights would give.
+func (h Holding) podShare() int32 {
+	serving := slices.DeleteFunc(slices.Clone(h.Members), func(m HeldMember) bool { return m.Drain != "" })
+	anyUp := slices.ContainsFunc(serving, func(m HeldMember) bool { return !m.Down })
+	var all, pods int
+	for _, m := range serving {
+		if m.Down && anyUp {
+			continue
+		}
+		all += m.Weight
+		if m.Pod {
+			pods += m.Weight
+		}
+	}
+	return percentOf(pods, all)
+}
+
+func checksumOf(addresses []netip.AddrPort) string {
+	slices.SortFunc(addresses, netip.AddrPort.Compare)
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, addresses)))
 }
 
 // Inheritance is what a new store withholds of a service that the device had before.
@@ -55,21 +85,32 @@ type Inheritance struct {
 	Had *v1alpha1.InheritedService
 	// asked is the service as the store has it.
 	asked *Service
+	// restored says that its declared settings and static members are a backup's.
+	restored bool
 	// members says what is withheld of the members.
 	members []string
 }
 
-// Inheriting returns what to ask of a device that had the service before the store was made, or s if had is nil.
-// The lost store may have held declared settings, a pause, drains or weights, so only the list of members follows
-// the new one. Settings that are declared in the new store apply: a person has put them there.
-func (s *Service) Inheriting(had *v1alpha1.InheritedService, declared bool) *Service {
-	if had == nil || s.Absent {
-		return s
+// SecondHand stands for the inheritance of another device. A device that lacks the service does not get it meanwhile.
+var SecondHand = &v1alpha1.InheritedService{}
+
+// Inheriting is ServiceOf for a device that had the service before the store was made, unless had is nil.
+// The lost store may have held declared settings, a pause, drains, weights or a shift, so only the list of members
+// follows the new one. Settings that a person has declared there apply, but those of a backup may be out of date.
+func Inheriting(obj *v1alpha1.LoadBalancerService, device string, had *v1alpha1.InheritedService) *Service {
+	asked := ServiceOf(obj, device)
+	if had == nil || asked.Absent {
+		return asked
 	}
-	svc := *s
-	svc.Members, svc.Inheritance = slices.Clone(s.Members), &Inheritance{Had: had, asked: s}
+	in := &Inheritance{Had: had, asked: asked, restored: obj.IsRestored()}
+	svc := ServiceOf(in.keepShare(obj), device)
+	svc.Inheritance = in
+	declared := obj.Spec.Declared != nil && !in.restored && had != SecondHand
 	if !declared && svc.Settings != nil {
 		svc.Settings, svc.Proposed = nil, svc.Settings
+	}
+	if in.restored && obj.Spec.MembersFrom() == nil {
+		svc.keepStaticMembers()
 	}
 	found := make(map[string]v1alpha1.InheritedMember, len(had.Members))
 	for _, m := range had.Members {
@@ -79,14 +120,45 @@ func (s *Service) Inheriting(had *v1alpha1.InheritedService, declared bool) *Ser
 	if !svc.Weighted {
 		svc.keepWeights(found)
 	}
-	return &svc
+	return svc
 }
 
 func (s *Service) inheritsAs(other *Service) bool {
 	if s.Inheritance == nil || other.Inheritance == nil {
 		return s.Inheritance == other.Inheritance
 	}
-	return s.Inheritance.Had == other.Inheritance.Had
+	return s.Inheritance.Had == other.Inheritance.Had && s.Inheritance.restored == other.Inheritance.restored
+}
+
+// keepShare returns the object with the device's split. That of a file or a backup may be from before a shift.
+func (in *Inheritance) keepShare(obj *v1alpha1.LoadBalancerService) *v1alpha1.LoadBalancerService {
+	side := obj.Spec.Side().DeepCopy()
+	if side == nil || v1alpha1.NearShare(in.Had.Percent, side.Percent) {
+		return obj
+	}
+	in.members = append(in.members, fmt.Sprintf("shift the share for Kubernetes from %d%% to %d%%", in.Had.Percent, side.Percent))
+	side.Percent = in.Had.Percent
+	kept := *obj
+	kept.Spec.Kubernetes, kept.Spec.Shift = side, nil
+	return &kept
+}
+
+// keepStaticMembers lets no member join or leave if a backup lists others than the device has.
+func (s *Service) keepStaticMembers() {
+	var addresses []netip.AddrPort
+	for _, m := range s.Members {
+		if !m.Pod {
+			addresses = append(addresses, m.Address)
+		}
+	}
+	if len(addresses) == 0 || checksumOf(addresses) == s.Inheritance.Had.Checksum {
+		return
+	}
+	for i := range s.Members {
+		s.Members[i].Unconfirmed = s.Members[i].Unconfirmed || !s.Members[i].Pod
+	}
+	s.KeepMembers = true
+	s.Inheritance.members = append(s.Inheritance.members, "go back to the backup's static members")
 }
 
 func (s *Service) keepDrains(found map[string]v1alpha1.InheritedMember) {

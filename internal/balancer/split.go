@@ -137,12 +137,18 @@ func (r *Report) ReportSplit(members []Member, pool Pool) {
 		}
 		all += seen.Weight
 	}
-	if all > 0 {
-		r.Split.Percent = int32((200*pods + all) / (2 * all))
-	}
+	r.Split.Percent = percentOf(pods, all)
 	// A side that is down will want its share back.
 	r.Watching = r.Watching || (len(r.Members) > 0 && min(r.Split.KubernetesUp, r.Split.MarathonUp) == 0 &&
 		slices.ContainsFunc(r.Members, func(m v1alpha1.MemberStatus) bool { return m.State == v1alpha1.MemberDown }))
+}
+
+// percentOf rounds to the nearest, and is 0 of nothing.
+func percentOf(part, all int) int32 {
+	if all == 0 {
+		return 0
+	}
+	return int32((200*part + all) / (2 * all))
 }
 
 // Reweighs reports whether all that is pending may come from a change in the health of a split's members.

@@ -78,7 +78,7 @@ func (d *Folder) Diff(state *State) (*Report, error) {
 		}
 		if f := d.files[s.name]; f != nil && s.overrides(f) {
 			next := f.object.DeepCopy()
-			next.Spec.Kubernetes = s.kubernetes
+			next.Spec.Kubernetes = s.kubernetes.Exported()
 			add(s.name, f.path, Shifted, &f.object, next)
 		}
 	}
@@ -103,7 +103,7 @@ func applied(f *File, stored *v1alpha1.LoadBalancerServiceSpec) *v1alpha1.LoadBa
 	obj := f.object.DeepCopy()
 	spec := &obj.Spec
 	spec.Declared, spec.Paused = stored.Declared, spec.Paused && stored.Paused
-	if spec.Kubernetes != nil {
+	if spec.Kubernetes != nil && !spec.Kubernetes.Equal(stored.Kubernetes) {
 		spec.Kubernetes = stored.Kubernetes
 	}
 	if spec.State == v1alpha1.StateAbsent {

@@ -31,7 +31,7 @@ func checksumsOf(obj *v1alpha1.LoadBalancerService) checksums {
 	}
 	sums := checksums{settings: sum(settings)}
 	if side := obj.Spec.Kubernetes; side != nil {
-		sums.split = sum(v1alpha1.LoadBalancerServiceSpec{Kubernetes: side})
+		sums.split = sum(v1alpha1.LoadBalancerServiceSpec{Kubernetes: side.Exported()})
 	}
 	return sums
 }

@@ -147,9 +147,10 @@ func (s *service) file(f *File) *v1alpha1.LoadBalancerService {
 	if f != nil {
 		obj = f.object.DeepCopy()
 	}
-	obj.Spec.Declared, obj.Spec.Kubernetes = s.declared(obj.Spec.Declared), cmp.Or(s.kubernetes, obj.Spec.Kubernetes)
-	if f != nil && s.overrides(f) {
-		obj.Spec.Kubernetes = s.kubernetes // It may have been detached.
+	obj.Spec.Declared = s.declared(obj.Spec.Declared)
+	known := s.kubernetes != nil || (f != nil && s.overrides(f)) // A shift may have detached it.
+	if known && !s.kubernetes.Equal(obj.Spec.Kubernetes) {
+		obj.Spec.Kubernetes = s.kubernetes.Exported()
 	}
 	if s.handWritten {
 		obj.Spec.MemberSets = s.static

@@ -132,11 +132,11 @@ func (w *wanted) tell(drivers []balancer.Driver) {
 		name := driver.Facts().Name
 		lb := find.Device(w.Stored.Balancers, name)
 		for _, obj := range w.objects {
-			svc := balancer.ServiceOf(obj, name)
+			var had *v1alpha1.InheritedService
 			if lb != nil {
-				svc = svc.Inheriting(lb.Inherited(obj.Name), obj.Spec.Declared != nil)
+				had = lb.Inherited(obj.Name)
 			}
-			driver.Want(svc)
+			driver.Want(balancer.Inheriting(obj, name, had))
 		}
 	}
 }

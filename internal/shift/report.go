@@ -10,9 +10,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
-// tolerance is how many points a device may be off and still count as there.
-const tolerance = 3
-
 // Report is the wanted split beside the actual one. It is the JSON form too.
 type Report struct {
 	Services []Service `json:"services"`
@@ -85,7 +82,7 @@ func describe(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalanc
 			d.Note = "has no healthy member"
 		case summary.Handover(side, report) != "":
 			d.Note = "a side with no healthy member has handed its share to the other"
-		case !near(d.Actual.Percent, side.Percent):
+		case !v1alpha1.NearShare(d.Actual.Percent, side.Percent):
 			d.Note = "has yet to reach the wanted share"
 		}
 		s.Settled = s.Settled && (d.Note == "" || d.excused)
@@ -96,13 +93,6 @@ func describe(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalanc
 }
 
 func isChecking(m v1alpha1.MemberStatus) bool { return m.State == v1alpha1.MemberChecking }
-
-func near(actual, wanted int32) bool {
-	if wanted == 0 || wanted == 100 {
-		return actual == wanted
-	}
-	return max(actual-wanted, wanted-actual) <= tolerance
-}
 
 // Print writes each service's verdict, then wanted beside actual for each device.
 func (r *Report) Print(out *terminal.Printer) {

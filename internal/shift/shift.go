@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -204,10 +203,11 @@ func (s *Shifter) move(ctx context.Context, svc *service, req Request) error {
 func (s *Shifter) set(ctx context.Context, svc *service, side *v1alpha1.KubernetesSide) error {
 	read := svc.Spec.Side().DeepCopy()
 	return s.Store.Edit(ctx, svc, func() error {
-		if !equality.Semantic.DeepEqual(read, svc.Spec.Side()) {
+		if !read.Equal(svc.Spec.Side()) {
 			return errOvertaken(svc)
 		}
 		svc.Spec.SetSide(side, sideIsFromFile(svc))
+		svc.AskForShare()
 		return nil
 	})
 }
@@ -240,7 +240,7 @@ func (s *Shifter) poll(ctx context.Context, svc *service, again func() bool) (la
 		if err != nil {
 			return false, err
 		}
-		if !equality.Semantic.DeepEqual(fresh.Spec.Side(), svc.Spec.Side()) {
+		if !fresh.Spec.Side().Equal(svc.Spec.Side()) {
 			return false, errOvertaken(svc)
 		}
 		*svc, s.balancers = fresh, balancers

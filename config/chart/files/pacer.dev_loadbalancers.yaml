@@ -286,6 +286,10 @@ spec:
                     InheritedService is a service that a device had, with pacer's mark, before this store knew of it.
                     It keeps its settings, and only its list of members follows the store, until a person restores or accepts.
                   properties:
+                    checksum:
+                      description: Checksum stands for the addresses of its members,
+                        apart from those from Kubernetes.
+                      type: string
                     members:
                       description: Members are those that were found out of service,
                         or with a weight of their own.
@@ -313,6 +317,11 @@ spec:
                         type: object
                       type: array
                       x-kubernetes-list-type: atomic
+                    percent:
+                      description: Percent is the share of its traffic that went to
+                        Kubernetes, or that of a later pacer shift.
+                      format: int32
+                      type: integer
                     service:
                       description: Service is the name of its LoadBalancerService.
                       type: string
