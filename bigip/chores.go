@@ -16,6 +16,7 @@ const (
 	saveQuiet, saveLimit = 2 * time.Second, time.Minute
 	syncQuiet, syncLimit = 200 * time.Millisecond, 2 * time.Second
 	choreRetry           = 2 * time.Second
+	slowestChoreRetry    = 30 * time.Second
 	refusedChoreRetry    = 10 * time.Minute
 	// Work that the device does in the background is asked about less often, the longer it takes.
 	firstPoll, slowestPoll = 100 * time.Millisecond, 3 * time.Second
@@ -49,10 +50,11 @@ func (c *chore) finish(started time.Time, err error) {
 	switch {
 	case errors.Is(err, errUnderWay):
 		c.refusal, c.notBefore = "", time.Now().Add(min(max(time.Since(c.last)/4, firstPoll), slowestPoll))
-	case icontrol.Refused(err):
+	case icontrol.Refused(err) && !icontrol.NotFound(err): // A device that restarts answers 404 to anything.
 		c.refusal, c.notBefore = err.Error(), time.Now().Add(refusedChoreRetry)
 	case err != nil:
-		if c.wait = min(max(2*c.wait, choreRetry), refusedChoreRetry); errors.Is(err, errPeerAway) {
+		c.wait = min(max(2*c.wait, choreRetry), slowestChoreRetry)
+		if errors.Is(err, errPeerAway) {
 			c.wait = choreRetry // Asking costs one read.
 		}
 		c.notBefore = time.Now().Add(c.wait)

@@ -115,6 +115,24 @@ func TestASyncIsDoneOnlyWhenTheDeviceSaysSo(t *testing.T) {
 	r.equal("syncs", 2, len(r.device.Requests(bigipsim.ClassSync)))
 }
 
+func TestAFalseNotFoundDoesNotPutOffASync(t *testing.T) {
+	r := newPairRig(t, false)
+	r.device.SetFault(func(req bigipsim.Request) bigipsim.Fault {
+		if req.Class == bigipsim.ClassSync {
+			return bigipsim.FaultFalseNotFound
+		}
+		return bigipsim.NoFault
+	})
+	r.verifyAll()
+	r.applyAll(web())
+	unit := r.units[0]
+	for range 12 {
+		unit.sync.first, unit.sync.notBefore = time.Unix(1, 0), time.Time{}
+		r.equal("the sync fails", true, unit.Tidy(t.Context()) != nil)
+		r.equal("the next try is soon", true, time.Until(unit.sync.notBefore) <= slowestChoreRetry)
+	}
+}
+
 func TestAStatusThatLagsIsNotBelieved(t *testing.T) {
 	r := newPairRig(t, false)
 	r.units[0].statusLag = time.Hour
