@@ -17,10 +17,8 @@ func (r *run) calm(ctx context.Context) error {
 	if err := errors.Join(r.stopFaults(), r.repairLabels()); err != nil {
 		return err
 	}
-	if r.counts.wipes > 0 {
-		if err := r.must("accept"); err != nil {
-			return err
-		}
+	if err := r.acceptNewStore(); err != nil {
+		return err
 	}
 	result, err := harness.Exec(nil, append([]string{"render", "--from", r.Marathon.URL(), "--partition", harness.Partition, "-o", "bigip", "--strict"}, r.scope...)...)
 	if err != nil {

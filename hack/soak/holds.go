@@ -10,6 +10,13 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
+func (r *site) acceptNewStore() error {
+	if r.counts.wipes == 0 {
+		return nil
+	}
+	return r.must("accept")
+}
+
 // nothingHeld fails while removals are held, and plays the person who looks into it.
 func (r *site) nothingHeld(ctx context.Context, lb *v1alpha1.LoadBalancer) error {
 	hold := lb.Status.Hold(v1alpha1.HoldMarathon)

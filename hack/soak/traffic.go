@@ -203,6 +203,10 @@ func (r *traffic) calm(ctx context.Context) error {
 	if err := r.Marathon.SetLabels(mistypedID, r.mistyped.Labels); err != nil {
 		return err
 	}
+	// The backup does not explain drains that began after it was taken.
+	if err := r.acceptNewStore(); err != nil {
+		return err
+	}
 	if err := r.try("rollout", "resume", rolledID); err != nil {
 		return err
 	}
