@@ -33,6 +33,17 @@ func findFamily(config, socketName string) (found family) {
 	return found
 }
 
+// effortOf returns a number that changes whenever a process runs, and 0 for one that cannot be seen.
+func effortOf(pid int) (effort uint64) {
+	threads, _ := procfs.AllThreads(pid)
+	for _, thread := range threads {
+		stat, _ := thread.Stat()
+		status, _ := thread.NewStatus()
+		effort += uint64(stat.UTime+stat.STime) + status.TotalCtxtSwitches()
+	}
+	return effort
+}
+
 func valueOf(args []string, flag string) string {
 	if i := slices.Index(args, flag); i >= 0 && i+1 < len(args) {
 		return args[i+1]

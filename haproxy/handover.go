@@ -29,7 +29,12 @@ type predecessors struct {
 	since time.Time
 }
 
-func (d *driver) family() family { return findFamily(d.path, filepath.Base(d.client.Path)) }
+func (d *driver) family() family {
+	if d.managed() { // One that something else started on the same file is not pacer's to end.
+		return findFamily(d.path, masterBind)
+	}
+	return findFamily(d.path, filepath.Base(d.client.Path))
+}
 
 // keepSpare puts a copy of the file in the lock, which can be read for as long as HAProxy runs, even once it is deleted.
 // It is written in place, so a digest comes first. It needs saving.

@@ -21,6 +21,8 @@ import (
 
 const (
 	masterSocket = "master.sock"
+	// masterBind has a relative path, as a whole one may be too long for a socket address.
+	masterBind = "unix@" + masterSocket + ",mode,600"
 	// loadTimeout bounds a validation, a start or a reload.
 	loadTimeout = time.Minute
 	// stopGrace is how long requests may take to finish under --haproxy-stop-on-exit.
@@ -140,8 +142,7 @@ func (p process) start(ctx context.Context, config string, client socket.Client,
 	defer func() { _ = log.Close() }()
 	logged := p.logSize()
 
-	// The socket's path is relative, as a whole one may be too long for a socket address.
-	args := []string{"-W", "-db", "-S", "unix@" + masterSocket + ",mode,600", "-f", config}
+	args := []string{"-W", "-db", "-S", masterBind, "-f", config}
 	if len(earlier) > 0 {
 		args = append(args, "-sf")
 		_ = os.Remove(client.Path) // An earlier master may still answer there.

@@ -27,6 +27,8 @@ const (
 	missesToReplaceWorker = 3
 	// The worker serves without its master, so there is less haste.
 	missesToReplaceMaster = 8
+	// A worker that still runs may be serving, with too little CPU or all its command slots taken.
+	missesToReplaceBusy = 30
 )
 
 // The causes of interventions.
@@ -50,16 +52,32 @@ type watchdog struct {
 }
 
 // silence counts the looks in a row that a worker has not answered.
-type silence struct{ pid, misses int }
+type silence struct {
+	pid, misses int
+	// idle counts the latest of those between which the worker did not run at all, going by its effort.
+	idle   int
+	effort uint64
+}
 
 func (s *silence) note(pid int, err error) {
 	if pid != s.pid || err == nil {
 		*s = silence{pid: pid}
 	}
-	if err != nil {
-		s.misses++
+	if err == nil {
+		return
 	}
+	if effort := effortOf(pid); effort != s.effort {
+		s.effort, s.idle = effort, 0
+	}
+	s.misses++
+	s.idle++
 }
+
+// hung is true once for each hang.
+func (s *silence) hung() bool { return s.idle == missesToReplaceWorker }
+
+// spent reports whether an old worker has had all the time that it gets.
+func (s *silence) spent() bool { return s.hung() || s.misses == missesToReplaceBusy }
 
 // startWatchdog needs the writer.
 func (d *driver) startWatchdog() {
@@ -112,10 +130,16 @@ func (w *watchdog) look(ctx context.Context) {
 		w.raise(nil)
 		w.lookAtOld(ctx, procs.Old)
 		w.boundOld(ctx, procs.Old)
-	case w.current.misses >= missesToReport:
+	case w.current.idle >= missesToReport:
 		w.raise(fmt.Errorf("HAProxy's worker (pid %d) does not answer, so no service is served", procs.Worker))
-		if w.current.misses == missesToReplaceWorker {
+		if w.current.hung() {
 			w.replaceWorker(ctx, procs)
+		}
+	case w.current.misses >= missesToReport:
+		w.raise(fmt.Errorf("HAProxy's worker (pid %d) runs but does not answer, so no member can change; "+
+			"it may be short of CPU, or its stats socket may have too many clients", procs.Worker))
+		if w.current.misses >= missesToReplaceBusy && w.managed() {
+			w.handOver(causeHungWorker, "HAProxy's worker does not answer", procs.Worker)
 		}
 	}
 }
@@ -164,10 +188,15 @@ func (w *watchdog) missMaster(ctx context.Context, err error) {
 		}
 	case w.masterMisses >= missesToReplaceMaster && w.managed():
 		if masters := w.family().masters(); len(masters) > 0 {
-			w.intervene(causeHungMaster, "HAProxy's master does not answer; starting another HAProxy to take over", masters[0].pid)
-			_ = os.Remove(w.process.file("lock")) // With that it no longer counts as pacer's. If it fails, the next look tries again.
+			w.handOver(causeHungMaster, "HAProxy's master does not answer", masters[0].pid)
 		}
 	}
+}
+
+// handOver has the supervisor start another HAProxy, while this one finishes its connections.
+func (w *watchdog) handOver(cause, why string, pid int) {
+	w.intervene(cause, why+"; starting another HAProxy to take over", pid)
+	_ = os.Remove(w.process.file("lock")) // With that it no longer counts as pacer's. If it fails, the next look tries again.
 }
 
 // restoreSocket reloads by a signal, which has the master make its socket anew.
@@ -210,11 +239,11 @@ func (w *watchdog) lookAtOld(ctx context.Context, old []int) {
 		return
 	}
 	pid := w.old.pid
-	if i := slices.Index(old, pid); i < 0 || w.old.misses == 0 || w.old.misses >= missesToReplaceWorker {
+	if i := slices.Index(old, pid); i < 0 || w.old.misses == 0 || w.old.spent() {
 		pid = old[(i+1)%len(old)]
 	}
 	_, err := w.connectionsOf(ctx, pid)
-	if w.old.note(pid, err); w.old.misses == missesToReplaceWorker && ctx.Err() == nil {
+	if w.old.note(pid, err); w.old.spent() && ctx.Err() == nil {
 		const why = "an old worker of HAProxy does not answer"
 		w.intervene(causeHungWorker, why+"; ending it", pid)
 		w.auditEnd(ctx, pid, why, w.kill(pid))
