@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -37,4 +39,23 @@ func TestControlCharactersReachNoObjectTerminalOrLog(t *testing.T) {
 	if strings.ContainsFunc(shown, terminal.IsControl) {
 		t.Errorf("shown: %q", shown)
 	}
+}
+
+// The first release stored any text, so its backups may hold some.
+func TestABackupWithAControlCharacterRestoresWhole(t *testing.T) {
+	s := startSite(t, harness.StackOptions{Args: []string{"--enable-rollouts"}})
+	rollout := &v1alpha1.Rollout{}
+	rollout.Name, rollout.Spec.App.Raw = "old", []byte(`{"id":"/old","cmd":"serve","instances":1,"env":{"KEY":"PLACE"}}`)
+	rollout.Spec.Paused = true
+	harness.Must(t, s.Pacer.Client().Create(t.Context(), rollout))
+	saved := strings.NewReplacer("PLACE", `a\u007fb`, `"old"`, `"restored"`, "/old", "/restored", `"paused": true`, `"paused": false`).
+		Replace(s.Pacer.Run(t, "backup").Stdout)
+	s.writeFile(t, "backup.json", saved)
+
+	s.exits(t, 0, []string{"restore", "--overwrite", filepath.Join(s.Pacer.Dir, "backup.json")}, "rollout restored created", "U+007F")
+	harness.Eventually(t, "the rollout to begin", func() error {
+		kept := &v1alpha1.RolloutEnvList{}
+		harness.Must(t, s.Pacer.Client().List(t.Context(), kept))
+		return same("an env that is kept", strings.Contains(fmt.Sprint(kept.Items), `"a\u007fb"`), true)
+	})
 }

@@ -25,6 +25,8 @@ type Outcome struct {
 	Result string
 	// Kept says what stays as it is, because it is newer than the backup.
 	Kept []string
+	// Unprintable says that the object has text which the store takes only from a backup.
+	Unprintable error
 }
 
 // Options say how to restore.
@@ -90,12 +92,12 @@ func (b *Backup) Restore(ctx context.Context, store *objects.Client, opts Option
 		steps = append(steps, stepFor("evacuation", e.Metadata, func(m *merger, obj *v1alpha1.Evacuation) { m.evacuation(e, obj) }))
 	}
 
-	outcomes, err := run(ctx, client.NewDryRunClient(store), store.Namespace, rules, steps)
+	outcomes, err := run(ctx, client.NewDryRunClient(store.Restoring()), store.Namespace, rules, steps)
 	if err != nil {
 		return nil, fmt.Errorf("nothing was restored:\n%w", err)
 	}
 	if !opts.DryRun {
-		if outcomes, err = run(ctx, store, store.Namespace, rules, steps); err != nil {
+		if outcomes, err = run(ctx, store.Restoring(), store.Namespace, rules, steps); err != nil {
 			err = fmt.Errorf("the restore is not complete; it is safe to run it again:\n%w", err)
 		} else {
 			err = noteRestored(ctx, store)
@@ -123,16 +125,17 @@ func run(ctx context.Context, store client.Client, namespace string, rules merge
 	for _, s := range steps {
 		var result controllerutil.OperationResult
 		var m merger
+		var obj client.Object
 		err := retry.OnError(backoff, raced, func() (err error) {
 			m = rules
-			obj := s.blank()
+			obj = s.blank()
 			obj.SetNamespace(namespace)
 			obj.SetName(s.name)
 			result, err = controllerutil.CreateOrUpdate(ctx, store, obj, func() error { s.merge(&m, obj); return nil })
 			return err
 		})
 		if err == nil {
-			outcomes = append(outcomes, Outcome{s.kind + " " + s.name, string(result), m.kept})
+			outcomes = append(outcomes, Outcome{s.kind + " " + s.name, string(result), m.kept, objects.CheckText(obj)})
 			continue
 		}
 		if errs = append(errs, fmt.Errorf("%s %q: %w", s.kind, s.name, err)); !apierrors.IsInvalid(err) {

@@ -96,6 +96,9 @@ func newRestoreCommand() *cobra.Command {
 				for _, kept := range outcome.Kept {
 					out.Line("  kept %s", terminal.Escape(kept))
 				}
+				if outcome.Unprintable != nil {
+					out.Line("  warning: %s", outcome.Unprintable.Error())
+				}
 			}
 			if slices.ContainsFunc(outcomes, func(o backup.Outcome) bool { return len(o.Kept) > 0 }) {
 				cmd.PrintErrln("note: what was kept is newer than the backup; --overwrite replaces it, which may move traffic")

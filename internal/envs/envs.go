@@ -19,6 +19,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 const referencePrefix = "rolloutenv:"
@@ -40,6 +41,7 @@ func Seal(status *v1alpha1.RolloutStatus) (*Sealed, error) {
 	return s, replaceEnvs(&s.Status, func(env json.RawMessage) (json.RawMessage, error) {
 		reference, ok := referenceIn(env)
 		if !ok {
+			env = terminal.EscapeJSON(env) // The store takes no bare control character.
 			reference = fmt.Sprintf("%s%.12x", referencePrefix, sha256.Sum256(env))
 			s.taken[reference] = string(env)
 		}

@@ -15,6 +15,13 @@ import (
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
+// RestoreManager is the writer whose text is not checked. An earlier release stored such text,
+// and to change it in a Rollout would deploy a new version.
+const RestoreManager = "pacer-restore"
+
+// Restoring returns a client that writes as RestoreManager.
+func (c *Client) Restoring() client.Client { return client.WithFieldOwner(c.Client, RestoreManager) }
+
 // cleanStatus replaces control characters, as a status quotes labels, files and devices, and kubectl prints it as it is.
 // One character stands for one, so that no field outgrows its limit.
 func cleanStatus(obj client.Object) {

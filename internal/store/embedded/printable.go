@@ -3,6 +3,7 @@ package embedded
 import (
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/pacer-lb/pacer/internal/objects"
@@ -18,7 +19,7 @@ func (printable) Handles(op admission.Operation) bool {
 }
 
 func (printable) Validate(_ context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
-	if a.GetSubresource() != "" {
+	if a.GetSubresource() != "" || managerOf(a) == objects.RestoreManager {
 		return nil
 	}
 	err := objects.CheckText(a.GetObject())
@@ -26,4 +27,14 @@ func (printable) Validate(_ context.Context, a admission.Attributes, _ admission
 		return nil
 	}
 	return admission.NewForbidden(a, err)
+}
+
+func managerOf(a admission.Attributes) string {
+	switch options := a.GetOperationOptions().(type) {
+	case *metav1.CreateOptions:
+		return options.FieldManager
+	case *metav1.UpdateOptions:
+		return options.FieldManager
+	}
+	return ""
 }
