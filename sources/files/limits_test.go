@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 func TestAnAppOfTooManyPortsIsUnreadableAlone(t *testing.T) {
@@ -17,6 +19,18 @@ func TestAnAppOfTooManyPortsIsUnreadableAlone(t *testing.T) {
 	}
 	if !strings.Contains(fmt.Sprint(apps[0].Err), "past the limit of 500000") || apps[1].Err != nil {
 		t.Errorf("got %v and %v", apps[0].Err, apps[1].Err)
+	}
+}
+
+func TestTasksAreCountedOverAllApps(t *testing.T) {
+	app := `{"id":"/a","tasks":[` + strings.Repeat("{},", 170_000) + `{}]}`
+	listing := `{"apps":[` + strings.Repeat(app+",", 2) + app + `]}`
+	_, fromFile := Read("input", strings.NewReader(listing))
+	_, fromMarathon := marathon.DecodeApps(strings.NewReader(listing))
+	for _, err := range []error{fromFile, fromMarathon} {
+		if !strings.Contains(fmt.Sprint(err), "limit of 500000 tasks") {
+			t.Errorf("got %v", err)
+		}
 	}
 }
 

@@ -21,8 +21,9 @@ var yamlRules = appdoc.Rules{MaxValues: 1_000_000, MaxDepth: 4 * maxDepth}
 
 // collection holds the apps that have been read, and counts their text against the limits.
 type collection struct {
-	apps []*marathon.App
-	size bounded.JSON
+	apps  []*marathon.App
+	size  bounded.JSON
+	tasks marathon.TaskCount
 }
 
 func newCollection() *collection { return &collection{size: bounded.JSON{Whole: marathon.ListingSize}} }
@@ -158,6 +159,9 @@ func (d document) walk(value json.RawMessage, parent string, depth int) error {
 		return fail(err.Error())
 	}
 	app, err := marathon.DecodeApp(value)
+	if err == nil {
+		err = d.found.tasks.Add(app)
+	}
 	if err != nil {
 		return fail(err.Error())
 	}

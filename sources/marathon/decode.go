@@ -87,10 +87,14 @@ func decodeList(dec *json.Decoder) ([]*App, error) {
 		return nil, err
 	}
 	apps := []*App{}
+	var tasks TaskCount
 	for dec.More() {
 		var wire wireApp
 		err := dec.Decode(&wire)
 		if err != nil && !wrongShape(err) {
+			return nil, err
+		}
+		if err := tasks.Add(&wire.App); err != nil {
 			return nil, err
 		}
 		if wire.ID != "" {

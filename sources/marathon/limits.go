@@ -15,6 +15,7 @@ const (
 	maxEventBytes   = 128 << 20
 	maxReplyObjects = 2_000_000
 	maxListedApps   = 100_000
+	maxListedTasks  = 500_000
 	// An entry is one app, pod or deployment, which is held whole while it is decoded.
 	maxEntryBytes   = 32 << 20
 	maxEntryObjects = 200_000
@@ -64,6 +65,17 @@ var (
 	ListingSize = bounded.Size{Name: "the input", Bytes: maxReplyBytes, Objects: maxReplyObjects}
 	AppSize     = bounded.Size{Name: "the app", Bytes: maxEntryBytes, Objects: maxEntryObjects}
 )
+
+// TaskCount bounds the tasks of a listing, as each takes far more memory than other objects do.
+type TaskCount int
+
+// Add counts an app's tasks, and fails past the limit.
+func (c *TaskCount) Add(app *App) error {
+	if *c += TaskCount(len(app.Tasks)); *c > maxListedTasks {
+		return fmt.Errorf("the apps have more than the limit of %d tasks in all", maxListedTasks)
+	}
+	return nil
+}
 
 // checkWork refuses an app that would take too long: each port's service goes through all its ports, labels and tasks.
 func (a *App) checkWork() error {
