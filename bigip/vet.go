@@ -84,7 +84,7 @@ func referencesOf(d *desired, s *v1alpha1.Settings) (all []reference) {
 		}
 	}
 	if d.iapp != nil {
-		add("iApp template", "", []icontrol.Kind{icontrol.IAppTemplates}, string(d.iapp.Template))
+		add("iApp template", "", []icontrol.Kind{icontrol.IAppTemplates}, d.iapp.Template)
 		return all
 	}
 	add("monitor", icontrol.Monitors, monitorKinds, texts(s.BigIP.Monitors)...)

@@ -128,7 +128,7 @@ func (d *driver) endPredecessors(ctx context.Context) {
 		}
 	}
 	d.locked(func() {
-		if d.predecessors.since == known.since {
+		if d.predecessors.since.Equal(known.since) {
 			d.predecessors.family = left
 		}
 	})

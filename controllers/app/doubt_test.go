@@ -39,7 +39,8 @@ func TestAVanishedAppIsHeldWhileItsMembersAreUp(t *testing.T) {
 		w.equal("writes of a restart", w.writesOf(func() { w.restart(fleet(40)[3:]...) }), 0)
 
 		w.deviceHas("/app3")
-		rest := append(fleet(40)[4:], web("/app3", 1030))
+		rest := fleet(40)[4:]
+		rest = append(rest, web("/app3", 1030))
 		w.src.become(rest...)
 		w.expect("one task of a listed app does not join", both)
 		w.equal("members", w.members("/app3"), "t1030")

@@ -109,10 +109,6 @@ func (r *site) beginOutage() error {
 	}
 	r.counts.outages++
 	m, leader := r.Marathon, r.Marathon.Leader()
-	begin := func(what string, end func()) {
-		r.log("%s", what)
-		r.mend[what] = func() error { end(); return nil } //nolint:unparam // Other ends can fail.
-	}
 	switch r.rng.IntN(11) {
 	case 0, 1:
 		r.log("the device is away")
@@ -123,27 +119,27 @@ func (r *site) beginOutage() error {
 		r.mend["the leader is down"] = func() error { return m.SetDown(leader, false) }
 		return errors.Join(m.SetDown(leader, true), r.failOver())
 	case 3:
-		begin("the leader hangs", func() { m.Hang(leader, false) })
+		r.begin("the leader hangs", func() { m.Hang(leader, false) })
 		m.Hang(leader, true)
 	case 4:
-		begin("Marathon has no leader", m.Failover)
+		r.begin("Marathon has no leader", m.Failover)
 		m.LoseLeader()
 	case 5:
-		begin("events are lost", m.DropEvents)
+		r.begin("events are lost", m.DropEvents)
 		m.PauseEvents()
 	case 6:
-		begin("events are late", m.ReleaseEvents)
+		r.begin("events are late", m.ReleaseEvents)
 		m.PauseEvents()
 	case 7:
 		ids := []string{pick(r.rng, r.ids), pick(r.rng, r.ids)}
-		begin("listings lack "+strings.Join(ids, " and "), func() { m.Hide() })
+		r.begin("listings lack "+strings.Join(ids, " and "), func() { m.Hide() })
 		m.Hide(ids...)
 		m.CloseStreams()
 	case 8:
-		begin("another cluster answers", func() { m.SetFrameworkID(frameworkID) })
+		r.begin("another cluster answers", func() { m.SetFrameworkID(frameworkID) })
 		m.SetFrameworkID("other-0000")
 	case 9:
-		begin("the leader is deposed, and answers from the past", func() { m.Freeze(leader, false) })
+		r.begin("the leader is deposed, and answers from the past", func() { m.Freeze(leader, false) })
 		m.Freeze(leader, true)
 		return r.failOver()
 	default:
@@ -153,6 +149,12 @@ func (r *site) beginOutage() error {
 		m.CloseStreams()
 	}
 	return nil
+}
+
+// begin records an outage, and how to end it.
+func (r *site) begin(what string, end func()) {
+	r.log("%s", what)
+	r.mend[what] = func() error { end(); return nil } //nolint:unparam // Other ends can fail.
 }
 
 func (r *site) endOutages() (err error) {

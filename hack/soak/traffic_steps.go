@@ -96,7 +96,7 @@ func (r *traffic) undrainAgent() error {
 func (r *traffic) mistype() error {
 	slip := pick(r.rng, [][2]string{
 		{bigIPGuard, "F5_0_ALLOWED_SOURCE"}, {bigIPGuard, "f5_0_allowed_sources"}, {bigIPGuard, bigIPGuard + "\u00a0"},
-		{haproxyGuard, "HAPROXY_{0}_BACKEND_NETWORK_ALLOWED_ACL"}, {haproxyGuard, "HAPROXY_0_BACKEND_NETWORK_ALOWED_ACL"},
+		{haproxyGuard, "HAPROXY_{0}_BACKEND_NETWORK_ALLOWED_ACL"}, {haproxyGuard, "HAPROXY_0_BACKEND_NETWRK_ALLOWED_ACL"},
 		{"F5_0_BIND_ADDR", "F5_0_BIND_ADR"}, {"F5_PARTITION", "F5_PARTITON"},
 	})
 	labels := maps.Clone(r.mistyped.Labels)
@@ -121,13 +121,9 @@ func (r *traffic) spoilSync() error {
 	behaviour := pick(r.rng, []bigipsim.SyncBehaviour{
 		{Takes: time.Second}, {StatusLag: time.Second}, {Failure: "the peer cannot load the configuration"},
 	})
-	r.log("syncs go like this: %+v", behaviour)
 	r.counts.outages++
+	r.begin(fmt.Sprintf("syncs go like this: %+v", behaviour), func() { r.BigIP.SetSync(bigipsim.SyncBehaviour{}) })
 	r.BigIP.SetSync(behaviour)
-	r.mend["syncs are spoilt"] = func() error {
-		r.BigIP.SetSync(bigipsim.SyncBehaviour{})
-		return nil
-	}
 	return nil
 }
 

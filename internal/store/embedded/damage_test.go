@@ -52,7 +52,7 @@ func TestDamageEndsTheStartWithItsCauseAndTheWayOut(t *testing.T) {
 		"no log folder":     {filepath.Dir(logFile), nil, "wal cannot be read"},
 		"empty log":         {logFile, cut(0), "wal cannot be read"},
 		"log cut early":     {logFile, cut(100), "wal cannot be read: it is cut"},
-		"log cut later":     {logFile, func(b []byte) []byte { return b[:bytes.Index(b, []byte("web-3"))] }, "wal cannot be read: it is cut after entry"},
+		"log cut later":     {logFile, func(b []byte) []byte { return b[:bytes.Index(b, []byte("web-3"))+1] }, "wal cannot be read: it is cut after entry"},
 		"changed log":       {logFile, replace("web-1", "web-X"), "wal cannot be read"},
 		"no database":       {databaseFile, nil, "db cannot be read"},
 		"empty database":    {databaseFile, cut(0), "db cannot be read: it is empty"},
