@@ -200,16 +200,18 @@ func publishedSample(t testing.TB, name string) string {
 
 func TestClientReadsPublishedReplies(t *testing.T) {
 	var body atomic.Value
-	client := stubMarathon(t, patience, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, body.Load()) })
+	reply := func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, body.Load()) }
 	for name, wrap := range map[string]string{
 		"apps-1.5-bridge-f5-labels.json": `{"apps":%s}`, "apps-1.5-mesos-http.json": "%s",
 		"apps-legacy-docker-bridge.json": "%s", "apps-list-legacy-host-ports.json": "%s",
 	} {
 		body.Store(fmt.Sprintf(wrap, publishedSample(t, name)))
+		client := stubMarathon(t, patience, reply) // Each sample is from a cluster of its own.
 		if apps, err := client.Apps(t.Context()); err != nil || len(apps) == 0 || apps[0].Err != nil || len(apps[0].ServicePorts()) == 0 {
 			t.Errorf("%s: got %v, %v", name, apps, err)
 		}
 	}
+	client := stubMarathon(t, patience, reply)
 	body.Store(publishedSample(t, "app-definition.json"))
 	if app, err := client.AppVersion(t.Context(), "/foo", "2015-09-30T09:09:17.614Z"); err != nil || app.Err != nil {
 		t.Errorf("app-definition.json: got %+v, %v", app, err)

@@ -110,6 +110,36 @@ func TestReadsLeaveAnInstanceThatStandsStill(t *testing.T) {
 	})
 }
 
+func TestADefinitionNeverGoesBackBehindOneURL(t *testing.T) {
+	t.Parallel()
+	cluster := startCluster(t, sim.Options{Version: "1.4", Endpoints: 2}, "/web")
+	cluster.Freeze(1, true)
+	tick()
+	noError(t, cluster.SetLabels("/web", map[string]string{"F5_0_SSL_PROFILE": "Common/shop"}))
+	var instance atomic.Int32
+	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		target, _ := url.Parse(cluster.URLs()[instance.Load()])
+		r.SetURL(target)
+	}})
+	defer proxy.Close()
+	client := clientFor(t, Config{URLs: []string{proxy.URL}})
+
+	for _, at := range []int32{0, 1, 0} {
+		instance.Store(at)
+		_, listErr := client.Apps(t.Context())
+		_, appErr := client.App(t.Context(), "/web")
+		for _, err := range []error{listErr, appErr} {
+			if refused := err != nil && reasonOf(err) == ReasonBehind; refused != (at == 1) {
+				t.Errorf("instance %d gave %v", at, err)
+			}
+		}
+	}
+	instance.Store(1)
+	if _, err := client.App(t.Context(), "/web"); err == nil {
+		t.Error("with no listing to warn of it, the old definition was taken")
+	}
+}
+
 func TestWhatEndedStaysEndedAtTheSameEndpoint(t *testing.T) {
 	t.Parallel()
 	cluster := startCluster(t, sim.Options{Version: "1.4"}, "/web")

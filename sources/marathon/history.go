@@ -111,9 +111,29 @@ func (h *history) listingIsBehind(apps []*App, known int64, trusted bool) bool {
 		})
 	})
 	if trusted {
-		return revives && newest < known
+		reverts := slices.ContainsFunc(apps, func(app *App) bool {
+			seen := h.apps[app.ID].version
+			return seen <= known && olderThan(app, seen)
+		})
+		return (revives || reverts) && newest < known
 	}
 	return revives || newest < known || (newest == known && slices.ContainsFunc(apps, h.wasDeleted))
+}
+
+// versionOf returns the version that an app had at its latest read, or 0.
+func (h *history) versionOf(id AppID) int64 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.apps[id].version
+}
+
+// olderThan reports whether an app's definition is from before a version. Marathon gives each change a new one, even a rollback.
+func olderThan(app *App, version int64) bool {
+	if app == nil {
+		return false
+	}
+	own := millis(app.Version)
+	return own != 0 && own < version
 }
 
 // wasDeleted needs the lock.

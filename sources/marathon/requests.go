@@ -64,12 +64,12 @@ func hasOwnRoute(id AppID) bool {
 func (c *Client) App(ctx context.Context, id AppID) (*App, error) {
 	id = ParseAppID(string(id))
 	app, err := anywhere(ctx, c, kindApp, func(i int) (*App, error) {
-		began := time.Now()
+		began, seen := time.Now(), c.history.versionOf(id)
 		app, err := c.appAt(ctx, i, id)
 		if err != nil && !errors.Is(err, errMissing) {
 			return nil, err
 		}
-		if _, trusted := c.instances.get(i); !trusted && c.history.appIsBehind(id, app) {
+		if _, trusted := c.instances.get(i); olderThan(app, seen) || !trusted && c.history.appIsBehind(id, app) {
 			return nil, errBehind
 		}
 		c.history.takeApp(id, app, began)
