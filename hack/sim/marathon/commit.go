@@ -19,7 +19,7 @@ const (
 type change struct {
 	id      string
 	doc     object      // a normalised app whose service ports are not yet assigned
-	def     *definition // without a version, unless it is being restored
+	def     *definition // without a version
 	restart bool
 	victims []*task // the tasks that a kill-and-scale names
 
@@ -139,7 +139,7 @@ func (c *Cluster) resolve(ch *change, version string, taken map[int]bool) *refus
 			return r
 		}
 		ch.def = definitionOf(ch.doc, version)
-	case ch.def == nil || ch.def.version != "":
+	case ch.def == nil:
 		return nil
 	}
 	d := ch.def

@@ -2,6 +2,7 @@ package marathonsim
 
 import (
 	"fmt"
+	"reflect"
 	"testing"
 	"time"
 )
@@ -57,11 +58,15 @@ func TestRollbackAndCancel(t *testing.T) {
 	s.Hold("/", Hold{Staging: true})
 	id := s.call(200, "PATCH", webURL, `{"labels":{"k":"v"}}`).at("deploymentId")
 	s.get(webURL).has("app.tasksStaged", "2", "app.tasks.3.ports.#", "1", "app.tasks.3.ipAddresses", "[]")
+	givenUp := s.get(webURL).at("app.version")
+	s.Hold("/", Hold{})
 	s.call(200, "DELETE", "/v2/deployments/"+id, "")
 	s.settle()
-	s.get(webURL).has("app.labels", "{}")
-	equal(t, "tasks after the rollback", ids(s.Tasks("/shop/web")...), before)
+	s.get(webURL).has("app.labels", "{}", "app.tasksRunning", "2")
+	equal(t, "the rollback has a later version", s.get(webURL).at("app.version") > givenUp, true)
+	equal(t, "the rollback kept the tasks", reflect.DeepEqual(ids(s.Tasks("/shop/web")...), before), false)
 
+	s.Hold("/", Hold{Staging: true})
 	id = s.call(200, "POST", webURL+"/restart", "").at("deploymentId")
 	equal(t, "body", s.call(202, "DELETE", "/v2/deployments/"+id+"?force=true", "").body, "")
 	equal(t, "deployment_failed", s.published("deployment_failed"), 2)

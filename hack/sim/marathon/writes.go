@@ -177,7 +177,11 @@ func (c *Cluster) cancelDeployment(r *request, id string) *reply {
 		}
 		var changes []change
 		for _, app := range d.affected {
-			changes = append(changes, change{id: app, def: d.original[app]})
+			back := change{id: app}
+			if def := d.original[app]; def != nil {
+				back.def = def.resized(def.instances) // It gets a new version, like any other change.
+			}
+			changes = append(changes, back)
 		}
 		return changes, nil
 	}})
