@@ -41,7 +41,9 @@ func unreported(lb v1alpha1.LoadBalancer) bool {
 	unknown := func(kind string) bool {
 		return meta.IsStatusConditionPresentAndEqual(conditions, kind, metav1.ConditionUnknown)
 	}
-	return recent(&lb) && (len(conditions) == 0 || unknown(v1alpha1.ConditionReady) || unknown(v1alpha1.ConditionMarathonFresh))
+	// Marathon may answer first, so other conditions can be there before the device's.
+	deviceSilent := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady) == nil || unknown(v1alpha1.ConditionReady)
+	return recent(&lb) && (deviceSilent || unknown(v1alpha1.ConditionMarathonFresh))
 }
 
 // justMade goes by what a first start makes before any LoadBalancer: the lease in a cluster, and the CRD in the embedded store.
