@@ -4,7 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -46,4 +48,29 @@ func (s *LoadBalancerServiceSpec) declaredChecksum() string {
 	}
 	text, _ := json.Marshal(declared) // It has no type that can fail.
 	return fmt.Sprintf("%.8x", sha256.Sum256(text))
+}
+
+// RestoredWeightsAnnotation has the weights that pacer restore gave a service's member sets.
+const RestoredWeightsAnnotation = "pacer.dev/restored-weights"
+
+// MarkWeightsRestored marks the weights of the member sets as a backup's.
+func (s *LoadBalancerService) MarkWeightsRestored() {
+	metav1.SetMetaDataAnnotation(&s.ObjectMeta, RestoredWeightsAnnotation, s.Spec.weights())
+}
+
+// WeightsAreRestored reports whether the weights are still those of MarkWeightsRestored.
+func (s *LoadBalancerService) WeightsAreRestored() bool {
+	mark := s.Annotations[RestoredWeightsAnnotation]
+	return mark != "" && mark == s.Spec.weights()
+}
+
+func (s *LoadBalancerServiceSpec) weights() string {
+	var weights []string
+	for _, set := range s.MemberSets {
+		if set.Weight != nil {
+			weights = append(weights, fmt.Sprintf("%s=%d", set.Name, *set.Weight))
+		}
+	}
+	slices.Sort(weights)
+	return strings.Join(weights, ",")
 }

@@ -106,7 +106,7 @@ func (l *loop) serviceChanged(before, after *v1alpha1.LoadBalancerService, initi
 // sameOrigin compares the marks by which a new store decides what to withhold.
 func sameOrigin(before, after *v1alpha1.LoadBalancerService) bool {
 	same := func(mark string) bool { return before.Annotations[mark] == after.Annotations[mark] }
-	return same(v1alpha1.AskedAnnotation) && same(v1alpha1.RestoredAnnotation)
+	return same(v1alpha1.AskedAnnotation) && same(v1alpha1.RestoredAnnotation) && same(v1alpha1.RestoredWeightsAnnotation)
 }
 
 // noteEvent reports whether a Marathon event is behind a change. The annotation outlives its change, so only a new value counts.

@@ -141,6 +141,7 @@ func metadataOf(obj metav1.Object) Metadata {
 	annotations := maps.Clone(obj.GetAnnotations())
 	delete(annotations, v1alpha1.EventTimeAnnotation)
 	delete(annotations, v1alpha1.RestoredAnnotation)
+	delete(annotations, v1alpha1.RestoredWeightsAnnotation)
 	delete(annotations, v1alpha1.AskedAnnotation)
 	return Metadata{Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: annotations}
 }

@@ -70,11 +70,7 @@ func (m *merger) service(saved Service, obj *v1alpha1.LoadBalancerService) {
 			*memberSet(spec, set.Name) = *set.DeepCopy()
 		}
 	}
-	if m.takes(weightsAreStale(saved.Weights, spec), "the versions' shares, as the canary has moved on") {
-		for _, name := range slices.Sorted(maps.Keys(saved.Weights)) {
-			memberSet(spec, name).Weight = new(saved.Weights[name])
-		}
-	}
+	m.weights(saved.Weights, obj)
 	for _, drain := range saved.Drain {
 		m.drain(drain, obj)
 	}
@@ -82,6 +78,23 @@ func (m *merger) service(saved Service, obj *v1alpha1.LoadBalancerService) {
 		delete(obj.Annotations, v1alpha1.RestoredAnnotation)
 	} else if undeclared && spec.Declared != nil {
 		obj.MarkRestored() // Only the operator can compare them with what the devices have.
+	}
+}
+
+func (m *merger) weights(saved map[string]int32, obj *v1alpha1.LoadBalancerService) {
+	if !m.takes(weightsAreStale(saved, &obj.Spec), "the versions' shares, as the canary has moved on") {
+		return
+	}
+	added := false
+	for _, name := range slices.Sorted(maps.Keys(saved)) {
+		set := memberSet(&obj.Spec, name)
+		added = added || set.Weight == nil
+		set.Weight = new(saved[name])
+	}
+	if m.overwrite {
+		delete(obj.Annotations, v1alpha1.RestoredWeightsAnnotation)
+	} else if added {
+		obj.MarkWeightsRestored()
 	}
 }
 

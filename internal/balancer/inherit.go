@@ -87,6 +87,8 @@ type Inheritance struct {
 	asked *Service
 	// restored says that its declared settings and static members are a backup's.
 	restored bool
+	// oldWeights says that its weights are a backup's, and not the device's.
+	oldWeights bool
 	// members says what is withheld of the members.
 	members []string
 }
@@ -116,9 +118,17 @@ func Inheriting(obj *v1alpha1.LoadBalancerService, device string, had *v1alpha1.
 	for _, m := range had.Members {
 		found[m.Member] = m
 	}
+	in.oldWeights = obj.WeightsAreRestored() && svc.Split == nil && svc.reweighs(found)
+	if in.oldWeights {
+		svc.keepWeights(found)
+		in.members = append(in.members, "go back to the backup's weights")
+	}
 	svc.keepDrains(found)
 	if !svc.Weighted {
 		svc.keepWeights(found)
+		if svc.Weighted {
+			in.members = append(in.members, "give all members the same weight")
+		}
 	}
 	return svc
 }
@@ -127,7 +137,8 @@ func (s *Service) inheritsAs(other *Service) bool {
 	if s.Inheritance == nil || other.Inheritance == nil {
 		return s.Inheritance == other.Inheritance
 	}
-	return s.Inheritance.Had == other.Inheritance.Had && s.Inheritance.restored == other.Inheritance.restored
+	a, b := s.Inheritance, other.Inheritance
+	return a.Had == b.Had && a.restored == b.restored && a.oldWeights == b.oldWeights
 }
 
 // keepShare returns the object with the device's split. That of a file or a backup may be from before a shift.
@@ -185,9 +196,17 @@ func (s *Service) keepWeights(found map[string]v1alpha1.InheritedMember) {
 		m.Weight = int(cmp.Or(found[m.Address.String()].Weight, ofSet[m.Set], 1))
 		s.Weighted = s.Weighted || m.Weight > 1
 	}
-	if s.Weighted {
-		s.Inheritance.members = append(s.Inheritance.members, "give all members the same weight")
-	}
+}
+
+// reweighs reports whether the service gives a member that the device had another weight.
+func (s *Service) reweighs(found map[string]v1alpha1.InheritedMember) bool {
+	return slices.ContainsFunc(s.Members, func(m Member) bool {
+		had, known := found[m.Address.String()]
+		if m.Weight == 0 {
+			return had.Drain == ""
+		}
+		return (known || len(found) == 0) && m.Weight != int(max(had.Weight, 1))
+	})
 }
 
 // Withheld says what the end of the service's inheritance would change on the device.

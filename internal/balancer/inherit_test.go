@@ -2,6 +2,7 @@ package balancer
 
 import (
 	"net/netip"
+	"reflect"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -42,6 +43,31 @@ func TestANewStoreKeepsTheShareThatHealthyMembersCarry(t *testing.T) {
 		got := Inheriting(obj, "lb", &had)
 		if withheld := got.Withheld(nil); got.Split.Percent != want || (len(withheld) > 0) != (want != filed) {
 			t.Errorf("a file with %d%% gives %d%%, and withholds %q", filed, got.Split.Percent, withheld)
+		}
+	}
+}
+
+func TestABackupTakesNoCanaryBackToAnEarlierStep(t *testing.T) {
+	canaryAt := func(percent int32) *v1alpha1.LoadBalancerService {
+		obj := &v1alpha1.LoadBalancerService{}
+		obj.Spec.MemberSets = []v1alpha1.MemberSet{
+			{Name: "/old", Members: []v1alpha1.Member{{Address: "192.0.2.1", Port: 1}}},
+			{Name: "/canary", Members: []v1alpha1.Member{{Address: "192.0.2.1", Port: 2}}, Weight: &percent},
+		}
+		return obj
+	}
+	onDevice := ServiceOf(canaryAt(25), "lb").Members
+	var holding Holding
+	for _, m := range onDevice {
+		holding.Members = append(holding.Members, HeldMember{Address: m.Address, Weight: m.Weight})
+	}
+	had := holding.Inheritance()
+	for _, saved := range []int32{0, 10, 25, 100} {
+		obj := canaryAt(saved)
+		obj.MarkWeightsRestored()
+		got := Inheriting(obj, "lb", &had)
+		if withheld := got.Withheld(nil); !reflect.DeepEqual(got.Members, onDevice) || (len(withheld) == 0) != (saved == 25) {
+			t.Errorf("a backup at %d%% gives %+v, and withholds %q", saved, got.Members, withheld)
 		}
 	}
 }
