@@ -143,7 +143,7 @@ func (r *reconciler) carryOut(ctx context.Context, ro *v1alpha1.Rollout, plan *s
 func (r *reconciler) storeStatus(ctx context.Context, ro *v1alpha1.Rollout, status v1alpha1.RolloutStatus, outcome bool) error {
 	sealed, err := envs.Seal(&status)
 	if err == nil {
-		err = sealed.Store(ctx, r.store, ro.Name)
+		err = sealed.Store(ctx, r.store, ro)
 	}
 	if err != nil {
 		return fmt.Errorf("store the env of the versions: %w", err)

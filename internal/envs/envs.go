@@ -50,12 +50,18 @@ func Seal(status *v1alpha1.RolloutStatus) (*Sealed, error) {
 	})
 }
 
-// Store adds the envs to the named RolloutEnv. It must succeed before the status is stored.
-func (s *Sealed) Store(ctx context.Context, store *objects.Client, name string) error {
+// Store adds the envs to the RolloutEnv of a stored Rollout. It must succeed before the status is stored.
+func (s *Sealed) Store(ctx context.Context, store *objects.Client, ro *v1alpha1.Rollout) error {
 	if len(s.taken) == 0 {
 		return nil
 	}
-	kept, err := read(ctx, store, name, func(data map[string]string) bool { return includes(data, s.taken) })
+	stored, err := Seal(&ro.Status)
+	if err != nil {
+		return err
+	}
+	// The cache may still show a RolloutEnv that was deleted, so it cannot vouch for a new reference.
+	referred := len(stored.taken) == 0 && maps.Equal(stored.used, s.used)
+	kept, err := read(ctx, store, ro.Name, func(data map[string]string) bool { return referred && includes(data, s.taken) })
 	if err != nil {
 		return err
 	}
