@@ -90,7 +90,9 @@ func (d *driver) runChores(ctx context.Context, stopping bool) error {
 	d.noteStandbyBehind()
 	var syncErr error
 	if started := time.Now(); d.isDue(&d.sync, syncQuiet, syncLimit, stopping) {
-		syncErr = d.finish(&d.sync, started, d.syncPeers(ctx, stopping))
+		err := d.syncPeers(ctx, stopping)
+		d.reportSync(ctx, err)
+		syncErr = d.finish(&d.sync, started, err)
 	}
 	return errors.Join(syncErr, d.runSave(ctx, stopping))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/progress"
 )
 
 const (
@@ -83,6 +84,18 @@ func (d *driver) syncPeers(ctx context.Context, stopping bool) error {
 		return errUnderWay
 	}
 	return d.startPush(ctx)
+}
+
+// reportSync lets a sync that keeps failing count as stuck. Nothing else alerts if pacer does not watch the standby.
+func (d *driver) reportSync(ctx context.Context, err error) {
+	if errors.Is(err, errUnderWay) {
+		failure := d.pair.syncFailure.Load()
+		if failure == nil {
+			return
+		}
+		err = errors.New(*failure)
+	}
+	progress.Report(ctx, d.Facts().Name+"/sync", err)
 }
 
 func (d *driver) startPush(ctx context.Context) error {
