@@ -17,7 +17,10 @@ import (
 
 func init() { register(newImportCommand) }
 
-const defaultImportGroup = "external"
+const (
+	defaultImportGroup = "external"
+	maxImportedSources = 256
+)
 
 var (
 	importedName        = regexp.MustCompile(`^[\w.-]{1,255}$`)
@@ -84,6 +87,7 @@ func newImportELBCommand() *cobra.Command {
 	flags.StringSliceVar(&opts.HAProxyGroups, "haproxy-group", nil, "`name` of an HAProxy group to serve them; repeats; "+defaultImportGroup+" if there is no --partition")
 	flags.StringVar(&opts.Partition, "partition", "", "`name` of a BIG-IP partition to serve them")
 	flags.StringVar(&opts.BindAddress, "bind-address", "", "`IP` to listen on; a BIG-IP needs one, and HAProxy otherwise takes its default")
+	flags.StringSliceVar(&opts.AllowedSources, "allowed-source", nil, "`network` that may connect, or "+elb.AnySource+"; repeats; needed for SecurityGroups or an internal Scheme")
 	flags.StringVar(&opts.NamePrefix, "name-prefix", "", "`text` to put before each name, to keep templates apart")
 	output = outputFlag(cmd, "yaml", formatJSON)
 	return cmd
@@ -115,6 +119,9 @@ func completeImport(opts *elb.Options, instances, parameters []string) (err erro
 	case len(opts.HAProxyGroups) > 64 || slices.ContainsFunc(opts.HAProxyGroups, func(g string) bool { return !importedGroup.MatchString(g) }):
 		return errors.New("--haproxy-group takes up to 64 names with no spaces")
 	}
+	if err := completeSources(opts); err != nil {
+		return err
+	}
 	if opts.Parameters, err = splitPairs("--parameter", "NAME=VALUE", parameters); err != nil {
 		return err
 	}
@@ -128,6 +135,24 @@ func completeImport(opts *elb.Options, instances, parameters []string) (err erro
 		opts.Instances[id] = ip
 	}
 	return err
+}
+
+func completeSources(opts *elb.Options) error {
+	if slices.Equal(opts.AllowedSources, []string{elb.AnySource}) {
+		return nil
+	}
+	for i, text := range opts.AllowedSources {
+		network, err := netip.ParsePrefix(text)
+		if err != nil || network.Addr().Is4In6() {
+			return fmt.Errorf("--allowed-source %q is not a network such as 192.0.2.0/24, or %s alone", text, elb.AnySource)
+		}
+		opts.AllowedSources[i] = network.Masked().String()
+	}
+	opts.AllowedSources = slices.Compact(slices.Sorted(slices.Values(opts.AllowedSources)))
+	if count := len(opts.AllowedSources); count > maxImportedSources || (count > 1 && opts.Partition != "") {
+		return fmt.Errorf("--allowed-source takes one network for a BIG-IP, and up to %d for HAProxy", maxImportedSources)
+	}
+	return nil
 }
 
 // splitPairs never quotes a value, as a parameter may be a password.

@@ -6,7 +6,8 @@ import (
 )
 
 func TestImportCommand(t *testing.T) {
-	const shop = "elb ../elb/testdata/shop.yaml --instance WebServer=192.0.2.11 --instance i-0a1=192.0.2.12 "
+	const guarded = "elb ../elb/testdata/shop.yaml --instance WebServer=192.0.2.11 --instance i-0a1=192.0.2.12 "
+	const shop = guarded + "--allowed-source any "
 	for _, c := range []struct {
 		args, stdin    string
 		stdout, stderr string
@@ -14,6 +15,10 @@ func TestImportCommand(t *testing.T) {
 		{args: shop, stdout: "- external", stderr: "note: Resources.Shop.Properties.AvailabilityZones: ignored"},
 		{args: shop + "--parameter WebPort=9000 --name-prefix a- -o json", stdout: `"name": "a-shop-80"`},
 		{args: shop + "--partition mesos --bind-address 192.0.2.80%2", stdout: "partition: mesos"},
+		{args: guarded, stderr: "SecurityGroups: limits who may connect"},
+		{args: guarded + "--allowed-source 192.0.2.7/24", stdout: "- 192.0.2.0/24", stderr: "SecurityGroups: replaced"},
+		{args: shop + "--allowed-source 192.0.2.0/24", stderr: "or any alone"},
+		{args: guarded + "--allowed-source 192.0.2.0/25,192.0.2.128/25 --partition mesos --bind-address 192.0.2.80", stderr: "one network for a BIG-IP"},
 		{args: shop + "--partition mesos", stderr: "--partition needs --bind-address"},
 		{args: shop + "--bind-address 192.0.2.80%2", stderr: "is not an IP address"},
 		{args: shop + "--instance a=web.test", stderr: "is not the IP address of a host"},

@@ -19,6 +19,9 @@ import (
 // SizeLimit is the size of the largest template, in bytes.
 const SizeLimit = 1 << 20
 
+// AnySource, as the only allowed source, lets everyone connect.
+const AnySource = "any"
+
 const (
 	resourceType = "AWS::ElasticLoadBalancing::LoadBalancer"
 	memberSet    = "static"
@@ -45,6 +48,9 @@ type Options struct {
 	Partition     string
 	// BindAddress is the address of every listener. Empty means all, which only HAProxy allows.
 	BindAddress string
+	// AllowedSources are the networks that may connect to every listener, or AnySource alone.
+	// A template that limits access needs them.
+	AllowedSources []string
 	// NamePrefix goes before the names of resources, which are unique only within their template.
 	NamePrefix string
 }
@@ -126,6 +132,9 @@ func (im *importer) addService(resource string, at value, settings *v1alpha1.Set
 	im.names[name], im.ports[port] = at.path, at.path
 
 	settings.Listener.Address = im.BindAddress
+	if !slices.Contains(im.AllowedSources, AnySource) {
+		settings.Listener.AllowedSources = slices.Clone(im.AllowedSources)
+	}
 	if len(im.HAProxyGroups) > 0 {
 		settings.HAProxy = &v1alpha1.HAProxySettings{Groups: slices.Compact(slices.Sorted(slices.Values(im.HAProxyGroups)))}
 	}

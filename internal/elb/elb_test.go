@@ -15,8 +15,9 @@ import (
 )
 
 var options = Options{
-	HAProxyGroups: []string{"external"},
-	Instances:     map[string]netip.Addr{"WebServer": netip.MustParseAddr("192.0.2.11"), "i-0a1": netip.MustParseAddr("2001:db8::1")},
+	HAProxyGroups:  []string{"external"},
+	AllowedSources: []string{AnySource},
+	Instances:      map[string]netip.Addr{"WebServer": netip.MustParseAddr("192.0.2.11"), "i-0a1": netip.MustParseAddr("2001:db8::1")},
 }
 
 func sample(t testing.TB, name string) string {
@@ -60,7 +61,7 @@ func TestEveryFormatGivesTheSameServices(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" || err != nil {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
-		if len(notes) != 3 || !strings.Contains(notes[1], "SecurityGroups: ignored, so anyone") {
+		if len(notes) != 3 || !strings.Contains(notes[1], "SecurityGroups: replaced") {
 			t.Errorf("%s: notes %q", name, notes)
 		}
 	}
@@ -100,6 +101,21 @@ func TestEditsToATemplate(t *testing.T) {
 		if fault := fmt.Sprint(err); (err == nil) != (c.fault == "") || (err == nil) != (len(services) == 3) ||
 			!strings.Contains(fault, c.fault) || strings.Contains(fault, "\n") || !strings.Contains(strings.Join(notes, "\n"), c.note) {
 			t.Errorf("%q as %q: got %v with the notes %q", c.old, c.new, err, notes)
+		}
+	}
+}
+
+func TestALimitOnAccessIsNeverDropped(t *testing.T) {
+	opts := options
+	opts.AllowedSources = nil
+	for property, limits := range map[string]bool{
+		"SecurityGroups: [sg-1]": true, "SecurityGroups: !Ref Groups": true, "Scheme: internal": true, "Scheme: !If [a, b, c]": true,
+		"SecurityGroups: []": false, "Scheme: internet-facing": false,
+	} {
+		text := strings.Replace(sample(t, "shop.yaml"), "SecurityGroups: [!GetAtt Group.GroupId]", property, 1)
+		_, _, err := Import([]byte(text), opts)
+		if (err != nil) != limits || strings.Contains(fmt.Sprint(err), "--allowed-source") != limits {
+			t.Errorf("%s: %v", property, err)
 		}
 	}
 }

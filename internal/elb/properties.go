@@ -23,13 +23,12 @@ const (
 	lbCookiePolicy  = "LBCookieStickinessPolicy"
 	appCookiePolicy = "AppCookieStickinessPolicy"
 	cookieName      = "AWSELB"
-	openToAll       = ", so anyone who can reach the listener may connect; set listener.allowedSources to limit that"
 )
 
 // ignoredProperties mean nothing outside a cloud. Each has what its note should add.
 var ignoredProperties = map[string]string{
 	"AccessLoggingPolicy": "", "AvailabilityZones": "", "ConnectionDrainingPolicy": "", "ConnectionSettings": "", "CrossZone": "",
-	"LoadBalancerName": "", "Policies": "", "Scheme": "", "SecurityGroups": openToAll, "Subnets": "", "Tags": "",
+	"LoadBalancerName": "", "Policies": "", "Subnets": "", "Tags": "",
 }
 
 var (
@@ -44,7 +43,8 @@ func (im *importer) addLoadBalancer(name string, resource object) {
 		condition.note("ignored, so the load balancer is always imported")
 	}
 	properties := resource.section("Properties").required().object()
-	properties.expect(ignoredProperties, "Listeners", "HealthCheck", "Instances", lbCookiePolicy, appCookiePolicy)
+	properties.expect(ignoredProperties, "Listeners", "HealthCheck", "Instances", "Scheme", "SecurityGroups", lbCookiePolicy, appCookiePolicy)
+	im.checkAccess(properties)
 	// Heat always asks for zones, but CloudFormation takes subnets in their place.
 	if !properties.has("AvailabilityZones") && !properties.has("Subnets") {
 		properties.get("AvailabilityZones").fail("is required, unless there are Subnets")
@@ -85,6 +85,25 @@ func (im *importer) addLoadBalancer(name string, resource object) {
 		if !p.used {
 			p.note("ignored, as no listener has it in PolicyNames")
 		}
+	}
+}
+
+// checkAccess refuses a load balancer that limits who may connect, unless the user says who may.
+// The rules of a security group and the bounds of a private network are the cloud's, and need not hold here.
+func (im *importer) checkAccess(properties object) {
+	limit := func(v value) {
+		if len(im.AllowedSources) == 0 {
+			v.fail("limits who may connect, which cannot be imported; give the networks with --allowed-source, or --allowed-source any")
+		} else {
+			v.note("replaced by --allowed-source")
+		}
+	}
+	if groups := properties.get("SecurityGroups"); groups.node != nil && !groups.emptyList() {
+		limit(groups)
+	}
+	// It is not resolved, as it may use any function.
+	if scheme := properties.get("Scheme"); scheme.node != nil && scheme.node.Value != "internet-facing" {
+		limit(scheme)
 	}
 }
 

@@ -166,6 +166,8 @@ func (v value) list(limit int) []value {
 	return items
 }
 
+func (v value) emptyList() bool { return v.node.Tag == "!!seq" && len(v.node.Content) == 0 }
+
 // object is a map whose values are not resolved yet, so those that are never read may use any function.
 type object struct {
 	value
