@@ -44,6 +44,7 @@ func decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts
 		spec.State = ""
 	}
 
+	want = want.After(stored)
 	unwanted := false
 	switch {
 	case want != nil:
@@ -62,7 +63,7 @@ func decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts
 	case f.misspelt(spec):
 		d.report(v1alpha1.ReasonInvalidLabel, true, "an app of %q has misspelt %s, so the service stays as it is", spec.Source.Group, labels.GroupLabel)
 	default:
-		unwanted = true
+		unwanted = pinned(stored, f) || !d.reportWrongValue(stored, f)
 	}
 
 	m := mergeMembers(stored, spec, want, f)
@@ -210,6 +211,22 @@ func (f *facts) misspelt(spec *v1alpha1.LoadBalancerServiceSpec) bool {
 		app := f.app(spec.Source.Group, id)
 		return app != nil && labels.Misspelt(app)
 	})
+}
+
+// reportWrongValue reports whether an app may have stopped asking for the service by a slip in a value.
+func (d *decision) reportWrongValue(stored *v1alpha1.LoadBalancerService, f *facts) bool {
+	source := stored.Spec.Source
+	for _, app := range f.group(source.Group).apps {
+		for _, wrong := range labels.WrongValues(app, f.opts.Labels) {
+			if wrong.Concerns(stored.Name, source) {
+				wrong.Blocking = true
+				wrong.Message += " The service stays until the label is corrected or removed, or spec.state is Absent"
+				d.problems = append(d.problems, wrong.Problem)
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // gaveUp reports whether a service that nothing asks for may go without the guard's approval.

@@ -38,7 +38,9 @@ func loadApps(cmd *cobra.Command, from string, auth *settings.MarathonAuth, opts
 	if err != nil {
 		return nil, err
 	}
-	apps = slices.DeleteFunc(apps, func(app *marathon.App) bool { return !labels.Labelled(app, opts) })
+	apps = slices.DeleteFunc(apps, func(app *marathon.App) bool {
+		return !labels.Labelled(app, opts) && len(labels.WrongValues(app, opts)) == 0
+	})
 	marathon.NewResolver(marathon.ResolverOptions{}).Resolve(cmd.Context(), apps...)
 	return apps, cmd.Context().Err()
 }

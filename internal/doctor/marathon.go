@@ -143,7 +143,11 @@ func checkApps(ctx context.Context, e *endpoint, opts labels.Options) Subject {
 			continue // Its services report their own.
 		case !opts.InScope(labels.Group(app)) || app.ID == opts.IgnoreApp:
 			continue
-		case partition != "":
+		}
+		for _, wrong := range labels.WrongValues(app, opts) {
+			typos = append(typos, fmt.Sprintf("warning: %s: %s", app.ID, wrong.Message))
+		}
+		if partition != "" {
 			others[partition]++
 			continue
 		}

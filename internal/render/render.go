@@ -61,7 +61,21 @@ func Objects(apps []*marathon.App, opts labels.Options) ([]v1alpha1.LoadBalancer
 			},
 		})
 	}
+	reports = append(reports, wrongValues(apps, opts)...)
+	slices.SortStableFunc(reports, func(a, b Report) int { return cmp.Compare(a.App, b.App) })
 	return objects, reports
+}
+
+// wrongValues reports the labels that look meant to ask for a service, and give none.
+func wrongValues(apps []*marathon.App, opts labels.Options) (reports []Report) {
+	for _, app := range apps {
+		for _, wrong := range labels.WrongValues(app, opts) {
+			reports = append(reports, Report{App: app.ID, PortIndex: wrong.Port, Problem: wrong.Problem})
+		}
+	}
+	// An id may have several definitions, in any order.
+	slices.SortFunc(reports, func(a, b Report) int { return cmp.Compare(a.String(), b.String()) })
+	return slices.Compact(reports)
 }
 
 // addressless reports running tasks that have no address. The cause is often the DNS of the

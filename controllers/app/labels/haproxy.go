@@ -116,11 +116,16 @@ func isTrue(value string) bool {
 	return slices.Contains([]string{"true", "t", "yes", "y"}, strings.ToLower(value))
 }
 
+// isFalse is true of the values that nobody writes to mean true.
+func isFalse(value string) bool {
+	return slices.Contains([]string{"", "false", "f", "no", "n", "0", "off"}, strings.ToLower(value))
+}
+
 // flag reads a label that is false unless set.
 func (r *reader) flag(l label) bool {
 	value, _ := r.text(r.name(l))
 	value = withoutPasted(value)
-	if !isTrue(value) && !slices.Contains([]string{"", "false", "f", "no", "n", "0", "off"}, strings.ToLower(value)) {
+	if !isTrue(value) && !isFalse(value) {
 		r.ignore(r.name(l), "only true, t, yes and y mean true")
 	}
 	return isTrue(value)

@@ -88,7 +88,7 @@ func spell(name string) spelling {
 	}
 	words := strings.FieldsFunc(strings.ToUpper(name), isSeparator)
 	for _, prefix := range []string{prefixF5, prefixHAProxy, prefixPacer} {
-		if len(words) == 0 || (!strings.HasPrefix(written, prefix) && slips(words[0], prefix) > 1) {
+		if len(words) == 0 || (!strings.HasPrefix(written, prefix) && !misspeltPrefix(words[0], prefix)) {
 			continue
 		}
 		meant := nearest(written, prefix, max(s.port, 0))
@@ -100,6 +100,11 @@ func spell(name string) spelling {
 		s.port = noPort
 	}
 	return s
+}
+
+// misspeltPrefix reports whether a word is a slip away from a prefix, and not a word that other tools' labels begin with.
+func misspeltPrefix(word, prefix string) bool {
+	return slips(word, prefix) <= 1 && !slices.Contains([]string{"FS", "PACKER", "PAGER", "PAPER"}, word)
 }
 
 // split takes apart a name of the form PREFIX_WORD or PREFIX_INDEX_WORD.

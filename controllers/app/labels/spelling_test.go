@@ -58,6 +58,7 @@ func TestNearMissesAndUnknownLabels(t *testing.T) {
 
 		"HAPROXY_DEPLOYMENT_COLOUR": {verdicts: "...."}, "HAPROXY_APP_ID": {verdicts: "...."}, "PACER_SPEC": {verdicts: "...."},
 		"DB_PARTITION": {verdicts: "...."}, "PROXY_GROUP": {verdicts: "...."}, "APP_0_PORT": {verdicts: "...."},
+		"pager-group": {verdicts: "...."}, "PACKER_GROUP": {verdicts: "...."}, "FS_PARTITION": {verdicts: "...."},
 		"PACKER_NAME": {verdicts: "...."}, "traefik.port": {verdicts: "...."}, "": {verdicts: "...."}, "_": {verdicts: "...."},
 	} {
 		app := newApp(t, "/a", `"ports":[80,81]`, "HAPROXY_GROUP=external", name+"=secret")
