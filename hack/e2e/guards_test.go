@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,9 +40,9 @@ func (s site) barred(t *testing.T, id string) {
 func TestLabelsFailClosed(t *testing.T) {
 	s, balancers := newRolloutSite(t, harness.StackOptions{Args: []string{"--enable-rollouts"}})
 	harness.Must(t, s.Pacer.Start())
-	slip := func(right, wrong string) func(*testing.T) {
+	slip := func(right, wrong, message string) func(*testing.T) {
 		return func(t *testing.T) {
-			app := webApp(t, "/slip-"+fmt.Sprint(len(right)), 1)
+			app := webApp(t, "/slip-"+strings.ToLower(strings.ReplaceAll(wrong, "_", "-")), 1)
 			app.Labels["F5_0_SSL_PROFILE"], app.Labels["F5_0_ALLOWED_SOURCES"] = "Common/clientssl", "127.0.0.0/8"
 			app.HealthPath = ""
 			s.publish(t, app)
@@ -50,17 +51,36 @@ func TestLabelsFailClosed(t *testing.T) {
 			s.misspell(t, app.ID, right, wrong)
 			harness.Must(t, s.Marathon.Scale(app.ID, 2))
 			harness.Eventually(t, "the slip to be named, and the members to follow", func() error {
-				return errors.Join(s.reason(app.ID, v1alpha1.ReasonInvalidLabel, right), harness.HasMembers(s.BigIP, path, s.Marathon.Tasks(app.ID)))
+				return errors.Join(s.reason(app.ID, v1alpha1.ReasonInvalidLabel, message), harness.HasMembers(s.BigIP, path, s.Marathon.Tasks(app.ID)))
 			})
 			after, _ := s.BigIP.Virtual(path)
 			harness.Must(t, same("the virtual server", fmt.Sprint(after), fmt.Sprint(virtual)))
 		}
 	}
 	sideBySide(t, map[string]func(*testing.T){
-		"a slip in TLS":           slip("F5_0_SSL_PROFILE", "F5_0_SSL_PROFLE"),
-		"a slip in the sources":   slip("F5_0_ALLOWED_SOURCES", "F5_0_ALLOWED_SOURCE"),
-		"a slip in the address":   slip("F5_0_BIND_ADDR", "F5_0_BIND_ADR"),
-		"a slip in the partition": slip("F5_PARTITION", "F5_PARTITON"),
+		"a slip in TLS":           slip("F5_0_SSL_PROFILE", "F5_0_SSL_PROFLE", "F5_0_SSL_PROFILE"),
+		"a slip in the sources":   slip("F5_0_ALLOWED_SOURCES", "F5_0_ALLOWED_SOURCE", "F5_0_ALLOWED_SOURCES"),
+		"a slip in the address":   slip("F5_0_BIND_ADDR", "F5_0_BIND_ADR", "F5_0_BIND_ADDR"),
+		"a slip in the partition": slip("F5_PARTITION", "F5_PARTITON", "F5_PARTITION"),
+		"a slip in the index":     slip("F5_0_SSL_PROFILE", "F5_1_SSL_PROFILE", "would lose its guard TLS"),
+		"a slip in a partition's name": func(t *testing.T) {
+			s.publish(t, webApp(t, "/capital", 1))
+			path := s.path("/capital")
+			s.relabel(t, "/capital", "F5_PARTITION", strings.ToUpper(harness.Partition))
+			harness.Must(t, s.Marathon.Scale("/capital", 2))
+			harness.Eventually(t, "the slip to be named, and the members to follow", func() error {
+				return errors.Join(s.reason("/capital", v1alpha1.ReasonInvalidLabel, "did you mean"), harness.HasMembers(s.BigIP, path, s.Marathon.Tasks("/capital")))
+			})
+		},
+		"a slip in a group's name": func(t *testing.T) {
+			if !slices.Contains(balancers, onHAProxy) {
+				t.Skip("HAProxy is not installed")
+			}
+			r := s.running(t, "/group", 1, "http", onHAProxy)
+			s.relabel(t, "/group", "HAPROXY_GROUP", "extrnal")
+			harness.Eventually(t, "the slip to be named", func() error { return s.reason("/group", v1alpha1.ReasonInvalidLabel, "did you mean") })
+			r.servedBy(t, s.Marathon.Tasks("/group"))
+		},
 		"TLS that cannot be used": func(t *testing.T) {
 			s.publish(t, webApp(t, "/plain", 1))
 			s.relabel(t, "/plain", "F5_0_SSL_PROFILE", "clientssl")
