@@ -56,7 +56,7 @@ func (w *wanted) upgradeNotices() (notices []Notice) {
 		{w.drives(v1alpha1.DriverHAProxy), "HAProxy's reloads", "are paced, and past 20 old workers one is ended with its connections"},
 		{w.drives(v1alpha1.DriverHAProxy), "HAProxy's process", "is killed if it hangs, so whatever runs it must start it again"},
 		{w.drives(v1alpha1.DriverBigIP), "BIG-IP", "a member whose node is disabled or down does not count as up"},
-		{w.drives(v1alpha1.DriverBigIP), "config sync", "counts only once the device says In Sync, and goes by folder; the audit log has start-sync and sync"},
+		{w.drives(v1alpha1.DriverBigIP), "config sync", "counts only once the device says In Sync, goes by folder, and alerts after failing for a minute; the audit log has start-sync and sync"},
 	} {
 		if change.applies {
 			notices = append(notices, Notice{TopicUpgrade, change.subject, change.message})
