@@ -29,6 +29,8 @@ const (
 	missesToReplaceMaster = 8
 	// A worker that still runs may be serving, with too little CPU or all its command slots taken.
 	missesToReplaceBusy = 30
+	// Each question that is not answered keeps one of the master's ten slots, and an old worker must not cost it them all.
+	missesToEndBusyOld = 6
 )
 
 // The causes of interventions.
@@ -77,7 +79,7 @@ func (s *silence) note(pid int, err error) {
 func (s *silence) hung() bool { return s.idle == missesToReplaceWorker }
 
 // spent reports whether an old worker has had all the time that it gets.
-func (s *silence) spent() bool { return s.hung() || s.misses == missesToReplaceBusy }
+func (s *silence) spent() bool { return s.hung() || s.misses == missesToEndBusyOld }
 
 // startWatchdog needs the writer.
 func (d *driver) startWatchdog() {
