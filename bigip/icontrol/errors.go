@@ -37,6 +37,9 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("%s (HTTP %d)", e.Message, e.Status) }
 
+// bareTimeout is true of a timeout's text that lacks the exception's name.
+func (e *Error) bareTimeout() bool { return strings.HasPrefix(e.Message, "remoteSender:") }
+
 // Refused reports whether the device understood the request and turned it down.
 func Refused(err error) bool {
 	var reply *Error
@@ -76,7 +79,7 @@ func parseError(status int, body []byte) *Error {
 	switch {
 	case !fromDaemon, status >= 500, status == http.StatusTooManyRequests, strings.Contains(e.Message, "TimeoutException"):
 		e.Passing = true
-	case strings.HasPrefix(e.Message, "remoteSender:"): // The text of a timeout, without the exception's name.
+	case e.bareTimeout():
 		e.Passing = true
 	case status == http.StatusNotFound:
 		// The front end answers 404 for everything while it starts.

@@ -109,9 +109,8 @@ func (c *Client) readPage(ctx context.Context, kind Kind, partition string, skip
 // timedOut reports whether the device, or pacer, gave up on a request that had reached it.
 func timedOut(err error) bool {
 	if reply, ok := errors.AsType[*Error](err); ok {
-		message := strings.ToLower(reply.Message)
-		named := strings.Contains(message, "timeout") || strings.HasPrefix(message, "remotesender:")
-		return named || reply.Status == http.StatusGatewayTimeout
+		named := strings.Contains(strings.ToLower(reply.Message), "timeout")
+		return named || reply.bareTimeout() || reply.Status == http.StatusGatewayTimeout
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		return false
