@@ -226,6 +226,9 @@ func (a *App) PortIn(version string, index int) (Port, bool) {
 		return ports[index], true
 	}
 	before := old.ServicePorts()
+	if slices.Equal(before, ports) { // The usual case, and matching is slow with many ports.
+		return ports[index], true
+	}
 	taken, matched := make([]bool, len(before)), make([]bool, len(ports))
 	for _, same := range []func(now, then int) bool{
 		func(now, then int) bool { return ports[now].Name != "" && ports[now].Name == before[then].Name },
