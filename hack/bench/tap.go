@@ -104,7 +104,7 @@ func beginsVerify(r bigipsim.Request) bool {
 }
 
 func cleansUpOrSaves(r bigipsim.Request) bool {
-	return r.Class == bigipsim.ClassSave || (r.Method == http.MethodDelete && concernsNode(r))
+	return r.Class == bigipsim.ClassSave || r.Class == bigipsim.ClassSaveStatus || (r.Method == http.MethodDelete && concernsNode(r))
 }
 
 // inURL is how a full path is written in a request.

@@ -83,9 +83,10 @@ func TestWhatOperatorsSee(t *testing.T) {
 		harness.Must(t, err)
 		names := regexp.MustCompile(`pacer_[a-z_]+`).FindAllString(read(t, "config/alerts/pacer.rules.yaml"), -1)
 		slices.Sort(names)
+		// These have series only with a watcher, with an HAProxy, or in an outage.
+		absent := []string{"pacer_source_up", "pacer_tasks_at_risk", "pacer_haproxy_interventions_total", "pacer_service_no_member_up"}
 		for _, name := range slices.Compact(names) {
-			// These have series only with a watcher, or in an outage.
-			if name == "pacer_source_up" || name == "pacer_tasks_at_risk" || name == "pacer_service_no_member_up" {
+			if slices.Contains(absent, name) {
 				contains(t, read(t, "docs/metrics.md"), "`"+name+"`")
 				continue
 			}

@@ -112,7 +112,7 @@ func (s site) costOfOneTask(t *testing.T) {
 
 	var methods []string
 	for _, request := range s.BigIP.Requests() {
-		if request.Class != bigipsim.ClassSave {
+		if request.Class != bigipsim.ClassSave && request.Class != bigipsim.ClassSaveStatus {
 			methods = append(methods, request.Method)
 			harness.Must(t, contains(request.Path, strings.ReplaceAll(s.path(id), "/", "~")))
 		}

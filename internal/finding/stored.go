@@ -12,7 +12,7 @@ import (
 )
 
 var fixes = map[string]string{
-	v1alpha1.ReasonUnreachable:   "check the device and the way to its management address; it keeps serving, and pacer catches up by itself",
+	v1alpha1.ReasonUnreachable:   "check the device and the way to its management address; pacer catches up by itself",
 	v1alpha1.ReasonLoginRefused:  "correct --username or the password, or unlock the account; --password-file is read again with no restart",
 	v1alpha1.ReasonUntrusted:     "if the device has a new certificate, give its fingerprint in --bigip-cert-fingerprint or its CA in --bigip-ca-cert",
 	v1alpha1.ReasonMisconfigured: "run pacer doctor with the flags of pacer run",

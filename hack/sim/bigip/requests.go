@@ -18,6 +18,7 @@ const (
 	ClassWrite       Class = "write"       // to an object, queued in a transaction or not
 	ClassTransaction Class = "transaction" // opening, committing or abandoning one
 	ClassSave        Class = "save"
+	ClassSaveStatus  Class = "save-status" // asking whether a save has ended
 	ClassSync        Class = "sync"
 )
 
@@ -39,7 +40,7 @@ type Request struct {
 // IsWrite reports whether the request tried to change the device. Saves and
 // syncs count; logins and token calls do not.
 func (r Request) IsWrite() bool {
-	return r.Class != ClassRead && r.Class != ClassLogin && r.Class != ClassToken
+	return r.Class != ClassRead && r.Class != ClassSaveStatus && r.Class != ClassLogin && r.Class != ClassToken
 }
 
 func (r Request) String() string { return r.Method + " " + r.Path + " " + string(encode(r.Status)) }
@@ -50,6 +51,8 @@ func classify(r *http.Request) Class {
 		return ClassLogin
 	case strings.HasPrefix(path, tokenPath):
 		return ClassToken
+	case r.Method == http.MethodGet && strings.HasPrefix(path, saveTaskPath):
+		return ClassSaveStatus
 	case r.Method == http.MethodGet:
 		return ClassRead
 	case path == savePath, strings.HasPrefix(path, saveTaskPath):
