@@ -10,11 +10,12 @@ import (
 
 	"github.com/pacer-lb/pacer/bigip"
 	"github.com/pacer-lb/pacer/hack/harness"
+	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
 )
 
 // calm stops the faults, and checks that pacer brings the device to what render prints and then leaves it alone.
 func (r *run) calm(ctx context.Context) error {
-	if err := errors.Join(r.stopFaults(), r.repairLabels()); err != nil {
+	if err := errors.Join(r.stopFaults(), r.repairLabels(), r.healOneTaskEach()); err != nil {
 		return err
 	}
 	if err := r.acceptNewStore(); err != nil {
@@ -53,6 +54,16 @@ func (r *run) calm(ctx context.Context) error {
 		return fmt.Errorf("pacer wrote to a device that was already right: %v", writes)
 	}
 	return differences(want, r.configured())
+}
+
+// healOneTaskEach lets pacer prove a changed monitor, which it takes up only once a healthy task has passed it.
+func (r *run) healOneTaskEach() (err error) {
+	for id, a := range r.apps {
+		if tasks := r.Marathon.Tasks(id); len(tasks) > 0 && a.healthPath != "" {
+			err = errors.Join(err, r.Marathon.SetHealth(tasks[0].ID, marathonsim.Healthy))
+		}
+	}
+	return err
 }
 
 func (r *run) objectsSettled(ctx context.Context) error {
