@@ -137,3 +137,22 @@ func TestAPlanShowsADrainedTaskAsHeld(t *testing.T) {
 		w.equal("from a definition", held(web("/a")), false)
 	})
 }
+
+func TestAPersonsDrainOutlastsAListingThatLacksItsTask(t *testing.T) {
+	ofThree := func(ports ...int) *marathon.App {
+		return with(web("/a", ports...), func(app *marathon.App) { app.Instances = 3 })
+	}
+	scenario(t, apps{ofThree(1, 2, 3)}, func(w *world) {
+		w.drainFor("operator", "/a", ofThree(1).Tasks...)
+		w.src.become(ofThree(2, 3))
+		w.expect("the task is not listed", estate{Present: 1})
+		w.equal("members", w.members("/a"), "t2 t3")
+		w.src.become(ofThree(1, 2, 3))
+		w.expect("it is listed again", estate{Present: 1})
+		w.equal("drains", len(w.service("/a").Spec.Drain), 1)
+
+		w.src.become(ofThree(2, 3, 4))
+		w.expect("another has taken its place", estate{Present: 1})
+		w.equal("drains", len(w.service("/a").Spec.Drain), 0)
+	})
+}

@@ -285,7 +285,12 @@ func (m *merge) pruneDrains() {
 		switch {
 		case drain.TaskID == "" || members[drain.TaskID] || m.listed[drain.TaskID]:
 			return false
-		case m.approved(task), m.cache.TaskEnded(drain.TaskID), m.cache.GroupEnded(m.key):
+		case m.cache.TaskEnded(drain.TaskID), m.cache.GroupEnded(m.key):
+			return true
+		case !strategy.PrecedesKill(drain) && m.lacksTasks():
+			// Nothing would ask for a person's drain again, so it waits until another task has taken this one's place.
+			return false
+		case m.approved(task):
 			return true
 		case unreadable:
 			return false
@@ -293,4 +298,10 @@ func (m *merge) pruneDrains() {
 		m.losses = append(m.losses, loss{item: task, kind: lostDrain, key: m.key})
 		return false
 	})
+}
+
+// lacksTasks reports whether Marathon shows fewer tasks than the group wants, so that an unlisted one may still run.
+func (m *merge) lacksTasks() bool {
+	short := func(app *marathon.App) bool { return len(app.Tasks) < app.Instances }
+	return m.noApps || slices.ContainsFunc(m.group(m.key).apps, short)
 }
