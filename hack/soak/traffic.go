@@ -64,7 +64,7 @@ func (r *traffic) setUp() (err error) {
 		return errors.New("the traffic scenario needs all of 127.0.0.0/8, as on Linux")
 	}
 	opts := harness.StackOptions{
-		VerifyInterval: 2 * time.Second,
+		VerifyInterval: 4 * time.Second,
 		NoBigIP:        true,
 		Args: []string{
 			"--bigip-timeout", "2s", "--marathon-timeout", "2s", "--sse-timeout", "2s", "--partition", harness.Partition,

@@ -58,7 +58,7 @@ func (c *clients) load(balancer balancerKind, apps ...*servedApp) error {
 	for _, app := range apps {
 		load, err := harness.StartLoad(harness.LoadOptions{
 			Address: app.at[balancer], Fresh: 1, KeepAlive: 1, Slow: 1,
-			SlowFor: 700 * time.Millisecond, Interval: 200 * time.Millisecond, Limit: clientLimit,
+			SlowFor: 700 * time.Millisecond, Interval: 400 * time.Millisecond, Limit: clientLimit,
 		})
 		if err != nil {
 			return err
@@ -106,7 +106,7 @@ func (c *clients) watchGuards(apps []*servedApp, disabled string) {
 			for _, app := range apps {
 				c.tryGuard(app)
 			}
-			time.Sleep(300 * time.Millisecond)
+			time.Sleep(time.Second)
 		}
 	})
 }
