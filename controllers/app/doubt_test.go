@@ -191,3 +191,20 @@ func TestAnotherClusterNeedsAPersonsWord(t *testing.T) {
 		w.start()
 	})
 }
+
+func TestAFirstListingWithNoTaskFitToServeEmptiesNoPool(t *testing.T) {
+	for fault, spoil := range map[string]func(*marathon.Task){
+		"staging":  func(task *marathon.Task) { task.State = "TASK_STAGING" },
+		"portless": func(task *marathon.Task) { task.Ports = nil },
+	} {
+		app := web("/a", 1)
+		app.Instances = 1
+		spoil(&app.Tasks[0])
+		scenario(t, apps{app}, func(w *world) {
+			w.equal("the device's members stay for a task that is "+fault, w.service("/a").Spec.MemberSets[0].Incomplete, true)
+			w.src.become(web("/a", 1))
+			w.expect("the task serves", estate{Present: 1})
+			w.equal("the list is whole", w.service("/a").Spec.MemberSets[0].Incomplete, false)
+		})
+	}
+}

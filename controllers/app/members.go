@@ -191,14 +191,14 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 				// One name that does not resolve is that agent's trouble. When none does, it is more likely the resolver's.
 				reason := m.left[task.ID]
 				return !placed[task.ID] && (reason == labels.ReasonHostUnknown || (reason == labels.ReasonNoAddress && len(set.Members) == 0))
-			}) || (len(app.Tasks) == 0 && app.Instances > 0 && neverListed(stored, set.Name))
+			}) || (len(set.Members) == 0 && app.Instances > 0 && neverListed(stored, set.Name))
 		}
 	}
 	m.leftOut = slices.DeleteFunc(m.leftOut, func(task v1alpha1.LeftOutTask) bool { return serving[task.TaskID] })
 }
 
 // neverListed reports whether the store has yet to hold an app's tasks. The guard then has nothing
-// to compare a reply with, so one that shows no tasks must not empty a pool that the device already has.
+// to compare a reply with, so one that shows no task fit to serve must not empty a pool that the device already has.
 func neverListed(stored []v1alpha1.MemberSet, name string) bool {
 	i := slices.IndexFunc(stored, func(set v1alpha1.MemberSet) bool { return set.Name == name })
 	if i < 0 {
