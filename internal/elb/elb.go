@@ -19,7 +19,7 @@ import (
 // SizeLimit is the size of the largest template, in bytes.
 const SizeLimit = 1 << 20
 
-// AnySource, as the only allowed source, lets everyone connect.
+// AnySource lets everyone connect, if it is the only allowed source.
 const AnySource = "any"
 
 const (
