@@ -18,7 +18,7 @@ func (r *run) calm(ctx context.Context) error {
 	if err := errors.Join(r.stopFaults(), r.repairLabels(), r.healOneTaskEach()); err != nil {
 		return err
 	}
-	if err := r.acceptNewStore(); err != nil {
+	if err := r.acceptNewStore(ctx); err != nil {
 		return err
 	}
 	result, err := harness.Exec(nil, append([]string{"render", "--from", r.Marathon.URL(), "--partition", harness.Partition, "-o", "bigip", "--strict"}, r.scope...)...)

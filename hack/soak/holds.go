@@ -8,11 +8,17 @@ import (
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/hack/harness"
 )
 
-func (r *site) acceptNewStore() error {
+func (r *site) acceptNewStore(ctx context.Context) error {
 	if r.counts.wipes == 0 {
 		return nil
+	}
+	// A new store follows whichever cluster answers first.
+	follow := func() error { return r.must("follow", frameworkID) }
+	if err := harness.Poll(ctx, "pacer to follow the right Marathon", follow); err != nil {
+		return err
 	}
 	return r.must("accept")
 }

@@ -204,7 +204,7 @@ func (r *traffic) calm(ctx context.Context) error {
 		return err
 	}
 	// The backup does not explain drains that began after it was taken.
-	if err := r.acceptNewStore(); err != nil {
+	if err := r.acceptNewStore(ctx); err != nil {
 		return err
 	}
 	if err := r.try("rollout", "resume", rolledID); err != nil {
