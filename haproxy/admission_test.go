@@ -90,14 +90,7 @@ func TestAFailedFirstCheckCountsAfterAReload(t *testing.T) {
 			svc := checked(web(t, "shop", good))
 			r.apply(svc)
 
-			sick.sick.Store(true)
-			sick.stalled.Store(true)
-			svc.Members = members(good, sick)
-			r.want(svc)
-			harness.Must(t, r.Apply(t.Context(), "shop", "test").Err)
-			r.apply(web(t, "other"))
-			sick.stalled.Store(false)
-			harness.Eventually(t, "the first check", func() error { return same(r.server(sick).Probed, true) })
+			r.addAndFailAfterAReload(t, svc, good, sick)
 			switch then {
 			case "another reload", "a reload while paused":
 				svc.Paused = then == "a reload while paused"
@@ -239,14 +232,7 @@ func TestAStickyMemberThatFailedItsFirstCheckInAPauseGetsNoClient(t *testing.T) 
 	good, sick := newTask(t, "good"), newTask(t, "sick")
 	svc := sticky(checked(web(t, "shop", good)))
 	r.apply(svc)
-	sick.sick.Store(true)
-	sick.stalled.Store(true)
-	svc.Members = members(good, sick)
-	r.want(svc)
-	harness.Must(t, r.Apply(t.Context(), "shop", "test").Err)
-	r.apply(web(t, "other"))
-	sick.stalled.Store(false)
-	harness.Eventually(t, "the first check", func() error { return same(r.server(sick).Probed, true) })
+	r.addAndFailAfterAReload(t, svc, good, sick)
 	sick.stalled.Store(true)
 	svc.Paused = true
 	r.want(svc)
@@ -268,4 +254,17 @@ func TestAReloadHoldsBackNoMemberThatIsOnlyKept(t *testing.T) {
 	r.want(svc)
 	r.apply(web(t, "other"))
 	harness.Eventually(t, "both to be up", func() error { return same(r.settle("shop").Up, 2) })
+}
+
+// addAndFailAfterAReload adds sick to the service, whose first check answers, and fails, only after a reload.
+func (r *rig) addAndFailAfterAReload(t *testing.T, svc *balancer.Service, good, sick *task) {
+	t.Helper()
+	sick.sick.Store(true)
+	sick.stalled.Store(true)
+	svc.Members = members(good, sick)
+	r.want(svc)
+	harness.Must(t, r.Apply(t.Context(), "shop", "test").Err)
+	r.apply(web(t, "other"))
+	sick.stalled.Store(false)
+	harness.Eventually(t, "the first check", func() error { return same(r.server(sick).Probed, true) })
 }
