@@ -148,7 +148,7 @@ func (r *traffic) settleIn(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := r.deploy("--wait", "--timeout", harness.Patience.String()); err != nil {
+	if err := r.mustRelease("--wait", "--timeout", harness.Patience.String()); err != nil {
 		return err
 	}
 	return r.must("backup", r.backupFile())
@@ -214,7 +214,7 @@ func (r *traffic) calm(ctx context.Context) error {
 		return err
 	}
 	r.rolled.Instances = usualSize
-	if err := r.deploy("--method", "crossover", "--wait", "--timeout", harness.Patience.String()); err != nil {
+	if err := r.mustRelease("--method", "crossover", "--wait", "--timeout", harness.Patience.String()); err != nil {
 		return err
 	}
 	settled := func() error { return errors.Join(r.noHold(ctx), r.allServe()) }

@@ -39,34 +39,31 @@ func (r *traffic) writeApp() (path string, err error) {
 	return path, os.WriteFile(path, r.Marathon.JSON(r.rolled.App), 0o600)
 }
 
-// deploy asks for a new release, which has to be accepted.
-func (r *traffic) deploy(flags ...string) error {
-	r.releases++
+// deploy gives the app's file to pacer deploy by run, which is must or try.
+func (r *traffic) deploy(run func(...string) error, flags ...string) error {
 	path, err := r.writeApp()
 	if err != nil {
 		return err
 	}
-	return r.must(append([]string{"deploy", path}, flags...)...)
+	return run(append([]string{"deploy", path}, flags...)...)
+}
+
+// mustRelease asks for a new release, which has to be accepted.
+func (r *traffic) mustRelease(flags ...string) error {
+	r.releases++
+	return r.deploy(r.must, flags...)
 }
 
 // release uses the methods that promise no outage.
 func (r *traffic) release() error {
 	r.releases++
-	path, err := r.writeApp()
-	if err != nil {
-		return err
-	}
 	method := pick(r.rng, [][]string{{"crossover"}, {"upthendown"}, {"canary", "--steps", "25:1s,50:1s"}})
-	return r.try(append([]string{"deploy", path, "--method"}, method...)...)
+	return r.deploy(r.try, append([]string{"--method"}, method...)...)
 }
 
 func (r *traffic) resize() error {
 	r.rolled.Instances = 2 + r.rng.IntN(4)
-	path, err := r.writeApp()
-	if err != nil {
-		return err
-	}
-	return r.try("deploy", path)
+	return r.deploy(r.try)
 }
 
 func (r *traffic) steer() error {
