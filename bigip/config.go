@@ -15,8 +15,8 @@ import (
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/textfile"
-	"github.com/pacer-lb/pacer/internal/trust"
+	"github.com/pacer-lb/pacer/internal/document/textfile"
+	"github.com/pacer-lb/pacer/internal/transport/trust"
 	"github.com/pacer-lb/pacer/internal/version"
 )
 

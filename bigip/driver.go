@@ -11,7 +11,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/trust"
+	"github.com/pacer-lb/pacer/internal/transport/trust"
 )
 
 const logoutTimeout = 5 * time.Second

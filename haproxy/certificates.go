@@ -11,7 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/pacer-lb/pacer/haproxy/conf"
-	"github.com/pacer-lb/pacer/internal/textfile"
+	"github.com/pacer-lb/pacer/internal/document/textfile"
 )
 
 // certificate is a listener's PEM file as last read. HAProxy loads a copy, so that a file which

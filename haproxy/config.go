@@ -20,7 +20,7 @@ import (
 	"github.com/pacer-lb/pacer/haproxy/socket"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/textfile"
+	"github.com/pacer-lb/pacer/internal/document/textfile"
 )
 
 // workers is above the usual two, as an Apply spends most of its time waiting for a first check or a reload.

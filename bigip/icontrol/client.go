@@ -19,7 +19,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/pacer-lb/pacer/internal/bounded"
+	"github.com/pacer-lb/pacer/internal/document/bounded"
 	"github.com/pacer-lb/pacer/internal/progress"
 )
 

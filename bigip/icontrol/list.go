@@ -15,7 +15,7 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/pacer-lb/pacer/internal/bounded"
+	"github.com/pacer-lb/pacer/internal/document/bounded"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/pacer-lb/pacer/internal/grace"
+	"github.com/pacer-lb/pacer/internal/transport/grace"
 )
 
 // New returns an empty object of the kind. Any kind that is not named is a collection of members,

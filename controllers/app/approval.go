@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/internal/core/labels"
 )
 
 // approvedPort returns the port that an approval covers when the approval does not say: the one

@@ -13,10 +13,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/guard"
-	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/core/holds"
+	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/progress"
-	"github.com/pacer-lb/pacer/internal/summary"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -90,7 +90,7 @@ func (b *board) publish(ctx context.Context, starting bool) error {
 				lb.Status.FrameworkID = cmp.Or(followed, lb.Status.FrameworkID, health.OtherCluster.Followed)
 				lb.Status.OtherFrameworkID = health.OtherCluster.Found
 				if holdKnown {
-					guard.Show(&lb.Status, v1alpha1.HoldMarathon, hold.DeepCopy())
+					holds.Show(&lb.Status, v1alpha1.HoldMarathon, hold.DeepCopy())
 				}
 				summary.Balancer(lb)
 				return nil

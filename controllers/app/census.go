@@ -9,9 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/internal/guard"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/holds"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // maxListedOrphans is where a device stops listing the orphans of one origin.
@@ -46,7 +46,7 @@ func (r *reconciler) takeCensus(ctx context.Context) (*census, error) {
 func count(stored []v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer, keys []string, buried func(string) bool, f *facts) *census {
 	c := &census{balancers: balancers, seen: map[string]bool{}}
 	asked := map[string]*labels.Service{}
-	groupOf := map[marathon.AppID]string{}
+	groupOf := map[workload.AppID]string{}
 	for _, key := range keys {
 		g := f.group(key)
 		for _, app := range g.apps {
@@ -82,7 +82,7 @@ func count(stored []v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalan
 	for name, key := range orphans {
 		c.seen[name] = true
 		if _, losses := decideOrphan(name, key, f); len(losses) > 0 && !buried(name) {
-			losses[0].stillUp = up[name] && len(f.group(key).apps) == 0 && groupOf[marathon.AppID(key)] == ""
+			losses[0].stillUp = up[name] && len(f.group(key).apps) == 0 && groupOf[workload.AppID(key)] == ""
 			c.losses = append(c.losses, losses...)
 			c.services++
 			c.lostOrphans++
@@ -137,7 +137,7 @@ func (c *census) findDisplaced(keys []string, f *facts) {
 	c.losses = slices.DeleteFunc(c.losses, func(l loss) bool { return displaced[l.item] })
 }
 
-func (c *census) exceeds(t guard.Threshold) bool {
+func (c *census) exceeds(t holds.Threshold) bool {
 	services, members := tally(c.losses)
 	// A list of orphans that was cut short is a sample of the estate. Judged against the
 	// whole, a large loss would slip through one list at a time.
@@ -147,14 +147,14 @@ func (c *census) exceeds(t guard.Threshold) bool {
 
 // stillServing returns all the losses of each app of which a monitor has a part up, so that an app is held whole.
 func (c *census) stillServing() []loss {
-	up := map[marathon.AppID]bool{}
+	up := map[workload.AppID]bool{}
 	for _, l := range c.losses {
 		for _, id := range l.apps {
 			up[id] = up[id] || l.stillUp
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(c.losses), func(l loss) bool {
-		ofAppUp := slices.ContainsFunc(l.apps, func(id marathon.AppID) bool { return up[id] })
+		ofAppUp := slices.ContainsFunc(l.apps, func(id workload.AppID) bool { return up[id] })
 		return !carriesTraffic(l) || (!l.stillUp && !ofAppUp)
 	})
 }

@@ -9,19 +9,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // claims mirrors, by group, the app that a Rollout's status takes the settings from.
 type claims struct{ apps sync.Map }
 
-func (c *claims) settingsFrom(group string) marathon.AppID {
+func (c *claims) settingsFrom(group string) workload.AppID {
 	if c == nil {
 		return ""
 	}
 	app, _ := c.apps.Load(group)
 	id, _ := app.(string)
-	return marathon.AppID(id)
+	return workload.AppID(id)
 }
 
 func (c *claims) handler() handler.TypedEventHandler[client.Object, string] {

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // The reasons of the problems that only the running operator can find.
@@ -199,7 +199,7 @@ func (f *facts) serves(spec *v1alpha1.LoadBalancerServiceSpec) bool {
 
 // unreadable reports whether an app that cannot be decoded might still ask for the service.
 func (f *facts) unreadable(spec *v1alpha1.LoadBalancerServiceSpec) bool {
-	return f.group(spec.Source.Group).unreadable() || slices.ContainsFunc(appsOf(spec), func(id marathon.AppID) bool {
+	return f.group(spec.Source.Group).unreadable() || slices.ContainsFunc(appsOf(spec), func(id workload.AppID) bool {
 		app := f.app(spec.Source.Group, id)
 		return app != nil && app.Err != nil
 	})
@@ -207,7 +207,7 @@ func (f *facts) unreadable(spec *v1alpha1.LoadBalancerServiceSpec) bool {
 
 // misspelt reports whether an app may have left the service's group by a slip.
 func (f *facts) misspelt(spec *v1alpha1.LoadBalancerServiceSpec) bool {
-	return slices.ContainsFunc(appsOf(spec), func(id marathon.AppID) bool {
+	return slices.ContainsFunc(appsOf(spec), func(id workload.AppID) bool {
 		app := f.app(spec.Source.Group, id)
 		return app != nil && labels.Misspelt(app)
 	})
@@ -234,7 +234,7 @@ func (f *facts) gaveUp(spec *v1alpha1.LoadBalancerServiceSpec, lostApp bool) boo
 	key := spec.Source.Group
 	if present := f.group(key).apps; len(present) > 0 {
 		// A reply that has lost its labels looks the same as an edit, except that nobody announced it.
-		return !lostApp && (slices.ContainsFunc(present, func(app *marathon.App) bool { return f.cache.AppChanged(app.ID) }) ||
+		return !lostApp && (slices.ContainsFunc(present, func(app *workload.App) bool { return f.cache.AppChanged(app.ID) }) ||
 			slices.ContainsFunc(appsOf(spec), f.cache.AppEnded))
 	}
 	if f.foreign(spec) {
@@ -242,7 +242,7 @@ func (f *facts) gaveUp(spec *v1alpha1.LoadBalancerServiceSpec, lostApp bool) boo
 	}
 	apps := appsOf(spec)
 	return f.cache.GroupEnded(key) ||
-		len(apps) > 0 && !slices.ContainsFunc(apps, func(id marathon.AppID) bool { return !f.cache.AppEnded(id) })
+		len(apps) > 0 && !slices.ContainsFunc(apps, func(id workload.AppID) bool { return !f.cache.AppEnded(id) })
 }
 
 // foreign reports whether the object came from another Marathon, of whose apps this one's events say nothing.
@@ -251,15 +251,15 @@ func (f *facts) foreign(spec *v1alpha1.LoadBalancerServiceSpec) bool {
 }
 
 // appsOf returns the apps known to have made up the object's own group.
-func appsOf(spec *v1alpha1.LoadBalancerServiceSpec) []marathon.AppID {
-	var ids []marathon.AppID
+func appsOf(spec *v1alpha1.LoadBalancerServiceSpec) []workload.AppID {
+	var ids []workload.AppID
 	for _, set := range spec.MemberSets {
 		if set.FromApp() && !namesMembers(spec) {
-			ids = append(ids, marathon.AppID(set.Name))
+			ids = append(ids, workload.AppID(set.Name))
 		}
 	}
 	if len(ids) == 0 && strings.HasPrefix(spec.Source.Group, "/") {
-		ids = append(ids, marathon.AppID(spec.Source.Group))
+		ids = append(ids, workload.AppID(spec.Source.Group))
 	}
 	return ids
 }

@@ -13,12 +13,12 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 type (
-	apps    = []*marathon.App
+	apps    = []*workload.App
 	service = v1alpha1.LoadBalancerService
 )
 
@@ -88,23 +88,23 @@ func drain(tasks ...string) func(*service) {
 }
 
 func TestDecide(t *testing.T) {
-	unhealthy := func(a *marathon.App) { a.Tasks[1].HealthCheckResults[0].Alive = new(false) }
-	unlabelled := func(a *marathon.App) { a.Labels = map[string]string{} }
-	wantsOne := func(a *marathon.App) { a.Instances = 1 }
-	noSuchHost := func(a *marathon.App) {
+	unhealthy := func(a *workload.App) { a.Tasks[1].HealthCheckResults[0].Alive = new(false) }
+	unlabelled := func(a *workload.App) { a.Labels = map[string]string{} }
+	wantsOne := func(a *workload.App) { a.Instances = 1 }
+	noSuchHost := func(a *workload.App) {
 		for i := range a.Tasks {
 			a.Tasks[i].HostAddr = netip.Addr{}
 		}
 	}
-	lookupFails := func(a *marathon.App) {
+	lookupFails := func(a *workload.App) {
 		for i := range a.Tasks {
 			a.Tasks[i].HostAddr, a.Tasks[i].HostUnknown = netip.Addr{}, true
 		}
 	}
-	grouped := func(a *marathon.App, port string) *marathon.App {
+	grouped := func(a *workload.App, port string) *workload.App {
 		return labelled(a, "HAPROXY_GROUP", "external", "HAPROXY_DEPLOYMENT_GROUP", "shop", "F5_0_PORT", port)
 	}
-	unreadable := &marathon.App{ID: "/a", Err: errors.New("tasks is a string")}
+	unreadable := &workload.App{ID: "/a", Err: errors.New("tasks is a string")}
 	pair := apps{grouped(web("/blue", 1), "80"), grouped(web("/green", 2), "81")}
 
 	for name, c := range map[string]struct {
@@ -123,7 +123,7 @@ func TestDecide(t *testing.T) {
 		"a missing task stays":             {now: apps{web("/a", 1, 3)}, want: outcome{Members: "t1 t2 t3", Port: 80, Lost: "t2"}},
 		"an approved task leaves":          {now: apps{web("/a", 1)}, approved: []string{"t2"}, want: outcome{Members: "t1", Port: 80}},
 		"a successor takes the address": {
-			now: apps{with(web("/a", 1, 2), func(a *marathon.App) { a.Tasks[1].ID = "new" })}, want: outcome{Members: "t1 new", Port: 80}},
+			now: apps{with(web("/a", 1, 2), func(a *workload.App) { a.Tasks[1].ID = "new" })}, want: outcome{Members: "t1 new", Port: 80}},
 
 		"a missing app stays":         {want: outcome{Members: "t1 t2", Port: 80, Lost: "service t1 t2"}},
 		"an announced app is retired": {ended: []string{"/a"}, want: outcome{Members: "t1 t2", Port: 80, Absent: true}},
@@ -246,7 +246,7 @@ func TestDecideLeavesOtherWritersParts(t *testing.T) {
 }
 
 func TestDecideAtTheLimit(t *testing.T) {
-	large := func(count, idLength int) *marathon.App {
+	large := func(count, idLength int) *workload.App {
 		app := web("/a", 2)
 		for i := 1; i < count; i++ {
 			task := app.Tasks[0]
@@ -255,7 +255,7 @@ func TestDecideAtTheLimit(t *testing.T) {
 		}
 		return app
 	}
-	for name, app := range map[string]*marathon.App{"count": large(v1alpha1.MaxMembers+1, 8), "bytes": large(4000, 300)} {
+	for name, app := range map[string]*workload.App{"count": large(v1alpha1.MaxMembers+1, 8), "bytes": large(4000, 300)} {
 		t.Run(name, func(t *testing.T) {
 			svc := newService("/a")
 			if got := brief(step(svc.DeepCopy(), "/a", testOptions, apps{app}, nil, nil)); got.Members != "..." {

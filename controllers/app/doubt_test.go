@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -57,7 +58,7 @@ func TestAnAppWithNoTaskLeftIsHeldWhileItsMembersAreUp(t *testing.T) {
 	scenario(t, fleet(40), func(w *world) {
 		w.deviceHas("/app0")
 		w.deviceHas("/app1")
-		w.src.become(append(fleet(40)[2:], with(web("/app0"), func(a *marathon.App) { a.Instances = 2 }), web("/app1"))...)
+		w.src.become(append(fleet(40)[2:], with(web("/app0"), func(a *workload.App) { a.Instances = 2 }), web("/app1"))...)
 		w.expect("one wants tasks, and one was scaled to none", estate{Present: 40, Held: 1, HoldMembers: 2})
 		w.equal("members", w.members("/app0")+"|"+w.members("/app1"), "t1000 t1001|")
 		w.src.become(fleet(40)...)
@@ -66,7 +67,7 @@ func TestAnAppWithNoTaskLeftIsHeldWhileItsMembersAreUp(t *testing.T) {
 }
 
 func TestWithNoMonitorNothingSpeaksForAVanishedApp(t *testing.T) {
-	unchecked := with(web("/a", 1), func(a *marathon.App) { a.HealthChecks = nil })
+	unchecked := with(web("/a", 1), func(a *workload.App) { a.HealthChecks = nil })
 	scenario(t, append(fleet(20), unchecked), func(w *world) {
 		w.deviceHas("/a")
 		w.src.become(fleet(20)...)
@@ -85,9 +86,9 @@ func TestAnOrphanIsHeldWhileItsMembersAreUp(t *testing.T) {
 	})
 }
 
-func fails(task *marathon.Task) { task.HealthCheckResults[0].Alive = new(false) }
+func fails(task *workload.Task) { task.HealthCheckResults[0].Alive = new(false) }
 
-func everyTask(all apps, spoil func(*marathon.Task)) apps {
+func everyTask(all apps, spoil func(*workload.Task)) apps {
 	for _, app := range all {
 		for i := range app.Tasks {
 			spoil(&app.Tasks[i])
@@ -97,10 +98,10 @@ func everyTask(all apps, spoil func(*marathon.Task)) apps {
 }
 
 func TestMassChangesCountTowardsTheHold(t *testing.T) {
-	for name, spoil := range map[string]func(*marathon.Task){
-		"staging":   func(task *marathon.Task) { task.State = "TASK_STAGING" },
-		"killed":    func(task *marathon.Task) { task.State = "TASK_KILLED" },
-		"no ports":  func(task *marathon.Task) { task.Ports = nil },
+	for name, spoil := range map[string]func(*workload.Task){
+		"staging":   func(task *workload.Task) { task.State = "TASK_STAGING" },
+		"killed":    func(task *workload.Task) { task.State = "TASK_KILLED" },
+		"no ports":  func(task *workload.Task) { task.Ports = nil },
 		"unhealthy": fails,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -125,7 +126,7 @@ func TestAFailedCheckAloneLeavesThePoolItsLastMembers(t *testing.T) {
 	for name, announced := range map[string][]string{"announced": {"failing t1", "failing t2"}, "unannounced": nil} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, append(fleet(20), web("/a", 1, 2)), func(w *world) {
-				failing := func(healthy ...int) *marathon.App {
+				failing := func(healthy ...int) *workload.App {
 					app := everyTask(apps{web("/a", 1, 2)}, fails)[0]
 					app.Tasks = append(app.Tasks, web("/a", healthy...).Tasks...)
 					return app
@@ -193,9 +194,9 @@ func TestAnotherClusterNeedsAPersonsWord(t *testing.T) {
 }
 
 func TestAFirstListingWithNoTaskFitToServeEmptiesNoPool(t *testing.T) {
-	for fault, spoil := range map[string]func(*marathon.Task){
-		"staging":  func(task *marathon.Task) { task.State = "TASK_STAGING" },
-		"portless": func(task *marathon.Task) { task.Ports = nil },
+	for fault, spoil := range map[string]func(*workload.Task){
+		"staging":  func(task *workload.Task) { task.State = "TASK_STAGING" },
+		"portless": func(task *workload.Task) { task.Ports = nil },
 	} {
 		app := web("/a", 1)
 		app.Instances = 1

@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
-func (w *world) drainFor(requester, group string, tasks ...marathon.Task) {
+func (w *world) drainFor(requester, group string, tasks ...workload.Task) {
 	svc := w.service(group)
 	for _, task := range tasks {
 		svc.Spec.Drain = append(svc.Spec.Drain, v1alpha1.Drain{Token: task.ID, TaskID: task.ID, RequestedBy: requester})
@@ -19,8 +19,8 @@ func (w *world) drainFor(requester, group string, tasks ...marathon.Task) {
 }
 
 // failReads has listings show the apps, while reads of one app fail until the guard gives up on them.
-func (w *world) failReads(listed ...*marathon.App) {
-	w.src.locked(func() { w.src.readErr = marathon.ErrNoHost })
+func (w *world) failReads(listed ...*workload.App) {
+	w.src.locked(func() { w.src.readErr = workload.ErrNoHost })
 	for range 2 * confirmPatience / (5 * time.Second) {
 		w.src.become(listed...)
 		w.settle()
@@ -71,7 +71,7 @@ func TestAHoldOfDrainedTasksOutlivesARestart(t *testing.T) {
 			scenario(t, apps{app}, func(w *world) {
 				restart := func() {
 					w.start(rest)
-					w.src.locked(func() { w.src.readErr = marathon.ErrNoHost })
+					w.src.locked(func() { w.src.readErr = workload.ErrNoHost })
 					w.src.become(rest)
 				}
 				w.drainFor("rollout/a", "/a", app.Tasks[0])
@@ -122,7 +122,7 @@ func TestARestartAddsNoDrainedTaskToAHold(t *testing.T) {
 func TestAPlanShowsADrainedTaskAsHeld(t *testing.T) {
 	app, rest := web("/a", 1, 2), web("/a", 2)
 	scenario(t, apps{app}, func(w *world) {
-		held := func(listed *marathon.App) bool {
+		held := func(listed *workload.App) bool {
 			svc := w.service("/a")
 			return Held(Snapshot{
 				Apps: apps{listed}, Framework: framework,
@@ -139,8 +139,8 @@ func TestAPlanShowsADrainedTaskAsHeld(t *testing.T) {
 }
 
 func TestAPersonsDrainOutlastsAListingThatLacksItsTask(t *testing.T) {
-	ofThree := func(ports ...int) *marathon.App {
-		return with(web("/a", ports...), func(app *marathon.App) { app.Instances = 3 })
+	ofThree := func(ports ...int) *workload.App {
+		return with(web("/a", ports...), func(app *workload.App) { app.Instances = 3 })
 	}
 	scenario(t, apps{ofThree(1, 2, 3)}, func(w *world) {
 		w.drainFor("operator", "/a", ofThree(1).Tasks...)

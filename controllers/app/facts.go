@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // facts is what decisions rest on. Each group is read once, so that one pass sees one state of it.
@@ -25,7 +25,7 @@ type facts struct {
 
 // group is the apps of one key and the services that they ask for, by kind of balancer and rising port index.
 type group struct {
-	apps     []*marathon.App
+	apps     []*workload.App
 	services []labels.Service
 }
 
@@ -44,7 +44,7 @@ func (f *facts) group(key string) *group {
 }
 
 // app looks in the group and then under the app's own id, where one that left the group, or cannot be read, is kept.
-func (f *facts) app(key string, id marathon.AppID) *marathon.App {
+func (f *facts) app(key string, id workload.AppID) *workload.App {
 	for _, k := range []string{key, string(id)} {
 		for _, app := range f.group(k).apps {
 			if app.ID == id {
@@ -65,7 +65,7 @@ func (g *group) service(name string) *labels.Service {
 }
 
 func (g *group) unreadable() bool {
-	return slices.ContainsFunc(g.apps, func(app *marathon.App) bool { return app.Err != nil })
+	return slices.ContainsFunc(g.apps, func(app *workload.App) bool { return app.Err != nil })
 }
 
 // endpoints yields every address and port that a task of the group has, member or not, with the task's id.
@@ -123,7 +123,7 @@ type loss struct {
 	// key is the reconcile key that acts on the verdict.
 	key string
 	// apps are read again before the removal is approved.
-	apps     []marathon.AppID
+	apps     []workload.AppID
 	endpoint netip.AddrPort
 	// stillUp says that the whole app has vanished, while a device's monitor has this part of it up.
 	stillUp bool

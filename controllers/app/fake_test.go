@@ -14,7 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -23,27 +24,27 @@ const framework = "framework-1"
 var testOptions = Options{Namespace: "default", Labels: labels.Options{Partitions: []string{"mesos"}, HealthCheck: true}}
 
 // web is a labelled app with one healthy task on each of the ports. The tasks are named t<port>.
-func web(id string, ports ...int) *marathon.App {
-	app := &marathon.App{
-		ID: marathon.AppID(id), Ports: []int{10000},
+func web(id string, ports ...int) *workload.App {
+	app := &workload.App{
+		ID: workload.AppID(id), Ports: []int{10000},
 		Labels:       map[string]string{"F5_PARTITION": "mesos", "F5_0_BIND_ADDR": "192.0.2.1", "F5_0_PORT": "80"},
-		HealthChecks: []marathon.HealthCheck{{Protocol: "TCP", PortIndex: new(0)}},
+		HealthChecks: []workload.HealthCheck{{Protocol: "TCP", PortIndex: new(0)}},
 	}
 	for _, port := range ports {
-		app.Tasks = append(app.Tasks, marathon.Task{
+		app.Tasks = append(app.Tasks, workload.Task{
 			ID: fmt.Sprint("t", port), Host: "agent", HostAddr: netip.MustParseAddr("10.0.0.1"), State: "TASK_RUNNING",
-			Ports: []int{port}, HealthCheckResults: []marathon.HealthResult{{Alive: new(true)}},
+			Ports: []int{port}, HealthCheckResults: []workload.HealthResult{{Alive: new(true)}},
 		})
 	}
 	return app
 }
 
-func with(app *marathon.App, change func(*marathon.App)) *marathon.App {
+func with(app *workload.App, change func(*workload.App)) *workload.App {
 	change(app)
 	return app
 }
 
-func labelled(app *marathon.App, pairs ...string) *marathon.App {
+func labelled(app *workload.App, pairs ...string) *workload.App {
 	for pair := range slices.Chunk(pairs, 2) {
 		app.Labels[pair[0]] = pair[1]
 	}
@@ -51,7 +52,7 @@ func labelled(app *marathon.App, pairs ...string) *marathon.App {
 }
 
 // forgetHealth is what a new leader does.
-func forgetHealth(app *marathon.App) {
+func forgetHealth(app *workload.App) {
 	for i := range app.Tasks {
 		app.Tasks[i].HealthCheckResults = nil
 	}
@@ -79,10 +80,10 @@ type fakeSource struct {
 	// afterRead runs once, after the next read of one app.
 	afterRead func()
 	// relistsLack is an app that Relist leaves out.
-	relistsLack marathon.AppID
+	relistsLack workload.AppID
 
 	mu             sync.Mutex
-	truth, cached  map[marathon.AppID]*marathon.App
+	truth, cached  map[workload.AppID]*workload.App
 	ended          map[string]bool
 	eventTimes     map[string]time.Time
 	health         marathon.SourceHealth
@@ -93,16 +94,16 @@ type fakeSource struct {
 	relists, visits  int
 }
 
-func newSource(apps ...*marathon.App) *fakeSource {
+func newSource(apps ...*workload.App) *fakeSource {
 	return &fakeSource{
-		truth: byID(apps), cached: map[marathon.AppID]*marathon.App{}, ended: map[string]bool{}, eventTimes: map[string]time.Time{},
+		truth: byID(apps), cached: map[workload.AppID]*workload.App{}, ended: map[string]bool{}, eventTimes: map[string]time.Time{},
 		health: marathon.SourceHealth{Reason: marathon.ReasonStarting, Message: "Waiting"},
 		listed: make(chan struct{}, 1), change: make(chan struct{}, 1),
 	}
 }
 
-func byID(apps []*marathon.App) map[marathon.AppID]*marathon.App {
-	m := map[marathon.AppID]*marathon.App{}
+func byID(apps []*workload.App) map[workload.AppID]*workload.App {
+	m := map[workload.AppID]*workload.App{}
 	for _, app := range apps {
 		m[app.ID] = app
 	}
@@ -115,13 +116,13 @@ func (s *fakeSource) locked(do func()) {
 	do()
 }
 
-func (s *fakeSource) store(id marathon.AppID, app *marathon.App) {
+func (s *fakeSource) store(id workload.AppID, app *workload.App) {
 	old := s.cached[id]
 	if s.cached[id] = app; app == nil {
 		delete(s.cached, id)
 	}
 	var keys []string
-	for _, version := range []*marathon.App{old, app} {
+	for _, version := range []*workload.App{old, app} {
 		if version != nil && !reflect.DeepEqual(old, app) {
 			keys = append(keys, labels.Group(version))
 		}
@@ -133,7 +134,7 @@ func (s *fakeSource) store(id marathon.AppID, app *marathon.App) {
 	}
 }
 
-func (s *fakeSource) list(apps map[marathon.AppID]*marathon.App) {
+func (s *fakeSource) list(apps map[workload.AppID]*workload.App) {
 	for _, id := range slices.Concat(slices.Sorted(maps.Keys(apps)), slices.Sorted(maps.Keys(s.cached))) {
 		s.store(id, apps[id])
 	}
@@ -143,15 +144,15 @@ func (s *fakeSource) list(apps map[marathon.AppID]*marathon.App) {
 }
 
 // listOnce is one listing that says this, whatever the truth.
-func (s *fakeSource) listOnce(apps ...*marathon.App) { s.locked(func() { s.list(byID(apps)) }) }
+func (s *fakeSource) listOnce(apps ...*workload.App) { s.locked(func() { s.list(byID(apps)) }) }
 
 // become changes Marathon with no event; a listing shows it.
-func (s *fakeSource) become(apps ...*marathon.App) {
+func (s *fakeSource) become(apps ...*workload.App) {
 	s.locked(func() { s.truth = byID(apps); s.list(s.truth) })
 }
 
 // event changes one app, or deletes it if app is nil, and announces the end of some ids.
-func (s *fakeSource) event(id marathon.AppID, app *marathon.App, ended ...string) {
+func (s *fakeSource) event(id workload.AppID, app *workload.App, ended ...string) {
 	s.locked(func() {
 		if s.truth[id] = app; app == nil {
 			delete(s.truth, id)
@@ -191,7 +192,7 @@ func (s *fakeSource) Groups() (keys []string) {
 	return slices.Compact(keys)
 }
 
-func (s *fakeSource) Group(key string) (apps []*marathon.App, synced bool) {
+func (s *fakeSource) Group(key string) (apps []*workload.App, synced bool) {
 	s.locked(func() {
 		for _, id := range slices.Sorted(maps.Keys(s.cached)) {
 			if labels.Group(s.cached[id]) == key {
@@ -213,11 +214,11 @@ func (s *fakeSource) TaskEnded(id string) (ended bool) {
 	return ended
 }
 
-func (s *fakeSource) AppEnded(id marathon.AppID) bool { return s.TaskEnded(string(id)) }
+func (s *fakeSource) AppEnded(id workload.AppID) bool { return s.TaskEnded(string(id)) }
 
 func (s *fakeSource) TaskFailing(id string) bool { return s.TaskEnded("failing " + id) }
 
-func (s *fakeSource) AppChanged(id marathon.AppID) bool { return s.TaskEnded("changed " + string(id)) }
+func (s *fakeSource) AppChanged(id workload.AppID) bool { return s.TaskEnded("changed " + string(id)) }
 
 func (s *fakeSource) GroupEnded(key string) bool {
 	apps, _ := s.Group(key)
@@ -236,7 +237,7 @@ func (s *fakeSource) Relist(context.Context) (err error) {
 	return err
 }
 
-func (s *fakeSource) Refresh(_ context.Context, id marathon.AppID) (err error) {
+func (s *fakeSource) Refresh(_ context.Context, id workload.AppID) (err error) {
 	var after func()
 	s.locked(func() {
 		if err = s.readErr; err == nil {

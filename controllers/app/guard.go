@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/internal/core/holds"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/progress"
-	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 const (
@@ -168,8 +168,8 @@ func (g *removalGuard) resumedWithDoomed(c *census) bool {
 // confirm reads each app of a small loss by itself. What is missing even then is approved, or held if it still serves.
 func (g *removalGuard) confirm(ctx context.Context, c *census) error {
 	var errs []error
-	read, checked := map[marathon.AppID]error{}, map[item]bool{}
-	listingAt := map[marathon.AppID]time.Time{}
+	read, checked := map[workload.AppID]error{}, map[item]bool{}
+	listingAt := map[workload.AppID]time.Time{}
 	for _, l := range c.losses {
 		// With no app to ask for, the second listing has to do.
 		checked[l.item] = len(l.apps) > 0 || g.ledger.is(l.item, rechecked) || g.ledger.is(l.item, held)
@@ -197,7 +197,7 @@ func (g *removalGuard) confirm(ctx context.Context, c *census) error {
 	}
 	// A listing since an app's own read may have hidden what that read showed. It wakes the guard for another pass.
 	latest := g.source.Health().LastListing
-	overtaken := func(id marathon.AppID) bool { return !listingAt[id].Equal(latest) }
+	overtaken := func(id workload.AppID) bool { return !listingAt[id].Equal(latest) }
 	confirmed := func(l loss) bool { return checked[l.item] && !slices.ContainsFunc(l.apps, overtaken) }
 	serving, serves := c.stillServing(), map[item]bool{}
 	for _, l := range serving {
@@ -231,11 +231,11 @@ func (g *removalGuard) keepHold(ctx context.Context, c *census, losses []loss, w
 	case len(losses) == 0:
 		logger.Info("The hold has ended, as what was missing is back or has stopped serving")
 		hold = nil
-	case guard.Released(hold.ID, c.balancers):
+	case holds.Released(hold.ID, c.balancers):
 		logger.Info("Held removals were released", "id", hold.ID)
 		g.enqueue(priorityRemoval, g.ledger.advance(losses, approved))
 		hold = nil
-	case g.covered != nil && guard.Released(g.hold.ID, c.balancers):
+	case g.covered != nil && holds.Released(g.hold.ID, c.balancers):
 		// The losses changed while the release was on its way. It covers those that were shown, and the rest stay held.
 		logger.Info("Held removals were released", "id", g.hold.ID)
 		shown := slices.DeleteFunc(g.covered, func(l loss) bool { return !g.ledger.is(l.item, held) })
@@ -272,7 +272,7 @@ func describeHold(since metav1.Time, losses []loss) *v1alpha1.Hold {
 	names = slices.Compact(names)
 	services, members := tally(losses)
 	return &v1alpha1.Hold{
-		Source: v1alpha1.HoldMarathon, ID: guard.ID(since, items), Since: since,
+		Source: v1alpha1.HoldMarathon, ID: holds.ID(since, items), Since: since,
 		Services: int32(services), Members: int32(members), Examples: slices.Clone(names[:min(len(names), maxExamples)]),
 	}
 }

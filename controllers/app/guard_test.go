@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/internal/guard"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/holds"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 func TestOneEmptyListingWritesNothing(t *testing.T) {
@@ -158,8 +158,8 @@ func TestAHoldOutlivesARestart(t *testing.T) {
 
 func TestAHeldAddressThatIsReusedGoesAtOnce(t *testing.T) {
 	scenario(t, fleet(12), func(w *world) {
-		other := func(port int) *marathon.App {
-			return with(web("/unlabelled", port), func(a *marathon.App) { a.Labels, a.Tasks[0].ID = nil, fmt.Sprint("other", port) })
+		other := func(port int) *workload.App {
+			return with(web("/unlabelled", port), func(a *workload.App) { a.Labels, a.Tasks[0].ID = nil, fmt.Sprint("other", port) })
 		}
 		w.src.become(other(1000))
 		w.expect("one address was taken before the hold", estate{Present: 12, Held: 12, HoldServices: 12, HoldMembers: 23})
@@ -221,7 +221,7 @@ func TestAFullListOfOrphansIsASample(t *testing.T) {
 	lb := v1alpha1.LoadBalancer{Status: v1alpha1.LoadBalancerStatus{Orphans: orphansOf(fleet(maxListedOrphans))}}
 	for lost, want := range map[int]bool{10: false, 200: true} {
 		c := census{balancers: []v1alpha1.LoadBalancer{lb}, losses: make([]loss, lost), lostOrphans: lost, services: 10_000}
-		if got := c.exceeds(guard.Default); got != want {
+		if got := c.exceeds(holds.Default); got != want {
 			t.Errorf("%d of a full list lost: held = %v, want %v", lost, got, want)
 		}
 	}
@@ -244,7 +244,7 @@ func TestTheCensusIsAheadOfTheReconciler(t *testing.T) {
 
 func TestAnAppThatCannotBeReadAgainEndsUpHeld(t *testing.T) {
 	scenario(t, fleet(20), func(w *world) {
-		w.src.locked(func() { w.src.readErr = marathon.ErrNoHost })
+		w.src.locked(func() { w.src.readErr = workload.ErrNoHost })
 		for range 2 * confirmPatience / (5 * time.Second) {
 			w.src.become(fleet(19)...)
 			w.settle()
@@ -281,7 +281,7 @@ func TestAnOldFailedReadDoesNotHastenAHold(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, fleet(20), func(w *world) {
 				lose := func(listed apps) {
-					w.src.locked(func() { w.src.readErr = marathon.ErrNoHost })
+					w.src.locked(func() { w.src.readErr = workload.ErrNoHost })
 					w.src.become(listed...)
 					w.settle()
 				}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/internal/core/labels"
 )
 
 // keepGuards gives each merged set the guards that its members name, and marks the members that have taken over an address.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // admitted lists the ports of the members that a device with the service's settings would add.
@@ -22,8 +22,8 @@ func admitted(svc *service) string {
 }
 
 // upgrading returns next with the tasks of old still running beside its own.
-func upgrading(old, next *marathon.App) *marathon.App {
-	next.OldVersions = map[string]*marathon.App{"old": old}
+func upgrading(old, next *workload.App) *workload.App {
+	next.OldVersions = map[string]*workload.App{"old": old}
 	for _, task := range old.Tasks {
 		task.Version = "old"
 		next.Tasks = append(next.Tasks, task)
@@ -81,7 +81,7 @@ func TestATaskOnAnOldTasksAddressIsASuccessor(t *testing.T) {
 }
 
 func TestANewVersionBringsItsGuardsAlone(t *testing.T) {
-	version := func(id string, port int, network string) *marathon.App {
+	version := func(id string, port int, network string) *workload.App {
 		return labelled(web(id, port), "PACER_GROUP", "/a", "F5_0_ALLOWED_SOURCES", network)
 	}
 	svc := newService("/a")
@@ -94,7 +94,7 @@ func TestANewVersionBringsItsGuardsAlone(t *testing.T) {
 
 func TestAnApprovalPinsThePort(t *testing.T) {
 	// The task's host port is 10 more than the service port, plus 100 for each later task.
-	withPorts := func(task int, ports ...marathon.PortDefinition) *marathon.App {
+	withPorts := func(task int, ports ...marathon.PortDefinition) *workload.App {
 		app := web("/a", task)
 		app.Ports, app.PortDefinitions, app.Tasks[0].Ports = nil, ports, nil
 		for _, port := range ports {
@@ -104,7 +104,7 @@ func TestAnApprovalPinsThePort(t *testing.T) {
 	}
 	opts := testOptions
 	opts.RequireApproval = true
-	for layout, ports := range map[string][2]marathon.PortDefinition{
+	for layout, ports := range map[string][2]workload.PortDefinition{
 		"named":   {{Port: 1, Name: "web"}, {Port: 2, Name: "admin"}},
 		"unnamed": {{Port: 1}, {Port: 2}},
 	} {

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/strategy"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 const (
@@ -89,7 +89,7 @@ func doomedTasks(drains []v1alpha1.Drain) map[string]bool {
 	return doomed
 }
 
-func (m *merge) list(app *marathon.App) {
+func (m *merge) list(app *workload.App) {
 	for i := range app.Tasks {
 		m.listed[app.Tasks[i].ID] = true
 	}
@@ -146,7 +146,7 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 			set.Members = now[i].Members
 			now = slices.Delete(now, i, i+1)
 		}
-		id := marathon.AppID(old.Name)
+		id := workload.AppID(old.Name)
 		app := m.app(m.key, id)
 		if app != nil {
 			m.list(app)
@@ -171,7 +171,7 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 		}
 	}
 	for _, set := range now {
-		set.Incomplete = m.app(m.key, marathon.AppID(set.Name)).Err != nil
+		set.Incomplete = m.app(m.key, workload.AppID(set.Name)).Err != nil
 		m.sets = append(m.sets, set)
 	}
 	m.keepLastMembers(failing)
@@ -186,8 +186,8 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 		for _, member := range set.Members {
 			serving[member.TaskID] = !member.Unconfirmed
 		}
-		if app := m.app(m.key, marathon.AppID(set.Name)); app != nil && !set.Incomplete {
-			set.Incomplete = slices.ContainsFunc(app.Tasks, func(task marathon.Task) bool {
+		if app := m.app(m.key, workload.AppID(set.Name)); app != nil && !set.Incomplete {
+			set.Incomplete = slices.ContainsFunc(app.Tasks, func(task workload.Task) bool {
 				// One name that does not resolve is that agent's trouble. When none does, it is more likely the resolver's.
 				reason := m.left[task.ID]
 				return !placed[task.ID] && (reason == labels.ReasonHostUnknown || (reason == labels.ReasonNoAddress && len(set.Members) == 0))
@@ -209,7 +209,7 @@ func neverListed(stored []v1alpha1.MemberSet, name string) bool {
 
 // stays decides on a stored member that Marathon does not show as one now. app is nil if it is missing.
 // vanished says that Marathon shows nothing of the app that could serve.
-func (m *merge) stays(member v1alpha1.Member, id marathon.AppID, app *marathon.App, vanished bool) bool {
+func (m *merge) stays(member v1alpha1.Member, id workload.AppID, app *workload.App, vanished bool) bool {
 	task := item{m.stored.Name, member.TaskID}
 	switch {
 	case app != nil && app.Err != nil:
@@ -230,7 +230,7 @@ func (m *merge) stays(member v1alpha1.Member, id marathon.AppID, app *marathon.A
 	}
 	// A task that only fails its checks has not vanished. keepLastMembers sees to it.
 	stillUp := vanished && kind == lostMember && m.left[member.TaskID] != labels.ReasonUnhealthy && m.monitored.vouchesFor(member)
-	m.losses = append(m.losses, loss{item: task, kind: kind, key: m.key, apps: []marathon.AppID{id}, endpoint: endpointOf(member), stillUp: stillUp})
+	m.losses = append(m.losses, loss{item: task, kind: kind, key: m.key, apps: []workload.AppID{id}, endpoint: endpointOf(member), stillUp: stillUp})
 	return true
 }
 
@@ -302,6 +302,6 @@ func (m *merge) pruneDrains() {
 
 // lacksTasks reports whether Marathon shows fewer tasks than the group wants, so that an unlisted one may still run.
 func (m *merge) lacksTasks() bool {
-	short := func(app *marathon.App) bool { return len(app.Tasks) < app.Instances }
+	short := func(app *workload.App) bool { return len(app.Tasks) < app.Instances }
 	return m.noApps || slices.ContainsFunc(m.group(m.key).apps, short)
 }

@@ -3,13 +3,13 @@ package app
 import (
 	"testing"
 
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 func TestAFailingTaskLeavesAServiceThatNoMonitorChecks(t *testing.T) {
-	failing := func(a *marathon.App) { a.Tasks[1].HealthCheckResults[0].Alive = new(false) }
-	onAdminPort := func(a *marathon.App) { a.HealthChecks[0].PortIndex = new(1) }
-	forgotten := func(a *marathon.App) {
+	failing := func(a *workload.App) { a.Tasks[1].HealthCheckResults[0].Alive = new(false) }
+	onAdminPort := func(a *workload.App) { a.HealthChecks[0].PortIndex = new(1) }
+	forgotten := func(a *workload.App) {
 		for i := range a.Tasks {
 			a.Tasks[i].HealthCheckResults = nil
 		}
@@ -17,7 +17,7 @@ func TestAFailingTaskLeavesAServiceThatNoMonitorChecks(t *testing.T) {
 	opts := testOptions
 	opts.Labels.HealthCheck = false
 	svc := newService("/a")
-	check := func(when string, app *marathon.App, members, leftOut string) {
+	check := func(when string, app *workload.App, members, leftOut string) {
 		t.Helper()
 		if got := brief(step(svc, "/a", opts, apps{app}, nil, nil)); got.Members != members || got.LeftOut != leftOut {
 			t.Fatalf("%s: got %+v, want members %q and %q left out", when, got, members, leftOut)

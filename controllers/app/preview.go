@@ -7,13 +7,13 @@ import (
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // Snapshot is one reading of Marathon and the store.
 type Snapshot struct {
-	Apps      []*marathon.App
+	Apps      []*workload.App
 	Framework string
 	Services  []v1alpha1.LoadBalancerService
 	Balancers []v1alpha1.LoadBalancer
@@ -82,8 +82,8 @@ func Held(in Snapshot, opts Options, orphans []v1alpha1.Orphan) map[string]bool 
 
 // facts also returns the keys of the groups. approved is the guard's answer to every removal.
 func (in Snapshot) facts(opts Options, approved bool) (*facts, []string) {
-	cache := snapshotCache{framework: in.Framework, groups: map[string][]*marathon.App{}}
-	for _, app := range slices.SortedFunc(slices.Values(in.Apps), func(a, b *marathon.App) int { return cmp.Compare(a.ID, b.ID) }) {
+	cache := snapshotCache{framework: in.Framework, groups: map[string][]*workload.App{}}
+	for _, app := range slices.SortedFunc(slices.Values(in.Apps), func(a, b *workload.App) int { return cmp.Compare(a.ID, b.ID) }) {
 		cache.groups[labels.Group(app)] = append(cache.groups[labels.Group(app)], app)
 	}
 	f := newFacts(cache, opts, func(item) bool { return approved })
@@ -97,13 +97,13 @@ func (in Snapshot) facts(opts Options, approved bool) (*facts, []string) {
 // snapshotCache has heard no announcements, like a pacer that has just started.
 type snapshotCache struct {
 	framework string
-	groups    map[string][]*marathon.App
+	groups    map[string][]*workload.App
 }
 
-func (c snapshotCache) Group(key string) ([]*marathon.App, bool) { return c.groups[key], true }
+func (c snapshotCache) Group(key string) ([]*workload.App, bool) { return c.groups[key], true }
 func (c snapshotCache) FrameworkID() string                      { return c.framework }
-func (snapshotCache) AppEnded(marathon.AppID) bool               { return false }
-func (snapshotCache) AppChanged(marathon.AppID) bool             { return false }
+func (snapshotCache) AppEnded(workload.AppID) bool               { return false }
+func (snapshotCache) AppChanged(workload.AppID) bool             { return false }
 func (snapshotCache) TaskEnded(string) bool                      { return false }
 func (snapshotCache) TaskFailing(string) bool                    { return false }
 func (snapshotCache) GroupEnded(string) bool                     { return false }

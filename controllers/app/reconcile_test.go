@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 func TestATaskChangeCostsOneVisitAndOneWrite(t *testing.T) {
@@ -35,7 +35,7 @@ func TestATaskChangeCostsOneVisitAndOneWrite(t *testing.T) {
 }
 
 func TestFirstSyncCreatesInTieBreakOrder(t *testing.T) {
-	twoPorts := with(web("/a", 1), func(a *marathon.App) { a.Ports = []int{10000, 10001} })
+	twoPorts := with(web("/a", 1), func(a *workload.App) { a.Ports = []int{10000, 10001} })
 	scenario(t, apps{web("/b", 2), twoPorts}, func(w *world) {
 		second := &service{}
 		w.must(w.store.Get(w.Context(), client.ObjectKey{Namespace: "default", Name: labels.ObjectName("/a", 1)}, second))
@@ -59,7 +59,7 @@ func TestADeletedOrEditedObjectComesBack(t *testing.T) {
 }
 
 func TestHandWrittenObjects(t *testing.T) {
-	scenario(t, apps{with(web("/plain", 1), func(a *marathon.App) { a.Labels = nil })}, func(w *world) {
+	scenario(t, apps{with(web("/plain", 1), func(a *workload.App) { a.Labels = nil })}, func(w *world) {
 		for key, from := range map[string]*v1alpha1.MembersFrom{"fed": {App: "/plain"}, "static": nil} {
 			svc := newService(key)
 			svc.Namespace = "default"
@@ -105,7 +105,7 @@ func TestF02AFailoverWritesNothing(t *testing.T) {
 		w.equal("writes", w.writesOf(func() { w.src.become(with(web("/a", 1, 2, 3), forgetHealth)) }), 0)
 		w.restart(with(web("/a", 1, 2, 3, 4), forgetHealth))
 		w.equal("members", w.members("/a"), "t1 t2 t3 t4?")
-		w.src.event("/a", with(web("/a", 1, 2, 3, 4), func(a *marathon.App) { a.Tasks[0].HealthCheckResults[0].Alive = new(false) }))
+		w.src.event("/a", with(web("/a", 1, 2, 3, 4), func(a *workload.App) { a.Tasks[0].HealthCheckResults[0].Alive = new(false) }))
 		w.settle()
 		w.equal("members", w.members("/a"), "t2 t3 t4")
 	})
@@ -156,10 +156,10 @@ func TestF06ABadLabelHurtsOnlyItself(t *testing.T) {
 }
 
 func TestF12ANewTaskWaitsForReadiness(t *testing.T) {
-	deploying := func(ready bool) *marathon.App {
-		return with(web("/a", 1, 2), func(a *marathon.App) {
-			a.Deployments = []marathon.DeploymentRef{{ID: "d"}}
-			a.ReadinessCheckResults = []marathon.ReadinessResult{{TaskID: "t2", Ready: ready}}
+	deploying := func(ready bool) *workload.App {
+		return with(web("/a", 1, 2), func(a *workload.App) {
+			a.Deployments = []workload.DeploymentRef{{ID: "d"}}
+			a.ReadinessCheckResults = []workload.ReadinessResult{{TaskID: "t2", Ready: ready}}
 		})
 	}
 	scenario(t, apps{web("/a", 1)}, func(w *world) {

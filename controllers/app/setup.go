@@ -25,10 +25,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/internal/guard"
-	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/core/holds"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -43,9 +44,9 @@ const (
 
 // Cache is what is known of Marathon. Its methods answer from memory.
 type Cache interface {
-	Group(key string) (apps []*marathon.App, synced bool)
-	AppEnded(id marathon.AppID) bool
-	AppChanged(id marathon.AppID) bool
+	Group(key string) (apps []*workload.App, synced bool)
+	AppEnded(id workload.AppID) bool
+	AppChanged(id workload.AppID) bool
 	TaskEnded(taskID string) bool
 	TaskFailing(taskID string) bool
 	GroupEnded(key string) bool
@@ -60,7 +61,7 @@ type Source interface {
 	Keys() source.TypedSource[string]
 	TakeEventTime(key string) (time.Time, bool)
 	Relist(ctx context.Context) error
-	Refresh(ctx context.Context, id marathon.AppID) error
+	Refresh(ctx context.Context, id workload.AppID) error
 	Listed() <-chan struct{}
 	Health() marathon.SourceHealth
 	HealthChanged() <-chan struct{}
@@ -75,8 +76,8 @@ type Options struct {
 	Labels    labels.Options
 	// RequireApproval lets only declared settings reach a device.
 	RequireApproval bool
-	// Threshold is the size from which removals are held. The zero value means guard.Default.
-	Threshold guard.Threshold
+	// Threshold is the size from which removals are held. The zero value means holds.Default.
+	Threshold holds.Threshold
 	// Rollouts lets a Rollout say which of its group's apps gives the settings.
 	Rollouts bool
 }
@@ -100,7 +101,7 @@ type reconciler struct {
 
 // Setup adds the app reconciler and the removal guard to mgr. The caller adds src itself.
 func Setup(mgr manager.Manager, src Source, opts Options) error {
-	opts.Threshold = cmp.Or(opts.Threshold, guard.Default)
+	opts.Threshold = cmp.Or(opts.Threshold, holds.Default)
 	store := objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-app")
 	logger := mgr.GetLogger().WithName("app")
 	r := &reconciler{

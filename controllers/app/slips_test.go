@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/internal/core/labels"
 )
 
 func TestASlipInAValueRetiresNothing(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/hack/fakestore"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // refusedPort is a listener port that the fake store finds invalid.
@@ -68,13 +68,13 @@ func refusePort(obj client.Object) error {
 }
 
 // start runs a new pacer, whose source has yet to list.
-func (w *world) start(truth ...*marathon.App) {
+func (w *world) start(truth ...*workload.App) {
 	w.src = newSource(truth...)
 	w.stop = w.store.Run(w, func(mgr manager.Manager) error { return Setup(mgr, w.src, testOptions) })
 	w.settle()
 }
 
-func (w *world) restart(truth ...*marathon.App) {
+func (w *world) restart(truth ...*workload.App) {
 	w.stop()
 	w.start(truth...)
 	w.src.become(truth...)

@@ -14,13 +14,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
-	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
-	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/internal/core/appfile"
+	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
+	"github.com/pacer-lb/pacer/internal/core/holds"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/strategy"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -71,7 +72,7 @@ func (p *pass) lost(ctx context.Context, defined map[*v1alpha1.Rollout]bool) (lo
 }
 
 // stillNamed returns why a Rollout that no file was applied to must stay: a file has its name, or its app.
-func (p *pass) stillNamed(ro *v1alpha1.Rollout) *tree.Problem {
+func (p *pass) stillNamed(ro *v1alpha1.Rollout) *appfile.Problem {
 	id := appOf(ro)
 	for _, app := range p.tree.Apps {
 		switch {
@@ -155,8 +156,8 @@ func (p *pass) judge(ctx context.Context, waiting []*v1alpha1.Rollout, balancers
 		log.FromContext(ctx).Info("Holding the removal of apps that have left the app files; run pacer release to go ahead", "apps", len(apps))
 	}
 	if g.hold != nil {
-		g.hold.ID, g.hold.Services, g.hold.Members = guard.ID(g.hold.Since, apps), int32(len(apps)), tasks
-		if g.hold.Examples = apps[:min(len(apps), maxExamples)]; !guard.Released(g.hold.ID, balancers) {
+		g.hold.ID, g.hold.Services, g.hold.Members = holds.ID(g.hold.Since, apps), int32(len(apps)), tasks
+		if g.hold.Examples = apps[:min(len(apps), maxExamples)]; !holds.Released(g.hold.ID, balancers) {
 			return false
 		}
 	} else if due := g.since.Add(p.PruneDelay); p.readAt.Before(due) || p.tree.Settling {
@@ -180,7 +181,7 @@ func (p *pass) remove(ctx context.Context, ro *v1alpha1.Rollout) {
 		return
 	}
 	for _, version := range ro.Status.Versions {
-		if done, err := p.deleteApp(ctx, ro, marathon.AppID(version.App)); !done {
+		if done, err := p.deleteApp(ctx, ro, workload.AppID(version.App)); !done {
 			p.check(err)
 			return
 		}
@@ -224,7 +225,7 @@ func (p *pass) stop(ro *v1alpha1.Rollout) {
 }
 
 // deleteApp deletes an app that a fresh read shows to have no task and no data.
-func (p *pass) deleteApp(ctx context.Context, ro *v1alpha1.Rollout, id marathon.AppID) (done bool, err error) {
+func (p *pass) deleteApp(ctx context.Context, ro *v1alpha1.Rollout, id workload.AppID) (done bool, err error) {
 	switch app, err := p.marathon.App(ctx, id); {
 	case errors.Is(err, marathon.ErrAppGone):
 		return true, nil

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 func TestNothingIsPrunedUnasked(t *testing.T) {
@@ -49,7 +49,7 @@ func TestPruneDrainsFirst(t *testing.T) {
 	w.opts.Prune = true
 	w.restart()
 	w.define("b")
-	app := &marathon.App{Instances: 1}
+	app := &workload.App{Instances: 1}
 	w.apps["/a-1"] = app
 	w.later()
 	w.has("-a b c")

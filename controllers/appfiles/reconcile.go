@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
-	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/appfile"
+	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // pass is one comparison of the tree with the store.
@@ -29,7 +29,7 @@ type pass struct {
 	byApp, byName map[string]*v1alpha1.Rollout
 
 	// problems are those that only the store reveals.
-	problems         []tree.Problem
+	problems         []appfile.Problem
 	missing, pruning int
 	errs             []error
 	after            time.Duration
@@ -58,7 +58,7 @@ func (r *reconciler) Reconcile(ctx context.Context, _ whole) (reconcile.Result, 
 		}
 		p.prune(ctx, p.lost(ctx, defined), balancers)
 		r.reader.Trust(func(file string) bool {
-			return slices.ContainsFunc(p.problems, func(problem tree.Problem) bool { return problem.File == file && problem.Level == tree.Error })
+			return slices.ContainsFunc(p.problems, func(problem appfile.Problem) bool { return problem.File == file && problem.Level == appfile.Error })
 		})
 	}
 	p.report(ctx)
@@ -107,7 +107,7 @@ func appOf(ro *v1alpha1.Rollout) string {
 	}
 	var app struct{ ID string }
 	_ = json.Unmarshal(ro.Spec.App.Raw, &app) // With no id it matches no file.
-	return string(marathon.ParseAppID(app.ID))
+	return string(workload.ParseAppID(app.ID))
 }
 
 func (p *pass) again(after time.Duration) {
@@ -117,15 +117,15 @@ func (p *pass) again(after time.Duration) {
 }
 
 // problemAt returns a warning, which raise makes an error.
-func problemAt(app tree.App, format string, args ...any) tree.Problem {
-	return tree.Problem{File: app.File, Line: app.Line, Level: tree.Warning, Message: fmt.Sprintf(format, args...)}
+func problemAt(app appfile.App, format string, args ...any) appfile.Problem {
+	return appfile.Problem{File: app.File, Line: app.Line, Level: appfile.Warning, Message: fmt.Sprintf(format, args...)}
 }
 
-func nameTaken(app tree.App, by *v1alpha1.Rollout) tree.Problem {
+func nameTaken(app appfile.App, by *v1alpha1.Rollout) appfile.Problem {
 	return problemAt(app, "the Rollout %s is for the app %s; give this one another name", by.Name, appOf(by))
 }
 
-func (p *pass) apply(ctx context.Context, app tree.App) {
+func (p *pass) apply(ctx context.Context, app appfile.App) {
 	ro, namesake := p.byApp[app.ID], p.byName[app.Rollout.Name]
 	if ro != nil && managed(ro) && app.Named && ro != namesake {
 		p.problems = append(p.problems, problemAt(app, "the name %s is ignored while %s has the Rollout %s", app.Rollout.Name, app.ID, ro.Name))
@@ -169,7 +169,7 @@ func (p *pass) check(err error) {
 	}
 }
 
-func (p *pass) create(ctx context.Context, app tree.App, otherName bool) error {
+func (p *pass) create(ctx context.Context, app appfile.App, otherName bool) error {
 	ro := app.Rollout.DeepCopy()
 	if ro.Namespace = p.Namespace; otherName {
 		ro.Name = app.OtherName()
@@ -194,13 +194,13 @@ func (p *pass) edit(ctx context.Context, stored *v1alpha1.Rollout, change func(*
 	})
 }
 
-func (p *pass) raise(problem tree.Problem) {
-	problem.Level = tree.Error
+func (p *pass) raise(problem appfile.Problem) {
+	problem.Level = appfile.Error
 	p.problems = append(p.problems, problem)
 }
 
 // keep leaves a Rollout's spec as it is because of a problem, and says so on it.
-func (p *pass) keep(ctx context.Context, ro *v1alpha1.Rollout, problem tree.Problem) {
+func (p *pass) keep(ctx context.Context, ro *v1alpha1.Rollout, problem appfile.Problem) {
 	if !problem.Settling() {
 		p.raise(problem)
 		p.note(ctx, ro, problem.String())

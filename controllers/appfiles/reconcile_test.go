@@ -13,10 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
-	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
 	"github.com/pacer-lb/pacer/hack/fakestore"
-	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/core/appfile"
+	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
+	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -30,26 +31,26 @@ type world struct {
 	r      *reconciler
 	ahead  time.Duration
 	health error
-	apps   map[marathon.AppID]*marathon.App
+	apps   map[workload.AppID]*workload.App
 }
 
-func (w *world) App(_ context.Context, id marathon.AppID) (*marathon.App, error) {
+func (w *world) App(_ context.Context, id workload.AppID) (*workload.App, error) {
 	if w.apps[id] == nil {
 		return nil, marathon.ErrAppGone
 	}
 	return w.apps[id], nil
 }
 
-func (w *world) Delete(_ context.Context, id marathon.AppID, _ bool) error {
+func (w *world) Delete(_ context.Context, id workload.AppID, _ bool) error {
 	delete(w.apps, id)
 	return nil
 }
 
 // newWorld has a file for each of the apps.
 func newWorld(t *testing.T, prune bool, apps ...string) *world {
-	w := &world{T: t, store: fakestore.New(t, nil), ahead: time.Minute, apps: map[marathon.AppID]*marathon.App{}}
+	w := &world{T: t, store: fakestore.New(t, nil), ahead: time.Minute, apps: map[workload.AppID]*workload.App{}}
 	w.opts = Options{
-		Options: tree.Options{Cluster: "prod"}, Dir: t.TempDir(), Namespace: "default", Prune: prune, PruneDelay: time.Hour,
+		Options: appfile.Options{Cluster: "prod"}, Dir: t.TempDir(), Namespace: "default", Prune: prune, PruneDelay: time.Hour,
 		Report: func(err error) { w.health = err },
 	}
 	lb := &v1alpha1.LoadBalancer{}
@@ -204,7 +205,7 @@ func TestClashes(t *testing.T) {
 	w.write("b2.json", `{"id": "/b", "cmd": "new"}`)
 	w.define("x-y")
 	w.later()
-	w.has("a b x-y " + tree.App{ID: "/x-y"}.OtherName())
+	w.has("a b x-y " + appfile.App{ID: "/x-y"}.OtherName())
 	w.runs("a", "run")
 	w.runs("b", "run")
 	w.says("health", w.health.Error(), "a.json:1: /a has the Rollout a, which does not follow app files")

@@ -16,11 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
-	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
-	"github.com/pacer-lb/pacer/internal/guard"
-	"github.com/pacer-lb/pacer/internal/objects"
-	"github.com/pacer-lb/pacer/internal/summary"
+	"github.com/pacer-lb/pacer/internal/core/appfile"
+	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
+	"github.com/pacer-lb/pacer/internal/core/holds"
+	"github.com/pacer-lb/pacer/internal/core/summary"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
@@ -68,11 +68,11 @@ func (p *pass) count(ctx context.Context) error {
 	warnings, seen := 0, map[string]bool{}
 	for _, problem := range slices.Concat(p.problems, p.tree.Problems) {
 		line := clip(problem.String())
-		if problem.Level == tree.Quiet || seen[line] {
+		if problem.Level == appfile.Quiet || seen[line] {
 			continue
 		}
 		message := "An app file has an error; its Rollouts stay as they are"
-		if seen[line] = true; problem.Level == tree.Error {
+		if seen[line] = true; problem.Level == appfile.Error {
 			failures = append(failures, line)
 		} else {
 			warnings, message = warnings+1, "An app file has a warning"
@@ -116,7 +116,7 @@ func publish(ctx context.Context, store *objects.Client, condition *metav1.Condi
 				} else {
 					meta.SetStatusCondition(&lb.Status.Conditions, *condition)
 				}
-				guard.Show(&lb.Status, marks.Hold, hold.DeepCopy())
+				holds.Show(&lb.Status, marks.Hold, hold.DeepCopy())
 				summary.Balancer(lb)
 				return nil
 			})

@@ -18,13 +18,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
 	"github.com/pacer-lb/pacer/internal/audit"
-	"github.com/pacer-lb/pacer/internal/guard"
-	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/core/appfile"
+	"github.com/pacer-lb/pacer/internal/core/holds"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/sources/files/watch"
-	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=rollouts,verbs=get;list;watch;create;update;delete
@@ -39,20 +39,20 @@ const (
 
 // Marathon is what removing a drained app takes.
 type Marathon interface {
-	App(ctx context.Context, id marathon.AppID) (*marathon.App, error)
-	Delete(ctx context.Context, id marathon.AppID, force bool) error
+	App(ctx context.Context, id workload.AppID) (*workload.App, error)
+	Delete(ctx context.Context, id workload.AppID, force bool) error
 }
 
 // Options configure the reconciler.
 type Options struct {
-	tree.Options
+	appfile.Options
 	Dir       string
 	Namespace string
 	// Prune removes the apps that have been missing from the tree for PruneDelay.
 	Prune      bool
 	PruneDelay time.Duration
-	// Threshold is the size from which prunes are held. The zero value means guard.Default.
-	Threshold guard.Threshold
+	// Threshold is the size from which prunes are held. The zero value means holds.Default.
+	Threshold holds.Threshold
 	// DryRun prunes nothing. Rollouts are still written, and say what they would do.
 	DryRun bool
 	Audit  *audit.Log
@@ -67,12 +67,12 @@ type reconciler struct {
 	Options
 	store    *objects.Client
 	marathon Marathon
-	reader   *tree.Reader
+	reader   *appfile.Reader
 	now      func() time.Time
 
 	// fresh says that the files have not changed since tree was read, or since the read failed with unread.
 	fresh  atomic.Bool
-	tree   *tree.Tree
+	tree   *appfile.Tree
 	unread error
 	readAt time.Time
 
@@ -82,10 +82,10 @@ type reconciler struct {
 }
 
 func newReconciler(store *objects.Client, api Marathon, opts Options) *reconciler {
-	opts.Threshold = cmp.Or(opts.Threshold, guard.Default)
+	opts.Threshold = cmp.Or(opts.Threshold, holds.Default)
 	return &reconciler{
 		Options: opts, store: store, marathon: api, now: time.Now,
-		reader: &tree.Reader{Root: opts.Dir, Options: opts.Options, Settle: settleTime},
+		reader: &appfile.Reader{Root: opts.Dir, Options: opts.Options, Settle: settleTime},
 	}
 }
 

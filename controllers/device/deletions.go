@@ -16,8 +16,8 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/guard"
-	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/core/holds"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
 // deletionQuiet is the lull that ends a batch of deletions, so that the guard judges the batch and not its first few.
@@ -125,8 +125,8 @@ func (l *loop) judgeDeletions(ctx context.Context) {
 	if len(names) == 0 || time.Since(last) < deletionQuiet || err != nil {
 		return
 	}
-	released := held != nil && guard.Released(held.ID, balancers) && held.ID == guard.ID(held.Since, names)
-	if held != nil && !released && held.ID == guard.ID(held.Since, names) {
+	released := held != nil && holds.Released(held.ID, balancers) && held.ID == holds.ID(held.Since, names)
+	if held != nil && !released && held.ID == holds.ID(held.Since, names) {
 		return
 	}
 	swept, err := d.sweptAway(ctx, l.store, oldest, l.Fleet)
@@ -160,7 +160,7 @@ func holdOf(earlier *v1alpha1.Hold, names []string, services map[string]*balance
 	if earlier != nil {
 		hold.Since = earlier.Since
 	}
-	hold.ID = guard.ID(hold.Since, names)
+	hold.ID = holds.ID(hold.Since, names)
 	for _, svc := range services {
 		hold.Members += int32(len(svc.Members))
 	}

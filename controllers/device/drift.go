@@ -8,7 +8,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/summary"
+	"github.com/pacer-lb/pacer/internal/core/summary"
 )
 
 const (

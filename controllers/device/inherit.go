@@ -10,7 +10,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/finding"
+	"github.com/pacer-lb/pacer/internal/cli/finding"
 )
 
 // inheritance is what the device had before the store knew of it.

@@ -10,9 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
-	"github.com/pacer-lb/pacer/internal/finding"
-	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/cli/finding"
+	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
 func gauge(name, help string) *prometheus.GaugeVec {

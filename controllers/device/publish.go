@@ -17,9 +17,9 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/internal/core/holds"
+	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/progress"
-	"github.com/pacer-lb/pacer/internal/summary"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
@@ -138,7 +138,7 @@ func (l *loop) fill(lb *v1alpha1.LoadBalancer, state state) {
 	}
 	if state.verified {
 		status.Version, status.Unsaved, status.Pending = facts.Version, facts.Unsaved, state.pending
-		guard.Show(status, v1alpha1.HoldDeleted, l.deletions.hold())
+		holds.Show(status, v1alpha1.HoldDeleted, l.deletions.hold())
 		l.mu.Lock()
 		status.Drift = l.drift.current(time.Now())
 		if survey := l.survey; survey != nil {
@@ -149,7 +149,7 @@ func (l *loop) fill(lb *v1alpha1.LoadBalancer, state state) {
 	}
 	if l.NoMarathon {
 		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionMarathonFresh)
-		guard.Show(status, v1alpha1.HoldMarathon, nil)
+		holds.Show(status, v1alpha1.HoldMarathon, nil)
 	}
 	known := state.verified || state.down != nil
 	if known {

@@ -28,9 +28,9 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/guard"
-	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/core/holds"
 	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancerservices,verbs=get;list;watch;create;delete
@@ -51,7 +51,7 @@ type Options struct {
 	// Events emits Kubernetes Events, which the embedded store does not have.
 	Events bool
 	// Threshold holds back the removal of many hand-written objects at once.
-	Threshold guard.Threshold
+	Threshold holds.Threshold
 	// NoMarathon clears what an earlier run, which followed a Marathon, left in the devices' status.
 	NoMarathon bool
 	// Fleet says that this process only runs beside its devices: it reads services and reports, and retires nothing.

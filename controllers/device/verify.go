@@ -11,8 +11,8 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/progress"
-	"github.com/pacer-lb/pacer/internal/summary"
 )
 
 const (

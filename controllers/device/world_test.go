@@ -19,7 +19,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/fakestore"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/internal/core/holds"
 )
 
 const testInterval = 30 * time.Second
@@ -135,7 +135,7 @@ type world struct {
 func scenario(t *testing.T, run func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{T: t, store: fakestore.New(t, nil), stop: func() {}}
-		w.opts = Options{Namespace: "default", VerifyInterval: testInterval, Threshold: guard.Default}
+		w.opts = Options{Namespace: "default", VerifyInterval: testInterval, Threshold: holds.Default}
 		w.store.CRD.Store(&metav1.ObjectMeta{UID: "first"})
 		defer func() { w.stop() }()
 		run(w)

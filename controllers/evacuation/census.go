@@ -12,19 +12,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/internal/core/strategy"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 // tenant is an app with its tasks on one host.
 type tenant struct {
-	app   *marathon.App
-	tasks []*marathon.Task
+	app   *workload.App
+	tasks []*workload.Task
 }
 
 // census is where the tasks run.
 type census struct {
-	apps []*marathon.App
+	apps []*workload.App
 	// tenants and addresses are by canonical host, as Marathon names it. An address is empty if DNS gives none.
 	tenants   map[string][]*tenant
 	addresses map[string]string
@@ -56,7 +57,7 @@ func (s *surveyor) count(ctx context.Context, afresh bool) *census {
 	}
 
 	c.apps, _ = s.source.Apps()
-	slices.SortFunc(c.apps, func(a, b *marathon.App) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(c.apps, func(a, b *workload.App) int { return cmp.Compare(a.ID, b.ID) })
 	for _, app := range c.apps {
 		if app.Err != nil {
 			c.doubt = cmp.Or(c.doubt, fmt.Sprintf("%s cannot be read, and may have tasks there", app.ID))
@@ -85,11 +86,11 @@ func (s *surveyor) count(ctx context.Context, afresh bool) *census {
 
 // addPodHosts lets an agent that runs only pods be found by its address.
 func (s *surveyor) addPodHosts(ctx context.Context, c *census) {
-	probe := &marathon.App{}
+	probe := &workload.App{}
 	for _, pod := range s.pods {
 		for _, instance := range pod.Instances {
 			if host := v1alpha1.CanonicalHost(instance.Host); c.tenants[host] == nil && !instance.Ended() {
-				probe.Tasks = append(probe.Tasks, marathon.Task{Host: host})
+				probe.Tasks = append(probe.Tasks, workload.Task{Host: host})
 			}
 		}
 	}
@@ -118,7 +119,7 @@ func (s *surveyor) aliases(ctx context.Context, e *v1alpha1.Evacuation, c *censu
 	}
 	if !slices.ContainsFunc(names, isAddress) {
 		if learn(c.addresses[names[0]]); c.tenants[names[0]] == nil {
-			probe := &marathon.App{Tasks: []marathon.Task{{Host: names[0]}}}
+			probe := &workload.App{Tasks: []workload.Task{{Host: names[0]}}}
 			if s.Resolver.Resolve(ctx, probe); probe.Tasks[0].HostAddr.IsValid() {
 				learn(probe.Tasks[0].HostAddr.String())
 			}

@@ -14,13 +14,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/strategy"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // forbidden says why an app that has no Rollout must be left alone, or is empty.
-func (s *site) forbidden(ctx context.Context, app *marathon.App) (string, error) {
+func (s *site) forbidden(ctx context.Context, app *workload.App) (string, error) {
 	switch {
 	case app.Err != nil:
 		return "", fmt.Errorf("cannot read %s from Marathon: %w", app.ID, app.Err)
@@ -40,7 +40,7 @@ func (s *site) forbidden(ctx context.Context, app *marathon.App) (string, error)
 var haproxyGroupLabel = regexp.MustCompile(`^HAPROXY_([0-9]+_)?GROUP$`)
 
 // undriven returns a label that puts the app on someone else's load balancer, even if it is on pacer's too.
-func undriven(app *marathon.App, opts labels.Options) string {
+func undriven(app *workload.App, opts labels.Options) string {
 	const partitionLabel = "F5_PARTITION"
 	if partition := strings.TrimSpace(app.Labels[partitionLabel]); partition != "" && !slices.Contains(opts.Partitions, partition) {
 		return partitionLabel
@@ -56,7 +56,7 @@ func undriven(app *marathon.App, opts labels.Options) string {
 	return ""
 }
 
-func (s *site) rootedBy(ctx context.Context, app *marathon.App) (string, error) {
+func (s *site) rootedBy(ctx context.Context, app *workload.App) (string, error) {
 	key := [2]string{string(app.ID), cmp.Or(app.VersionInfo.LastConfigChangeAt, app.Version)}
 	if why, ok := s.rooted.Load(key); ok {
 		return why.(string), nil

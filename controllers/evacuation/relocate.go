@@ -13,11 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/controllers/internal/traffic"
 	"github.com/pacer-lb/pacer/controllers/internal/writes"
-	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
-	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/strategy"
+	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/store/objects"
+	"github.com/pacer-lb/pacer/internal/store/traffic"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -108,7 +109,7 @@ func (m *mover) step(ctx context.Context, name string) (after time.Duration, err
 
 // decide takes only names from the caches. Marathon is read after the services, as a kill needs.
 func (m *mover) decide(ctx context.Context, relocation *v1alpha1.Relocation) (*strategy.Move, []v1alpha1.LoadBalancerService, error) {
-	id := marathon.AppID(relocation.Spec.App)
+	id := workload.AppID(relocation.Spec.App)
 	group, _ := m.groups.LoadOrStore(relocation.Name, string(id))
 	facts := strategy.Facts{Group: group.(string)}
 	var err error
@@ -127,7 +128,7 @@ func (m *mover) decide(ctx context.Context, relocation *v1alpha1.Relocation) (*s
 		m.groups.Store(relocation.Name, actual)
 		return m.decide(ctx, relocation)
 	}
-	facts.Apps, facts.Now = []*marathon.App{app}, time.Now()
+	facts.Apps, facts.Now = []*workload.App{app}, time.Now()
 	claims, claimsErr := m.claims(ctx)
 	if claims[facts.Group] != nil {
 		return nil, nil, errClaimed

@@ -24,11 +24,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/audit"
-	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/strategy"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -38,8 +39,8 @@ import (
 
 // Source is the cache of Marathon, grouped by labels.Group.
 type Source interface {
-	Apps() (apps []*marathon.App, synced bool)
-	Group(key string) (apps []*marathon.App, synced bool)
+	Apps() (apps []*workload.App, synced bool)
+	Group(key string) (apps []*workload.App, synced bool)
 	Health() marathon.SourceHealth
 	Relist(ctx context.Context) error
 	TaskEnded(taskID string) bool
@@ -47,12 +48,12 @@ type Source interface {
 
 // Marathon reads afresh, and makes each write at most once.
 type Marathon interface {
-	App(ctx context.Context, id marathon.AppID) (*marathon.App, error)
-	Definition(ctx context.Context, id marathon.AppID) ([]byte, error)
+	App(ctx context.Context, id workload.AppID) (*workload.App, error)
+	Definition(ctx context.Context, id workload.AppID) ([]byte, error)
 	Deployments(ctx context.Context) ([]marathon.Deployment, error)
 	Pods(ctx context.Context) ([]marathon.Pod, error)
 
-	Scale(ctx context.Context, id marathon.AppID, instances int, force bool) error
+	Scale(ctx context.Context, id workload.AppID, instances int, force bool) error
 	KillAndScale(ctx context.Context, taskIDs []string, force bool) error
 }
 
@@ -68,7 +69,7 @@ type Options struct {
 	Prefixes     []string
 	DrainTimeout time.Duration
 	// Self is the app that pacer runs as, if it does.
-	Self     marathon.AppID
+	Self     workload.AppID
 	Labels   labels.Options
 	DryRun   bool
 	Resolver *marathon.Resolver

@@ -9,9 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 func TestAHostIsNotCalledClearOnAGuess(t *testing.T) {
@@ -73,11 +73,11 @@ func TestEveryLoadBalancerOfAnAppMustBePacers(t *testing.T) {
 		"HAPROXY_GROUP":   {"F5_PARTITION": "mesos", "HAPROXY_GROUP": "external,internal"},
 		"HAPROXY_1_GROUP": {"HAPROXY_1_GROUP": "internal"},
 	} {
-		if got := undriven(&marathon.App{Labels: set}, opts); got != want {
+		if got := undriven(&workload.App{Labels: set}, opts); got != want {
 			t.Errorf("%v: got %q, want %q", set, got, want)
 		}
 	}
-	if got := undriven(&marathon.App{Labels: map[string]string{"HAPROXY_GROUP": "internal"}}, labels.Options{HAProxyGroups: []string{"*"}}); got != "" {
+	if got := undriven(&workload.App{Labels: map[string]string{"HAPROXY_GROUP": "internal"}}, labels.Options{HAProxyGroups: []string{"*"}}); got != "" {
 		t.Errorf("with the group *: got %q", got)
 	}
 }

@@ -9,9 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/strategy"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // Watcher tells Rollouts which hosts must be cleared.
@@ -43,7 +43,7 @@ func (w *Watcher) Keys() source.TypedSource[string] {
 // Forget does nothing, as nothing is kept for one Rollout.
 func (*Watcher) Forget(string) {}
 
-func (w *Watcher) announce(hosts strategy.Hosts, apps []*marathon.App, claims map[string]*v1alpha1.Rollout) {
+func (w *Watcher) announce(hosts strategy.Hosts, apps []*workload.App, claims map[string]*v1alpha1.Rollout) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.queue == nil || maps.Equal(hosts, w.announced) {

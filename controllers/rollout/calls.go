@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"sync"
 
-	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/internal/core/strategy"
 )
 
 // newHTTPClient shares nothing with the clients that hold credentials. It keeps no connection to a task that is draining.

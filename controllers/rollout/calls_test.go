@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
+	"github.com/pacer-lb/pacer/internal/core/strategy"
 )
 
 func TestAFailedCallNamesItsCauseButNotItsURL(t *testing.T) {

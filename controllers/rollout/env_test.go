@@ -11,8 +11,8 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
-	"github.com/pacer-lb/pacer/internal/envs"
-	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/store/envs"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
 func withSecret(version int, secret string) marathonsim.App {

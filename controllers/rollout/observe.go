@@ -11,9 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
-	"github.com/pacer-lb/pacer/internal/envs"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/strategy"
+	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/store/envs"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -25,7 +26,7 @@ func (r *reconciler) decide(ctx context.Context, stored *v1alpha1.Rollout) (*str
 	} else if err != nil {
 		return strategy.Wait(stored, r.now(), err), strategy.Facts{}
 	}
-	group, id := ro.Status.Group, marathon.AppID(ro.Status.App)
+	group, id := ro.Status.Group, workload.AppID(ro.Status.App)
 	if group == "" {
 		spec, invalid := strategy.Parse(ro.Spec.App.Raw)
 		if invalid != nil {
@@ -90,7 +91,7 @@ func (r *reconciler) findGroup(ctx context.Context, spec *strategy.Definition) (
 }
 
 // rival returns the Rollout that has the better claim to a group, if there is one.
-func (r *reconciler) rival(ctx context.Context, ro *v1alpha1.Rollout, group string, id marathon.AppID) (string, error) {
+func (r *reconciler) rival(ctx context.Context, ro *v1alpha1.Rollout, group string, id workload.AppID) (string, error) {
 	var all v1alpha1.RolloutList
 	among := []client.ListOption{client.InNamespace(r.Namespace), client.UnsafeDisableDeepCopy}
 	claimed := ro.Status.Group != ""
@@ -134,7 +135,7 @@ func (r *reconciler) cachedFacts(ctx context.Context, group string) (strategy.Fa
 }
 
 // freshFacts takes only names from the caches. Marathon is read last, as a kill needs.
-func (r *reconciler) freshFacts(ctx context.Context, ro *v1alpha1.Rollout, group string, id marathon.AppID) (strategy.Facts, error) {
+func (r *reconciler) freshFacts(ctx context.Context, ro *v1alpha1.Rollout, group string, id workload.AppID) (strategy.Facts, error) {
 	cached, err := r.cachedFacts(ctx, group)
 	if err != nil {
 		return cached, err
@@ -157,7 +158,7 @@ func (r *reconciler) freshFacts(ctx context.Context, ro *v1alpha1.Rollout, group
 		}
 	}
 	if ro.Status.Target == nil {
-		facts.Definitions = map[marathon.AppID][]byte{}
+		facts.Definitions = map[workload.AppID][]byte{}
 		for _, app := range facts.Apps {
 			if facts.Definitions[app.ID], err = r.marathon.Definition(ctx, app.ID); err != nil {
 				return facts, fmt.Errorf("cannot read %s from Marathon: %w", app.ID, err)
@@ -169,18 +170,18 @@ func (r *reconciler) freshFacts(ctx context.Context, ro *v1alpha1.Rollout, group
 }
 
 // idsToRead adds what the status knows of, since the cache may not have seen an app that was just made.
-func idsToRead(ro *v1alpha1.Rollout, id marathon.AppID, cached []*marathon.App) []marathon.AppID {
-	var ids []marathon.AppID
+func idsToRead(ro *v1alpha1.Rollout, id workload.AppID, cached []*workload.App) []workload.AppID {
+	var ids []workload.AppID
 	if target := ro.Status.Target; target == nil {
 		ids = append(ids, id)
 	} else if target.App != "" {
-		ids = append(ids, marathon.AppID(target.App))
+		ids = append(ids, workload.AppID(target.App))
 	}
 	for _, app := range cached {
 		ids = append(ids, app.ID)
 	}
 	for _, version := range ro.Status.Versions {
-		ids = append(ids, marathon.AppID(version.App))
+		ids = append(ids, workload.AppID(version.App))
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids)
@@ -200,8 +201,8 @@ func (r *reconciler) addWriteFacts(ctx context.Context, plan *strategy.Plan, fac
 		if err != nil {
 			return false, fmt.Errorf("cannot read Marathon's deployments: %w", err)
 		}
-		foreign := func(id marathon.AppID) bool {
-			return !slices.ContainsFunc(facts.Apps, func(app *marathon.App) bool { return app.ID == id })
+		foreign := func(id workload.AppID) bool {
+			return !slices.ContainsFunc(facts.Apps, func(app *workload.App) bool { return app.ID == id })
 		}
 		for _, d := range running {
 			if len(d.AffectedPods) > 0 || slices.ContainsFunc(d.AffectedApps, foreign) {

@@ -24,11 +24,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/internal/traffic"
-	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/internal/audit"
-	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/core/strategy"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/store/objects"
+	"github.com/pacer-lb/pacer/internal/store/traffic"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -42,21 +43,21 @@ const claimIndex = "claim"
 
 // Source is the cache of Marathon, grouped by labels.Group.
 type Source interface {
-	Group(key string) (apps []*marathon.App, synced bool)
+	Group(key string) (apps []*workload.App, synced bool)
 	Keys() source.TypedSource[string]
 }
 
 // Marathon reads afresh, and makes each write at most once.
 type Marathon interface {
-	App(ctx context.Context, id marathon.AppID) (*marathon.App, error)
-	Definition(ctx context.Context, id marathon.AppID) ([]byte, error)
+	App(ctx context.Context, id workload.AppID) (*workload.App, error)
+	Definition(ctx context.Context, id workload.AppID) ([]byte, error)
 	Deployments(ctx context.Context) ([]marathon.Deployment, error)
 	Info(ctx context.Context) (marathon.Info, error)
 
 	Create(ctx context.Context, definition []byte) error
-	Scale(ctx context.Context, id marathon.AppID, instances int, force bool) error
+	Scale(ctx context.Context, id workload.AppID, instances int, force bool) error
 	KillAndScale(ctx context.Context, taskIDs []string, force bool) error
-	Delete(ctx context.Context, id marathon.AppID, force bool) error
+	Delete(ctx context.Context, id workload.AppID, force bool) error
 }
 
 // Watcher is a source beside Marathon that bears on rollouts.

@@ -19,9 +19,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/hack/fakestore"
-	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -38,12 +39,12 @@ type estate struct {
 	mu      sync.Mutex
 	startUp time.Duration
 	down    bool
-	apps    map[marathon.AppID]*version
+	apps    map[workload.AppID]*version
 	created []version
 }
 
 type version struct {
-	marathon.App
+	workload.App
 	Env  map[string]string
 	json []byte
 	at   time.Time
@@ -51,10 +52,10 @@ type version struct {
 	alongside int
 }
 
-func (e *estate) view(v *version) *marathon.App {
+func (e *estate) view(v *version) *workload.App {
 	app := v.App
 	if app.Instances > 0 && time.Since(v.at) >= e.startUp && v.Env["SHARED"] != "bad" {
-		app.Tasks = []marathon.Task{{ID: string(app.ID), State: "TASK_RUNNING", StartedAt: v.at.Format(time.RFC3339)}}
+		app.Tasks = []workload.Task{{ID: string(app.ID), State: "TASK_RUNNING", StartedAt: v.at.Format(time.RFC3339)}}
 	}
 	return &app
 }
@@ -63,7 +64,7 @@ func (e *estate) Keys() source.TypedSource[string] {
 	return source.TypedFunc[string](func(context.Context, queue) error { return nil })
 }
 
-func (e *estate) Group(key string) (apps []*marathon.App, synced bool) {
+func (e *estate) Group(key string) (apps []*workload.App, synced bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, v := range e.apps {
@@ -74,7 +75,7 @@ func (e *estate) Group(key string) (apps []*marathon.App, synced bool) {
 	return apps, true
 }
 
-func (e *estate) App(_ context.Context, id marathon.AppID) (*marathon.App, error) {
+func (e *estate) App(_ context.Context, id workload.AppID) (*workload.App, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	switch {
@@ -86,7 +87,7 @@ func (e *estate) App(_ context.Context, id marathon.AppID) (*marathon.App, error
 	return e.view(e.apps[id]), nil
 }
 
-func (e *estate) Definition(_ context.Context, id marathon.AppID) (definition []byte, _ error) {
+func (e *estate) Definition(_ context.Context, id workload.AppID) (definition []byte, _ error) {
 	e.locked(func() { definition = e.apps[id].json })
 	return definition, nil
 }
@@ -96,7 +97,7 @@ func (*estate) Info(context.Context) (marathon.Info, error) { return marathon.In
 func (e *estate) Create(_ context.Context, definition []byte) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	app, err := marathon.DecodeApp(definition)
+	app, err := workload.DecodeApp(definition)
 	var fields struct{ Env map[string]string }
 	if err = errors.Join(err, json.Unmarshal(definition, &fields)); err != nil {
 		return err
@@ -110,16 +111,16 @@ func (e *estate) Create(_ context.Context, definition []byte) error {
 	return nil
 }
 
-func (e *estate) Scale(_ context.Context, id marathon.AppID, instances int, _ bool) error {
+func (e *estate) Scale(_ context.Context, id workload.AppID, instances int, _ bool) error {
 	e.locked(func() { e.apps[id].Instances, e.apps[id].Version = instances, time.Now().String() })
 	return nil
 }
 
 func (e *estate) KillAndScale(ctx context.Context, taskIDs []string, _ bool) error {
-	return e.Scale(ctx, marathon.AppID(taskIDs[0]), 0, false)
+	return e.Scale(ctx, workload.AppID(taskIDs[0]), 0, false)
 }
 
-func (e *estate) Delete(_ context.Context, id marathon.AppID, _ bool) error {
+func (e *estate) Delete(_ context.Context, id workload.AppID, _ bool) error {
 	e.locked(func() { delete(e.apps, id) })
 	return nil
 }
@@ -141,7 +142,7 @@ func (e *estate) must(err error) {
 func inEstate(t *testing.T, apps int, spacing time.Duration, maxRolling int, test func(*estate)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		e := &estate{T: t, DefaultsOptions: DefaultsOptions{namespace, spacing, maxRolling}, store: fakestore.New(t, nil), apps: map[marathon.AppID]*version{}}
+		e := &estate{T: t, DefaultsOptions: DefaultsOptions{namespace, spacing, maxRolling}, store: fakestore.New(t, nil), apps: map[workload.AppID]*version{}}
 		for i := range apps {
 			e.add(fmt.Sprintf("app-%03d", i), `{}`)
 		}

@@ -5,7 +5,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // These pass each write through world.around.
@@ -39,7 +39,7 @@ func (m watchedMarathon) Create(ctx context.Context, definition []byte) error {
 	return m.w.around(func() error { return m.Marathon.Create(ctx, definition) })
 }
 
-func (m watchedMarathon) Scale(ctx context.Context, id marathon.AppID, instances int, force bool) error {
+func (m watchedMarathon) Scale(ctx context.Context, id workload.AppID, instances int, force bool) error {
 	return m.w.around(func() error { return m.Marathon.Scale(ctx, id, instances, force) })
 }
 
@@ -47,6 +47,6 @@ func (m watchedMarathon) KillAndScale(ctx context.Context, taskIDs []string, for
 	return m.w.around(func() error { return m.Marathon.KillAndScale(ctx, taskIDs, force) })
 }
 
-func (m watchedMarathon) Delete(ctx context.Context, id marathon.AppID, force bool) error {
+func (m watchedMarathon) Delete(ctx context.Context, id workload.AppID, force bool) error {
 	return m.w.around(func() error { return m.Marathon.Delete(ctx, id, force) })
 }

@@ -15,10 +15,10 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/fakestore"
-	"github.com/pacer-lb/pacer/internal/find"
-	"github.com/pacer-lb/pacer/internal/finding"
+	"github.com/pacer-lb/pacer/internal/cli/find"
+	"github.com/pacer-lb/pacer/internal/cli/finding"
+	"github.com/pacer-lb/pacer/internal/cli/status"
 	"github.com/pacer-lb/pacer/internal/progress"
-	"github.com/pacer-lb/pacer/internal/status"
 )
 
 const trouble = 2 * progress.Limit

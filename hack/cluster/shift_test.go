@@ -24,7 +24,7 @@ import (
 	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
 	"github.com/pacer-lb/pacer/haproxy/socket"
-	"github.com/pacer-lb/pacer/internal/shift"
+	"github.com/pacer-lb/pacer/internal/cli/shift"
 )
 
 // migration is the app /shop/web and the Service web, behind one address.

@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/appfiles/marks"
 	"github.com/pacer-lb/pacer/hack/harness"
-	"github.com/pacer-lb/pacer/internal/deploy"
+	"github.com/pacer-lb/pacer/internal/cli/deploy"
+	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
 )
 
 // checkout publishes trees as git-sync does: each in a new folder, behind a link that is swapped.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
-	"github.com/pacer-lb/pacer/internal/deploy"
+	"github.com/pacer-lb/pacer/internal/cli/deploy"
 )
 
 func TestTheAutoscalerResizesAnAppUnderLoad(t *testing.T) {

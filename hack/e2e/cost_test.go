@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/hack/harness"
 	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
+	"github.com/pacer-lb/pacer/internal/core/labels"
 )
 
 // These tests count requests and check their order. Times belong to hack/bench.

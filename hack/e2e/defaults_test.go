@@ -18,7 +18,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
-	"github.com/pacer-lb/pacer/internal/deploy"
+	"github.com/pacer-lb/pacer/internal/cli/deploy"
 )
 
 func startWithDefaults(t *testing.T, text string, opts harness.StackOptions) site {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
-	"github.com/pacer-lb/pacer/internal/gitops"
+	"github.com/pacer-lb/pacer/internal/cli/gitops"
 	"github.com/pacer-lb/pacer/internal/store"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
-	"github.com/pacer-lb/pacer/internal/agent"
+	"github.com/pacer-lb/pacer/internal/cli/agent"
 )
 
 // maintained is a Rollout and a plain app under load, each with two of its four tasks on the first agent.

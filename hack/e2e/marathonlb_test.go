@@ -14,9 +14,9 @@ import (
 	"testing"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/hack/harness"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
+	"github.com/pacer-lb/pacer/internal/core/labels"
 )
 
 // startProxySite starts a pacer that also runs HAProxy, on loopback alone, and returns its shared HTTP address.

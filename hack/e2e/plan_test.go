@@ -11,7 +11,7 @@ import (
 
 	"github.com/pacer-lb/pacer/hack/harness"
 	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
-	"github.com/pacer-lb/pacer/internal/plan"
+	"github.com/pacer-lb/pacer/internal/cli/plan"
 	"github.com/pacer-lb/pacer/internal/store"
 )
 

@@ -20,7 +20,7 @@ import (
 	"github.com/pacer-lb/pacer/hack/harness"
 	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
-	"github.com/pacer-lb/pacer/internal/deploy"
+	"github.com/pacer-lb/pacer/internal/cli/deploy"
 )
 
 func scaleDown(t *testing.T, s site, id, balancer string) {

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/rollout/strategy"
 	"github.com/pacer-lb/pacer/hack/harness"
+	"github.com/pacer-lb/pacer/internal/core/strategy"
 )
 
 func TestACrossoverTakesOverARunningAppAndLosesNoRequest(t *testing.T) {

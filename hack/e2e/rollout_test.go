@@ -12,7 +12,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
-	"github.com/pacer-lb/pacer/internal/deploy"
+	"github.com/pacer-lb/pacer/internal/cli/deploy"
 )
 
 type rolloutScenario func(t *testing.T, s site, id, balancer string)

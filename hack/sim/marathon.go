@@ -8,7 +8,7 @@ import (
 	"os"
 
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
-	"github.com/pacer-lb/pacer/internal/textfile"
+	"github.com/pacer-lb/pacer/internal/document/textfile"
 )
 
 const maxSavedApps = 1 << 30

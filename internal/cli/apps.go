@@ -10,7 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pacer-lb/pacer/controllers/app/labels"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/sources/files"
 	"github.com/pacer-lb/pacer/sources/marathon"
@@ -22,8 +23,8 @@ const fromUsage = "`source` of the apps: a file, a folder, - for standard input,
 var listingPath = regexp.MustCompile(`/v2/apps/?(\?embed=[a-zA-Z.]+(&embed=[a-zA-Z.]+)*)?$`)
 
 // loadApps returns the labelled apps that --from names, with their hosts resolved.
-func loadApps(cmd *cobra.Command, from string, auth *settings.MarathonAuth, opts labels.Options) ([]*marathon.App, error) {
-	var apps []*marathon.App
+func loadApps(cmd *cobra.Command, from string, auth *settings.MarathonAuth, opts labels.Options) ([]*workload.App, error) {
+	var apps []*workload.App
 	var err error
 	switch {
 	case from == "":
@@ -38,7 +39,7 @@ func loadApps(cmd *cobra.Command, from string, auth *settings.MarathonAuth, opts
 	if err != nil {
 		return nil, err
 	}
-	apps = slices.DeleteFunc(apps, func(app *marathon.App) bool {
+	apps = slices.DeleteFunc(apps, func(app *workload.App) bool {
 		return !labels.Labelled(app, opts) && len(labels.WrongValues(app, opts)) == 0
 	})
 	marathon.NewResolver(marathon.ResolverOptions{}).Resolve(cmd.Context(), apps...)
@@ -46,7 +47,7 @@ func loadApps(cmd *cobra.Command, from string, auth *settings.MarathonAuth, opts
 }
 
 // fetchApps reads what the operator would: the listing, and the definitions of older tasks.
-func fetchApps(ctx context.Context, config marathon.Config, opts labels.Options) ([]*marathon.App, error) {
+func fetchApps(ctx context.Context, config marathon.Config, opts labels.Options) ([]*workload.App, error) {
 	client, err := marathon.NewClient(config)
 	if err != nil {
 		return nil, usageError{err}
@@ -59,7 +60,7 @@ func fetchApps(ctx context.Context, config marathon.Config, opts labels.Options)
 		if !labels.Labelled(app, opts) {
 			continue
 		}
-		app.OldVersions = map[string]*marathon.App{}
+		app.OldVersions = map[string]*workload.App{}
 		for _, version := range app.NeededVersions() {
 			if app.OldVersions[version], err = client.AppVersion(ctx, app.ID, version); err != nil {
 				return nil, fmt.Errorf("read version %q of %q: %w", version, app.ID, err)

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
-	"github.com/pacer-lb/pacer/internal/render"
+	"github.com/pacer-lb/pacer/internal/cli/render"
+	"github.com/pacer-lb/pacer/internal/core/appfile"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/defaults"
@@ -36,7 +36,7 @@ func newCheckCommand() *cobra.Command {
   pacer check --apps-dir apps --defaults-dir defaults --strict -o yaml`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			reader := tree.Reader{Root: files.Dir, Options: files.Options(rollouts)}
+			reader := appfile.Reader{Root: files.Dir, Options: files.Options(rollouts)}
 			reader.CheckLabels = true
 			if shared.Dir != "" {
 				var err error
@@ -81,17 +81,17 @@ func newCheckCommand() *cobra.Command {
 	return cmd
 }
 
-func printProblems(out *terminal.Printer, root string, problems []tree.Problem) (failures, warnings int) {
+func printProblems(out *terminal.Printer, root string, problems []appfile.Problem) (failures, warnings int) {
 	seen := map[string]bool{}
 	for _, problem := range problems {
 		problem.File = filepath.Join(root, problem.File)
-		if problem.Level == tree.Warning {
+		if problem.Level == appfile.Warning {
 			problem.Message = "warning: " + problem.Message
 		}
-		if problem.Level == tree.Quiet || seen[problem.String()] {
+		if problem.Level == appfile.Quiet || seen[problem.String()] {
 			continue
 		}
-		if seen[problem.String()] = true; problem.Level == tree.Error {
+		if seen[problem.String()] = true; problem.Level == appfile.Error {
 			failures++
 		} else {
 			warnings++
@@ -101,7 +101,7 @@ func printProblems(out *terminal.Printer, root string, problems []tree.Problem) 
 	return failures, warnings
 }
 
-func printApps(w io.Writer, format string, apps []tree.App) error {
+func printApps(w io.Writer, format string, apps []appfile.App) error {
 	if format == formatText {
 		out := terminal.New(w)
 		for _, app := range apps {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pacer-lb/pacer/internal/doctor"
-	"github.com/pacer-lb/pacer/internal/plan"
+	"github.com/pacer-lb/pacer/internal/cli/doctor"
+	"github.com/pacer-lb/pacer/internal/cli/plan"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/pacer-lb/pacer/internal/explain"
-	"github.com/pacer-lb/pacer/internal/find"
+	"github.com/pacer-lb/pacer/internal/cli/explain"
+	"github.com/pacer-lb/pacer/internal/cli/find"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )

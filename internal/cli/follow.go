@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/pacer-lb/pacer/internal/oncall"
+	"github.com/pacer-lb/pacer/internal/cli/oncall"
 )
 
 func init() { register(newFollowCommand) }

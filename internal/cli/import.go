@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pacer-lb/pacer/internal/elb"
-	"github.com/pacer-lb/pacer/internal/render"
-	"github.com/pacer-lb/pacer/internal/textfile"
+	"github.com/pacer-lb/pacer/internal/cli/elb"
+	"github.com/pacer-lb/pacer/internal/cli/render"
+	"github.com/pacer-lb/pacer/internal/document/textfile"
 )
 
 func init() { register(newImportCommand) }

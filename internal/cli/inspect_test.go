@@ -14,11 +14,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
-	"github.com/pacer-lb/pacer/internal/explain"
-	"github.com/pacer-lb/pacer/internal/find"
-	"github.com/pacer-lb/pacer/internal/status"
-	"github.com/pacer-lb/pacer/internal/summary"
+	"github.com/pacer-lb/pacer/internal/cli/explain"
+	"github.com/pacer-lb/pacer/internal/cli/find"
+	"github.com/pacer-lb/pacer/internal/cli/status"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/summary"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
@@ -196,14 +197,14 @@ func TestStatusText(t *testing.T) {
 }
 
 func TestExplainText(t *testing.T) {
-	app := func(id string, pairs ...string) *marathon.App {
-		a := &marathon.App{ID: marathon.AppID(id), Ports: []int{10000}, Labels: map[string]string{}, Tasks: []marathon.Task{{ID: id[1:] + ".3"}}}
+	app := func(id string, pairs ...string) *workload.App {
+		a := &workload.App{ID: workload.AppID(id), Ports: []int{10000}, Labels: map[string]string{}, Tasks: []workload.Task{{ID: id[1:] + ".3"}}}
 		for i := 0; i < len(pairs); i += 2 {
 			a.Labels[pairs[i]] = pairs[i+1]
 		}
 		return a
 	}
-	listing := &explain.Listing{Apps: []*marathon.App{
+	listing := &explain.Listing{Apps: []*workload.App{
 		app("/bare"), app("/slip", "F5_PARTITON", "mesos"), app("/shop/new", "F5_PARTITION", "mesos"),
 		app("/other", "F5_PARTITION", "Mesos", "F5_0_BIND_ADDR", "198.51.100.1"),
 		app("/unbound", "F5_PARTITION", "mesos", "F5_0_BIND_ADDRESS", "192.0.2.10"),

@@ -10,12 +10,13 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 
-	"github.com/pacer-lb/pacer/internal/find"
-	"github.com/pacer-lb/pacer/internal/objects"
-	"github.com/pacer-lb/pacer/internal/plan"
-	"github.com/pacer-lb/pacer/internal/render"
+	"github.com/pacer-lb/pacer/internal/cli/find"
+	"github.com/pacer-lb/pacer/internal/cli/plan"
+	"github.com/pacer-lb/pacer/internal/cli/render"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/store"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/files"
 	"github.com/pacer-lb/pacer/sources/marathon"
@@ -83,7 +84,7 @@ func makePlan(ctx context.Context, cmd *cobra.Command, s *settings.Run, from str
 	if err := readPlanApps(ctx, cmd, from, s, in); err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(in.Apps, func(app *marathon.App) bool { return app.Tasks == nil && app.Err == nil }) {
+	if slices.ContainsFunc(in.Apps, func(app *workload.App) bool { return app.Tasks == nil && app.Err == nil }) {
 		notes.Line("note: apps that list no tasks keep the members they have")
 	}
 
@@ -120,7 +121,7 @@ func readStoreOf(ctx context.Context, s *settings.Store, notes *terminal.Printer
 
 // readPlanApps does not use loadApps, as a hand-written service may take its members from an app with no labels.
 func readPlanApps(ctx context.Context, cmd *cobra.Command, from string, s *settings.Run, in *plan.Input) (err error) {
-	var apps []*marathon.App
+	var apps []*workload.App
 	urls := s.Marathon.URLs
 	switch {
 	case from == "" && !s.Marathon.Followed():

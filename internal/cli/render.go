@@ -11,9 +11,9 @@ import (
 	"github.com/pacer-lb/pacer/bigip"
 	"github.com/pacer-lb/pacer/haproxy"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/render"
+	"github.com/pacer-lb/pacer/internal/cli/render"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/settings"
-	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 func init() { register(newRenderCommand) }
@@ -97,7 +97,7 @@ func renderHAProxy(w io.Writer, config haproxy.Config, objects []v1alpha1.LoadBa
 	for _, report := range reports {
 		note := func(message string, blocking bool) {
 			problems = append(problems, render.Report{
-				App: marathon.AppID(report.Service.Group), PortIndex: int(report.Service.PortIndex), Service: report.Service.Name,
+				App: workload.AppID(report.Service.Group), PortIndex: int(report.Service.PortIndex), Service: report.Service.Name,
 				Problem: v1alpha1.Problem{Message: message, Blocking: blocking},
 			})
 		}

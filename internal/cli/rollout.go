@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/deploy"
-	"github.com/pacer-lb/pacer/internal/find"
-	"github.com/pacer-lb/pacer/internal/objects"
-	"github.com/pacer-lb/pacer/internal/render"
+	"github.com/pacer-lb/pacer/internal/cli/deploy"
+	"github.com/pacer-lb/pacer/internal/cli/find"
+	"github.com/pacer-lb/pacer/internal/cli/render"
 	"github.com/pacer-lb/pacer/internal/settings"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 

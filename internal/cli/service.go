@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/oncall"
+	"github.com/pacer-lb/pacer/internal/cli/oncall"
 )
 
 func init() { register(newServiceCommand) }

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/render"
+	"github.com/pacer-lb/pacer/internal/cli/render"
+	"github.com/pacer-lb/pacer/internal/cli/shift"
 	"github.com/pacer-lb/pacer/internal/settings"
-	"github.com/pacer-lb/pacer/internal/shift"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 

@@ -6,11 +6,11 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/pacer-lb/pacer/internal/find"
-	"github.com/pacer-lb/pacer/internal/finding"
-	"github.com/pacer-lb/pacer/internal/render"
+	"github.com/pacer-lb/pacer/internal/cli/find"
+	"github.com/pacer-lb/pacer/internal/cli/finding"
+	"github.com/pacer-lb/pacer/internal/cli/render"
+	"github.com/pacer-lb/pacer/internal/cli/status"
 	"github.com/pacer-lb/pacer/internal/settings"
-	"github.com/pacer-lb/pacer/internal/status"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pacer-lb/pacer/controllers/evacuation"
 	"github.com/pacer-lb/pacer/controllers/rollout"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -17,7 +18,7 @@ func (o *Operator) watchMaintenance(ctx context.Context, mgr manager.Manager, so
 	opts := evacuation.Options{
 		Namespace: s.Store.Namespace, Required: m.Asked(), Labels: s.Labels.Options(), DryRun: s.Changes.DryRun, Audit: o.audit,
 		Prefixes: m.Prefixes, DrainTimeout: m.DrainTimeout, Resolver: marathon.NewResolver(marathon.ResolverOptions{}),
-		Self: marathon.AppID(os.Getenv("MARATHON_APP_ID")),
+		Self: workload.AppID(os.Getenv("MARATHON_APP_ID")),
 	}
 	if len(m.MesosURLs) > 0 {
 		client, err := s.Mesos(o.marathon)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pacer-lb/pacer/controllers/appfiles/tree"
+	"github.com/pacer-lb/pacer/internal/core/appfile"
 )
 
 // AppTree says where app files are, and how they are read.
@@ -18,8 +18,8 @@ type AppTree struct {
 }
 
 // Options says how the tree is read.
-func (a *AppTree) Options(rollouts Rollouts) tree.Options {
-	return tree.Options{Cluster: a.Cluster, Registry: a.Registry, SecretEnvironment: a.SecretEnvironment, Prefixes: rollouts.Prefixes}
+func (a *AppTree) Options(rollouts Rollouts) appfile.Options {
+	return appfile.Options{Cluster: a.Cluster, Registry: a.Registry, SecretEnvironment: a.SecretEnvironment, Prefixes: rollouts.Prefixes}
 }
 
 func (a *AppTree) declare(s *Set) {

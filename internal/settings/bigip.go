@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pacer-lb/pacer/internal/textfile"
-	"github.com/pacer-lb/pacer/internal/trust"
+	"github.com/pacer-lb/pacer/internal/document/textfile"
+	"github.com/pacer-lb/pacer/internal/transport/trust"
 )
 
 // BigIP says which devices to configure and how to log in.

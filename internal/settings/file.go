@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/pacer-lb/pacer/internal/textfile"
+	"github.com/pacer-lb/pacer/internal/document/textfile"
 )
 
 func (s *Set) loadFile(path string) error {

@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/pacer-lb/pacer/internal/trust"
+	"github.com/pacer-lb/pacer/internal/transport/trust"
 )
 
 // Marathon says which Marathon to follow.

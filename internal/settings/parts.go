@@ -5,10 +5,11 @@ import (
 	"slices"
 
 	"github.com/pacer-lb/pacer/bigip"
-	"github.com/pacer-lb/pacer/controllers/app/labels"
 	"github.com/pacer-lb/pacer/haproxy"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/version"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
@@ -26,7 +27,7 @@ func (l *Labels) Options() labels.Options {
 		PreferContainerAddress: l.PreferContainerAddress,
 	}
 	if l.FrameworkName != "" {
-		options.IgnoreApp = marathon.AppID("/" + l.FrameworkName)
+		options.IgnoreApp = workload.AppID("/" + l.FrameworkName)
 	}
 	return options
 }

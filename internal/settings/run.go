@@ -12,7 +12,7 @@ import (
 
 	"go.uber.org/zap/zapcore"
 
-	"github.com/pacer-lb/pacer/internal/guard"
+	"github.com/pacer-lb/pacer/internal/core/holds"
 )
 
 // Run is every setting of the operator.
@@ -86,7 +86,7 @@ type Changes struct {
 	Adopt           bool
 	DryRun          bool
 	RequireApproval bool
-	Threshold       guard.Threshold
+	Threshold       holds.Threshold
 	VerifyInterval  time.Duration
 }
 
@@ -103,8 +103,8 @@ func (c *Changes) declareForDevices(s *Set) {
 	s.duration(&c.VerifyInterval, "verify-interval,v", 30*time.Second, time.Second, "time between full comparisons with Marathon and each device")
 	s.text(&c.OwnerID, "owner-id", "pacer", "`id` that marks this installation's objects on a device")
 	s.toggle(&c.Adopt, "adopt", false, "take over device objects that have a wanted name and that someone else made")
-	s.count(&c.Threshold.Percent, "hold-percent", guard.Default.Percent, "hold unannounced removals from this `percentage` of services or members; above 100, never")
-	s.count(&c.Threshold.Minimum, "hold-minimum", guard.Default.Minimum, "never hold fewer removals than this")
+	s.count(&c.Threshold.Percent, "hold-percent", holds.Default.Percent, "hold unannounced removals from this `percentage` of services or members; above 100, never")
+	s.count(&c.Threshold.Minimum, "hold-minimum", holds.Default.Minimum, "never hold fewer removals than this")
 }
 
 // Validate implements Group.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pacer-lb/pacer/internal/appdoc"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/document/appdoc"
 )
 
 // ownLabels say which app or version something is.
@@ -58,7 +58,7 @@ func checkContents(name string, field *appdoc.Value) error {
 	if err != nil {
 		return err
 	}
-	app, err := marathon.DecodeApp(alone)
+	app, err := workload.DecodeApp(alone)
 	if err == nil {
 		err = app.Err
 	}

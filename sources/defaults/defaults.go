@@ -14,8 +14,8 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/pacer-lb/pacer/internal/appdoc"
-	"github.com/pacer-lb/pacer/internal/textfile"
+	"github.com/pacer-lb/pacer/internal/document/appdoc"
+	"github.com/pacer-lb/pacer/internal/document/textfile"
 	"github.com/pacer-lb/pacer/sources/files/watch"
 )
 

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pacer-lb/pacer/internal/textfile"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/document/textfile"
 )
 
 // sizeLimit bounds a file, and a folder's files together. A listing of 10,000 apps takes about 43 MB.
@@ -20,7 +20,7 @@ const sizeLimit = 256 << 20
 
 // Load returns the apps in a file, or in the .json, .yaml and .yml files at any depth of a
 // folder, sorted by id. An app of the wrong shape has Err set. An id may come more than once.
-func Load(path string) ([]*marathon.App, error) {
+func Load(path string) ([]*workload.App, error) {
 	paths, err := list(path)
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func Load(path string) ([]*marathon.App, error) {
 }
 
 // Read is Load for a stream of JSON, which errors call name.
-func Read(name string, r io.Reader) ([]*marathon.App, error) {
+func Read(name string, r io.Reader) ([]*workload.App, error) {
 	text, err := textfile.Decode(r, sizeLimit)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -97,7 +97,7 @@ func list(root string) ([]string, error) {
 	return paths, nil
 }
 
-func sorted(apps []*marathon.App) []*marathon.App {
-	slices.SortStableFunc(apps, func(a, b *marathon.App) int { return cmp.Compare(a.ID, b.ID) })
+func sorted(apps []*workload.App) []*workload.App {
+	slices.SortStableFunc(apps, func(a, b *workload.App) int { return cmp.Compare(a.ID, b.ID) })
 	return apps
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // inFolder writes the files into a new working directory.
@@ -24,7 +24,7 @@ func inFolder(t *testing.T, files map[string]string) {
 	}
 }
 
-func describe(apps []*marathon.App) []string {
+func describe(apps []*workload.App) []string {
 	var lines []string
 	for _, app := range apps {
 		line := string(app.ID)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 func TestAnAppOfTooManyPortsIsUnreadableAlone(t *testing.T) {
@@ -26,7 +26,7 @@ func TestTasksAreCountedOverAllApps(t *testing.T) {
 	app := `{"id":"/a","tasks":[` + strings.Repeat("{},", 170_000) + `{}]}`
 	listing := `{"apps":[` + strings.Repeat(app+",", 2) + app + `]}`
 	_, fromFile := Read("input", strings.NewReader(listing))
-	_, fromMarathon := marathon.DecodeApps(strings.NewReader(listing))
+	_, fromMarathon := workload.DecodeApps(strings.NewReader(listing))
 	for _, err := range []error{fromFile, fromMarathon} {
 		if !strings.Contains(fmt.Sprint(err), "limit of 500000 tasks") {
 			t.Errorf("got %v", err)

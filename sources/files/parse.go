@@ -9,9 +9,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/pacer-lb/pacer/internal/appdoc"
-	"github.com/pacer-lb/pacer/internal/bounded"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/document/appdoc"
+	"github.com/pacer-lb/pacer/internal/document/bounded"
 )
 
 const maxDepth = 64
@@ -21,12 +21,12 @@ var yamlRules = appdoc.Rules{MaxValues: 1_000_000, MaxDepth: 4 * maxDepth}
 
 // collection holds the apps that have been read, and counts their text against the limits.
 type collection struct {
-	apps  []*marathon.App
+	apps  []*workload.App
 	size  bounded.JSON
-	tasks marathon.TaskCount
+	tasks workload.TaskCount
 }
 
-func newCollection() *collection { return &collection{size: bounded.JSON{Whole: marathon.ListingSize}} }
+func newCollection() *collection { return &collection{size: bounded.JSON{Whole: workload.ListingSize}} }
 
 // document is one top-level value of a file.
 type document struct {
@@ -155,17 +155,17 @@ func (d document) walk(value json.RawMessage, parent string, depth int) error {
 	case node.ID == "":
 		return fail(`expected an app with an "id", or an object with "apps", "groups" or "app"`)
 	}
-	if err := (&bounded.JSON{Whole: marathon.AppSize}).Count(value); err != nil {
+	if err := (&bounded.JSON{Whole: workload.AppSize}).Count(value); err != nil {
 		return fail(err.Error())
 	}
-	app, err := marathon.DecodeApp(value)
+	app, err := workload.DecodeApp(value)
 	if err == nil {
 		err = d.found.tasks.Add(app)
 	}
 	if err != nil {
 		return fail(err.Error())
 	}
-	app.ID = marathon.ParseAppID(id)
+	app.ID = workload.ParseAppID(id)
 	if app.Err != nil {
 		app.Err = fmt.Errorf("%s: %w", d.place(value), app.Err)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pacer-lb/pacer/internal/textfile"
+	"github.com/pacer-lb/pacer/internal/document/textfile"
 )
 
 // authenticator supplies the Authorization header.

@@ -5,12 +5,14 @@ import (
 	"context"
 	"reflect"
 	"slices"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // cache holds the apps. Nothing in it is changed in place, so readers keep what they got.
 type cache struct {
-	apps   map[AppID]entry
-	groups map[string][]*App
+	apps   map[workload.AppID]entry
+	groups map[string][]*workload.App
 
 	// Reads and listings are ordered by when they began, on this counter: whatever began
 	// later has seen all that prompted the other, however late either one finishes.
@@ -18,17 +20,17 @@ type cache struct {
 	// listingBegan is when the running listing began, or 0. listedAt is the same for the last good one.
 	listingBegan, listedAt uint64
 	// overtaken holds the apps, present or gone, that were read since the running listing began.
-	overtaken map[AppID]bool
+	overtaken map[workload.AppID]bool
 }
 
 // entry with no app stands for one that is gone.
 type entry struct {
-	app   *App
+	app   *workload.App
 	group string
 }
 
 func newCache() cache {
-	return cache{apps: map[AppID]entry{}, groups: map[string][]*App{}, overtaken: map[AppID]bool{}}
+	return cache{apps: map[workload.AppID]entry{}, groups: map[string][]*workload.App{}, overtaken: map[workload.AppID]bool{}}
 }
 
 func (c *cache) tick() uint64 {
@@ -36,9 +38,9 @@ func (c *cache) tick() uint64 {
 	return c.clock
 }
 
-func (c *cache) replace(id AppID, old, next entry) {
+func (c *cache) replace(id workload.AppID, old, next entry) {
 	if old.app != nil {
-		rest := slices.DeleteFunc(slices.Clone(c.groups[old.group]), func(app *App) bool { return app.ID == id })
+		rest := slices.DeleteFunc(slices.Clone(c.groups[old.group]), func(app *workload.App) bool { return app.ID == id })
 		c.groups[old.group] = rest
 		if len(rest) == 0 {
 			delete(c.groups, old.group)
@@ -47,14 +49,14 @@ func (c *cache) replace(id AppID, old, next entry) {
 	}
 	if next.app != nil {
 		apps := append(slices.Clone(c.groups[next.group]), next.app)
-		slices.SortFunc(apps, func(a, b *App) int { return cmp.Compare(a.ID, b.ID) })
+		slices.SortFunc(apps, func(a, b *workload.App) int { return cmp.Compare(a.ID, b.ID) })
 		c.groups[next.group] = slices.Clip(apps)
 		c.apps[id] = next
 	}
 }
 
 // store puts what was read in the cache and returns the groups that changed. It needs the lock.
-func (s *Source) store(id AppID, next entry) []string {
+func (s *Source) store(id workload.AppID, next entry) []string {
 	old := s.cache.apps[id]
 	if next.app != nil && len(next.app.ReadinessChecks) > 0 && len(next.app.Deployments) > 0 {
 		s.request(id, want{}, readinessPoll) // No event reports readiness.
@@ -76,7 +78,7 @@ func (s *Source) store(id AppID, next entry) []string {
 	return slices.Compact(keys)
 }
 
-func (s *Source) cached(id AppID) *App {
+func (s *Source) cached(id workload.AppID) *workload.App {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.cache.apps[id].app
@@ -84,14 +86,14 @@ func (s *Source) cached(id AppID) *App {
 
 // prepare completes apps that were just read, without the lock, since it may wait on the
 // network. An unchanged app gives way to its cached twin, so that store compares pointers.
-func (s *Source) prepare(ctx context.Context, apps ...*App) []entry {
+func (s *Source) prepare(ctx context.Context, apps ...*workload.App) []entry {
 	s.resolver.Resolve(ctx, apps...)
 	s.addOldVersions(ctx, apps)
 	entries := make([]entry, len(apps))
 	for i, app := range apps {
 		// Marathon keeps both in no particular order.
-		slices.SortStableFunc(app.Tasks, func(a, b Task) int { return cmp.Compare(a.ID, b.ID) })
-		slices.SortStableFunc(app.ReadinessCheckResults, func(a, b ReadinessResult) int { return cmp.Compare(a.TaskID, b.TaskID) })
+		slices.SortStableFunc(app.Tasks, func(a, b workload.Task) int { return cmp.Compare(a.ID, b.ID) })
+		slices.SortStableFunc(app.ReadinessCheckResults, func(a, b workload.ReadinessResult) int { return cmp.Compare(a.TaskID, b.TaskID) })
 		if twin := s.cached(app.ID); reflect.DeepEqual(twin, app) {
 			app = twin
 		}
@@ -102,10 +104,10 @@ func (s *Source) prepare(ctx context.Context, apps ...*App) []entry {
 
 // addOldVersions fetches each definition once, as they never change. One that Marathon no
 // longer has is kept as nil. After one failure the rest are left for the next read.
-func (s *Source) addOldVersions(ctx context.Context, apps []*App) {
+func (s *Source) addOldVersions(ctx context.Context, apps []*workload.App) {
 	failed := false
 	for _, app := range apps {
-		var known map[string]*App
+		var known map[string]*workload.App
 		if cached := s.cached(app.ID); cached != nil {
 			known = cached.OldVersions
 		}
@@ -122,19 +124,19 @@ func (s *Source) addOldVersions(ctx context.Context, apps []*App) {
 				continue
 			}
 			if app.OldVersions == nil {
-				app.OldVersions = map[string]*App{}
+				app.OldVersions = map[string]*workload.App{}
 			}
 			app.OldVersions[version] = old
 		}
 	}
 }
 
-func inheritsHealth(task Task) bool {
-	return task.Serving() && slices.ContainsFunc(task.HealthCheckResults, func(result HealthResult) bool { return result.Inherited })
+func inheritsHealth(task workload.Task) bool {
+	return task.Serving() && slices.ContainsFunc(task.HealthCheckResults, func(result workload.HealthResult) bool { return result.Inherited })
 }
 
 // incomplete reports whether reading the app again soon might tell more.
-func incomplete(app *App) bool {
+func incomplete(app *workload.App) bool {
 	return app != nil && (len(app.OldVersions) < len(app.NeededVersions()) ||
-		slices.ContainsFunc(app.Tasks, func(task Task) bool { return task.HostUnknown }))
+		slices.ContainsFunc(app.Tasks, func(task workload.Task) bool { return task.HostUnknown }))
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 const defaultTimeout = 10 * time.Second
@@ -177,7 +179,7 @@ func fetch[T any](ctx context.Context, c *Client, i int, req call, decode func(i
 	if reply.ContentLength > maxReplyBytes {
 		return result, "", errTooLarge
 	}
-	if result, err = decode(limited(reply.paced(c.timeout), req.entryDepth)); err != nil {
+	if result, err = decode(workload.Limited(reply.paced(c.timeout), req.entryDepth)); err != nil {
 		return result, "", classify(err, ReasonBadReply)
 	}
 	return result, reply.Header.Get(leaderHeader), nil

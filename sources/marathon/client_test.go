@@ -14,6 +14,7 @@ import (
 	"time"
 
 	sim "github.com/pacer-lb/pacer/hack/sim/marathon"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 func TestBadSettingsNameTheirFlagAndNoSecret(t *testing.T) {
@@ -47,12 +48,12 @@ func TestAnAppIsPresentGoneOrUnknown(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
 		cluster := startCluster(t, sim.Options{Version: version, PathPrefix: "/service/marathon"}, "/shop/web", "/a/versions/b", "/a/versions/b2")
 		client := clientFor(t, Config{URLs: []string{cluster.URL() + "/"}})
-		for _, id := range []AppID{"/shop/web", "/a/versions/b"} {
+		for _, id := range []workload.AppID{"/shop/web", "/a/versions/b"} {
 			if app, err := client.App(t.Context(), id); err != nil || app.ID != id || len(app.Tasks) != 2 {
 				t.Errorf("%s: got %+v, %v", id, app, err)
 			}
 		}
-		for _, id := range []AppID{"/shop", "/shop/web/tasks", "/shop/*", "/shop/web?x=1"} {
+		for _, id := range []workload.AppID{"/shop", "/shop/web/tasks", "/shop/*", "/shop/web?x=1"} {
 			if _, err := client.App(t.Context(), id); !errors.Is(err, ErrAppGone) {
 				t.Errorf("%s should be gone, got %v", id, err)
 			}
@@ -63,7 +64,7 @@ func TestAnAppIsPresentGoneOrUnknown(t *testing.T) {
 			{Status: 500, Body: "s3cret"}, {Truncate: true}, {Reset: true},
 		} {
 			cluster.SetFault(failing("/", fault))
-			for _, id := range []AppID{"/shop/web", "/a/versions/b"} {
+			for _, id := range []workload.AppID{"/shop/web", "/a/versions/b"} {
 				if _, err := client.App(t.Context(), id); err == nil || errors.Is(err, ErrAppGone) || strings.Contains(err.Error(), "s3cret") {
 					t.Errorf("%s under %+v: got %v", id, fault, err)
 				}

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"io"
 	"regexp"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 var beforePods = regexp.MustCompile(`^(0|1\.[0-3])\.`)
@@ -62,7 +64,7 @@ func (c *Client) Authorization(ctx context.Context, refused string) (string, err
 }
 
 // Apps returns every app, in no order. They are shared and must not be changed.
-func (s *Source) Apps() (apps []*App, synced bool) {
+func (s *Source) Apps() (apps []*workload.App, synced bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, e := range s.cache.apps {

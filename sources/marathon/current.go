@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 var (
@@ -74,7 +76,7 @@ func (in *instances) shun(i int) {
 }
 
 // listAt reads all apps at one endpoint, unless they are from the past.
-func (c *Client) listAt(ctx context.Context, i int) ([]*App, error) {
+func (c *Client) listAt(ctx context.Context, i int) ([]*workload.App, error) {
 	known, began := c.history.newest(), time.Now()
 	apps, err := readAt(ctx, c, i, c.listCall(), decodeWholeListing)
 	if err != nil {

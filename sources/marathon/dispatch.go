@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/tmaxmax/go-sse"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // planGrace is how long a group change waits for the plan that names its apps.
@@ -16,14 +18,14 @@ const planGrace = 500 * time.Millisecond
 // still see the old definition. Only after the group change is it sure to see the new
 // one, and that event names no app, but it has the version of the plan.
 type plans struct {
-	byID, byVersion recent[string, []AppID]
+	byID, byVersion recent[string, []workload.AppID]
 	// unexplained holds the versions of group changes whose plan has not come yet.
 	unexplained map[string]bool
 }
 
 func newPlans() plans {
 	const remember = 1000
-	return plans{newRecent[string, []AppID](remember), newRecent[string, []AppID](remember), map[string]bool{}}
+	return plans{newRecent[string, []workload.AppID](remember), newRecent[string, []workload.AppID](remember), map[string]bool{}}
 }
 
 // handleEvent never waits on the network: Marathon drops the events of a slow reader.
@@ -114,7 +116,7 @@ func (s *Source) deploymentMoved(kind string, e *event, w want) error {
 	switch {
 	case known && kind == eventDeploymentStep:
 		for _, a := range appActions(e.CurrentStep) {
-			s.request(ParseAppID(a.App), w, 0)
+			s.request(workload.ParseAppID(a.App), w, 0)
 		}
 	case known:
 		s.requestAll(apps, w)
@@ -129,9 +131,9 @@ func (s *Source) deploymentMoved(kind string, e *event, w want) error {
 // learnPlan takes a plan's word on starts and stops only once, since a later event of the
 // same plan may come after another deployment has reused an id.
 func (s *Source) learnPlan(id, version string, actions []action, w want) {
-	var apps []AppID
+	var apps []workload.AppID
 	for _, a := range actions {
-		app, w := ParseAppID(a.App), w
+		app, w := workload.ParseAppID(a.App), w
 		switch cmp.Or(a.Action, a.Type) {
 		case "StopApplication":
 			s.ended.announceApp(app)
@@ -155,7 +157,7 @@ func (s *Source) learnPlan(id, version string, actions []action, w want) {
 	}
 }
 
-func (s *Source) requestAll(apps []AppID, w want) {
+func (s *Source) requestAll(apps []workload.AppID, w want) {
 	for _, id := range apps {
 		s.request(id, w, 0)
 	}

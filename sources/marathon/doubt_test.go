@@ -15,13 +15,14 @@ import (
 	"time"
 
 	sim "github.com/pacer-lb/pacer/hack/sim/marathon"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // tick lets Marathon's clock move on, so that the next change has a time of its own.
 func tick() { time.Sleep(3 * time.Millisecond) }
 
-func (r *rig) hasTask(app AppID, id string) bool {
-	return slices.ContainsFunc(r.cached(app).Tasks, func(task Task) bool { return task.ID == id })
+func (r *rig) hasTask(app workload.AppID, id string) bool {
+	return slices.ContainsFunc(r.cached(app).Tasks, func(task workload.Task) bool { return task.ID == id })
 }
 
 func TestAFailoverNeverGoesBackInTime(t *testing.T) {
@@ -55,7 +56,7 @@ func TestAFailoverNeverGoesBackInTime(t *testing.T) {
 			r.awaitReason(ReasonBehind)
 			for _, id := range []string{"/web", "/new", "/idle"} {
 				if !r.inStep(cluster, id) {
-					t.Errorf("%s went back to %+v", id, r.cached(AppID(id)))
+					t.Errorf("%s went back to %+v", id, r.cached(workload.AppID(id)))
 				}
 			}
 			if _, err := client.App(t.Context(), "/web"); reasonOf(err) != ReasonBehind {
@@ -145,7 +146,7 @@ func TestWhatEndedStaysEndedAtTheSameEndpoint(t *testing.T) {
 	cluster := startCluster(t, sim.Options{Version: "1.4"}, "/web")
 	client := clientFor(t, Config{URLs: cluster.URLs()})
 	dead := cluster.Tasks("/web")[0].ID
-	client.NoteEnd(dead, time.Now().UTC().Format(timeLayout))
+	client.NoteEnd(dead, time.Now().UTC().Format(workload.TimeLayout))
 	client.NoteEnd(cluster.Tasks("/web")[1].ID, "2001-01-01T00:00:00.000Z") // An earlier task had that id.
 	r := runSource(t, client, nil, SourceOptions{})
 	r.awaitReason(ReasonFresh)
@@ -240,7 +241,7 @@ func TestAListingThatNeverEndsIsGivenUp(t *testing.T) {
 func TestBracesInTextAreNoObjects(t *testing.T) {
 	t.Parallel()
 	cluster := startCluster(t, sim.Options{})
-	noError(t, cluster.Deploy(sim.App{ID: "/web", Labels: map[string]string{"a": strings.Repeat(`\"{`, maxEntryObjects+1)}}))
+	noError(t, cluster.Deploy(sim.App{ID: "/web", Labels: map[string]string{"a": strings.Repeat(`\"{`, workload.AppSize.Objects+1)}}))
 	_, err := clientFor(t, Config{URLs: cluster.URLs()}).Apps(t.Context())
 	noError(t, err)
 }
@@ -270,12 +271,12 @@ func TestARelaunchedTaskInheritsNoHealth(t *testing.T) {
 	next, err := cluster.ReplaceTask(cluster.Tasks("/web")[0].ID)
 	noError(t, err)
 	noError(t, r.Refresh(t.Context(), "/web"))
-	health := func() Health { return r.cached("/web").Tasks[0].Health() }
-	if next.Health != sim.Healthy || health() != HealthUnknown {
+	health := func() workload.Health { return r.cached("/web").Tasks[0].Health() }
+	if next.Health != sim.Healthy || health() != workload.HealthUnknown {
 		t.Errorf("Marathon shows %v, and it reads as %v", next.Health, health())
 	}
 	noError(t, cluster.SetHealth(next.ID, sim.Healthy)) // Nothing flips, so there is no event.
-	eventually(t, "its own result counts", func() bool { return health() == Healthy })
+	eventually(t, "its own result counts", func() bool { return health() == workload.Healthy })
 }
 
 func TestReadinessOutlastsItsStep(t *testing.T) {
@@ -317,7 +318,7 @@ func TestVersionsThatLoseTheirZeros(t *testing.T) {
 			time.Sleep(time.Millisecond)
 			continue
 		}
-		app, err := client.App(t.Context(), AppID(id))
+		app, err := client.App(t.Context(), workload.AppID(id))
 		noError(t, err)
 		if app.Version != app.Tasks[0].Version || len(app.Unready()) != 1 || len(app.NeededVersions()) != 0 {
 			t.Errorf("got %+v", app)

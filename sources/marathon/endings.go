@@ -9,6 +9,8 @@ import (
 	"time"
 
 	lru "k8s.io/apimachinery/pkg/util/cache"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // What is forgotten counts as unannounced, which errs towards keeping traffic.
@@ -22,32 +24,32 @@ const (
 
 // endings remembers what Marathon announced, to tell a removal from a faulty reply.
 type endings struct {
-	apps  recent[AppID, time.Time]
+	apps  recent[workload.AppID, time.Time]
 	tasks taskSet
 	// failing has the tasks whose last announced health was bad.
 	failing taskSet
 	// redefined has the apps whose definition Marathon said was changing.
-	redefined recent[AppID, struct{}]
+	redefined recent[workload.AppID, struct{}]
 	// lastGroup has the group of each app that vanished.
-	lastGroup recent[AppID, string]
+	lastGroup recent[workload.AppID, string]
 	// unannounced has an entry for each group that lost an app, with those that left without a word.
-	unannounced recent[string, map[AppID]time.Time]
+	unannounced recent[string, map[workload.AppID]time.Time]
 }
 
 func newEndings() endings {
 	return endings{
-		apps:        newRecent[AppID, time.Time](rememberApps),
+		apps:        newRecent[workload.AppID, time.Time](rememberApps),
 		tasks:       newTaskSet(),
 		failing:     newTaskSet(),
-		redefined:   newRecent[AppID, struct{}](rememberApps),
-		lastGroup:   newRecent[AppID, string](rememberApps),
-		unannounced: newRecent[string, map[AppID]time.Time](rememberApps),
+		redefined:   newRecent[workload.AppID, struct{}](rememberApps),
+		lastGroup:   newRecent[workload.AppID, string](rememberApps),
+		unannounced: newRecent[string, map[workload.AppID]time.Time](rememberApps),
 	}
 }
 
 // AppEnded reports whether Marathon announced the app's end in the last hour, and it has
 // not come back. The announcement can precede the app's leaving the cache.
-func (s *Source) AppEnded(id AppID) bool {
+func (s *Source) AppEnded(id workload.AppID) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	_, ok := s.ended.apps.get(id)
@@ -55,7 +57,7 @@ func (s *Source) AppEnded(id AppID) bool {
 }
 
 // AppChanged reports whether Marathon announced a change to the app's definition in the last hour.
-func (s *Source) AppChanged(id AppID) bool {
+func (s *Source) AppChanged(id workload.AppID) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	_, ok := s.ended.redefined.get(id)
@@ -87,7 +89,7 @@ func (s *Source) GroupEnded(key string) bool {
 }
 
 // noteHealth takes in a health event, and reports whether it tells of a failure.
-func (e *endings) noteHealth(news *event, app *App) (failing bool) {
+func (e *endings) noteHealth(news *event, app *workload.App) (failing bool) {
 	passes := cmp.Or(news.Alive, news.Healthy)
 	if passes == nil {
 		return false
@@ -106,13 +108,13 @@ func (e *endings) noteHealth(news *event, app *App) (failing bool) {
 	return !*passes
 }
 
-func (e *endings) announceApp(id AppID) {
+func (e *endings) announceApp(id workload.AppID) {
 	e.apps.set(id, time.Now())
 	e.explain(id)
 }
 
 // explain accounts for an app that had vanished without a word.
-func (e *endings) explain(id AppID) {
+func (e *endings) explain(id workload.AppID) {
 	if group, ok := e.lastGroup.get(id); ok {
 		silent, _ := e.unannounced.get(group)
 		delete(silent, id)
@@ -120,7 +122,7 @@ func (e *endings) explain(id AppID) {
 }
 
 // observe is told of each app that is stored, changed or not.
-func (e *endings) observe(id AppID, old, next entry, foundsGroup bool) {
+func (e *endings) observe(id workload.AppID, old, next entry, foundsGroup bool) {
 	announcedAt, announced := e.apps.get(id)
 	if next.app != nil {
 		// An announcement can also trail the app's successor under the same id.
@@ -140,9 +142,9 @@ func (e *endings) observe(id AppID, old, next entry, foundsGroup bool) {
 	}
 	silent, ok := e.unannounced.get(old.group)
 	if !ok {
-		silent = map[AppID]time.Time{}
+		silent = map[workload.AppID]time.Time{}
 	}
-	maps.DeleteFunc(silent, func(_ AppID, left time.Time) bool { return time.Since(left) > rememberFor })
+	maps.DeleteFunc(silent, func(_ workload.AppID, left time.Time) bool { return time.Since(left) > rememberFor })
 	if next.app == nil {
 		e.lastGroup.set(id, old.group)
 		if !announced {
@@ -153,7 +155,7 @@ func (e *endings) observe(id AppID, old, next entry, foundsGroup bool) {
 }
 
 // tasksOfInstance returns the ids that an instance's task is known to have had.
-func tasksOfInstance(app *App, instanceID string) []string {
+func tasksOfInstance(app *workload.App, instanceID string) []string {
 	var ids []string
 	stem := instanceID
 	if i := strings.LastIndex(instanceID, ".marathon-"); i >= 0 {
@@ -172,9 +174,9 @@ func tasksOfInstance(app *App, instanceID string) []string {
 
 // confirm marks the suspects that a later read no longer shows alive. From 1.8 an instance
 // outlives its task, so by the time of its event the cache may hold the successor.
-func (e *endings) confirm(suspects []string, app *App) {
+func (e *endings) confirm(suspects []string, app *workload.App) {
 	for _, id := range suspects {
-		if app == nil || !slices.ContainsFunc(app.Tasks, func(task Task) bool { return task.ID == id && !endedState(task.State) }) {
+		if app == nil || !slices.ContainsFunc(app.Tasks, func(task workload.Task) bool { return task.ID == id && !endedState(task.State) }) {
 			e.tasks.add(id)
 		}
 	}

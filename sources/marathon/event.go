@@ -7,6 +7,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 const (
@@ -99,9 +101,9 @@ func parseEvent(data string) (*event, error) {
 }
 
 // app returns the one app that the event is about, or "".
-func (e *event) app() AppID {
+func (e *event) app() workload.AppID {
 	if id := cmp.Or(e.AppID, e.RunSpecID, e.AppDefinition.ID); id != "" {
-		return ParseAppID(id)
+		return workload.ParseAppID(id)
 	}
 	return ""
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/tmaxmax/go-sse"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 func idleSource(t *testing.T) *Source {
@@ -87,7 +89,7 @@ func FuzzEvents(f *testing.F) {
 			}
 		}
 		for id := range s.wanted {
-			if id != ParseAppID(string(id)) || hasOwnRoute(id) && strings.ContainsAny(string(id), "?#%* \n") {
+			if id != workload.ParseAppID(string(id)) || hasOwnRoute(id) && strings.ContainsAny(string(id), "?#%* \n") {
 				t.Errorf("would read %q", id)
 			}
 		}

@@ -5,7 +5,7 @@ import (
 	"net"
 	"strings"
 
-	"github.com/pacer-lb/pacer/internal/trust"
+	"github.com/pacer-lb/pacer/internal/transport/trust"
 )
 
 // ErrAppGone is Marathon's own answer that an app does not exist. Any other error

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	sim "github.com/pacer-lb/pacer/hack/sim/marathon"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // patience is long because the machine may be very busy.
@@ -190,13 +191,13 @@ func (r *rig) awaitKey(want queuedKey) {
 
 func (r *rig) inStep(cluster *sim.Cluster, id string) bool {
 	state, exists := cluster.App(id)
-	app := r.cached(AppID(id))
+	app := r.cached(workload.AppID(id))
 	if app == nil || !exists {
 		return app == nil && !exists
 	}
 	tasks := cluster.Tasks(id)
 	return app.Version == state.Version && len(app.Tasks) == len(tasks) && !slices.ContainsFunc(tasks, func(want sim.Task) bool {
-		return !slices.ContainsFunc(app.Tasks, func(got Task) bool { return got.ID == want.ID && got.HostAddr.IsValid() })
+		return !slices.ContainsFunc(app.Tasks, func(got workload.Task) bool { return got.ID == want.ID && got.HostAddr.IsValid() })
 	})
 }
 

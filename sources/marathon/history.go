@@ -4,15 +4,15 @@ import (
 	"slices"
 	"sync"
 	"time"
-)
 
-const timeLayout = "2006-01-02T15:04:05.000Z"
+	"github.com/pacer-lb/pacer/internal/core/workload"
+)
 
 // history remembers how far Marathon has been seen to come, to tell a reply from the past.
 // Its times are Marathon's own, in milliseconds.
 type history struct {
 	mu   sync.Mutex
-	apps map[AppID]sighting
+	apps map[workload.AppID]sighting
 	// ends has the time at which each task or app was announced to have ended for good.
 	ends timeSet
 }
@@ -26,7 +26,7 @@ type sighting struct {
 	taskBegan int64
 }
 
-func newHistory() *history { return &history{apps: map[AppID]sighting{}, ends: newTimeSet()} }
+func newHistory() *history { return &history{apps: map[workload.AppID]sighting{}, ends: newTimeSet()} }
 
 // millis is 0 for anything but a time.
 func millis(text string) int64 {
@@ -37,13 +37,13 @@ func millis(text string) int64 {
 	return t.UnixMilli()
 }
 
-func (t *Task) began() int64 { return millis(max(t.StagedAt, t.StartedAt)) }
+func beganAt(t *workload.Task) int64 { return millis(max(t.StagedAt, t.StartedAt)) }
 
-func sight(app *App) sighting {
+func sight(app *workload.App) sighting {
 	s := sighting{version: millis(app.Version)}
 	for i := range app.Tasks {
 		task := &app.Tasks[i]
-		if began := task.began(); began > s.taskBegan && !endedState(task.State) {
+		if began := beganAt(task); began > s.taskBegan && !endedState(task.State) {
 			s.task, s.taskBegan = task.ID, began
 		}
 	}
@@ -51,7 +51,7 @@ func sight(app *App) sighting {
 }
 
 // newestOf is the time of the last change that left a trace in the apps.
-func newestOf(apps ...*App) (newest int64) {
+func newestOf(apps ...*workload.App) (newest int64) {
 	for _, app := range apps {
 		s := sight(app)
 		newest = max(newest, s.version, s.taskBegan)
@@ -68,7 +68,7 @@ func (c *Client) NoteEnd(id, timestamp string) {
 }
 
 // standing is the newest trace that any current reply must still show of an app. It needs the lock.
-func (h *history) standing(id AppID) int64 {
+func (h *history) standing(id workload.AppID) int64 {
 	s := h.apps[id]
 	switch {
 	case h.ends.get(string(id)) >= s.version:
@@ -90,9 +90,9 @@ func (h *history) newest() (newest int64) {
 }
 
 // endOf returns when a task that is shown as alive had ended, or 0. Early releases reuse the id of a resident task. It needs the lock.
-func (h *history) endOf(task *Task) int64 {
+func (h *history) endOf(task *workload.Task) int64 {
 	end := h.ends.get(task.ID)
-	if end == 0 || endedState(task.State) || task.began() > end {
+	if end == 0 || endedState(task.State) || beganAt(task) > end {
 		return 0
 	}
 	return end
@@ -100,18 +100,18 @@ func (h *history) endOf(task *Task) int64 {
 
 // listingIsBehind judges a listing against known, which is what newest gave before it was asked for. The endpoint
 // that is trusted already may lack things, as they may have been removed unannounced; another may not.
-func (h *history) listingIsBehind(apps []*App, known int64, trusted bool) bool {
+func (h *history) listingIsBehind(apps []*workload.App, known int64, trusted bool) bool {
 	newest := newestOf(apps...)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	revives := slices.ContainsFunc(apps, func(app *App) bool {
-		return slices.ContainsFunc(app.Tasks, func(task Task) bool {
+	revives := slices.ContainsFunc(apps, func(app *workload.App) bool {
+		return slices.ContainsFunc(app.Tasks, func(task workload.Task) bool {
 			end := h.endOf(&task)
 			return end != 0 && (!trusted || end <= known)
 		})
 	})
 	if trusted {
-		reverts := slices.ContainsFunc(apps, func(app *App) bool {
+		reverts := slices.ContainsFunc(apps, func(app *workload.App) bool {
 			seen := h.apps[app.ID].version
 			return seen <= known && olderThan(app, seen)
 		})
@@ -121,14 +121,14 @@ func (h *history) listingIsBehind(apps []*App, known int64, trusted bool) bool {
 }
 
 // versionOf returns the version that an app had at its latest read, or 0.
-func (h *history) versionOf(id AppID) int64 {
+func (h *history) versionOf(id workload.AppID) int64 {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.apps[id].version
 }
 
 // olderThan reports whether an app's definition is from before a version. Marathon gives each change a new one, even a rollback.
-func olderThan(app *App, version int64) bool {
+func olderThan(app *workload.App, version int64) bool {
 	if app == nil {
 		return false
 	}
@@ -137,24 +137,24 @@ func olderThan(app *App, version int64) bool {
 }
 
 // wasDeleted needs the lock.
-func (h *history) wasDeleted(app *App) bool {
+func (h *history) wasDeleted(app *workload.App) bool {
 	end := h.ends.get(string(app.ID))
 	return end != 0 && h.apps[app.ID].version == 0 && millis(app.Version) <= end
 }
 
 // appIsBehind judges the read of one app at an endpoint that is not trusted yet. app is nil if it is said to be gone.
-func (h *history) appIsBehind(id AppID, app *App) bool {
+func (h *history) appIsBehind(id workload.AppID, app *workload.App) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if app == nil {
 		return h.standing(id) != 0
 	}
-	revives := slices.ContainsFunc(app.Tasks, func(task Task) bool { return h.endOf(&task) != 0 })
+	revives := slices.ContainsFunc(app.Tasks, func(task workload.Task) bool { return h.endOf(&task) != 0 })
 	return revives || newestOf(app) < h.standing(id) || h.wasDeleted(app)
 }
 
 // takeListing records a listing that was asked for at began, and takes the tasks that have ended out of it.
-func (h *history) takeListing(apps []*App, began time.Time) {
+func (h *history) takeListing(apps []*workload.App, began time.Time) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, app := range apps {
@@ -168,16 +168,16 @@ func (h *history) takeListing(apps []*App, began time.Time) {
 }
 
 // takeApp does the same for one app, which is nil if it is gone.
-func (h *history) takeApp(id AppID, app *App, began time.Time) {
+func (h *history) takeApp(id workload.AppID, app *workload.App, began time.Time) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.take(id, app, began)
 }
 
-func (h *history) take(id AppID, app *App, began time.Time) {
+func (h *history) take(id workload.AppID, app *workload.App, began time.Time) {
 	var s sighting
 	if app != nil {
-		app.Tasks = slices.DeleteFunc(app.Tasks, func(task Task) bool { return h.endOf(&task) != 0 })
+		app.Tasks = slices.DeleteFunc(app.Tasks, func(task workload.Task) bool { return h.endOf(&task) != 0 })
 		s = sight(app)
 	}
 	s.readAt = began
@@ -190,5 +190,5 @@ func (h *history) take(id AppID, app *App, began time.Time) {
 func (h *history) forget() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.apps, h.ends = map[AppID]sighting{}, newTimeSet()
+	h.apps, h.ends = map[workload.AppID]sighting{}, newTimeSet()
 }

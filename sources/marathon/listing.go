@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // compareGrace is how long the first listing waits for the other endpoints. One that is slower is compared later.
@@ -136,7 +138,7 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 }
 
 // listApps compares the endpoints before it takes the first listing, as there is nothing yet to judge that by.
-func (s *Source) listApps(ctx context.Context) ([]*App, error) {
+func (s *Source) listApps(ctx context.Context) ([]*workload.App, error) {
 	apps, err := s.api.Apps(ctx)
 	if err != nil || s.Health().Synced {
 		return apps, err
@@ -171,7 +173,7 @@ func withheld(err error) bool {
 // storeListing leaves alone the apps that a newer read has overtaken. It needs the lock.
 func (s *Source) storeListing(entries []entry, who identity) {
 	var changed []string
-	listed := make(map[AppID]bool, len(entries))
+	listed := make(map[workload.AppID]bool, len(entries))
 	for _, e := range entries {
 		listed[e.app.ID] = true
 		if !s.cache.overtaken[e.app.ID] {

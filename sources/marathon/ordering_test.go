@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // slowMarathon takes its snapshot when asked and answers after a set time. On
@@ -22,7 +24,7 @@ type slowMarathon struct {
 	stream *io.PipeWriter
 
 	mu                 sync.Mutex
-	apps               map[AppID]App
+	apps               map[workload.AppID]workload.App
 	readTime, listTime time.Duration
 	readErr            error
 	requests           []string
@@ -40,7 +42,7 @@ func (*slowMarathon) NoteEnd(_, _ string) {}
 
 func (*slowMarathon) FindNewer(context.Context) bool { return false }
 
-func (m *slowMarathon) Apps(ctx context.Context) (apps []*App, err error) {
+func (m *slowMarathon) Apps(ctx context.Context) (apps []*workload.App, err error) {
 	m.mu.Lock()
 	m.requests = append(m.requests, "list")
 	for app := range maps.Values(m.apps) {
@@ -53,7 +55,7 @@ func (m *slowMarathon) Apps(ctx context.Context) (apps []*App, err error) {
 	return apps, nil
 }
 
-func (m *slowMarathon) App(ctx context.Context, id AppID) (*App, error) {
+func (m *slowMarathon) App(ctx context.Context, id workload.AppID) (*workload.App, error) {
 	m.mu.Lock()
 	m.requests = append(m.requests, string(id))
 	app, ok := m.apps[id]
@@ -107,7 +109,7 @@ func (m *slowMarathon) expect(t *testing.T, after time.Duration, want ...string)
 
 func onFakeClock(t *testing.T, test func(*testing.T, *slowMarathon, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		m := &slowMarathon{apps: map[AppID]App{"/a": {ID: "/a"}, "/b": {ID: "/b"}}}
+		m := &slowMarathon{apps: map[workload.AppID]workload.App{"/a": {ID: "/a"}, "/b": {ID: "/b"}}}
 		r := runSource(t, m, nil, SourceOptions{})
 		m.expect(t, attachGrace/2)
 		m.send(t, eventAttached, "{}")
@@ -122,7 +124,7 @@ func TestALoneEventIsReadAtOnceAndABurstMerges(t *testing.T) {
 		m.set(func() { m.readTime = time.Second })
 		m.touch(t, "/a", "TASK_RUNNING")
 		m.expect(t, 0, "/a")
-		m.set(func() { m.apps["/a"] = App{ID: "/a", Instances: 1} })
+		m.set(func() { m.apps["/a"] = workload.App{ID: "/a", Instances: 1} })
 		oldest := time.Now()
 		for range 20 {
 			m.touch(t, "/a", "TASK_RUNNING")
@@ -159,7 +161,7 @@ func TestASlowListingUndoesNoNewerRead(t *testing.T) {
 		relist := func() { _ = r.Relist(t.Context()) }
 		go relist()
 		m.expect(t, time.Second, "list")
-		m.set(func() { m.apps = map[AppID]App{"/a": {ID: "/a", Instances: 7}, "/c": {ID: "/c"}} })
+		m.set(func() { m.apps = map[workload.AppID]workload.App{"/a": {ID: "/a", Instances: 7}, "/c": {ID: "/c"}} })
 		for _, id := range []string{"/a", "/b", "/c"} {
 			m.touch(t, id, "TASK_RUNNING")
 		}
@@ -221,7 +223,7 @@ func TestAGroupChangeListsOnlyWithoutItsPlan(t *testing.T) {
 func TestAnInstanceEventEndsOnlyTheTaskThatLeft(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, m *slowMarathon, r *rig) {
 		run := func(id string) {
-			m.set(func() { m.apps["/a"] = App{ID: "/a", Tasks: []Task{{ID: id, State: "TASK_RUNNING"}}} })
+			m.set(func() { m.apps["/a"] = workload.App{ID: "/a", Tasks: []workload.Task{{ID: id, State: "TASK_RUNNING"}}} })
 		}
 		run("a.instance-1._app.1")
 		noError(t, r.Refresh(t.Context(), "/a"))

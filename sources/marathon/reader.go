@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 const (
@@ -52,7 +54,7 @@ func (w *want) merge(other want) {
 
 // request asks for a read. The queue merges repeats and hands an app to one reader at
 // a time, so a request made during a read causes exactly one more. It needs the lock.
-func (s *Source) request(id AppID, w want, after time.Duration) {
+func (s *Source) request(id workload.AppID, w want, after time.Duration) {
 	if w.asked == 0 {
 		w.asked = s.cache.tick()
 	}
@@ -80,7 +82,7 @@ func (s *Source) keepReading(ctx context.Context) {
 }
 
 // beginRead returns nil when there is nothing left to read for.
-func (s *Source) beginRead(id AppID) (*want, uint64) {
+func (s *Source) beginRead(id workload.AppID) (*want, uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	w := s.wanted[id]
@@ -92,7 +94,7 @@ func (s *Source) beginRead(id AppID) (*want, uint64) {
 	return w, s.cache.tick()
 }
 
-func (s *Source) readApp(ctx context.Context, id AppID) (entry, error) {
+func (s *Source) readApp(ctx context.Context, id workload.AppID) (entry, error) {
 	app, err := s.api.App(ctx, id)
 	if errors.Is(err, ErrAppGone) {
 		return entry{}, nil
@@ -103,7 +105,7 @@ func (s *Source) readApp(ctx context.Context, id AppID) (entry, error) {
 	return s.prepare(ctx, app)[0], nil
 }
 
-func (s *Source) finishRead(id AppID, w *want, began uint64, next entry, err error) {
+func (s *Source) finishRead(id workload.AppID, w *want, began uint64, next entry, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer func(waiters []chan<- error) { // Last, so that the keys are queued by then.
@@ -129,7 +131,7 @@ func (s *Source) finishRead(id AppID, w *want, began uint64, next entry, err err
 	}
 }
 
-func (s *Source) retry(id AppID, w *want, err error) {
+func (s *Source) retry(id workload.AppID, w *want, err error) {
 	if statusOf(err) == http.StatusForbidden && s.cache.apps[id].app == nil {
 		return // The stream also names apps that this account may not see.
 	}
@@ -142,7 +144,7 @@ func (s *Source) retry(id AppID, w *want, err error) {
 }
 
 // settle queues what a want led to, once the cache is at least as new as it is.
-func (s *Source) settle(id AppID, w *want, keys []string) {
+func (s *Source) settle(id workload.AppID, w *want, keys []string) {
 	current := s.cache.apps[id]
 	s.ended.confirm(w.suspects, current.app)
 	if w.announced {

@@ -3,21 +3,23 @@ package marathon
 import (
 	"context"
 	"slices"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // passed reports whether every step that acts on the app is over.
-func (d *Deployment) passed(id AppID) bool {
+func (d *Deployment) passed(id workload.AppID) bool {
 	if d.CurrentStep < 1 || d.CurrentStep > len(d.Steps) {
 		return false
 	}
 	ahead := appActions(d.Steps[d.CurrentStep-1:]...)
-	return !slices.ContainsFunc(ahead, func(a action) bool { return ParseAppID(a.App) == id })
+	return !slices.ContainsFunc(ahead, func(a action) bool { return workload.ParseAppID(a.App) == id })
 }
 
 // notePassedSteps marks the apps that a running deployment is done with. Marathon drops their
 // readiness results at the next step. If the deployments cannot be read, such tasks go on waiting.
-func (c *Client) notePassedSteps(ctx context.Context, apps ...*App) {
-	waiting := slices.DeleteFunc(slices.Clone(apps), func(app *App) bool {
+func (c *Client) notePassedSteps(ctx context.Context, apps ...*workload.App) {
+	waiting := slices.DeleteFunc(slices.Clone(apps), func(app *workload.App) bool {
 		return len(app.ReadinessCheckResults) > 0 || len(app.Unready()) == 0
 	})
 	if len(waiting) == 0 {
@@ -28,7 +30,7 @@ func (c *Client) notePassedSteps(ctx context.Context, apps ...*App) {
 		return
 	}
 	for _, app := range waiting {
-		app.StepsPassed = !slices.ContainsFunc(app.Deployments, func(ref DeploymentRef) bool {
+		app.StepsPassed = !slices.ContainsFunc(app.Deployments, func(ref workload.DeploymentRef) bool {
 			return !slices.ContainsFunc(running, func(d Deployment) bool { return d.ID == ref.ID && d.passed(app.ID) })
 		})
 	}

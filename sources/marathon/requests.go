@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 const eventStream = "text/event-stream"
@@ -28,8 +30,8 @@ func (c *Client) Info(ctx context.Context) (Info, error) {
 }
 
 // Apps lists every app with its tasks and readiness results.
-func (c *Client) Apps(ctx context.Context) ([]*App, error) {
-	apps, err := anywhere(ctx, c, kindList, func(i int) ([]*App, error) { return c.listAt(ctx, i) })
+func (c *Client) Apps(ctx context.Context) ([]*workload.App, error) {
+	apps, err := anywhere(ctx, c, kindList, func(i int) ([]*workload.App, error) { return c.listAt(ctx, i) })
 	c.notePassedSteps(ctx, apps...)
 	return apps, err
 }
@@ -41,8 +43,8 @@ func (c *Client) listCall() call {
 func listQuery() url.Values { return url.Values{"embed": {"apps.tasks", "apps.readiness"}} }
 
 // decodeWholeListing reads on to the end, or the connection could not be used again.
-func decodeWholeListing(r io.Reader) ([]*App, error) {
-	apps, err := DecodeApps(r)
+func decodeWholeListing(r io.Reader) ([]*workload.App, error) {
+	apps, err := workload.DecodeApps(r)
 	if err == nil {
 		_, err = io.Copy(io.Discard, r)
 	}
@@ -55,15 +57,15 @@ var (
 	shadowedID = regexp.MustCompile(`./(tasks|versions|restart)(/|$)`)
 )
 
-func hasOwnRoute(id AppID) bool {
+func hasOwnRoute(id workload.AppID) bool {
 	return wellFormedID.MatchString(string(id)) && !shadowedID.MatchString(string(id))
 }
 
 // App reads one app with its tasks and readiness results. It returns ErrAppGone
 // only when Marathon itself says that there is no such app.
-func (c *Client) App(ctx context.Context, id AppID) (*App, error) {
-	id = ParseAppID(string(id))
-	app, err := anywhere(ctx, c, kindApp, func(i int) (*App, error) {
+func (c *Client) App(ctx context.Context, id workload.AppID) (*workload.App, error) {
+	id = workload.ParseAppID(string(id))
+	app, err := anywhere(ctx, c, kindApp, func(i int) (*workload.App, error) {
 		began, seen := time.Now(), c.history.versionOf(id)
 		app, err := c.appAt(ctx, i, id)
 		if err != nil && !errors.Is(err, errMissing) {
@@ -84,7 +86,7 @@ func (c *Client) App(ctx context.Context, id AppID) (*App, error) {
 	return app, err
 }
 
-func (c *Client) appAt(ctx context.Context, i int, id AppID) (*App, error) {
+func (c *Client) appAt(ctx context.Context, i int, id workload.AppID) (*workload.App, error) {
 	if hasOwnRoute(id) {
 		req := call{kind: kindApp, path: "/v2/apps" + string(id), query: url.Values{"embed": {"app.tasks", "app.readiness"}}, missing: doesNotExist(id)}
 		return readAt(ctx, c, i, req, appDecoder(id))
@@ -96,7 +98,7 @@ func (c *Client) appAt(ctx context.Context, i int, id AppID) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	if found := slices.IndexFunc(apps, func(app *App) bool { return app.ID == id }); found >= 0 {
+	if found := slices.IndexFunc(apps, func(app *workload.App) bool { return app.ID == id }); found >= 0 {
 		return apps[found], nil
 	}
 	return nil, errMissing
@@ -106,7 +108,7 @@ var wellFormedVersion = regexp.MustCompile(`^[0-9][0-9TZ:.+-]*$`)
 
 // AppVersion reads an earlier definition of an app. It returns nil, and no error,
 // when Marathon no longer has that version or has no route to it.
-func (c *Client) AppVersion(ctx context.Context, id AppID, version string) (*App, error) {
+func (c *Client) AppVersion(ctx context.Context, id workload.AppID, version string) (*workload.App, error) {
 	if !hasOwnRoute(id) || !wellFormedVersion.MatchString(version) {
 		return nil, nil
 	}
@@ -118,15 +120,15 @@ func (c *Client) AppVersion(ctx context.Context, id AppID, version string) (*App
 	return app, err
 }
 
-func doesNotExist(id AppID) string { return fmt.Sprintf("App '%s' does not exist", id) }
+func doesNotExist(id workload.AppID) string { return fmt.Sprintf("App '%s' does not exist", id) }
 
-func appDecoder(id AppID) func(io.Reader) (*App, error) {
-	return func(r io.Reader) (*App, error) {
+func appDecoder(id workload.AppID) func(io.Reader) (*workload.App, error) {
+	return func(r io.Reader) (*workload.App, error) {
 		data, err := io.ReadAll(r)
 		if err != nil {
 			return nil, err
 		}
-		app, err := DecodeApp(data)
+		app, err := workload.DecodeApp(data)
 		if err == nil && app.ID != id {
 			return nil, errors.New("the reply is about another app")
 		}

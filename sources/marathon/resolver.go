@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 const (
@@ -70,8 +72,8 @@ func NewResolver(options ResolverOptions) *Resolver {
 
 // Resolve sets HostAddr and HostUnknown on every task. It waits only for names that it
 // has never seen: an expired answer is used once more while it is refreshed.
-func (r *Resolver) Resolve(ctx context.Context, apps ...*App) {
-	waiting := map[string][]*Task{}
+func (r *Resolver) Resolve(ctx context.Context, apps ...*workload.App) {
+	waiting := map[string][]*workload.Task{}
 	for _, app := range apps {
 		for i := range app.Tasks {
 			task := &app.Tasks[i]
@@ -115,7 +117,7 @@ func withoutLookup(name string) (netip.Addr, bool) {
 	return netip.Addr{}, name == "" || name == "invalid" || strings.HasSuffix(name, ".invalid")
 }
 
-func (r *Resolver) triage(names map[string][]*Task) (unseen, expired []string) {
+func (r *Resolver) triage(names map[string][]*workload.Task) (unseen, expired []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 type fakeDNS struct {
@@ -49,7 +51,7 @@ func (d *fakeDNS) lookup(ctx context.Context, host string) ([]netip.Addr, error)
 
 func expectHost(t *testing.T, r *Resolver, host, want string) {
 	t.Helper()
-	app := &App{Tasks: []Task{{Host: host}}}
+	app := &workload.App{Tasks: []workload.Task{{Host: host}}}
 	r.Resolve(t.Context(), app)
 	got := "none"
 	if task := app.Tasks[0]; task.HostUnknown {
@@ -116,9 +118,9 @@ func TestAnswersAreStableAndOutlastDNS(t *testing.T) {
 
 func TestLookupsShareOneTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		dns, app := &fakeDNS{hang: true}, &App{}
+		dns, app := &fakeDNS{hang: true}, &workload.App{}
 		for i := range 100 {
-			app.Tasks = append(app.Tasks, Task{Host: fmt.Sprint("agent", i/2)})
+			app.Tasks = append(app.Tasks, workload.Task{Host: fmt.Sprint("agent", i/2)})
 		}
 		start := time.Now()
 		NewResolver(ResolverOptions{Lookup: dns.lookup}).Resolve(t.Context(), app)

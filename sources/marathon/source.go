@@ -17,6 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // Priorities, of reads and of the keys that they queue.
@@ -31,9 +33,9 @@ var errStopped = errors.New("the Marathon source has stopped")
 type API interface {
 	Endpoints() []string
 	Info(ctx context.Context) (Info, error)
-	Apps(ctx context.Context) ([]*App, error)
-	App(ctx context.Context, id AppID) (*App, error)
-	AppVersion(ctx context.Context, id AppID, version string) (*App, error)
+	Apps(ctx context.Context) ([]*workload.App, error)
+	App(ctx context.Context, id workload.AppID) (*workload.App, error)
+	AppVersion(ctx context.Context, id workload.AppID, version string) (*workload.App, error)
 	Events(ctx context.Context, types []string, idle time.Duration) (io.ReadCloser, error)
 	NoteEnd(id, timestamp string)
 	FindNewer(ctx context.Context) bool
@@ -48,7 +50,7 @@ type SourceOptions struct {
 	StreamTimeout time.Duration
 	// Group gives an app's reconcile key, by default its id. It is called
 	// concurrently, each time that the app is read or listed.
-	Group func(*App) string
+	Group func(*workload.App) string
 }
 
 // Source keeps a cache of Marathon's apps and queues the groups that change. Events are
@@ -59,7 +61,7 @@ type Source struct {
 	options  SourceOptions
 	log      logr.Logger
 
-	reads         priorityqueue.PriorityQueue[AppID]
+	reads         priorityqueue.PriorityQueue[workload.AppID]
 	listNow       chan struct{}
 	listed        chan struct{}
 	compareNow    chan struct{}
@@ -72,7 +74,7 @@ type Source struct {
 	plans  plans
 	status status
 	// wanted says why each app in reads is there.
-	wanted map[AppID]*want
+	wanted map[workload.AppID]*want
 	// listWaiters are answered by the next listing to begin.
 	listWaiters []chan<- error
 	eventTimes  recent[string, time.Time]
@@ -84,11 +86,11 @@ func NewSource(api API, resolver *Resolver, options SourceOptions) *Source {
 	options.VerifyInterval = cmp.Or(options.VerifyInterval, 30*time.Second)
 	options.StreamTimeout = cmp.Or(options.StreamTimeout, 30*time.Second)
 	if options.Group == nil {
-		options.Group = func(app *App) string { return string(app.ID) }
+		options.Group = func(app *workload.App) string { return string(app.ID) }
 	}
 	return &Source{
 		api: api, resolver: resolver, options: options,
-		reads:         priorityqueue.New[AppID](""),
+		reads:         priorityqueue.New[workload.AppID](""),
 		listNow:       make(chan struct{}, 1),
 		listed:        make(chan struct{}, 1),
 		compareNow:    make(chan struct{}, 1),
@@ -98,7 +100,7 @@ func NewSource(api API, resolver *Resolver, options SourceOptions) *Source {
 		ended:         newEndings(),
 		plans:         newPlans(),
 		status:        newStatus(),
-		wanted:        map[AppID]*want{},
+		wanted:        map[workload.AppID]*want{},
 		eventTimes:    newRecent[string, time.Time](rememberApps),
 	}
 }
@@ -157,7 +159,7 @@ func addKeys(queue workqueue.TypedRateLimitingInterface[string], priority int, k
 
 // Group returns a group's apps, sorted by id. They are shared and must not be changed.
 // Until a first listing has succeeded synced is false, and nothing is known of any group.
-func (s *Source) Group(key string) (apps []*App, synced bool) {
+func (s *Source) Group(key string) (apps []*workload.App, synced bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if !s.status.synced() {
@@ -194,10 +196,10 @@ func (s *Source) Relist(ctx context.Context) error {
 
 // Refresh returns once a read of the app that began after the call is in the cache, or has
 // failed. That the app is gone is a result like any other, and no error.
-func (s *Source) Refresh(ctx context.Context, id AppID) error {
+func (s *Source) Refresh(ctx context.Context, id workload.AppID) error {
 	done := make(chan error, 1)
 	s.mu.Lock()
-	s.request(ParseAppID(string(id)), want{waiters: []chan<- error{done}}, 0)
+	s.request(workload.ParseAppID(string(id)), want{waiters: []chan<- error{done}}, 0)
 	s.mu.Unlock()
 	return s.await(ctx, done)
 }

@@ -13,9 +13,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	sim "github.com/pacer-lb/pacer/hack/sim/marathon"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
-func byLabel(app *App) string {
+func byLabel(app *workload.App) string {
 	if group := app.Labels["group"]; group != "" {
 		return group
 	}
@@ -79,7 +80,7 @@ func TestAChangeReadsOnlyItsApp(t *testing.T) {
 		noError(t, cluster.Deploy(sim.App{ID: "/web", Instances: 1, HealthPath: "/"}))
 		r.awaitInStep(cluster, "/web")
 		noError(t, cluster.SetHealth(cluster.Tasks("/web")[0].ID, sim.Unhealthy))
-		eventually(t, "the task is unhealthy", func() bool { return r.cached("/web").Tasks[0].Health() == Unhealthy })
+		eventually(t, "the task is unhealthy", func() bool { return r.cached("/web").Tasks[0].Health() == workload.Unhealthy })
 
 		noError(t, cluster.Delete("/web"))
 		eventually(t, "the group has ended", func() bool { return r.GroupEnded("/web") && r.AppEnded("/web") })
@@ -132,7 +133,7 @@ func TestAnAppThatMovesQueuesBothGroups(t *testing.T) {
 func TestAnAnnouncementFreesAnEarlierDisappearance(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
 		cluster := startCluster(t, sim.Options{Version: version}, "/web")
-		r := follow(t, cluster, SourceOptions{Group: func(*App) string { return "shop" }})
+		r := follow(t, cluster, SourceOptions{Group: func(*workload.App) string { return "shop" }})
 		cluster.PauseEvents()
 		noError(t, cluster.Delete("/web"))
 		noError(t, r.Relist(t.Context()))

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pacer-lb/pacer/internal/trust"
+	"github.com/pacer-lb/pacer/internal/transport/trust"
 )
 
 // maxHosts bounds the connection pools that redirects can create.

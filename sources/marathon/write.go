@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 const maxExplanation = 1024
@@ -41,12 +43,12 @@ func (w Writer) Create(ctx context.Context, definition []byte) error {
 }
 
 // Scale sets an app's size. If that is below its tasks, Marathon picks the ones to kill.
-func (w Writer) Scale(ctx context.Context, id AppID, instances int, force bool) error {
+func (w Writer) Scale(ctx context.Context, id workload.AppID, instances int, force bool) error {
 	return w.writeApp(ctx, http.MethodPut, id, force, fmt.Appendf(nil, `{"instances":%d}`, instances))
 }
 
 // Delete removes an app with its tasks.
-func (w Writer) Delete(ctx context.Context, id AppID, force bool) error {
+func (w Writer) Delete(ctx context.Context, id workload.AppID, force bool) error {
 	return w.writeApp(ctx, http.MethodDelete, id, force, nil)
 }
 
@@ -65,7 +67,7 @@ func (w Writer) KillAndScale(ctx context.Context, taskIDs []string, force bool) 
 	return err
 }
 
-func (w Writer) writeApp(ctx context.Context, method string, id AppID, force bool, body []byte) error {
+func (w Writer) writeApp(ctx context.Context, method string, id workload.AppID, force bool, body []byte) error {
 	if !hasOwnRoute(id) {
 		return &WriteError{Invalid: true, Err: fmt.Errorf("the API has no route to the app %q", id)}
 	}
@@ -140,7 +142,7 @@ func explanation(body []byte) string {
 			Errors []string
 		}
 	}
-	if err := json.Unmarshal(body, &refusal); (err != nil && !wrongShape(err)) || refusal.Message == "" {
+	if err := json.Unmarshal(body, &refusal); (err != nil && !workload.WrongShape(err)) || refusal.Message == "" {
 		return ""
 	}
 	text := ": " + refusal.Message
@@ -151,7 +153,7 @@ func explanation(body []byte) string {
 }
 
 // Definition reads an app's JSON whole, as a write needs it.
-func (c *Client) Definition(ctx context.Context, id AppID) ([]byte, error) {
+func (c *Client) Definition(ctx context.Context, id workload.AppID) ([]byte, error) {
 	if !hasOwnRoute(id) {
 		return nil, fmt.Errorf("the API has no route to the app %q", id)
 	}
@@ -167,10 +169,10 @@ func (c *Client) Definition(ctx context.Context, id AppID) ([]byte, error) {
 
 // Deployment is a change that Marathon is carrying out.
 type Deployment struct {
-	ID           string   `json:"id"`
-	AffectedApps []AppID  `json:"affectedApps"`
-	AffectedPods []string `json:"affectedPods"`
-	Steps        []step   `json:"steps"`
+	ID           string           `json:"id"`
+	AffectedApps []workload.AppID `json:"affectedApps"`
+	AffectedPods []string         `json:"affectedPods"`
+	Steps        []step           `json:"steps"`
 	// CurrentStep counts from 1.
 	CurrentStep int `json:"currentStep"`
 }

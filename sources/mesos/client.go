@@ -13,9 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pacer-lb/pacer/internal/bounded"
-	"github.com/pacer-lb/pacer/internal/textfile"
-	"github.com/pacer-lb/pacer/internal/trust"
+	"github.com/pacer-lb/pacer/internal/document/bounded"
+	"github.com/pacer-lb/pacer/internal/document/textfile"
+	"github.com/pacer-lb/pacer/internal/transport/trust"
 )
 
 const (

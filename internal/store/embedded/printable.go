@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/admission"
 
-	"github.com/pacer-lb/pacer/internal/objects"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
 // printable holds kubectl's writes to the rule that pacer's own follow: one object must not make a whole list unprintable.

@@ -1,0 +1,144 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/cli/finding"
+	"github.com/pacer-lb/pacer/internal/core/summary"
+	"github.com/pacer-lb/pacer/internal/terminal"
+)
+
+func (w *walk) devices() (found []finding.Finding) {
+	for _, lb := range summary.Expected(w.svc, w.Balancers) {
+		found = append(found, w.device(lb))
+	}
+	switch {
+	case len(found) > 0:
+		return found
+	case w.svc.Spec.Declared == nil && w.svc.Spec.Generated == nil:
+		return []finding.Finding{finding.New(linkDevice, finding.Unknown, "no device has it")}
+	}
+	return []finding.Finding{finding.New(linkDevice, finding.Failed, "no device of this installation has the partition or group that the settings name").
+		Fixed("name one that it has (%s), or add this one to pacer's settings", strings.Join(slices.Concat(w.Options.Partitions, w.Options.HAProxyGroups), ", "))}
+}
+
+func (w *walk) device(lb *v1alpha1.LoadBalancer) finding.Finding {
+	report := cmp.Or(w.svc.Status.Device(lb.Name), &v1alpha1.DeviceStatus{})
+	has := "does not have it"
+	if report.Placement != nil {
+		if has = "has its pool, and no listener"; len(report.Addresses) > 0 {
+			has = "serves " + strings.Join(report.Addresses, ", ")
+		}
+		if report.Disabled {
+			has = "has it disabled"
+		}
+	}
+	f := finding.New(linkDevice, finding.OK, "%s %s", lb.Name, has).Noting(report.Warnings...)
+	if len(report.Kept) > 0 {
+		f = f.Noting("beyond the settings, and left alone: " + strings.Join(report.Kept, "; "))
+	}
+	whole := finding.OfDevice(lb, w.Balancers)
+	switch {
+	case !lb.Status.Reachable && whole.Level != finding.OK:
+		f.Level, f.Detail, f.Fix = whole.Level, lb.Name+": "+whole.Detail, whole.Fix
+		return f.Noting("at the last look it " + strings.NewReplacer("does not", "did not", "has", "had", "serves", "served").Replace(has))
+	case summary.Accepted(w.svc, lb.Name):
+		if report.Placement == nil {
+			f.Level = finding.Unknown
+		}
+		if len(report.Warnings) > 0 {
+			f.Level = finding.Warning
+		}
+		if report.Disabled {
+			f.Level, f.Fix = finding.Warning, finding.FixFor(v1alpha1.ReasonDisabled)
+		}
+		if lb.Spec.Paused {
+			f.Level, f.Detail, f.Fix = finding.Warning, f.Detail+", and is paused", finding.FixFor(v1alpha1.ReasonPaused)
+		}
+		return f
+	case report.ObservedGeneration != w.svc.Generation:
+		return finding.New(linkDevice, finding.Warning, "%s has yet to report on generation %d", lb.Name, w.svc.Generation).
+			Noting("it "+has).Fixed("%s", finding.FixFor(v1alpha1.ReasonProgressing))
+	}
+	f = finding.New(linkDevice, finding.Failed, "%s: %s: %s", lb.Name, report.Reason, report.Message).Noting("it "+has).Fixed("%s", finding.FixFor(report.Reason))
+	for _, change := range report.Pending {
+		f = f.Noting("pending: " + change)
+	}
+	return f
+}
+
+func (w *walk) monitor() []finding.Finding {
+	report := finding.Serving(w.svc, w.Balancers)
+	if report == nil || report.Total == 0 {
+		return []finding.Finding{finding.New(linkMonitor, finding.Unknown, "no member is on a device")}
+	}
+	probes := probes(w.svc.Spec.Settings())
+	f := finding.New(linkMonitor, finding.OK, "%d of %s up", report.Up, terminal.Count(report.Total, "member"))
+	if probes != "" {
+		f.Detail += ", by " + probes
+	}
+	states := map[v1alpha1.MemberState]int{}
+	byHand := slices.ContainsFunc(report.Members, func(m v1alpha1.MemberStatus) bool { return m.ByHand })
+	for _, m := range report.Members {
+		states[m.State]++
+		f = f.Noting(w.member(m))
+	}
+	switch {
+	case states[v1alpha1.MemberDown] > 0:
+		f.Level, f.Fix = finding.Warning, "check that the device can reach these members, and that they answer "+cmp.Or(probes, "its monitor")
+	case len(w.svc.Spec.Drain) > 0 || byHand:
+		f.Level, f.Fix = finding.Warning, "pacer member enable brings back a member that was disabled by hand"
+	case states[v1alpha1.MemberChecking] > 0:
+		f.Level, f.Fix = finding.Warning, "wait for the monitor's first result"
+	}
+	if report.Up == 0 {
+		f.Level, f.Fix = finding.Failed, cmp.Or(f.Fix, "look at the members and their nodes on "+report.Name)
+	}
+	return []finding.Finding{f}
+}
+
+func (w *walk) member(m v1alpha1.MemberStatus) string {
+	text := fmt.Sprintf("%s is %s", m.Member, m.State)
+	if m.TaskID != "" {
+		text += " (" + m.TaskID + ")"
+	}
+	if m.ByHand {
+		text += ", turned off on the device"
+	}
+	for _, drain := range w.svc.Spec.Drain {
+		if slices.Contains(m.DrainTokens, drain.Token) {
+			text += strings.TrimSuffix(fmt.Sprintf(", drained by %s: %s", cmp.Or(drain.RequestedBy, "hand"), drain.Reason), ": ")
+		}
+	}
+	if m.Connections != nil {
+		text += ", " + terminal.Count(*m.Connections, "connection")
+	}
+	return text
+}
+
+// probes describes the monitors, as far as the settings show them.
+func probes(s *v1alpha1.Settings) string {
+	if s == nil {
+		return ""
+	}
+	var texts []string
+	for _, m := range s.Monitors {
+		texts = append(texts, strings.Join(strings.Fields(fmt.Sprintf("%s %s every %d s", m.Type, m.Path, m.IntervalSeconds)), " "))
+		if m.Port != 0 {
+			texts[len(texts)-1] += fmt.Sprint(" on port ", m.Port)
+		}
+	}
+	if s.BigIP != nil {
+		if s.BigIP.IApp != nil {
+			return ""
+		}
+		for _, path := range s.BigIP.Monitors {
+			texts = append(texts, string(path))
+		}
+	}
+	return cmp.Or(strings.Join(texts, " and "), "no monitor")
+}

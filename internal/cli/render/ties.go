@@ -1,0 +1,73 @@
+package render
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+)
+
+// The operator lets a service keep a name or an address that it holds. Here there is no
+// history, so the order of the services decides.
+
+// settleNames gives a name to the last service that wants it, which is the one that F5's controller wrote.
+func settleNames(services []labels.Service) {
+	type name struct {
+		partition, name string
+		iApp            bool
+	}
+	holders := map[name]*labels.Service{}
+	for i := range slices.Backward(services) {
+		s := &services[i]
+		if s.Settings == nil || s.Settings.BigIP == nil {
+			continue
+		}
+		key := name{s.Settings.BigIP.Partition, s.Settings.Name, s.Settings.BigIP.IApp != nil}
+		holder, taken := holders[key]
+		if !taken {
+			holders[key] = s
+			continue
+		}
+		s.Settings = nil
+		s.Problems = append(s.Problems, v1alpha1.Problem{
+			Reason: v1alpha1.ReasonConflict, Blocking: true,
+			Message: fmt.Sprintf("the name %s goes to %s port %d", key.name, labels.Printable(string(holder.App)), holder.PortIndex),
+		})
+	}
+}
+
+// settleAddresses gives an address to the first service that wants it. The others keep their pools.
+func settleAddresses(services []labels.Service) {
+	type destination struct {
+		partition, routeDomain string
+		address                netip.Addr
+		port                   int32
+		udp                    bool
+	}
+	holders := map[destination]*labels.Service{}
+	for i := range services {
+		s := &services[i]
+		if s.Settings == nil || s.Settings.BigIP == nil || s.Settings.Listener == nil {
+			continue
+		}
+		listener := s.Settings.Listener
+		text, domain, _ := strings.Cut(listener.Address, "%")
+		address, _ := netip.ParseAddr(text) // Valid settings have a valid address.
+		key := destination{s.Settings.BigIP.Partition, strings.TrimLeft(domain, "0"), address, listener.Port, s.Settings.Mode == v1alpha1.ModeUDP}
+		holder, taken := holders[key]
+		if !taken {
+			holders[key] = s
+			continue
+		}
+		label := labels.BindAddressLabel(s.PortIndex)
+		s.Settings.Listener = nil
+		s.Problems = append(s.Problems, v1alpha1.Problem{
+			Reason: v1alpha1.ReasonConflict, Label: label, Blocking: true,
+			Message: fmt.Sprintf("%s=%q with port %d goes to %s port %d, so this service has a pool but no virtual server",
+				label, listener.Address, listener.Port, labels.Printable(string(holder.App)), holder.PortIndex),
+		})
+	}
+}

@@ -1,0 +1,64 @@
+package status
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/cli/find"
+	"github.com/pacer-lb/pacer/internal/cli/finding"
+	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/terminal"
+)
+
+const loopsFix = "read pacer's log; if it gives no cause, restart pacer, which costs no traffic"
+
+// loops reports what pacer says is stuck. A pacer that cannot say so shows by the changes that it has left unanswered.
+func loops(estate *find.Estate, now time.Time) []finding.Finding {
+	var messages, unanswered []string
+	for i := range estate.Balancers {
+		lb := &estate.Balancers[i]
+		for _, c := range lb.Status.Conditions {
+			switch c.Type {
+			case v1alpha1.ConditionStuck:
+				messages = append(messages, c.Message)
+			case v1alpha1.ConditionMemberStuck:
+				messages = append(messages, "on "+lb.Name+", "+c.Message)
+			}
+		}
+		if isUnanswered(lb, lb.Status.ObservedGeneration, now) {
+			unanswered = append(unanswered, lb.Name)
+		}
+	}
+	for i := range estate.Services {
+		if svc := &estate.Services[i]; isUnanswered(svc, svc.Status.ObservedGeneration, now) {
+			unanswered = append(unanswered, svc.Name)
+		}
+	}
+
+	var found []finding.Finding
+	slices.Sort(messages)
+	for _, message := range slices.Compact(messages) {
+		what, cause, _ := strings.Cut(message, ": ") // One line of a screen would cut the cause off.
+		found = append(found, finding.New("loops", finding.Failed, "%s", what).Noting(cause).Fixed(loopsFix))
+	}
+	if len(found) == 0 && len(unanswered) > 0 {
+		late := finding.New("loops", finding.Failed, "pacer has not reported on %s that changed over a minute ago", terminal.Count(len(unanswered), "object"))
+		found = append(found, late.Noting(unanswered...).Fixed(loopsFix))
+	}
+	return found
+}
+
+// isUnanswered goes by the store's own record of when each writer last changed the object.
+func isUnanswered(obj metav1.Object, observed int64, now time.Time) bool {
+	var changed time.Time
+	for _, entry := range obj.GetManagedFields() {
+		if entry.Subresource == "" && entry.Time != nil && entry.Time.After(changed) {
+			changed = entry.Time.Time
+		}
+	}
+	return observed < obj.GetGeneration() && !changed.IsZero() && now.Sub(changed) >= progress.Limit
+}

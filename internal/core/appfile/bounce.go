@@ -1,0 +1,131 @@
+package appfile
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/document/appdoc"
+)
+
+func (in *instance) bounce() {
+	spec := &in.ro.Spec
+	spec.Method = v1alpha1.Method(in.choice(in.Get("bounce_method"), "crossover", "upthendown", "downthenup", "brutal", "down", "bluegreen", "canary"))
+	spec.MarginPercent = in.percent(in.Get("bounce_margin_factor"))
+	health := in.Get("bounce_health_params")
+	in.only(health, "min_task_uptime", "haproxy_min_fraction_up", "check_haproxy")
+	spec.MinUptime = in.seconds(health.Get("min_task_uptime"))
+	spec.MinUpPercent = in.percent(health.Get("haproxy_min_fraction_up"))
+	if check := health.Get("check_haproxy"); check != nil && !slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(check.Str())) {
+		in.warn(check.Line, "check_haproxy is ignored: the tasks of an app that has a load balancer must always be up on it")
+	}
+}
+
+func (in *instance) drain() {
+	drain, params := &in.ro.Spec.Drain, in.Get("drain_method_params")
+	method := in.Get("drain_method")
+	if method == nil && params == nil {
+		return
+	}
+	switch in.choice(method, "hacheck", "noop", "http") {
+	case "noop":
+		in.only(params)
+		drain.Method = v1alpha1.DrainByNone
+	case "hacheck":
+		in.only(params, "delay", "hacheck_port", "expiration")
+		for _, key := range []string{"hacheck_port", "expiration"} {
+			if v := params.Get(key); v != nil {
+				in.warn(v.Line, "%s is ignored: pacer takes the task out of the load balancers itself", key)
+			}
+		}
+		// With no delay to keep to, counting connections is both quicker and safer.
+		if drain.Delay = in.seconds(params.Get("delay")); drain.Delay != nil {
+			drain.Method = v1alpha1.DrainByDelay
+			if drain.Delay.Duration >= 5*time.Minute { // The usual timeout would cut it short.
+				drain.Timeout = &metav1.Duration{Duration: drain.Delay.Duration + time.Minute}
+			}
+		}
+	case "http":
+		in.only(params, "drain", "is_safe_to_kill", "stop_draining", "is_draining")
+		if v := params.Get("is_draining"); v != nil {
+			in.warn(v.Line, "is_draining is ignored: the Rollout records what it has drained")
+		}
+		start, safe := in.call(params.Get("drain")), in.call(params.Get("is_safe_to_kill"))
+		if start == nil || safe == nil {
+			in.fail(method, "drain_method http needs drain and is_safe_to_kill in drain_method_params")
+			return
+		}
+		drain.Method = v1alpha1.DrainByHTTP
+		drain.HTTP = &v1alpha1.HTTPDrain{Drain: *start, SafeToKill: *safe, Undrain: in.call(params.Get("stop_draining"))}
+	}
+}
+
+var placeholder = regexp.MustCompile(`\{[^{}]*\}`)
+
+func (in *instance) call(v *appdoc.Value) *v1alpha1.HTTPCall {
+	if v == nil || !in.ok(v.Is(appdoc.Mapping)) {
+		return nil
+	}
+	in.only(v, "url_format", "method", "success_codes")
+	url := v.Get("url_format")
+	if url == nil {
+		in.fail(v, "%s needs a url_format", v.Key)
+	}
+	namespace := cmp.Or(in.Get("nerve_ns").Str(), in.Key)
+	if all := in.Get("registrations"); all != nil && len(all.Items) > 0 {
+		_, namespace, _ = strings.Cut(all.Items[0].Str(), ".")
+	}
+	known := map[string]string{"{service}": in.service, "{instance}": in.Key, "{nerve_ns}": namespace, "{host}": "{host}", "{port}": "{port}"}
+	return &v1alpha1.HTTPCall{
+		URL: placeholder.ReplaceAllStringFunc(url.Str(), func(name string) string {
+			if known[name] == "" {
+				in.fail(url, "url_format may use {host}, {port}, {service}, {instance} and {nerve_ns}, but not %.40s", name)
+			}
+			return known[name]
+		}),
+		Method:       in.choice(v.Get("method"), "GET", "POST", "PUT", "PATCH", "DELETE"),
+		SuccessCodes: strings.ReplaceAll(v.Get("success_codes").Str(), " ", ""),
+	}
+}
+
+// only refuses the other keys of a mapping, which may be nil.
+func (in *instance) only(v *appdoc.Value, keys ...string) {
+	if v == nil {
+		return
+	}
+	for _, item := range v.Items {
+		if !slices.Contains(keys, item.Key) {
+			in.fail(item, "%.80q is not supported here in %s", item.Key, v.Key)
+		}
+	}
+}
+
+// percent rounds a fraction up, which is the safe side.
+func (in *instance) percent(v *appdoc.Value) *int32 {
+	if v == nil {
+		return nil
+	}
+	if f := v.Float(); f <= 0 || f > 1 {
+		in.fail(v, "%s must be a number above 0 and at most 1", v.Key)
+		return nil
+	}
+	const noise = 1e-9 // 0.55 * 100 is a little over 55.
+	return new(max(int32(math.Ceil(v.Float()*100-noise)), 1))
+}
+
+func (in *instance) seconds(v *appdoc.Value) *metav1.Duration {
+	if v == nil {
+		return nil
+	}
+	if v.Kind != appdoc.Number || v.Float() < 0 || v.Float() > 86400 {
+		in.fail(v, "%s must be a number of seconds from 0 to 86400", v.Key)
+		return nil
+	}
+	return &metav1.Duration{Duration: time.Duration(v.Float() * float64(time.Second))}
+}

@@ -1,0 +1,147 @@
+package appfile
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
+	"github.com/pacer-lb/pacer/internal/document/appdoc"
+)
+
+const (
+	deploymentsFile = "deployments.json"
+	secretsFolder   = "secrets"
+	sharedService   = "_shared"
+)
+
+// release is what deployments.json says of an instance.
+type release struct {
+	image, forceBounce string
+	stopped            bool
+}
+
+// open returns a JSON file of the tree, or nil if there is none.
+func (p *parser) open(name string) (*appdoc.Value, error) {
+	f := p.use(name)
+	if doc := p.opened[name]; f == nil || doc != nil {
+		return doc, nil
+	}
+	var docs []*appdoc.Value
+	err := f.err
+	if err == nil {
+		docs, err = rules.Decode(name, []byte(f.text))
+	}
+	if cause, ok := errors.AsType[*appdoc.Fault](err); ok && cause != errSettling {
+		err = &appdoc.Fault{File: name, Line: cause.Line, Message: cause.Message}
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.opened[name] = docs[0]
+	return docs[0], nil
+}
+
+// release looks the instance up in deployments.json. undeployed says that it needs an image and has none yet.
+func (in *instance) release() (r release, undeployed error) {
+	name := path.Join(path.Dir(in.name), deploymentsFile)
+	doc, err := in.open(name)
+	branch := in.Cluster + "." + in.Key
+	group := cmp.Or(in.Get("deploy_group").Str(), branch)
+	var deployment, control *appdoc.Value
+	switch v1, v2 := doc.Get("v1"), doc.Get("v2"); {
+	case !in.ok(err), doc == nil:
+	case v2 != nil:
+		deployment, control = v2.Get("deployments", group), v2.Get("controls", in.service+":"+branch)
+	case v1 != nil:
+		for _, key := range []string{"paasta-" + branch, branch, "paasta-" + group, group} {
+			deployment = cmp.Or(deployment, v1.Get(in.service+":"+key))
+		}
+		control = deployment
+	default:
+		in.ok(&appdoc.Fault{File: name, Line: doc.Line, Message: `expected an object with "v2" or "v1"`})
+	}
+
+	if state := control.Get("desired_state"); state != nil {
+		if r.stopped = state.Str() == "stop"; !r.stopped && state.Str() != "start" {
+			in.ok(&appdoc.Fault{File: name, Line: state.Line, Message: "desired_state must be start or stop"})
+		}
+	}
+	r.forceBounce = control.Get("force_bounce").Str()
+	switch image := deployment.Get("docker_image").Str(); {
+	case image != "":
+		if r.image = image; in.Registry != "" && !hasRegistry(image) {
+			r.image = strings.TrimSuffix(in.Registry, "/") + "/" + image
+		}
+		metav1.SetMetaDataAnnotation(&in.ro.ObjectMeta, marks.DeployGroup, group)
+	case deployment != nil:
+		in.ok(&appdoc.Fault{File: name, Line: deployment.Line, Message: fmt.Sprintf("%.80q has no docker_image", deployment.Key)})
+	case in.Get("deploy_group") == nil && (in.Get("container", "docker", "image") != nil || doc == nil && cmp.Or(in.Get("cmd"), in.Get("args")) != nil):
+		// It brings its own image, or runs with none.
+	default:
+		r.image, undeployed = "undeployed", fmt.Errorf("%s is not deployed: %s has no image for the deploy group %.80q", in.Key, name, group)
+	}
+	return r, undeployed
+}
+
+// hasRegistry follows Docker's rule for the first part of an image's name.
+func hasRegistry(image string) bool {
+	host, _, found := strings.Cut(image, "/")
+	return found && (strings.ContainsAny(host, ".:") || host == "localhost")
+}
+
+var secretReference = regexp.MustCompile(`^(SHARED_)?SECRET\(([A-Za-z0-9_-]+)\)$`)
+
+// restartToken digests what must replace the tasks though it is not in the app.
+func (in *instance) restartToken(forceBounce string) {
+	var parts []string
+	if forceBounce != "" {
+		parts = append(parts, "force_bounce="+forceBounce)
+	}
+	for _, variable := range cmp.Or(in.Get("env"), &appdoc.Value{}).Items {
+		match := secretReference.FindStringSubmatch(variable.Str())
+		if match == nil {
+			continue
+		}
+		folder := path.Dir(in.name)
+		if match[1] != "" {
+			folder = path.Join(path.Dir(folder), sharedService)
+		}
+		for _, signature := range in.signatures(variable, path.Join(folder, secretsFolder, match[2]+".json")) {
+			parts = append(parts, match[0]+"="+signature)
+		}
+	}
+	if slices.Sort(parts); len(parts) > 0 {
+		in.ro.Spec.RestartToken = fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", slices.Compact(parts))))
+	}
+}
+
+func (in *instance) signatures(variable *appdoc.Value, name string) (found []string) {
+	doc, err := in.open(name)
+	if cause, ok := errors.AsType[*appdoc.Fault](err); ok && cause.Line > 0 {
+		err = &appdoc.Fault{File: name, Line: cause.Line, Message: "the secret's file is not valid JSON"} // The parser's words would quote it.
+	}
+	if !in.ok(err) {
+		return nil
+	}
+	if doc == nil {
+		in.fail(variable, "%s needs the file %s", variable.Text, name)
+		return nil
+	}
+	for _, environment := range cmp.Or(doc.Get("environments"), &appdoc.Value{}).Items {
+		if signature := environment.Get("signature").Str(); signature != "" && environment.Key == cmp.Or(in.SecretEnvironment, environment.Key) {
+			found = append(found, environment.Key+":"+signature)
+		}
+	}
+	if len(found) == 0 {
+		in.ok(&appdoc.Fault{File: name, Line: doc.Line, Message: fmt.Sprintf("expected environments.%s.signature", cmp.Or(in.SecretEnvironment, "NAME"))})
+	}
+	return found
+}

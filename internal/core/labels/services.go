@@ -1,0 +1,163 @@
+package labels
+
+import (
+	"slices"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/workload"
+)
+
+// Service is what one port of a group asks for.
+type Service struct {
+	// Name is the name of the LoadBalancerService object.
+	Name      string
+	Group     string
+	PortIndex int
+	// App is the app whose labels gave the settings.
+	App workload.AppID
+
+	// Settings is nil when a problem is blocking.
+	Settings *v1alpha1.Settings
+	Problems []v1alpha1.Problem
+	// Guards is the protection that App's labels ask for, valid or not.
+	Guards []v1alpha1.Guard
+	// Lookup finds an invalid service on a BIG-IP. It is nil if not even its name can be told.
+	Lookup *v1alpha1.Lookup
+	// Unreadable says that the app could not be read. It may have more ports than this one, and none may be retired.
+	Unreadable bool
+
+	MemberSets []v1alpha1.MemberSet
+	LeftOut    []v1alpha1.LeftOutTask
+}
+
+// family is a set of labels that publishes apps on one kind of balancer. Each has its own objects, as their listeners differ.
+type family struct {
+	prefix     string
+	objectName func(group string, portIndex int) string
+	installed  func(Options) bool
+	// asks reports whether one port of an app wants a balancer that pacer serves.
+	asks func(app *workload.App, portIndex int, opts Options) bool
+	// joins reports whether an app may give members to the services of lead.
+	joins func(app, lead *workload.App, opts Options) bool
+	read  func(*reader, *v1alpha1.Settings)
+}
+
+var families = []family{f5Family, haproxyFamily}
+
+// Services returns the services of the group that the apps belong to: one for each port and
+// kind of balancer that is asked for. The settings come from the oldest app. Services that
+// want the same name or address are left for the caller, who knows which came first.
+func Services(apps []*workload.App, opts Options) []Service { return ServicesFrom(apps, "", opts) }
+
+// ServicesFrom is Services with the settings of the app stable, if that is among the apps.
+func ServicesFrom(apps []*workload.App, stable workload.AppID, opts Options) []Service {
+	apps = slices.SortedFunc(slices.Values(apps), bySeniority)
+	leads := apps
+	if i := slices.IndexFunc(apps, func(app *workload.App) bool { return app.ID == stable }); i >= 0 {
+		leads = apps[i : i+1]
+	}
+	var services []Service
+	for _, f := range families {
+		if i := slices.IndexFunc(leads, func(app *workload.App) bool { return f.covers(app, opts) }); i >= 0 {
+			services = append(services, f.services(leads[i], apps, opts)...)
+		}
+	}
+	return services
+}
+
+// Labelled reports whether an app asks for a balancer that pacer serves. An app whose labels cannot be read might.
+func Labelled(app *workload.App, opts Options) bool {
+	return slices.ContainsFunc(families, func(f family) bool { return f.covers(app, opts) })
+}
+
+// Unserved reports whether an app names a partition or an HAProxy group, but none that pacer serves.
+func Unserved(app *workload.App, opts Options) bool {
+	return (Partition(app) != "" || hasHAProxyGroup(app)) && !Labelled(app, opts)
+}
+
+func (f family) covers(app *workload.App, opts Options) bool {
+	if app.ID == opts.IgnoreApp || !f.installed(opts) || !opts.InScope(Group(app)) {
+		return false
+	}
+	if app.Err != nil {
+		return app.Labels == nil || f.asks(app, 0, opts)
+	}
+	for i := range max(len(app.ServicePorts()), 1) {
+		if f.asks(app, i, opts) {
+			return true
+		}
+	}
+	return false
+}
+
+func (f family) services(lead *workload.App, group []*workload.App, opts Options) []Service {
+	var apps, outsiders []*workload.App
+	for _, app := range group {
+		switch {
+		case !Labelled(app, opts), copiedBeside(app, lead):
+		// A version must take traffic before it is promoted, even if it would move the service.
+		case app.Err != nil || lead.Err != nil || PinnedGroup(app) != "" || f.joins(app, lead, opts):
+			apps = append(apps, app)
+		case f.covers(app, opts):
+			outsiders = append(outsiders, app)
+		}
+	}
+	var ports []workload.Port
+	if lead.Err == nil {
+		ports = pinnedPorts(lead)
+	}
+	key, unread := Group(lead), unreadLabels(lead, len(ports))
+	var services []Service
+	for i := range max(len(ports), 1) {
+		if lead.Err == nil && !f.asks(lead, i, opts) {
+			continue
+		}
+		s := Service{Name: f.objectName(key, i), Group: key, PortIndex: i, App: lead.ID, Unreadable: lead.Err != nil}
+		r := &reader{app: lead, ports: ports, index: i, opts: opts}
+		settings := r.settings(f)
+		if settings != nil {
+			r.reportUnread(f, unread)
+			s.Guards = guardsAsked(lead, i, f.options(opts))
+		}
+		memberOptions := f.options(opts)
+		if !r.invalid {
+			memberOptions = opts.For(settings)
+			memberOptions.borrowed = f.borrowGuards(settings, r, apps)
+		}
+		var fits bool
+		if s.MemberSets, s.LeftOut, fits = members(apps, i, memberOptions); !fits {
+			r.fail(ReasonTooManyMembers, "one service may have %d members from %d apps at most", v1alpha1.MaxMembers, maxApps)
+		}
+		for _, app := range apps {
+			if app != lead && app.Err != nil {
+				r.warn(ReasonInvalidApp, "%s cannot be read, so no member leaves: %v", quote(string(app.ID)), app.Err)
+			}
+		}
+		for _, app := range outsiders {
+			r.warn(ReasonInvalidApp, "%s is in this group but names another balancer, so it gives no members", quote(string(app.ID)))
+		}
+		s.Problems = r.problems
+		if r.invalid {
+			s.Lookup = r.lookup(settings)
+		} else {
+			s.Settings = settings
+		}
+		services = append(services, s)
+	}
+	return services
+}
+
+func (r *reader) settings(f family) *v1alpha1.Settings {
+	if r.app.Err != nil {
+		r.fail(ReasonInvalidApp, "the app cannot be read: %v", r.app.Err)
+		return nil
+	}
+	if len(r.ports) == 0 {
+		r.fail(ReasonNoPorts, "the app has no service port: give it portDefinitions, or portMappings with a servicePort")
+		return nil
+	}
+	r.checkPins()
+	settings := &v1alpha1.Settings{AppPort: appPort(r.ports, r.index)}
+	f.read(r, settings)
+	return settings
+}

@@ -1,0 +1,303 @@
+package strategy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/summary"
+	"github.com/pacer-lb/pacer/internal/core/workload"
+)
+
+// maxListed is where a device stops listing the members that are not up.
+const maxListed = 100
+
+// balancerView is what the load balancers say of a group.
+type balancerView struct {
+	services []*serviceView
+	// blind says why it cannot be told which tasks serve, and silent why Marathon should not be touched at all.
+	blind, silent string
+}
+
+type serviceView struct {
+	*v1alpha1.LoadBalancerService
+	port    int
+	members map[string]v1alpha1.Member
+	tokens  map[string]bool
+	// incomplete says that a device may hold members that the spec does not list.
+	incomplete bool
+	devices    []deviceView
+	// quorum is on how many devices a happy task is up.
+	quorum int
+}
+
+type deviceView struct {
+	name string
+	// unknown says why the device's report cannot be trusted.
+	unknown         string
+	reachable, iApp bool
+	// listed has the members that are draining or not up, by task id.
+	listed map[string]*v1alpha1.MemberStatus
+}
+
+func (p *pass) viewBalancers() *balancerView {
+	view := &balancerView{}
+	for i := range p.Services {
+		if svc := &p.Services[i]; svc.Spec.State != v1alpha1.StateAbsent {
+			view.add(svc, p)
+		}
+	}
+	for _, want := range labels.ServicesFrom(p.Apps, workload.AppID(p.status.SettingsFrom), p.Labels) {
+		if !slices.ContainsFunc(view.services, func(s *serviceView) bool { return s.Name == want.Name }) {
+			view.blind = cmp.Or(view.blind, "the service "+want.Name+" does not exist yet")
+		}
+	}
+	if p.goal == nil {
+		// The first version has no service yet, and a later one may name other devices.
+		wants, _ := p.servicesOf(*p.status.Target)
+		for _, want := range wants {
+			if want.Settings != nil {
+				view.silent = cmp.Or(view.silent, p.silence(&v1alpha1.LoadBalancerService{}, p.devicesFor(want.Settings)))
+			}
+		}
+	}
+	return view
+}
+
+// devicesFor returns the devices that would serve a service with these settings.
+func (p *pass) devicesFor(settings *v1alpha1.Settings) []*v1alpha1.LoadBalancer {
+	future := &v1alpha1.LoadBalancerService{Spec: v1alpha1.LoadBalancerServiceSpec{Generated: settings}}
+	return summary.Expected(future, p.Balancers)
+}
+
+func (v *balancerView) add(svc *v1alpha1.LoadBalancerService, p *pass) {
+	s := &serviceView{
+		LoadBalancerService: svc, port: int(svc.Spec.MembersFrom().PortIndex),
+		members: map[string]v1alpha1.Member{}, tokens: map[string]bool{},
+	}
+	v.services = append(v.services, s)
+	for _, set := range svc.Spec.MemberSets {
+		s.incomplete = s.incomplete || set.Incomplete
+		for _, member := range set.Members {
+			s.members[member.TaskID] = member
+		}
+	}
+	for _, drain := range svc.Spec.Drain {
+		s.tokens[drain.Token] = true
+	}
+
+	devices := summary.Expected(svc, p.Balancers)
+	if len(devices) == 0 {
+		v.blind = cmp.Or(v.blind, "no load balancer serves "+svc.Name)
+		return
+	}
+	v.silent = cmp.Or(v.silent, p.silence(svc, devices))
+	asked, known, doubt := 0, 0, ""
+	for _, lb := range devices {
+		device := p.viewDevice(svc, lb)
+		s.devices = append(s.devices, device)
+		if !away(lb, devices) {
+			asked++
+			if doubt = cmp.Or(doubt, device.unknown); device.unknown == "" {
+				known++
+			}
+		}
+	}
+	if s.quorum = share(asked, percent(p.rollout.Spec.MinUpPercent)); known < s.quorum {
+		v.blind = cmp.Or(v.blind, doubt)
+	}
+}
+
+// away reports whether a unit of a pair is down while its peer carries the traffic.
+func away(lb *v1alpha1.LoadBalancer, devices []*v1alpha1.LoadBalancer) bool {
+	return lb.Status.Role != "" && !lb.Status.Reachable && slices.ContainsFunc(devices, func(peer *v1alpha1.LoadBalancer) bool {
+		return peer.Status.Role == v1alpha1.RoleActive && peer.Status.Reachable
+	})
+}
+
+// silence says why too few of a service's devices would follow a change, or is empty.
+func (p *pass) silence(svc *v1alpha1.LoadBalancerService, devices []*v1alpha1.LoadBalancer) string {
+	if len(devices) == 0 {
+		return "no load balancer has the partition or group that the labels name"
+	}
+	asked, answering, cause := 0, 0, ""
+	for _, lb := range devices {
+		if !away(lb, devices) {
+			asked++
+			why := deaf(svc, lb)
+			if cause = cmp.Or(cause, why); why == "" {
+				answering++
+			}
+		}
+	}
+	if answering >= share(asked, percent(p.rollout.Spec.MinUpPercent)) {
+		return ""
+	}
+	return cause
+}
+
+func deaf(svc *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBalancer) string {
+	switch {
+	case svc.Spec.Paused:
+		return "the service " + svc.Name + " is paused"
+	case lb.Spec.Paused:
+		return lb.Name + " is paused"
+	case !lb.Status.Reachable && lb.Status.Role == v1alpha1.RoleStandby:
+		return "the standby " + lb.Name + " does not answer"
+	case !lb.Status.Reachable:
+		return lb.Name + " does not answer"
+	}
+	return ""
+}
+
+func (p *pass) viewDevice(svc *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBalancer) deviceView {
+	device := deviceView{name: lb.Name, unknown: deaf(svc, lb), reachable: lb.Status.Reachable}
+	report := svc.Status.Device(lb.Name)
+	switch {
+	case device.unknown != "":
+		return device
+	case slices.ContainsFunc(lb.Status.Conditions, isDryRun):
+		device.unknown = lb.Name + " is in a dry run"
+		return device
+	case !summary.Accepted(svc, lb.Name):
+		device.unknown = fmt.Sprintf("%s has yet to apply the latest change to %s", lb.Name, svc.Name)
+		if report != nil && report.ObservedGeneration == svc.Generation && report.Message != "" {
+			device.unknown += ": " + report.Message
+		}
+		return device
+	}
+
+	device.iApp = report.Placement != nil && report.Placement.IApp
+	device.listed = make(map[string]*v1alpha1.MemberStatus, len(report.Members))
+	accounted, undrained := report.Up, 0
+	for i := range report.Members {
+		member := &report.Members[i]
+		device.listed[member.TaskID] = member
+		if member.State != v1alpha1.MemberMissing && member.State != v1alpha1.MemberUp {
+			accounted++
+		}
+		if len(member.DrainTokens) == 0 {
+			undrained++
+		}
+	}
+	if undrained >= maxListed && accounted < report.Total {
+		device.unknown = fmt.Sprintf("%s has over %d members of %s that are not up, and does not list them all", lb.Name, maxListed, svc.Name)
+	}
+	return device
+}
+
+// notUp says why a task is not up on enough devices of each service that its app has a port for, or is empty.
+func (v *balancerView) notUp(t *task, ports int, labelled bool) string {
+	for _, s := range v.services {
+		if s.port >= ports && s.port > 0 {
+			continue
+		}
+		if member, ok := s.members[t.ID]; !ok && !labelled && s.Spec.Declared == nil {
+			return "left out of " + s.Name + " as the labels name no partition or HAProxy group of this pacer"
+		} else if !ok || member.Unconfirmed {
+			return "not yet in " + s.Name + s.leftOut(t.ID)
+		}
+		up, cause := 0, ""
+		for _, device := range s.devices {
+			if member := device.listed[t.ID]; member != nil && member.State != v1alpha1.MemberUp {
+				cause = strings.ToLower(string(member.State)) + " on " + device.name
+			} else if device.unknown == "" {
+				up++
+			}
+		}
+		if up < max(s.quorum, 1) {
+			return cmp.Or(cause, "not known to be up on the load balancers")
+		}
+	}
+	return ""
+}
+
+func (s *serviceView) leftOut(taskID string) string {
+	if s.Status.Source != nil {
+		for _, left := range s.Status.Source.LeftOut {
+			if left.TaskID == taskID && left.Message != "" {
+				return " as " + left.Message
+			}
+		}
+	}
+	return ""
+}
+
+// asked reports whether a drain has reached any service. Until then its task may well be serving.
+func (v *balancerView) asked(drain *v1alpha1.DrainingTask) bool {
+	return slices.ContainsFunc(v.services, func(s *serviceView) bool { return s.tokens[drain.Token] })
+}
+
+// echo is what the devices say of one drain.
+type echo struct {
+	// online names a device that answers and has yet to take the task out, and why it has not, if that is known.
+	online, why string
+	// uncounted says why there may be more connections than counted.
+	uncounted   string
+	connections int64
+}
+
+func (v *balancerView) echo(drain *v1alpha1.DrainingTask) (e echo) {
+	for _, s := range v.services {
+		if !s.tokens[drain.Token] {
+			e.online = cmp.Or(e.online, s.Name)
+			continue
+		}
+		_, member := s.members[drain.TaskID]
+		for _, device := range s.devices {
+			switch listed := device.listed[drain.TaskID]; {
+			case device.unknown != "" && device.reachable && drain.OfflineAt == nil:
+				// The quorum can do without its vote, but it goes on sending the task requests.
+				if e.online == "" {
+					e.online, e.why = device.name, device.unknown
+				}
+			case device.unknown != "":
+				e.uncounted = cmp.Or(e.uncounted, device.unknown)
+			case !member && s.incomplete:
+				e.uncounted = cmp.Or(e.uncounted, "the members of "+s.Name+" are not all known")
+			case !member:
+				// The drain keeps it from serving, should it become one.
+			case listed == nil || !slices.Contains(listed.DrainTokens, drain.Token):
+				e.online = cmp.Or(e.online, device.name)
+			case device.iApp:
+				e.uncounted = cmp.Or(e.uncounted, device.name+" cannot count the connections of an iApp")
+			case listed.Connections == nil:
+				e.uncounted = cmp.Or(e.uncounted, device.name+" has given no count of connections")
+			default:
+				e.connections += *listed.Connections
+			}
+		}
+	}
+	return e
+}
+
+// everySet reports whether each service has a member set for the app, and the test holds for it.
+func (v *balancerView) everySet(app workload.AppID, test func(v1alpha1.MemberSet) bool) bool {
+	return !slices.ContainsFunc(v.services, func(s *serviceView) bool {
+		return !slices.ContainsFunc(s.Spec.MemberSets, func(set v1alpha1.MemberSet) bool { return set.Name == string(app) && test(set) })
+	})
+}
+
+// weight returns an app's weight if all services agree on one.
+func (v *balancerView) weight(app workload.AppID) (weight *int32) {
+	if !v.everySet(app, func(set v1alpha1.MemberSet) bool {
+		weight = cmp.Or(weight, set.Weight)
+		return set.Weight != nil && *set.Weight == *weight
+	}) || weight == nil {
+		return nil
+	}
+	return new(*weight)
+}
+
+// listsOthers reports whether any service still has the members of an app other than those that stay.
+func (v *balancerView) listsOthers(staying []*workload.App) bool {
+	stays := func(name string) bool {
+		return slices.ContainsFunc(staying, func(app *workload.App) bool { return string(app.ID) == name })
+	}
+	return slices.ContainsFunc(v.services, func(s *serviceView) bool {
+		return slices.ContainsFunc(s.Spec.MemberSets, func(set v1alpha1.MemberSet) bool { return set.FromApp() && !stays(set.Name) })
+	})
+}

@@ -1,0 +1,87 @@
+package strategy
+
+import (
+	"cmp"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
+)
+
+// Preview is what a spec would lead to.
+type Preview struct {
+	// Revision names the version, and App is the Marathon app that would run it.
+	Revision string
+	App      workload.AppID
+	Wanted   int32
+	// Exists says that the version is in Marathon already, so that only its size may change.
+	Exists bool
+	// Definition is the app as it would be created, at its full size.
+	Definition []byte
+	// Replaces are the apps that would be drained and deleted.
+	Replaces []workload.AppID
+	// HeldBack says that the rollout gave this definition up, and takes it up again only after a Retry.
+	HeldBack bool
+	// Unserved says that the labels ask for a load balancer, but for none in the options.
+	Unserved bool
+	// Defaults are the shared defaults that the version would have, and any that it would still wait for.
+	Defaults *v1alpha1.DefaultsStatus
+}
+
+// PreviewOf judges a Rollout's spec by its status alone, so it does not know of an app that a new
+// Rollout would take over. Labels are checked for the partitions and groups in opts.
+func PreviewOf(rollout *v1alpha1.Rollout, opts Options, now time.Time) (*Preview, error) {
+	d, err := SpecOf(rollout, rollout.Status.Defaults)
+	if err != nil {
+		return nil, err
+	}
+	rollout = rollout.DeepCopy()
+	status := &rollout.Status
+	heldBack := status.Setback != nil && status.Setback.Revision == d.Hash
+	facts := Facts{Now: now, Group: cmp.Or(status.Group, Claim(d, nil, false))}
+	if d := status.Defaults; d != nil {
+		facts.Inputs.Defaults.Values = rawOf(cmp.Or(d.Pending, d.Taken))
+	}
+	first := newPass(rollout, facts, opts)
+	first.chooseDefaults() // While it can still see a Retry.
+	rollout.Spec.Request, status.Setback, status.Defaults = nil, nil, first.status.Defaults
+
+	if status.Target != nil {
+		for _, v := range status.Versions {
+			app := &workload.App{ID: workload.AppID(v.App), Instances: int(v.Instances), Labels: map[string]string{
+				revisionLabel: v.Revision, labels.AppLabel: v.App, appIDLabel: status.App,
+			}}
+			// Colours take turns at the first port, starting with blue.
+			if port, _ := strconv.Atoi(status.Pins[labels.PortLabel(0)]); v.App != status.App+"-"+green && port != 0 {
+				app.Ports = []int{port}
+			}
+			facts.Apps = append(facts.Apps, app)
+		}
+	}
+	p := newPass(rollout, facts, opts)
+	blocked := p.aim()
+	if blocked = cmp.Or(blocked, p.invalid); blocked.reason != "" {
+		return nil, errors.New(blocked.message)
+	}
+	p.chooseGoal()
+	target := p.status.Target
+	preview := &Preview{Revision: target.Name, Wanted: p.status.Wanted, Exists: p.atTarget(), HeldBack: heldBack, Defaults: p.status.Defaults}
+	preview.Unserved = labels.Unserved(p.spec.app, opts.Labels)
+	if target.App == "" && p.askedMethod() == v1alpha1.MethodBlueGreen {
+		if target.App = status.App + "-" + blue; target.App == string(p.goal.ID) {
+			target.App = status.App + "-" + green
+		}
+	}
+	target.App = cmp.Or(target.App, p.freeID())
+	preview.App = workload.AppID(target.App)
+	for _, app := range p.Apps {
+		if app != p.appOf(target) {
+			preview.Replaces = append(preview.Replaces, app.ID)
+		}
+	}
+	preview.Definition, err = p.render(target, int(preview.Wanted))
+	return preview, err
+}

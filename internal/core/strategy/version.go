@@ -1,0 +1,228 @@
+package strategy
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
+)
+
+const (
+	revisionLabel = labels.RevisionLabel
+	// specLabel is what the revision would be without its shared defaults, if it has any.
+	specLabel = "PACER_SPEC"
+
+	appIDLabel      = "HAPROXY_APP_ID"
+	altPortLabel    = "HAPROXY_DEPLOYMENT_ALT_PORT"
+	publicPortLabel = "HAPROXY_0_PORT"
+
+	blue  = "blue"
+	green = "green"
+)
+
+// revisionOf is empty for an app that pacer did not make, even if it has a version's labels.
+func revisionOf(app *workload.App) string {
+	if labels.CopyOfVersion(app) {
+		return ""
+	}
+	return app.Labels[revisionLabel]
+}
+
+// isVersionOf tells an app that pacer or zdd.py named after an id from a neighbour with a similar name.
+func isVersionOf(app *workload.App, id string) bool {
+	suffix, ok := strings.CutPrefix(string(app.ID), id+"-")
+	if suffix == blue || suffix == green {
+		return ok && workload.ParseAppID(app.Labels[appIDLabel]) == workload.AppID(id)
+	}
+	return ok && suffix != "" && suffix == revisionOf(app)
+}
+
+// hashOf strips the suffix that a restart adds to a revision's name.
+func hashOf(revision string) string {
+	hash, _, _ := strings.Cut(revision, "-")
+	return hash
+}
+
+// pin adds the pins that are still missing: from what runs, the stable app first, and then from the spec.
+func (p *pass) pin() {
+	if p.status.Stable == nil && len(p.Apps) == 0 {
+		p.status.Pins = nil // Nothing has served yet.
+	}
+	pins := map[string]string{}
+	if p.spec != nil {
+		pins = labels.Pins(p.spec.app, p.Labels)
+	}
+	for _, app := range append(slices.Clone(p.Apps), p.appOf(p.status.Stable)) {
+		if app == nil {
+			continue
+		}
+		carried := labels.Pins(app, p.Labels)
+		if first := labels.PortLabel(0); carried[first] != "" && carried[first] == app.Labels[altPortLabel] {
+			// This colour holds the alternate port, at which nothing listens.
+			carried[first] = cmp.Or(app.Labels[publicPortLabel], carried[first])
+		}
+		maps.Copy(pins, carried)
+	}
+	maps.Copy(pins, p.status.Pins)
+	pins[labels.GroupLabel] = p.Group
+	p.status.Pins = pins
+}
+
+// movedPort describes a service port in the spec that a pin overrides, if there is one.
+func (p *pass) movedPort() string {
+	if p.spec == nil {
+		return ""
+	}
+	for i, port := range p.spec.app.ServicePorts() {
+		pinned, asked := p.status.Pins[labels.PortLabel(i)], p.spec.app.Labels
+		if port.Service != 0 && pinned != "" && pinned != strconv.Itoa(port.Service) &&
+			asked[fmt.Sprintf("F5_%d_PORT", i)] == "" && asked[fmt.Sprintf("HAPROXY_%d_PORT", i)] == "" {
+			return fmt.Sprintf("service port %d does not move the listener from port %s; to move it, set F5_%d_PORT or HAPROXY_%[3]d_PORT", port.Service, pinned, i)
+		}
+	}
+	return ""
+}
+
+// freeID names the target's app. It is empty while other versions hold both colours.
+func (p *pass) freeID() string {
+	status := &p.status
+	if p.rollout.Spec.Method != v1alpha1.MethodBlueGreen {
+		return status.App + "-" + status.Target.Name
+	}
+	colours := []string{blue, green}
+	if status.Stable != nil && strings.HasSuffix(status.Stable.App, "-"+blue) {
+		slices.Reverse(colours)
+	}
+	for _, colour := range colours {
+		if id := status.App + "-" + colour; p.app(id) == nil {
+			return id
+		}
+	}
+	return ""
+}
+
+// render makes the Marathon app of a revision.
+func (p *pass) render(revision *v1alpha1.Revision, instances int) ([]byte, error) {
+	var doc object
+	if err := kjson.Unmarshal(revision.Definition.Raw, &doc); err != nil {
+		return nil, fmt.Errorf("the definition of revision %s cannot be read: %w", revision.Name, err)
+	}
+	tags, _ := doc["labels"].(object)
+	if tags == nil {
+		tags = object{}
+	}
+	doc["id"], doc["instances"], doc["labels"] = revision.App, instances, tags
+	if tags[revisionLabel] != nil {
+		// They were copied from some version, and the status has those that count.
+		maps.DeleteFunc(tags, func(name string, _ any) bool { return labels.IsPin(name) })
+	}
+	for name, value := range p.status.Pins {
+		tags[name] = value
+	}
+	tags[revisionLabel], tags[labels.AppLabel] = revision.Name, revision.App
+	if p.spec != nil && p.spec.Hash == hashOf(revision.Name) {
+		delete(tags, specLabel)
+		if own, err := specOver(p.rollout, nil); err == nil && own.Hash != p.spec.Hash {
+			tags[specLabel] = own.Hash
+		}
+	}
+
+	ports := servicePortsOf(doc)
+	// With requirePorts the numbers are host ports.
+	fixed := doc["requirePorts"] == true && ports.key != "servicePort"
+	for i := range ports.items {
+		if pinned, _ := strconv.Atoi(p.status.Pins[labels.PortLabel(i)]); ports.get(i) == 0 && !fixed {
+			ports.set(i, pinned) // Or Marathon would give the listener's port to another app.
+		}
+	}
+	if p.rollout.Spec.Method == v1alpha1.MethodBlueGreen {
+		if err := p.colour(revision, tags, ports); err != nil {
+			return nil, err
+		}
+	}
+	for i := range ports.items {
+		if p.UniquePorts && !fixed && p.held(ports.get(i)) {
+			ports.set(i, 0)
+		}
+	}
+	return json.Marshal(doc)
+}
+
+// colour adds marathon-lb's deployment labels, and takes the alternate port if the other colour has the first.
+func (p *pass) colour(revision *v1alpha1.Revision, tags object, ports servicePorts) error {
+	tags[appIDLabel] = p.status.App
+	tags["HAPROXY_DEPLOYMENT_COLOUR"] = strings.TrimPrefix(revision.App, p.status.App+"-")
+	tags["HAPROXY_DEPLOYMENT_STARTED_AT"] = p.Now.UTC().Format("2006-01-02T15:04:05.000000Z")
+	tags["HAPROXY_DEPLOYMENT_TARGET_INSTANCES"] = strconv.Itoa(int(p.status.Wanted))
+	tags["HAPROXY_DEPLOYMENT_NEW_INSTANCES"] = "0"
+
+	text, ok := tags[altPortLabel].(string)
+	if !ok {
+		return nil
+	}
+	alternate, err := strconv.ParseUint(strings.TrimSpace(text), 10, 16)
+	if err != nil || alternate == 0 {
+		return fmt.Errorf("%s is %.40q, which is not a port from 1 to 65535", altPortLabel, text)
+	}
+	if len(ports.items) == 0 || ports.get(0) == 0 {
+		return errors.New(altPortLabel + " needs a first service port to alternate with")
+	}
+	if _, ok := tags[publicPortLabel]; !ok {
+		tags[publicPortLabel] = cmp.Or(p.status.Pins[labels.PortLabel(0)], strconv.Itoa(ports.get(0)))
+	}
+	if p.held(ports.get(0)) {
+		ports.set(0, int(alternate))
+	}
+	return nil
+}
+
+// held reports whether an app of the group has the service port.
+func (p *pass) held(port int) bool {
+	return slices.ContainsFunc(slices.Concat(p.Apps, p.foreign), func(app *workload.App) bool {
+		return slices.ContainsFunc(app.ServicePorts(), func(other workload.Port) bool { return other.Service == port })
+	})
+}
+
+// servicesOf returns what a revision would ask of the load balancers once it runs.
+func (p *pass) servicesOf(revision v1alpha1.Revision) ([]labels.Service, error) {
+	revision.App = p.status.App + "-" + revision.Name
+	data, err := p.render(&revision, 0)
+	if err != nil {
+		return nil, err
+	}
+	app, err := workload.DecodeApp(data)
+	if err != nil {
+		return nil, err
+	}
+	var doc object
+	if err := kjson.Unmarshal(data, &doc); err != nil {
+		return nil, err
+	}
+	// Marathon will assign the ports that are 0, and gives an app that lists none a first one.
+	if ports := servicePortsOf(doc); app.IPAddress == nil || len(ports.items) > 0 {
+		const standIn = 10000
+		app.Ports = make([]int, max(len(ports.items), 1))
+		for i := range app.Ports {
+			if app.Ports[i] = standIn + i; i < len(ports.items) {
+				app.Ports[i] = cmp.Or(ports.get(i), app.Ports[i])
+			}
+		}
+	}
+	return labels.Services([]*workload.App{app}, p.Labels), nil
+}
+
+func startedAt(task *workload.Task) (time.Time, bool) {
+	at, err := time.Parse(time.RFC3339, task.StartedAt)
+	return at, err == nil
+}
