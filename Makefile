@@ -17,6 +17,8 @@ export RAPID_SEED ?= 1
 TOOLS := $(CURDIR)/bin/tools
 CONTROLLER_GEN := $(TOOLS)/controller-gen
 GOLANGCI_LINT := $(TOOLS)/golangci-lint
+# Cached findings name files by their full paths, so a cache that checkouts share reports on the wrong one.
+LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 TEST_TOOLS := haproxy zookeeper etcd helm kubectl kube-apiserver
 
 ##@ Everyday
@@ -48,7 +50,7 @@ vet: ## Run go vet
 
 .PHONY: lint
 lint: golangci-lint ## Run golangci-lint
-	'$(GOLANGCI_LINT)' run $(PACKAGES)
+	GOLANGCI_LINT_CACHE='$(LINT_CACHE)' '$(GOLANGCI_LINT)' run $(PACKAGES)
 
 .PHONY: race
 race: ## Run every test under the race detector; needs a C compiler
