@@ -313,6 +313,42 @@ func TestTasksThatTheBalancerHasUpAreNotGone(t *testing.T) {
 	}
 }
 
+func TestAnUnlistedTaskIsNotGoneWhileItMayHaveConnections(t *testing.T) {
+	for name, c := range map[string]struct {
+		status         v1alpha1.MemberStatus
+		drained, stale bool
+		gone           bool
+	}{
+		"awaiting its first check": {status: v1alpha1.MemberStatus{State: v1alpha1.MemberChecking}},
+		"about to be added":        {status: v1alpha1.MemberStatus{State: v1alpha1.MemberMissing}},
+		"in an unknown state":      {status: v1alpha1.MemberStatus{State: v1alpha1.MemberUnknown}},
+		"disabled":                 {status: v1alpha1.MemberStatus{State: v1alpha1.MemberDisabled}},
+		"offline and not counted":  {status: v1alpha1.MemberStatus{State: v1alpha1.MemberOffline}, drained: true},
+		"with a drain not applied": {status: v1alpha1.MemberStatus{State: v1alpha1.MemberUp}, drained: true, stale: true},
+		"offline and idle":         {status: v1alpha1.MemberStatus{State: v1alpha1.MemberOffline, Connections: new(int64)}, drained: true, gone: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := deployed(t, v1alpha1.MethodCrossover, 1)
+			app := w.apps[0]
+			c.status.TaskID = app.Tasks[0].ID
+			w.hide(app)
+			w.ro.Spec.Instances = new(int32(0))
+			if c.drained {
+				w.service.Spec.Drain = []v1alpha1.Drain{{Token: "token", TaskID: c.status.TaskID, Mode: v1alpha1.DrainOffline}}
+			}
+			if c.stale {
+				w.service.Generation++
+			}
+			for i := range w.service.Status.Devices {
+				w.service.Status.Devices[i].Members = []v1alpha1.MemberStatus{c.status}
+			}
+			if writes := w.next().Writes; (len(writes) > 0) != c.gone {
+				t.Errorf("it writes %+v", writes)
+			}
+		})
+	}
+}
+
 func TestUnlistedTasksAreGoneOnceTheirMonitorsFail(t *testing.T) {
 	w := deployed(t, v1alpha1.MethodCrossover, 2)
 	old := w.apps[0]

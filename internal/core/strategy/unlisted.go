@@ -43,15 +43,18 @@ func (p *pass) findUnlisted() map[workload.AppID]int {
 	return unlisted
 }
 
-// mayUse reports whether any device has a member up, has connections to it, or cannot say.
+// mayUse is false only if every device has counted no connection to a drained member, or has found it down.
+// One that is still being checked or added may be serving by now, and a drain that is only asked for stops nothing.
 func (s *serviceView) mayUse(taskID string) bool {
-	drained := slices.ContainsFunc(s.Spec.Drain, func(d v1alpha1.Drain) bool { return d.TaskID == taskID })
 	return slices.ContainsFunc(s.devices, func(device deviceView) bool {
-		if device.unknown != "" {
-			return !drained
-		}
 		member := device.listed[taskID]
-		return member == nil || member.State == v1alpha1.MemberUp || member.Connections != nil && *member.Connections > 0
+		switch {
+		case device.unknown != "" || member == nil:
+			return true
+		case member.Connections != nil:
+			return *member.Connections > 0
+		}
+		return member.State != v1alpha1.MemberDown
 	})
 }
 
