@@ -241,8 +241,18 @@ func (f *facts) gaveUp(spec *v1alpha1.LoadBalancerServiceSpec, lostApp bool) boo
 		return false
 	}
 	apps := appsOf(spec)
-	return f.cache.GroupEnded(key) ||
+	return f.groupEnded(key, spec.MemberSets) ||
 		len(apps) > 0 && !slices.ContainsFunc(apps, func(id workload.AppID) bool { return !f.cache.AppEnded(id) })
+}
+
+// groupEnded reports whether every app of a group has ended or moved to another.
+// The stored sets may name an app that no reply has shown since pacer started.
+func (f *facts) groupEnded(key string, stored []v1alpha1.MemberSet) bool {
+	unexplained := func(set v1alpha1.MemberSet) bool {
+		id := workload.AppID(set.Name)
+		return set.FromApp() && !f.cache.AppEnded(id) && !f.cache.HasApp(id)
+	}
+	return f.cache.GroupEnded(key) && !slices.ContainsFunc(stored, unexplained)
 }
 
 // foreign reports whether the object came from another Marathon, of whose apps this one's events say nothing.

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
@@ -51,6 +52,19 @@ func TestAVanishedAppIsHeldWhileItsMembersAreUp(t *testing.T) {
 		w.expect("one goes down", estate{Present: 38, Absent: 2, Held: 1, HoldServices: 1, HoldMembers: 2})
 		w.release(w.hold().ID)
 		w.expect("the other is released", estate{Present: 37, Absent: 3})
+	})
+}
+
+// After a restart the source has never seen the unlisted version, and takes the whole group for ended.
+func TestAnAnnouncedVersionTakesNoUnlistedOneWithIt(t *testing.T) {
+	old, next := labelled(web("/old", 1), labels.GroupLabel, "/shop"), labelled(web("/new", 2), labels.GroupLabel, "/shop")
+	scenario(t, apps{old, next}, func(w *world) {
+		w.src.locked(func() { w.src.readErr = errors.New("no answer") })
+		w.src.become(old)
+		w.src.event("/old", nil, "/old", "/shop")
+		w.settle()
+		w.equal("state", w.service("/shop").Spec.State == v1alpha1.StateAbsent, false)
+		w.equal("members", w.members("/shop"), "t2")
 	})
 }
 

@@ -214,6 +214,11 @@ func (s *fakeSource) TaskEnded(id string) (ended bool) {
 	return ended
 }
 
+func (s *fakeSource) HasApp(id workload.AppID) (has bool) {
+	s.locked(func() { has = s.cached[id] != nil })
+	return has
+}
+
 func (s *fakeSource) AppEnded(id workload.AppID) bool { return s.TaskEnded(string(id)) }
 
 func (s *fakeSource) TaskFailing(id string) bool { return s.TaskEnded("failing " + id) }

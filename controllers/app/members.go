@@ -285,7 +285,7 @@ func (m *merge) pruneDrains() {
 		switch {
 		case drain.TaskID == "" || members[drain.TaskID] || m.listed[drain.TaskID]:
 			return false
-		case m.cache.TaskEnded(drain.TaskID), m.cache.GroupEnded(m.key):
+		case m.cache.TaskEnded(drain.TaskID), m.groupEnded(m.key, m.stored.Spec.MemberSets):
 			return true
 		case !strategy.PrecedesKill(drain) && m.lacksTasks():
 			// Nothing would ask for a person's drain again, so it waits until another task has taken this one's place.

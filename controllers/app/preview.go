@@ -108,6 +108,15 @@ func (snapshotCache) TaskEnded(string) bool                      { return false 
 func (snapshotCache) TaskFailing(string) bool                    { return false }
 func (snapshotCache) GroupEnded(string) bool                     { return false }
 
+func (c snapshotCache) HasApp(id workload.AppID) bool {
+	for _, apps := range c.groups {
+		if slices.ContainsFunc(apps, func(app *workload.App) bool { return app.ID == id }) {
+			return true
+		}
+	}
+	return false
+}
+
 // FollowsOther returns the Marathon that the operator would keep to in place of the snapshot's, or "" if it would take this one.
 func FollowsOther(in Snapshot) string {
 	known := originsOf(in.Services)

@@ -45,6 +45,7 @@ const (
 // Cache is what is known of Marathon. Its methods answer from memory.
 type Cache interface {
 	Group(key string) (apps []*workload.App, synced bool)
+	HasApp(id workload.AppID) bool
 	AppEnded(id workload.AppID) bool
 	AppChanged(id workload.AppID) bool
 	TaskEnded(taskID string) bool

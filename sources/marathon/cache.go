@@ -64,7 +64,7 @@ func (s *Source) store(id workload.AppID, next entry) []string {
 	if next.app != nil && slices.ContainsFunc(next.app.Tasks, inheritsHealth) {
 		s.request(id, want{}, readinessPoll) // Nor a first pass that follows the predecessor's.
 	}
-	s.ended.observe(id, old, next, len(s.cache.groups[next.group]) == 0)
+	s.ended.observe(id, old, next)
 	if old == next {
 		return nil
 	}

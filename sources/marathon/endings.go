@@ -80,7 +80,7 @@ func (s *Source) TaskFailing(taskID string) bool {
 }
 
 // GroupEnded reports whether the group is empty, and each app that it lost in the last
-// hour was announced or was seen to join another group.
+// hour was announced or was seen to join another group. It knows nothing of an app that it never saw.
 func (s *Source) GroupEnded(key string) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -122,7 +122,7 @@ func (e *endings) explain(id workload.AppID) {
 }
 
 // observe is told of each app that is stored, changed or not.
-func (e *endings) observe(id workload.AppID, old, next entry, foundsGroup bool) {
+func (e *endings) observe(id workload.AppID, old, next entry) {
 	announcedAt, announced := e.apps.get(id)
 	if next.app != nil {
 		// An announcement can also trail the app's successor under the same id.
@@ -132,9 +132,6 @@ func (e *endings) observe(id workload.AppID, old, next entry, foundsGroup bool) 
 		if old.app == nil {
 			e.explain(id)
 			e.lastGroup.remove(id)
-		}
-		if foundsGroup {
-			e.unannounced.remove(next.group)
 		}
 	}
 	if old.app == nil || next.app != nil && next.group == old.group {

@@ -168,6 +168,9 @@ func (s *Source) Group(key string) (apps []*workload.App, synced bool) {
 	return s.cache.groups[key], true
 }
 
+// HasApp reports whether the app is in any group.
+func (s *Source) HasApp(id workload.AppID) bool { return s.cached(id) != nil }
+
 // Groups returns the key of every group that has an app, in no order.
 func (s *Source) Groups() []string {
 	s.mu.RLock()

@@ -147,6 +147,21 @@ func TestAnAnnouncementFreesAnEarlierDisappearance(t *testing.T) {
 	})
 }
 
+func TestAGroupHasNotEndedWhileOneOfItsAppsIsOnlyUnlisted(t *testing.T) {
+	t.Parallel()
+	cluster := startCluster(t, sim.Options{}, "/old", "/new")
+	r := follow(t, cluster, SourceOptions{Group: func(*workload.App) string { return "shop" }})
+	cluster.Hide("/old", "/new")
+	noError(t, r.Relist(t.Context()))
+	cluster.Hide("/new")
+	noError(t, r.Refresh(t.Context(), "/old"))
+	noError(t, cluster.Delete("/old"))
+	eventually(t, "the old app has gone", func() bool { return r.AppEnded("/old") && r.cached("/old") == nil })
+	if r.GroupEnded("shop") {
+		t.Error("the group has ended, with no word of /new")
+	}
+}
+
 func TestLateEventsBlameNoSuccessor(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
 		cluster := startCluster(t, sim.Options{Version: version}, "/web")
