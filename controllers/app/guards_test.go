@@ -94,7 +94,7 @@ func TestANewVersionBringsItsGuardsAlone(t *testing.T) {
 
 func TestAnApprovalPinsThePort(t *testing.T) {
 	// The task's host port is 10 more than the service port, plus 100 for each later task.
-	withPorts := func(task int, ports ...marathon.PortDefinition) *workload.App {
+	withPorts := func(task int, ports ...workload.PortDefinition) *workload.App {
 		app := web("/a", task)
 		app.Ports, app.PortDefinitions, app.Tasks[0].Ports = nil, ports, nil
 		for _, port := range ports {
