@@ -90,9 +90,9 @@ func TestRenderFromMarathonReadsOldTasksByTheirOwnLayout(t *testing.T) {
 }
 
 func TestRenderConformance(t *testing.T) {
-	cases, err := filepath.Glob("../../../shared/conformance/*/*/case.json")
+	cases, err := filepath.Glob("testdata/conformance/*/case.json")
 	if err != nil || len(cases) == 0 {
-		t.Skip("no corpus")
+		t.Fatalf("found no cases: %v", err)
 	}
 	for _, path := range cases {
 		dir := filepath.Dir(path)
