@@ -60,6 +60,10 @@ race: ## Run every test under the race detector; needs a C compiler
 race-light: ## The same, without the packages that need the embedded store
 	packages=$$(hack/light-packages.sh); CGO_ENABLED=1 go test -race -vet=off -timeout 20m $(TESTFLAGS) $$packages
 
+.PHONY: vuln
+vuln: govulncheck ## Look for known vulnerabilities in code that pacer calls; VULNDB names a mirror of Go's database
+	'$(TOOLS)/govulncheck' $(if $(VULNDB),-db '$(VULNDB)') .
+
 .PHONY: verify
 verify: ## Regenerate, and fail if that changed a file
 	hack/unchanged.sh $(MAKE) --no-print-directory generate manifests
@@ -84,8 +88,8 @@ TOOL_NAMES := controller-gen golangci-lint $(TEST_TOOLS)
 .PHONY: tools
 tools: $(TOOL_NAMES) ## Install the pinned tools into bin/tools; needs micromamba
 
-.PHONY: $(TOOL_NAMES)
-$(TOOL_NAMES):
+.PHONY: $(TOOL_NAMES) govulncheck
+$(TOOL_NAMES) govulncheck:
 	@hack/install-tool.sh $@
 
 -include hack/make/*.mk
