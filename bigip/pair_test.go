@@ -67,7 +67,7 @@ func (r *pairRig) tidyUntil(what string, done func() bool) {
 				c.first, c.notBefore = time.Unix(1, 0), time.Time{}
 			}
 		}
-		r.must(first.Tidy(r.t.Context()))
+		r.must(first.CleanUp(r.t.Context()))
 		if done() {
 			return
 		}
@@ -128,7 +128,7 @@ func TestAFalseNotFoundDoesNotPutOffASync(t *testing.T) {
 	unit := r.units[0]
 	for range 12 {
 		unit.sync.first, unit.sync.notBefore = time.Unix(1, 0), time.Time{}
-		r.equal("the sync fails", true, unit.Tidy(t.Context()) != nil)
+		r.equal("the sync fails", true, unit.CleanUp(t.Context()) != nil)
 		r.equal("the next try is soon", true, time.Until(unit.sync.notBefore) <= slowestChoreRetry)
 	}
 }

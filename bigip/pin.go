@@ -13,7 +13,7 @@ import (
 )
 
 // The device deletes a virtual address along with its last virtual server, and so forgets how it
-// was announced. An address is pinned while one virtual server replaces another, and Tidy unpins it.
+// was announced. An address is pinned while one virtual server replaces another, and CleanUp unpins it.
 
 func isPinned(address *icontrol.VirtualAddress) bool {
 	return address != nil && strings.HasSuffix(ptr.Deref(address.Description, ""), pinMark)

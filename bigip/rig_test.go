@@ -199,7 +199,7 @@ func (r *rig) tidy() {
 	for k := range r.driver.left {
 		r.driver.left[k] = time.Unix(1, 0)
 	}
-	r.must(r.driver.Tidy(r.t.Context()))
+	r.must(r.driver.CleanUp(r.t.Context()))
 }
 
 // atRest checks that neither this driver nor a new one finds anything to write.

@@ -14,7 +14,7 @@ import (
 // leftFor is how long an unused node stays, since the next task often lands on the same agent.
 const leftFor = time.Second
 
-func (d *driver) Tidy(ctx context.Context) error {
+func (d *driver) CleanUp(ctx context.Context) error {
 	d.mu.Lock()
 	var due []key
 	idle := d.model == nil || d.halted != nil

@@ -25,7 +25,7 @@ func fromVersion1(r *rig, svc *balancer.Service) {
 		`"check":{"path":"/health","interval":600,"timeout":20,"rise":2,"fall":3}},"members":[%s]}
 `, svc.Settings.Listener.Port, strings.Join(list, ",")))
 	r.restart()
-	harness.Must(r.t, r.Tidy(r.t.Context()))
+	harness.Must(r.t, r.CleanUp(r.t.Context()))
 	harness.Eventually(r.t, "the first checks", func() error {
 		for name, server := range r.servers() {
 			if !server.Probed {

@@ -231,10 +231,10 @@ func (r *rig) expectRefusal(name, wantReason, wantText string) {
 	}
 }
 
-// tidyUntil gives the driver its turns until check passes.
-func (r *rig) tidyUntil(what string, check func() error) {
+// cleanUpUntil gives the driver its turns until check passes.
+func (r *rig) cleanUpUntil(what string, check func() error) {
 	r.t.Helper()
-	harness.Eventually(r.t, what, func() error { return errors.Join(r.Tidy(r.t.Context()), check()) })
+	harness.Eventually(r.t, what, func() error { return errors.Join(r.CleanUp(r.t.Context()), check()) })
 }
 
 func (r *rig) procs() socket.Processes {

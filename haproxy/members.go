@@ -131,7 +131,7 @@ func planMembers(s *conf.Service, live socket.Backend) memberPlan {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(live)) {
-		// In maintenance it gets nothing new. Tidy deletes it once its connections have ended.
+		// In maintenance it gets nothing new. CleanUp deletes it once its connections have ended.
 		if path := s.Proxy.Name + "/" + name; !listed[name] && !live[name].Maint {
 			losses = append(losses, step{
 				Change:   balancer.Change{Action: balancer.Delete, Kind: "server", Member: true, Name: path, Fields: []balancer.Field{{Name: "address", Before: live[name].Address.String()}}},

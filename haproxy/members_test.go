@@ -29,7 +29,7 @@ func TestMemberChangesAndReloadsLoseNoRequest(t *testing.T) {
 	for i := 1; i <= 200; i++ {
 		svc.Members = members(tasks[i%len(tasks)], tasks[(i+1)%len(tasks)])
 		r.apply(svc)
-		harness.Must(t, r.Tidy(t.Context()))
+		harness.Must(t, r.CleanUp(t.Context()))
 		expect(t, "reloads during member changes", r.procs().Reloads-first.Reloads, (i-1)/10)
 		if i%10 == 0 {
 			other.Settings.Listener.ConnectionLimit = int32(100 + i)
@@ -108,13 +108,13 @@ func TestARemovedMemberFinishesItsRequests(t *testing.T) {
 	finish := a.hold(t, urlOf(svc))
 	svc.Members = members(b)
 	expect(t, "total", r.apply(svc).Total, 1)
-	harness.Must(t, r.Tidy(t.Context()))
+	harness.Must(t, r.CleanUp(t.Context()))
 	expect(t, "answers", spread(t, 4, urlOf(svc)), map[string]int{"b": 4})
 	expect(t, "servers", len(r.servers()), 2)
 
 	r.restart()
 	finish()
-	r.tidyUntil("the server to go", func() error { return same(len(r.servers()), 1) })
+	r.cleanUpUntil("the server to go", func() error { return same(len(r.servers()), 1) })
 }
 
 func TestADrainIsCountedOverAllWorkers(t *testing.T) {
@@ -202,7 +202,7 @@ func TestDriftIsRepairedUnlessPaused(t *testing.T) {
 	r.want(svc)
 	expect(t, "changes", r.Apply(t.Context(), "shop", "test").Made, nil)
 	r.apply(web(t, "other"))
-	harness.Must(t, r.Tidy(t.Context()))
+	harness.Must(t, r.CleanUp(t.Context()))
 	expect(t, "answers after another service's reload", spread(t, 4, urlOf(svc)), map[string]int{"b": 4})
 	expect(t, "leastconn in the file", strings.Contains(readText(t, r.path), "leastconn"), false)
 

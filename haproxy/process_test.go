@@ -44,18 +44,18 @@ func TestARestartOnAnEmptyStoreChangesNothing(t *testing.T) {
 	r.apply(svc)
 	svc.Members = members(b)
 	r.apply(svc)
-	r.tidyUntil("the old member to go", func() error { return same(len(r.servers()), 1) })
+	r.cleanUpUntil("the old member to go", func() error { return same(len(r.servers()), 1) })
 	for _, want := range []string{`"service":"shop","action":"create","kind":"backend"`, `"action":"delete","kind":"server"`, `"kind":"config"`} {
 		expect(t, "audited "+want, strings.Contains(r.log.String(), want), true)
 	}
 	before, audited := r.procs(), r.log.String()
 
 	r.restart()
-	harness.Must(t, r.Tidy(t.Context()))
+	harness.Must(t, r.CleanUp(t.Context()))
 	expect(t, "orphans", r.Survey().Orphans, []v1alpha1.Orphan{{Service: "shop", Origin: "marathon-1", Group: "/shop", Object: "backend shop", Up: true}})
 	r.apply(&balancer.Service{Name: "shop", Origin: v1alpha1.OriginDeclared, Absent: true, Deleted: true})
 	expect(t, "changes", r.apply(svc).Made, nil)
-	harness.Must(t, errors.Join(r.Verify(t.Context()), r.Tidy(t.Context())))
+	harness.Must(t, errors.Join(r.Verify(t.Context()), r.CleanUp(t.Context())))
 	expect(t, "the worker", r.procs().Worker, before.Worker)
 	expect(t, "the audit log", r.log.String(), audited)
 
@@ -65,7 +65,7 @@ func TestARestartOnAnEmptyStoreChangesNothing(t *testing.T) {
 
 	r.settings.StopOnExit = true
 	r.restart()
-	harness.Must(t, errors.Join(r.Tidy(t.Context()), r.Close(t.Context(), true)))
+	harness.Must(t, errors.Join(r.CleanUp(t.Context()), r.Close(t.Context(), true)))
 	expect(t, "after --haproxy-stop-on-exit", get(t, urlOf(svc)), "no answer")
 }
 
@@ -109,7 +109,7 @@ func TestAPortTakenWhileDownCostsOneService(t *testing.T) {
 	r.want(unlucky)
 	r.expectRefusal("unlucky", v1alpha1.ReasonConflict, "address already in use")
 	harness.Must(t, squatter.Close())
-	r.tidyUntil("the port to be opened", func() error { return r.Check("unlucky").Err })
+	r.cleanUpUntil("the port to be opened", func() error { return r.Check("unlucky").Err })
 	expect(t, "the answer", get(t, urlOf(unlucky)), "a")
 }
 
@@ -122,7 +122,7 @@ func TestNewSettingsAndEditsOfTheFileAreLoaded(t *testing.T) {
 		"\ufeff"+strings.ReplaceAll(conf.DefaultTemplate, "\n", "\r\n")+"  timeout queue 7s")
 	before := r.procs().Worker
 	r.restart()
-	harness.Must(t, r.Tidy(t.Context()))
+	harness.Must(t, r.CleanUp(t.Context()))
 	good := readText(t, r.path)
 	expect(t, "loaded the template", strings.Contains(good, "\n  timeout queue 7s\n") && r.procs().Worker != before, true)
 
@@ -130,7 +130,7 @@ func TestNewSettingsAndEditsOfTheFileAreLoaded(t *testing.T) {
 	writeFile(t, r.path, edit)
 	harness.Must(t, r.client.Reload(t.Context()))
 	expect(t, "the answer after the edit", get(t, urlOf(svc)), "403")
-	harness.Must(t, errors.Join(r.Verify(t.Context()), r.Tidy(t.Context())))
+	harness.Must(t, errors.Join(r.Verify(t.Context()), r.CleanUp(t.Context())))
 	expect(t, "the answer", get(t, urlOf(svc)), "a")
 	expect(t, "the file and the copy", []string{readText(t, r.path), readText(t, r.path+".edited")}, []string{good, edit})
 }
@@ -142,7 +142,7 @@ func TestALostFileIsWrittenAnew(t *testing.T) {
 	r.restart()
 	harness.Must(t, os.Remove(r.path))
 	r.restart()
-	harness.Must(t, r.Tidy(t.Context()))
+	harness.Must(t, r.CleanUp(t.Context()))
 	expect(t, "the answer with no service yet", get(t, urlOf(svc)), "a")
 	svc.Members = members(newTask(t, "b"))
 	r.apply(svc)
@@ -166,7 +166,7 @@ func TestADamagedOrNewerRecordStopsEverything(t *testing.T) {
 		if err := d.Verify(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
-		harness.Must(t, errors.Join(d.Tidy(t.Context()), d.Close(t.Context(), true)))
+		harness.Must(t, errors.Join(d.CleanUp(t.Context()), d.Close(t.Context(), true)))
 		expect(t, "the file", readText(t, r.path), text)
 	}
 }
@@ -203,12 +203,12 @@ func TestSomeoneElsesFileNeedsAdopt(t *testing.T) {
 		t.Fatalf("Verify: %v", fault)
 	}
 	d.Want(svc)
-	harness.Must(t, errors.Join(d.Apply(t.Context(), "shop", "test").Err, d.Tidy(t.Context()), d.Close(t.Context(), true)))
+	harness.Must(t, errors.Join(d.Apply(t.Context(), "shop", "test").Err, d.CleanUp(t.Context()), d.Close(t.Context(), true)))
 	expect(t, "the file", readText(t, config.ConfigFile), theirs)
 
 	config.Adopt, config.StopOnExit = true, true
 	r := startRig(t, func(c *haproxy.Config) { *c = config })
-	harness.Must(t, r.Tidy(t.Context()))
+	harness.Must(t, r.CleanUp(t.Context()))
 	expect(t, "unclaimed", r.Survey().Unclaimed, []string{"backend theirs"})
 	expect(t, "the answer with no service yet", get(t, urlOf(svc)), "theirs")
 	r.apply(svc)
@@ -227,7 +227,7 @@ func TestSomeoneElsesFileNeedsAdopt(t *testing.T) {
 func TestASidecarStartsOnPacersFile(t *testing.T) {
 	config, start := external(t)
 	r := newRig(t, func(c *haproxy.Config) { *c = config })
-	expect(t, "Tidy misses HAProxy", socket.Absent(r.Tidy(t.Context())), true)
+	expect(t, "CleanUp misses HAProxy", socket.Absent(r.CleanUp(t.Context())), true)
 	child := start()
 	harness.Must(t, r.Verify(t.Context()))
 	a, b, c := newTask(t, "a"), newTask(t, "b"), newTask(t, "c")

@@ -22,7 +22,7 @@ func TestBadServicesAreLeftOutOfOneReload(t *testing.T) {
 	// Only HAProxy can tell that the template leaves no cipher for TLS.
 	template := writeFile(t, filepath.Join(t.TempDir(), "template"), conf.DefaultTemplate+"backend s11\nglobal\n  ssl-default-bind-ciphers none\n")
 	r := newRig(t, func(c *haproxy.Config) { c.Template = template })
-	harness.Must(t, r.Tidy(t.Context()))
+	harness.Must(t, r.CleanUp(t.Context()))
 	a := newTask(t, "a")
 	var services []*balancer.Service
 	for i := range 20 {

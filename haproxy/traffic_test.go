@@ -65,11 +65,11 @@ func TestRoutes(t *testing.T) {
 
 	writeCertificate(t, certificate, "renewed.test")
 	harness.Must(t, r.Verify(t.Context()))
-	r.tidyUntil("the renewed certificate", func() error { return same(fetch(t, "https://"+secure.String()).server, "renewed.test") })
+	r.cleanUpUntil("the renewed certificate", func() error { return same(fetch(t, "https://"+secure.String()).server, "renewed.test") })
 
 	// With the certificate gone, members still change, and a restart opens the other ports.
 	harness.Must(t, os.Remove(certificate))
-	harness.Must(t, errors.Join(r.Verify(t.Context()), r.Tidy(t.Context())))
+	harness.Must(t, errors.Join(r.Verify(t.Context()), r.CleanUp(t.Context())))
 	expect(t, "problems", len(r.Facts().Problems), 1)
 	private.Members = members(newTask(t, "moved"))
 	r.apply(private)

@@ -65,7 +65,7 @@ func TestAHungWorkerIsReportedAndReplaced(t *testing.T) {
 func TestAHungWorkerOfASidecarIsEnded(t *testing.T) {
 	config, start := external(t)
 	r := watchedRig(t, impatient, func(c *haproxy.Config) { *c = config })
-	_ = r.Tidy(t.Context()) // It writes the first file.
+	_ = r.CleanUp(t.Context()) // It writes the first file.
 	start()
 	svc := web(t, "shop", newTask(t, "a"))
 	r.awaitService(svc, "a")
@@ -180,7 +180,7 @@ func TestAnOrphanWithNoRecordIsReplacedOnlyWithAdopt(t *testing.T) {
 	}
 	r.settings.Adopt = true
 	r.restart()
-	harness.Must(t, r.Tidy(t.Context()))
+	harness.Must(t, r.CleanUp(t.Context()))
 	expect(t, "the answer with no service yet", get(t, urlOf(svc)), "a")
 	svc.Members = members(newTask(t, "b"))
 	r.apply(svc)

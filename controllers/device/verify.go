@@ -236,7 +236,7 @@ func (l *loop) keepTidy(ctx context.Context) {
 			if !l.writable() {
 				return nil
 			}
-			return l.driver.Tidy(ctx)
+			return l.driver.CleanUp(ctx)
 		})
 		if err != nil && ctx.Err() == nil {
 			countError(l.name, "tidy")

@@ -55,7 +55,7 @@ func (u *unit) Want(svc *balancer.Service)        { u.with(func() { u.wants[svc.
 func (u *unit) Forget(name string)                { u.with(func() { delete(u.wants, name) }) }
 func (u *unit) Verify(ctx context.Context) error  { return u.Probe(ctx) }
 func (u *unit) Survey() balancer.Survey           { return balancer.Survey{} }
-func (u *unit) Tidy(context.Context) error        { return nil }
+func (u *unit) CleanUp(context.Context) error     { return nil }
 func (u *unit) Close(context.Context, bool) error { return nil }
 
 func (u *unit) Probe(context.Context) (err error) {

@@ -33,9 +33,9 @@ type Driver interface {
 	// Compare reports how the device's settings differ from a service's, without wanting it.
 	Compare(*Service) ([]Change, *Refusal)
 
-	// Tidy does the deferred work that is due, such as clean-up and saving. It is called often.
-	Tidy(context.Context) error
-	// MarkUnsaved says that an earlier run left changes that Tidy should save.
+	// CleanUp does the deferred work that is due, such as clean-up and saving. It is called often.
+	CleanUp(context.Context) error
+	// MarkUnsaved says that an earlier run left changes that CleanUp should save.
 	MarkUnsaved()
 	// Close releases what the driver holds on the device, after saving if save is set.
 	Close(ctx context.Context, save bool) error

@@ -23,7 +23,7 @@ const (
 	repairRetry    = 30 * time.Second
 )
 
-func (d *driver) Tidy(ctx context.Context) error {
+func (d *driver) CleanUp(ctx context.Context) error {
 	return d.write(ctx, func() error {
 		verified := false
 		if d.locked(func() { verified = d.verified }); !verified {
