@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -24,7 +23,6 @@ const (
 	maxGuardRetry   = 15 * time.Second
 	readTimeout     = time.Minute
 	confirmPatience = time.Minute
-	maxExamples     = 20
 )
 
 // removalGuard rules on losses, away from the reconciler's one worker.
@@ -84,11 +82,7 @@ func (g *removalGuard) resume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for i := range balancers {
-		if hold := balancers[i].Status.Hold(v1alpha1.HoldMarathon); hold != nil && (g.hold == nil || hold.Since.Before(&g.hold.Since)) {
-			g.hold = hold.DeepCopy()
-		}
-	}
+	g.hold = holds.Stored(v1alpha1.HoldMarathon, balancers)
 	keys, err := g.storedKeys(ctx)
 	if err != nil {
 		return err
@@ -162,7 +156,7 @@ func (g *removalGuard) resumedWithDoomed(c *census) bool {
 		return false
 	}
 	losses := slices.DeleteFunc(slices.Clone(c.losses), func(l loss) bool { return !holdable(l) })
-	return describeHold(g.hold.Since, losses).ID == g.hold.ID
+	return removalsOf(losses).Hold(g.hold, time.Now()).ID == g.hold.ID
 }
 
 // confirm reads each app of a small loss by itself. What is missing even then is approved, or held if it still serves.
@@ -221,27 +215,23 @@ func (g *removalGuard) confirm(ctx context.Context, c *census) error {
 func (g *removalGuard) keepHold(ctx context.Context, c *census, losses []loss, whileUp bool) {
 	logger := log.FromContext(ctx)
 	losses = slices.DeleteFunc(losses, func(l loss) bool { return !carriesTraffic(l) })
-	since := metav1.Now().Rfc3339Copy()
-	if g.hold != nil {
-		since = g.hold.Since
-	}
-	hold := describeHold(since, losses)
+	hold := removalsOf(losses).Hold(g.hold, time.Now())
 
 	switch {
 	case len(losses) == 0:
 		logger.Info("The hold has ended, as what was missing is back or has stopped serving")
 		hold = nil
-	case holds.Released(hold.ID, c.balancers):
+	case holds.Released(hold, c.balancers):
 		logger.Info("Held removals were released", "id", hold.ID)
 		g.enqueue(priorityRemoval, g.ledger.advance(losses, approved))
 		hold = nil
-	case g.covered != nil && holds.Released(g.hold.ID, c.balancers):
+	case g.covered != nil && holds.Released(g.hold, c.balancers):
 		// The losses changed while the release was on its way. It covers those that were shown, and the rest stay held.
 		logger.Info("Held removals were released", "id", g.hold.ID)
 		shown := slices.DeleteFunc(g.covered, func(l loss) bool { return !g.ledger.is(l.item, held) })
 		g.enqueue(priorityRemoval, g.ledger.advance(shown, approved))
 		losses = slices.DeleteFunc(losses, func(l loss) bool { return g.ledger.approved(l.item) })
-		if hold = describeHold(since, losses); len(losses) == 0 {
+		if hold = removalsOf(losses).Hold(g.hold, time.Now()); len(losses) == 0 {
 			hold = nil
 		}
 	case g.hold == nil && whileUp:
@@ -263,18 +253,14 @@ func (g *removalGuard) keepHold(ctx context.Context, c *census, losses []loss, w
 	g.board.show(hold)
 }
 
-func describeHold(since metav1.Time, losses []loss) *v1alpha1.Hold {
-	var items, names []string
+func removalsOf(losses []loss) holds.Removals {
+	removals := holds.Removals{Source: v1alpha1.HoldMarathon}
+	removals.Services, removals.Members = tally(losses)
 	for _, l := range losses {
-		items, names = append(items, l.service+" "+l.task), append(names, l.service)
+		removals.Items = append(removals.Items, l.service+" "+l.task)
+		removals.Names = append(removals.Names, l.service)
 	}
-	slices.Sort(names)
-	names = slices.Compact(names)
-	services, members := tally(losses)
-	return &v1alpha1.Hold{
-		Source: v1alpha1.HoldMarathon, ID: holds.ID(since, items), Since: since,
-		Services: int32(services), Members: int32(members), Examples: slices.Clone(names[:min(len(names), maxExamples)]),
-	}
+	return removals
 }
 
 func within(ctx context.Context, read func(context.Context) error) error {

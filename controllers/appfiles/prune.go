@@ -25,8 +25,6 @@ import (
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
-const maxExamples = 20
-
 // pruneGuard is what the reconciler remembers of missing apps.
 type pruneGuard struct {
 	// missing has been the same since the given time.
@@ -38,10 +36,8 @@ type pruneGuard struct {
 }
 
 func (g *pruneGuard) resume(balancers []v1alpha1.LoadBalancer) {
-	for i := range balancers {
-		if !g.resumed && g.hold == nil {
-			g.hold = balancers[i].Status.Hold(marks.Hold).DeepCopy()
-		}
+	if !g.resumed {
+		g.hold = holds.Stored(marks.Hold, balancers)
 	}
 	g.resumed = true
 }
@@ -130,9 +126,10 @@ func absence(ro *v1alpha1.Rollout, outcome string) string {
 func (p *pass) judge(ctx context.Context, waiting []*v1alpha1.Rollout, balancers []v1alpha1.LoadBalancer) (passed bool) {
 	g := &p.guard
 	var apps []string
-	var tasks int32
+	tasks := 0
 	for _, ro := range waiting {
-		apps, tasks = append(apps, appOf(ro)), tasks+ro.Status.Instances
+		apps = append(apps, appOf(ro))
+		tasks += int(ro.Status.Instances)
 	}
 	if slices.Sort(apps); !slices.Equal(apps, g.missing) {
 		g.missing, g.since = apps, p.now()
@@ -151,13 +148,14 @@ func (p *pass) judge(ctx context.Context, waiting []*v1alpha1.Rollout, balancers
 		}
 	}
 	// However few they are, a tree with no app is more likely a bad mount or checkout than a wish.
-	if g.hold == nil && (len(p.tree.Apps) == 0 && !p.tree.Settling || p.Threshold.Exceeded(len(apps)+p.pruning, total)) {
-		g.hold = &v1alpha1.Hold{Source: marks.Hold, Since: metav1.NewTime(p.now()).Rfc3339Copy()}
+	tooMany := len(p.tree.Apps) == 0 && !p.tree.Settling || p.Threshold.Exceeded(len(apps)+p.pruning, total)
+	if g.hold == nil && tooMany {
 		log.FromContext(ctx).Info("Holding the removal of apps that have left the app files; run pacer release to go ahead", "apps", len(apps))
 	}
-	if g.hold != nil {
-		g.hold.ID, g.hold.Services, g.hold.Members = holds.ID(g.hold.Since, apps), int32(len(apps)), tasks
-		if g.hold.Examples = apps[:min(len(apps), maxExamples)]; !holds.Released(g.hold.ID, balancers) {
+	if g.hold != nil || tooMany {
+		removals := holds.Removals{Source: marks.Hold, Items: apps, Names: apps, Services: len(apps), Members: tasks}
+		g.hold = removals.Hold(g.hold, p.now())
+		if !holds.Released(g.hold, balancers) {
 			return false
 		}
 	} else if due := g.since.Add(p.PruneDelay); p.readAt.Before(due) || p.tree.Settling {

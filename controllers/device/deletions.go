@@ -116,7 +116,9 @@ func (d *deletions) sweptAway(ctx context.Context, store *objects.Client, oldest
 func (l *loop) judgeDeletions(ctx context.Context) {
 	d := &l.deletions
 	d.mu.Lock()
-	names, last, oldest, held := slices.Sorted(maps.Keys(d.waiting)), d.last, d.oldest, d.held
+	names := slices.Sorted(maps.Keys(d.waiting))
+	last, oldest, held := d.last, d.oldest, d.held
+	hold := removalsOf(names, d.waiting).Hold(held, time.Now())
 	if len(names) == 0 {
 		d.held = nil
 	}
@@ -125,8 +127,8 @@ func (l *loop) judgeDeletions(ctx context.Context) {
 	if len(names) == 0 || time.Since(last) < deletionQuiet || err != nil {
 		return
 	}
-	released := held != nil && holds.Released(held.ID, balancers) && held.ID == holds.ID(held.Since, names)
-	if held != nil && !released && held.ID == holds.ID(held.Since, names) {
+	released := holds.Released(hold, balancers)
+	if held != nil && held.ID == hold.ID && !released {
 		return
 	}
 	swept, err := d.sweptAway(ctx, l.store, oldest, l.Fleet)
@@ -143,7 +145,7 @@ func (l *loop) judgeDeletions(ctx context.Context) {
 		l.log.Info("Objects went with their namespace or CRD; the device keeps serving them", "services", len(names))
 		d.waiting, d.held = nil, nil
 	case tooMany && !released:
-		d.held = holdOf(held, names, d.waiting)
+		d.held = hold
 		l.log.Info("Holding the removal of deleted objects; run pacer release to go ahead", "services", len(names))
 	default:
 		if d.passed == nil {
@@ -155,14 +157,10 @@ func (l *loop) judgeDeletions(ctx context.Context) {
 	}
 }
 
-func holdOf(earlier *v1alpha1.Hold, names []string, services map[string]*balancer.Service) *v1alpha1.Hold {
-	hold := &v1alpha1.Hold{Source: v1alpha1.HoldDeleted, Since: metav1.Now().Rfc3339Copy(), Services: int32(len(names)), Examples: names[:min(len(names), 20)]}
-	if earlier != nil {
-		hold.Since = earlier.Since
-	}
-	hold.ID = holds.ID(hold.Since, names)
+func removalsOf(names []string, services map[string]*balancer.Service) holds.Removals {
+	removals := holds.Removals{Source: v1alpha1.HoldDeleted, Items: names, Names: names, Services: len(names)}
 	for _, svc := range services {
-		hold.Members += int32(len(svc.Members))
+		removals.Members += len(svc.Members)
 	}
-	return hold
+	return removals
 }

@@ -1,4 +1,4 @@
-// Package holds decides when removals are too many to make unasked.
+// Package holds decides when removals are too many to make unasked, and when a person has released them.
 package holds
 
 import (
@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
+
+const maxExamples = 20
 
 // Threshold is the size from which removals are held.
 type Threshold struct {
@@ -28,15 +31,45 @@ func (t Threshold) Exceeded(gone, total int) bool {
 	return gone > 0 && gone >= t.Minimum && gone*100 >= t.Percent*total
 }
 
-// ID names one hold of exactly these items, so that a release covers what was seen and no more.
-func ID(since metav1.Time, items []string) string {
-	sum := sha256.Sum256([]byte(strings.Join(slices.Sorted(slices.Values(items)), "\n")))
-	return fmt.Sprintf("%d-%x", since.Unix(), sum[:5])
+// Removals are what one source would remove.
+type Removals struct {
+	Source string
+	// Items go into the hold's id, so that a release covers what was seen and no more.
+	Items []string
+	// Names are shown to people, and may repeat.
+	Names             []string
+	Services, Members int
+}
+
+// Hold returns the hold on the removals. It carries on from earlier, or begins now if that is nil.
+func (r Removals) Hold(earlier *v1alpha1.Hold, now time.Time) *v1alpha1.Hold {
+	since := metav1.NewTime(now).Rfc3339Copy()
+	if earlier != nil {
+		since = earlier.Since
+	}
+	sum := sha256.Sum256([]byte(strings.Join(slices.Sorted(slices.Values(r.Items)), "\n")))
+	names := slices.Compact(slices.Sorted(slices.Values(r.Names)))
+	return &v1alpha1.Hold{
+		Source: r.Source, ID: fmt.Sprintf("%d-%x", since.Unix(), sum[:5]), Since: since,
+		Services: int32(r.Services), Members: int32(r.Members), Examples: slices.Clone(names[:min(len(names), maxExamples)]),
+	}
+}
+
+// Stored returns a copy of the oldest hold from the source that a device shows, or nil. So a hold outlives a restart.
+func Stored(source string, balancers []v1alpha1.LoadBalancer) *v1alpha1.Hold {
+	var oldest *v1alpha1.Hold
+	for i := range balancers {
+		hold := balancers[i].Status.Hold(source)
+		if hold != nil && (oldest == nil || hold.Since.Before(&oldest.Since)) {
+			oldest = hold
+		}
+	}
+	return oldest.DeepCopy()
 }
 
 // Released reports whether any of the devices carries a release for the hold.
-func Released(id string, balancers []v1alpha1.LoadBalancer) bool {
-	return slices.ContainsFunc(balancers, func(lb v1alpha1.LoadBalancer) bool { return slices.Contains(lb.Spec.Release, id) })
+func Released(hold *v1alpha1.Hold, balancers []v1alpha1.LoadBalancer) bool {
+	return slices.ContainsFunc(balancers, func(lb v1alpha1.LoadBalancer) bool { return slices.Contains(lb.Spec.Release, hold.ID) })
 }
 
 // Show puts hold in the status in place of the one from the same source. A nil hold clears it.
