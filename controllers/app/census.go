@@ -14,9 +14,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
-// maxListedOrphans is where a device stops listing the orphans of one origin.
-const maxListedOrphans = 500
-
 // census is all that is missing, whether or not the reconciler has come to it yet.
 type census struct {
 	losses []loss
@@ -141,8 +138,8 @@ func (c *census) exceeds(t holds.Threshold) bool {
 	services, members := tally(c.losses)
 	// A list of orphans that was cut short is a sample of the estate. Judged against the
 	// whole, a large loss would slip through one list at a time.
-	sampled := slices.ContainsFunc(c.balancers, func(lb v1alpha1.LoadBalancer) bool { return len(lb.Status.Orphans) >= maxListedOrphans })
-	return t.Exceeded(services, c.services) || t.Exceeded(members, c.members) || (sampled && t.Exceeded(c.lostOrphans, maxListedOrphans))
+	sampled := slices.ContainsFunc(c.balancers, func(lb v1alpha1.LoadBalancer) bool { return len(lb.Status.Orphans) >= v1alpha1.MaxListedOrphans })
+	return t.Exceeded(services, c.services) || t.Exceeded(members, c.members) || (sampled && t.Exceeded(c.lostOrphans, v1alpha1.MaxListedOrphans))
 }
 
 // stillServing returns all the losses of each app of which a monitor has a part up, so that an app is held whole.

@@ -218,7 +218,7 @@ func TestManyOrphansAreHeld(t *testing.T) {
 }
 
 func TestAFullListOfOrphansIsASample(t *testing.T) {
-	lb := v1alpha1.LoadBalancer{Status: v1alpha1.LoadBalancerStatus{Orphans: orphansOf(fleet(maxListedOrphans))}}
+	lb := v1alpha1.LoadBalancer{Status: v1alpha1.LoadBalancerStatus{Orphans: orphansOf(fleet(v1alpha1.MaxListedOrphans))}}
 	for lost, want := range map[int]bool{10: false, 200: true} {
 		c := census{balancers: []v1alpha1.LoadBalancer{lb}, losses: make([]loss, lost), lostOrphans: lost, services: 10_000}
 		if got := c.exceeds(holds.Default); got != want {

@@ -42,7 +42,7 @@ func admits(status *v1alpha1.DeviceStatus, pending []balancer.Change) bool {
 	for _, m := range status.Members {
 		states[m.Member] = m.State
 	}
-	full := atLimit(status.Members)
+	full := status.MembersAtLimit()
 	for _, change := range pending {
 		state, listed := states[change.Admits]
 		mayHaveWaited := state == v1alpha1.MemberChecking || (full && !listed)

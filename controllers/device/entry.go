@@ -10,10 +10,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
-const (
-	maxPending = 20
-	maxNotUp   = 100
-)
+const maxPending = 20
 
 // entry turns a driver's report into this device's part of the status, or nil if the service is none of its business.
 func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, state state) *v1alpha1.DeviceStatus {
@@ -111,19 +108,8 @@ func shorten(members []v1alpha1.MemberStatus) []v1alpha1.MemberStatus {
 			return false
 		}
 		others++
-		return others > maxNotUp
+		return others > v1alpha1.MaxListedMembers
 	})
-}
-
-// atLimit reports whether shorten may have left members out of this list.
-func atLimit(members []v1alpha1.MemberStatus) bool {
-	others := 0
-	for _, m := range members {
-		if len(m.DrainTokens) == 0 {
-			others++
-		}
-	}
-	return others >= maxNotUp
 }
 
 func describe(changes []balancer.Change, limit int) []string {

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/cli/finding"
 	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
+	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
@@ -67,7 +67,7 @@ func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 		var ready int32
 		for i := range services.Items {
 			svc := &services.Items[i]
-			if reason := finding.Outage(svc, balancers); reason != "" {
+			if reason := summary.Outage(svc, balancers); reason != "" {
 				send(outageDesc, 1, svc.Name, reason)
 			}
 			if svc.Status.Ready == metav1.ConditionTrue {

@@ -25,7 +25,6 @@ import (
 
 const (
 	publishPeriod = time.Second
-	maxOrphans    = 500
 	maxUnclaimed  = 50
 )
 
@@ -70,7 +69,7 @@ func (l *loop) takeSurvey() (taken bool) {
 	orphans.WithLabelValues(l.name).Set(float64(len(survey.Orphans)))
 	survey.Orphans = slices.DeleteFunc(survey.Orphans, func(orphan v1alpha1.Orphan) bool {
 		perOrigin[orphan.Origin]++
-		return perOrigin[orphan.Origin] > maxOrphans
+		return perOrigin[orphan.Origin] > v1alpha1.MaxListedOrphans
 	})
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -159,7 +159,7 @@ func TestAMemberThatIsBeingCheckedHidesNoOthersDrift(t *testing.T) {
 func TestAdmittingMoreMembersThanAStatusListsIsNoDrift(t *testing.T) {
 	var members []v1alpha1.MemberStatus
 	var pending []balancer.Change
-	for port := range maxNotUp + 1 {
+	for port := range v1alpha1.MaxListedMembers + 1 {
 		name := fmt.Sprint("10.0.0.1:", port+1)
 		members = append(members, v1alpha1.MemberStatus{Member: name, State: v1alpha1.MemberChecking})
 		pending = append(pending, balancer.Change{Admits: name})
@@ -174,7 +174,7 @@ func TestAdmittingMoreMembersThanAStatusListsIsNoDrift(t *testing.T) {
 	for i := range status.Members {
 		status.Members[i].DrainTokens = []string{"token"}
 	}
-	if admits(status, pending[maxNotUp:]) {
+	if admits(status, pending[v1alpha1.MaxListedMembers:]) {
 		t.Error("a list of draining members, which is never shortened, excuses one that it lacks")
 	}
 }

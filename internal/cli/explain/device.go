@@ -72,7 +72,7 @@ func (w *walk) device(lb *v1alpha1.LoadBalancer) finding.Finding {
 }
 
 func (w *walk) monitor() []finding.Finding {
-	report := finding.Serving(w.svc, w.Balancers)
+	report := w.svc.ServingReport(w.Balancers)
 	if report == nil || report.Total == 0 {
 		return []finding.Finding{finding.New(linkMonitor, finding.Unknown, "no member is on a device")}
 	}

@@ -71,7 +71,7 @@ func (w *walk) endpoints() []finding.Finding {
 }
 
 func (w *walk) split() []finding.Finding {
-	side, report := w.svc.Spec.Side(), finding.Serving(w.svc, w.Balancers)
+	side, report := w.svc.Spec.Side(), w.svc.ServingReport(w.Balancers)
 	if side == nil || report == nil || report.Split == nil || report.Up == 0 {
 		return nil
 	}

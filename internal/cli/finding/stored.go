@@ -40,8 +40,8 @@ func OfDevice(lb *v1alpha1.LoadBalancer, all []v1alpha1.LoadBalancer) Finding {
 		return New(lb.Name, OK, "%s", ready.Reason)
 	}
 	f := New(lb.Name, Failed, "%s: %s", ready.Reason, ready.Message).Fixed("%s", FixFor(ready.Reason))
-	covered := lb.Status.Role != "" && ready.Reason == v1alpha1.ReasonUnreachable && slices.ContainsFunc(all, func(peer v1alpha1.LoadBalancer) bool {
-		return peer.Status.Role == v1alpha1.RoleActive && meta.IsStatusConditionTrue(peer.Status.Conditions, v1alpha1.ConditionReady)
+	covered := ready.Reason == v1alpha1.ReasonUnreachable && slices.ContainsFunc(all, func(peer v1alpha1.LoadBalancer) bool {
+		return lb.CoveredBy(&peer) && meta.IsStatusConditionTrue(peer.Status.Conditions, v1alpha1.ConditionReady)
 	})
 	if covered || ready.Status != metav1.ConditionFalse {
 		f.Level = Warning
@@ -84,17 +84,4 @@ func OfMarathon(balancers []v1alpha1.LoadBalancer) Finding {
 		return New(check, OK, "none is followed")
 	}
 	return slices.MaxFunc(found, func(a, b Finding) int { return a.Level.Rank() - b.Level.Rank() })
-}
-
-// Serving returns the report of the device that carries a service's traffic, or nil if none has the service.
-func Serving(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) (serving *v1alpha1.DeviceStatus) {
-	for i := range balancers {
-		lb := &balancers[i]
-		if report := svc.Status.Device(lb.Name); report != nil && report.Placement != nil {
-			if serving = report; lb.Status.Reachable && lb.Status.Role != v1alpha1.RoleStandby {
-				break
-			}
-		}
-	}
-	return serving
 }

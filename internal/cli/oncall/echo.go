@@ -56,14 +56,17 @@ func (d *Desk) awaitAnswers(ctx context.Context, requests []request) error {
 				d.Out.Line("%s is on no device", svc.Name)
 			}
 			var waiting []string
-			for _, lb := range slices.DeleteFunc(devices, func(lb *v1alpha1.LoadBalancer) bool { return answered[lb.Name] }) {
+			for _, lb := range devices {
+				if answered[lb.Name] {
+					continue
+				}
 				a := r.answerOf(svc, lb)
 				switch answered[lb.Name] = a != (answer{}); {
 				case a.done != "":
 					d.Out.Line("%s on %s: %s", svc.Name, lb.Name, a.done)
 				case a.failed != "":
 					failures = append(failures, fmt.Errorf("%s on %s: the request is stored, but not carried out: %s", svc.Name, lb.Name, terminal.Escape(a.failed)))
-				case !lb.Status.Reachable && lb.Status.Role != "" && activeIsUp(balancers):
+				case lb.Covered(devices):
 					answered[lb.Name] = true
 					d.Out.Line("%s on %s: the unit is away, and will catch up when it returns", svc.Name, lb.Name)
 				case !lb.Status.Reachable:
@@ -79,12 +82,6 @@ func (d *Desk) awaitAnswers(ctx context.Context, requests []request) error {
 		}
 	}
 	return errors.Join(failures...)
-}
-
-func activeIsUp(balancers []v1alpha1.LoadBalancer) bool {
-	return slices.ContainsFunc(balancers, func(lb v1alpha1.LoadBalancer) bool {
-		return lb.Status.Role == v1alpha1.RoleActive && lb.Status.Reachable
-	})
 }
 
 // answerOf reads a device's report in svc, which is a later state of t.service.

@@ -58,17 +58,13 @@ func describe(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalanc
 		s.Problem = read.Problem
 	}
 	devices := summary.Expected(svc, balancers)
-	activeIsUp := false
-	for _, lb := range devices {
-		activeIsUp = activeIsUp || (lb.Status.Role == v1alpha1.RoleActive && lb.Status.Reachable)
-	}
 	for _, lb := range devices {
 		report := cmp.Or(svc.Status.Device(lb.Name), &v1alpha1.DeviceStatus{})
 		d := Device{Name: lb.Name, Actual: report.Split, current: summary.Accepted(svc, lb.Name), reachable: lb.Status.Reachable}
 		passing := report.ObservedGeneration != svc.Generation || report.Reason == v1alpha1.ReasonProgressing
 		switch {
 		case !d.reachable:
-			d.Note, d.excused = "cannot be reached, so this is its last report", activeIsUp && lb.Status.Role != ""
+			d.Note, d.excused = "cannot be reached, so this is its last report", lb.Covered(devices)
 		case !d.current && passing:
 			d.Note = "has yet to apply the latest change"
 		case !d.current:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/cli/finding"
+	"github.com/pacer-lb/pacer/internal/core/summary"
 )
 
 // changeTime is how long a service may be on its way before it needs attention.
@@ -32,9 +33,9 @@ type Service struct {
 // urgency puts lost traffic first, and last what only repeats a device's trouble.
 func (s Service) urgency() int {
 	switch s.Reason {
-	case finding.ReasonNoMemberUp:
+	case summary.ReasonNoMemberUp:
 		return 1
-	case v1alpha1.ReasonUnreachable, v1alpha1.ReasonPaused, v1alpha1.ReasonProgressing, finding.ReasonNoMembers:
+	case v1alpha1.ReasonUnreachable, v1alpha1.ReasonPaused, v1alpha1.ReasonProgressing, summary.ReasonNoMembers:
 		return -1
 	}
 	return 0
@@ -51,7 +52,7 @@ func (r *Report) add(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.Loa
 	}
 	isReady := ready.Status == metav1.ConditionTrue
 	changing := (ready.Reason == v1alpha1.ReasonProgressing || ready.Reason == v1alpha1.ReasonRemoving) && now.Sub(ready.LastTransitionTime.Time) < changeTime
-	m := finding.CountMembers(svc, balancers)
+	m := summary.CountMembers(svc, balancers)
 	r.Counts.Services++
 	r.Counts.Members, r.Counts.MembersUp = r.Counts.Members+m.Total, r.Counts.MembersUp+m.Up
 	if isReady {
@@ -67,8 +68,8 @@ func (r *Report) add(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.Loa
 	switch {
 	case ready.Reason == v1alpha1.ReasonDisabled:
 		flag(finding.Warning, ready.Reason, ready.Message)
-	case finding.Outage(svc, balancers) == finding.ReasonNoMemberUp:
-		flag(finding.Failed, finding.ReasonNoMemberUp, fmt.Sprintf("%d down, %d out of service, %d left out", m.Down, m.Total-m.Down, m.LeftOut))
+	case summary.Outage(svc, balancers) == summary.ReasonNoMemberUp:
+		flag(finding.Failed, summary.ReasonNoMemberUp, fmt.Sprintf("%d down, %d out of service, %d left out", m.Down, m.Total-m.Down, m.LeftOut))
 	case !isReady && !changing && !slices.Contains(shownElsewhere, ready.Reason):
 		flag(finding.Failed, ready.Reason, ready.Message)
 	case svc.Spec.State == v1alpha1.StateAbsent:
@@ -77,6 +78,6 @@ func (r *Report) add(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.Loa
 	case m.Down > 0:
 		flag(finding.Warning, reasonMembersDown, fmt.Sprintf("the monitor fails %d of %d", m.Total-m.Up-m.Checking-m.Drained, m.Total))
 	case isReady && status.Address != "" && m.Total == 0:
-		flag(finding.Warning, finding.ReasonNoMembers, "no task is running")
+		flag(finding.Warning, summary.ReasonNoMembers, "no task is running")
 	}
 }

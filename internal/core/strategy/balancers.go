@@ -12,9 +12,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
-// maxListed is where a device stops listing the members that are not up.
-const maxListed = 100
-
 // balancerView is what the load balancers say of a group.
 type balancerView struct {
 	services []*serviceView
@@ -99,7 +96,7 @@ func (v *balancerView) add(svc *v1alpha1.LoadBalancerService, p *pass) {
 	for _, lb := range devices {
 		device := p.viewDevice(svc, lb)
 		s.devices = append(s.devices, device)
-		if !away(lb, devices) {
+		if !lb.Covered(devices) {
 			asked++
 			if doubt = cmp.Or(doubt, device.unknown); device.unknown == "" {
 				known++
@@ -111,13 +108,6 @@ func (v *balancerView) add(svc *v1alpha1.LoadBalancerService, p *pass) {
 	}
 }
 
-// away reports whether a unit of a pair is down while its peer carries the traffic.
-func away(lb *v1alpha1.LoadBalancer, devices []*v1alpha1.LoadBalancer) bool {
-	return lb.Status.Role != "" && !lb.Status.Reachable && slices.ContainsFunc(devices, func(peer *v1alpha1.LoadBalancer) bool {
-		return peer.Status.Role == v1alpha1.RoleActive && peer.Status.Reachable
-	})
-}
-
 // silence says why too few of a service's devices would follow a change, or is empty.
 func (p *pass) silence(svc *v1alpha1.LoadBalancerService, devices []*v1alpha1.LoadBalancer) string {
 	if len(devices) == 0 {
@@ -125,7 +115,7 @@ func (p *pass) silence(svc *v1alpha1.LoadBalancerService, devices []*v1alpha1.Lo
 	}
 	asked, answering, cause := 0, 0, ""
 	for _, lb := range devices {
-		if !away(lb, devices) {
+		if !lb.Covered(devices) {
 			asked++
 			why := deaf(svc, lb)
 			if cause = cmp.Or(cause, why); why == "" {
@@ -172,19 +162,17 @@ func (p *pass) viewDevice(svc *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBa
 
 	device.iApp = report.Placement != nil && report.Placement.IApp
 	device.listed = make(map[string]*v1alpha1.MemberStatus, len(report.Members))
-	accounted, undrained := report.Up, 0
+	accounted := report.Up
 	for i := range report.Members {
 		member := &report.Members[i]
 		device.listed[member.TaskID] = member
 		if member.State != v1alpha1.MemberMissing && member.State != v1alpha1.MemberUp {
 			accounted++
 		}
-		if len(member.DrainTokens) == 0 {
-			undrained++
-		}
 	}
-	if undrained >= maxListed && accounted < report.Total {
-		device.unknown = fmt.Sprintf("%s has over %d members of %s that are not up, and does not list them all", lb.Name, maxListed, svc.Name)
+	if report.MembersAtLimit() && accounted < report.Total {
+		device.unknown = fmt.Sprintf("%s has over %d members of %s that are not up, and does not list them all",
+			lb.Name, v1alpha1.MaxListedMembers, svc.Name)
 	}
 	return device
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
-// maxDraining keeps the status small. The rest follow as these go.
-const maxDraining = 500
-
 func (p *pass) drainMethod() v1alpha1.DrainMethod {
 	return cmp.Or(p.rollout.Spec.Drain.Method, v1alpha1.DrainByLoadBalancer)
 }
@@ -42,7 +39,7 @@ func (p *pass) chooseDrains(needed, going []*task) {
 	if p.frozen() {
 		return
 	}
-	room := maxDraining - p.count(func(t *task) bool { return t.drain != nil })
+	room := v1alpha1.MaxDrainingTasks - p.count(func(t *task) bool { return t.drain != nil })
 	for _, t := range slices.Backward(going) {
 		if t.drain != nil {
 			t.drain.Returning = false

@@ -86,7 +86,7 @@ func TestAMemberThatADeviceHadNoRoomToListIsNotUp(t *testing.T) {
 	w.runAppReconciler()
 	w.runDevices()
 	report := w.service.Status.Device("a")
-	report.Members = report.Members[:maxListed]
+	report.Members = report.Members[:v1alpha1.MaxListedMembers]
 	w.step(allEffects)
 	w.expectCounts(0, 0)
 	w.expect(v1alpha1.PhaseProgressing, v1alpha1.ReasonProgressing, "does not list them all")

@@ -84,7 +84,7 @@ func (p *pass) stepBlueGreen(ripe []*task, old, marked int) []*task {
 		p.wait("step %d lasts until %s", p.status.Step+1, clock(end))
 		return nil
 	}
-	if p.vetting.open || len(ripe) < min(marked, maxDraining) || len(p.status.Kills) > 0 {
+	if p.vetting.open || len(ripe) < min(marked, v1alpha1.MaxDrainingTasks) || len(p.status.Kills) > 0 {
 		return nil
 	}
 	if p.grow(nextBlueGreenSize(p.size, old, wanted), "it is the next bluegreen step") {

@@ -102,7 +102,7 @@ func (p *pass) verdictOn(settings *v1alpha1.Settings, answers *v1alpha1.LoadBala
 	devices := p.devicesFor(settings)
 	asked, passed := 0, 0
 	for _, lb := range devices {
-		if away(lb, devices) {
+		if lb.Covered(devices) {
 			continue
 		}
 		asked++

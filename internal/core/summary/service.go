@@ -27,7 +27,7 @@ func Service(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalance
 	devices := Expected(svc, balancers)
 	blocked, behind := fromDevices(svc, devices)
 	invalid, doubtful := fromSource(status.Source)
-	serving := servingReport(status, devices)
+	serving := svc.ServingReport(balancers)
 	refused, shifted := fromKubernetes(svc, serving)
 	if refused.reason == v1alpha1.ReasonProgressing { // Any device's word says more.
 		refused, blocked = finding{}, cmp.Or(blocked, refused)
@@ -89,9 +89,7 @@ func passes(reason string) bool {
 }
 
 func fromDevices(svc *v1alpha1.LoadBalancerService, devices []*v1alpha1.LoadBalancer) (blocked, behind finding) {
-	activeHasIt := slices.ContainsFunc(devices, func(lb *v1alpha1.LoadBalancer) bool {
-		return lb.Status.Role == v1alpha1.RoleActive && lb.Status.Reachable && Accepted(svc, lb.Name)
-	})
+	accepting := slices.DeleteFunc(slices.Clone(devices), func(lb *v1alpha1.LoadBalancer) bool { return !Accepted(svc, lb.Name) })
 	var silent []string
 	for _, lb := range devices {
 		if Accepted(svc, lb.Name) {
@@ -105,7 +103,7 @@ func fromDevices(svc *v1alpha1.LoadBalancerService, devices []*v1alpha1.LoadBala
 			continue
 		}
 		switch {
-		case activeHasIt && lb.Status.Role != "" && !lb.Status.Reachable:
+		case lb.Covered(accepting):
 			behind = finding{v1alpha1.ReasonStandbyBehind, lb.Name + " is away and will catch up when it returns"}
 		case blocked.reason == "" || (passes(blocked.reason) && !passes(found.reason)):
 			blocked = found
@@ -186,18 +184,6 @@ func columns(svc *v1alpha1.LoadBalancerService, serving *v1alpha1.DeviceStatus) 
 	if status.Split = splitColumn(svc.Spec.Side(), serving); serving != nil {
 		status.Address, status.Members = strings.Join(serving.Addresses, ","), fmt.Sprintf("%d/%d", serving.Up, serving.Total)
 	}
-}
-
-// servingReport is that of the device that serves the traffic: any but a standby. It is nil if none has the service.
-func servingReport(status *v1alpha1.LoadBalancerServiceStatus, devices []*v1alpha1.LoadBalancer) (serving *v1alpha1.DeviceStatus) {
-	for _, lb := range devices {
-		if report := status.Device(lb.Name); report != nil && report.Placement != nil {
-			if serving = report; lb.Status.Reachable && lb.Status.Role != v1alpha1.RoleStandby {
-				break
-			}
-		}
-	}
-	return serving
 }
 
 // flag keeps a condition present only while it holds, as kstatus expects.

@@ -1,4 +1,4 @@
-package finding
+package summary
 
 import "github.com/pacer-lb/pacer/api/v1alpha1"
 
@@ -15,7 +15,7 @@ type Members struct{ Total, Up, Down, Checking, Drained, LeftOut int }
 
 // CountMembers goes by the device that serves the traffic, as the columns do.
 func CountMembers(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) (m Members) {
-	report := Serving(svc, balancers)
+	report := svc.ServingReport(balancers)
 	if report == nil {
 		return m
 	}
@@ -38,7 +38,7 @@ func CountMembers(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBa
 
 // Outage returns why a service's address has no member to answer it. It is empty if it has one, or is not meant to answer.
 func Outage(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) (reason string) {
-	report := Serving(svc, balancers)
+	report := svc.ServingReport(balancers)
 	if report == nil || report.Disabled || svc.Spec.State == v1alpha1.StateAbsent || svc.Status.Address == "" {
 		return ""
 	}
