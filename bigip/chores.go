@@ -9,6 +9,7 @@ import (
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 const (
@@ -53,7 +54,7 @@ func (c *chore) finish(started time.Time, err error) {
 	case icontrol.Refused(err) && !icontrol.NotFound(err): // A device that restarts answers 404 to anything.
 		c.refusal, c.notBefore = err.Error(), time.Now().Add(refusedChoreRetry)
 	case err != nil:
-		c.wait = min(max(2*c.wait, choreRetry), slowestChoreRetry)
+		c.wait = backoff.Doubling{First: choreRetry, Max: slowestChoreRetry}.Next(c.wait)
 		if errors.Is(err, errPeerAway) {
 			c.wait = choreRetry // Asking costs one read.
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 const (
@@ -125,7 +126,7 @@ func (d *driver) endPush(ctx context.Context, failure *icontrol.Error) {
 	}
 	d.record(ctx, "", syncWhy, change, failure)
 	log.FromContext(ctx).Info("The sync has failed; will retry", "group", d.config.SyncGroup, "status", failure.Message)
-	wait := min(max(2*d.push.wait, choreRetry), refusedChoreRetry)
+	wait := backoff.Doubling{First: choreRetry, Max: refusedChoreRetry}.Next(d.push.wait)
 	d.push = push{at: d.push.at, wait: wait, retryAt: time.Now().Add(wait)}
 	d.pair.syncFailure.Store(new(fmt.Sprintf("the standby lacks pacer's changes, as the device group %s does not sync: %s",
 		d.config.SyncGroup, failure.Message)))

@@ -17,10 +17,9 @@ import (
 	"syscall"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
 	"github.com/pacer-lb/pacer/internal/document/bounded"
 	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 const (
@@ -30,9 +29,9 @@ const (
 
 	maxReaders = 4
 	readTries  = 4
-	firstPause = 25 * time.Millisecond
-	maxPause   = 2 * time.Second
 )
+
+var pauses = backoff.Doubling{First: 25 * time.Millisecond, Max: 2 * time.Second}
 
 // Config says how to reach one unit.
 type Config struct {
@@ -174,7 +173,7 @@ func tokenRefused(err error) bool {
 
 // sendPatiently repeats a request whose token may only be too young. Another login would give one that is younger still.
 func (c *Client) sendPatiently(ctx context.Context, req request, tokenMade time.Time, decode decoder) error {
-	for pause := firstPause; ; pause *= 2 {
+	for pause := pauses.First; ; pause = pauses.Next(pause) {
 		left := tokenYouth - time.Since(tokenMade)
 		worked := c.accepted.Load() == req.token
 		err := c.send(ctx, req, decode)
@@ -184,7 +183,7 @@ func (c *Client) sendPatiently(ctx context.Context, req request, tokenMade time.
 		if left <= 0 || worked || !tokenRefused(err) || strings.Contains(err.Error(), "expired") {
 			return err
 		}
-		if err := sleep(ctx, min(pause, left)); err != nil {
+		if err := backoff.Sleep(ctx, min(pause, left)); err != nil {
 			return err
 		}
 	}
@@ -195,16 +194,7 @@ func (c *Client) pause(ctx context.Context) error {
 	if troubles == 0 {
 		return nil
 	}
-	return sleep(ctx, wait.Jitter(min(firstPause<<min(troubles-1, 10), maxPause)/2, 1))
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return backoff.Sleep(ctx, backoff.Jitter(pauses.After(int(troubles)), 0.5))
 }
 
 func (c *Client) send(ctx context.Context, req request, decode decoder) error {

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 	"github.com/pacer-lb/pacer/internal/transport/grace"
 )
 
@@ -156,7 +157,7 @@ func (c *Client) commit(ctx context.Context, writes []Write) error {
 		if time.Now().After(deadline) {
 			return errors.New("the transaction did not finish in time")
 		}
-		if err = sleep(ctx, 100*time.Millisecond); err == nil {
+		if err = backoff.Sleep(ctx, 100*time.Millisecond); err == nil {
 			if err = c.read(ctx, path, into(&state)); Refused(err) {
 				return errors.New("the transaction's outcome is unknown: " + err.Error())
 			}

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 const (
@@ -93,7 +95,7 @@ func (c *Client) login(ctx context.Context) error {
 	started := time.Now()
 	err = c.send(ctx, request{method: http.MethodPost, path: "shared/authn/login", body: body}, into(&reply))
 	if refusal := new(Error); Refused(err) || (errors.As(err, &refusal) && refusal.Status == http.StatusUnauthorized) {
-		s.refusalWait = min(max(2*s.refusalWait, firstLoginWait), maxLoginWait)
+		s.refusalWait = backoff.Doubling{First: firstLoginWait, Max: maxLoginWait}.Next(s.refusalWait)
 		s.refusedPassword, s.retryAt = password, time.Now().Add(s.refusalWait)
 		s.refusal = fmt.Errorf("%w for user %s: %w", ErrLoginRefused, c.config.Username, err)
 		return s.refusal

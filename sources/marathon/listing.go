@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 // compareGrace is how long the first listing waits for the other endpoints. One that is slower is compared later.
@@ -46,7 +47,7 @@ func (s *Source) keepListing(ctx context.Context) {
 		}
 		failures = 0
 		took := time.Since(start)
-		due.Reset(max(jitterDown(interval)-took, interval/2)) // A slow Marathon still gets a rest.
+		due.Reset(max(backoff.Jitter(interval, 0.2)-took, interval/2)) // A slow Marathon still gets a rest.
 		overdue.Reset(2*(interval+took) + 5*time.Second)
 	}
 }
@@ -121,9 +122,8 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 	}
 	// A guess rewrites every mark on the devices, so one passing refusal must not cause it.
 	for try := 0; infoErr != nil && who.id == "" && try < identifyTries; try++ {
-		select {
-		case <-ctx.Done():
-		case <-time.After(retryDelay(try)):
+		if err := backoff.Sleep(ctx, retryDelay(try)); err != nil {
+			return nil, who, err
 		}
 		if info, infoErr = s.api.Info(ctx); infoErr != nil && !withheld(infoErr) {
 			return nil, who, infoErr

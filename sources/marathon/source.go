@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -19,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 // Priorities, of reads and of the keys that they queue.
@@ -221,9 +221,6 @@ func (s *Source) await(ctx context.Context, done <-chan error) error {
 // Listed signals after each successful listing. It has one slot, for one receiver.
 func (s *Source) Listed() <-chan struct{} { return s.listed }
 
-// retryDelay doubles from 100 ms to 5 s, less up to a fifth so that replicas fall out of step.
 func retryDelay(failures int) time.Duration {
-	return jitterDown(min(50*time.Millisecond<<min(failures, 10), 5*time.Second))
+	return backoff.Jitter(backoff.Doubling{First: 50 * time.Millisecond, Max: 5 * time.Second}.After(failures+1), 0.2)
 }
-
-func jitterDown(d time.Duration) time.Duration { return wait.Jitter(d*4/5, 0.25) }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/tmaxmax/go-sse"
+
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 const (
@@ -43,10 +45,8 @@ func (s *Source) followStream(ctx context.Context) {
 		if lasted > steadyStream {
 			failures = 1
 		}
-		select {
-		case <-ctx.Done():
+		if backoff.Sleep(ctx, retryDelay(failures)) != nil {
 			return
-		case <-time.After(retryDelay(failures)):
 		}
 	}
 }

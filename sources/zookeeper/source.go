@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 // State is what is known of a node.
@@ -158,10 +160,8 @@ func (s *Source) Start(ctx context.Context) error {
 				s.record(node, Reading{State: Unknown, Problem: problem})
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if backoff.Sleep(ctx, pause) != nil {
 			return nil
-		case <-time.After(pause):
 		}
 	}
 }
