@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
+	"github.com/pacer-lb/pacer/internal/core/appfile"
 )
 
 // follow makes a stored Rollout say what its file does, apart from what people set on call.
@@ -22,10 +22,10 @@ func follow(ro, want *v1alpha1.Rollout) {
 		ro.Spec.Paused, ro.Spec.Request = paused, request
 	}
 	// What the file gave last time goes, and what others added stays.
-	for key := range strings.SplitSeq(ro.Annotations[marks.FileLabels], ",") {
+	for key := range strings.SplitSeq(ro.Annotations[v1alpha1.FileLabelsAnnotation], ",") {
 		delete(ro.Labels, key)
 	}
-	for _, key := range append(strings.Split(ro.Annotations[marks.FileAnnotations], ","), marks.Passing()...) {
+	for _, key := range append(strings.Split(ro.Annotations[v1alpha1.FileAnnotationsAnnotation], ","), appfile.TransientAnnotations...) {
 		delete(ro.Annotations, key)
 	}
 	ro.Labels, ro.Annotations = labels.Merge(ro.Labels, want.Labels), labels.Merge(ro.Annotations, want.Annotations)
@@ -33,7 +33,7 @@ func follow(ro, want *v1alpha1.Rollout) {
 
 func follows(ro, want *v1alpha1.Rollout) bool {
 	return sameSpec(ro, want) && includes(ro.Labels, want.Labels) && includes(ro.Annotations, want.Annotations) &&
-		!slices.ContainsFunc(marks.Passing(), func(key string) bool { return ro.Annotations[key] != want.Annotations[key] })
+		!slices.ContainsFunc(appfile.TransientAnnotations, func(key string) bool { return ro.Annotations[key] != want.Annotations[key] })
 }
 
 func includes(all, some map[string]string) bool {

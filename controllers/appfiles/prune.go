@@ -17,7 +17,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/core/appfile"
-	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
 	"github.com/pacer-lb/pacer/internal/core/holds"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
@@ -37,7 +36,7 @@ type pruneGuard struct {
 
 func (g *pruneGuard) resume(balancers []v1alpha1.LoadBalancer) {
 	if !g.resumed {
-		g.hold = holds.Stored(marks.Hold, balancers)
+		g.hold = holds.Stored(v1alpha1.HoldAppFiles, balancers)
 	}
 	g.resumed = true
 }
@@ -49,7 +48,7 @@ func (p *pass) lost(ctx context.Context, defined map[*v1alpha1.Rollout]bool) (lo
 		if defined[stored] || !managed(stored) {
 			continue
 		}
-		if problem := p.tree.Hiding(appOf(stored), stored.Annotations[marks.File]); problem != nil {
+		if problem := p.tree.Hiding(appOf(stored), stored.Annotations[v1alpha1.FileAnnotation]); problem != nil {
 			p.keep(ctx, stored, *problem)
 			continue
 		}
@@ -85,7 +84,7 @@ func (p *pass) prune(ctx context.Context, lost []*v1alpha1.Rollout, balancers []
 	var waiting []*v1alpha1.Rollout
 	for _, ro := range lost {
 		switch {
-		case !p.Prune && ro.Annotations[marks.Pruning] != "":
+		case !p.Prune && ro.Annotations[v1alpha1.PruningAnnotation] != "":
 			p.miss(ctx, ro, "--prune is off now, but its tasks are drained unless the file returns")
 		case !p.Prune:
 			p.miss(ctx, ro, "it is left as it is, as --prune is off")
@@ -93,7 +92,7 @@ func (p *pass) prune(ctx context.Context, lost []*v1alpha1.Rollout, balancers []
 			p.miss(ctx, ro, "without --dry-run it would be pruned")
 		case !(labels.Options{Prefixes: p.Prefixes}).InScope(appOf(ro)):
 			p.miss(ctx, ro, "it is left as it is, as it is not under any --rollout-prefix")
-		case ro.Annotations[marks.Pruning] != "":
+		case ro.Annotations[v1alpha1.PruningAnnotation] != "":
 			p.remove(ctx, ro)
 		default:
 			waiting = append(waiting, ro)
@@ -103,7 +102,7 @@ func (p *pass) prune(ctx context.Context, lost []*v1alpha1.Rollout, balancers []
 	for _, ro := range waiting {
 		switch {
 		case passed:
-			log.FromContext(ctx).Info("Pruning an app that has left the app files", "rollout", ro.Name, "file", ro.Annotations[marks.File])
+			log.FromContext(ctx).Info("Pruning an app that has left the app files", "rollout", ro.Name, "file", ro.Annotations[v1alpha1.FileAnnotation])
 			p.remove(ctx, ro)
 		case p.guard.hold != nil:
 			p.miss(ctx, ro, "its removal is held until the file returns, or pacer release")
@@ -153,7 +152,7 @@ func (p *pass) judge(ctx context.Context, waiting []*v1alpha1.Rollout, balancers
 		log.FromContext(ctx).Info("Holding the removal of apps that have left the app files; run pacer release to go ahead", "apps", len(apps))
 	}
 	if g.hold != nil || tooMany {
-		removals := holds.Removals{Source: marks.Hold, Items: apps, Names: apps, Services: len(apps), Members: tasks}
+		removals := holds.Removals{Source: v1alpha1.HoldAppFiles, Items: apps, Names: apps, Services: len(apps), Members: tasks}
 		g.hold = removals.Hold(g.hold, p.now())
 		if !holds.Released(g.hold, balancers) {
 			return false
@@ -174,7 +173,7 @@ func (p *pass) remove(ctx context.Context, ro *v1alpha1.Rollout) {
 	if !ro.Spec.Paused { // Resuming brings a pass.
 		p.again(time.Second)
 	}
-	if ro.Annotations[marks.Pruning] == "" || ro.Spec.Paused || !stopped(ro) {
+	if ro.Annotations[v1alpha1.PruningAnnotation] == "" || ro.Spec.Paused || !stopped(ro) {
 		p.check(p.edit(ctx, ro, p.stop))
 		return
 	}
@@ -207,14 +206,14 @@ func stopped(ro *v1alpha1.Rollout) bool {
 }
 
 func (p *pass) stop(ro *v1alpha1.Rollout) {
-	if ro.Annotations[marks.Pruning] == "" {
-		metav1.SetMetaDataAnnotation(&ro.ObjectMeta, marks.Pruning, p.now().UTC().Format(time.RFC3339))
+	if ro.Annotations[v1alpha1.PruningAnnotation] == "" {
+		metav1.SetMetaDataAnnotation(&ro.ObjectMeta, v1alpha1.PruningAnnotation, p.now().UTC().Format(time.RFC3339))
 	}
 	outcome := "it is being drained and removed"
 	if ro.Spec.Paused {
 		outcome = "it will be drained and removed after pacer rollout resume"
 	}
-	ro.Annotations[marks.Problem] = absence(ro, outcome)
+	ro.Annotations[v1alpha1.FileProblemAnnotation] = absence(ro, outcome)
 	ro.Spec.Method = v1alpha1.MethodDown
 	// A rollout that has given up stands still, whatever its method.
 	if s, token := ro.Status.Setback, ro.Status.RequestToken; s != nil && !s.GoingBack && token != "" && !ro.Spec.Paused {

@@ -17,7 +17,6 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/appfile"
-	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
@@ -75,7 +74,7 @@ func (p *pass) read() {
 	if p.readAt.IsZero() {
 		p.reader.Known = map[string]bool{}
 		for i := range p.stored {
-			p.reader.Known[p.stored[i].Annotations[marks.Problem]] = true
+			p.reader.Known[p.stored[i].Annotations[v1alpha1.FileProblemAnnotation]] = true
 		}
 	}
 	p.readAt = p.now()
@@ -99,7 +98,7 @@ func (p *pass) list(ctx context.Context) error {
 	return nil
 }
 
-func managed(ro *v1alpha1.Rollout) bool { return ro.Labels[marks.Managed] == "true" }
+func managed(ro *v1alpha1.Rollout) bool { return ro.Labels[v1alpha1.AppFilesLabel] == "true" }
 
 func appOf(ro *v1alpha1.Rollout) string {
 	if ro.Status.App != "" {
@@ -137,11 +136,11 @@ func (p *pass) apply(ctx context.Context, app appfile.App) {
 	case ro == nil:
 		err = p.create(ctx, app, namesake != nil)
 	case !managed(ro):
-		p.raise(problemAt(app, "%s has the Rollout %s, which does not follow app files; to hand it over, run: kubectl label ro %[2]s %s=true", app.ID, ro.Name, marks.Managed))
-	case ro.Annotations[marks.File] != app.File && p.tree.Hiding(app.ID, ro.Annotations[marks.File]) != nil:
-		p.keep(ctx, ro, *p.tree.Hiding(app.ID, ro.Annotations[marks.File])) // Its old file may still define it.
-	case app.Instance && ro.Annotations[marks.DeployGroup] != "" && app.Rollout.Annotations[marks.DeployGroup] == "":
-		p.keep(ctx, ro, problemAt(app, "deployments.json no longer gives %s its image; if that is meant, run: kubectl annotate ro %s %s-", app.ID, ro.Name, marks.DeployGroup))
+		p.raise(problemAt(app, "%s has the Rollout %s, which does not follow app files; to hand it over, run: kubectl label ro %[2]s %s=true", app.ID, ro.Name, v1alpha1.AppFilesLabel))
+	case ro.Annotations[v1alpha1.FileAnnotation] != app.File && p.tree.Hiding(app.ID, ro.Annotations[v1alpha1.FileAnnotation]) != nil:
+		p.keep(ctx, ro, *p.tree.Hiding(app.ID, ro.Annotations[v1alpha1.FileAnnotation])) // Its old file may still define it.
+	case app.Instance && ro.Annotations[v1alpha1.DeployGroupAnnotation] != "" && app.Rollout.Annotations[v1alpha1.DeployGroupAnnotation] == "":
+		p.keep(ctx, ro, problemAt(app, "deployments.json no longer gives %s its image; if that is meant, run: kubectl annotate ro %s %s-", app.ID, ro.Name, v1alpha1.DeployGroupAnnotation))
 	case follows(ro, app.Rollout):
 	case p.tree.Doubting(app.File) != nil && shrinks(ro, app.Rollout):
 		p.keep(ctx, ro, *p.tree.Doubting(app.File))
@@ -208,7 +207,9 @@ func (p *pass) keep(ctx context.Context, ro *v1alpha1.Rollout, problem appfile.P
 }
 
 func (p *pass) note(ctx context.Context, ro *v1alpha1.Rollout, message string) {
-	if message = clip(message); ro.Annotations[marks.Problem] != message {
-		p.check(p.edit(ctx, ro, func(ro *v1alpha1.Rollout) { metav1.SetMetaDataAnnotation(&ro.ObjectMeta, marks.Problem, message) }))
+	if message = clip(message); ro.Annotations[v1alpha1.FileProblemAnnotation] != message {
+		p.check(p.edit(ctx, ro, func(ro *v1alpha1.Rollout) {
+			metav1.SetMetaDataAnnotation(&ro.ObjectMeta, v1alpha1.FileProblemAnnotation, message)
+		}))
 	}
 }

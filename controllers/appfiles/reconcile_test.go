@@ -15,7 +15,6 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/fakestore"
 	"github.com/pacer-lb/pacer/internal/core/appfile"
-	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/sources/marathon"
@@ -125,7 +124,7 @@ func (w *world) balancer() *v1alpha1.LoadBalancer {
 	return lb
 }
 
-func (w *world) hold() *v1alpha1.Hold { return w.balancer().Status.Hold(marks.Hold) }
+func (w *world) hold() *v1alpha1.Hold { return w.balancer().Status.Hold(v1alpha1.HoldAppFiles) }
 
 func (w *world) release(id string) {
 	lb := w.balancer()
@@ -159,7 +158,7 @@ func (w *world) says(what, text, want string) {
 
 func (w *world) notes(name, want string) {
 	w.Helper()
-	w.says(name, w.rollout(name).Annotations[marks.Problem], want)
+	w.says(name, w.rollout(name).Annotations[v1alpha1.FileProblemAnnotation], want)
 }
 
 func (w *world) runs(name, want string) {
@@ -200,7 +199,7 @@ func TestWritesOnlyWhatChangedAndKeepsWhatPeopleSet(t *testing.T) {
 
 func TestClashes(t *testing.T) {
 	w := newWorld(t, true, "a", "b", "x/y")
-	w.edit("a", func(ro *v1alpha1.Rollout) { delete(ro.Labels, marks.Managed) })
+	w.edit("a", func(ro *v1alpha1.Rollout) { delete(ro.Labels, v1alpha1.AppFilesLabel) })
 	w.write("a.json", `{"id": "/a", "cmd": "new"}`)
 	w.write("b2.json", `{"id": "/b", "cmd": "new"}`)
 	w.define("x-y")
@@ -216,7 +215,7 @@ func TestClashes(t *testing.T) {
 	w.pass()
 	w.runs("b", "run")
 
-	w.edit("a", func(ro *v1alpha1.Rollout) { ro.Labels = map[string]string{marks.Managed: "true"} })
+	w.edit("a", func(ro *v1alpha1.Rollout) { ro.Labels = map[string]string{v1alpha1.AppFilesLabel: "true"} })
 	w.drop("b")
 	w.pass()
 	w.runs("a", "new")
@@ -250,7 +249,7 @@ func TestWhatCannotBeReadIsKept(t *testing.T) {
 			w.runs("shop.web", "image")
 			w.notes("shop.web", want)
 			w.says("the size", fmt.Sprint(*w.rollout("shop.web").Spec.Instances), "10")
-			w.says("the LoadBalancer", meta.FindStatusCondition(w.balancer().Status.Conditions, marks.Condition).Message, want)
+			w.says("the LoadBalancer", meta.FindStatusCondition(w.balancer().Status.Conditions, v1alpha1.ConditionAppFilesValid).Message, want)
 			w.says("health", w.health.Error(), want)
 			w.writes(0)
 			w.restart()

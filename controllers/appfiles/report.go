@@ -17,7 +17,6 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/appfile"
-	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
 	"github.com/pacer-lb/pacer/internal/core/holds"
 	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/store/objects"
@@ -42,7 +41,7 @@ var (
 
 // report shows the pass in the log, the metrics, the probes and the LoadBalancers.
 func (p *pass) report(ctx context.Context) {
-	condition := &metav1.Condition{Type: marks.Condition, Status: metav1.ConditionTrue, Reason: "Valid", Message: "no app file has an error"}
+	condition := &metav1.Condition{Type: v1alpha1.ConditionAppFilesValid, Status: metav1.ConditionTrue, Reason: "Valid", Message: "no app file has an error"}
 	failure := p.unread
 	if failure != nil {
 		condition.Reason = "Unreadable"
@@ -104,7 +103,7 @@ func publish(ctx context.Context, store *objects.Client, condition *metav1.Condi
 	balancers, err := store.Balancers(ctx)
 	errs := []error{err}
 	for i := range balancers {
-		if status := &balancers[i].Status; condition == nil && status.Hold(marks.Hold) == nil && meta.FindStatusCondition(status.Conditions, marks.Condition) == nil {
+		if status := &balancers[i].Status; condition == nil && status.Hold(v1alpha1.HoldAppFiles) == nil && meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionAppFilesValid) == nil {
 			continue
 		}
 		lb := &v1alpha1.LoadBalancer{}
@@ -112,11 +111,11 @@ func publish(ctx context.Context, store *objects.Client, condition *metav1.Condi
 		if err == nil {
 			err = store.EditStatus(ctx, lb, func() error {
 				if condition == nil {
-					meta.RemoveStatusCondition(&lb.Status.Conditions, marks.Condition)
+					meta.RemoveStatusCondition(&lb.Status.Conditions, v1alpha1.ConditionAppFilesValid)
 				} else {
 					meta.SetStatusCondition(&lb.Status.Conditions, *condition)
 				}
-				holds.Show(&lb.Status, marks.Hold, hold.DeepCopy())
+				holds.Show(&lb.Status, v1alpha1.HoldAppFiles, hold.DeepCopy())
 				summary.Balancer(lb)
 				return nil
 			})

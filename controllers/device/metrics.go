@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
 	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 )
@@ -80,7 +79,7 @@ func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 		send(servicesDesc, int32(len(services.Items))-ready, "false")
 	}
 	for i := range balancers {
-		for source, label := range map[string]string{v1alpha1.HoldMarathon: "marathon", v1alpha1.HoldDeleted: "deleted", marks.Hold: "app-files"} {
+		for source, label := range map[string]string{v1alpha1.HoldMarathon: "marathon", v1alpha1.HoldDeleted: "deleted", v1alpha1.HoldAppFiles: "app-files"} {
 			var hold v1alpha1.Hold
 			if found := balancers[i].Status.Hold(source); found != nil {
 				hold = *found

@@ -18,7 +18,6 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
 	"github.com/pacer-lb/pacer/internal/cli/deploy"
-	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
 )
 
 // checkout publishes trees as git-sync does: each in a new folder, behind a link that is swapped.
@@ -112,12 +111,12 @@ func TestAppFiles(t *testing.T) {
 
 		const fault = "jobs/a.json:3: bad JSON"
 		s.exits(t, 1, append([]string{"check"}, flags...), fault)
-		s.balancerCondition(t, marks.Condition, "InvalidFile", fault)
+		s.balancerCondition(t, v1alpha1.ConditionAppFilesValid, "InvalidFile", fault)
 		s.metricIs(t, 1, "pacer_app_file_problems", "level", "error")
 		harness.Eventually(t, "readiness and the Rollout to name the file", func() error {
 			ro := &v1alpha1.Rollout{}
 			err := s.Pacer.Client().Get(t.Context(), client.ObjectKey{Namespace: "default", Name: "jobs-a"}, ro)
-			return errors.Join(err, contains(ro.Annotations[marks.Problem], fault), contains(fmt.Sprint(s.Pacer.Probe("/readyz/app-files")), fault))
+			return errors.Join(err, contains(ro.Annotations[v1alpha1.FileProblemAnnotation], fault), contains(fmt.Sprint(s.Pacer.Probe("/readyz/app-files")), fault))
 		})
 		tree.files["jobs/a.json"] = good
 	})

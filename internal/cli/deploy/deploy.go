@@ -16,7 +16,6 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/cli/find"
-	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/store/envs"
 	"github.com/pacer-lb/pacer/internal/store/objects"
@@ -133,9 +132,9 @@ func (d *Desk) rolloutFor(ctx context.Context, all []v1alpha1.Rollout, app *App)
 func (o Order) applyTo(ro *v1alpha1.Rollout) error {
 	spec, status := &ro.Spec, &ro.Status
 	switch {
-	case ro.Labels[marks.Managed] == "true":
+	case ro.Labels[v1alpha1.AppFilesLabel] == "true":
 		return fmt.Errorf("the rollout %s follows the app file %s, which would undo this at once; change the file, or first run: kubectl label ro %[1]s %[3]s-",
-			ro.Name, terminal.Escape(ro.Annotations[marks.File]), marks.Managed)
+			ro.Name, terminal.Escape(ro.Annotations[v1alpha1.FileAnnotation]), v1alpha1.AppFilesLabel)
 	case o.Method != "":
 		spec.Method = o.Method
 	case spec.Method == v1alpha1.MethodDown, spec.Method == v1alpha1.MethodBrutal:

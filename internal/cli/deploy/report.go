@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
@@ -56,7 +55,7 @@ func View(ro *v1alpha1.Rollout) *Report {
 	if degraded := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionDegraded); degraded != nil {
 		r.Warning = degraded.Message
 	}
-	if problem := ro.Annotations[marks.Problem]; problem != "" {
+	if problem := ro.Annotations[v1alpha1.FileProblemAnnotation]; problem != "" {
 		r.Warning = strings.TrimPrefix(r.Warning+"; it does not follow its file: "+problem, "; ")
 	}
 	if status.Target != nil {

@@ -8,14 +8,13 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/cli/find"
-	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 var holdCauses = map[string]string{
 	v1alpha1.HoldMarathon: "vanished from Marathon or listed as unfit",
 	v1alpha1.HoldDeleted:  "hand-written and deleted",
-	marks.Hold:            "no longer in the app files",
+	v1alpha1.HoldAppFiles: "no longer in the app files",
 }
 
 // Release prints the held removals and lets exactly those go ahead.
@@ -78,7 +77,7 @@ func (d *Desk) awaitRelease(ctx context.Context, released []v1alpha1.Hold) error
 
 func (d *Desk) printHold(hold v1alpha1.Hold, services []v1alpha1.LoadBalancerService) {
 	whole, part := "service", "member"
-	if hold.Source == marks.Hold {
+	if hold.Source == v1alpha1.HoldAppFiles {
 		whole, part = "app", "task"
 	}
 	d.Out.Styled(terminal.Bold, "Held since %s: %s and %s, %s", hold.Since.UTC().Format(time.RFC3339),

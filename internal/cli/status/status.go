@@ -14,7 +14,6 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/cli/find"
 	"github.com/pacer-lb/pacer/internal/cli/finding"
-	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/terminal"
@@ -129,7 +128,7 @@ func listed(check string, items []string, detail, fix string) []finding.Finding 
 
 func appFiles(estate *find.Estate) []finding.Finding {
 	for i := range estate.Balancers {
-		if c := meta.FindStatusCondition(estate.Balancers[i].Status.Conditions, marks.Condition); c != nil && c.Status == metav1.ConditionFalse {
+		if c := meta.FindStatusCondition(estate.Balancers[i].Status.Conditions, v1alpha1.ConditionAppFilesValid); c != nil && c.Status == metav1.ConditionFalse {
 			return []finding.Finding{finding.New("app files", finding.Failed, "%s", c.Message).Fixed("mend the file; its apps run as they were")}
 		}
 	}
@@ -149,7 +148,7 @@ func holds(estate *find.Estate) (found []finding.Finding) {
 			switch hold.Source {
 			case v1alpha1.HoldDeleted:
 				cause = "had their objects deleted"
-			case marks.Hold:
+			case v1alpha1.HoldAppFiles:
 				cause, whole, part = "are no longer in the app files", "app", "task"
 			}
 			found = append(found, finding.New("holds", finding.Failed, "%s and %s %s, and are kept since %s", terminal.Count(hold.Services, whole),

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
@@ -62,8 +61,8 @@ func (p *parser) complete(a App, app object, from *appdoc.Value) []error {
 	}
 	ro.APIVersion, ro.Kind, ro.Name = v1alpha1.GroupVersion.String(), "Rollout", cmp.Or(ro.Name, usualName(a.ID))
 	ro.Spec.Method = cmp.Or(ro.Spec.Method, v1alpha1.MethodCrossover)
-	metav1.SetMetaDataLabel(&ro.ObjectMeta, marks.Managed, "true")
-	metav1.SetMetaDataAnnotation(&ro.ObjectMeta, marks.File, p.name)
+	metav1.SetMetaDataLabel(&ro.ObjectMeta, v1alpha1.AppFilesLabel, "true")
+	metav1.SetMetaDataAnnotation(&ro.ObjectMeta, v1alpha1.FileAnnotation, p.name)
 	if p.CheckLabels {
 		if err := p.checkLabels(*ro, app); err != nil {
 			return []error{appdoc.FaultAt(cmp.Or(from.Get("labels"), from).Line, "%v", err)}

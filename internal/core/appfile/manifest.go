@@ -26,9 +26,14 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/config/crd"
-	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
 	"github.com/pacer-lb/pacer/internal/document/appdoc"
 )
+
+// TransientAnnotations are those that a Rollout has only while they apply, and that no file can set.
+var TransientAnnotations = []string{
+	v1alpha1.FileProblemAnnotation, v1alpha1.FileCutAnnotation, v1alpha1.PruningAnnotation,
+	v1alpha1.DeployGroupAnnotation, v1alpha1.FileLabelsAnnotation, v1alpha1.FileAnnotationsAnnotation,
+}
 
 func (p *parser) manifest(doc *appdoc.Value) {
 	app := doc.Get("spec", "app")
@@ -69,14 +74,14 @@ func decodeRollout(doc *appdoc.Value, ro *v1alpha1.Rollout) (errs []error) {
 	}
 	// The rest of the metadata belongs to the store.
 	ro.ObjectMeta = metav1.ObjectMeta{Name: ro.Name, Labels: ro.Labels, Annotations: ro.Annotations}
-	for _, key := range marks.Passing() {
+	for _, key := range TransientAnnotations {
 		delete(ro.Annotations, key)
 	}
 	for _, err := range validation.ValidateObjectMeta(&ro.ObjectMeta, false, validation.NameIsDNSSubdomain, field.NewPath("metadata")) {
 		errs = append(errs, appdoc.FaultAt(lineOf(doc, err.Field), "%v", err))
 	}
 	for mark, keys := range map[string][]string{
-		marks.FileLabels: slices.Sorted(maps.Keys(ro.Labels)), marks.FileAnnotations: slices.Sorted(maps.Keys(ro.Annotations)),
+		v1alpha1.FileLabelsAnnotation: slices.Sorted(maps.Keys(ro.Labels)), v1alpha1.FileAnnotationsAnnotation: slices.Sorted(maps.Keys(ro.Annotations)),
 	} {
 		if len(keys) > 0 {
 			metav1.SetMetaDataAnnotation(&ro.ObjectMeta, mark, strings.Join(keys, ","))

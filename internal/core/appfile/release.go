@@ -12,7 +12,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/pacer-lb/pacer/internal/core/appfile/marks"
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/document/appdoc"
 )
 
@@ -80,7 +80,7 @@ func (in *instance) release() (r release, undeployed error) {
 		if r.image = image; in.Registry != "" && !hasRegistry(image) {
 			r.image = strings.TrimSuffix(in.Registry, "/") + "/" + image
 		}
-		metav1.SetMetaDataAnnotation(&in.ro.ObjectMeta, marks.DeployGroup, group)
+		metav1.SetMetaDataAnnotation(&in.ro.ObjectMeta, v1alpha1.DeployGroupAnnotation, group)
 	case deployment != nil:
 		in.ok(&appdoc.Fault{File: name, Line: deployment.Line, Message: fmt.Sprintf("%.80q has no docker_image", deployment.Key)})
 	case in.Get("deploy_group") == nil && (in.Get("container", "docker", "image") != nil || doc == nil && cmp.Or(in.Get("cmd"), in.Get("args")) != nil):
