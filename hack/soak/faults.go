@@ -20,7 +20,7 @@ var marathonFaults = []marathonsim.Fault{
 	{Reset: true}, {Truncate: true}, {Delay: 200 * time.Millisecond}, {DelayReply: 300 * time.Millisecond},
 	{Misreport: marathonsim.AllStaging}, {Misreport: marathonsim.NoPorts},
 	{Misreport: marathonsim.AllUnhealthy}, {Misreport: marathonsim.NoTasks},
-	{Drip: 100 * time.Millisecond},
+	{Drip: 100 * time.Millisecond}, {Body: `{"apps":[{"id":"/endless","tasks":[`, Endless: "{},"},
 }
 
 // frameworkID is that of the Marathon which pacer is meant to follow.
@@ -157,12 +157,21 @@ func (r *site) begin(what string, end func()) {
 	r.mend[what] = func() error { end(); return nil } //nolint:unparam // Other ends can fail.
 }
 
+// endOutage does nothing if that outage is not under way.
+func (r *site) endOutage(what string) error {
+	end := r.mend[what]
+	if end == nil {
+		return nil
+	}
+	r.log("over: %s", what)
+	delete(r.mend, what)
+	return end()
+}
+
 func (r *site) endOutages() (err error) {
 	for _, what := range slices.Sorted(maps.Keys(r.mend)) {
-		r.log("over: %s", what)
-		err = errors.Join(err, r.mend[what]())
+		err = errors.Join(err, r.endOutage(what))
 	}
-	clear(r.mend)
 	r.Marathon.RestoreHealth()
 	return err
 }

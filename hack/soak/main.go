@@ -61,6 +61,7 @@ func soak(runSeed scenario, first, seeds uint64, parallel int) (code int) {
 	group.SetLimit(parallel)
 	for seed := first; seed < first+seeds && ctx.Err() == nil; seed++ {
 		group.Go(func() error {
+			seedBegan := time.Now()
 			counts, err := runSeed(ctx, seed)
 			mu.Lock()
 			defer mu.Unlock()
@@ -68,8 +69,10 @@ func soak(runSeed scenario, first, seeds uint64, parallel int) (code int) {
 			switch {
 			case err == nil:
 				passed++
+				fmt.Printf("seed %d passed in %s\n", seed, time.Since(seedBegan).Round(time.Second))
 			case ctx.Err() == nil:
 				failed = append(failed, seed)
+				fmt.Printf("seed %d FAILED\n", seed)
 				fmt.Fprintf(os.Stderr, "%v\n\n", err)
 			}
 			return nil

@@ -14,12 +14,13 @@ import (
 
 	"github.com/pacer-lb/pacer/hack/harness"
 	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
+	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
 )
 
 func (r *traffic) peopleSteps() []step[*traffic] {
 	return []step[*traffic]{
 		{10, (*traffic).release}, {3, (*traffic).resize}, {4, (*traffic).steer},
-		{6, (*traffic).drainAgent}, {1, (*traffic).undrainAgent}, {4, (*traffic).mistype},
+		{6, (*traffic).drainAgent}, {1, (*traffic).undrainAgent}, {4, (*traffic).mistype}, {2, (*traffic).fillCluster},
 	}
 }
 
@@ -27,6 +28,7 @@ func (r *traffic) balancerSteps(ctx context.Context) []step[*traffic] {
 	return []step[*traffic]{
 		{3, (*traffic).failOverUnits},
 		{2, (*traffic).spoilSync},
+		{2, (*traffic).splitPair},
 		{1, func(r *traffic) error { return r.breakProxy(ctx) }},
 	}
 }
@@ -89,6 +91,16 @@ func (r *traffic) undrainAgent() error {
 	return r.try("agent", "undrain", host)
 }
 
+// fillCluster leaves no room for a new task, until the outages end.
+func (r *traffic) fillCluster() error {
+	const what, everyApp = "the cluster is full", "/"
+	r.counts.outages++
+	r.log(what)
+	r.mend[what] = func() error { return r.Marathon.Release(everyApp) }
+	r.Marathon.Hold(everyApp, marathonsim.Hold{Unplaced: true})
+	return nil
+}
+
 // mistype spoils the name of a label that guards a running app, or of one that keeps its address.
 func (r *traffic) mistype() error {
 	slip := pick(r.rng, [][2]string{
@@ -106,11 +118,28 @@ func (r *traffic) mistype() error {
 // failOverUnits rests the clients, since the device itself cuts their connections. The new active unit must serve at once.
 func (r *traffic) failOverUnits() error {
 	r.counts.unitFailovers++
+	if err := r.endOutage(bothActive); err != nil {
+		return err
+	}
 	return r.clients.without(onBigIP, func() error {
 		r.log("the BIG-IP pair fails over")
 		r.BigIP.Failover()
 		return nil
 	})
+}
+
+const bothActive = "both units are active"
+
+// splitPair makes the standby active too, until the outages end. The clients stay with the unit that they had.
+func (r *traffic) splitPair() error {
+	for _, unit := range r.units {
+		if !unit.Active() {
+			r.counts.outages++
+			r.begin(bothActive, func() { unit.SetActive(false) })
+			unit.SetActive(true)
+		}
+	}
+	return nil
 }
 
 // spoilSync makes config syncs slow, late to show, or failing, until the outages end.
