@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/pacer-lb/pacer/internal/cli/session"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
@@ -51,9 +52,12 @@ func report(cmd *cobra.Command, err error) int {
 	}
 	code := 1
 	if exit, ok := errors.AsType[exitError](err); ok {
-		if code = exit.code; exit.err == nil {
+		code = exit.code
+		if exit.err == nil {
 			return code
 		}
+	} else if errors.Is(err, session.ErrTimeout) {
+		code = 3
 	}
 	for line := range strings.SplitSeq(err.Error(), "\n") {
 		cmd.PrintErrln("pacer:", terminal.Escape(line))

@@ -3,14 +3,12 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/pacer-lb/pacer/internal/cli/oncall"
 	"github.com/pacer-lb/pacer/internal/operator"
 	"github.com/pacer-lb/pacer/internal/settings"
 )
 
 func init() {
 	register(newHAProxyCommand)
-	register(newForgetCommand)
 }
 
 func newHAProxyCommand() *cobra.Command {
@@ -35,19 +33,4 @@ func newHAProxyCommand() *cobra.Command {
 	}
 	bind(cmd, &s)
 	return cmd
-}
-
-func newForgetCommand() *cobra.Command {
-	return atDesk(&cobra.Command{
-		Use:   "forget NAME",
-		Short: "Stop waiting for a member of the HAProxy fleet",
-		Long: "A silent member may still be routing, so services and drains wait for it. Once you know that its HAProxy\n" +
-			"takes no traffic, this removes its LoadBalancer and its reports. It changes nothing on that host.",
-		Example: "  pacer forget haproxy-edge-3",
-		Args:    takes(1, 1),
-
-		ValidArgsFunction: completeNames(deviceNames),
-	}, func(cmd *cobra.Command, desk *oncall.Desk, args []string) error {
-		return desk.Forget(cmd.Context(), args[0])
-	})
 }

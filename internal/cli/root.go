@@ -3,7 +3,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -119,24 +118,6 @@ func bind(cmd *cobra.Command, groups ...settings.Group) {
 		}
 		return nil
 	}
-}
-
-// noArgs is cobra.NoArgs for a command that takes secrets: a stray word may be half a password, so it is not quoted.
-func noArgs(cmd *cobra.Command, args []string) error {
-	switch {
-	case len(args) == 0:
-		return nil
-	case !cmd.HasSubCommands() || cmd.Flags().NFlag() > 0:
-		return usageError{errors.New("an argument belongs to no flag: quote values that hold spaces, " +
-			"repeat a flag for each value, and turn a switch off with --flag=false")}
-	}
-	hint := ""
-	if args[0] == "version" {
-		hint = "; did you mean --version?"
-	} else if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-		hint = "; did you mean " + strings.Join(near, " or ") + "?"
-	}
-	return usageError{fmt.Errorf("unknown command %q%s", args[0], hint)}
 }
 
 func printUsage(cmd *cobra.Command) error {

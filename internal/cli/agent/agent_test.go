@@ -14,6 +14,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/fakestore"
+	"github.com/pacer-lb/pacer/internal/cli/session"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
@@ -40,8 +41,8 @@ func TestAWaitFollowsTheStoreToANewAddress(t *testing.T) {
 		if err := store.Create(ctx, e); err != nil {
 			t.Fatal(err)
 		}
-		desk := &Desk{Store: objects.New(&oldAddress{Client: store}, store, e.Namespace, "test"), Notes: terminal.New(io.Discard), Wait: true, Timeout: time.Minute}
-		desk.Reconnect = func() (*objects.Client, error) {
+		c := &Client{&session.Session{Store: objects.New(&oldAddress{Client: store}, store, e.Namespace, "test"), Out: terminal.New(io.Discard), Notes: terminal.New(io.Discard), Wait: true, Timeout: time.Minute}}
+		c.Reconnect = func() (*objects.Client, error) {
 			if e.Status.ObservedGeneration == 0 {
 				e.Status.ObservedGeneration = e.Generation
 				e.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionClear, Status: metav1.ConditionTrue, ObservedGeneration: e.Generation}}
@@ -49,7 +50,7 @@ func TestAWaitFollowsTheStoreToANewAddress(t *testing.T) {
 			}
 			return objects.New(store, store, e.Namespace, "test"), nil
 		}
-		if report, err := desk.Status(ctx, "agent-7"); err != nil || !report.Clear {
+		if report, err := c.Status(ctx, "agent-7"); err != nil || !report.Clear {
 			t.Errorf("the wait ended with %+v, %v", report, err)
 		}
 	})

@@ -62,21 +62,27 @@ func reportOn(host string, known []v1alpha1.Evacuation, now time.Time) *Report {
 	best := -1
 	for i := range known {
 		e := &known[i]
-		r.ByHand, r.Reason, r.Mesos = r.ByHand || byHand(*e), cmp.Or(r.Reason, e.Spec.Reason), cmp.Or(r.Mesos, e.Spec.Mesos)
+		r.ByHand = r.ByHand || byHand(*e)
+		r.Reason = cmp.Or(r.Reason, e.Spec.Reason)
+		r.Mesos = cmp.Or(r.Mesos, e.Spec.Mesos)
 		_, due := e.Due(now)
 		r.due = r.due || due
 		condition := meta.FindStatusCondition(e.Status.Conditions, v1alpha1.ConditionClear)
 		if condition == nil || e.Status.ObservedGeneration < e.Generation {
 			condition = &metav1.Condition{Reason: Pending, Message: "the request is stored, and pacer has not looked at it yet"}
 		}
+		isClear := condition.Status == metav1.ConditionTrue
 		rank := 0
-		for _, telling := range []bool{condition.Reason == Pending, condition.Status != metav1.ConditionTrue, due, e.Status.MostTasks > 0} {
-			if rank *= 2; telling {
+		for _, telling := range []bool{condition.Reason == Pending, !isClear, due, e.Status.MostTasks > 0} {
+			rank *= 2
+			if telling {
 				rank++
 			}
 		}
 		if rank > best {
-			best, r.Clear, r.State, r.Message = rank, condition.Status == metav1.ConditionTrue, condition.Reason, condition.Message
+			best = rank
+			r.Clear = isClear
+			r.State, r.Message = condition.Reason, condition.Message
 			r.Tasks, r.Apps = e.Status.Tasks, append(r.Apps[:0], e.Status.Apps...)
 		}
 	}
@@ -141,6 +147,17 @@ func (r *Report) Print(out *terminal.Printer) {
 // Warn notes a host that a person named, and that may be misspelt.
 func (r *Report) Warn(notes *terminal.Printer) {
 	if r.Mesos == nil && (r.State == v1alpha1.ReasonNeverUsed || r.State == v1alpha1.ReasonUnknownHost) {
-		notes.Styled(terminal.Yellow, "Warning: pacer has moved nothing off %s. Before you switch it off, check that Marathon knows the agent by this name or address.", r.Host)
+		notes.Styled(terminal.Yellow, "Warning: pacer has moved nothing off %s. "+
+			"Before you switch it off, check that Marathon knows the agent by this name or address.", r.Host)
+	}
+}
+
+// Print writes each report, or says that there is none.
+func Print(out *terminal.Printer, reports []*Report) {
+	if len(reports) == 0 {
+		out.Line("No host is being drained.")
+	}
+	for _, report := range reports {
+		report.Print(out)
 	}
 }

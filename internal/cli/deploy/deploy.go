@@ -36,49 +36,44 @@ type Order struct {
 }
 
 // Deploy gives the app's Rollout a new definition, or makes one.
-func (d *Desk) Deploy(ctx context.Context, order Order) error {
-	all, err := find.Rollouts(ctx, d.Store)
+func (c *Client) Deploy(ctx context.Context, order Order) error {
+	all, err := find.Rollouts(ctx, c.Store)
 	if err != nil {
 		return err
 	}
-	ro, err := d.rolloutFor(ctx, all, order.App)
+	ro, err := c.rolloutFor(ctx, all, order.App)
 	if err != nil {
 		return err
 	}
-	if order.defaults, err = envs.OpenDefaults(ctx, d.Store, ro); err != nil {
+	if order.defaults, err = envs.OpenDefaults(ctx, c.Store, ro); err != nil {
 		return err
 	}
-	d.warn(order.App, cmp.Or(order.Method, ro.Spec.Method))
+	c.warn(order.App, cmp.Or(order.Method, ro.Spec.Method))
 	if order.DryRun {
-		return d.preview(ctx, all, ro, order)
+		return c.preview(ctx, all, ro, order)
 	}
 	fresh := ro.UID == ""
-	if !fresh {
-		err = d.Store.Edit(ctx, ro, func() error { return order.applyTo(ro) })
-	} else if err = order.applyTo(ro); err == nil {
-		err = d.Store.Create(ctx, ro)
-	}
-	if err != nil {
-		return kindMissing(err)
+	if err := order.store(ctx, c.Store, ro); err != nil {
+		return err
 	}
 	// The revision depends on the shared defaults, so only pacer can name it.
 	written := ro.DeepCopy()
-	if err := d.poll(ctx, ro, func() (bool, error) { return seen(ro), nil }); err != nil {
+	if err := c.await(ctx, ro, func() (bool, error) { return seen(ro), nil }); err != nil {
 		return err
 	}
-	defaults, err := envs.OpenDefaults(ctx, d.Store, ro)
+	defaults, err := envs.OpenDefaults(ctx, c.Store, ro)
 	if err != nil {
 		return err
 	}
-	d.Out.Line("rollout %s: %s revision %s, by %s", ro.Name, order.App.ID, hashOf(written, defaults), written.Spec.Method)
-	d.noteAutoscaling(written)
+	c.Out.Line("rollout %s: %s revision %s, by %s", ro.Name, order.App.ID, hashOf(written, defaults), written.Spec.Method)
+	c.noteAutoscaling(written)
 	if ro.Spec.Paused {
-		d.Notes.Line("note: it is paused until you run: pacer rollout resume %s", ro.Name)
+		c.Notes.Line("note: it is paused until you run: pacer rollout resume %s", ro.Name)
 	}
-	err = d.follow(ctx, ro, written, false)
+	err = c.follow(ctx, ro, written, false)
 	if err != nil && fresh && ro.Status.Target == nil && View(ro).refused() {
 		// Left there, it would start by itself on the day that the cause is removed.
-		if gone := d.Store.Delete(ctx, ro, client.Preconditions{UID: &ro.UID, ResourceVersion: &ro.ResourceVersion}); gone != nil {
+		if gone := c.Store.Delete(ctx, ro, client.Preconditions{UID: &ro.UID, ResourceVersion: &ro.ResourceVersion}); gone != nil {
 			return errors.Join(err, fmt.Errorf("the rollout is still stored: %w", gone))
 		}
 		return errors.Join(err, errors.New("nothing was deployed, and the rollout was not kept"))
@@ -87,22 +82,33 @@ func (d *Desk) Deploy(ctx context.Context, order Order) error {
 }
 
 // warn comes before anything is stored.
-func (d *Desk) warn(app *App, method v1alpha1.Method) {
+func (c *Client) warn(app *App, method v1alpha1.Method) {
 	for _, warning := range app.Warnings {
-		d.Notes.Line("warning: %v", warning)
+		c.Notes.Line("warning: %v", warning)
 	}
 	for _, caution := range strategy.Cautions(app.Definition, method) {
-		d.Notes.Line("warning: %s", caution)
+		c.Notes.Line("warning: %s", caution)
 	}
 }
 
-func (d *Desk) noteAutoscaling(ro *v1alpha1.Rollout) {
+func (c *Client) noteAutoscaling(ro *v1alpha1.Rollout) {
 	if scaling := ro.Spec.Autoscaling; scaling != nil {
-		d.Notes.Line("note: its size comes from %s in ZooKeeper; the only number of instances that overrides that is 0", scaling.Node())
+		c.Notes.Line("note: its size comes from %s in ZooKeeper; the only number of instances that overrides that is 0", scaling.Node())
 	}
 }
 
-func kindMissing(err error) error {
+// store applies the order to the Rollout, which is made if it is new.
+func (o Order) store(ctx context.Context, store *objects.Client, ro *v1alpha1.Rollout) error {
+	if ro.UID != "" {
+		return store.Edit(ctx, ro, func() error { return o.applyTo(ro) })
+	}
+	if err := o.applyTo(ro); err != nil {
+		return err
+	}
+	return explainMissingKind(store.Create(ctx, ro))
+}
+
+func explainMissingKind(err error) error {
 	if meta.IsNoMatchError(err) {
 		return fmt.Errorf("this cluster does not have the kind Rollout; apply `pacer crds` and run pacer with --enable-rollouts: %w", err)
 	}
@@ -110,19 +116,17 @@ func kindMissing(err error) error {
 }
 
 // rolloutFor returns the app's Rollout, or a new one that is not stored.
-func (d *Desk) rolloutFor(ctx context.Context, all []v1alpha1.Rollout, app *App) (*v1alpha1.Rollout, error) {
+func (c *Client) rolloutFor(ctx context.Context, all []v1alpha1.Rollout, app *App) (*v1alpha1.Rollout, error) {
 	if ro := find.RolloutOfApp(all, string(app.ID)); ro != nil {
 		return ro, nil
 	}
-	switch balancers, err := d.Store.Balancers(ctx); {
-	case err != nil:
-		return nil, kindMissing(err)
-	case len(balancers) == 0:
-		return nil, fmt.Errorf("the namespace %s has no LoadBalancer, so pacer has not run there; check --namespace", d.Store.Namespace)
+	if _, err := c.Devices(ctx); err != nil {
+		return nil, explainMissingKind(err)
 	}
 	ro := &v1alpha1.Rollout{}
 	ro.Annotations = map[string]string{v1alpha1.AskedAnnotation: "true"}
-	ro.Namespace, ro.Name = d.Store.Namespace, strings.ReplaceAll(string(app.ID[1:]), "/", "-")
+	ro.Namespace = c.Store.Namespace
+	ro.Name = strings.ReplaceAll(string(app.ID[1:]), "/", "-")
 	if slices.ContainsFunc(all, func(other v1alpha1.Rollout) bool { return other.Name == ro.Name }) { // As /a/b and /a-b.
 		ro.Name += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(app.ID)))
 	}
@@ -133,40 +137,40 @@ func (o Order) applyTo(ro *v1alpha1.Rollout) error {
 	spec, status := &ro.Spec, &ro.Status
 	switch {
 	case ro.Labels[v1alpha1.AppFilesLabel] == "true":
-		return fmt.Errorf("the rollout %s follows the app file %s, which would undo this at once; change the file, or first run: kubectl label ro %[1]s %[3]s-",
+		return fmt.Errorf("the rollout %s follows the app file %s, which would undo this at once; "+
+			"change the file, or first run: kubectl label ro %[1]s %[3]s-",
 			ro.Name, terminal.Escape(ro.Annotations[v1alpha1.FileAnnotation]), v1alpha1.AppFilesLabel)
 	case o.Method != "":
 		spec.Method = o.Method
 	case spec.Method == v1alpha1.MethodDown, spec.Method == v1alpha1.MethodBrutal:
 		return fmt.Errorf("the rollout %s last used the method %s, which is too drastic to carry over; give --method", ro.Name, spec.Method)
 	}
-	spec.App, spec.Request = runtime.RawExtension{Raw: o.App.JSON}, nil
+	spec.App = runtime.RawExtension{Raw: o.App.JSON}
+	spec.Request = nil
 	if o.App.Instances != nil {
 		spec.Instances = nil // The file's size wins over an earlier scale, as in Marathon.
 	}
-	if (status.Setback != nil && status.Setback.Revision == hashOf(ro, o.defaults)) || View(ro).Reason == v1alpha1.ReasonDeadlineExceeded {
+	givenUp := status.Setback != nil && status.Setback.Revision == hashOf(ro, o.defaults)
+	if givenUp || View(ro).Reason == v1alpha1.ReasonDeadlineExceeded {
 		spec.Request = &v1alpha1.RolloutRequest{Action: v1alpha1.ActionRetry, Token: status.RequestToken}
 	}
 	return o.Tune(spec)
 }
 
 // preview has the store check the Rollout, and says what would follow.
-func (d *Desk) preview(ctx context.Context, all []v1alpha1.Rollout, ro *v1alpha1.Rollout, order Order) error {
-	before, verb := View(ro), "update"
-	if before.Reason == v1alpha1.ReasonRolloutsDisabled {
+func (c *Client) preview(ctx context.Context, all []v1alpha1.Rollout, ro *v1alpha1.Rollout, order Order) error {
+	if before := View(ro); before.Reason == v1alpha1.ReasonRolloutsDisabled {
 		return errors.New(before.Message)
 	}
-	var err error
-	dry := objects.New(client.NewDryRunClient(d.Store.Client), d.Store.Live(), d.Store.Namespace, "pacer-preview")
-	if ro.UID != "" {
-		err = dry.Edit(ctx, ro, func() error { return order.applyTo(ro) })
-	} else if err = order.applyTo(ro); err == nil {
-		verb, err = "create", dry.Create(ctx, ro)
+	verb := "update"
+	if ro.UID == "" {
+		verb = "create"
 	}
-	if err != nil {
-		return kindMissing(err)
+	dry := objects.New(client.NewDryRunClient(c.Store.Client), c.Store.Live(), c.Store.Namespace, "pacer-preview")
+	if err := order.store(ctx, dry, ro); err != nil {
+		return err
 	}
-	balancers, err := d.Store.Balancers(ctx)
+	balancers, err := c.Store.Balancers(ctx)
 	if err != nil {
 		return err
 	}
@@ -177,18 +181,18 @@ func (d *Desk) preview(ctx context.Context, all []v1alpha1.Rollout, ro *v1alpha1
 	}
 	ro.Status.Defaults = order.defaults
 	if ro.Status.Target == nil {
-		if all, err = envs.DefaultsOf(ctx, d.Store, all); err != nil {
+		if all, err = envs.DefaultsOf(ctx, c.Store, all); err != nil {
 			return err
 		}
-	}
-	if newest := strategy.NewestDefaults(all); ro.Status.Target == nil && newest.Values != nil {
-		ro.Status.Defaults = &v1alpha1.DefaultsStatus{Taken: &runtime.RawExtension{Raw: newest.Values}}
+		if newest := strategy.NewestDefaults(all); newest.Values != nil {
+			ro.Status.Defaults = &v1alpha1.DefaultsStatus{Taken: &runtime.RawExtension{Raw: newest.Values}}
+		}
 	}
 	preview, err := strategy.PreviewOf(ro, opts, time.Now())
 	if err != nil {
 		return errors.New(terminal.Escape(err.Error()))
 	}
-	d.Out.Line("would %s rollout %s: %s revision %s, by %s", verb, ro.Name, order.App.ID, preview.Revision, ro.Spec.Method)
+	c.Out.Line("would %s rollout %s: %s revision %s, by %s", verb, ro.Name, order.App.ID, preview.Revision, ro.Spec.Method)
 	size := terminal.Count(preview.Wanted, "task")
 	if ro.Status.Target == nil && ro.Spec.Instances == nil && order.App.Instances == nil && preview.Wanted > 0 {
 		size = "as many tasks as run now, or 1"
@@ -197,30 +201,30 @@ func (d *Desk) preview(ctx context.Context, all []v1alpha1.Rollout, ro *v1alpha1
 		size = "the autoscaler's number of tasks"
 	}
 	if preview.Exists {
-		d.Out.Line("would keep %s, with %s", preview.App, size)
+		c.Out.Line("would keep %s, with %s", preview.App, size)
 	} else {
-		d.Out.Line("would start %s with %s", preview.App, size)
+		c.Out.Line("would start %s with %s", preview.App, size)
 	}
 	for _, old := range preview.Replaces {
-		d.Out.Line("would drain and delete %s", old)
+		c.Out.Line("would drain and delete %s", old)
 	}
 	if ro.Status.Target == nil {
-		d.Out.Line("would take over, drain and delete %s, if it is running", order.App.ID)
+		c.Out.Line("would take over, drain and delete %s, if it is running", order.App.ID)
 	}
 	switch defaults := preview.Defaults; {
 	case defaults != nil && defaults.Pending != nil:
-		d.Notes.Line("note: the shared defaults have changed, and it would not take them yet")
+		c.Notes.Line("note: the shared defaults have changed, and it would not take them yet")
 	case defaults != nil && defaults.Taken != nil:
-		d.Notes.Line("note: the revision includes the shared defaults")
+		c.Notes.Line("note: the revision includes the shared defaults")
 	case !slices.ContainsFunc(all, func(other v1alpha1.Rollout) bool { return other.Status.Target != nil }):
-		d.Notes.Line("note: if pacer has --defaults-dir, the revision will differ: no Rollout shows the shared defaults yet")
+		c.Notes.Line("note: if pacer has --defaults-dir, the revision will differ: no Rollout shows the shared defaults yet")
 	}
-	d.noteAutoscaling(ro)
+	c.noteAutoscaling(ro)
 	if preview.Unserved {
-		d.Notes.Line("warning: its labels name no partition or HAProxy group of this pacer; pacer status lists them")
+		c.Notes.Line("warning: its labels name no partition or HAProxy group of this pacer; pacer status lists them")
 	}
 	if preview.HeldBack {
-		d.Notes.Line("note: this revision was given up before, and would be tried again")
+		c.Notes.Line("note: this revision was given up before, and would be tried again")
 	}
-	return d.Out.Err()
+	return c.Out.Err()
 }

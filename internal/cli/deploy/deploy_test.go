@@ -12,6 +12,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/fakestore"
+	"github.com/pacer-lb/pacer/internal/cli/session"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
@@ -36,8 +37,8 @@ func TestAPreviewOutlivesAChangeOfTheStatus(t *testing.T) {
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	desk := &Desk{Store: objects.New(strictStore{store}, store, ro.Namespace, "test"), Out: terminal.New(&out), Notes: terminal.New(&out)}
-	err = desk.Deploy(ctx, Order{App: app, DryRun: true, Tune: func(*v1alpha1.RolloutSpec) error {
+	c := &Client{&session.Session{Store: objects.New(strictStore{store}, store, ro.Namespace, "test"), Out: terminal.New(&out), Notes: terminal.New(&out)}}
+	err = c.Deploy(ctx, Order{App: app, DryRun: true, Tune: func(*v1alpha1.RolloutSpec) error {
 		if ro.Status.Wanted == 2 {
 			return nil
 		}
@@ -70,8 +71,8 @@ func TestAPreviewWarnsOfLabelsThatNoLoadBalancerServes(t *testing.T) {
 			t.Fatal(err)
 		}
 		var out strings.Builder
-		desk := &Desk{Store: objects.New(store, store, lb.Namespace, "test"), Out: terminal.New(&out), Notes: terminal.New(&out)}
-		err = desk.Deploy(ctx, Order{App: app, DryRun: true, Tune: func(*v1alpha1.RolloutSpec) error { return nil }})
+		c := &Client{&session.Session{Store: objects.New(store, store, lb.Namespace, "test"), Out: terminal.New(&out), Notes: terminal.New(&out)}}
+		err = c.Deploy(ctx, Order{App: app, DryRun: true, Tune: func(*v1alpha1.RolloutSpec) error { return nil }})
 		if err != nil || strings.Contains(out.String(), "no partition or HAProxy group") != want {
 			t.Errorf("with {%s} the preview is %q, %v", labels, &out, err)
 		}

@@ -121,7 +121,8 @@ type screen struct {
 
 func (s *screen) show(r *Report) {
 	if line := r.line(); line != s.last {
-		if s.last = line; !s.out.Redraw(r.rows()) {
+		s.last = line
+		if !s.out.Redraw(r.rows()) {
 			s.out.Line("%s", line)
 		}
 	}

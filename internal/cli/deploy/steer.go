@@ -9,35 +9,35 @@ import (
 )
 
 // SetPaused pauses or resumes a rollout.
-func (d *Desk) SetPaused(ctx context.Context, ro *v1alpha1.Rollout, paused bool) error {
+func (c *Client) SetPaused(ctx context.Context, ro *v1alpha1.Rollout, paused bool) error {
 	if setback := ro.Status.Setback; !paused && setback != nil && !setback.GoingBack && !setback.Unconfirmed() {
-		return d.Request(ctx, ro, v1alpha1.ActionRetry) // It stands still, pause or no pause.
+		return c.Request(ctx, ro, v1alpha1.ActionRetry) // It stands still, pause or no pause.
 	}
-	if err := d.setPaused(ctx, ro, paused); err != nil {
+	if err := c.setPaused(ctx, ro, paused); err != nil {
 		return err
 	}
 	if !paused {
-		d.Out.Line("rollout %s resumed", ro.Name)
-		return d.Follow(ctx, ro, ro.Status.Setback != nil)
+		c.Out.Line("rollout %s resumed", ro.Name)
+		return c.follow(ctx, ro, ro, ro.Status.Setback != nil)
 	}
-	if err := d.poll(ctx, ro, func() (bool, error) { return seen(ro), nil }); err != nil {
+	if err := c.await(ctx, ro, func() (bool, error) { return seen(ro), nil }); err != nil {
 		return err
 	}
-	d.Out.Line("rollout %s paused", ro.Name)
-	return d.Out.Err()
+	c.Out.Line("rollout %s paused", ro.Name)
+	return c.Out.Err()
 }
 
-func (d *Desk) setPaused(ctx context.Context, ro *v1alpha1.Rollout, paused bool) error {
-	return d.Store.Edit(ctx, ro, func() error {
+func (c *Client) setPaused(ctx context.Context, ro *v1alpha1.Rollout, paused bool) error {
+	return c.Store.Edit(ctx, ro, func() error {
 		ro.Spec.Paused = paused
 		return nil
 	})
 }
 
 // Request asks for one action and waits for the answer. A pause ends only if the action is accepted.
-func (d *Desk) Request(ctx context.Context, ro *v1alpha1.Rollout, action v1alpha1.RolloutAction) error {
+func (c *Client) Request(ctx context.Context, ro *v1alpha1.Rollout, action v1alpha1.RolloutAction) error {
 	var request v1alpha1.RolloutRequest
-	err := d.Store.Edit(ctx, ro, func() error {
+	err := c.Store.Edit(ctx, ro, func() error {
 		if report := View(ro); ro.Status.RequestToken == "" || report.Reason == v1alpha1.ReasonRolloutsDisabled {
 			return fmt.Errorf("the rollout %s takes no requests: %s", ro.Name, terminal.Escape(report.Message))
 		}
@@ -48,11 +48,11 @@ func (d *Desk) Request(ctx context.Context, ro *v1alpha1.Rollout, action v1alpha
 	if err != nil {
 		return err
 	}
-	err = d.poll(ctx, ro, func() (bool, error) {
+	err = c.await(ctx, ro, func() (bool, error) {
 		answer := ro.Status.LastRequest
 		switch {
 		case answer != nil && answer.RolloutRequest == request && answer.Accepted:
-			d.Out.Line("rollout %s: %s", ro.Name, answer.Message)
+			c.Out.Line("rollout %s: %s", ro.Name, answer.Message)
 			return true, nil
 		case answer != nil && answer.RolloutRequest == request:
 			return false, fmt.Errorf("the rollout %s is unchanged: %s", ro.Name, terminal.Escape(answer.Message))
@@ -62,10 +62,10 @@ func (d *Desk) Request(ctx context.Context, ro *v1alpha1.Rollout, action v1alpha
 		return false, nil
 	})
 	if err == nil {
-		err = d.setPaused(ctx, ro, false)
+		err = c.setPaused(ctx, ro, false)
 	}
 	if err != nil {
 		return err
 	}
-	return d.Follow(ctx, ro, ro.Status.Setback != nil)
+	return c.follow(ctx, ro, ro, ro.Status.Setback != nil)
 }

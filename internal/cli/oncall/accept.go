@@ -6,33 +6,29 @@ import (
 	"fmt"
 	"slices"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/cli/find"
+	"github.com/pacer-lb/pacer/internal/cli/session"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 // acceptance is what one pacer accept covers.
 type acceptance struct {
 	all      bool
-	services []*v1alpha1.LoadBalancerService
+	services []*service
 	rollouts []*v1alpha1.Rollout
 	// orphans are the inherited services that came from an app and have no object.
 	orphans []v1alpha1.Orphan
 }
 
 // Accept lets a new store replace what the devices and Marathon have: for the service or app that target names, or for all.
-func (d *Desk) Accept(ctx context.Context, target string, dryRun bool) error {
-	estate, err := find.Read(ctx, d.Store)
+func (c *Client) Accept(ctx context.Context, target string, dryRun bool) error {
+	estate, err := c.readEstate(ctx)
 	if err != nil {
 		return err
 	}
-	if len(estate.Balancers) == 0 {
-		return d.errNoDevice()
-	}
-	rollouts, err := find.Rollouts(ctx, d.Store)
+	rollouts, err := find.Rollouts(ctx, c.Store)
 	if err != nil {
 		return err
 	}
@@ -40,22 +36,19 @@ func (d *Desk) Accept(ctx context.Context, target string, dryRun bool) error {
 	if err != nil {
 		return err
 	}
-	d.printWithheld(a)
+	c.printWithheld(a)
 	if dryRun {
-		d.Notes.Line("note: this is a dry run, so nothing was accepted")
+		c.Notes.Line("note: this is a dry run, so nothing was accepted")
 		return nil
 	}
-	var devices []*v1alpha1.LoadBalancer
-	for i := range estate.Balancers {
-		devices = append(devices, &estate.Balancers[i])
-	}
-	if err := d.storeAcceptance(ctx, a, devices); err != nil {
+	devices := estate.Balancers
+	if err := c.storeAcceptance(ctx, a, devices); err != nil {
 		return err
 	}
-	if err := d.await(ctx, func() (string, error) { return d.unaccepted(ctx, a, devices) }); err != nil {
+	if err := c.await(ctx, func() (string, error) { return c.pendingAcceptance(ctx, a, devices) }); err != nil {
 		return err
 	}
-	d.Out.Line("Accepted %s and %s.", terminal.Count(len(a.services), "service"), terminal.Count(len(a.rollouts), "rollout"))
+	c.Out.Line("Accepted %s and %s.", terminal.Count(len(a.services), "service"), terminal.Count(len(a.rollouts), "rollout"))
 	return nil
 }
 
@@ -94,7 +87,8 @@ func inheritedOrphans(estate *find.Estate) (orphans []v1alpha1.Orphan) {
 		lb := &estate.Balancers[i]
 		for _, orphan := range lb.Status.Orphans {
 			if orphan.Group != "" && lb.Inherited(orphan.Service) != nil && !seen[orphan.Service] {
-				orphans, seen[orphan.Service] = append(orphans, orphan), true
+				orphans = append(orphans, orphan)
+				seen[orphan.Service] = true
 			}
 		}
 	}
@@ -106,51 +100,49 @@ func checkNotWithheld(t target) error {
 	for _, report := range t.service.Status.Devices {
 		for _, m := range report.Members {
 			if t.is(m.Member, m.TaskID) && slices.Contains(report.Withheld, balancer.EnableMember(m.Member)) {
-				return fmt.Errorf("%s was disabled before the store was lost: run pacer restore, or pacer accept %s", m.Member, t.service.Name)
+				return fmt.Errorf("%s was disabled before the store was lost: run pacer restore, or pacer accept %s",
+					m.Member, t.service.Name)
 			}
 		}
 	}
 	return nil
 }
 
-func (d *Desk) printWithheld(a acceptance) {
+func (c *Client) printWithheld(a acceptance) {
 	changes := len(a.rollouts) + len(a.orphans)
 	for _, orphan := range a.orphans {
-		d.Out.Line("orphan %s:", terminal.Escape(orphan.Service))
-		d.Out.Line("  %s may then be removed, as no label asks for it", terminal.Escape(orphan.Object))
+		c.Out.Line("orphan %s:", terminal.Escape(orphan.Service))
+		c.Out.Line("  %s may then be removed, as no label asks for it", terminal.Escape(orphan.Object))
 	}
 	for _, svc := range a.services {
 		for _, report := range svc.Status.Devices {
 			if len(report.Withheld) > 0 {
-				d.Out.Line("service %s on %s:", svc.Name, report.Name)
+				c.Out.Line("service %s on %s:", svc.Name, report.Name)
 			}
 			for _, change := range report.Withheld {
-				d.Out.Line("  %s", terminal.Escape(change))
+				c.Out.Line("  %s", terminal.Escape(change))
 			}
 			changes += len(report.Withheld)
 		}
 	}
 	for _, ro := range a.rollouts {
-		d.Out.Line("rollout %s:", ro.Name)
-		d.Out.Line("  deploy revision %s with %s", ro.Status.Setback.Revision, terminal.Count(ro.Status.Wanted, "task"))
+		c.Out.Line("rollout %s:", ro.Name)
+		c.Out.Line("  deploy revision %s with %s", ro.Status.Setback.Revision, terminal.Count(ro.Status.Wanted, "task"))
 	}
 	if changes == 0 {
-		d.Out.Line("No change is withheld.")
+		c.Out.Line("No change is withheld.")
 	}
 }
 
-func (d *Desk) storeAcceptance(ctx context.Context, a acceptance, devices []*v1alpha1.LoadBalancer) error {
-	for _, lb := range devices {
-		err := d.Store.Edit(ctx, lb, func() error {
-			a.addTo(lb)
-			return nil
-		})
-		if err != nil {
+func (c *Client) storeAcceptance(ctx context.Context, a acceptance, devices []v1alpha1.LoadBalancer) error {
+	for i := range devices {
+		lb := &devices[i]
+		if err := c.Store.Edit(ctx, lb, func() error { a.addTo(lb); return nil }); err != nil {
 			return err
 		}
 	}
 	for _, ro := range a.rollouts {
-		err := d.Store.Edit(ctx, ro, func() error {
+		err := c.Store.Edit(ctx, ro, func() error {
 			if ro.Status.HeldByNewStore() {
 				ro.Spec.Request = &v1alpha1.RolloutRequest{Action: v1alpha1.ActionRetry, Token: ro.Status.RequestToken}
 			}
@@ -176,26 +168,26 @@ func (a acceptance) addTo(lb *v1alpha1.LoadBalancer) {
 	lb.Spec.Accept = &accepted
 }
 
-// unaccepted names something that pacer still holds back.
-func (d *Desk) unaccepted(ctx context.Context, a acceptance, devices []*v1alpha1.LoadBalancer) (string, error) {
-	if waiting, err := d.unseen(ctx, devices, nil); waiting != "" || err != nil {
+// pendingAcceptance names something that pacer still holds back.
+func (c *Client) pendingAcceptance(ctx context.Context, a acceptance, devices []v1alpha1.LoadBalancer) (string, error) {
+	if waiting, err := c.pendingEdit(ctx, devices, nil); waiting != "" || err != nil {
 		return waiting, err
 	}
-	estate, err := find.Read(ctx, d.Store)
+	estate, err := find.Read(ctx, c.Store)
 	if err != nil {
 		return "", err
 	}
 	for i := range estate.Services {
 		svc := &estate.Services[i]
-		named := func(other *v1alpha1.LoadBalancerService) bool { return other.Name == svc.Name }
+		named := func(other *service) bool { return other.Name == svc.Name }
 		if svc.Status.Inherited() && (a.all || slices.ContainsFunc(a.services, named)) {
 			return fmt.Sprintf("every device to take up %s", svc.Name), nil
 		}
 	}
 	for _, held := range a.rollouts {
 		var ro v1alpha1.Rollout
-		if err := d.Store.Fetch(ctx, held.Name, &ro); err != nil || ro.Status.HeldByNewStore() {
-			return "the rollout " + held.Name + " to start", client.IgnoreNotFound(err)
+		if err := c.Store.Fetch(ctx, held.Name, &ro); err != nil && !session.IsGone(err) || ro.Status.HeldByNewStore() {
+			return "the rollout " + held.Name + " to start", err
 		}
 	}
 	return "", nil

@@ -10,15 +10,17 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/cli/find"
+	"github.com/pacer-lb/pacer/internal/cli/session"
 )
 
 // Forget takes a member out of the fleet, so that nothing waits for it.
-func (d *Desk) Forget(ctx context.Context, name string) error {
-	balancers, err := d.Store.Balancers(ctx)
+func (c *Client) Forget(ctx context.Context, name string) error {
+	balancers, err := c.Store.Balancers(ctx)
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Name == name })
+	named := func(lb v1alpha1.LoadBalancer) bool { return lb.Name == name }
+	i := slices.IndexFunc(balancers, named)
 	if i < 0 {
 		var members []string
 		for _, lb := range balancers {
@@ -35,18 +37,19 @@ func (d *Desk) Forget(ctx context.Context, name string) error {
 	if !lb.InFleet() {
 		return fmt.Errorf("%s is not in a fleet: pacer drives it until it is taken out of pacer's settings", name)
 	}
-	if err := d.Store.Delete(ctx, lb, client.Preconditions{UID: &lb.UID}); client.IgnoreNotFound(err) != nil {
+	if err := c.Store.Delete(ctx, lb, client.Preconditions{UID: &lb.UID}); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	d.Out.Line("member %s forgotten", name)
-	d.Notes.Line("note: drains no longer wait for its HAProxy, so make sure that it takes no traffic; if its pacer still runs, it joins again")
-	return d.await(ctx, func() (string, error) {
-		estate, err := find.Read(ctx, d.Store)
+	c.Out.Line("member %s forgotten", name)
+	c.Notes.Line("note: drains no longer wait for its HAProxy, so make sure that it takes no traffic; " +
+		"if its pacer still runs, it joins again")
+	return c.await(ctx, func() (string, error) {
+		estate, err := find.Read(ctx, c.Store)
 		if err != nil {
 			return "", err
 		}
-		if slices.ContainsFunc(estate.Balancers, func(other v1alpha1.LoadBalancer) bool { return other.Name == name && other.UID != lb.UID }) {
-			return "", fmt.Errorf("%s is running, and has joined again", name)
+		if i := slices.IndexFunc(estate.Balancers, named); i >= 0 && estate.Balancers[i].UID != lb.UID {
+			return "", session.Fail("%s is running, and has joined again", name)
 		}
 		for i := range estate.Services {
 			if svc := &estate.Services[i]; svc.Status.Device(name) != nil {

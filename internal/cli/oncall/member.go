@@ -13,7 +13,6 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/cli/find"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
@@ -22,7 +21,7 @@ const requester = v1alpha1.RequestedByOperator
 
 // target is one member of one service. It lacks an address while its task is left out, and a task if it is static.
 type target struct {
-	service *v1alpha1.LoadBalancerService
+	service *service
 	address string
 	task    string
 }
@@ -52,41 +51,42 @@ func (t target) dropOwnDrains() {
 }
 
 // Disable takes a member, given as ADDRESS:PORT or a task id, out of a service or out of every port of an app.
-func (d *Desk) Disable(ctx context.Context, service, member string, mode v1alpha1.DrainMode, reason string) error {
-	targets, err := d.targets(ctx, service, member)
+func (c *Client) Disable(ctx context.Context, query, member string, mode v1alpha1.DrainMode, reason string) error {
+	targets, err := c.targets(ctx, query, member)
 	if err != nil {
 		return err
 	}
 	token := string(uuid.NewUUID())
 	for _, t := range targets {
-		if err := d.drain(ctx, t, v1alpha1.Drain{Token: token, Mode: mode, Reason: reason}); err != nil {
+		if err := c.drain(ctx, t, v1alpha1.Drain{Token: token, Mode: mode, Reason: reason}); err != nil {
 			return err
 		}
-		d.Out.Line("%s: asked to disable %s", t.service.Name, t)
-		if !slices.ContainsFunc(balancer.ServiceOf(t.service, "").Members, func(m balancer.Member) bool { return m.Drain == "" && m.Weight > 0 }) {
-			d.Notes.Styled(terminal.Yellow, "warning: %s has no other member to take its traffic", t.service.Name)
+		c.Out.Line("%s: asked to disable %s", t.service.Name, t)
+		serves := func(m balancer.Member) bool { return m.Drain == "" && m.Weight > 0 }
+		if !slices.ContainsFunc(balancer.ServiceOf(t.service, "").Members, serves) {
+			c.Notes.Styled(terminal.Yellow, "warning: %s has no other member to take its traffic", t.service.Name)
 		}
 	}
-	return d.awaitDevices(ctx, targets, token)
+	return c.awaitMembers(ctx, targets, token)
 }
 
 // takeOver disables the members that people turned off on a device. That makes their state pacer's, for Enable to undo.
-func (d *Desk) takeOver(ctx context.Context, targets []target) error {
+func (c *Client) takeOver(ctx context.Context, targets []target) error {
 	byHand := slices.DeleteFunc(slices.Clone(targets), func(t target) bool { return !t.offByHand() })
 	if len(byHand) == 0 {
 		return nil
 	}
-	if d.Timeout <= 0 {
+	if c.Timeout <= 0 {
 		return errors.New("the member was turned off on the device, and enabling it takes two steps; give a --timeout above 0")
 	}
 	token := string(uuid.NewUUID())
 	for _, t := range byHand {
-		if err := d.drain(ctx, t, v1alpha1.Drain{Token: token, Mode: v1alpha1.DrainOffline, Reason: "about to be enabled"}); err != nil {
+		if err := c.drain(ctx, t, v1alpha1.Drain{Token: token, Mode: v1alpha1.DrainOffline, Reason: "about to be enabled"}); err != nil {
 			return err
 		}
-		d.Out.Line("%s: taking over %s, which was turned off on the device", t.service.Name, t)
+		c.Out.Line("%s: taking over %s, which was turned off on the device", t.service.Name, t)
 	}
-	return d.awaitDevices(ctx, byHand, token)
+	return c.awaitMembers(ctx, byHand, token)
 }
 
 func (t target) offByHand() bool {
@@ -96,9 +96,11 @@ func (t target) offByHand() bool {
 }
 
 // drain stores an operator's drain of the member in place of any earlier one.
-func (d *Desk) drain(ctx context.Context, t target, drain v1alpha1.Drain) error {
-	drain.TaskID, drain.Member, drain.RequestedBy, drain.Since = t.task, t.address, requester, new(metav1.Now())
-	return d.Store.Edit(ctx, t.service, func() error {
+func (c *Client) drain(ctx context.Context, t target, drain v1alpha1.Drain) error {
+	drain.TaskID, drain.Member = t.task, t.address
+	drain.RequestedBy = requester
+	drain.Since = new(metav1.Now())
+	return c.Store.Edit(ctx, t.service, func() error {
 		t.dropOwnDrains()
 		t.service.Spec.Drain = append(t.service.Spec.Drain, drain)
 		return nil
@@ -106,8 +108,8 @@ func (d *Desk) drain(ctx context.Context, t target, drain v1alpha1.Drain) error 
 }
 
 // Enable calls off what Disable asked for, or what a person did on a device.
-func (d *Desk) Enable(ctx context.Context, service, member string) error {
-	targets, err := d.targets(ctx, service, member)
+func (c *Client) Enable(ctx context.Context, query, member string) error {
+	targets, err := c.targets(ctx, query, member)
 	if err != nil {
 		return err
 	}
@@ -116,19 +118,19 @@ func (d *Desk) Enable(ctx context.Context, service, member string) error {
 			return err
 		}
 	}
-	if err := d.takeOver(ctx, targets); err != nil {
+	if err := c.takeOver(ctx, targets); err != nil {
 		return err
 	}
 	var others []string
 	for _, t := range targets {
 		before := t.service.Generation
-		if err := d.Store.Edit(ctx, t.service, func() error { t.dropOwnDrains(); return nil }); err != nil {
+		if err := c.Store.Edit(ctx, t.service, func() error { t.dropOwnDrains(); return nil }); err != nil {
 			return err
 		}
 		if t.service.Generation == before {
-			d.Out.Line("%s: %s was not disabled by an operator", t.service.Name, t)
+			c.Out.Line("%s: %s was not disabled by an operator", t.service.Name, t)
 		} else {
-			d.Out.Line("%s: asked to enable %s", t.service.Name, t)
+			c.Out.Line("%s: asked to enable %s", t.service.Name, t)
 		}
 		for _, drain := range t.service.Spec.Drain {
 			if t.selectedBy(drain) {
@@ -139,23 +141,20 @@ func (d *Desk) Enable(ctx context.Context, service, member string) error {
 	if len(others) > 0 {
 		return fmt.Errorf("the member takes no traffic yet, as it is also drained %s", strings.Join(others, ", "))
 	}
-	return d.awaitDevices(ctx, targets, "")
+	return c.awaitMembers(ctx, targets, "")
 }
 
-func (d *Desk) targets(ctx context.Context, service, member string) ([]target, error) {
-	estate, err := find.Read(ctx, d.Store)
+func (c *Client) targets(ctx context.Context, query, member string) ([]target, error) {
+	services, err := c.servicesOf(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	services, err := find.OneApp(estate.Services, service)
-	if err != nil {
-		return nil, err
-	}
+	isAsked := func(t target) bool { return member != "" && (t.task == member || t.address == canonical(member)) }
 	var found []target
 	var known []string
 	for _, svc := range services {
 		all := candidates(svc)
-		if i := slices.IndexFunc(all, func(t target) bool { return member != "" && (t.task == member || t.address == canonical(member)) }); i >= 0 {
+		if i := slices.IndexFunc(all, isAsked); i >= 0 {
 			found = append(found, all[i])
 		}
 		for _, t := range all {
@@ -165,13 +164,13 @@ func (d *Desk) targets(ctx context.Context, service, member string) ([]target, e
 	if len(found) == 0 {
 		known = slices.Compact(slices.Sorted(slices.Values(known)))
 		return nil, fmt.Errorf("%q has no member or task %q; give ADDRESS:PORT or a task id. It has %s%s",
-			service, member, terminal.Count(len(known), "member"), strings.Join(known[:min(len(known), 20)], ""))
+			query, member, terminal.Count(len(known), "member"), strings.Join(known[:min(len(known), 20)], ""))
 	}
 	return found, nil
 }
 
 // candidates lists the members first. A task that is left out may be flapping, and a drain may outlive its member.
-func candidates(svc *v1alpha1.LoadBalancerService) []target {
+func candidates(svc *service) []target {
 	var all []target
 	for _, m := range balancer.ServiceOf(svc, "").Members {
 		all = append(all, target{svc, m.Address.String(), m.TaskID})

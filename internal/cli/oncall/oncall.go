@@ -4,61 +4,39 @@ package oncall
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/store/objects"
-	"github.com/pacer-lb/pacer/internal/terminal"
+	"github.com/pacer-lb/pacer/internal/cli/find"
+	"github.com/pacer-lb/pacer/internal/cli/session"
 )
 
-const pollInterval = 200 * time.Millisecond
+type service = v1alpha1.LoadBalancerService
 
-// ErrTimeout is wrapped by the error of a request that is stored but was not confirmed in time.
-var ErrTimeout = errors.New("timed out")
+// Client acts on one installation.
+type Client struct{ *session.Session }
 
-// Desk acts on one installation.
-type Desk struct {
-	Store *objects.Client
-	// Out gets what happened, and Notes what else is worth knowing.
-	Out, Notes *terminal.Printer
-	// Timeout bounds all the waiting of one Desk. Zero does not wait.
-	Timeout time.Duration
-
-	deadline time.Time
-}
-
-// await calls look until it names nothing more to wait for.
-func (d *Desk) await(ctx context.Context, look func() (waitingFor string, err error)) error {
-	if d.Timeout <= 0 {
+// await does not wait, or even look, with no timeout.
+func (c *Client) await(ctx context.Context, check session.Check) error {
+	if c.Timeout <= 0 {
 		return nil
 	}
-	if d.deadline.IsZero() {
-		d.deadline = time.Now().Add(d.Timeout)
-	}
-	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(context.Context) (bool, error) {
-		waitingFor, err := look()
-		if err == nil && waitingFor != "" && time.Now().After(d.deadline) {
-			err = fmt.Errorf("%w after %s waiting for %s; the request is stored, and still stands", ErrTimeout, d.Timeout, terminal.Escape(waitingFor))
-		}
-		return waitingFor == "", err
-	})
+	return c.Confirm(ctx, check)
 }
 
-// service reads a service and the devices afresh.
-func (d *Desk) service(ctx context.Context, name string) (*v1alpha1.LoadBalancerService, []v1alpha1.LoadBalancer, error) {
-	svc := &v1alpha1.LoadBalancerService{}
-	if err := d.Store.Get(ctx, client.ObjectKey{Namespace: d.Store.Namespace, Name: name}, svc); err != nil {
-		return nil, nil, err
+// readEstate fails if pacer has not run in the namespace.
+func (c *Client) readEstate(ctx context.Context) (*find.Estate, error) {
+	estate, err := find.Read(ctx, c.Store)
+	if err == nil && len(estate.Balancers) == 0 {
+		return nil, c.ErrNoDevice()
 	}
-	balancers, err := d.Store.Balancers(ctx)
-	return svc, balancers, err
+	return estate, err
 }
 
-func (d *Desk) errNoDevice() error {
-	return fmt.Errorf("the namespace %s has no LoadBalancer, so pacer has not run there; check --namespace", d.Store.Namespace)
+// servicesOf returns the services of the one app that query fits.
+func (c *Client) servicesOf(ctx context.Context, query string) ([]*service, error) {
+	estate, err := find.Read(ctx, c.Store)
+	if err != nil {
+		return nil, err
+	}
+	return find.OneApp(estate.Services, query)
 }

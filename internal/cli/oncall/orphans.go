@@ -9,11 +9,12 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/cli/find"
+	"github.com/pacer-lb/pacer/internal/cli/session"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 // Tombstone returns the object that retires an orphan. It goes once the devices confirm.
-func Tombstone(orphan v1alpha1.Orphan) *v1alpha1.LoadBalancerService {
+func Tombstone(orphan v1alpha1.Orphan) *service {
 	svc := &v1alpha1.LoadBalancerService{Spec: v1alpha1.LoadBalancerServiceSpec{State: v1alpha1.StateAbsent}}
 	svc.Name = orphan.Service
 	if orphan.Origin != v1alpha1.OriginDeclared {
@@ -23,46 +24,43 @@ func Tombstone(orphan v1alpha1.Orphan) *v1alpha1.LoadBalancerService {
 }
 
 // RetireOrphans removes the named orphans from the devices, or with no names all that are surely this installation's.
-func (d *Desk) RetireOrphans(ctx context.Context, names []string, dryRun bool) error {
-	estate, err := find.Read(ctx, d.Store)
+func (c *Client) RetireOrphans(ctx context.Context, names []string, dryRun bool) error {
+	estate, err := c.readEstate(ctx)
 	if err != nil {
 		return err
 	}
-	if len(estate.Balancers) == 0 {
-		return d.errNoDevice()
-	}
-	chosen, err := d.chooseOrphans(estate, names)
+	chosen, err := c.chooseOrphans(estate, names)
 	if err != nil {
 		return err
 	}
 	if len(chosen) == 0 {
-		d.Out.Line("No orphan to retire.")
+		c.Out.Line("No orphan to retire.")
 		return nil
 	}
 	for _, orphan := range chosen {
-		d.Out.Line("%s  %s  origin %s", orphan.Service, orphan.Object, orphan.Origin)
+		c.Out.Line("%s  %s  origin %s", orphan.Service, orphan.Object, orphan.Origin)
 	}
 	if dryRun {
-		d.Notes.Line("note: this is a dry run, so nothing was retired")
+		c.Notes.Line("note: this is a dry run, so nothing was retired")
 		return nil
 	}
 	for _, orphan := range chosen {
-		if err := d.bury(ctx, orphan); err != nil {
+		if err := c.createTombstone(ctx, orphan); err != nil {
 			return err
 		}
 	}
 	for _, orphan := range chosen {
-		if err := d.await(ctx, func() (string, error) { return d.lingering(ctx, orphan.Service) }); err != nil {
+		if err := c.await(ctx, func() (string, error) { return c.pendingRemoval(ctx, orphan.Service) }); err != nil {
 			return err
 		}
 	}
-	if d.Timeout > 0 {
-		d.Out.Line("Retired %s.", terminal.Count(len(chosen), "orphan"))
+	if c.Timeout > 0 {
+		c.Out.Line("Retired %s.", terminal.Count(len(chosen), "orphan"))
 	}
 	return nil
 }
 
-func (d *Desk) chooseOrphans(estate *find.Estate, names []string) (chosen []v1alpha1.Orphan, err error) {
+func (c *Client) chooseOrphans(estate *find.Estate, names []string) (chosen []v1alpha1.Orphan, err error) {
 	listed := orphansOf(estate.Balancers)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		i := slices.IndexFunc(listed, func(orphan v1alpha1.Orphan) bool { return orphan.Service == name })
@@ -84,35 +82,36 @@ func (d *Desk) chooseOrphans(estate *find.Estate, names []string) (chosen []v1al
 		case orphan.Origin == v1alpha1.OriginDeclared || slices.Contains(held, orphan.Service):
 			chosen = append(chosen, orphan)
 		case orphan.Group == "": // The drivers leave it out for a pool that holds pods.
-			d.Notes.Line("note: Kubernetes may still serve %s, which can outlive its app; restore it, or to retire it, name it", orphan.Service)
+			c.Notes.Line("note: Kubernetes may still serve %s, which can outlive its app; restore it, or to retire it, name it",
+				orphan.Service)
 		default:
-			d.Notes.Line("note: another installation may still serve %s (%s of the Marathon %s); to retire it, name it",
+			c.Notes.Line("note: another installation may still serve %s (%s of the Marathon %s); to retire it, name it",
 				orphan.Service, orphan.Group, orphan.Origin)
 		}
 	}
 	return chosen, nil
 }
 
-func (d *Desk) bury(ctx context.Context, orphan v1alpha1.Orphan) error {
+func (c *Client) createTombstone(ctx context.Context, orphan v1alpha1.Orphan) error {
 	tombstone := Tombstone(orphan)
-	tombstone.Namespace = d.Store.Namespace
+	tombstone.Namespace = c.Store.Namespace
 	// A name that is taken is a tombstone already, or a service that has come back. The wait tells which.
-	if err := d.Store.Create(ctx, tombstone); err != nil && !apierrors.IsAlreadyExists(err) {
+	if err := c.Store.Create(ctx, tombstone); err != nil && !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("retire %s: %w", orphan.Service, err)
 	}
 	return nil
 }
 
-// lingering says why a tombstone is still there.
-func (d *Desk) lingering(ctx context.Context, name string) (string, error) {
+// pendingRemoval says why a tombstone is still there.
+func (c *Client) pendingRemoval(ctx context.Context, name string) (string, error) {
 	var svc v1alpha1.LoadBalancerService
-	switch err := d.Store.Fetch(ctx, name, &svc); {
-	case apierrors.IsNotFound(err):
+	switch err := c.Store.Fetch(ctx, name, &svc); {
+	case session.IsGone(err):
 		return "", nil
 	case err != nil:
 		return "", err
 	case svc.Spec.State != v1alpha1.StateAbsent:
-		return "", fmt.Errorf("%s is a service again, so it was not retired", name)
+		return "", session.Fail("%s is a service again, so it was not retired", name)
 	}
 	return fmt.Sprintf("the devices to remove %s (%s)", name, svc.Status.Reason), nil
 }
@@ -124,7 +123,8 @@ func orphansOf(balancers []v1alpha1.LoadBalancer) []v1alpha1.Orphan {
 	for i := range balancers {
 		for _, orphan := range balancers[i].Status.Orphans {
 			if key := [2]string{orphan.Service, orphan.Origin}; !seen[key] {
-				seen[key], orphans = true, append(orphans, orphan)
+				seen[key] = true
+				orphans = append(orphans, orphan)
 			}
 		}
 	}

@@ -6,99 +6,94 @@ import (
 	"fmt"
 	"strings"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/cli/find"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 // SetPaused pauses or resumes the device or service that target names, or with no target every device.
-func (d *Desk) SetPaused(ctx context.Context, target string, paused bool) error {
-	estate, err := find.Read(ctx, d.Store)
+func (c *Client) SetPaused(ctx context.Context, target string, paused bool) error {
+	estate, err := find.Read(ctx, c.Store)
 	if err != nil {
 		return err
 	}
-	devices, services, err := d.pauseTargets(estate, target)
+	devices, services, err := c.pauseTargets(estate, target)
 	if err != nil {
 		return err
 	}
-	for _, lb := range devices {
-		if err := d.Store.Edit(ctx, lb, d.setter("device "+lb.Name, &lb.Spec.Paused, paused)); err != nil {
+	for i := range devices {
+		if err := c.storePause(ctx, "device", &devices[i], &devices[i].Spec.Paused, paused); err != nil {
 			return err
 		}
-		d.Out.Line("device %s %s", lb.Name, pauseWord(paused))
 	}
 	for _, svc := range services {
-		if err := d.Store.Edit(ctx, svc, d.setter("service "+svc.Name, &svc.Spec.Paused, paused)); err != nil {
+		if err := c.storePause(ctx, "service", svc, &svc.Spec.Paused, paused); err != nil {
 			return err
 		}
-		d.Out.Line("service %s %s", svc.Name, pauseWord(paused))
 	}
 	if paused {
-		d.Notes.Line("note: members no longer follow their tasks there until you run: %s", strings.TrimSpace("pacer resume "+target))
-	} else {
-		d.notePauses(estate)
+		c.Notes.Line("note: members no longer follow their tasks there until you run: %s", strings.TrimSpace("pacer resume "+target))
+	} else if names := estate.Paused(); len(names) > 0 {
+		c.Notes.Line("note: %s still paused: %s", terminal.Count(len(names), "other"), strings.Join(names, ", "))
 	}
-	return d.await(ctx, func() (string, error) { return d.unseen(ctx, devices, services) })
+	return c.await(ctx, func() (string, error) { return c.pendingEdit(ctx, devices, services) })
 }
 
-func (d *Desk) pauseTargets(estate *find.Estate, target string) (devices []*v1alpha1.LoadBalancer, services []*v1alpha1.LoadBalancerService, err error) {
-	if lb := find.Device(estate.Balancers, target); lb != nil {
-		return []*v1alpha1.LoadBalancer{lb}, nil, nil
+// pauseTargets returns parts of the estate, not copies, so that it shows the edits.
+func (c *Client) pauseTargets(estate *find.Estate, target string) ([]v1alpha1.LoadBalancer, []*service, error) {
+	switch {
+	case target == "" && len(estate.Balancers) == 0:
+		return nil, nil, c.ErrNoDevice()
+	case target == "":
+		return estate.Balancers, nil, nil
 	}
+	named := find.Device(estate.Balancers, target)
 	var names []string
 	for i := range estate.Balancers {
-		devices, names = append(devices, &estate.Balancers[i]), append(names, estate.Balancers[i].Name)
+		if &estate.Balancers[i] == named {
+			return estate.Balancers[i : i+1], nil, nil
+		}
+		names = append(names, estate.Balancers[i].Name)
 	}
-	switch {
-	case target == "" && len(devices) == 0:
-		return nil, nil, d.errNoDevice()
-	case target == "":
-		return devices, nil, nil
-	}
-	services, err = find.OneApp(estate.Services, target)
+	services, err := find.OneApp(estate.Services, target)
 	if errors.Is(err, find.ErrNotFound) {
 		err = fmt.Errorf("%w, and it is not one of the devices [%s]", err, strings.Join(names, " "))
 	}
 	return nil, services, err
 }
 
-func (d *Desk) setter(what string, field *bool, paused bool) func() error {
-	return func() error {
-		if *field == paused && paused {
-			d.Notes.Line("note: %s was paused already", what)
-		} else if *field == paused {
-			d.Notes.Line("note: %s was not paused", what)
+// storePause sets field, which is obj's spec.paused.
+func (c *Client) storePause(ctx context.Context, kind string, obj client.Object, field *bool, paused bool) error {
+	done, needless := "resumed", "was not paused"
+	if paused {
+		done, needless = "paused", "was paused already"
+	}
+	err := c.Store.Edit(ctx, obj, func() error {
+		if *field == paused {
+			c.Notes.Line("note: %s %s %s", kind, obj.GetName(), needless)
 		}
 		*field = paused
 		return nil
+	})
+	if err == nil {
+		c.Out.Line("%s %s %s", kind, obj.GetName(), done)
 	}
+	return err
 }
 
-func pauseWord(paused bool) string {
-	if paused {
-		return "paused"
-	}
-	return "resumed"
-}
-
-// notePauses names what a resume has left paused.
-func (d *Desk) notePauses(estate *find.Estate) {
-	if names := estate.Paused(); len(names) > 0 {
-		d.Notes.Line("note: %s still paused: %s", terminal.Count(len(names), "other"), strings.Join(names, ", "))
-	}
-}
-
-// unseen names an object whose edit the operator has not reported on yet.
-func (d *Desk) unseen(ctx context.Context, devices []*v1alpha1.LoadBalancer, services []*v1alpha1.LoadBalancerService) (string, error) {
+// pendingEdit names an object whose edit the operator has not reported on yet.
+func (c *Client) pendingEdit(ctx context.Context, devices []v1alpha1.LoadBalancer, services []*service) (string, error) {
 	for _, edited := range devices {
 		var lb v1alpha1.LoadBalancer
-		if err := d.Store.Fetch(ctx, edited.Name, &lb); err != nil || lb.Status.ObservedGeneration < edited.Generation {
+		if err := c.Store.Fetch(ctx, edited.Name, &lb); err != nil || lb.Status.ObservedGeneration < edited.Generation {
 			return "pacer to see the change to " + edited.Name, err
 		}
 	}
 	for _, edited := range services {
 		var svc v1alpha1.LoadBalancerService
-		if err := d.Store.Fetch(ctx, edited.Name, &svc); err != nil || svc.Status.ObservedGeneration < edited.Generation {
+		if err := c.Store.Fetch(ctx, edited.Name, &svc); err != nil || svc.Status.ObservedGeneration < edited.Generation {
 			return "pacer to see the change to " + edited.Name, err
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/cli/find"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
@@ -18,27 +17,24 @@ var holdCauses = map[string]string{
 }
 
 // Release prints the held removals and lets exactly those go ahead.
-func (d *Desk) Release(ctx context.Context, dryRun bool) error {
-	estate, err := find.Read(ctx, d.Store)
+func (c *Client) Release(ctx context.Context, dryRun bool) error {
+	estate, err := c.readEstate(ctx)
 	if err != nil {
 		return err
 	}
-	if len(estate.Balancers) == 0 {
-		return d.errNoDevice()
-	}
 	holds := holdsOf(estate.Balancers)
 	if len(holds) == 0 {
-		d.Out.Line("Nothing is held.")
+		c.Out.Line("Nothing is held.")
 		if orphans := orphansOf(estate.Balancers); len(orphans) > 0 {
-			d.Notes.Line("note: the devices list %s; see pacer release --orphans --dry-run", terminal.Count(len(orphans), "orphan"))
+			c.Notes.Line("note: the devices list %s; see pacer release --orphans --dry-run", terminal.Count(len(orphans), "orphan"))
 		}
 		return nil
 	}
 	for _, hold := range holds {
-		d.printHold(hold, estate.Services)
+		c.printHold(hold, estate.Services)
 	}
 	if dryRun {
-		d.Notes.Line("note: this is a dry run, so nothing was released")
+		c.Notes.Line("note: this is a dry run, so nothing was released")
 		return nil
 	}
 	for i := range estate.Balancers {
@@ -48,17 +44,17 @@ func (d *Desk) Release(ctx context.Context, dryRun bool) error {
 		for _, hold := range lb.Status.Holds {
 			ids = append(ids, hold.ID)
 		}
-		if err := d.Store.Edit(ctx, lb, func() error { lb.Spec.Release = ids; return nil }); err != nil {
+		if err := c.Store.Edit(ctx, lb, func() error { lb.Spec.Release = ids; return nil }); err != nil {
 			return err
 		}
 	}
-	return d.awaitRelease(ctx, holds)
+	return c.awaitRelease(ctx, holds)
 }
 
-func (d *Desk) awaitRelease(ctx context.Context, released []v1alpha1.Hold) error {
+func (c *Client) awaitRelease(ctx context.Context, released []v1alpha1.Hold) error {
 	var left []v1alpha1.Hold
-	err := d.await(ctx, func() (string, error) {
-		balancers, err := d.Store.Balancers(ctx)
+	err := c.await(ctx, func() (string, error) {
+		balancers, err := c.Store.Balancers(ctx)
 		left = holdsOf(balancers)
 		if slices.ContainsFunc(left, func(hold v1alpha1.Hold) bool { return hasHold(released, hold) }) {
 			return "the hold to clear", err
@@ -71,34 +67,35 @@ func (d *Desk) awaitRelease(ctx context.Context, released []v1alpha1.Hold) error
 	case len(left) > 0:
 		return errors.New("what is missing changed meanwhile, so removals are still held; run pacer release again to see them")
 	}
-	d.Out.Line("Released.")
+	c.Out.Line("Released.")
 	return nil
 }
 
-func (d *Desk) printHold(hold v1alpha1.Hold, services []v1alpha1.LoadBalancerService) {
+func (c *Client) printHold(hold v1alpha1.Hold, services []v1alpha1.LoadBalancerService) {
 	whole, part := "service", "member"
 	if hold.Source == v1alpha1.HoldAppFiles {
 		whole, part = "app", "task"
 	}
-	d.Out.Styled(terminal.Bold, "Held since %s: %s and %s, %s", hold.Since.UTC().Format(time.RFC3339),
+	c.Out.Styled(terminal.Bold, "Held since %s: %s and %s, %s", hold.Since.UTC().Format(time.RFC3339),
 		terminal.Count(hold.Services, whole), terminal.Count(hold.Members, part), holdCauses[hold.Source])
 	if hold.WhileUp {
-		d.Notes.Line("note: a device's monitor still has members of these up; they go by themselves once it has none")
+		c.Notes.Line("note: a device's monitor still has members of these up; they go by themselves once it has none")
 	}
 	lines := map[string]string{}
 	names := slices.Clone(hold.Examples)
 	for i := range services {
 		svc := &services[i]
 		if hold.Source == v1alpha1.HoldMarathon && svc.Status.Source != nil && svc.Status.Source.Held {
-			names, lines[svc.Name] = append(names, svc.Name), "  "+svc.Status.App+"  "+svc.Status.Address
+			names = append(names, svc.Name)
+			lines[svc.Name] = "  " + svc.Status.App + "  " + svc.Status.Address
 		}
 	}
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	for _, name := range names {
-		d.Out.Line("  %s%s", name, lines[name])
+		c.Out.Line("  %s%s", name, lines[name])
 	}
 	if more := int(hold.Services) - len(names); more > 0 {
-		d.Out.Line("  and %d more", more)
+		c.Out.Line("  and %d more", more)
 	}
 }
 

@@ -10,34 +10,29 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/cli/find"
 )
 
 // Switch turns a service, or every port of an app, off or on.
-func (d *Desk) Switch(ctx context.Context, query string, state v1alpha1.SwitchState, reason string) error {
-	estate, err := find.Read(ctx, d.Store)
-	if err != nil {
-		return err
-	}
-	services, err := find.OneApp(estate.Services, query)
+func (c *Client) Switch(ctx context.Context, query string, state v1alpha1.SwitchState, reason string) error {
+	services, err := c.servicesOf(ctx, query)
 	if err != nil {
 		return err
 	}
 	decision := &v1alpha1.Switch{State: state, Token: string(uuid.NewUUID()), Reason: reason, Since: new(metav1.Now())}
 	var requests []request
 	for _, svc := range services {
-		if err := d.Store.Edit(ctx, svc, func() error { svc.Spec.Switch = decision.DeepCopy(); return nil }); err != nil {
+		if err := c.Store.Edit(ctx, svc, func() error { svc.Spec.Switch = decision.DeepCopy(); return nil }); err != nil {
 			return err
 		}
-		d.Out.Line("%s: asked to be %s", svc.Name, strings.ToLower(string(state)))
-		requests = append(requests, request{svc, func(report *v1alpha1.DeviceStatus, _ *v1alpha1.LoadBalancerService) answer {
+		c.Out.Line("%s: asked to be %s", svc.Name, strings.ToLower(string(state)))
+		requests = append(requests, request{svc, func(report *v1alpha1.DeviceStatus, _ *service) answer {
 			return switchAnswer(report, decision)
 		}})
 	}
 	if decision.Disables() {
-		d.Notes.Line("note: it takes no new connections until you run: pacer service enable %s", query)
+		c.Notes.Line("note: it takes no new connections until you run: pacer service enable %s", query)
 	}
-	return d.awaitAnswers(ctx, requests)
+	return c.awaitAnswers(ctx, requests)
 }
 
 func switchAnswer(report *v1alpha1.DeviceStatus, decision *v1alpha1.Switch) answer {

@@ -40,7 +40,8 @@ func objection(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalan
 		}
 		actual := cmp.Or(d.Actual, &v1alpha1.SplitStatus{})
 		up := actual.MarathonUp
-		if asked++; toKubernetes {
+		asked++
+		if toKubernetes {
 			up = actual.KubernetesUp
 		}
 		if up > 0 && toKubernetes && !d.current && !d.stuck { // Its count may be of the Service that was named before.

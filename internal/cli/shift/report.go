@@ -126,7 +126,8 @@ func (s *Service) print(out *terminal.Printer) {
 	for _, d := range s.Devices {
 		actual, up := [2]string{"-", "-"}, [2]string{"-", "-"}
 		if a := d.Actual; a != nil {
-			if up = [2]string{fmt.Sprint(a.MarathonUp), fmt.Sprint(a.KubernetesUp)}; a.MarathonUp+a.KubernetesUp > 0 {
+			up = [2]string{fmt.Sprint(a.MarathonUp), fmt.Sprint(a.KubernetesUp)}
+			if a.MarathonUp+a.KubernetesUp > 0 {
 				actual = [2]string{percent(100 - a.Percent), percent(a.Percent)}
 			}
 		}

@@ -3,12 +3,12 @@ package oncall
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/cli/session"
 	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
@@ -18,12 +18,12 @@ type answer struct{ done, failed string }
 
 // request is an edit of a service that the devices must answer.
 type request struct {
-	service *v1alpha1.LoadBalancerService
+	service *service
 	// read takes the answer from a device's report on the edited generation, or on a later one.
-	read func(report *v1alpha1.DeviceStatus, now *v1alpha1.LoadBalancerService) answer
+	read func(report *v1alpha1.DeviceStatus, now *service) answer
 }
 
-func (r request) answerOf(now *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBalancer) answer {
+func (r request) answerOf(now *service, lb *v1alpha1.LoadBalancer) answer {
 	report := now.Status.Device(lb.Name)
 	if report == nil || report.ObservedGeneration < r.service.Generation || report.Reason == v1alpha1.ReasonUnreachable {
 		return answer{}
@@ -31,29 +31,33 @@ func (r request) answerOf(now *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBa
 	return r.read(report, now)
 }
 
-// awaitDevices prints each device's answer to the drain with this token, or with no token to the end of a drain.
-func (d *Desk) awaitDevices(ctx context.Context, targets []target, token string) error {
+// awaitMembers prints each device's answer to the drain with this token, or with no token to the end of a drain.
+func (c *Client) awaitMembers(ctx context.Context, targets []target, token string) error {
 	var requests []request
 	for _, t := range targets {
-		requests = append(requests, request{t.service, func(report *v1alpha1.DeviceStatus, now *v1alpha1.LoadBalancerService) answer {
+		requests = append(requests, request{t.service, func(report *v1alpha1.DeviceStatus, now *service) answer {
 			return t.answerOf(now, report, token)
 		}})
 	}
-	return d.awaitAnswers(ctx, requests)
+	return c.awaitAnswers(ctx, requests)
 }
 
-func (d *Desk) awaitAnswers(ctx context.Context, requests []request) error {
+func (c *Client) awaitAnswers(ctx context.Context, requests []request) error {
 	var failures []error
 	for _, r := range requests {
 		answered := map[string]bool{}
-		err := d.await(ctx, func() (string, error) {
-			svc, balancers, err := d.service(ctx, r.service.Name)
+		err := c.await(ctx, func() (string, error) {
+			svc := &v1alpha1.LoadBalancerService{}
+			if err := c.Store.Fetch(ctx, r.service.Name, svc); err != nil {
+				return "", err
+			}
+			balancers, err := c.Store.Balancers(ctx)
 			if err != nil {
 				return "", err
 			}
 			devices := summary.Expected(svc, balancers)
 			if len(devices) == 0 {
-				d.Out.Line("%s is on no device", svc.Name)
+				c.Out.Line("%s is on no device", svc.Name)
 			}
 			var waiting []string
 			for _, lb := range devices {
@@ -61,14 +65,15 @@ func (d *Desk) awaitAnswers(ctx context.Context, requests []request) error {
 					continue
 				}
 				a := r.answerOf(svc, lb)
-				switch answered[lb.Name] = a != (answer{}); {
+				answered[lb.Name] = a != (answer{})
+				switch {
 				case a.done != "":
-					d.Out.Line("%s on %s: %s", svc.Name, lb.Name, a.done)
+					c.Out.Line("%s on %s: %s", svc.Name, lb.Name, a.done)
 				case a.failed != "":
-					failures = append(failures, fmt.Errorf("%s on %s: the request is stored, but not carried out: %s", svc.Name, lb.Name, terminal.Escape(a.failed)))
+					failures = append(failures, session.NotCarriedOut(svc.Name, lb.Name, a.failed))
 				case lb.Covered(devices):
 					answered[lb.Name] = true
-					d.Out.Line("%s on %s: the unit is away, and will catch up when it returns", svc.Name, lb.Name)
+					c.Out.Line("%s on %s: the unit is away, and will catch up when it returns", svc.Name, lb.Name)
 				case !lb.Status.Reachable:
 					waiting = append(waiting, lb.Name+", which cannot be reached")
 				default:
@@ -85,8 +90,9 @@ func (d *Desk) awaitAnswers(ctx context.Context, requests []request) error {
 }
 
 // answerOf reads a device's report in svc, which is a later state of t.service.
-func (t target) answerOf(svc *v1alpha1.LoadBalancerService, report *v1alpha1.DeviceStatus, token string) answer {
-	if !slices.ContainsFunc(balancer.ServiceOf(svc, "").Members, func(m balancer.Member) bool { return t.is(m.Address.String(), m.TaskID) }) {
+func (t target) answerOf(svc *service, report *v1alpha1.DeviceStatus, token string) answer {
+	isTarget := func(m balancer.Member) bool { return t.is(m.Address.String(), m.TaskID) }
+	if !slices.ContainsFunc(balancer.ServiceOf(svc, "").Members, isTarget) {
 		return answer{done: "not a member now"}
 	}
 	status := v1alpha1.MemberStatus{State: v1alpha1.MemberUp}
