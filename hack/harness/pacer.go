@@ -20,7 +20,6 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/store"
 )
 
@@ -125,7 +124,7 @@ func (p *Pacer) WaitReady(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	where := settings.Client{Kubeconfig: p.Kubeconfig}
+	where := store.Location{Kubeconfig: p.Kubeconfig}
 	if p.Kubeconfig == "" {
 		where.DataDir = p.DataDir()
 	}

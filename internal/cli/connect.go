@@ -17,7 +17,7 @@ import (
 
 // connect returns a client, with no cache, for the objects of a running pacer. It waits for one that is starting.
 func connect(ctx context.Context, where settings.Client) (*objects.Client, error) {
-	config, namespace, err := store.Await(ctx, where)
+	config, namespace, err := store.Await(ctx, store.Location(where))
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func connectIfStarted(ctx context.Context, dataDir string) (*objects.Client, err
 
 // connectNow is connect for a caller that cannot wait, or that has its own loop.
 func connectNow(where settings.Client) (*objects.Client, error) {
-	config, namespace, err := store.Connect(where)
+	config, namespace, err := store.Connect(store.Location(where))
 	if err != nil {
 		return nil, err
 	}

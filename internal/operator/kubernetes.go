@@ -7,7 +7,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/pacer-lb/pacer/controllers/endpoints"
-	"github.com/pacer-lb/pacer/internal/store"
 	"github.com/pacer-lb/pacer/sources/kubernetes"
 )
 
@@ -16,7 +15,7 @@ func (o *Operator) newKubernetesSource() (*kubernetes.Source, error) {
 	if len(s.Kubernetes.Namespaces) == 0 {
 		return kubernetes.New(nil, kubernetes.Options{})
 	}
-	config, err := store.EndpointsCluster(s)
+	config, err := s.EndpointsCluster()
 	if err != nil {
 		return nil, err
 	}

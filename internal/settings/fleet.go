@@ -6,6 +6,8 @@ import (
 	"os"
 	"regexp"
 	"strings"
+
+	"github.com/pacer-lb/pacer/internal/store"
 )
 
 // FleetMember is every setting of `pacer haproxy`.
@@ -28,7 +30,7 @@ func (m *FleetMember) declare(s *Set) {
 	s.text(&m.Namespace, "namespace,n", "", "`name` of the central pacer's namespace; by default the context's")
 	s.list(&m.Groups, "haproxy-group", "`name` of an HAProxy group to serve, or * for all; repeats")
 	s.text(&m.HAProxy.Name, "haproxy-name", "", "`name` of this member's LoadBalancer object; by default haproxy- and the host's name")
-	s.text(&m.DataDir, "data-dir", DefaultDataDir, "`directory` for this member's identity and HAProxy's files")
+	s.text(&m.DataDir, "data-dir", store.DefaultDataDir, "`directory` for this member's identity and HAProxy's files")
 	m.HAProxy.declareProcess(s)
 	m.Changes.declareForDevices(s)
 	m.Endpoints.declare(s)

@@ -5,6 +5,9 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+
+	"github.com/pacer-lb/pacer/internal/store"
 )
 
 // Kubernetes says which pods may be members.
@@ -35,6 +38,14 @@ func (k *Kubernetes) Validate() error {
 		return errors.New("--endpoints-kubeconfig needs --endpoints-namespace, as no namespace is allowed by default")
 	}
 	return nil
+}
+
+// EndpointsCluster returns the credentials for the cluster whose Services give members: its own, or else the store's.
+func (r *Run) EndpointsCluster() (*rest.Config, error) {
+	if r.Kubernetes.Kubeconfig == "" {
+		return store.Cluster(r.Store.Kubeconfig, r.Store.Context)
+	}
+	return store.EndpointsCluster(r.Kubernetes.Kubeconfig, r.Kubernetes.Context)
 }
 
 func (k *Kubernetes) needs(r *Run) error {

@@ -15,7 +15,7 @@ var legacyVariables = map[string][]string{
 	"password":                      {"F5_CC_BIGIP_PASSWORD"},
 	"partition":                     {"F5_CC_PARTITIONS"},
 	"health-check":                  {"F5_CC_USE_HEALTHCHECK"},
-	"vs-snat-pool-name":             withExtraF5("F5_CC_VS_SNAT_POOL_NAME"),
+	"vs-snat-pool-name":             {"F5_CC_VS_SNAT_POOL_NAME", "F5_CC_F5_VS_SNAT_POOL_NAME"}, // Its manual printed the second.
 	"sse-timeout":                   {"F5_CC_SSE_TIMEOUT"},
 	"verify-interval":               {"F5_CC_VERIFY_INTERVAL"},
 	"marathon-ca-cert":              {"F5_CC_MARATHON_CA_CERT"},
@@ -27,17 +27,6 @@ var legacyVariables = map[string][]string{
 	"version":                       nil,
 	"longhelp":                      nil,
 	"help":                          nil,
-}
-
-// withExtraF5 returns name, then name with one more F5 before any of its words, as the old manual misprinted it.
-func withExtraF5(name string) []string {
-	names := []string{name}
-	for i, r := range name {
-		if r == '_' {
-			names = append(names, name[:i]+"_F5"+name[i:])
-		}
-	}
-	return names
 }
 
 // Normalize rewrites the forms that Python's argparse allowed into ones that pflag reads:

@@ -9,10 +9,9 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
-)
 
-// DefaultDataDir is where the embedded store lives, relative to the working directory.
-const DefaultDataDir = "pacer-data"
+	"github.com/pacer-lb/pacer/internal/store"
+)
 
 // The values of --store.
 const (
@@ -41,7 +40,7 @@ func (o *Store) declare(s *Set) {
 	const least = 100 * time.Millisecond
 	s.section = "Store"
 	s.text(&o.Kind, "store", StoreEmbedded, "`kind` of store for pacer's objects: embedded or kubernetes")
-	s.text(&o.DataDir, "data-dir", DefaultDataDir, "`directory` of the embedded store, and of an HAProxy that pacer starts")
+	s.text(&o.DataDir, "data-dir", store.DefaultDataDir, "`directory` of the embedded store, and of an HAProxy that pacer starts")
 	s.text(&o.Listen, "store-listen", Off, "`address` that opens the embedded store to a fleet, with TLS and a token that can only read and report; 0 is off")
 	s.list(&o.Names, "store-tls-name", "host `name` or IP address by which the fleet reaches --store-listen; repeats; by default its host, or this machine's name")
 	s.text(&o.Namespace, "namespace,n", "default", "`name` of the namespace for pacer's objects; one installation to a namespace")
@@ -103,19 +102,12 @@ func (o *Store) validListen() error {
 	return nil
 }
 
-// Client says how a command finds the objects of a running pacer.
-type Client struct {
-	DataDir    string
-	Kubeconfig string
-	Context    string
-	Namespace  string
-	// Kubectl says that pacer runs as kubectl's plugin, which does not look for a data directory unasked.
-	Kubectl bool
-}
+// Client holds the flags by which a command finds a running pacer.
+type Client store.Location
 
 func (c *Client) declare(s *Set) {
 	s.section = "Finding pacer"
-	s.text(&c.DataDir, "data-dir", "", "data `directory` of a running pacer; by default ./"+DefaultDataDir+" if it is there")
+	s.text(&c.DataDir, "data-dir", "", "data `directory` of a running pacer; by default ./"+store.DefaultDataDir+" if it is there")
 	s.text(&c.Kubeconfig, "kubeconfig", "", "kubeconfig `file`; with no data directory, kubectl's usual rules apply").rival = "data-dir"
 	s.text(&c.Context, "context", "", "`name` of the kubeconfig context")
 	s.text(&c.Namespace, "namespace,n", "", "`name` of the namespace; by default that of the running pacer or the context")

@@ -13,9 +13,20 @@ import (
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-
-	"github.com/pacer-lb/pacer/internal/settings"
 )
+
+// DefaultDataDir is where the embedded store lives, relative to the working directory.
+const DefaultDataDir = "pacer-data"
+
+// Location says how a command finds the objects of a running pacer.
+type Location struct {
+	DataDir    string
+	Kubeconfig string
+	Context    string
+	Namespace  string
+	// Kubectl says that pacer runs as kubectl's plugin, which does not look for a data directory unasked.
+	Kubectl bool
+}
 
 // KubeconfigPath is where the embedded store leaves its credentials.
 func KubeconfigPath(dataDir string) string { return filepath.Join(dataDir, "kubeconfig") }
@@ -25,24 +36,24 @@ func FleetKubeconfigPath(dataDir string) string { return filepath.Join(dataDir, 
 
 // Connect finds the store and the namespace for a client command. An explicit kubeconfig, context
 // or data directory wins; then ./pacer-data, if it is there; then kubectl's usual rules.
-func Connect(opts settings.Client) (*rest.Config, string, error) {
-	if opts.DataDir == "" && opts.Kubeconfig == "" && opts.Context == "" && !opts.Kubectl {
-		if _, err := os.Stat(settings.DefaultDataDir); !errors.Is(err, fs.ErrNotExist) {
-			opts.DataDir = settings.DefaultDataDir
+func Connect(where Location) (*rest.Config, string, error) {
+	if where.DataDir == "" && where.Kubeconfig == "" && where.Context == "" && !where.Kubectl {
+		if _, err := os.Stat(DefaultDataDir); !errors.Is(err, fs.ErrNotExist) {
+			where.DataDir = DefaultDataDir
 		}
 	}
-	if opts.DataDir != "" {
-		return connectEmbedded(opts)
+	if where.DataDir != "" {
+		return connectEmbedded(where)
 	}
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = opts.Kubeconfig, nil
-	config, namespace, err := load(clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides(opts)))
-	if clientcmd.IsEmptyConfig(err) && opts.Kubectl {
+	rules.ExplicitPath, rules.MigrationRules = where.Kubeconfig, nil
+	config, namespace, err := load(clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides(where)))
+	if clientcmd.IsEmptyConfig(err) && where.Kubectl {
 		return nil, "", errors.New("kubectl has no context: set KUBECONFIG, or give --kubeconfig or the --data-dir of a running pacer")
 	}
-	if clientcmd.IsEmptyConfig(err) && opts.Kubeconfig == "" {
-		err = fmt.Errorf("found neither ./%s nor a kubeconfig: give the --data-dir of a running pacer, or --kubeconfig", settings.DefaultDataDir)
-		return nil, "", notRunning{err, settings.DefaultDataDir}
+	if clientcmd.IsEmptyConfig(err) && where.Kubeconfig == "" {
+		err = errors.New("found neither ./" + DefaultDataDir + " nor a kubeconfig: give the --data-dir of a running pacer, or --kubeconfig")
+		return nil, "", notRunning{err, DefaultDataDir}
 	}
 	if err != nil {
 		return nil, "", fmt.Errorf("--kubeconfig: %w", err)
@@ -50,12 +61,12 @@ func Connect(opts settings.Client) (*rest.Config, string, error) {
 	return config, namespace, nil
 }
 
-func connectEmbedded(opts settings.Client) (*rest.Config, string, error) {
-	config, namespace, err := loadFile(KubeconfigPath(opts.DataDir), opts)
+func connectEmbedded(where Location) (*rest.Config, string, error) {
+	config, namespace, err := loadFile(KubeconfigPath(where.DataDir), where)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		err = fmt.Errorf("pacer has not run on the data directory %s: give the --data-dir of a running pacer", opts.DataDir)
-		return nil, "", notRunning{err, opts.DataDir}
+		err = fmt.Errorf("pacer has not run on the data directory %s: give the --data-dir of a running pacer", where.DataDir)
+		return nil, "", notRunning{err, where.DataDir}
 	case errors.Is(err, fs.ErrPermission):
 		return nil, "", fmt.Errorf("%w: run this as the user that pacer runs as", err)
 	case err != nil:
@@ -64,11 +75,12 @@ func connectEmbedded(opts settings.Client) (*rest.Config, string, error) {
 	// A handshake, because another program may have been given the port since pacer stopped.
 	tlsConfig, err := rest.TLSConfigFor(config)
 	if err != nil {
-		return nil, "", fmt.Errorf("%s: %w", KubeconfigPath(opts.DataDir), err)
+		return nil, "", fmt.Errorf("%s: %w", KubeconfigPath(where.DataDir), err)
 	}
-	conn, err := tls.DialWithDialer(&net.Dialer{Timeout: 10 * time.Second}, "tcp", strings.TrimPrefix(config.Host, "https://"), tlsConfig)
+	address := strings.TrimPrefix(config.Host, "https://")
+	conn, err := tls.DialWithDialer(&net.Dialer{Timeout: 10 * time.Second}, "tcp", address, tlsConfig)
 	if err != nil {
-		return nil, "", notRunning{fmt.Errorf("pacer is not running on the data directory %s: %w", opts.DataDir, err), opts.DataDir}
+		return nil, "", notRunning{fmt.Errorf("pacer is not running on the data directory %s: %w", where.DataDir, err), where.DataDir}
 	}
 	return config, namespace, conn.Close()
 }
@@ -77,7 +89,7 @@ func connectEmbedded(opts settings.Client) (*rest.Config, string, error) {
 // the pod's service account. It never reads ~/.kube/config or $KUBECONFIG, which may name any cluster.
 func Cluster(kubeconfig, context string) (*rest.Config, error) {
 	if kubeconfig != "" {
-		config, _, err := loadFile(kubeconfig, settings.Client{Context: context})
+		config, _, err := loadFile(kubeconfig, Location{Context: context})
 		if err != nil {
 			return nil, fmt.Errorf("--kubeconfig: %w", err)
 		}
@@ -93,12 +105,9 @@ func Cluster(kubeconfig, context string) (*rest.Config, error) {
 	return Tune(config), nil
 }
 
-// EndpointsCluster returns the credentials for the cluster whose Services give members: its own, or else the store's.
-func EndpointsCluster(s *settings.Run) (*rest.Config, error) {
-	if s.Kubernetes.Kubeconfig == "" {
-		return Cluster(s.Store.Kubeconfig, s.Store.Context)
-	}
-	config, _, err := loadFile(s.Kubernetes.Kubeconfig, settings.Client{Context: s.Kubernetes.Context})
+// EndpointsCluster returns the credentials in --endpoints-kubeconfig.
+func EndpointsCluster(kubeconfig, context string) (*rest.Config, error) {
+	config, _, err := loadFile(kubeconfig, Location{Context: context})
 	if err == nil {
 		_, err = rest.TLSConfigFor(config)
 	}
@@ -117,7 +126,7 @@ func Join(kubeconfig, context string) (*rest.Config, string, error) {
 		}
 		return Tune(config), "default", nil
 	}
-	config, namespace, err := loadFile(kubeconfig, settings.Client{Context: context})
+	config, namespace, err := loadFile(kubeconfig, Location{Context: context})
 	if err != nil {
 		return nil, "", fmt.Errorf("--kubeconfig: %w", err)
 	}
@@ -125,7 +134,7 @@ func Join(kubeconfig, context string) (*rest.Config, string, error) {
 }
 
 // loadFile reads one kubeconfig, with none of kubectl's fallbacks.
-func loadFile(path string, opts settings.Client) (*rest.Config, string, error) {
+func loadFile(path string, where Location) (*rest.Config, string, error) {
 	file, err := clientcmd.LoadFromFile(path)
 	if err == nil {
 		err = clientcmd.ResolveLocalPaths(file)
@@ -133,12 +142,12 @@ func loadFile(path string, opts settings.Client) (*rest.Config, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	return load(clientcmd.NewDefaultClientConfig(*file, overrides(opts)))
+	return load(clientcmd.NewDefaultClientConfig(*file, overrides(where)))
 }
 
-func overrides(opts settings.Client) *clientcmd.ConfigOverrides {
-	o := &clientcmd.ConfigOverrides{CurrentContext: opts.Context}
-	o.Context.Namespace = opts.Namespace
+func overrides(where Location) *clientcmd.ConfigOverrides {
+	o := &clientcmd.ConfigOverrides{CurrentContext: where.Context}
+	o.Context.Namespace = where.Namespace
 	return o
 }
 

@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/pacer-lb/pacer/internal/settings"
 )
 
 const kubeconfig = `
@@ -30,7 +28,7 @@ func isolate(t *testing.T) string {
 
 func TestConnect(t *testing.T) {
 	path := isolate(t)
-	check := func(opts settings.Client, want string) {
+	check := func(opts Location, want string) {
 		t.Helper()
 		var got string
 		if config, namespace, err := Connect(opts); err != nil {
@@ -42,20 +40,20 @@ func TestConnect(t *testing.T) {
 			t.Errorf("%+v: got %q, want %q", opts, got, want)
 		}
 	}
-	check(settings.Client{}, "https://127.0.0.1:1 from-context")
-	check(settings.Client{DataDir: "elsewhere"}, "pacer has not run on the data directory elsewhere")
-	check(settings.Client{Kubeconfig: "missing"}, "--kubeconfig: stat missing")
+	check(Location{}, "https://127.0.0.1:1 from-context")
+	check(Location{DataDir: "elsewhere"}, "pacer has not run on the data directory elsewhere")
+	check(Location{Kubeconfig: "missing"}, "--kubeconfig: stat missing")
 
-	if err := os.Mkdir(settings.DefaultDataDir, 0o700); err != nil {
+	if err := os.Mkdir(DefaultDataDir, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	check(settings.Client{}, "data directory pacer-data")
-	check(settings.Client{Kubeconfig: path, Namespace: "asked"}, "https://127.0.0.1:1 asked")
-	check(settings.Client{Context: "b"}, "https://127.0.0.1:2 default")
+	check(Location{}, "data directory pacer-data")
+	check(Location{Kubeconfig: path, Namespace: "asked"}, "https://127.0.0.1:1 asked")
+	check(Location{Context: "b"}, "https://127.0.0.1:2 default")
 
 	t.Chdir(t.TempDir())
 	t.Setenv("KUBECONFIG", "missing")
-	check(settings.Client{}, "found neither ./pacer-data nor a kubeconfig")
+	check(Location{}, "found neither ./pacer-data nor a kubeconfig")
 }
 
 func TestTheOperatorPicksNoClusterUnasked(t *testing.T) {

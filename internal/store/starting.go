@@ -11,15 +11,15 @@ import (
 	"github.com/gofrs/flock"
 	"k8s.io/client-go/rest"
 
-	"github.com/pacer-lb/pacer/internal/settings"
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 const (
 	// launchTime is how long a pacer that was launched a moment ago may need to lock its data directory.
 	launchTime = 2 * time.Second
 	// openTime is how long it may then need to open its store.
-	openTime = time.Minute
-	lookGap  = 50 * time.Millisecond
+	openTime     = time.Minute
+	pollInterval = 50 * time.Millisecond
 )
 
 // notRunning is an error that passes if a pacer is starting on the directory.
@@ -34,20 +34,19 @@ func (e notRunning) Unwrap() error { return e.error }
 func LockPath(dataDir string) string { return filepath.Join(dataDir, "lock") }
 
 // Await is Connect, but waits for a pacer that is starting on the data directory.
-func Await(ctx context.Context, opts settings.Client) (*rest.Config, string, error) {
+func Await(ctx context.Context, where Location) (*rest.Config, string, error) {
 	for began := time.Now(); ; {
-		config, namespace, err := Connect(opts)
-		absent, passes := errors.AsType[notRunning](err)
+		config, namespace, err := Connect(where)
+		absent, mayBeStarting := errors.AsType[notRunning](err)
 		switch waited := time.Since(began); {
-		case !passes, waited > launchTime && !InUse(absent.dataDir):
+		case !mayBeStarting, waited > launchTime && !InUse(absent.dataDir):
 			return config, namespace, err
 		case waited > openTime:
-			return nil, "", fmt.Errorf("a pacer holds the data directory %s, but has opened no store there in %s; see its log", absent.dataDir, openTime)
+			return nil, "", fmt.Errorf("a pacer holds the data directory %s, but has opened no store there in %s; see its log",
+				absent.dataDir, openTime)
 		}
-		select {
-		case <-ctx.Done():
+		if backoff.Sleep(ctx, pollInterval) != nil {
 			return nil, "", err
-		case <-time.After(lookGap):
 		}
 	}
 }

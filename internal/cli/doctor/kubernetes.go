@@ -7,7 +7,6 @@ import (
 
 	"github.com/pacer-lb/pacer/internal/cli/finding"
 	"github.com/pacer-lb/pacer/internal/settings"
-	"github.com/pacer-lb/pacer/internal/store"
 )
 
 // The rules of config/rbac/endpoints_role.yaml. A test keeps the two the same.
@@ -22,7 +21,7 @@ func checkKubernetes(ctx context.Context, s *settings.Run) []Subject {
 	}
 	subject := Subject{Kind: "kubernetes", Name: s.Kubernetes.Kubeconfig}
 	var cluster kubernetes.Interface
-	config, err := store.EndpointsCluster(s)
+	config, err := s.EndpointsCluster()
 	if err == nil {
 		subject.Name, config.Timeout = config.Host, maxWait
 		cluster, err = kubernetes.NewForConfig(config)

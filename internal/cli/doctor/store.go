@@ -65,7 +65,7 @@ func checkDataDir(dir string) finding.Finding {
 	case existing != filepath.Clean(dir):
 		return finding.New(check, finding.OK, "pacer can create it")
 	}
-	if _, _, err := store.Connect(settings.Client{DataDir: dir}); err == nil {
+	if _, _, err := store.Connect(store.Location{DataDir: dir}); err == nil {
 		return finding.New(check, finding.Warning, "a pacer is running on it").Fixed("stop that one before starting another, or give each its own --data-dir")
 	}
 	return finding.New(check, finding.OK, "pacer can write it")

@@ -28,7 +28,6 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/logging"
-	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/store"
 )
 
@@ -213,7 +212,7 @@ func TestRestart(t *testing.T) {
 	first := s.Config()
 	must(t, s.Close())
 
-	_, _, err := store.Connect(settings.Client{DataDir: dir})
+	_, _, err := store.Connect(store.Location{DataDir: dir})
 	wantError(t, err, "pacer is not running")
 
 	s, c = start(t, dir)
@@ -225,7 +224,7 @@ func TestRestart(t *testing.T) {
 	if list.ResourceVersion != web.ResourceVersion {
 		t.Errorf("the restart wrote to the store: revision %s became %s", web.ResourceVersion, list.ResourceVersion)
 	}
-	config, namespace, err := store.Connect(settings.Client{DataDir: dir})
+	config, namespace, err := store.Connect(store.Location{DataDir: dir})
 	must(t, err)
 	if namespace != "edge" || config.BearerToken != first.BearerToken {
 		t.Errorf("the kubeconfig has namespace %q, or a new token", namespace)
@@ -236,7 +235,7 @@ func TestRestart(t *testing.T) {
 	must(t, err)
 	defer func() { must(t, squatter.Close()) }()
 	start(t, dir)
-	if _, _, err := store.Connect(settings.Client{DataDir: dir}); err != nil {
+	if _, _, err := store.Connect(store.Location{DataDir: dir}); err != nil {
 		t.Errorf("with the old port taken: %v", err)
 	}
 }
