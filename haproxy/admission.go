@@ -7,7 +7,6 @@ import (
 
 	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/haproxy/socket"
-	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
 // checkMissed is when a new server whose check has not begun must have missed its turn.
@@ -38,16 +37,16 @@ func hasProven(s *conf.Service, live socket.Backend) bool {
 	})
 }
 
-// holdBack keeps members offline that a reload would start unchecked. The service's own Apply admits them. It needs mu.
-func (d *driver) holdBack(w *want, next *conf.Service) {
-	have := d.applied[w.Name]
-	if have == nil || next == nil || !keepsHealth(have, next, d.live[have.Proxy.Name]) || !hasProven(next, d.live[have.Proxy.Name]) {
+// holdBack keeps members offline that a reload would start unchecked. The service's own Apply admits them.
+func (st *state) holdBack(w *want, next *conf.Service) {
+	have := st.applied[w.Name]
+	if have == nil || next == nil || !keepsHealth(have, next, st.live[have.Proxy.Name]) || !hasProven(next, st.live[have.Proxy.Name]) {
 		return
 	}
 	for i, m := range next.Members {
-		server, ok := d.live[have.Proxy.Name][conf.ServerName(m.Address)]
+		server, ok := st.live[have.Proxy.Name][conf.ServerName(m.Address)]
 		// One that is only kept, and not listed, would never be admitted.
-		if m.State == conf.Ready && (!ok || server.Maint) && slices.ContainsFunc(w.Members, func(listed balancer.Member) bool { return listed.Address == m.Address }) {
+		if m.State == conf.Ready && (!ok || server.Maint) && w.Lists(m.Address) {
 			next.Members[i].State = conf.Maint
 		}
 	}
@@ -59,7 +58,8 @@ func markDoubtful(next *conf.Service, live socket.Backend) (names []string) {
 	for i, m := range next.Members {
 		name := conf.ServerName(m.Address)
 		if doubtful(live[name], m) && (live[name].Maint || next.Proxy.Cookie.Name == "") {
-			next.Members[i].Was, names = conf.Maint, append(names, name)
+			next.Members[i].Was = conf.Maint
+			names = append(names, name)
 		}
 	}
 	return names
@@ -83,10 +83,10 @@ func (j *job) dropDoubtful(ctx context.Context, s *conf.Service, live socket.Bac
 			return err
 		}
 		server.Maint, server.Weight = true, 0
-		j.locked(func() { live[name] = server })
+		j.state.with(func(*state) { live[name] = server })
 	}
 	// The backend is not read again, as a check that had failed since would go unnoticed.
-	return j.deleteIdle(ctx, s, "it needs a new check before it serves", func(name string) bool { return chosen[name] })
+	return j.servers.deleteIdle(ctx, s, "it needs a new check before it serves", func(name string) bool { return chosen[name] })
 }
 
 // addAgain is for a server that a busy machine enabled too late for its first check. The next is a whole interval away.
@@ -101,9 +101,9 @@ func (j *job) addAgain(ctx context.Context, s *conf.Service, live socket.Backend
 		if time.Since(j.added[m.Address]) < checkMissed {
 			continue
 		}
-		path, add := serverPath(s.Proxy, m.Address), addServer(s, m)
-		err := j.client.Run(ctx, append([]string{setState(path, conf.Maint), "del server " + path}, add.commands...)...)
-		if j.audit(ctx, j.name, "its first check did not begin", add.Change, err); err != nil && !socket.Refused(err) {
+		add := addServer(s, m)
+		add.commands = append([]string{setState(add.Name, conf.Maint), "del server " + add.Name}, add.commands...)
+		if err := j.servers.run(ctx, j.name, "its first check did not begin", add); err != nil && !socket.Refused(err) {
 			return err
 		}
 		j.added[m.Address] = time.Now()

@@ -33,26 +33,28 @@ type job struct {
 
 func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 	j := &job{driver: d, name: name, why: why, added: map[netip.AddrPort]time.Time{}}
-	if report := d.Check(name); report.Service == nil || report.Service.Paused || (report.Placement == nil && report.Err == nil && len(report.Pending) == 0) {
+	before := d.Check(name)
+	absent := before.Placement == nil && before.Err == nil && len(before.Pending) == 0
+	if before.Service == nil || before.Service.Paused || absent {
 		return j.conclude()
 	}
-	d.locked(func() {
-		if w := d.wants[name]; w != nil { // Someone may have undone a drain since its count of zero.
+	d.state.with(func(st *state) {
+		if w := st.wants[name]; w != nil { // Someone may have undone a drain since its count of zero.
 			w.connections = nil
 		}
 	})
 	err := j.proveCheck(ctx)
 	if err == nil {
-		err = d.write(ctx, func() error { return j.run(ctx) })
+		err = d.write(ctx, j.run)
 	}
 	// The lock is free between looks, so that one slow task holds up no other service.
 	for deadline := time.Now().Add(joinPatience); err == nil && j.joining && len(j.added) > 0 && time.Now().Before(deadline); {
 		time.Sleep(4 * time.Millisecond)
-		err = d.write(ctx, func() error { return j.followMembers(ctx) })
+		err = d.write(ctx, j.followMembers)
 	}
 	var countErr error
 	if err == nil && d.Check(name).Draining {
-		countErr = d.write(ctx, func() error { return d.countConnections(ctx, name) })
+		countErr = d.write(ctx, func(ctx context.Context) error { return d.countConnections(ctx, name) })
 	}
 
 	report := j.conclude()
@@ -71,22 +73,22 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 }
 
 // conclude reports and joins the waiters in one step, so that no handover can slip between the two.
-func (j *job) conclude() (report balancer.Report) {
-	j.collect()
-	j.locked(func() {
-		report = j.check(j.name)
-		report.Made, report.Wake = j.made, append(j.freed(j.name), j.released...)
-	})
+func (j *job) conclude() balancer.Report {
+	st := j.state.lock()
+	defer j.state.unlock()
+	j.collect(st)
+	report := st.check(j.name)
+	report.Made = j.made
+	report.Wake = append(st.freed(j.name), j.released...)
 	return report
 }
 
 // collect takes credit for what reloads have changed in the service.
-func (j *job) collect() {
-	j.locked(func() {
-		if w := j.wants[j.name]; w != nil {
-			j.made, w.made = append(j.made, w.made...), nil
-		}
-	})
+func (j *job) collect(st *state) {
+	if w := st.wants[j.name]; w != nil {
+		j.made = append(j.made, w.made...)
+		w.made = nil
+	}
 }
 
 // run has members go first, so that they follow their tasks whatever becomes of the settings.
@@ -100,51 +102,57 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.followSwitch(ctx); err != nil {
 		return err
 	}
-	moves := false
-	j.locked(func() {
-		w := j.wants[j.name]
-		if w == nil || w.Paused {
-			return
-		}
-		if w.refused != nil && time.Since(w.failure.at) >= w.failure.wait { // The port may be free by now, or the certificate there.
-			w.refused, j.settled = nil, nil
-		}
-		moves = j.needsReload(w) && j.refusal(w) == nil && j.pace.allow(j.name, time.Now())
-	})
-	if !moves {
+	if !j.mayReload() {
 		return nil
 	}
 	if err := j.reload(ctx, j.name, j.why); err != nil {
 		return err
 	}
-	j.collect()
-	j.locked(func() { j.released = j.pace.released() })
+	j.state.with(func(st *state) {
+		j.collect(st)
+		j.released = st.pace.released()
+	})
 	j.refused = nil
 	return j.followMembers(ctx)
+}
+
+// mayReload reports whether the service needs a reload and may start one now, and counts it if so.
+func (j *job) mayReload() bool {
+	st := j.state.lock()
+	defer j.state.unlock()
+	w := st.active(j.name)
+	if w == nil {
+		return false
+	}
+	if w.refused != nil && time.Since(w.failure.at) >= w.failure.wait { // The port may be free by now, or the certificate there.
+		w.refused = nil
+		st.settled = nil
+	}
+	return st.needsReload(w) && st.refusal(w) == nil && st.pace.allow(j.name, time.Now())
 }
 
 // followMembers reads the backend before it writes, so a lost reply or someone's edit misleads nothing.
 func (j *job) followMembers(ctx context.Context) error {
 	j.joining = false
-	var have *conf.Service
-	j.locked(func() { have = j.applied[j.name] })
+	have := j.state.applied(j.name)
 	if have == nil {
 		return nil
 	}
-	err := j.readBackend(ctx, have)
+	err := j.servers.read(ctx, have)
 	if socket.Refused(err) { // Something has loaded another configuration.
-		j.locked(func() { j.outdated = true })
-		err = cmp.Or(j.repair(ctx), j.readBackend(ctx, have))
+		j.state.markOutdated()
+		err = cmp.Or(j.repair(ctx), j.servers.read(ctx, have))
 	}
 	if err != nil {
 		return err
 	}
 	var next *conf.Service
 	var live socket.Backend
-	j.locked(func() {
-		have = j.applied[j.name]
-		if w := j.wants[j.name]; w != nil && !w.Paused && !w.leaving {
-			next, live = j.record(w, have.Proxy), j.live[have.Proxy.Name]
+	j.state.with(func(st *state) {
+		have = st.applied[j.name]
+		if w := st.active(j.name); w != nil && !w.leaving {
+			next = st.record(w, have.Proxy)
+			live = st.live[have.Proxy.Name]
 		}
 	})
 	if next == nil {
@@ -161,60 +169,46 @@ func (j *job) followMembers(ctx context.Context) error {
 	plan := planMembers(next, live)
 	if len(changes) > 0 && len(plan.changes()) == 0 {
 		j.made = append(j.made, changes...)
-		j.audit(ctx, j.name, j.why, changes[0], nil)
+		j.audit.record(ctx, j.name, j.why, changes[0], nil)
 	}
 	if err := j.addAgain(ctx, next, live); err != nil {
 		return err
 	}
-	if j.joining = plan.joining; len(plan.steps) == 0 {
+	j.joining = plan.joining
+	if len(plan.steps) == 0 {
 		return nil
 	}
 	if err := j.runSteps(ctx, plan.steps); err != nil {
 		return err
 	}
-	return j.readBackend(ctx, have)
+	return j.servers.read(ctx, have)
 }
 
 // remember leaves the file to the supervisor, as writing it costs the size of the estate. Only a
 // new drain cannot wait: a task may be killed on the strength of it.
 func (j *job) remember(have, next *conf.Service) {
-	j.locked(func() { j.applied[j.name], j.unsaved = next, true })
+	j.state.with(func(st *state) { st.update(next) })
 	if slices.ContainsFunc(next.Members, func(m conf.Member) bool {
 		before, _ := have.Member(m.Address)
 		return m.Level() != conf.Ready && m.Level() != before.Level()
 	}) {
-		_ = j.save() // A full disk shows among the problems, and must not keep traffic on a dying task.
+		_ = j.file.save() // A full disk shows among the problems, and must not keep traffic on a dying task.
 	}
 }
 
 func (j *job) runSteps(ctx context.Context, steps []step) error {
 	for _, s := range steps {
-		err := j.client.Run(ctx, s.commands...)
-		j.audit(ctx, j.name, j.why, s.Change, err)
-		switch {
+		switch err := j.servers.run(ctx, j.name, j.why, s); {
 		case socket.Refused(err):
 			j.refused = cmp.Or(j.refused, errors.New(s.String()+": "+err.Error()))
 		case err != nil:
 			return err
 		default:
-			if j.made = append(j.made, s.Change); s.Action == balancer.Create {
+			j.made = append(j.made, s.Change)
+			if s.Action == balancer.Create {
 				j.added[s.address] = time.Now()
 			}
 		}
 	}
-	return nil
-}
-
-func (d *driver) readBackend(ctx context.Context, s *conf.Service) error {
-	name := s.Proxy.Name
-	backends, err := d.client.Servers(ctx, name)
-	if err != nil {
-		return err
-	}
-	d.locked(func() {
-		d.live[name] = backends[name]
-		d.noteStates(d.applied[s.Name])
-	})
-	d.noteLeaving(name, backends[name])
 	return nil
 }

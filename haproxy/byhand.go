@@ -20,9 +20,9 @@ func levelOf(s socket.Server) conf.State {
 	return conf.Member{State: stateOf(s), Weight: s.Weight}.Level()
 }
 
-// noteStates brings a service's record up to a fresh reading of its servers. It needs mu.
-func (d *driver) noteStates(have *conf.Service) {
-	live := d.live[have.Proxy.Name]
+// noteStates brings a service's record up to a fresh reading of its servers.
+func (st *state) noteStates(have *conf.Service) {
+	live := st.live[have.Proxy.Name]
 	var members []conf.Member
 	for i, m := range have.Members {
 		server, ok := live[conf.ServerName(m.Address)]
@@ -30,10 +30,11 @@ func (d *driver) noteStates(have *conf.Service) {
 			continue
 		}
 		// An earlier run may have ended between taking a server out and writing the file.
-		if !d.verified && server.Maint && server.Weight == 0 && m.Weight > 0 && m.State != conf.Maint {
+		if !st.verified && server.Maint && server.Weight == 0 && m.Weight > 0 && m.State != conf.Maint {
 			m.Was = conf.Maint
 		}
-		if m = asSeen(m, server); m == have.Members[i] {
+		m = asSeen(m, server)
+		if m == have.Members[i] {
 			continue
 		}
 		if members == nil {
@@ -44,14 +45,15 @@ func (d *driver) noteStates(have *conf.Service) {
 	if members != nil {
 		next := *have
 		next.Members = members
-		d.applied[have.Name], d.unsaved = &next, true
+		st.update(&next)
 	}
 }
 
-// noteAllStates is noteStates for every service. It needs mu.
-func (d *driver) noteAllStates() {
-	for _, have := range d.applied {
-		d.noteStates(have)
+// setLive takes in a fresh reading of all servers.
+func (st *state) setLive(live map[string]socket.Backend) {
+	st.live = live
+	for _, have := range st.applied {
+		st.noteStates(have)
 	}
 }
 
@@ -65,7 +67,8 @@ func asSeen(m conf.Member, server socket.Server) conf.Member {
 		m = m.TurnedOff(level)
 	case m.ByHand == conf.Drain && level == conf.Weightless: // That is how a new worker starts with a drain.
 	case m.ByHand.Beyond(level):
-		m.State, m.Weight, m.ByHand, m.ByOperator = stateOf(server), server.Weight, "", false
+		m.State, m.Weight = stateOf(server), server.Weight
+		m.ByHand, m.ByOperator = "", false
 		m = m.TurnedOff(level)
 	}
 	if m.Was.Beyond(level) {
@@ -77,11 +80,11 @@ func asSeen(m conf.Member, server socket.Server) conf.Member {
 	return m
 }
 
-// offByHand returns the members that people have turned off in the backend that a service has or takes over. It needs mu.
-func (d *driver) offByHand(have *conf.Service, backend string) map[netip.AddrPort]conf.Member {
+// offByHand returns the members that people have turned off in the backend that a service has or takes over.
+func (st *state) offByHand(have *conf.Service, backend string) map[netip.AddrPort]conf.Member {
 	off := map[netip.AddrPort]conf.Member{}
-	if have == nil && d.live[backend] != nil {
-		for _, other := range d.applied {
+	if have == nil && st.live[backend] != nil {
+		for _, other := range st.applied {
 			if other.Proxy.Name == backend {
 				have = other
 			}
@@ -93,8 +96,8 @@ func (d *driver) offByHand(have *conf.Service, backend string) map[netip.AddrPor
 				off[m.Address] = m
 			}
 		}
-	} else if d.foreign {
-		for _, server := range d.live[backend] {
+	} else if st.foreign {
+		for _, server := range st.live[backend] {
 			off[server.Address] = conf.Member{Address: server.Address}.TurnedOff(levelOf(server))
 		}
 	}

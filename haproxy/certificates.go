@@ -10,7 +10,9 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/haproxy/conf"
+	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/document/textfile"
 )
 
@@ -46,9 +48,9 @@ func readRegular(path string) ([]byte, error) {
 	return append(text, '\n'), err
 }
 
-// certificateCopy names the copy that a proxy should load: the latest that was good. It needs mu.
-func (d *driver) certificateCopy(have *conf.Service, p *conf.Proxy) string {
-	if name := d.certificates[p.TLS].name; name != "" {
+// certificateCopy names the copy that a proxy should load: the latest that was good.
+func (st *state) certificateCopy(have *conf.Service, p *conf.Proxy) string {
+	if name := st.certificates[p.TLS].name; name != "" {
 		return name
 	}
 	if have != nil && have.Proxy.TLS == p.TLS {
@@ -59,18 +61,15 @@ func (d *driver) certificateCopy(have *conf.Service, p *conf.Proxy) string {
 
 // readCertificates looks for renewals.
 func (d *driver) readCertificates() {
+	record := d.state.file()
 	certificates := map[string]certificate{}
-	d.locked(func() {
-		for _, s := range d.applied {
-			certificates[s.Proxy.TLS] = certificate{}
+	for _, s := range record.Services {
+		if _, read := certificates[s.Proxy.TLS]; !read && s.Proxy.TLS != "" {
+			certificates[s.Proxy.TLS] = readCertificate(s.Proxy.TLS)
 		}
-	})
-	delete(certificates, "")
-	for path := range certificates {
-		certificates[path] = readCertificate(path)
 	}
 	digest := sha256.New()
-	for _, path := range d.frame.Certificates {
+	for _, path := range record.Certificates {
 		files := []string{path, path + ".key"}
 		entries, _ := os.ReadDir(path) // A file has none.
 		for _, entry := range entries {
@@ -81,27 +80,39 @@ func (d *driver) readCertificates() {
 			_, _ = digest.Write(text)
 		}
 	}
-	d.locked(func() {
-		d.certificates, d.frame.CertificateDigest, d.settled = certificates, fmt.Sprintf("%x", digest.Sum(nil)), nil
+	d.state.with(func(st *state) {
+		st.certificates = certificates
+		st.frame.CertificateDigest = fmt.Sprintf("%x", digest.Sum(nil))
+		st.settled = nil
 	})
 }
 
-// copyCertificates writes the copies that a file needs and that are not there.
-func (d *driver) copyCertificates(file conf.File) error {
+// writeCopy puts the certificate where HAProxy loads it, unless it is there.
+func (c certificate) writeCopy(frame conf.Frame) error {
+	path := frame.CertificateFile(c.name)
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	return renameio.WriteFile(path, c.pem, 0o600)
+}
+
+func (c certificate) refusal() *balancer.Refusal {
+	return balancer.Refuse(v1alpha1.ReasonRefused, "cannot use the certificate: %v", c.err)
+}
+
+// renewLostCopies has services whose copy of a certificate is gone use the certificate as it is now.
+func (d *driver) renewLostCopies() {
+	file := d.state.file()
 	for _, s := range file.Services {
-		var source certificate
-		d.locked(func() { source = d.certificates[s.Proxy.TLS] })
-		if s.CertificateCopy == "" || s.CertificateCopy != source.name {
+		if _, err := os.Stat(file.CertificateFile(s.CertificateCopy)); s.CertificateCopy == "" || err == nil {
 			continue
 		}
-		path := file.CertificateFile(source.name)
-		if _, err := os.Stat(path); err != nil {
-			if err := renameio.WriteFile(path, source.pem, 0o600); err != nil {
-				return err
-			}
-		}
+		d.state.with(func(st *state) {
+			next := *s
+			next.CertificateCopy = st.certificateCopy(s, s.Proxy)
+			st.applied[s.Name] = &next
+		})
 	}
-	return nil
 }
 
 // pruneCertificates deletes the copies that a file does not need. What it cannot delete, the next reload tries again.

@@ -15,7 +15,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/haproxy/socket"
 	"github.com/pacer-lb/pacer/internal/audit"
@@ -58,62 +57,54 @@ type Config struct {
 
 // New checks the settings, the template included, and neither starts nor reaches HAProxy.
 func New(config Config) (balancer.Driver, error) {
-	d, err := newDriver(config)
+	frame, err := config.frame()
 	if err != nil {
 		return nil, err
 	}
-	if err := d.locate(); err != nil {
+	proc, err := newProcess(config)
+	if err != nil {
 		return nil, err
 	}
-	if d.process.binary, err = exec.LookPath(cmp.Or(config.Binary, "haproxy")); err == nil {
-		d.process.binary, err = filepath.Abs(d.process.binary)
+	config.Owner = cmp.Or(config.Owner, "pacer")
+	st := newState(config, frame)
+	st.frame.Dir = proc.configPath + ".pacer"
+	st.facts.Endpoint = "unix://" + proc.client.Path
+	d := &driver{
+		config: config, limits: new(defaultLimits), process: proc, state: &sharedState{state: st},
+		audit: auditor{device: st.facts.Name, log: config.Audit}, writer: make(chan struct{}, 1),
+	}
+	d.ports.external = !proc.managed
+	d.file = &configFile{path: proc.configPath, owner: config.Owner, adopt: config.Adopt, state: d.state, process: proc}
+	d.servers = &liveServers{client: proc.client, state: d.state, audit: d.audit, leaving: map[string]bool{}}
+	d.watchdog = &watchdog{process: proc, limits: d.limits, audit: d.audit, alarms: make(chan error, 1)}
+	d.watchdog.restoreSocket = func(ctx context.Context) error { return d.write(ctx, d.restoreSocket) }
+	return d, d.checkFrame(frame)
+}
+
+func newProcess(c Config) (*process, error) {
+	if c.MasterSocket != "" && c.ConfigFile == "" {
+		return nil, errors.New("--haproxy-master-socket needs --haproxy-config, the file which that HAProxy loads")
+	}
+	dir, dirErr := absolute(c.Dir)
+	config, configErr := absolute(cmp.Or(c.ConfigFile, filepath.Join(c.Dir, "haproxy.cfg")))
+	master, masterErr := absolute(cmp.Or(c.MasterSocket, filepath.Join(c.Dir, masterSocket)))
+	if err := cmp.Or(dirErr, configErr, masterErr); err != nil {
+		return nil, err
+	}
+	binary, err := exec.LookPath(cmp.Or(c.Binary, "haproxy"))
+	if err == nil {
+		binary, err = filepath.Abs(binary)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("install HAProxy 2.6 or newer, or name it with --haproxy-binary: %w", err)
 	}
-	return d, d.checkFrame()
+	return &process{binary: binary, dir: dir, configPath: config, client: socket.Client{Path: master}, managed: c.MasterSocket == ""}, nil
 }
 
 // Check reports what is wrong with the addresses and paths, and needs no HAProxy.
 func (c Config) Check() error {
 	_, err := c.frame()
 	return err
-}
-
-// newDriver makes what Render needs too.
-func newDriver(config Config) (*driver, error) {
-	frame, err := config.frame()
-	if err != nil {
-		return nil, err
-	}
-	config.Owner = cmp.Or(config.Owner, "pacer")
-	return &driver{
-		config: config, limits: defaultLimits, pace: newPace(defaultLimits.reloadEvery), alarms: make(chan error, 1),
-		frame: frame, writer: make(chan struct{}, 1), reserved: conf.Listeners(frame.Template),
-		wants: map[string]*want{}, applied: map[string]*conf.Service{}, leaving: map[string]bool{},
-		certificates: map[string]certificate{}, problems: map[string]error{}, waiters: map[string]bool{},
-		facts: balancer.Facts{
-			Name: cmp.Or(config.Name, "haproxy"), Driver: v1alpha1.DriverHAProxy, Workers: workers,
-			Groups: slices.Compact(slices.Sorted(slices.Values(config.Groups))),
-		},
-	}, nil
-}
-
-func (d *driver) locate() error {
-	c := d.config
-	if c.MasterSocket != "" && c.ConfigFile == "" {
-		return errors.New("--haproxy-master-socket needs --haproxy-config, the file which that HAProxy loads")
-	}
-	paths := []string{c.Dir, cmp.Or(c.ConfigFile, filepath.Join(c.Dir, "haproxy.cfg")), cmp.Or(c.MasterSocket, filepath.Join(c.Dir, masterSocket))}
-	for i := range paths {
-		var err error
-		if paths[i], err = absolute(paths[i]); err != nil {
-			return err
-		}
-	}
-	d.process.dir, d.path, d.client = paths[0], paths[1], socket.Client{Path: paths[2]}
-	d.frame.Dir, d.facts.Endpoint = d.path+".pacer", "unix://"+d.client.Path
-	return nil
 }
 
 func absolute(path string) (string, error) {
@@ -125,12 +116,11 @@ func absolute(path string) (string, error) {
 }
 
 func (c Config) frame() (conf.Frame, error) {
-	frame := conf.Frame{Template: conf.DefaultTemplate}
-	var err error
-	if frame.BindAddress, err = netip.ParseAddr(cmp.Or(c.BindAddress, "0.0.0.0")); err != nil || frame.BindAddress.Zone() != "" {
-		return frame, fmt.Errorf("--haproxy-bind-address: %q is not an IP address", c.BindAddress)
+	bind, err := netip.ParseAddr(cmp.Or(c.BindAddress, "0.0.0.0"))
+	if err != nil || bind.Zone() != "" {
+		return conf.Frame{}, fmt.Errorf("--haproxy-bind-address: %q is not an IP address", c.BindAddress)
 	}
-	frame.BindAddress = frame.BindAddress.Unmap()
+	frame := conf.Frame{Template: conf.DefaultTemplate, BindAddress: bind.Unmap()}
 	var errs []error
 	var taken []netip.AddrPort
 	address := func(flag, text string) netip.AddrPort {
@@ -143,18 +133,21 @@ func (c Config) frame() (conf.Frame, error) {
 		taken = append(taken, address)
 		return address
 	}
-	frame.HTTP, frame.Stats = address("haproxy-http-address", c.HTTPAddress), address("haproxy-stats-address", c.StatsAddress)
-	if https := address("haproxy-https-address", c.HTTPSAddress); len(c.Certificates) > 0 {
+	frame.HTTP = address("haproxy-http-address", c.HTTPAddress)
+	frame.Stats = address("haproxy-stats-address", c.StatsAddress)
+	https := address("haproxy-https-address", c.HTTPSAddress)
+	if len(c.Certificates) > 0 {
 		frame.HTTPS = https
 	}
 	for _, path := range c.Certificates {
 		path, err := absolute(path)
-		frame.Certificates, errs = append(frame.Certificates, path), append(errs, err)
+		frame.Certificates = append(frame.Certificates, path)
+		errs = append(errs, err)
 	}
 	if c.Template != "" {
 		text, err := textfile.Read(c.Template, textfile.SmallLimit)
-		// HAProxy accepts both of these, and would then run with no timeouts.
-		switch frame.Template = string(text); {
+		frame.Template = string(text)
+		switch { // HAProxy accepts the last two, and would then run with no timeouts.
 		case err != nil:
 			errs = append(errs, fmt.Errorf("--haproxy-template: %w", err))
 		case strings.TrimSpace(frame.Template) == "":
@@ -184,27 +177,25 @@ func overlapsAny(addresses []netip.AddrPort, address netip.AddrPort) bool {
 }
 
 // checkFrame has HAProxy judge the settings. The template comes first and alone, so that its line numbers hold.
-func (d *driver) checkFrame() error {
+func (d *driver) checkFrame(frame conf.Frame) error {
 	ctx := context.Background()
 	if err := d.process.checkVersion(ctx); err != nil {
 		return err
 	}
 	if d.config.Template != "" {
-		if err := d.process.validate(ctx, []byte(d.frame.Template+"\n")); err != nil {
+		if err := d.process.validateText(ctx, []byte(frame.Template+"\n")); err != nil {
 			return fmt.Errorf("--haproxy-template: %s: %w", d.config.Template, err)
 		}
 	}
-	for _, path := range d.frame.Certificates {
+	for _, path := range frame.Certificates {
 		if _, err := os.Stat(path); err != nil {
 			return fmt.Errorf("--haproxy-certificate: %w", err)
 		}
 	}
-	file := conf.File{Frame: d.frame, Services: []*conf.Service{{Proxy: &conf.Proxy{
+	file := conf.File{Frame: frame, Services: []*conf.Service{{Proxy: &conf.Proxy{
 		Name: "pacer:example", HTTP: true, Algorithm: "roundrobin", Routes: []conf.Route{{Host: "example.test"}},
 	}}}}
-	file.Dir = ""
-	text, _ := file.Render()
-	if err := d.process.validate(ctx, text); err != nil {
+	if err := d.process.validate(ctx, file); err != nil {
 		return fmt.Errorf("HAProxy refuses --haproxy-template, --haproxy-certificate or --haproxy-stats-address: %w", err)
 	}
 	return nil

@@ -60,33 +60,34 @@ func (w oldWorker) connections(server string, routed bool) (count int64) {
 
 // countConnections counts, over all workers, for the draining members that can get nothing new. An error leaves them unknown.
 func (d *driver) countConnections(ctx context.Context, name string) error {
-	var w *want
-	var have *conf.Service
-	d.locked(func() { w, have = d.wants[name], d.applied[name] })
+	st := d.state.lock()
+	w, have := st.wants[name], st.applied[name]
+	d.state.unlock()
 	if w == nil || have == nil {
 		return nil
 	}
-	counts, err := d.count(ctx, w, have.Proxy)
-	d.locked(func() { w.connections = counts })
+	var counts map[netip.AddrPort]int64
+	defer d.state.with(func(*state) { w.connections = counts })
+	procs, err := d.process.client.Processes(ctx)
+	if err != nil {
+		return err
+	}
+	d.file.noteMaster(procs.Master)
+	if d.process.hasPredecessors() {
+		return errors.New("an HAProxy that has been replaced is still running")
+	}
+	counts, err = d.servers.count(ctx, procs, w, have.Proxy)
 	return err
 }
 
-func (d *driver) count(ctx context.Context, w *want, proxy *conf.Proxy) (map[netip.AddrPort]int64, error) {
-	procs, err := d.client.Processes(ctx)
-	if err != nil {
-		return nil, err
-	}
-	d.noteMaster(procs.Master)
-	if err := d.checkNoPredecessors(); err != nil {
-		return nil, err
-	}
-	rows, err := d.client.Stats(ctx, procs.Worker, proxy.Name)
+func (l *liveServers) count(ctx context.Context, procs socket.Processes, w *want, proxy *conf.Proxy) (map[netip.AddrPort]int64, error) {
+	rows, err := l.client.Stats(ctx, procs.Worker, proxy.Name)
 	if err != nil {
 		return nil, err
 	}
 	// A worker that is exiting cuts its answer short, and stays listed for a moment.
 	err = retry.OnError(retry.DefaultBackoff, func(err error) bool { return errors.Is(err, socket.ErrCutShort) },
-		func() error { return d.readOldWorkers(ctx, procs) })
+		func() error { return l.readOldWorkers(ctx, procs) })
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +103,7 @@ func (d *driver) count(ctx context.Context, w *want, proxy *conf.Proxy) (map[net
 		server := conf.ServerName(m.Address)
 		if row, present := current[server]; m.Drain != "" && (row.Maint || !present) {
 			counts[m.Address] = row.Connections
-			for _, old := range d.oldWorkers {
+			for _, old := range l.oldWorkers {
 				counts[m.Address] += old.connections(server, len(proxy.Routes) > 0)
 			}
 		}
@@ -110,19 +111,19 @@ func (d *driver) count(ctx context.Context, w *want, proxy *conf.Proxy) (map[net
 	return counts, nil
 }
 
-func (d *driver) readOldWorkers(ctx context.Context, procs socket.Processes) error {
+func (l *liveServers) readOldWorkers(ctx context.Context, procs socket.Processes) error {
 	workers, failed := map[int]oldWorker{}, map[int]error{}
 	for _, pid := range procs.Old {
-		if known := d.oldWorkers[pid]; time.Since(known.read) < oldWorkerAge {
+		if known := l.oldWorkers[pid]; time.Since(known.read) < oldWorkerAge {
 			workers[pid] = known
-		} else if rows, err := d.client.Stats(ctx, pid, ""); err != nil {
+		} else if rows, err := l.client.Stats(ctx, pid, ""); err != nil {
 			failed[pid] = err
 		} else {
 			workers[pid] = readOldWorker(rows)
 		}
 	}
-	d.oldWorkers = workers
-	after, err := d.client.Processes(ctx)
+	l.oldWorkers = workers
+	after, err := l.client.Processes(ctx)
 	if err != nil {
 		return err
 	}

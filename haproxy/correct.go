@@ -39,15 +39,15 @@ type trial struct {
 	proven bool
 }
 
-// withProvenCheck returns the service's new proxy, but with the Host that is in force until the new one is proven. It needs mu.
-func (d *driver) withProvenCheck(w *want) *conf.Proxy {
+// withProvenCheck returns the service's new proxy, but with the Host that is in force until the new one is proven.
+func (st *state) withProvenCheck(w *want) *conf.Proxy {
 	if w.proxy == nil || w.proxy.Check.Path == "" || w.trial.proven {
 		return w.proxy
 	}
 	host := w.proxy.Check.Host
-	if have := d.applied[w.Name]; have != nil && have.Proxy.Check.Path != "" {
+	if have := st.applied[w.Name]; have != nil && have.Proxy.Check.Path != "" {
 		host = have.Proxy.Check.Host
-	} else if have == nil && d.foreign && d.live[w.proxy.Name] != nil {
+	} else if have == nil && st.foreign && st.live[w.proxy.Name] != nil {
 		host = "" // As marathon-lb checks.
 	}
 	if host == w.proxy.Check.Host {
@@ -58,8 +58,8 @@ func (d *driver) withProvenCheck(w *want) *conf.Proxy {
 	return &held
 }
 
-// unproven reports whether a check waits for its trial. It needs mu.
-func (d *driver) unproven(w *want) bool { return d.withProvenCheck(w) != w.proxy }
+// unproven reports whether a check waits for its trial.
+func (st *state) unproven(w *want) bool { return st.withProvenCheck(w) != w.proxy }
 
 // keepsHealth reports whether what the old check found still counts under the new one.
 // After a change of Host it does not if nobody passed, as the lack of one may be why.
@@ -73,16 +73,14 @@ func keepsHealth(have, next *conf.Service, live socket.Backend) bool {
 
 // proveCheck runs the trial that is due, if any. The writer's lock is free meanwhile.
 func (j *job) proveCheck(ctx context.Context) error {
-	var w *want
-	j.locked(func() {
-		if latest := j.wants[j.name]; latest != nil && !latest.Paused && j.unproven(latest) {
-			w = latest
-		}
-	})
-	if w == nil {
+	st := j.state.lock()
+	w := st.active(j.name)
+	due := w != nil && st.unproven(w)
+	j.state.unlock()
+	if !due {
 		return nil
 	}
-	err := j.write(ctx, func() error {
+	err := j.write(ctx, func(ctx context.Context) error {
 		if err := j.ensureRunning(ctx); err != nil {
 			return err
 		}
@@ -91,12 +89,11 @@ func (j *job) proveCheck(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var last trial
-	next, serving := trial{at: time.Now()}, false
-	j.locked(func() {
-		last = w.trial
-		next.witnesses, serving = j.witnesses(w)
-	})
+	st = j.state.lock()
+	last := w.trial
+	witnesses, serving := st.witnesses(w)
+	j.state.unlock()
+	next := trial{at: time.Now(), witnesses: witnesses}
 	switch {
 	case !serving: // There is nothing to take down.
 	case len(next.witnesses) == 0:
@@ -107,28 +104,28 @@ func (j *job) proveCheck(ctx context.Context) error {
 		next.doubt = tryOnAll(ctx, w.proxy.Check, next.witnesses)
 	}
 	next.proven = next.doubt == nil
-	j.locked(func() {
-		if latest := j.wants[j.name]; latest != nil && sameProxy(latest.proxy, w.proxy) {
-			if next.proven && !j.needsReload(latest) { // Nothing else is changing.
-				j.why = "the check's new Host takes no member down"
-			}
-			latest.trial, j.settled = next, nil
+	j.state.with(func(st *state) {
+		latest := st.latest(w)
+		if next.proven && latest == st.wants[j.name] && !st.needsReload(latest) { // Nothing else is changing.
+			j.why = "the check's new Host takes no member down"
 		}
+		latest.trial = next
+		st.settled = nil
 	})
 	return nil
 }
 
-// witnesses returns some of the servers that HAProxy has up and Marathon does not doubt, and whether any is up. It needs mu.
-func (d *driver) witnesses(w *want) (witnesses []netip.AddrPort, serving bool) {
+// witnesses returns some of the servers that HAProxy has up and Marathon does not doubt, and whether any is up.
+func (st *state) witnesses(w *want) (witnesses []netip.AddrPort, serving bool) {
 	backend := w.proxy.Name
-	if have := d.applied[w.Name]; have != nil {
+	if have := st.applied[w.Name]; have != nil {
 		backend = have.Proxy.Name
 	}
 	unhealthy := map[netip.AddrPort]bool{}
 	for _, m := range w.Members {
 		unhealthy[m.Address] = m.Unhealthy
 	}
-	for _, server := range d.live[backend] {
+	for _, server := range st.live[backend] {
 		if server.Maint || server.Down || !server.Address.IsValid() {
 			continue
 		}
@@ -185,15 +182,15 @@ func ask(ctx context.Context, check conf.Check, member netip.AddrPort) (status i
 	return reply.StatusCode, nil
 }
 
-// reportTrial adds the change that waits for proof, and why. It needs mu.
-func (d *driver) reportTrial(report *balancer.Report, w *want) {
-	if !d.unproven(w) {
+// reportTrial adds the change that waits for proof, and why.
+func (st *state) reportTrial(report *balancer.Report, w *want) {
+	if !st.unproven(w) {
 		return
 	}
 	report.Unsettled = true
 	report.Unproven = []balancer.Change{{
 		Action: balancer.Update, Kind: "backend", Name: w.proxy.Name, Correction: true,
-		Fields: []balancer.Field{{Name: "check", Before: describeRequest(d.withProvenCheck(w).Check), After: describeRequest(w.proxy.Check)}},
+		Fields: []balancer.Field{{Name: "check", Before: describeRequest(st.withProvenCheck(w).Check), After: describeRequest(w.proxy.Check)}},
 	}}
 	if w.trial.doubt != nil {
 		report.Warnings = append(report.Warnings, fmt.Sprintf("the check does not send the Host %s yet, as %v; if that is the wrong Host, set the monitor's host",

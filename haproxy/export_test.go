@@ -11,14 +11,14 @@ import (
 
 // StopStarted stops the HAProxy in a driver's directory, if there is one, whichever driver started it.
 func StopStarted(d balancer.Driver) error {
-	return d.(*driver).stop(context.Background())
+	return d.(*driver).process.stop(context.Background())
 }
 
 // Hurry shortens the driver's waits.
 func Hurry(d balancer.Driver, with Limits) {
 	own := d.(*driver)
 	own.limits.trialRetry = 0
-	own.pace = newPace(cmp.Or(with.ReloadEvery, time.Nanosecond))
+	own.state.with(func(st *state) { st.pace = newPace(cmp.Or(with.ReloadEvery, time.Nanosecond)) })
 	own.limits.lookEvery = cmp.Or(with.LookEvery, own.limits.lookEvery)
 	own.limits.answerTime = cmp.Or(with.AnswerTime, time.Minute) // A busy machine is no hang.
 	own.limits.oldWorkers = cmp.Or(with.OldWorkers, own.limits.oldWorkers)
@@ -33,11 +33,11 @@ type Limits struct {
 
 // Family returns the pids of the HAProxies on a driver's file.
 func Family(d balancer.Driver) (pids []int) {
-	for _, r := range d.(*driver).family() {
+	for _, r := range d.(*driver).process.family() {
 		pids = append(pids, r.pid)
 	}
 	return pids
 }
 
 // TryPort is the test that precedes a reload.
-func TryPort(address netip.AddrPort) error { return new(driver).testBind(address) }
+func TryPort(address netip.AddrPort) error { return ports{}.testBind(address) }

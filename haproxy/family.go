@@ -2,6 +2,7 @@ package haproxy
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,12 +19,16 @@ type relative struct {
 // family holds the processes that were started on one configuration file and master socket.
 type family []relative
 
-// findFamily goes by command lines, which outlast the files. It finds nothing where there is no /proc.
-func findFamily(config, socketName string) (found family) {
+// family goes by command lines, which outlast the files. It finds nothing where there is no /proc.
+func (p *process) family() (found family) {
+	socketName := filepath.Base(p.client.Path)
+	if p.managed { // One that something else started on the same file is not pacer's to end.
+		socketName = masterBind
+	}
 	procs, _ := procfs.AllProcs() // One that cannot be read has ended, or is not ours to signal.
 	for _, proc := range procs {
 		args, _ := proc.CmdLine()
-		if valueOf(args, "-f") != config || !strings.Contains(valueOf(args, "-S"), socketName) || inOtherNetwork(proc.PID) {
+		if valueOf(args, "-f") != p.configPath || !strings.Contains(valueOf(args, "-S"), socketName) || inOtherNetwork(proc.PID) {
 			continue
 		}
 		if stat, err := proc.Stat(); err == nil {

@@ -5,9 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -17,14 +16,23 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
-// file returns the record as it stands. It needs mu.
-func (d *driver) file() conf.File {
-	return conf.File{Frame: d.frame, Owner: d.config.Owner, Withheld: d.withheld, Services: slices.Collect(maps.Values(d.applied))}
+// configFile keeps HAProxy's configuration file in step with the record.
+type configFile struct {
+	path, owner string
+	adopt       bool
+	state       *sharedState
+	process     *process
+
+	// mu is held while the file is written or compared.
+	mu sync.Mutex
+	// saved is the text that the file should hold. It is nil until the file is pacer's.
+	saved    []byte
+	renderer conf.Renderer
 }
 
-// readFile returns nothing for a file that is missing.
-func (d *driver) readFile() ([]byte, error) {
-	text, err := os.ReadFile(d.path)
+// read returns nothing for a file that is missing.
+func (f *configFile) read() ([]byte, error) {
+	text, err := os.ReadFile(f.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, misconfigured(err)
 	}
@@ -36,80 +44,135 @@ func misconfigured(err error) error {
 }
 
 // parse returns the record in a file, and whether the file is this installation's. It fails if pacer may not replace the file.
-func (d *driver) parse(text []byte) (file conf.File, ours bool, err error) {
+func (f *configFile) parse(text []byte) (file conf.File, ours bool, err error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return file, false, nil
 	}
 	file, err = conf.Parse(string(text))
 	switch {
-	case err == nil && file.Owner == d.config.Owner:
+	case err == nil && file.Owner == f.owner:
 		return file, true, nil
 	case err != nil && !errors.Is(err, conf.ErrForeign):
-		return file, false, misconfigured(fmt.Errorf("%s: %w", d.path, err))
-	case d.config.Adopt:
+		return file, false, misconfigured(fmt.Errorf("%s: %w", f.path, err))
+	case f.adopt:
 		return file, false, nil
 	case err == nil:
 		err = fmt.Errorf("it belongs to the installation with owner id %s", file.Owner)
 	}
-	return file, false, misconfigured(fmt.Errorf("%s: %w; start pacer with --adopt to replace it and keep a copy", d.path, err))
+	return file, false, misconfigured(fmt.Errorf("%s: %w; start pacer with --adopt to replace it and keep a copy", f.path, err))
 }
 
-// loadRecord reads the record once. After that it only reports whether someone has edited the file.
-func (d *driver) loadRecord() (edited bool, err error) {
-	d.saving.Lock()
-	defer d.saving.Unlock()
-	text, err := d.readFile()
+// written reports whether the file is pacer's yet.
+func (f *configFile) written() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.saved != nil
+}
+
+// load reads the record once, and tells ports what the file binds. After that it only reports whether someone has edited the file.
+func (f *configFile) load(ports *ports) (edited bool, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	text, err := f.read()
 	if err != nil {
 		return false, err
 	}
-	if d.saved != nil {
-		return !bytes.Equal(text, d.saved), nil
+	if f.saved != nil {
+		return !bytes.Equal(text, f.saved), nil
 	}
-	if len(text) == 0 && d.managed() {
-		if text, err = d.recoverFile(); err != nil {
+	if len(text) == 0 && f.process.managed {
+		if text, err = f.process.recoverFile(f.adopt); err != nil {
 			return false, err
 		}
 		edited = text != nil
 	}
-	file, ours, err := d.parse(text)
+	file, ours, err := f.parse(text)
 	if err != nil {
 		return false, err
 	}
-	if d.held = conf.Listeners(string(text)); ours {
-		d.saved = text
+	ports.held = conf.Listeners(string(text))
+	if ours {
+		f.saved = text
 	}
-	d.locked(func() {
-		d.applied, d.withheld, d.settled = map[string]*conf.Service{}, file.Withheld, nil
+	f.state.with(func(st *state) {
+		st.setRecord(map[string]*conf.Service{}, file.Withheld)
 		for _, s := range file.Services {
-			d.applied[s.Name] = s
+			st.applied[s.Name] = s
 		}
 	})
 	return edited, nil
 }
 
-// replaceFile writes the file and returns what it held. Text that is not pacer's is first copied. It needs saving.
-func (d *driver) replaceFile(text []byte) (before []byte, err error) {
-	if before, err = d.readFile(); err != nil {
+// callsForReload reports whether the file was edited, or it or a worker with this description differs from a record that exists.
+func (f *configFile) callsForReload(description string, edited bool) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	st := f.state.lock()
+	file, unsaved := st.file(), st.unsaved
+	f.state.unlock()
+	text, revision := file.Render()
+	differs := edited || description != revision || (!unsaved && !bytes.Equal(text, f.saved))
+	return differs && (f.saved != nil || len(file.Services) > 0)
+}
+
+// install writes a batch's text and runs load. The batch then becomes the record, or the last good file is put back.
+func (f *configFile) install(b *batch, text []byte, load func() error) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	before, err := f.replace(text)
+	if err != nil {
+		return misconfigured(err)
+	}
+	if err := load(); err != nil {
+		if restoreErr := renameio.WriteFile(f.path, before, 0o644); restoreErr != nil {
+			return misconfigured(restoreErr)
+		}
+		return err
+	}
+	f.noteSaved(text)
+	f.state.with(func(st *state) { st.commit(b) })
+	return nil
+}
+
+// noteSaved needs mu.
+func (f *configFile) noteSaved(text []byte) {
+	f.saved = text
+	f.process.keepSpare(text)
+	f.state.setProblem(problemSave, nil)
+}
+
+// noteMaster gives an HAProxy that is new its spare copy of the file.
+func (f *configFile) noteMaster(master int) {
+	if f.process.setMaster(master) {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.process.keepSpare(f.saved)
+	}
+}
+
+// replace writes the file and returns what it held. Text that is not pacer's is first copied. It needs mu.
+func (f *configFile) replace(text []byte) (before []byte, err error) {
+	if before, err = f.read(); err != nil {
 		return nil, err
 	}
-	if !bytes.Equal(before, d.saved) && len(bytes.TrimSpace(before)) > 0 {
-		_, ours, err := d.parse(before)
-		if err != nil && !ours && (d.saved == nil || errors.Is(err, conf.ErrForeign)) {
+	if !bytes.Equal(before, f.saved) && len(bytes.TrimSpace(before)) > 0 {
+		_, ours, err := f.parse(before)
+		if err != nil && !ours && (f.saved == nil || errors.Is(err, conf.ErrForeign)) {
 			return nil, err
 		}
-		if err := d.keepCopy(before, ours); err != nil {
+		if err := f.keepCopy(before, ours); err != nil {
 			return nil, err
 		}
 	}
-	return before, renameio.WriteFile(d.path, text, 0o644)
+	return before, renameio.WriteFile(f.path, text, 0o644)
 }
 
 // keepCopy keeps the latest edit of pacer's own file, and every file that it takes over.
-func (d *driver) keepCopy(text []byte, ours bool) error {
+func (f *configFile) keepCopy(text []byte, ours bool) error {
 	if ours {
-		return renameio.WriteFile(d.path+".edited", text, 0o600)
+		return renameio.WriteFile(f.path+".edited", text, 0o600)
 	}
-	path := d.path + ".before-pacer"
+	path := f.path + ".before-pacer"
 	if earlier, err := os.ReadFile(path); err == nil && !bytes.Equal(earlier, text) {
 		path += time.Now().UTC().Format("-20060102T150405Z")
 	}
@@ -117,29 +180,28 @@ func (d *driver) keepCopy(text []byte, ours bool) error {
 }
 
 // save brings the file up to the members that have changed at run time.
-func (d *driver) save() error {
-	d.saving.Lock()
-	defer d.saving.Unlock()
-	var file conf.File
-	due := false
-	d.locked(func() {
-		if due = d.unsaved && d.saved != nil; due {
-			file, d.unsaved = d.file(), false
-		}
-	})
-	if !due {
+func (f *configFile) save() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.saved == nil || !f.state.phase().unsaved {
 		return nil
 	}
-	text, _ := d.renderer.Render(file)
-	before, err := d.replaceFile(text)
+	var file conf.File
+	f.state.with(func(st *state) {
+		file = st.file()
+		st.unsaved = false
+	})
+	text, _ := f.renderer.Render(file)
+	before, err := f.replace(text)
 	if err != nil {
-		d.locked(func() { d.unsaved = true })
-		return d.note(problemSave, fmt.Errorf("a restart of HAProxy would lose member changes: %w", err))
+		err = fmt.Errorf("a restart of HAProxy would lose member changes: %w", err)
+		f.state.with(func(st *state) { st.unsaved = true })
+		f.state.setProblem(problemSave, err)
+		return err
 	}
-	if !bytes.Equal(before, d.saved) { // HAProxy may have loaded the edit.
-		d.locked(func() { d.outdated = true })
+	if !bytes.Equal(before, f.saved) { // HAProxy may have loaded the edit.
+		f.state.markOutdated()
 	}
-	d.saved = text
-	d.keepSpare()
-	return d.note(problemSave, nil)
+	f.noteSaved(text)
+	return nil
 }

@@ -2,19 +2,12 @@ package haproxy
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/wait"
-
-	"github.com/pacer-lb/pacer/haproxy/conf"
 )
 
 // An HAProxy whose directory is gone, or whose master no longer answers, cannot be told anything. pacer starts another
@@ -23,32 +16,19 @@ import (
 // lockDescriptor is where HAProxy's processes have the lock file open.
 const lockDescriptor = 3
 
-// predecessors are the processes of HAProxies that have been replaced.
-type predecessors struct {
-	family
-	since time.Time
-}
-
-func (d *driver) family() family {
-	if d.managed() { // One that something else started on the same file is not pacer's to end.
-		return findFamily(d.path, masterBind)
-	}
-	return findFamily(d.path, filepath.Base(d.client.Path))
-}
-
 // keepSpare puts a copy of the file in the lock, which can be read for as long as HAProxy runs, even once it is deleted.
-// It is written in place, so a digest comes first. It needs saving.
-func (d *driver) keepSpare() {
-	if !d.managed() || d.saved == nil {
+// It is written in place, so a digest comes first.
+func (p *process) keepSpare(text []byte) {
+	if !p.managed || text == nil {
 		return
 	}
-	lock, err := os.OpenFile(d.process.file("lock"), os.O_WRONLY, 0)
+	lock, err := os.OpenFile(p.file("lock"), os.O_WRONLY, 0)
 	if err != nil {
 		return
 	}
 	defer func() { _ = lock.Close() }()
 	// A failure leaves a copy that does not match its digest, which counts as none.
-	size, _ := fmt.Fprintf(lock, "%x\n%s", sha256.Sum256(d.saved), d.saved)
+	size, _ := fmt.Fprintf(lock, "%x\n%s", sha256.Sum256(text), text)
 	_ = lock.Truncate(int64(size))
 }
 
@@ -71,93 +51,52 @@ func readSpare(running family) (text []byte) {
 }
 
 // recoverFile returns the text of a file that is gone while its HAProxy runs, and nothing if none does.
-func (d *driver) recoverFile() ([]byte, error) {
-	running := d.family()
+func (p *process) recoverFile(adopt bool) ([]byte, error) {
+	running := p.family()
 	text := readSpare(running)
-	if text != nil || len(running) == 0 || d.process.alive() || d.config.Adopt {
+	if text != nil || len(running) == 0 || p.alive() || adopt {
 		return text, nil
 	}
 	// Its settings may protect more than the labels would.
 	return nil, misconfigured(fmt.Errorf("HAProxy (pid %d) still serves %s, which is gone along with pacer's record; "+
-		"put the file back, or start pacer with --adopt to replace what it serves", running.masters()[0].pid, d.path))
+		"put the file back, or start pacer with --adopt to replace what it serves", running.masters()[0].pid, p.configPath))
 }
 
-// renewLostCopies has services whose copy of a certificate is gone use the certificate as it is now.
-func (d *driver) renewLostCopies() {
-	var file conf.File
-	d.locked(func() { file = d.file() })
-	for _, s := range file.Services {
-		if _, err := os.Stat(file.CertificateFile(s.CertificateCopy)); s.CertificateCopy == "" || err == nil {
-			continue
-		}
-		d.locked(func() {
-			next := *s
-			next.CertificateCopy = d.certificateCopy(s, s.Proxy)
-			d.applied[s.Name] = &next
-		})
+// setMaster has every other HAProxy on pacer's file stop listening. It reports whether the master is new.
+func (p *process) setMaster(master int) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if master == p.master || master == 0 || !p.managed {
+		return false
 	}
-}
-
-// noteMaster has every other HAProxy on pacer's file stop listening. It needs the writer.
-func (d *driver) noteMaster(master int) {
-	if master == d.master || master == 0 || !d.managed() {
-		return
-	}
-	d.master = master
-	d.saving.Lock()
-	d.keepSpare()
-	d.saving.Unlock()
-	others := d.family().apartFrom(master)
-	for _, r := range others {
+	p.master = master
+	p.predecessors = p.family().apartFrom(master)
+	p.replacedAt = time.Now()
+	for _, r := range p.predecessors {
 		_ = syscall.Kill(r.pid, syscall.SIGUSR1) // It may have ended by now.
 	}
-	d.locked(func() { d.predecessors = predecessors{others, time.Now()} })
+	return true
 }
 
-// endPredecessors kills those whose time is up. A worker that is stopped goes at once, as it still has a share of the ports.
-func (d *driver) endPredecessors(ctx context.Context) {
-	var known predecessors
-	d.locked(func() { known = d.predecessors })
-	if len(known.family) == 0 {
-		return
-	}
-	left := slices.DeleteFunc(d.family(), func(r relative) bool { return !known.has(r.pid) })
-	for _, r := range left {
-		if time.Since(known.since) > d.limits.handover || (r.stopped && !left.hasChildOf(r.pid)) {
-			d.auditEnd(ctx, r.pid, "another HAProxy has taken its place", syscall.Kill(r.pid, syscall.SIGKILL))
-		}
-	}
-	d.locked(func() {
-		if d.predecessors.since.Equal(known.since) {
-			d.predecessors.family = left
-		}
-	})
-}
-
-// stop ends the HAProxy that pacer started, those that it replaced, and one that is out of reach.
-func (d *driver) stop(ctx context.Context) error {
-	if !d.managed() {
+// overduePredecessors returns those whose time is up. A worker that is stopped gets none, as it still has a share of the ports.
+func (p *process) overduePredecessors(limit time.Duration) (pids []int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.predecessors) == 0 {
 		return nil
 	}
-	asking, cancel := context.WithTimeout(ctx, stopGrace)
-	defer cancel()
-	err := d.process.stop(asking, d.client)
-	for _, r := range d.family() {
-		_ = d.kill(r.pid) // It may have ended by now.
+	p.predecessors = slices.DeleteFunc(p.family(), func(r relative) bool { return !p.predecessors.has(r.pid) })
+	for _, r := range p.predecessors {
+		if time.Since(p.replacedAt) > limit || (r.stopped && !p.predecessors.hasChildOf(r.pid)) {
+			pids = append(pids, r.pid)
+		}
 	}
-	gone := func(context.Context) (bool, error) { return !d.process.alive(), nil }
-	if wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, stopGrace, true, gone) == nil {
-		return nil
-	}
-	return err
+	return pids
 }
 
-// checkNoPredecessors fails while there are connections that cannot be counted.
-func (d *driver) checkNoPredecessors() (err error) {
-	d.locked(func() {
-		if len(d.predecessors.family) > 0 {
-			err = errors.New("an HAProxy that has been replaced is still running")
-		}
-	})
-	return err
+// hasPredecessors reports whether there may be connections that cannot be counted.
+func (p *process) hasPredecessors() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.predecessors) > 0
 }

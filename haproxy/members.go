@@ -14,9 +14,9 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
-// record returns what the file should say of a service that has the given proxy. It needs mu.
-func (d *driver) record(w *want, proxy *conf.Proxy) *conf.Service {
-	have := d.applied[w.Name]
+// record returns what the file should say of a service that has the given proxy.
+func (st *state) record(w *want, proxy *conf.Proxy) *conf.Service {
+	have := st.applied[w.Name]
 	next := &conf.Service{Name: w.Name, Origin: w.Origin, Group: w.Group, Proxy: proxy, Disabled: w.Switch.Disables()}
 	if have != nil {
 		next.CertificateCopy, next.Disabled = have.CertificateCopy, have.Disabled
@@ -26,10 +26,10 @@ func (d *driver) record(w *want, proxy *conf.Proxy) *conf.Service {
 		}
 	}
 	// A service that takes over a backend finds its servers there.
-	present := d.present(cmp.Or(have, next))
-	members, _ := d.weighed(w, cmp.Or(have, next), proxy)
+	present := st.present(cmp.Or(have, next))
+	members, _ := st.weighed(w, cmp.Or(have, next), proxy)
 	backend := cmp.Or(have, next).Proxy.Name
-	off := d.offByHand(have, backend)
+	off := st.offByHand(have, backend)
 	for _, m := range members {
 		_, stays := present[m.Address]
 		// HAProxy takes the unspecified address to mean the one that the client called, which is its own.
@@ -43,7 +43,7 @@ func (d *driver) record(w *want, proxy *conf.Proxy) *conf.Service {
 		next.Members = sorted(slices.AppendSeq(next.Members, maps.Values(present)))
 	}
 	next.Away = away(have, next)
-	noteTransit(next, d.live[backend])
+	noteTransit(next, st.live[backend])
 	return next
 }
 
@@ -52,8 +52,8 @@ func sorted(members []conf.Member) []conf.Member {
 	return members
 }
 
-// present returns the members that a service has on the device, as the record has them if it does. It needs mu.
-func (d *driver) present(have *conf.Service) map[netip.AddrPort]conf.Member {
+// present returns the members that a service has on the device, as the record has them if it does.
+func (st *state) present(have *conf.Service) map[netip.AddrPort]conf.Member {
 	present := map[netip.AddrPort]conf.Member{}
 	if have == nil {
 		return present
@@ -62,7 +62,7 @@ func (d *driver) present(have *conf.Service) map[netip.AddrPort]conf.Member {
 		present[m.Address] = m
 	}
 	// The file is written after the worker, so an earlier run may have left it behind.
-	for name, s := range d.live[have.Proxy.Name] {
+	for name, s := range st.live[have.Proxy.Name] {
 		if _, recorded := present[s.Address]; !recorded && !s.Maint && name == conf.ServerName(s.Address) {
 			present[s.Address] = conf.Member{Address: s.Address, Weight: s.Weight, State: stateOf(s)}
 		}

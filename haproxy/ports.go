@@ -11,12 +11,33 @@ import (
 	"syscall"
 
 	"github.com/pacer-lb/pacer/haproxy/conf"
+	"github.com/pacer-lb/pacer/internal/balancer"
 )
+
+// ports tells which addresses HAProxy can have.
+type ports struct {
+	// held are those that the running HAProxy listens on.
+	held []netip.AddrPort
+	// fileLost says that HAProxy runs a file of pacer's which is gone, so any port in use may be its own.
+	fileLost bool
+	// external says that something else runs HAProxy.
+	external bool
+}
+
+// testBinds returns the refusal for the last address that HAProxy could not have.
+func (p ports) testBinds(binds []conf.Bind) (refusal *balancer.Refusal) {
+	for _, bind := range binds {
+		if err := p.testBind(bind.Address); err != nil {
+			refusal = conflict("%v", err)
+		}
+	}
+	return refusal
+}
 
 // testBind finds out whether HAProxy could listen at an address. A reload that cannot bind one
 // port closes all the others for two seconds, and two HAProxies would share a port without a word.
-func (d *driver) testBind(address netip.AddrPort) error {
-	if slices.Contains(d.held, address) {
+func (p ports) testBind(address netip.AddrPort) error {
+	if slices.Contains(p.held, address) {
 		return nil
 	}
 	network := "tcp"
@@ -27,9 +48,9 @@ func (d *driver) testBind(address netip.AddrPort) error {
 	switch {
 	case err == nil:
 		return release(listener)
-	case errors.Is(err, syscall.EADDRINUSE) && (d.fileLost || overlapsAny(d.held, address)):
+	case errors.Is(err, syscall.EADDRINUSE) && (p.fileLost || overlapsAny(p.held, address)):
 		return nil
-	case errors.Is(err, syscall.EACCES) && !d.managed(): // That HAProxy may have more rights than pacer.
+	case errors.Is(err, syscall.EACCES) && p.external: // That HAProxy may have more rights than pacer.
 		return nil
 	}
 	if call, ok := errors.AsType[*os.SyscallError](err); ok {
@@ -39,25 +60,28 @@ func (d *driver) testBind(address netip.AddrPort) error {
 }
 
 // release frees the port at once. Close alone leaves it to any child that is between its fork and its exec.
+// Only Linux lets a listener be shut down.
 func release(listener *net.TCPListener) error {
 	raw, err := listener.SyscallConn()
 	if err == nil {
-		err = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) }) // Only Linux takes this for a listener.
+		err = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) })
 	}
 	return errors.Join(err, listener.Close())
 }
 
 // unbindable returns the listeners of a file that must stay closed if the rest are to work, as
 // when another program took a port while HAProxy was down.
-func (d *driver) unbindable(file conf.File) map[string]string {
+func (p ports) unbindable(file conf.File) map[string]string {
 	var binds []conf.Bind
 	if file.Stats.IsValid() {
 		binds = append(binds, conf.Bind{Proxy: conf.Stats, Address: file.Stats})
 	}
-	for _, s := range slices.SortedFunc(slices.Values(file.Services), func(a, b *conf.Service) int { return cmp.Compare(a.Name, b.Name) }) {
+	byName := func(a, b *conf.Service) int { return cmp.Compare(a.Name, b.Name) }
+	for _, s := range slices.SortedFunc(slices.Values(file.Services), byName) {
 		binds = append(binds, file.Binds(s.Proxy)...)
 	}
-	withheld, seen, taken := map[string]string{}, map[string]bool{}, slices.Clone(d.reserved)
+	withheld, seen := map[string]string{}, map[string]bool{}
+	taken := conf.Listeners(file.Template)
 	for _, bind := range binds {
 		if seen[bind.Proxy] {
 			continue
@@ -65,7 +89,7 @@ func (d *driver) unbindable(file conf.File) map[string]string {
 		seen[bind.Proxy] = true
 		if overlapsAny(taken, bind.Address) { // pacer's own flags have changed.
 			withheld[bind.Proxy] = fmt.Sprintf("cannot listen on %s: another part of the configuration does", bind.Address)
-		} else if err := d.testBind(bind.Address); err != nil {
+		} else if err := p.testBind(bind.Address); err != nil {
 			withheld[bind.Proxy] = err.Error()
 		} else {
 			taken = append(taken, bind.Address)

@@ -13,9 +13,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/haproxy/socket"
 )
 
@@ -30,9 +35,20 @@ const (
 	logLimit  = 16 << 20
 )
 
-// process runs the HAProxy binary.
+// process validates, starts, reloads and stops HAProxy.
 type process struct {
-	binary, dir string
+	binary, dir, configPath string
+	client                  socket.Client
+	// managed says that pacer starts HAProxy, and not something else.
+	managed bool
+	// loading says that pacer is starting or reloading it.
+	loading atomic.Bool
+
+	mu     sync.Mutex
+	master int
+	// predecessors are the processes of the HAProxies that master replaced at replacedAt.
+	predecessors family
+	replacedAt   time.Time
 }
 
 // rejection is HAProxy's verdict on a configuration.
@@ -46,7 +62,7 @@ func rejected(err error) bool {
 }
 
 // command keeps pacer's own variables, which may hold passwords, from HAProxy.
-func (p process) command(ctx context.Context, args ...string) *exec.Cmd {
+func (p *process) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, p.binary, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "PACER_") || strings.HasPrefix(variable, "F5_")
@@ -56,7 +72,7 @@ func (p process) command(ctx context.Context, args ...string) *exec.Cmd {
 
 var versionLine = regexp.MustCompile(`(?i)HA-?Proxy version (\d+)\.(\d+)`)
 
-func (p process) checkVersion(ctx context.Context) error {
+func (p *process) checkVersion(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
 	out, err := p.command(ctx, "-v").Output()
@@ -75,8 +91,19 @@ func (p process) checkVersion(ctx context.Context) error {
 	return nil
 }
 
-// validate writes no file, so it is fit for a dry run.
-func (p process) validate(ctx context.Context, text []byte) error {
+// validateServices leaves the shared ports out, as a fault in them is no one service's.
+func (p *process) validateServices(ctx context.Context, file conf.File) error {
+	file.Withheld = map[string]string{conf.SharedHTTP: "untested", conf.SharedHTTPS: "untested", conf.Stats: "untested"}
+	return p.validate(ctx, file)
+}
+
+func (p *process) validate(ctx context.Context, file conf.File) error {
+	text, _ := file.Render()
+	return p.validateText(ctx, text)
+}
+
+// validateText writes no file, so it is fit for a dry run.
+func (p *process) validateText(ctx context.Context, text []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
 	cmd := p.command(ctx, "-c", "-f", "/dev/stdin")
@@ -107,11 +134,11 @@ func alerts(output string) string {
 	return strings.Join(causes, "; ")
 }
 
-func (p process) file(name string) string { return filepath.Join(p.dir, name) }
+func (p *process) file(name string) string { return filepath.Join(p.dir, name) }
 
 // alive tests a lock that HAProxy's processes inherit. Unlike the socket it does not blink in a
 // reload, and unlike a pid it is never another program's.
-func (p process) alive() bool {
+func (p *process) alive() bool {
 	lock, err := os.Open(p.file("lock"))
 	if err != nil {
 		return false
@@ -124,9 +151,13 @@ func (p process) alive() bool {
 	return false
 }
 
+// dead reports whether an HAProxy that is pacer's to start needs starting.
+func (p *process) dead() bool { return p.managed && !p.alive() }
+
 // start runs HAProxy in a session of its own, so that it outlives pacer, and waits until it answers.
 // It takes the ports over from the earlier processes.
-func (p process) start(ctx context.Context, config string, client socket.Client, earlier family) error {
+func (p *process) start(ctx context.Context) error {
+	earlier := p.family()
 	lock, err := os.OpenFile(p.file("lock"), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
@@ -142,16 +173,18 @@ func (p process) start(ctx context.Context, config string, client socket.Client,
 	defer func() { _ = log.Close() }()
 	logged := p.logSize()
 
-	args := []string{"-W", "-db", "-S", masterBind, "-f", config}
+	args := []string{"-W", "-db", "-S", masterBind, "-f", p.configPath}
 	if len(earlier) > 0 {
 		args = append(args, "-sf")
-		_ = os.Remove(client.Path) // An earlier master may still answer there.
+		_ = os.Remove(p.client.Path) // An earlier master may still answer there.
 	}
 	for _, r := range earlier {
 		args = append(args, strconv.Itoa(r.pid))
 	}
 	cmd := p.command(context.WithoutCancel(ctx), args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = p.dir, log, log, []*os.File{lock}
+	cmd.Dir = p.dir
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.ExtraFiles = []*os.File{lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return err
@@ -159,7 +192,7 @@ func (p process) start(ctx context.Context, config string, client socket.Client,
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
 	for {
-		if _, err := client.Serving(ctx); err == nil {
+		if _, err := p.client.Serving(ctx); err == nil {
 			return nil
 		}
 		select {
@@ -172,29 +205,71 @@ func (p process) start(ctx context.Context, config string, client socket.Client,
 	}
 }
 
-// stop lets requests finish for a moment, then ends them.
-func (p process) stop(ctx context.Context, client socket.Client) error {
-	if !p.alive() {
-		return nil
-	}
-	procs, err := client.Processes(ctx)
-	if procs.Master == 0 {
-		return fmt.Errorf("stop HAProxy: %w", err)
-	}
-	for _, signal := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGTERM} {
-		if err := syscall.Kill(procs.Master, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
-			return fmt.Errorf("stop HAProxy: %w", err)
-		}
-		for deadline := time.Now().Add(stopGrace); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+func (p *process) reload(ctx context.Context, revision string) error {
+	logged := p.logSize()
+	if p.managed {
+		// Waiting out the time limit for an HAProxy that has died would keep it dead that long.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+		go wait.UntilWithContext(ctx, func(context.Context) {
 			if !p.alive() {
-				return nil
+				cancel()
 			}
-		}
+		}, superviseEvery)
 	}
-	return fmt.Errorf("HAProxy (pid %d) has not stopped", procs.Master)
+	switch err := p.client.Reload(ctx); {
+	case errors.Is(err, socket.ErrReloadFailed) && p.managed:
+		return &rejection{fmt.Sprintf("%v: %s", err, p.alertsSince(logged))}
+	case errors.Is(err, socket.ErrReloadFailed):
+		return &rejection{fmt.Sprintf("%v; its log says why", err)}
+	case err != nil:
+		return err
+	}
+	description, err := p.client.Description(ctx)
+	if err == nil && description != revision {
+		err = misconfigured(fmt.Errorf("the HAProxy at %s does not load %s; check --haproxy-config", p.client.Path, p.configPath))
+	}
+	return err
 }
 
-func (p process) logSize() int64 {
+// stop lets requests finish for a moment, then ends them. That goes for replaced HAProxies too, and for one that is out of reach.
+func (p *process) stop(ctx context.Context) error {
+	if !p.managed {
+		return nil
+	}
+	asking, cancel := context.WithTimeout(ctx, stopGrace)
+	defer cancel()
+	procs, err := p.client.Processes(asking)
+	for _, signal := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGTERM} {
+		if procs.Master != 0 && p.alive() {
+			err = syscall.Kill(procs.Master, signal)
+			p.awaitExit(ctx)
+		}
+	}
+	for _, r := range p.family() {
+		_ = p.kill(r.pid) // It may have ended by now.
+	}
+	if !p.awaitExit(ctx) {
+		return errors.Join(errors.New("HAProxy has not stopped"), err)
+	}
+	return nil
+}
+
+func (p *process) awaitExit(ctx context.Context) (exited bool) {
+	gone := func(context.Context) (bool, error) { return !p.alive(), nil }
+	return wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, stopGrace, true, gone) == nil
+}
+
+// kill makes sure of a process that pacer did not start, whose pid may be from another container.
+func (p *process) kill(pid int) error {
+	if !p.managed && !p.family().has(pid) {
+		return errors.New("pacer cannot see that process")
+	}
+	return syscall.Kill(pid, syscall.SIGKILL)
+}
+
+func (p *process) logSize() int64 {
 	info, err := os.Stat(p.file("haproxy.log"))
 	if err != nil {
 		return 0
@@ -202,7 +277,7 @@ func (p process) logSize() int64 {
 	return info.Size()
 }
 
-func (p process) alertsSince(offset int64) string {
+func (p *process) alertsSince(offset int64) string {
 	log, err := os.Open(p.file("haproxy.log"))
 	if err != nil {
 		return err.Error()
@@ -213,7 +288,7 @@ func (p process) alertsSince(offset int64) string {
 }
 
 // trimLog keeps HAProxy's output from filling the disk. HAProxy appends, so it carries on at the start.
-func (p process) trimLog() error {
+func (p *process) trimLog() error {
 	if p.logSize() < logLimit {
 		return nil
 	}

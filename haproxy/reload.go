@@ -3,7 +3,6 @@ package haproxy
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -30,13 +29,14 @@ type batch struct {
 func (d *driver) reload(ctx context.Context, name, why string) error {
 	for {
 		var wants []*want
-		d.locked(func() { wants = d.waiting(name) })
+		d.state.with(func(st *state) { wants = st.waiting(name) })
 		if len(wants) == 0 {
 			return nil
 		}
 		if d.refuseUnfit(wants) {
 			continue
 		}
+		own := wants[slices.IndexFunc(wants, func(w *want) bool { return w.Name == name })]
 		b, err := d.prepare(ctx, wants)
 		if rejected(err) {
 			if found, findErr := d.refuseRejected(ctx, b, wants); findErr != nil {
@@ -45,7 +45,7 @@ func (d *driver) reload(ctx context.Context, name, why string) error {
 				continue
 			}
 			// The fault is in what all share, such as a certificate of the shared port. Members can still change.
-			d.refuse(balancer.Refuse(v1alpha1.ReasonRefused, "%v", d.note(problemReload, fmt.Errorf("HAProxy cannot be reloaded: %w", err))), named(wants, name))
+			d.refuse(balancer.Refuse(v1alpha1.ReasonRefused, "%v", d.noteReloadProblem(err)), own)
 			return nil
 		}
 		if err == nil {
@@ -54,12 +54,18 @@ func (d *driver) reload(ctx context.Context, name, why string) error {
 		if !rejected(err) {
 			return err
 		}
-		if !d.refuseUnfit(wants) && !d.separate(wants, name) {
-			d.refuse(balancer.Refuse(v1alpha1.ReasonRefused, "%v", err), named(wants, name))
-			d.backOff(named(wants, name))
+		if !d.refuseUnfit(wants) && !d.separate(wants, own) {
+			d.refuse(balancer.Refuse(v1alpha1.ReasonRefused, "%v", err), own)
+			d.state.with(func(st *state) { st.latest(own).failure.backOff() })
 			return nil
 		}
 	}
+}
+
+func (d *driver) noteReloadProblem(err error) error {
+	err = fmt.Errorf("HAProxy cannot be reloaded: %w", err)
+	d.state.setProblem(problemReload, err)
+	return err
 }
 
 // failure says when a reload failed, and how long the next must wait.
@@ -71,40 +77,32 @@ type failure struct {
 const maxFailureWait = 10 * time.Minute
 
 // backOff spaces out the tries, as one that fails to bind closes every port for two seconds.
-func (d *driver) backOff(w *want) {
-	d.locked(func() {
-		if latest := d.wants[w.Name]; latest != nil && sameProxy(latest.proxy, w.proxy) {
-			latest.failure = failure{time.Now(), min(max(2*latest.failure.wait, repairRetry), maxFailureWait)}
-		}
-	})
+func (f *failure) backOff() {
+	*f = failure{time.Now(), min(max(2*f.wait, repairRetry), maxFailureWait)}
 }
 
 // separate has each service of a failed reload try alone, as nothing short of a reload shows which is at fault.
-// It reports false if the named one already has.
-func (d *driver) separate(wants []*want, name string) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if len(wants) == 1 || named(wants, name).alone {
+// It reports false if own already has.
+func (d *driver) separate(wants []*want, own *want) bool {
+	st := d.state.lock()
+	defer d.state.unlock()
+	if len(wants) == 1 || own.alone {
 		return false
 	}
 	for _, w := range wants {
-		cmp.Or(d.wants[w.Name], w).alone = true
+		cmp.Or(st.wants[w.Name], w).alone = true
 	}
 	return true
 }
 
-func named(wants []*want, name string) *want {
-	return wants[slices.IndexFunc(wants, func(w *want) bool { return w.Name == name })]
-}
-
-// waiting returns the services that can share a reload with the named one, and none if that one cannot move. It needs mu.
-func (d *driver) waiting(name string) (wants []*want) {
-	moving := d.settlement().moving
+// waiting returns the services that can share a reload with the named one, and none if that one cannot move.
+func (st *state) waiting(name string) (wants []*want) {
+	moving := st.settlement().moving
 	if !slices.Contains(moving, name) {
 		return nil
 	}
 	for _, other := range moving {
-		if w := d.wants[other]; other == name || d.goal(w) == nil || (!w.alone && !d.wants[name].alone) {
+		if w := st.wants[other]; other == name || st.goal(w) == nil || (!w.alone && !st.wants[name].alone) {
 			wants = append(wants, w)
 		}
 	}
@@ -113,39 +111,22 @@ func (d *driver) waiting(name string) (wants []*want) {
 
 // refuse leaves a service's settings out, unless others have arrived since.
 func (d *driver) refuse(refusal *balancer.Refusal, w *want) {
-	d.locked(func() {
-		if latest := d.wants[w.Name]; latest != nil && sameProxy(latest.proxy, w.proxy) {
-			latest.refused, d.settled = refusal, nil
-		}
-	})
+	st := d.state.lock()
+	defer d.state.unlock()
+	st.latest(w).refused = refusal
+	st.settled = nil
 }
 
 // refuseUnfit tries what validation would not, or not as clearly: certificates and ports.
 func (d *driver) refuseUnfit(wants []*want) (found bool) {
 	for _, w := range wants {
-		var goal *conf.Proxy
-		d.locked(func() { goal = d.goal(w) })
+		st := d.state.lock()
+		goal, frame := st.goal(w), st.frame
+		d.state.unlock()
 		if goal == nil {
 			continue
 		}
-		var refusal *balancer.Refusal
-		if goal.TLS != "" {
-			cert := readCertificate(goal.TLS)
-			d.locked(func() {
-				if d.certificates[goal.TLS].name != cert.name {
-					d.settled = nil
-				}
-				if d.certificates[goal.TLS] = cert; d.certificateCopy(d.applied[w.Name], goal) == "" {
-					refusal = balancer.Refuse(v1alpha1.ReasonRefused, "cannot use the certificate: %v", cert.err)
-				}
-			})
-		}
-		for _, bind := range d.frame.Binds(goal) {
-			if err := d.testBind(bind.Address); err != nil {
-				refusal = conflict("%v", err)
-			}
-		}
-		if refusal != nil {
+		if refusal := cmp.Or(d.ports.testBinds(frame.Binds(goal)), d.testCertificate(w.Name, goal)); refusal != nil {
 			found = true
 			d.refuse(refusal, w)
 		}
@@ -153,82 +134,91 @@ func (d *driver) refuseUnfit(wants []*want) (found bool) {
 	return found
 }
 
-// prepare builds and validates the next file. The batch is also returned with a rejection.
-func (d *driver) prepare(ctx context.Context, wants []*want) (*batch, error) {
-	b := &batch{wants: wants, changes: map[string][]balancer.Change{}}
-	if err := d.refresh(ctx); err != nil {
-		return nil, err
-	}
-	d.locked(func() {
-		b.services = maps.Clone(d.applied)
-		for name, have := range d.applied {
-			if w := d.wants[name]; w != nil && w.Paused && d.running && (!d.outdated || d.live[have.Proxy.Name] != nil) {
-				b.services[name] = d.frozen(have)
-			} else if w != nil && !w.Paused && d.running {
-				// Members that joined just before an earlier run ended are not in the file yet.
-				kept := *have
-				kept.Members = sorted(slices.Collect(maps.Values(d.present(have))))
-				b.services[name] = &kept
-			}
-		}
-		for _, w := range wants {
-			next := d.successor(w)
-			d.holdBack(w, next)
-			b.changes[w.Name] = d.reloadChanges(d.applied[w.Name], next)
-			if b.services[w.Name] = next; next == nil {
-				delete(b.services, w.Name)
-			}
-		}
-		b.dropReplaced(d)
-		b.file = d.file()
-	})
-	b.file.Services = slices.Collect(maps.Values(b.services))
-	b.file.Withheld = d.unbindable(b.file)
-	if err := errors.Join(os.MkdirAll(b.file.Dir, 0o700), d.copyCertificates(b.file)); err != nil {
-		return nil, misconfigured(err)
-	}
-	text, _ := b.file.Render()
-	return b, d.process.validate(ctx, text)
-}
-
-// dropReplaced removes the hand-written orphans whose names the batch takes. It needs mu.
-func (b *batch) dropReplaced(d *driver) {
-	heirs := map[string]string{}
-	for _, w := range b.wants {
-		if w.inherits() {
-			heirs[w.proxy.Name] = w.Name
-		}
-	}
-	for name, have := range d.applied {
-		if heir := heirs[have.Proxy.Name]; heir != "" && d.replaceable(have) {
-			delete(b.services, name)
-			b.changes[heir] = append(d.reloadChanges(have, nil), b.changes[heir]...)
-		}
-	}
-}
-
-// refresh reads all servers, if there is a worker to ask.
-func (d *driver) refresh(ctx context.Context) error {
-	if !d.isRunning() {
+// testCertificate reads a service's certificate anew, and refuses one that has no good copy either.
+func (d *driver) testCertificate(name string, goal *conf.Proxy) *balancer.Refusal {
+	if goal.TLS == "" {
 		return nil
 	}
-	live, err := d.client.Servers(ctx, "")
-	if err == nil {
-		d.locked(func() {
-			d.live = live
-			d.noteAllStates()
-		})
+	cert := readCertificate(goal.TLS)
+	st := d.state.lock()
+	defer d.state.unlock()
+	if st.certificates[goal.TLS].name != cert.name {
+		st.settled = nil
 	}
-	return err
+	st.certificates[goal.TLS] = cert
+	if st.certificateCopy(st.applied[name], goal) == "" {
+		return cert.refusal()
+	}
+	return nil
 }
 
-// frozen is a paused service as the worker has it, with whatever the person on call has done by hand. It needs mu.
-func (d *driver) frozen(have *conf.Service) *conf.Service {
+// prepare builds and validates the next file. The batch is also returned with a rejection.
+func (d *driver) prepare(ctx context.Context, wants []*want) (*batch, error) {
+	if err := d.servers.readAll(ctx); err != nil {
+		return nil, err
+	}
+	st := d.state.lock()
+	b, certificates := st.newBatch(wants), maps.Clone(st.certificates)
+	d.state.unlock()
+	b.file.Withheld = d.ports.unbindable(b.file)
+	err := os.MkdirAll(b.file.Dir, 0o700)
+	for _, s := range b.services {
+		if cert := certificates[s.Proxy.TLS]; err == nil && cert.name != "" && cert.name == s.CertificateCopy {
+			err = cert.writeCopy(b.file.Frame)
+		}
+	}
+	if err != nil {
+		return nil, misconfigured(err)
+	}
+	return b, d.process.validate(ctx, b.file)
+}
+
+func (st *state) newBatch(wants []*want) *batch {
+	b := &batch{wants: wants, services: maps.Clone(st.applied), changes: map[string][]balancer.Change{}, file: st.file()}
+	for name, have := range st.applied {
+		switch w := st.wants[name]; {
+		case w == nil || !st.running:
+		case !w.Paused: // Members that joined just before an earlier run ended are not in the file yet.
+			kept := *have
+			kept.Members = sorted(slices.Collect(maps.Values(st.present(have))))
+			b.services[name] = &kept
+		case !st.outdated || st.live[have.Proxy.Name] != nil:
+			b.services[name] = st.frozen(have)
+		}
+	}
+	for _, w := range wants {
+		next := st.successor(w)
+		st.holdBack(w, next)
+		b.changes[w.Name] = st.reloadChanges(st.applied[w.Name], next)
+		b.services[w.Name] = next
+		if next == nil {
+			delete(b.services, w.Name)
+		}
+	}
+	st.dropReplaced(b)
+	b.file.Services = slices.Collect(maps.Values(b.services))
+	return b
+}
+
+// dropReplaced removes the hand-written orphans whose names the batch takes.
+func (st *state) dropReplaced(b *batch) {
+	heirs := heirsOf(b.wants)
+	for name, have := range st.applied {
+		if heir := heirs[have.Proxy.Name]; heir != "" && st.replaceable(have) {
+			delete(b.services, name)
+			b.changes[heir] = append(st.reloadChanges(have, nil), b.changes[heir]...)
+		}
+	}
+}
+
+// frozen is a paused service as the worker has it, with whatever the person on call has done by hand.
+func (st *state) frozen(have *conf.Service) *conf.Service {
 	next := *have
 	next.Members = nil
-	for name, s := range d.live[have.Proxy.Name] {
+	for name, s := range st.live[have.Proxy.Name] {
 		if m, recorded := have.Member(s.Address); name == conf.ServerName(s.Address) && (recorded || !s.Maint) {
-			m.Address, m.Weight, m.State, m.Was = s.Address, s.Weight, stateOf(s), ""
+			m.Address, m.Weight, m.State = s.Address, s.Weight, stateOf(s)
+			m.Was = ""
 			next.Members = append(next.Members, m)
 		}
 	}
@@ -245,10 +235,7 @@ func (d *driver) refuseRejected(ctx context.Context, b *batch, suspects []*want)
 			file.Services = append(file.Services, s)
 		}
 	}
-	// The shared ports are left out, as a fault in them is no one service's.
-	file.Withheld = map[string]string{conf.SharedHTTP: "untested", conf.SharedHTTPS: "untested", conf.Stats: "untested"}
-	text, _ := file.Render()
-	switch err := d.process.validate(ctx, text); {
+	switch err := d.process.validateServices(ctx, file); {
 	case !rejected(err):
 		return false, err
 	case len(suspects) == 1:

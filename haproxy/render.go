@@ -1,27 +1,26 @@
 package haproxy
 
-import (
-	"github.com/pacer-lb/pacer/internal/balancer"
-)
+import "github.com/pacer-lb/pacer/internal/balancer"
 
 // Render returns the configuration that an empty HAProxy would get for the services, and a report
 // on each. It needs no HAProxy, so ports and certificates are taken on trust.
 func Render(config Config, services []*balancer.Service) ([]byte, []balancer.Report, error) {
-	d, err := newDriver(config)
+	frame, err := config.frame()
 	if err != nil {
 		return nil, nil, err
 	}
+	st := newState(config, frame)
 	for _, svc := range services {
-		d.Want(svc)
+		st.want(svc)
 	}
 	reports := make([]balancer.Report, len(services))
 	for i, svc := range services {
-		reports[i] = d.report(d.wants[svc.Name])
+		reports[i] = st.report(st.wants[svc.Name])
 	}
-	file := d.file()
+	file := st.file()
 	file.Owner = ""
-	for _, name := range d.settlement().moving {
-		file.Services = append(file.Services, d.successor(d.wants[name]))
+	for _, name := range st.settlement().moving {
+		file.Services = append(file.Services, st.successor(st.wants[name]))
 	}
 	text, _ := file.Render()
 	return text, reports, nil

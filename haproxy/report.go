@@ -17,22 +17,22 @@ import (
 // recovery is how long a server that has just gone down is watched, as a new task often is for a moment.
 const recovery = 30 * time.Second
 
-// report describes a service as last read. It needs mu.
-func (d *driver) report(w *want) balancer.Report {
+// report describes a service as last read.
+func (st *state) report(w *want) balancer.Report {
 	report := balancer.Report{Service: w.Service, Warnings: slices.Clip(w.warnings)}
-	if d.spared(w) {
+	if st.spared(w) {
 		return report
 	}
-	have, refusal := d.applied[w.Name], d.refusal(w)
+	have, refusal := st.applied[w.Name], st.refusal(w)
 	switch {
-	case refusal == nil && d.needsReload(w):
-		report.Pending = d.reloadChanges(have, d.successor(w))
-		if d.pace.restless(w.Name, time.Now()) {
+	case refusal == nil && st.needsReload(w):
+		report.Pending = st.reloadChanges(have, st.successor(w))
+		if st.pace.restless(w.Name, time.Now()) {
 			report.Warnings = append(report.Warnings, "its settings keep changing, so its reloads are spaced out; its members still change at once")
 		}
 	case have != nil:
-		next := d.record(w, have.Proxy)
-		if report.Pending = planMembers(next, d.live[have.Proxy.Name]).changes(); len(report.Pending) == 0 {
+		next := st.record(w, have.Proxy)
+		if report.Pending = planMembers(next, st.live[have.Proxy.Name]).changes(); len(report.Pending) == 0 {
 			report.Pending = recordChanges(have, next)
 		}
 	}
@@ -40,41 +40,41 @@ func (d *driver) report(w *want) balancer.Report {
 	if have != nil {
 		report.Disabled = have.Disabled
 		report.Placement = &v1alpha1.Placement{Name: have.Proxy.Name, Listener: have.Proxy.Port != 0, Origin: have.Origin}
-		refusal = cmp.Or(refusal, d.reportAddresses(&report, have.Proxy))
-		if err := d.certificates[have.Proxy.TLS].err; err != nil && refusal == nil {
+		refusal = cmp.Or(refusal, st.reportAddresses(&report, have.Proxy))
+		if err := st.certificates[have.Proxy.TLS].err; err != nil && refusal == nil {
 			report.Warnings = append(report.Warnings, fmt.Sprintf("the last good certificate is still served: %v", err))
 		}
-		d.reportMembers(&report, w, have)
+		st.reportMembers(&report, w, have)
 	}
-	d.reportTrial(&report, w)
+	st.reportTrial(&report, w)
 	if refusal != nil {
 		report.Err = refusal
 	}
 	return report
 }
 
-func (d *driver) reportAddresses(report *balancer.Report, p *conf.Proxy) (unbound *balancer.Refusal) {
-	for _, bind := range d.frame.Binds(p) {
-		if reason := d.withheld[bind.Proxy]; reason != "" {
+func (st *state) reportAddresses(report *balancer.Report, p *conf.Proxy) (unbound *balancer.Refusal) {
+	for _, bind := range st.frame.Binds(p) {
+		if reason := st.withheld[bind.Proxy]; reason != "" {
 			unbound = conflict("%s", reason)
-		} else if d.running {
+		} else if st.running {
 			report.Addresses = append(report.Addresses, bind.Address.String())
 		}
 	}
 	return unbound
 }
 
-func (d *driver) reportMembers(report *balancer.Report, w *want, have *conf.Service) {
-	live := d.live[have.Proxy.Name]
+func (st *state) reportMembers(report *balancer.Report, w *want, have *conf.Service) {
+	live := st.live[have.Proxy.Name]
 	states := make(map[string]v1alpha1.MemberState, len(live))
-	wanted, seen := d.weighed(w, have, have.Proxy)
+	wanted, seen := st.weighed(w, have, have.Proxy)
 	standby := map[netip.AddrPort]bool{}
 	for _, m := range wanted {
 		if m.Standby {
 			standby[m.Address] = true
 		}
 	}
-	for address, m := range d.present(have) {
+	for address, m := range st.present(have) {
 		name := conf.ServerName(address)
 		server, ok := live[name]
 		if !ok {
@@ -102,7 +102,7 @@ func (d *driver) reportMembers(report *balancer.Report, w *want, have *conf.Serv
 		status := v1alpha1.MemberStatus{Member: m.Address.String(), TaskID: m.TaskID, State: state, ByHand: recorded.ByHand != "" && !recorded.ByOperator}
 		// A drain is echoed only once a restart would keep it.
 		switch {
-		case m.Drain == "" || !d.running || (inRecord && recorded.State != stateFor(m.Drain) && !recorded.ByHand.Beyond(stateFor(m.Drain))):
+		case m.Drain == "" || !st.running || (inRecord && recorded.State != stateFor(m.Drain) && !recorded.ByHand.Beyond(stateFor(m.Drain))):
 		case m.Drain == v1alpha1.DrainDisable && state == v1alpha1.MemberDisabled:
 			status.DrainTokens = m.DrainTokens
 		case state == v1alpha1.MemberOffline, state == v1alpha1.MemberMissing:
@@ -135,21 +135,21 @@ func memberState(s socket.Server, m conf.Member) v1alpha1.MemberState {
 	return v1alpha1.MemberUp
 }
 
-// successor is the service's record after a reload with its new settings, or nil if it goes. It needs mu.
-func (d *driver) successor(w *want) *conf.Service {
-	goal := d.goal(w)
+// successor is the service's record after a reload with its new settings, or nil if it goes.
+func (st *state) successor(w *want) *conf.Service {
+	goal := st.goal(w)
 	if goal == nil {
 		return nil
 	}
-	next := d.record(w, goal)
-	next.CertificateCopy = d.certificateCopy(d.applied[w.Name], goal)
+	next := st.record(w, goal)
+	next.CertificateCopy = st.certificateCopy(st.applied[w.Name], goal)
 	return next
 }
 
-// reloadChanges lists what a reload changes in one service. Either record may be nil. It needs mu.
-func (d *driver) reloadChanges(have, next *conf.Service) []balancer.Change {
+// reloadChanges lists what a reload changes in one service. Either record may be nil.
+func (st *state) reloadChanges(have, next *conf.Service) []balancer.Change {
 	change := balancer.Change{Action: balancer.Update, Kind: "backend", Name: cmp.Or(next, have).Proxy.Name}
-	before, after := d.describe(have), d.describe(next)
+	before, after := st.describe(have), st.describe(next)
 	for i, name := range describedFields {
 		if before[i] != after[i] {
 			change.Fields = append(change.Fields, balancer.Field{Name: name, Before: before[i], After: after[i]})
@@ -164,7 +164,7 @@ func (d *driver) reloadChanges(have, next *conf.Service) []balancer.Change {
 		change.Action = balancer.Create
 	default:
 		change.Correction = len(change.Fields) == 1 && have.Proxy.Check.Host == "" && have.Proxy.Check.Path != "" && next.Proxy.Check.Host != ""
-		live = d.live[have.Proxy.Name]
+		live = st.live[have.Proxy.Name]
 	}
 	members := planMembers(next, live).changes()
 	if len(change.Fields) == 0 {
@@ -175,7 +175,7 @@ func (d *driver) reloadChanges(have, next *conf.Service) []balancer.Change {
 
 var describedFields = [...]string{"name", "mode", "balance", "bind", "certificate", "sources", "maxconn", "routes", "cookie", "check"}
 
-func (d *driver) describe(s *conf.Service) (values [len(describedFields)]string) {
+func (st *state) describe(s *conf.Service) (values [len(describedFields)]string) {
 	if s == nil {
 		return values
 	}
@@ -188,7 +188,7 @@ func (d *driver) describe(s *conf.Service) (values [len(describedFields)]string)
 	}
 	bind := ""
 	if p.Port != 0 {
-		bind = d.frame.Binds(p)[0].Address.String()
+		bind = st.frame.Binds(p)[0].Address.String()
 	}
 	routes := make([]string, len(p.Routes))
 	for i, r := range p.Routes {

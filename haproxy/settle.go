@@ -14,8 +14,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
-// Everything in this file needs mu.
-
 // settlement says whose new settings may go into the next reload.
 type settlement struct {
 	// moving is in the order of the services.
@@ -53,7 +51,8 @@ func (t claimTable) add(claims ...claim) {
 func (t claimTable) rival(claims []claim) (claim, bool) {
 	for _, c := range claims {
 		for _, other := range t[c.key] {
-			if other.service != c.service && (!c.shared || !other.shared) && (!c.address.IsValid() || conf.Overlap(c.address, other.address)) {
+			exclusive := other.service != c.service && (!c.shared || !other.shared)
+			if exclusive && (!c.address.IsValid() || conf.Overlap(c.address, other.address)) {
 				return other, true
 			}
 		}
@@ -68,12 +67,12 @@ func portClaim(address netip.AddrPort, service string) claim {
 }
 
 // claims puts the name first.
-func (d *driver) claims(service string, p *conf.Proxy) []claim {
+func (st *state) claims(service string, p *conf.Proxy) []claim {
 	if p == nil {
 		return nil
 	}
 	claims := []claim{nameClaim(p.Name, service)}
-	for _, bind := range d.frame.Binds(p) {
+	for _, bind := range st.frame.Binds(p) {
 		c := portClaim(bind.Address, service)
 		c.shared = bind.Proxy != p.Name
 		claims = append(claims, c)
@@ -88,99 +87,109 @@ func (d *driver) claims(service string, p *conf.Proxy) []claim {
 }
 
 // goal is the proxy that a service should have: its new one, the one it has, or none.
-func (d *driver) goal(w *want) *conf.Proxy {
-	have := d.applied[w.Name]
+func (st *state) goal(w *want) *conf.Proxy {
+	have := st.applied[w.Name]
 	switch {
 	case have == nil, w.proxy != nil:
-		return d.withProvenCheck(w)
-	case w.leaving && !d.spared(w):
+		return st.withProvenCheck(w)
+	case w.leaving && !st.spared(w):
 		return nil
 	}
 	return have.Proxy
 }
 
 // spared is true when only the settings that Git applied were deleted, which does not retire an app.
-func (d *driver) spared(w *want) bool {
-	have := d.applied[w.Name]
+func (st *state) spared(w *want) bool {
+	have := st.applied[w.Name]
 	return w.Deleted && have != nil && have.Origin != w.Origin && have.Origin != v1alpha1.OriginDeclared
 }
 
 // replaceable is true of a hand-written orphan. A hand-written object that asks for its name is taken to be the same one, renamed.
-func (d *driver) replaceable(have *conf.Service) bool {
-	return d.wants[have.Name] == nil && have.Origin == v1alpha1.OriginDeclared
+func (st *state) replaceable(have *conf.Service) bool {
+	return st.wants[have.Name] == nil && have.Origin == v1alpha1.OriginDeclared
 }
 
-// inherits reports whether the service may take its name from a replaceable one. An app's labels may not.
-func (w *want) inherits() bool { return w.proxy != nil && w.Origin == v1alpha1.OriginDeclared }
+// heirsOf gives, by proxy name, the service that may take the name from a replaceable one. An app's labels may not.
+func heirsOf(wants []*want) map[string]string {
+	heirs := map[string]string{}
+	for _, w := range wants {
+		if w.proxy != nil && w.Origin == v1alpha1.OriginDeclared {
+			heirs[w.proxy.Name] = w.Name
+		}
+	}
+	return heirs
+}
 
 func sameProxy(a, b *conf.Proxy) bool { return a == b || reflect.DeepEqual(a, b) }
 
 // needsReload reports whether the service differs in more than its members.
-func (d *driver) needsReload(w *want) bool {
-	have, goal := d.applied[w.Name], d.goal(w)
+func (st *state) needsReload(w *want) bool {
+	have, goal := st.applied[w.Name], st.goal(w)
 	if have == nil || goal == nil {
 		return have != nil || goal != nil
 	}
-	return !sameProxy(have.Proxy, goal) || d.certificateCopy(have, goal) != have.CertificateCopy
+	return !sameProxy(have.Proxy, goal) || st.certificateCopy(have, goal) != have.CertificateCopy
 }
 
-func (d *driver) settlement() *settlement {
-	if d.settled != nil {
-		return d.settled
+func (st *state) settlement() *settlement {
+	if st.settled != nil {
+		return st.settled
 	}
 	s := &settlement{conflicts: map[string]*balancer.Refusal{}}
 	var moving []*want
-	for _, w := range d.wants {
-		if !w.Paused && w.refused == nil && d.needsReload(w) {
+	for _, w := range st.wants {
+		if !w.Paused && w.refused == nil && st.needsReload(w) {
 			moving = append(moving, w)
 		}
 	}
-	slices.SortFunc(moving, func(a, b *want) int {
-		if a.Before(b.Service) {
-			return -1
-		}
-		return 1
-	})
+	slices.SortFunc(moving, func(a, b *want) int { return a.Compare(b.Service) })
 	// A service that loses keeps what it has, which another may have counted on.
-	for len(moving) > 0 && (d.loseToHolders(s, moving) || d.loseTies(s, moving)) {
+	for len(moving) > 0 {
+		known := len(s.conflicts)
+		st.loseToHolders(s, moving)
+		if len(s.conflicts) == known {
+			st.loseTies(s, moving)
+		}
+		if len(s.conflicts) == known {
+			break
+		}
 		moving = slices.DeleteFunc(moving, func(w *want) bool { return s.conflicts[w.Name] != nil })
 	}
 	for _, w := range moving {
 		s.moving = append(s.moving, w.Name)
 	}
-	d.settled = s
+	st.settled = s
 	return s
 }
 
 // frameClaims are the names and ports that no service may have.
-func (d *driver) frameClaims() claimTable {
+func (st *state) frameClaims() claimTable {
 	held := claimTable{}
-	for _, address := range append(slices.Clone(d.reserved), d.frame.Stats) {
+	for _, address := range append(conf.Listeners(st.frame.Template), st.frame.Stats) {
 		held.add(portClaim(address, ""))
 	}
 	// HAProxy lets a listen section repeat a backend's name, and then gives its servers to the wrong one.
-	for _, name := range conf.Proxies(d.frame.Template) {
+	for _, name := range conf.Proxies(st.frame.Template) {
 		held.add(nameClaim(name, ""))
 	}
 	return held
 }
 
-func (d *driver) loseToHolders(s *settlement, moving []*want) (lost bool) {
-	asked, heirs := map[string][]claim{}, map[string]string{}
+func (st *state) loseToHolders(s *settlement, moving []*want) {
+	heirs := heirsOf(moving)
+	asked := map[string][]claim{}
 	for _, w := range moving {
-		if asked[w.Name] = d.claims(w.Name, d.goal(w)); w.inherits() {
-			heirs[w.proxy.Name] = w.Name
-		}
+		asked[w.Name] = st.claims(w.Name, st.goal(w))
 	}
-	held := d.frameClaims()
-	for _, name := range slices.Sorted(maps.Keys(d.applied)) {
-		have := d.applied[name]
-		if heir := heirs[have.Proxy.Name]; heir != "" && d.replaceable(have) {
+	held := st.frameClaims()
+	for _, name := range slices.Sorted(maps.Keys(st.applied)) {
+		have := st.applied[name]
+		if heir := heirs[have.Proxy.Name]; heir != "" && st.replaceable(have) {
 			held.add(nameClaim(have.Proxy.Name, heir))
 			continue
 		}
 		wanted, moves := asked[name]
-		for _, c := range d.claims(name, have.Proxy) {
+		for _, c := range st.claims(name, have.Proxy) {
 			if !moves || slices.ContainsFunc(wanted, func(other claim) bool { return other.key == c.key }) {
 				held.add(c)
 			}
@@ -188,21 +197,20 @@ func (d *driver) loseToHolders(s *settlement, moving []*want) (lost bool) {
 	}
 	for _, w := range moving {
 		if holder, ok := held.rival(asked[w.Name]); ok {
-			s.conflicts[w.Name], lost = d.heldBy(holder), true
+			s.conflicts[w.Name] = st.heldBy(holder)
 		}
 	}
-	return lost
 }
 
-func (d *driver) heldBy(c claim) *balancer.Refusal {
+func (st *state) heldBy(c claim) *balancer.Refusal {
 	switch {
 	case c.service == "":
 		return conflict("%s is taken by --haproxy-stats-address or --haproxy-template", c)
 	case c.shared:
 		return conflict("%s is a shared port, which routes are using", c)
-	case d.wants[c.service] != nil:
+	case st.wants[c.service] != nil:
 		return conflict("service %s holds %s", c.service, c)
-	case d.applied[c.service].Origin == v1alpha1.OriginDeclared:
+	case st.applied[c.service].Origin == v1alpha1.OriginDeclared:
 		return conflict("service %s holds %s but has no object; pacer release removes it", c.service, c)
 	}
 	// Its object may only be missing for a moment. If not, it is retired as an orphan.
@@ -210,25 +218,24 @@ func (d *driver) heldBy(c claim) *balancer.Refusal {
 }
 
 // loseTies gives a free name to the last service that asks for it, and a free port or route to the first, as on a BIG-IP.
-func (d *driver) loseTies(s *settlement, moving []*want) (lost bool) {
+func (st *state) loseTies(s *settlement, moving []*want) {
 	taken := claimTable{}
 	take := func(w *want, claims []claim) {
 		if winner, ok := taken.rival(claims); ok {
-			s.conflicts[w.Name], lost = conflict("service %s also asks for %s", winner.service, winner), true
+			s.conflicts[w.Name] = conflict("service %s also asks for %s", winner.service, winner)
 		} else {
 			taken.add(claims...)
 		}
 	}
 	for _, w := range slices.Backward(moving) {
-		claims := d.claims(w.Name, d.goal(w))
+		claims := st.claims(w.Name, st.goal(w))
 		take(w, claims[:min(len(claims), 1)])
 	}
 	for _, w := range moving {
 		if s.conflicts[w.Name] == nil {
-			take(w, d.claims(w.Name, d.goal(w)))
+			take(w, st.claims(w.Name, st.goal(w)))
 		}
 	}
-	return lost
 }
 
 func conflict(format string, args ...any) *balancer.Refusal {
@@ -236,26 +243,26 @@ func conflict(format string, args ...any) *balancer.Refusal {
 }
 
 // refusal is why the service's settings are not, or will not be, applied.
-func (d *driver) refusal(w *want) *balancer.Refusal {
-	if w.misplaced != nil && d.applied[w.Name] != nil {
+func (st *state) refusal(w *want) *balancer.Refusal {
+	if w.misplaced != nil && st.applied[w.Name] != nil {
 		return w.misplaced
 	}
-	if w.unusable != nil || !d.needsReload(w) {
+	if w.unusable != nil || !st.needsReload(w) {
 		return w.unusable
 	}
-	return cmp.Or(w.refused, d.settlement().conflicts[w.Name])
+	return cmp.Or(w.refused, st.settlement().conflicts[w.Name])
 }
 
 // freed notes whether a service that has just been applied must wait, and returns the others that need wait no longer.
-func (d *driver) freed(applied string) (names []string) {
-	delete(d.waiters, applied)
-	if w := d.wants[applied]; w != nil && d.needsReload(w) && d.settlement().conflicts[applied] != nil {
-		d.waiters[applied] = true
+func (st *state) freed(applied string) (names []string) {
+	delete(st.waiters, applied)
+	if w := st.wants[applied]; w != nil && st.needsReload(w) && st.settlement().conflicts[applied] != nil {
+		st.waiters[applied] = true
 	}
-	for name := range d.waiters {
-		if d.settlement().conflicts[name] == nil {
+	for name := range st.waiters {
+		if st.settlement().conflicts[name] == nil {
 			names = append(names, name)
-			delete(d.waiters, name)
+			delete(st.waiters, name)
 		}
 	}
 	slices.Sort(names)

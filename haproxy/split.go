@@ -15,8 +15,8 @@ func hasPods(s *conf.Service) bool {
 	return slices.ContainsFunc(s.Members, func(m conf.Member) bool { return m.Pod })
 }
 
-// weighed returns the members that a service should have under proxy, and those that it has if they mattered. It needs mu.
-func (d *driver) weighed(w *want, have *conf.Service, proxy *conf.Proxy) ([]balancer.Member, balancer.Pool) {
+// weighed returns the members that a service should have under proxy, and those that it has if they mattered.
+func (st *state) weighed(w *want, have *conf.Service, proxy *conf.Proxy) ([]balancer.Member, balancer.Pool) {
 	svc := w.Service
 	if svc.Guarded() {
 		svc = svc.Behind(guardsOf(proxy))
@@ -25,9 +25,9 @@ func (d *driver) weighed(w *want, have *conf.Service, proxy *conf.Proxy) ([]bala
 		return svc.Members, nil
 	}
 	pool := balancer.Pool{}
-	for address, m := range d.present(have) {
+	for address, m := range st.present(have) {
 		seen := balancer.Seen{Pod: m.Pod}
-		if server, ok := d.live[have.Proxy.Name][conf.ServerName(address)]; ok {
+		if server, ok := st.live[have.Proxy.Name][conf.ServerName(address)]; ok {
 			if seen.Health = healthOf(server, m); stateOf(server) == conf.Ready || joining(server, m) {
 				seen.Weight = server.Weight
 			}

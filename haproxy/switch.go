@@ -11,7 +11,7 @@ import (
 func switchChanges(w *want, have *conf.Service) []balancer.Change {
 	var field balancer.Field
 	switch {
-	case have == nil || w.leaving:
+	case w == nil || have == nil || w.leaving:
 		return nil
 	case !have.Disabled && w.Switch.Disables():
 		field = balancer.Field{Name: "state", Before: "enabled", After: "disabled"}
@@ -25,30 +25,25 @@ func switchChanges(w *want, have *conf.Service) []balancer.Change {
 
 // followSwitch reloads the settings that the service has, so that it works even while new ones are refused.
 func (j *job) followSwitch(ctx context.Context) error {
-	var have *conf.Service
-	var changes []balancer.Change
-	j.locked(func() {
-		if w := j.wants[j.name]; w != nil && !w.Paused {
-			have = j.applied[j.name]
-			changes = switchChanges(w, have)
-		}
-	})
+	st := j.state.lock()
+	have := st.applied[j.name]
+	changes := switchChanges(st.active(j.name), have)
+	j.state.unlock()
 	if len(changes) == 0 {
 		return nil
 	}
 	next := *have
 	next.Disabled = !have.Disabled
-	j.locked(func() { j.applied[j.name], j.outdated = &next, true })
-	err := j.repair(ctx)
-	loaded := false
-	j.locked(func() {
-		if loaded = !j.outdated; !loaded {
-			j.applied[j.name] = have
-		}
+	j.state.with(func(st *state) {
+		st.applied[j.name] = &next
+		st.outdated = true
 	})
-	if loaded {
-		j.made = append(j.made, changes...)
-		j.audit(ctx, j.name, j.why, changes[0], nil)
+	err := j.repair(ctx)
+	if j.state.phase().outdated { // It was not loaded.
+		j.state.with(func(st *state) { st.applied[j.name] = have })
+		return err
 	}
+	j.made = append(j.made, changes...)
+	j.audit.record(ctx, j.name, j.why, changes[0], nil)
 	return err
 }

@@ -1,7 +1,6 @@
 package haproxy
 
 import (
-	"bytes"
 	"context"
 	"strings"
 	"time"
@@ -15,10 +14,8 @@ const reloadGap = 2 * time.Second
 
 // Probe passes when pacer has yet to start HAProxy, or to write the file that it needs to start.
 func (d *driver) Probe(ctx context.Context) error {
-	var trouble error
-	d.locked(func() { trouble = d.trouble })
-	if trouble != nil {
-		return trouble
+	if trouble := d.watchdog.trouble.Load(); trouble != nil && *trouble != nil {
+		return *trouble
 	}
 	select {
 	case d.writer <- struct{}{}:
@@ -33,15 +30,14 @@ func (d *driver) Probe(ctx context.Context) error {
 // processes is not running, with no error, for an HAProxy that is waiting for pacer.
 func (d *driver) processes(ctx context.Context) (procs socket.Processes, running bool, err error) {
 	for deadline := time.Now().Add(reloadGap); ; time.Sleep(20 * time.Millisecond) {
-		if d.managed() && !d.process.alive() {
-			d.locked(func() { err = d.problems[problemStart] })
-			return procs, false, err
+		if d.process.dead() {
+			return procs, false, d.state.problem(problemStart)
 		}
-		if procs, err = d.client.Serving(ctx); err == nil {
+		if procs, err = d.process.client.Serving(ctx); err == nil {
 			return procs, true, nil
 		}
-		if !d.managed() && socket.Absent(err) {
-			if text, err := d.readFile(); err == nil && len(text) == 0 {
+		if !d.process.managed && socket.Absent(err) {
+			if text, err := d.file.read(); err == nil && len(text) == 0 {
 				return procs, false, nil
 			}
 		}
@@ -52,8 +48,8 @@ func (d *driver) processes(ctx context.Context) (procs socket.Processes, running
 }
 
 func (d *driver) Verify(ctx context.Context) error {
-	return d.write(ctx, func() error {
-		edited, err := d.loadRecord()
+	return d.write(ctx, func(ctx context.Context) error {
+		edited, err := d.file.load(&d.ports)
 		if err != nil {
 			return err
 		}
@@ -70,32 +66,52 @@ func (d *driver) observe(ctx context.Context, edited bool) error {
 	}
 	live, description := map[string]socket.Backend{}, ""
 	if running {
-		if description, err = d.client.Description(ctx); err != nil {
+		if description, err = d.process.client.Description(ctx); err != nil {
 			return err
 		}
-		if live, err = d.client.Servers(ctx, ""); err != nil {
+		if live, err = d.process.client.Servers(ctx, ""); err != nil {
 			return err
 		}
 	}
-	d.saving.Lock()
-	defer d.saving.Unlock()
-	var file conf.File
-	unsaved := false
-	d.locked(func() { file, unsaved = d.file(), d.unsaved })
-	text, revision := file.Render()
-	d.fileLost = d.saved == nil && len(d.held) == 0 && strings.HasPrefix(description, conf.RevisionPrefix)
-	outdated := edited || description != revision || (!unsaved && !bytes.Equal(text, d.saved))
-	d.locked(func() {
-		d.live, d.running, d.facts.Version = live, running, procs.Version
-		d.noteAllStates()
-		if foreign := running && !strings.HasPrefix(description, conf.RevisionPrefix); foreign != d.foreign {
-			d.foreign, d.settled = foreign, nil
-		}
-		d.verified = true
-		d.outdated = d.outdated || (outdated && (d.saved != nil || len(file.Services) > 0))
-	})
+	ours := strings.HasPrefix(description, conf.RevisionPrefix)
+	d.ports.fileLost = ours && !d.file.written() && len(d.ports.held) == 0
+	outdated := d.file.callsForReload(description, edited)
 	for name, backend := range live {
-		d.noteLeaving(name, backend)
+		d.servers.noteLeaving(name, backend)
 	}
+	st := d.state.lock()
+	defer d.state.unlock()
+	st.setLive(live)
+	st.facts.Version = procs.Version
+	foreign := running && !ours
+	if foreign != st.foreign {
+		st.settled = nil
+	}
+	st.phase = phase{verified: true, unsaved: st.unsaved, running: running, outdated: st.outdated || outdated, foreign: foreign}
 	return nil
+}
+
+// Resume implements balancer.Resumer.
+func (d *driver) Resume(ctx context.Context) (resumed bool, err error) {
+	// Verify needs HAProxy to answer, which the watchdog may first have to see to.
+	err = d.write(ctx, func(ctx context.Context) error {
+		if _, err := d.file.load(&d.ports); err != nil {
+			return err
+		}
+		resumed = d.file.written()
+		if resumed {
+			d.watchdog.start()
+		}
+		return nil
+	})
+	if err != nil {
+		return false, err
+	}
+	if err := d.Verify(ctx); err != nil {
+		return false, err
+	}
+	if !resumed && !d.state.phase().running {
+		return false, nil
+	}
+	return resumed, d.write(ctx, d.ensureRunning)
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"os"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/internal/balancer"
@@ -13,45 +11,39 @@ import (
 
 // Vet tries the settings' claims and ports, and has HAProxy check a file with nothing else in it.
 func (d *driver) Vet(ctx context.Context, svc *balancer.Service) error {
-	select {
-	case d.writer <- struct{}{}:
-		defer func() { <-d.writer }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	var file conf.File
-	var refusal *balancer.Refusal
-	trial := &conf.Service{Name: svc.Name}
-	d.locked(func() {
-		wanted := desire(svc.Settings, svc.Weighted, d.frame)
-		refusal = wanted.unusable
+	return d.write(ctx, func(ctx context.Context) error {
+		st := d.state.lock()
+		file, refusal := st.trialFile(svc)
+		d.state.unlock()
 		if refusal == nil {
-			refusal = d.vetClaims(svc, wanted.proxy)
-			trial.Proxy, trial.CertificateCopy = wanted.proxy, d.certificateCopy(d.applied[svc.Name], wanted.proxy)
-			file = conf.File{Frame: d.frame, Owner: d.config.Owner, Services: []*conf.Service{trial}}
+			refusal = d.ports.testBinds(file.Binds(file.Services[0].Proxy))
 		}
+		if refusal != nil {
+			return refusal
+		}
+		return d.vetFile(ctx, file, file.Services[0])
 	})
-	if refusal != nil {
-		return refusal
-	}
-	for _, bind := range file.Binds(trial.Proxy) {
-		if err := d.testBind(bind.Address); err != nil {
-			return conflict("%v", err)
-		}
-	}
-	return d.vetFile(ctx, file, trial)
 }
 
-// vetClaims needs mu.
-func (d *driver) vetClaims(svc *balancer.Service, proxy *conf.Proxy) *balancer.Refusal {
-	held := d.frameClaims()
-	for name, have := range d.applied {
+// trialFile returns a file with the one service in it.
+func (st *state) trialFile(svc *balancer.Service) (conf.File, *balancer.Refusal) {
+	wanted := desire(svc.Settings, svc.Weighted, st.frame)
+	if wanted.unusable != nil {
+		return conf.File{}, wanted.unusable
+	}
+	trial := &conf.Service{Name: svc.Name, Proxy: wanted.proxy, CertificateCopy: st.certificateCopy(st.applied[svc.Name], wanted.proxy)}
+	return conf.File{Frame: st.frame, Owner: st.owner, Services: []*conf.Service{trial}}, st.vetClaims(svc, wanted.proxy)
+}
+
+func (st *state) vetClaims(svc *balancer.Service, proxy *conf.Proxy) *balancer.Refusal {
+	held := st.frameClaims()
+	for name, have := range st.applied {
 		if have.Group != svc.Group {
-			held.add(d.claims(name, have.Proxy)...)
+			held.add(st.claims(name, have.Proxy)...)
 		}
 	}
-	if holder, taken := held.rival(d.claims(svc.Name, proxy)); taken {
-		if refusal := d.heldBy(holder); refusal.Reason != v1alpha1.ReasonProgressing {
+	if holder, taken := held.rival(st.claims(svc.Name, proxy)); taken {
+		if refusal := st.heldBy(holder); refusal.Reason != v1alpha1.ReasonProgressing {
 			return refusal
 		}
 	}
@@ -67,17 +59,14 @@ func (d *driver) vetFile(ctx context.Context, file conf.File, trial *conf.Servic
 		switch cert := readCertificate(trial.Proxy.TLS); {
 		case cert.err == nil:
 			trial.CertificateCopy = cert.name
-			if err := renameio.WriteFile(file.CertificateFile(cert.name), cert.pem, 0o600); err != nil {
+			if err := cert.writeCopy(file.Frame); err != nil {
 				return misconfigured(err)
 			}
 		case trial.CertificateCopy == "":
-			return balancer.Refuse(v1alpha1.ReasonRefused, "cannot use the certificate: %v", cert.err)
+			return cert.refusal()
 		}
 	}
-	// The shared ports are left out, as a fault in them is no one service's.
-	file.Withheld = map[string]string{conf.SharedHTTP: "untested", conf.SharedHTTPS: "untested", conf.Stats: "untested"}
-	text, _ := file.Render()
-	err := d.process.validate(ctx, text)
+	err := d.process.validateServices(ctx, file)
 	if rejected(err) {
 		return balancer.Refuse(v1alpha1.ReasonRefused, "%v", err)
 	}

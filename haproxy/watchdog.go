@@ -4,16 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"k8s.io/apimachinery/pkg/util/wait"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -48,7 +46,18 @@ var interventions = promauto.With(metrics.Registry).NewCounterVec(prometheus.Cou
 
 // watchdog asks HAProxy's processes whether they still answer. It does not wait for the writer, who may be waiting for them.
 type watchdog struct {
-	*driver
+	process       *process
+	limits        *limits
+	audit         auditor
+	restoreSocket func(context.Context) error
+	// stop is nil until the writer has called start.
+	stop func()
+
+	alarms chan error
+	// trouble is why HAProxy is unusable, or nil.
+	trouble atomic.Pointer[error]
+
+	// Only look uses the rest.
 	masterMisses int
 	current, old silence
 }
@@ -69,7 +78,8 @@ func (s *silence) note(pid int, err error) {
 		return
 	}
 	if effort := effortOf(pid); effort != s.effort {
-		s.effort, s.idle = effort, 0
+		s.effort = effort
+		s.idle = 0
 	}
 	s.misses++
 	s.idle++
@@ -81,43 +91,42 @@ func (s *silence) hung() bool { return s.idle == missesToReplaceWorker }
 // spent reports whether an old worker has had all the time that it gets.
 func (s *silence) spent() bool { return s.hung() || s.misses == missesToEndBusyOld }
 
-// startWatchdog needs the writer.
-func (d *driver) startWatchdog() {
-	if d.stopWatchdog != nil {
+func (w *watchdog) start() {
+	if w.stop != nil {
 		return
 	}
 	for _, cause := range []string{causeHungWorker, causeHungMaster, causeLostSocket, causeTooManyWorkers} {
-		interventions.WithLabelValues(d.facts.Name, cause)
+		interventions.WithLabelValues(w.audit.device, cause)
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	d.stopWatchdog = stop
-	w := &watchdog{driver: d}
-	go wait.NonSlidingUntilWithContext(ctx, w.look, d.limits.lookEvery)
+	w.stop = repeat(w.look, w.limits.lookEvery)
 }
 
 // Alarms implements balancer.Alarmer.
-func (d *driver) Alarms() <-chan error { return d.alarms }
+func (d *driver) Alarms() <-chan error { return d.watchdog.alarms }
 
 // raise records or, with nil, clears the reason why HAProxy cannot be used.
-func (d *driver) raise(err error) {
-	d.locked(func() { d.trouble = err })
+func (w *watchdog) raise(err error) {
+	w.trouble.Store(&err)
 	if err != nil {
 		select {
-		case d.alarms <- err:
+		case w.alarms <- err:
 		default:
 		}
 	}
 }
 
 func (w *watchdog) look(ctx context.Context) {
-	w.endPredecessors(ctx)
-	if w.loading.Load() || (w.managed() && !w.process.alive()) { // Whoever loads or starts it watches it.
-		*w = watchdog{driver: w.driver}
+	for _, pid := range w.process.overduePredecessors(w.limits.handover) {
+		w.auditEnd(ctx, pid, "another HAProxy has taken its place", w.process.kill(pid))
+	}
+	if w.process.loading.Load() || w.process.dead() { // Whoever loads or starts it watches it.
+		w.masterMisses = 0
+		w.current, w.old = silence{}, silence{}
 		w.raise(nil)
 		return
 	}
 	asking, cancel := context.WithTimeout(ctx, w.limits.answerTime)
-	procs, err := w.client.Processes(asking)
+	procs, err := w.process.client.Processes(asking)
 	cancel()
 	if err != nil {
 		w.missMaster(ctx, err)
@@ -140,7 +149,7 @@ func (w *watchdog) look(ctx context.Context) {
 	case w.current.misses >= missesToReport:
 		w.raise(fmt.Errorf("HAProxy's worker (pid %d) runs but does not answer, so no member can change; "+
 			"it may be short of CPU, or its stats socket may have too many clients", procs.Worker))
-		if w.current.misses >= missesToReplaceBusy && w.managed() {
+		if w.current.misses >= missesToReplaceBusy && w.process.managed {
 			w.handOver(causeHungWorker, "HAProxy's worker does not answer", procs.Worker)
 		}
 	}
@@ -149,7 +158,7 @@ func (w *watchdog) look(ctx context.Context) {
 func (w *watchdog) connectionsOf(ctx context.Context, worker int) (int, error) {
 	ctx, cancel := context.WithTimeout(ctx, w.limits.answerTime)
 	defer cancel()
-	return w.client.Load(ctx, worker)
+	return w.process.client.Load(ctx, worker)
 }
 
 // replaceWorker cannot reload, as a hung worker would keep its share of the ports. A master ends with its
@@ -157,20 +166,12 @@ func (w *watchdog) connectionsOf(ctx context.Context, worker int) (int, error) {
 func (w *watchdog) replaceWorker(ctx context.Context, procs socket.Processes) {
 	const why = "HAProxy's worker does not answer"
 	w.intervene(causeHungWorker, why+"; ending it", procs.Worker)
-	w.auditEnd(ctx, procs.Worker, why, w.kill(procs.Worker))
-	if w.managed() { // A new HAProxy starts only once they have all gone.
+	w.auditEnd(ctx, procs.Worker, why, w.process.kill(procs.Worker))
+	if w.process.managed { // A new HAProxy starts only once they have all gone.
 		for _, pid := range append(procs.Old, procs.Master) {
-			_ = w.kill(pid)
+			_ = w.process.kill(pid)
 		}
 	}
-}
-
-// kill makes sure of a process that pacer did not start, whose pid may be from another container.
-func (d *driver) kill(pid int) error {
-	if !d.managed() && !d.family().has(pid) {
-		return errors.New("pacer cannot see that process")
-	}
-	return syscall.Kill(pid, syscall.SIGKILL)
 }
 
 func (w *watchdog) missMaster(ctx context.Context, err error) {
@@ -185,11 +186,11 @@ func (w *watchdog) missMaster(ctx context.Context, err error) {
 	}
 	switch {
 	case w.masterMisses == missesToReport && errors.Is(err, syscall.ENOENT):
-		if err := w.write(ctx, func() error { return w.restoreSocket(ctx) }); err != nil && ctx.Err() == nil {
-			ctrllog.Log.Error(err, "Cannot restore HAProxy's master socket", "device", w.facts.Name)
+		if err := w.restoreSocket(ctx); err != nil && ctx.Err() == nil {
+			ctrllog.Log.Error(err, "Cannot restore HAProxy's master socket", "device", w.audit.device)
 		}
-	case w.masterMisses >= missesToReplaceMaster && w.managed():
-		if masters := w.family().masters(); len(masters) > 0 {
+	case w.masterMisses >= missesToReplaceMaster && w.process.managed:
+		if masters := w.process.family().masters(); len(masters) > 0 {
 			w.handOver(causeHungMaster, "HAProxy's master does not answer", masters[0].pid)
 		}
 	}
@@ -199,40 +200,6 @@ func (w *watchdog) missMaster(ctx context.Context, err error) {
 func (w *watchdog) handOver(cause, why string, pid int) {
 	w.intervene(cause, why+"; starting another HAProxy to take over", pid)
 	_ = os.Remove(w.process.file("lock")) // With that it no longer counts as pacer's. If it fails, the next look tries again.
-}
-
-// restoreSocket reloads by a signal, which has the master make its socket anew.
-func (w *watchdog) restoreSocket(ctx context.Context) error {
-	running := w.family()
-	masters := running.masters()
-	// The signal would kill a master that is only starting. It has its socket before it has a worker.
-	if _, err := os.Stat(w.client.Path); err == nil || len(masters) != 1 || !running.hasChildOf(masters[0].pid) {
-		return nil
-	}
-	if err := w.save(); err != nil {
-		return err
-	}
-	var b batch
-	w.locked(func() { b = batch{services: maps.Clone(w.applied), file: w.file()} })
-	forget, err := w.saveHealth(&b)
-	if err != nil {
-		return err
-	}
-	defer forget()
-	w.intervene(causeLostSocket, "HAProxy's master socket is gone; reloading to restore it", masters[0].pid)
-	err = syscall.Kill(masters[0].pid, syscall.SIGUSR2)
-	w.audit(ctx, "", "its master socket was gone", balancer.Change{Action: balancer.Update, Kind: "config", Name: w.path}, err)
-	if err != nil {
-		return err
-	}
-	err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, 5*w.limits.answerTime, false, func(ctx context.Context) (bool, error) {
-		_, err := w.client.Serving(ctx)
-		return err == nil, nil
-	})
-	if err != nil {
-		return err
-	}
-	return w.adoptWorker(ctx)
 }
 
 // lookAtOld asks one old worker each time. One that hangs would keep every count of connections unknown.
@@ -245,10 +212,11 @@ func (w *watchdog) lookAtOld(ctx context.Context, old []int) {
 		pid = old[(i+1)%len(old)]
 	}
 	_, err := w.connectionsOf(ctx, pid)
-	if w.old.note(pid, err); w.old.spent() && ctx.Err() == nil {
+	w.old.note(pid, err)
+	if w.old.spent() && ctx.Err() == nil {
 		const why = "an old worker of HAProxy does not answer"
 		w.intervene(causeHungWorker, why+"; ending it", pid)
-		w.auditEnd(ctx, pid, why, w.kill(pid))
+		w.auditEnd(ctx, pid, why, w.process.kill(pid))
 	}
 }
 
@@ -269,22 +237,22 @@ func (w *watchdog) boundOld(ctx context.Context, old []int) {
 		}
 		const why = "HAProxy has too many old workers"
 		w.intervene(causeTooManyWorkers, why+"; ending the one with the fewest connections", pid)
-		err := w.kill(pid)
+		err := w.process.kill(pid)
 		if err != nil {
-			err = w.client.CutSessions(ctx, pid)
+			err = w.process.client.CutSessions(ctx, pid)
 		}
 		w.auditEnd(ctx, pid, why, err)
 	}
 }
 
-func (d *driver) intervene(cause, message string, pid int) {
-	interventions.WithLabelValues(d.facts.Name, cause).Inc()
-	ctrllog.Log.Info(message, "device", d.facts.Name, "pid", pid)
+func (w *watchdog) intervene(cause, message string, pid int) {
+	interventions.WithLabelValues(w.audit.device, cause).Inc()
+	ctrllog.Log.Info(message, "device", w.audit.device, "pid", pid)
 }
 
-func (d *driver) auditEnd(ctx context.Context, pid int, why string, outcome error) {
-	d.audit(ctx, "", why, balancer.Change{Action: balancer.Delete, Kind: "process", Name: strconv.Itoa(pid)}, outcome)
+func (w *watchdog) auditEnd(ctx context.Context, pid int, why string, outcome error) {
+	w.audit.record(ctx, "", why, balancer.Change{Action: balancer.Delete, Kind: "process", Name: strconv.Itoa(pid)}, outcome)
 	if outcome != nil {
-		ctrllog.Log.Error(outcome, "Cannot end a process of HAProxy", "device", d.facts.Name, "pid", pid)
+		ctrllog.Log.Error(outcome, "Cannot end a process of HAProxy", "device", w.audit.device, "pid", pid)
 	}
 }

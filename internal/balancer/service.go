@@ -295,7 +295,10 @@ func (s *Service) Repeats(old *Service) bool {
 	return old.Generation > s.Generation || (old.Generation == s.Generation && s.inheritsAs(old))
 }
 
-// Before orders services by group and port index, which breaks ties that history does not.
-func (s *Service) Before(other *Service) bool {
-	return cmp.Or(strings.Compare(s.Group, other.Group), cmp.Compare(s.PortIndex, other.PortIndex), strings.Compare(s.Name, other.Name)) < 0
+// Compare orders services by group and port index, which breaks ties that history does not.
+func (s *Service) Compare(other *Service) int {
+	return cmp.Or(cmp.Compare(s.Group, other.Group), cmp.Compare(s.PortIndex, other.PortIndex), cmp.Compare(s.Name, other.Name))
 }
+
+// Before reports whether s wins a tie with other.
+func (s *Service) Before(other *Service) bool { return s.Compare(other) < 0 }

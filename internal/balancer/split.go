@@ -86,7 +86,7 @@ func (s *Service) strayPods(pool Pool) (strays []Member) {
 		return nil
 	}
 	for address, seen := range pool {
-		if seen.Pod && seen.Weight > 0 && !s.lists(address) {
+		if seen.Pod && seen.Weight > 0 && !s.Lists(address) {
 			strays = append(strays, Member{Address: address, Pod: true, Unconfirmed: true, Weight: seen.Weight})
 		}
 	}
@@ -96,14 +96,15 @@ func (s *Service) strayPods(pool Pool) (strays []Member) {
 // hidesTasks reports whether tasks are serving that nobody has listed yet.
 func (s *Service) hidesTasks(pool Pool) bool {
 	for address, seen := range pool {
-		if s.KeepMembers && !seen.Pod && seen.Weight > 0 && seen.Health == Healthy && !s.lists(address) {
+		if s.KeepMembers && !seen.Pod && seen.Weight > 0 && seen.Health == Healthy && !s.Lists(address) {
 			return true
 		}
 	}
 	return false
 }
 
-func (s *Service) lists(address netip.AddrPort) bool {
+// Lists reports whether the service has a member at an address.
+func (s *Service) Lists(address netip.AddrPort) bool {
 	_, found := slices.BinarySearchFunc(s.Members, address, func(m Member, at netip.AddrPort) int { return m.Address.Compare(at) })
 	return found
 }
