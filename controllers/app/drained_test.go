@@ -6,6 +6,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/services"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
@@ -15,7 +16,7 @@ func (w *world) drainFor(requester, group string, tasks ...workload.Task) {
 		svc.Spec.Drain = append(svc.Spec.Drain, v1alpha1.Drain{Token: task.ID, TaskID: task.ID, RequestedBy: requester})
 	}
 	w.must(w.store.Update(w.Context(), svc))
-	w.settle()
+	w.wait()
 }
 
 // failReads has listings show the apps, while reads of one app fail until the guard gives up on them.
@@ -23,7 +24,7 @@ func (w *world) failReads(listed ...*workload.App) {
 	w.src.locked(func() { w.src.readErr = workload.ErrNoHost })
 	for range 2 * confirmPatience / (5 * time.Second) {
 		w.src.become(listed...)
-		w.settle()
+		w.wait()
 	}
 }
 
@@ -98,7 +99,7 @@ func TestADrainDoesNotFreeAHeldMemberAtARestart(t *testing.T) {
 	app := web("/a", 1, 2, 3, 4)
 	scenario(t, apps{app}, func(w *world) {
 		w.src.become(web("/a", 4))
-		w.settle()
+		w.wait()
 		w.drainFor("rollout/a", "/a", app.Tasks[:3]...)
 		w.expect("drained while held", estate{Present: 1, Held: 1, HoldMembers: 3})
 		w.restart(web("/a", 4))
@@ -124,10 +125,11 @@ func TestAPlanShowsADrainedTaskAsHeld(t *testing.T) {
 	scenario(t, apps{app}, func(w *world) {
 		held := func(listed *workload.App) bool {
 			svc := w.service("/a")
-			return Held(Snapshot{
-				Apps: apps{listed}, Framework: framework,
+			return services.Snapshot{
+				Options: services.Options{Labels: testOptions.Labels},
+				Apps:    apps{listed}, Framework: framework,
 				Services: []service{*svc}, Balancers: []v1alpha1.LoadBalancer{*w.balancer("unit-1")},
-			}, testOptions, nil)[svc.Name]
+			}.Held(testOptions.Threshold)[svc.Name]
 		}
 		w.drainFor("rollout/a", "/a", app.Tasks[0])
 		w.equal("with no hold", held(rest), false)

@@ -2,18 +2,16 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"net/netip"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/hack/fakeapps"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/sources/marathon"
@@ -23,57 +21,18 @@ const framework = "framework-1"
 
 var testOptions = Options{Namespace: "default", Labels: labels.Options{Partitions: []string{"mesos"}, HealthCheck: true}}
 
-// web is a labelled app with one healthy task on each of the ports. The tasks are named t<port>.
-func web(id string, ports ...int) *workload.App {
-	app := &workload.App{
-		ID: workload.AppID(id), Ports: []int{10000},
-		Labels:       map[string]string{"F5_PARTITION": "mesos", "F5_0_BIND_ADDR": "192.0.2.1", "F5_0_PORT": "80"},
-		HealthChecks: []workload.HealthCheck{{Protocol: "TCP", PortIndex: new(0)}},
-	}
-	for _, port := range ports {
-		app.Tasks = append(app.Tasks, workload.Task{
-			ID: fmt.Sprint("t", port), Host: "agent", HostAddr: netip.MustParseAddr("10.0.0.1"), State: "TASK_RUNNING",
-			Ports: []int{port}, HealthCheckResults: []workload.HealthResult{{Alive: new(true)}},
-		})
-	}
-	return app
-}
+type (
+	apps    = []*workload.App
+	service = v1alpha1.LoadBalancerService
+)
 
-func with(app *workload.App, change func(*workload.App)) *workload.App {
-	change(app)
-	return app
-}
-
-func labelled(app *workload.App, pairs ...string) *workload.App {
-	for pair := range slices.Chunk(pairs, 2) {
-		app.Labels[pair[0]] = pair[1]
-	}
-	return app
-}
-
-// forgetHealth is what a new leader does.
-func forgetHealth(app *workload.App) {
-	for i := range app.Tasks {
-		app.Tasks[i].HealthCheckResults = nil
-	}
-}
-
-// members lists the task ids, marking the unconfirmed with ?.
-func members(spec *v1alpha1.LoadBalancerServiceSpec) string {
-	var ids []string
-	for _, set := range spec.MemberSets {
-		for _, m := range set.Members {
-			if m.Unconfirmed {
-				m.TaskID += "?"
-			}
-			ids = append(ids, m.TaskID)
-		}
-		if set.Incomplete {
-			ids = append(ids, "...")
-		}
-	}
-	return strings.Join(ids, " ")
-}
+var (
+	web          = fakeapps.Web
+	with         = fakeapps.With
+	labelled     = fakeapps.Labelled
+	forgetHealth = fakeapps.ForgetHealth
+	members      = fakeapps.Members
+)
 
 // fakeSource keeps what Marathon would answer apart from what is cached, so that a reply can be wrong.
 type fakeSource struct {

@@ -24,7 +24,8 @@ func (p *problemCounts) set(service string, count int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	labelProblems.Add(float64(count - p.counts[service]))
-	if p.counts[service] = count; count == 0 {
+	p.counts[service] = count
+	if count == 0 {
 		delete(p.counts, service)
 	}
 }

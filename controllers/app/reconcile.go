@@ -18,14 +18,16 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/services"
 	"github.com/pacer-lb/pacer/internal/core/summary"
 )
 
 // visit is one reconcile of one key.
 type visit struct {
-	*facts
+	*services.Facts
 	key       string
 	balancers []v1alpha1.LoadBalancer
+	orphans   map[string]v1alpha1.Orphan
 	// eventTime is zero unless an event caused the visit.
 	eventTime time.Time
 }
@@ -33,106 +35,104 @@ type visit struct {
 // Reconcile brings the objects of one group in line with the cache. It never waits on Marathon.
 func (r *reconciler) Reconcile(ctx context.Context, key string) (reconcile.Result, error) {
 	if _, synced := r.source.Group(key); !synced {
-		return reconcile.Result{}, nil // The guard queues every key again after the first listing.
+		return reconcile.Result{}, nil // The removal check queues every key again after the first listing.
 	}
 	eventTime, _ := r.source.TakeEventTime(key)
-	r.echoes.expectCreations(key)
-	var stored v1alpha1.LoadBalancerServiceList
-	if err := r.store.List(ctx, &stored, client.InNamespace(r.opts.Namespace), client.MatchingFields{keyIndex: key}, client.UnsafeDisableDeepCopy); err != nil {
-		return reconcile.Result{}, fmt.Errorf("list the services of %q: %w", key, err)
+	r.ownWrites.expectCreations(key)
+	stored, err := r.storedServices(ctx, client.MatchingFields{keyIndex: key})
+	if err != nil {
+		return reconcile.Result{}, err
 	}
 	balancers, err := r.store.Balancers(ctx)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	v := &visit{facts: r.facts(), key: key, balancers: balancers, eventTime: eventTime}
-	g := v.group(key)
-	r.enqueue(priorityRemoval, r.ledger.displace(g, r.opts.Labels.PreferContainerAddress))
+	v := &visit{Facts: r.facts(), key: key, balancers: balancers, eventTime: eventTime}
+	g := v.Group(key)
+	r.enqueue(priorityRemoval, r.verdicts.approveDisplaced(g, r.opts.Labels.PreferContainerAddress))
 
-	orphans := v.orphans(balancers, key)
-	others := maps.Clone(orphans)
-	for i := range stored.Items {
-		others[stored.Items[i].Name] = key
+	v.orphans = v.Orphans(balancers, key)
+	others := map[string]bool{}
+	for name := range v.orphans {
+		others[name] = true
+	}
+	for i := range stored {
+		others[stored[i].Name] = true
 	}
 	// Of a group's services with one name on the device, the last wins, so it must be the oldest object.
 	var names []string
-	for _, want := range slices.Backward(g.services) {
+	for _, want := range slices.Backward(g.Services) {
 		names = append(names, want.Name)
 		delete(others, want.Name)
 	}
 	var errs []error
 	for _, name := range append(names, slices.Sorted(maps.Keys(others))...) {
-		errs = append(errs, r.reconcileService(ctx, v, name, orphans[name] != ""))
+		errs = append(errs, r.reconcileService(ctx, v, name))
 	}
 	return reconcile.Result{}, errors.Join(errs...)
 }
 
-func (r *reconciler) reconcileService(ctx context.Context, v *visit, name string, orphan bool) error {
-	svc, want := r.blank(name), v.group(v.key).service(name)
+func (r *reconciler) reconcileService(ctx context.Context, v *visit, name string) error {
+	orphan, isOrphan := v.orphans[name]
+	svc, want := r.blank(name), v.Group(v.key).Service(name)
 	err := r.store.Fetch(ctx, name, svc)
 	switch {
 	case apierrors.IsNotFound(err) && want != nil:
 		svc = r.blank(name)
-	case apierrors.IsNotFound(err) && orphan:
-		return r.reconcileOrphan(ctx, name, v.key, v.facts)
+	case apierrors.IsNotFound(err) && isOrphan:
+		return r.reconcileOrphan(ctx, orphan, v.Facts)
 	case err != nil:
 		return client.IgnoreNotFound(err)
 	case want == nil && svc.Spec.Source != nil:
-		want = v.group(svc.Spec.Source.Group).service(name)
+		want = v.Group(svc.Spec.Source.Group).Service(name)
 	}
 
 	before := svc.DeepCopy()
-	d, err := r.writeSpec(ctx, v, svc, want, nil)
+	d, err := r.writeSpec(ctx, v, svc, want)
 	if want != nil && (apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err)) {
 		before.DeepCopyInto(svc)
-		d, err = r.writeSpec(ctx, v, svc, want, err)
+		d, err = r.writeSpec(ctx, v, svc, want.Refused(err))
 	}
 	if err != nil {
 		return err
 	}
-	if d.disown {
+	if d.Disown {
 		log.FromContext(ctx).Info("Leaving a service to another installation", "service", name)
-		if err := r.store.Delete(ctx, svc, client.Preconditions{UID: &svc.UID, ResourceVersion: &svc.ResourceVersion}); client.IgnoreNotFound(err) != nil {
+		unchanged := client.Preconditions{UID: &svc.UID, ResourceVersion: &svc.ResourceVersion}
+		if err := r.store.Delete(ctx, svc, unchanged); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("delete %s: %w", name, err)
 		}
 		return nil
 	}
 	if svc.Spec.State == v1alpha1.StateAbsent {
-		if orphan {
-			r.ledger.bury(name)
+		if isOrphan {
+			r.verdicts.noteRetired(name)
 		}
 		if before.Spec.State != v1alpha1.StateAbsent {
 			log.FromContext(ctx).Info("Retiring a service", "service", name)
 		}
 	}
-	r.problems.set(name, len(d.problems))
+	r.problems.set(name, len(d.Problems))
 	return client.IgnoreNotFound(r.writeStatus(ctx, v, svc, &d))
 }
 
-// writeSpec creates or updates the object. refusal is the store's answer to an earlier try
-// with the new settings, which are then left out.
-func (r *reconciler) writeSpec(ctx context.Context, v *visit, svc *v1alpha1.LoadBalancerService, want *labels.Service, refusal error) (decision, error) {
-	if refusal != nil {
-		refused := *want
-		refused.Settings, refused.Lookup = nil, nil
-		refused.Problems = append(slices.Clone(want.Problems), v1alpha1.Problem{
-			Reason: v1alpha1.ReasonInvalidSpec, Blocking: true, Message: "the store refused the settings from the labels: " + refusal.Error(),
-		})
-		want = &refused
-	}
-	var d decision
+// writeSpec creates or updates the object.
+func (r *reconciler) writeSpec(
+	ctx context.Context, v *visit, svc *v1alpha1.LoadBalancerService, want *labels.Service,
+) (services.Decision, error) {
+	var d services.Decision
 	change := func() error {
-		d = decide(svc, want, v.facts)
-		if equality.Semantic.DeepEqual(svc.Spec, d.spec) {
+		d = services.Decide(svc, want, v.Facts)
+		if equality.Semantic.DeepEqual(svc.Spec, d.Spec) {
 			return nil
 		}
-		svc.Spec = d.spec
+		svc.Spec = d.Spec
 		if v.eventTime.IsZero() {
 			delete(svc.Annotations, v1alpha1.EventTimeAnnotation)
 		} else {
 			metav1.SetMetaDataAnnotation(&svc.ObjectMeta, v1alpha1.EventTimeAnnotation, v.eventTime.UTC().Format(time.RFC3339Nano))
 		}
-		r.echoes.writing(v.key, svc)
+		r.ownWrites.writing(v.key, svc)
 		return nil
 	}
 
@@ -142,10 +142,10 @@ func (r *reconciler) writeSpec(ctx context.Context, v *visit, svc *v1alpha1.Load
 			err = r.store.Create(ctx, svc)
 		}
 		if !apierrors.IsAlreadyExists(err) {
-			return d, r.wrote(v, svc.Name, "create", err)
+			return d, r.forgetFailedWrite(v, svc.Name, "create", err)
 		}
 		// The cache has yet to see it.
-		r.echoes.expectCreations(v.key)
+		r.ownWrites.expectCreations(v.key)
 		*svc = *r.blank(svc.Name)
 		err = r.store.Live().Get(ctx, client.ObjectKeyFromObject(svc), svc)
 	}
@@ -153,24 +153,24 @@ func (r *reconciler) writeSpec(ctx context.Context, v *visit, svc *v1alpha1.Load
 	if err == nil {
 		err = r.store.Edit(ctx, svc, change)
 	}
-	return d, r.wrote(v, name, "update", err)
+	return d, r.forgetFailedWrite(v, name, "update", err)
 }
 
-// wrote makes sure that a failed write hides no one else's from the watch.
-func (r *reconciler) wrote(v *visit, name, action string, err error) error {
+// forgetFailedWrite makes sure that a failed write hides no one else's from the watch.
+func (r *reconciler) forgetFailedWrite(v *visit, name, action string, err error) error {
 	if err == nil {
 		return nil
 	}
-	r.echoes.forget(v.key, name)
+	r.ownWrites.forget(v.key, name)
 	return fmt.Errorf("%s %s: %w", action, name, err)
 }
 
 // writeStatus leaves the summary to the devices when it can, so that a task change costs one write.
-func (r *reconciler) writeStatus(ctx context.Context, v *visit, svc *v1alpha1.LoadBalancerService, d *decision) error {
-	isHeld := r.ledger.settle(svc.Name, d.losses)
-	// After a restart the guard has yet to find its hold again.
-	isHeld = isHeld || cmp.Or(svc.Status.Source, &v1alpha1.SourceStatus{}).Held && slices.ContainsFunc(d.losses, holdable)
-	status := d.status(isHeld)
+func (r *reconciler) writeStatus(ctx context.Context, v *visit, svc *v1alpha1.LoadBalancerService, d *services.Decision) error {
+	isHeld := r.verdicts.replace(svc.Name, d.Losses)
+	// After a restart the removal check has yet to find its hold again.
+	isHeld = isHeld || cmp.Or(svc.Status.Source, &v1alpha1.SourceStatus{}).Held && slices.ContainsFunc(d.Losses, services.Loss.Holdable)
+	status := d.Status(isHeld)
 	due := func() bool {
 		return !equality.Semantic.DeepEqual(svc.Status.Source, status) || len(summary.Expected(svc, v.balancers)) == 0
 	}
@@ -190,9 +190,22 @@ func (r *reconciler) blank(name string) *v1alpha1.LoadBalancerService {
 	return &v1alpha1.LoadBalancerService{ObjectMeta: metav1.ObjectMeta{Namespace: r.opts.Namespace, Name: name}}
 }
 
-func carriesTraffic(l loss) bool { return l.kind != lostDrain }
-
-func doomedMember(l loss) bool { return l.kind == lostDrain && len(l.apps) > 0 }
-
-// holdable is false for a bare drain, which has nothing on a device for a hold to keep.
-func holdable(l loss) bool { return carriesTraffic(l) || doomedMember(l) }
+// reconcileOrphan makes one tombstone for as long as the orphan is listed, as the list may outlive the removal.
+func (r *reconciler) reconcileOrphan(ctx context.Context, orphan v1alpha1.Orphan, f *services.Facts) error {
+	name := orphan.Service
+	if r.verdicts.isRetired(name) {
+		r.verdicts.replace(name, nil)
+		return nil
+	}
+	tombstone, losses := services.DecideOrphan(orphan, f)
+	if tombstone != nil {
+		tombstone.Namespace = r.opts.Namespace
+		if err := client.IgnoreAlreadyExists(r.store.Create(ctx, tombstone)); err != nil {
+			return fmt.Errorf("retire orphan %s: %w", name, err)
+		}
+		r.verdicts.noteRetired(name)
+		log.FromContext(ctx).Info("Retiring a service that only the device has", "service", name)
+	}
+	r.verdicts.replace(name, losses)
+	return nil
+}

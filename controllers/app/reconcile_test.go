@@ -25,11 +25,11 @@ func TestATaskChangeCostsOneVisitAndOneWrite(t *testing.T) {
 
 		svc.Status.Devices = []v1alpha1.DeviceStatus{{Name: "unit-1", Reason: v1alpha1.ReasonApplied}}
 		w.must(w.store.Status().Update(w.Context(), svc))
-		w.settle()
+		w.wait()
 		w.equal("visits", w.src.visits-visits, 1)
 
 		w.src.become(append(fleet(5)[1:], web("/app0", 1000, 7, 8))...)
-		w.settle()
+		w.wait()
 		w.equal("event time after a listing's change", w.service("/app0").Annotations[v1alpha1.EventTimeAnnotation], "")
 	})
 }
@@ -47,13 +47,13 @@ func TestADeletedOrEditedObjectComesBack(t *testing.T) {
 	scenario(t, fleet(2), func(w *world) {
 		want := w.service("/app0").Spec
 		w.must(w.store.Delete(w.Context(), w.service("/app0")))
-		w.settle()
+		w.wait()
 		w.equal("after a delete", w.service("/app0").Spec, want)
 
 		svc := w.service("/app0")
 		svc.Spec.Generated.Listener.Port, svc.Spec.MemberSets, svc.Spec.Source.Group, svc.Spec.State = 81, nil, "/app1", v1alpha1.StateAbsent
 		w.must(w.store.Update(w.Context(), svc))
-		w.settle()
+		w.wait()
 		w.equal("after an edit", w.service("/app0").Spec, want)
 	})
 }
@@ -61,12 +61,12 @@ func TestADeletedOrEditedObjectComesBack(t *testing.T) {
 func TestHandWrittenObjects(t *testing.T) {
 	scenario(t, apps{with(web("/plain", 1), func(a *workload.App) { a.Labels = nil })}, func(w *world) {
 		for key, from := range map[string]*v1alpha1.MembersFrom{"fed": {App: "/plain"}, "static": nil} {
-			svc := newService(key)
+			svc := &service{ObjectMeta: metav1.ObjectMeta{Name: labels.ObjectName(key, 0)}}
 			svc.Namespace = "default"
 			svc.Spec.Declared = &v1alpha1.Settings{Name: key, BigIP: &v1alpha1.BigIPSettings{Partition: "elsewhere"}, MembersFrom: from}
 			w.must(w.store.Create(w.Context(), svc))
 		}
-		w.settle()
+		w.wait()
 		w.equal("members", w.members("fed"), "t1")
 		w.equal("reason with no device", w.service("static").Status.Reason, v1alpha1.ReasonNoDevice)
 
@@ -81,7 +81,7 @@ func TestSettingsThatTheStoreRefuses(t *testing.T) {
 	scenario(t, apps{web("/a", 1)}, func(w *world) {
 		w.src.event("/a", labelled(web("/a", 1, 2), "F5_0_PORT", strconv.Itoa(refusedPort)))
 		w.src.event("/b", labelled(web("/b", 3), "F5_0_PORT", strconv.Itoa(refusedPort)))
-		w.settle()
+		w.wait()
 		a, b := w.service("/a"), w.service("/b")
 		w.equal("port", a.Spec.Generated.Listener.Port, int32(80))
 		w.equal("members", members(&a.Spec)+", "+members(&b.Spec), "t1 t2, t3")
@@ -106,7 +106,7 @@ func TestF02AFailoverWritesNothing(t *testing.T) {
 		w.restart(with(web("/a", 1, 2, 3, 4), forgetHealth))
 		w.equal("members", w.members("/a"), "t1 t2 t3 t4?")
 		w.src.event("/a", with(web("/a", 1, 2, 3, 4), func(a *workload.App) { a.Tasks[0].HealthCheckResults[0].Alive = new(false) }))
-		w.settle()
+		w.wait()
 		w.equal("members", w.members("/a"), "t2 t3 t4")
 	})
 }
@@ -114,7 +114,7 @@ func TestF02AFailoverWritesNothing(t *testing.T) {
 func TestF03StaleDataShowsItsCauseAndAge(t *testing.T) {
 	scenario(t, nil, func(w *world) {
 		fresh := func() *metav1.Condition {
-			w.settle()
+			w.wait()
 			return meta.FindStatusCondition(w.balancer("unit-1").Status.Conditions, v1alpha1.ConditionMarathonFresh)
 		}
 		w.equal("while starting", fresh().Status, metav1.ConditionUnknown)
@@ -141,7 +141,7 @@ func TestF06ABadLabelHurtsOnlyItself(t *testing.T) {
 	scenario(t, apps{web("/a", 1), web("/b", 2, 3)}, func(w *world) {
 		w.src.event("/a", labelled(web("/a", 5), "F5_0_PORT", "eighty"), "t1")
 		w.src.event("/b", web("/b", 2, 3, 4))
-		w.settle()
+		w.wait()
 		a := w.service("/a")
 		w.equal("members", members(&a.Spec)+", "+w.members("/b"), "t5, t2 t3 t4")
 		w.equal("port", a.Spec.Generated.Listener.Port, int32(80))
@@ -150,7 +150,7 @@ func TestF06ABadLabelHurtsOnlyItself(t *testing.T) {
 			w.Errorf("Ready = %+v", c)
 		}
 		w.src.event("/a", web("/a", 5))
-		w.settle()
+		w.wait()
 		w.equal("status once fixed", w.service("/a").Status.Source == nil, true)
 	})
 }
@@ -164,10 +164,10 @@ func TestF12ANewTaskWaitsForReadiness(t *testing.T) {
 	}
 	scenario(t, apps{web("/a", 1)}, func(w *world) {
 		w.src.event("/a", deploying(false))
-		w.settle()
+		w.wait()
 		w.equal("not ready", w.members("/a"), "t1 t2?")
 		w.src.event("/a", deploying(true))
-		w.settle()
+		w.wait()
 		w.equal("ready", w.members("/a"), "t1 t2")
 		w.equal("writes when the results go", w.writesOf(func() { w.src.event("/a", web("/a", 1, 2)) }), 0)
 	})

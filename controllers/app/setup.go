@@ -1,9 +1,7 @@
 // Package app keeps LoadBalancerService objects in step with Marathon's apps.
 //
-// The reconciler applies at once whatever Marathon shows or announced. What is merely
-// missing stays in the spec as a loss until the removal guard has read Marathon again and
-// counted all losses: it approves a few, and holds many until they return or are released.
-// An app that the devices' monitors still have up is held even alone.
+// The reconciler writes what package services decides. What is merely missing stays in the spec as a loss until
+// the removal check has read Marathon again: it approves a few losses, and holds many until they return or are released.
 package app
 
 import (
@@ -27,6 +25,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/holds"
 	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/services"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/internal/store/objects"
@@ -42,22 +41,10 @@ const (
 	priorityRemoval = 10
 )
 
-// Cache is what is known of Marathon. Its methods answer from memory.
-type Cache interface {
-	Group(key string) (apps []*workload.App, synced bool)
-	HasApp(id workload.AppID) bool
-	AppEnded(id workload.AppID) bool
-	AppChanged(id workload.AppID) bool
-	TaskEnded(taskID string) bool
-	TaskFailing(taskID string) bool
-	GroupEnded(key string) bool
-	FrameworkID() string
-}
-
 // Source is what this package needs of a marathon.Source, which must group apps by labels.Group.
 // This package must be the only receiver of its channels.
 type Source interface {
-	Cache
+	services.Cache
 	Groups() []string
 	Keys() source.TypedSource[string]
 	TakeEventTime(key string) (time.Time, bool)
@@ -89,38 +76,39 @@ type reconciler struct {
 	opts   Options
 	log    logr.Logger
 
-	ledger   *ledger
-	board    *board
-	claims   claims
-	echoes   echoes
-	problems problemCounts
+	verdicts   *verdicts
+	conditions *conditionWriter
+	leadApps   leadApps
+	ownWrites  ownWrites
+	problems   problemCounts
 
 	// started is closed once queue is set.
 	started chan struct{}
 	queue   priorityqueue.PriorityQueue[string]
 }
 
-// Setup adds the app reconciler and the removal guard to mgr. The caller adds src itself.
+// Setup adds the app reconciler and the removal check to mgr. The caller adds src itself.
 func Setup(mgr manager.Manager, src Source, opts Options) error {
 	opts.Threshold = cmp.Or(opts.Threshold, holds.Default)
 	store := objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-app")
 	logger := mgr.GetLogger().WithName("app")
 	r := &reconciler{
 		store: store, source: src, opts: opts, log: logger,
-		ledger:   newLedger(),
-		board:    &board{store: store, source: src, log: logger, changed: make(chan struct{}, 1)},
-		echoes:   echoes{generations: map[string]int64{}, creations: map[string][]string{}},
-		problems: problemCounts{counts: map[string]int{}},
-		started:  make(chan struct{}),
+		verdicts:   newVerdicts(),
+		conditions: &conditionWriter{store: store, source: src, log: logger, changed: make(chan struct{}, 1)},
+		ownWrites:  ownWrites{generations: map[string]int64{}, creations: map[string][]string{}},
+		problems:   problemCounts{counts: map[string]int{}},
+		started:    make(chan struct{}),
 	}
 
 	if err := mgr.GetFieldIndexer().IndexField(context.Background(), &v1alpha1.LoadBalancerService{}, keyIndex, keysOf); err != nil {
 		return fmt.Errorf("index services by group: %w", err)
 	}
-	ours := builder.WithPredicates(predicate.NewPredicateFuncs(func(obj client.Object) bool { return obj.GetNamespace() == r.opts.Namespace }))
+	inNamespace := func(obj client.Object) bool { return obj.GetNamespace() == opts.Namespace }
+	ours := builder.WithPredicates(predicate.NewPredicateFuncs(inNamespace))
 	watching := builder.TypedControllerManagedBy[string](mgr)
 	if opts.Rollouts {
-		watching = watching.Watches(&v1alpha1.Rollout{}, r.claims.handler(), ours)
+		watching = watching.Watches(&v1alpha1.Rollout{}, r.leadApps.handler(), ours)
 	}
 	err := watching.
 		Named("app").
@@ -144,7 +132,7 @@ func Setup(mgr manager.Manager, src Source, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("set up the app reconciler: %w", err)
 	}
-	return errors.Join(mgr.Add(&removalGuard{reconciler: r}), mgr.Add(r.board))
+	return errors.Join(mgr.Add(&removalCheck{reconciler: r}), mgr.Add(r.conditions))
 }
 
 func (r *reconciler) subscribe(ctx context.Context, q queue) error {
@@ -161,8 +149,7 @@ func (r *reconciler) enqueue(priority int, keys []string) {
 	}
 }
 
-func (r *reconciler) facts() *facts {
-	f := newFacts(r.source, r.opts, r.ledger.approved)
-	f.claims = &r.claims
-	return f
+func (r *reconciler) facts() *services.Facts {
+	opts := services.Options{Labels: r.opts.Labels, RequireApproval: r.opts.RequireApproval}
+	return services.NewFacts(r.source, opts, r.verdicts.approved, r.leadApps.of)
 }

@@ -40,7 +40,7 @@ func scenario(t *testing.T, initial apps, run func(*world)) {
 		defer func() { w.stop() }()
 		if initial != nil {
 			w.src.become(initial...)
-			w.settle()
+			w.wait()
 		}
 		run(w)
 	})
@@ -53,7 +53,7 @@ func (w *world) must(err error) {
 	}
 }
 
-func (w *world) settle() {
+func (w *world) wait() {
 	time.Sleep(5 * time.Second)
 	synctest.Wait()
 }
@@ -71,14 +71,14 @@ func refusePort(obj client.Object) error {
 func (w *world) start(truth ...*workload.App) {
 	w.src = newSource(truth...)
 	w.stop = w.store.Run(w, func(mgr manager.Manager) error { return Setup(mgr, w.src, testOptions) })
-	w.settle()
+	w.wait()
 }
 
 func (w *world) restart(truth ...*workload.App) {
 	w.stop()
 	w.start(truth...)
 	w.src.become(truth...)
-	w.settle()
+	w.wait()
 }
 
 func (w *world) addBalancer(name string) {
@@ -120,7 +120,7 @@ type estate struct{ Present, Absent, Held, HoldServices, HoldMembers int }
 
 func (w *world) expect(when string, want estate) {
 	w.Helper()
-	w.settle()
+	w.wait()
 	var list v1alpha1.LoadBalancerServiceList
 	w.must(w.store.List(w.Context(), &list))
 	var got estate
@@ -152,7 +152,7 @@ func (w *world) equal(what string, got, want any) {
 func (w *world) writesOf(do func()) int {
 	before := w.store.Writes.Load()
 	do()
-	w.settle()
+	w.wait()
 	return int(w.store.Writes.Load() - before)
 }
 

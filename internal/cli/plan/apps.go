@@ -11,15 +11,19 @@ import (
 
 // ReadMarathon fills in the apps and the framework id. Set Stored and Labels first.
 func (in *Input) ReadMarathon(ctx context.Context, client *marathon.Client) error {
+	// The client names Marathon as it does for the operator: by its URLs, if it withholds its id.
+	var framework string
+	client.Only(func(_ context.Context, id string) error {
+		framework = id
+		return nil
+	})
 	apps, err := client.Apps(ctx)
 	if err != nil {
 		return fmt.Errorf("list apps: %w", err)
 	}
 	in.TakeApps(ctx, apps)
-	// As in the operator, a user who may not read this can still go on.
-	if info, err := client.Info(ctx); err == nil {
-		in.Framework = info.FrameworkID
-	}
+	in.Framework = framework
+	in.guess = marathon.GuessID(client.Endpoints())
 	for _, app := range in.Apps {
 		app.OldVersions = map[string]*workload.App{}
 		for _, version := range app.NeededVersions() {
@@ -31,8 +35,9 @@ func (in *Input) ReadMarathon(ctx context.Context, client *marathon.Client) erro
 	return nil
 }
 
-// TakeApps keeps the apps that are labelled or that a stored service names, and resolves their hosts.
-// They count as the apps of the Marathon that the store's services came from, if that is one. Set Stored and Labels first.
+// TakeApps keeps the apps that are labelled or that the store names, and resolves their hosts.
+// They count as the apps of the Marathon that the store's services came from, if that is one.
+// Set Stored and Labels first.
 func (in *Input) TakeApps(ctx context.Context, apps []*workload.App) {
 	named, frameworks := map[string]bool{}, map[string]bool{}
 	for i := range in.Stored.Services {
@@ -44,7 +49,13 @@ func (in *Input) TakeApps(ctx context.Context, apps []*workload.App) {
 			named[spec.Source.Group] = true
 		}
 		if spec.Source != nil && spec.Generated != nil {
-			in.Framework, frameworks[spec.Source.Marathon] = spec.Source.Marathon, true
+			in.Framework = spec.Source.Marathon
+			frameworks[in.Framework] = true
+		}
+	}
+	for i := range in.Stored.Balancers {
+		for _, orphan := range in.Stored.Balancers[i].Status.Orphans {
+			named[orphan.Group] = true
 		}
 	}
 	if len(frameworks) > 1 {

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app"
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/cli/finding"
 	"github.com/pacer-lb/pacer/internal/core/labels"
@@ -106,7 +105,7 @@ func (w *wanted) notices(drivers []balancer.Driver) []Notice {
 }
 
 func (w *wanted) clusterNotices() []Notice {
-	followed := app.FollowsOther(w.snapshot())
+	followed := w.snapshot.FollowedInstead()
 	if followed == "" {
 		return nil
 	}

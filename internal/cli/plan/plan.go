@@ -26,6 +26,8 @@ type Input struct {
 	Apps []*workload.App
 	// Framework is Marathon's framework id. Empty matches any Marathon.
 	Framework string
+	// guess is what the Marathon that was read would go by if it gave no id.
+	guess string
 	// NoMarathon says that the operator follows none, so it leaves every object as it is stored.
 	NoMarathon bool
 	// Stored is empty when no store was read.
@@ -92,10 +94,9 @@ func Make(ctx context.Context, drivers []balancer.Driver, in *Input) (*Plan, err
 	w := want(in)
 	w.tell(drivers)
 	for _, driver := range drivers {
-		for _, orphan := range driver.Survey().Orphans {
-			w.retireOrphan(orphan)
-		}
+		w.noteOrphans(driver.Facts().Name, driver.Survey().Orphans)
 	}
+	w.retireOrphans()
 	w.tell(drivers)
 
 	plan := &Plan{Problems: w.problems, Notices: w.notices(drivers)}

@@ -5,10 +5,8 @@ import (
 	"slices"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/app"
-	"github.com/pacer-lb/pacer/internal/cli/oncall"
-	"github.com/pacer-lb/pacer/internal/core/labels"
-	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/cli/find"
+	"github.com/pacer-lb/pacer/internal/core/services"
 )
 
 // wanted is the store as the app reconciler would leave it once every removal had gone ahead.
@@ -17,12 +15,17 @@ type wanted struct {
 	objects  map[string]*v1alpha1.LoadBalancerService
 	problems []Problem
 
-	// orphans are those that the operator would retire.
-	orphans []v1alpha1.Orphan
+	// snapshot has the orphans that the devices show now, in place of the stored lists.
+	snapshot services.Snapshot
 }
 
 func want(in *Input) *wanted {
 	w := &wanted{Input: in, objects: map[string]*v1alpha1.LoadBalancerService{}}
+	w.snapshot = services.Snapshot{
+		Options: services.Options{Labels: in.Labels, RequireApproval: in.RequireApproval},
+		Apps:    in.Apps, Framework: in.Framework, Guess: in.guess,
+		Services: in.Stored.Services, Balancers: slices.Clone(in.Stored.Balancers), Rollouts: in.Stored.Rollouts,
+	}
 	stored := map[string]*v1alpha1.LoadBalancerService{}
 	for i := range in.Stored.Services {
 		stored[in.Stored.Services[i].Name] = &in.Stored.Services[i]
@@ -35,7 +38,7 @@ func want(in *Input) *wanted {
 	for _, a := range in.Apps {
 		definitions[string(a.ID)] = a.Tasks == nil
 	}
-	for _, out := range app.Preview(w.snapshot(), w.options()) {
+	for _, out := range w.snapshot.Preview() {
 		obj, spec := out.Object, &out.Object.Spec
 		w.objects[obj.Name] = obj
 		keepMembers(spec, stored[obj.Name], definitions)
@@ -44,8 +47,10 @@ func want(in *Input) *wanted {
 			found.Blocking = problem.Blocking
 			w.problems = append(w.problems, found)
 		}
-		if in.RequireApproval && spec.State != v1alpha1.StateAbsent && spec.Generated != nil && !spec.Declared.Approves(spec.Generated) {
-			w.problems = append(w.problems, problemOf(obj, v1alpha1.ReasonAwaitingApproval, "the labels ask for settings that are not approved, so they are not in this plan; see pacer diff"))
+		unapproved := spec.State != v1alpha1.StateAbsent && spec.Generated != nil && !spec.Declared.Approves(spec.Generated)
+		if in.RequireApproval && unapproved {
+			const message = "the labels ask for settings that are not approved, so they are not in this plan; see pacer diff"
+			w.problems = append(w.problems, problemOf(obj, v1alpha1.ReasonAwaitingApproval, message))
 		}
 	}
 	return w
@@ -65,22 +70,24 @@ func keepMembers(spec *v1alpha1.LoadBalancerServiceSpec, stored *v1alpha1.LoadBa
 	}
 }
 
-func (in *Input) snapshot() app.Snapshot {
-	return app.Snapshot{Apps: in.Apps, Framework: in.Framework, Services: in.Stored.Services, Balancers: in.Stored.Balancers, Rollouts: in.Stored.Rollouts}
+// noteOrphans records what a device shows, as its reconciler would.
+func (w *wanted) noteOrphans(device string, orphans []v1alpha1.Orphan) {
+	lb := find.Device(w.snapshot.Balancers, device)
+	if lb == nil {
+		w.snapshot.Balancers = append(w.snapshot.Balancers, v1alpha1.LoadBalancer{})
+		lb = &w.snapshot.Balancers[len(w.snapshot.Balancers)-1]
+	}
+	lb.Status.Orphans = orphans
 }
 
-func (in *Input) options() app.Options {
-	return app.Options{Labels: in.Labels, RequireApproval: in.RequireApproval, Threshold: in.Threshold}
-}
-
-// retireOrphan adds the tombstone that the operator would make, if it would make one.
-func (w *wanted) retireOrphan(orphan v1alpha1.Orphan) {
-	ours := !w.NoMarathon && orphan.Origin != v1alpha1.OriginDeclared && (w.Framework == "" || orphan.Origin == w.Framework)
-	if !ours || orphan.Group == "" || !w.Labels.InScope(orphan.Group) || w.unreadable(orphan.Group) || w.objects[orphan.Service] != nil {
+// retireOrphans adds the tombstones that the operator would make.
+func (w *wanted) retireOrphans() {
+	if w.NoMarathon {
 		return
 	}
-	w.objects[orphan.Service] = oncall.Tombstone(orphan)
-	w.orphans = append(w.orphans, orphan)
+	for _, tombstone := range w.snapshot.Tombstones() {
+		w.objects[tombstone.Name] = cmp.Or(w.objects[tombstone.Name], tombstone)
+	}
 }
 
 // held names the services whose removals would wait for pacer release.
@@ -88,9 +95,5 @@ func (w *wanted) held() map[string]bool {
 	if w.NoMarathon {
 		return nil
 	}
-	return app.Held(w.snapshot(), w.options(), w.orphans)
-}
-
-func (w *wanted) unreadable(group string) bool {
-	return slices.ContainsFunc(w.Apps, func(a *workload.App) bool { return a.Err != nil && labels.Group(a) == group })
+	return w.snapshot.Held(w.Threshold)
 }

@@ -2,6 +2,8 @@ package plan
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"testing"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/holds"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 // running returns the input of a pacer that has stored /web with four tasks and TLS.
@@ -76,15 +79,61 @@ func TestWanted(t *testing.T) {
 }
 
 func TestOnlyThisMarathonsOrphansAreRetired(t *testing.T) {
+	const guessed = v1alpha1.OriginGuessedPrefix + "1"
 	for _, tc := range []struct {
 		framework, origin string
 		retired           bool
-	}{{"ours", "ours", true}, {"ours", "theirs", false}, {"", "theirs", true}, {"", v1alpha1.OriginDeclared, false}} {
+	}{
+		{"ours", "ours", true}, {"ours", "theirs", false}, {"", "theirs", true}, {"", v1alpha1.OriginDeclared, false},
+		{guessed, guessed, false}, {"", guessed, false},
+	} {
 		w := want(&Input{Framework: tc.framework})
-		w.retireOrphan(v1alpha1.Orphan{Service: "old", Origin: tc.origin, Group: "/old"})
+		w.noteOrphans("bigip", []v1alpha1.Orphan{{Service: "old", Origin: tc.origin, Group: "/old"}})
+		w.retireOrphans()
 		if retired := w.objects["old"] != nil; retired != tc.retired {
 			t.Errorf("%+v: retired is %v", tc, retired)
 		}
+	}
+}
+
+func TestANewStoreKeepsTheOrphanOfARunningApp(t *testing.T) {
+	orphans := []v1alpha1.Orphan{{Service: "runs", Origin: "ours", Group: "/runs"}, {Service: "gone", Origin: "ours", Group: "/gone"}}
+	lb := v1alpha1.LoadBalancer{}
+	lb.Name, lb.Status.Orphans = "bigip", orphans
+	lb.Status.Inherited = []v1alpha1.InheritedService{{Service: "gone"}, {Service: "runs"}}
+	in := &Input{Framework: "ours"}
+	in.Stored.Balancers = []v1alpha1.LoadBalancer{lb}
+	in.TakeApps(t.Context(), []*workload.App{{ID: "/runs"}})
+	w := want(in)
+	w.noteOrphans("bigip", orphans)
+	w.retireOrphans()
+	if w.objects["runs"] != nil || w.objects["gone"] == nil {
+		t.Errorf("retired %v, want only the service whose app is gone", w.objects)
+	}
+}
+
+func TestAMarathonWithNoIDGoesByItsURLs(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if r.URL.Path != "/v2/apps" {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		fmt.Fprint(w, `{"apps":[]}`)
+	}))
+	defer server.Close()
+	client, err := marathon.NewClient(marathon.Config{URLs: []string{server.URL}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	in := &Input{}
+	if err := in.ReadMarathon(t.Context(), client); err != nil {
+		t.Fatal(err)
+	}
+	w := want(in)
+	w.noteOrphans("bigip", []v1alpha1.Orphan{{Service: "old", Origin: "theirs", Group: "/old"}})
+	w.retireOrphans()
+	if in.Framework != marathon.GuessID(client.Endpoints()) || len(w.objects) > 0 {
+		t.Errorf("as %q it retires %v", in.Framework, w.objects)
 	}
 }
 

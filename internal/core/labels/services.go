@@ -30,6 +30,16 @@ type Service struct {
 	LeftOut    []v1alpha1.LeftOutTask
 }
 
+// Refused returns the service without its settings, which the store would not take.
+func (s *Service) Refused(cause error) *Service {
+	refused := *s
+	refused.Settings, refused.Lookup = nil, nil
+	refused.Problems = append(slices.Clone(s.Problems), v1alpha1.Problem{
+		Reason: v1alpha1.ReasonInvalidSpec, Blocking: true, Message: "the store refused the settings from the labels: " + cause.Error(),
+	})
+	return &refused
+}
+
 // family is a set of labels that publishes apps on one kind of balancer. Each has its own objects, as their listeners differ.
 type family struct {
 	prefix     string

@@ -23,8 +23,8 @@ import (
 // startGrace is how long a restart leaves a stored condition alone while it waits for Marathon.
 const startGrace = 30 * time.Second
 
-// board shows Marathon's health and the guard's hold on every LoadBalancer.
-type board struct {
+// conditionWriter shows Marathon's health and the removal hold on every LoadBalancer.
+type conditionWriter struct {
 	store   *objects.Client
 	source  Source
 	log     logr.Logger
@@ -32,30 +32,31 @@ type board struct {
 
 	mu   sync.Mutex
 	hold *v1alpha1.Hold
-	// holdKnown is false until the guard has read the stored hold, which must not be wiped before then.
+	// holdKnown is false until the removal check has read the stored hold, which must not be wiped before then.
 	holdKnown bool
 }
 
-func (b *board) show(hold *v1alpha1.Hold) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.hold, b.holdKnown = hold, true
-	signal(b.changed)
+func (w *conditionWriter) showHold(hold *v1alpha1.Hold) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.hold, w.holdKnown = hold, true
+	signal(w.changed)
 }
 
 // Start keeps the LoadBalancers current until ctx ends.
-func (b *board) Start(ctx context.Context) error {
-	graceOver, starting := time.After(startGrace), true
+func (w *conditionWriter) Start(ctx context.Context) error {
+	graceOver := time.After(startGrace)
+	starting := true
 	for ctx.Err() == nil {
 		var again <-chan time.Time
-		err := progress.Do(ctx, "marathon-status", "", func(ctx context.Context) error { return b.publish(ctx, starting) })
+		err := progress.Do(ctx, "marathon-status", "", func(ctx context.Context) error { return w.publish(ctx, starting) })
 		if err != nil && ctx.Err() == nil {
-			b.log.Error(err, "Cannot show Marathon's state on the LoadBalancers")
+			w.log.Error(err, "Cannot show Marathon's state on the LoadBalancers")
 			again = time.After(2 * time.Second)
 		}
 		select {
-		case <-b.changed:
-		case <-b.source.HealthChanged():
+		case <-w.changed:
+		case <-w.source.HealthChanged():
 		case <-graceOver:
 			starting = false
 		case <-again:
@@ -65,26 +66,27 @@ func (b *board) Start(ctx context.Context) error {
 	return nil
 }
 
-func (b *board) publish(ctx context.Context, starting bool) error {
-	balancers, err := b.store.Balancers(ctx)
+func (w *conditionWriter) publish(ctx context.Context, starting bool) error {
+	balancers, err := w.store.Balancers(ctx)
 	if err != nil {
 		return err
 	}
-	b.mu.Lock()
-	hold, holdKnown := b.hold, b.holdKnown
-	b.mu.Unlock()
-	health, followed := b.source.Health(), b.source.FrameworkID()
+	w.mu.Lock()
+	hold, holdKnown := w.hold, w.holdKnown
+	w.mu.Unlock()
+	health := w.source.Health()
+	followed := w.source.FrameworkID()
 	// The stream may connect a moment after the first listing.
-	settling := starting && (health.Reason == marathon.ReasonStarting || health.Reason == marathon.ReasonStreamDown)
+	connecting := starting && (health.Reason == marathon.ReasonStarting || health.Reason == marathon.ReasonStreamDown)
 
 	var errs []error
 	for i := range balancers {
 		lb := &v1alpha1.LoadBalancer{}
-		err := b.store.Fetch(ctx, balancers[i].Name, lb)
+		err := w.store.Fetch(ctx, balancers[i].Name, lb)
 		if err == nil {
-			err = b.store.EditStatus(ctx, lb, func() error {
+			err = w.store.EditStatus(ctx, lb, func() error {
 				stored := meta.FindStatusCondition(lb.Status.Conditions, v1alpha1.ConditionMarathonFresh)
-				if stored == nil || stored.Status != metav1.ConditionTrue || stored.Reason != marathon.ReasonFresh || !settling {
+				if stored == nil || stored.Status != metav1.ConditionTrue || stored.Reason != marathon.ReasonFresh || !connecting {
 					meta.SetStatusCondition(&lb.Status.Conditions, freshness(health))
 				}
 				lb.Status.FrameworkID = cmp.Or(followed, lb.Status.FrameworkID, health.OtherCluster.Followed)
@@ -103,7 +105,9 @@ func (b *board) publish(ctx context.Context, starting bool) error {
 
 // freshness names a time only while the data is stale, as that time stands still.
 func freshness(health marathon.SourceHealth) metav1.Condition {
-	c := metav1.Condition{Type: v1alpha1.ConditionMarathonFresh, Status: metav1.ConditionFalse, Reason: health.Reason, Message: health.Message}
+	c := metav1.Condition{
+		Type: v1alpha1.ConditionMarathonFresh, Status: metav1.ConditionFalse, Reason: health.Reason, Message: health.Message,
+	}
 	if health.OtherCluster.Found != "" {
 		c.Message += "; correct --marathon, or confirm the move with pacer follow " + health.OtherCluster.Found
 	}

@@ -1,4 +1,4 @@
-package app
+package services
 
 import (
 	"testing"
@@ -20,8 +20,8 @@ func TestAServiceWithAKubernetesSideOutlivesItsApp(t *testing.T) {
 				ended, approved = nil, []string{app.Tasks[0].ID, "service"}
 			}
 			// The second pass is that of a restart, which has heard nothing.
-			for _, d := range []decision{step(svc, "/a", testOptions, nil, ended, approved), step(svc, "/a", testOptions, nil, nil, nil)} {
-				if got := brief(d); got.Absent || got.Port == 0 || got.Lost != "" || got.Problems != "" || !d.gone || len(d.spec.MemberSets[0].Members) > 0 {
+			for _, d := range []Decision{step(svc, "/a", testOptions, nil, ended, approved), step(svc, "/a", testOptions, nil, nil, nil)} {
+				if got := brief(d); got.Absent || got.Port == 0 || got.Lost != "" || got.Problems != "" || !d.gone || len(d.Spec.MemberSets[0].Members) > 0 {
 					t.Errorf("%d%%, announced %t: got %+v", percent, announced, got)
 				}
 			}

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/core/holds"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
@@ -38,10 +37,10 @@ func TestAnnouncedRemovalsNeedNoGuard(t *testing.T) {
 func TestAnEventThatTrailsItsReadCostsNoListing(t *testing.T) {
 	scenario(t, fleet(12), func(w *world) {
 		w.src.event("/app0", web("/app0", 1000))
-		time.Sleep(settleTime / 2)
+		time.Sleep(eventLag / 2)
 		w.equal("members before the event", w.members("/app0"), "t1000 t1001")
 		w.src.event("/app0", web("/app0", 1000), "t1001")
-		w.settle()
+		w.wait()
 		w.equal("members", w.members("/app0"), "t1000")
 		w.equal("second reads", w.src.relists, 0)
 	})
@@ -60,7 +59,7 @@ func TestASmallLossNeedsBothReads(t *testing.T) {
 		w.equal("members", w.members("/app1"), "t1010 t1011")
 
 		w.src.locked(func() { w.src.readErr = nil })
-		time.Sleep(maxGuardRetry)
+		time.Sleep(maxCheckRetry)
 		w.expect("both succeed", estate{Present: 11, Absent: 1})
 		w.equal("members", w.members("/app1"), "t1010")
 
@@ -144,7 +143,7 @@ func TestAReleaseCoversOnlyWhatWasShown(t *testing.T) {
 func TestAHoldOutlivesARestart(t *testing.T) {
 	scenario(t, fleet(12), func(w *world) {
 		w.src.become()
-		w.settle()
+		w.wait()
 		w.src.become(fleet(12)[1:]...)
 		w.expect("less than the threshold is left", estate{Present: 12, Held: 1, HoldServices: 1, HoldMembers: 2})
 		w.equal("writes of a restart", w.writesOf(func() { w.restart(fleet(12)[1:]...) }), 0)
@@ -202,7 +201,7 @@ func TestAnAppDeletedWhileDownIsRetiredOnAnEmptyStore(t *testing.T) {
 		w.listOrphans(slices.Concat(orphans[:1], orphans[2:])...)
 		w.expect("the list is stale", estate{Present: 13, Absent: 2})
 		w.listOrphans()
-		w.settle()
+		w.wait()
 		w.listOrphans(orphans[0])
 		w.expect("it is found afresh", estate{Present: 13, Absent: 3})
 	})
@@ -217,37 +216,12 @@ func TestManyOrphansAreHeld(t *testing.T) {
 	})
 }
 
-func TestAFullListOfOrphansIsASample(t *testing.T) {
-	lb := v1alpha1.LoadBalancer{Status: v1alpha1.LoadBalancerStatus{Orphans: orphansOf(fleet(v1alpha1.MaxListedOrphans))}}
-	for lost, want := range map[int]bool{10: false, 200: true} {
-		c := census{balancers: []v1alpha1.LoadBalancer{lb}, losses: make([]loss, lost), lostOrphans: lost, services: 10_000}
-		if got := c.exceeds(holds.Default); got != want {
-			t.Errorf("%d of a full list lost: held = %v, want %v", lost, got, want)
-		}
-	}
-}
-
-func TestTheCensusIsAheadOfTheReconciler(t *testing.T) {
-	src := newSource()
-	src.become(fleet(100)[:90]...)
-	var keys []string
-	for _, app := range fleet(100) {
-		keys = append(keys, string(app.ID))
-	}
-	lb := v1alpha1.LoadBalancer{Status: v1alpha1.LoadBalancerStatus{Orphans: orphansOf(fleet(100))}}
-	l := newLedger()
-	c := count(nil, []v1alpha1.LoadBalancer{lb}, keys, l.isBuried, newFacts(src, testOptions, l.approved))
-	if len(c.losses) != 10 || c.services != 100 || c.members != 180 {
-		t.Errorf("with nothing stored: %d losses of %d services and %d members; want 10 of 100 and 180", len(c.losses), c.services, c.members)
-	}
-}
-
 func TestAnAppThatCannotBeReadAgainEndsUpHeld(t *testing.T) {
 	scenario(t, fleet(20), func(w *world) {
 		w.src.locked(func() { w.src.readErr = workload.ErrNoHost })
 		for range 2 * confirmPatience / (5 * time.Second) {
 			w.src.become(fleet(19)...)
-			w.settle()
+			w.wait()
 		}
 		w.equal("held", w.service("/app19").Status.Source.Held, true)
 	})
@@ -274,7 +248,7 @@ func TestAnOldFailedReadDoesNotHastenAHold(t *testing.T) {
 		"announced": func(w *world) { w.src.event("/app0", web("/app0", 1000), "t1001") },
 		"held with others": func(w *world) {
 			w.src.become()
-			w.settle()
+			w.wait()
 			w.src.become(fleet(20)...)
 		},
 	} {
@@ -283,7 +257,7 @@ func TestAnOldFailedReadDoesNotHastenAHold(t *testing.T) {
 				lose := func(listed apps) {
 					w.src.locked(func() { w.src.readErr = workload.ErrNoHost })
 					w.src.become(listed...)
-					w.settle()
+					w.wait()
 				}
 				listed := fleet(20)
 				listed[0] = web("/app0", 1000)
@@ -294,7 +268,7 @@ func TestAnOldFailedReadDoesNotHastenAHold(t *testing.T) {
 				listed[1] = web("/app1", 1010)
 				lose(listed)
 				w.src.locked(func() { w.src.readErr = nil })
-				time.Sleep(maxGuardRetry)
+				time.Sleep(maxCheckRetry)
 				w.expect("reads failed for five seconds", estate{Present: 20})
 				w.equal("members", w.members("/app1"), "t1010")
 			})

@@ -1,4 +1,4 @@
-package app
+package services
 
 import (
 	"cmp"
@@ -46,9 +46,9 @@ func (m *merge) keepGuards(stored, now []v1alpha1.MemberSet) {
 }
 
 // checkDeclared reports declared settings that lack a guard of the labels, since no new task can then join.
-func (d *decision) checkDeclared(want *labels.Service) {
-	declared := d.spec.Declared
-	if declared == nil || namesMembers(&d.spec) {
+func (d *Decision) checkDeclared(want *labels.Service) {
+	declared := d.Spec.Declared
+	if declared == nil || namesMembers(&d.Spec) {
 		return
 	}
 	unmet := v1alpha1.Unmet(want.Guards, declared.Guards())

@@ -1,4 +1,4 @@
-package app
+package services
 
 import (
 	"cmp"
@@ -9,9 +9,9 @@ import (
 
 // approvedPort returns the port that an approval covers when the approval does not say: the one
 // that the service had when it was approved, or when it was found on a device.
-func approvedPort(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *facts) *v1alpha1.AppPort {
+func approvedPort(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *Facts) *v1alpha1.AppPort {
 	spec := &stored.Spec
-	if !f.opts.RequireApproval || !pinned(stored, f) || (spec.Declared != nil && spec.Declared.AppPort != nil) {
+	if !f.opts.RequireApproval || !managedByPeople(stored, f) || (spec.Declared != nil && spec.Declared.AppPort != nil) {
 		return nil
 	}
 	none := &v1alpha1.Settings{}
@@ -35,12 +35,12 @@ func pinnedPort(spec *v1alpha1.LoadBalancerServiceSpec, want *labels.Service) *v
 }
 
 // checkApprovedPort reports an app that no longer has the approved port.
-func (d *decision) checkApprovedPort(want *labels.Service, f *facts) {
-	pin := pinnedPort(&d.spec, want)
+func (d *Decision) checkApprovedPort(want *labels.Service, f *Facts) {
+	pin := pinnedPort(&d.Spec, want)
 	if pin == nil || !f.opts.RequireApproval {
 		return
 	}
-	for _, app := range f.group(d.spec.MembersFrom().App).apps {
+	for _, app := range f.Group(d.Spec.MembersFrom().App).apps {
 		if app.Err == nil && !labels.HasPort(app, *pin) {
 			d.report(v1alpha1.ReasonAwaitingApproval, true, "the approval is for %s, which %q does not have, so no new task joins; approve another in spec.declared.appPort",
 				labels.DescribePort(*pin), app.ID)

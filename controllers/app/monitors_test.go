@@ -8,6 +8,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/services"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
@@ -19,14 +20,14 @@ func (w *world) deviceHas(group string, down ...string) {
 	for _, member := range svc.Spec.MemberSets[0].Members {
 		report.Total++
 		if slices.Contains(down, member.TaskID) {
-			report.Members = append(report.Members, v1alpha1.MemberStatus{Member: endpointOf(member).String(), State: v1alpha1.MemberDown})
+			report.Members = append(report.Members, v1alpha1.MemberStatus{Member: fmt.Sprintf("%s:%d", member.Address, member.Port), State: v1alpha1.MemberDown})
 		} else {
 			report.Up++
 		}
 	}
 	svc.Status.Devices = []v1alpha1.DeviceStatus{report}
 	w.must(w.store.Status().Update(w.Context(), svc))
-	w.settle()
+	w.wait()
 }
 
 func TestAVanishedAppIsHeldWhileItsMembersAreUp(t *testing.T) {
@@ -62,7 +63,7 @@ func TestAnAnnouncedVersionTakesNoUnlistedOneWithIt(t *testing.T) {
 		w.src.locked(func() { w.src.readErr = errors.New("no answer") })
 		w.src.become(old)
 		w.src.event("/old", nil, "/old", "/shop")
-		w.settle()
+		w.wait()
 		w.equal("state", w.service("/shop").Spec.State == v1alpha1.StateAbsent, false)
 		w.equal("members", w.members("/shop"), "t2")
 	})
@@ -149,7 +150,7 @@ func TestAFailedCheckAloneLeavesThePoolItsLastMembers(t *testing.T) {
 				w.src.event("/a", failing(), announced...)
 				w.expect("both fail", estate{Present: 21})
 				w.equal("members", w.members("/a"), "t1 t2")
-				w.equal("problem", w.service("/a").Status.Source.Problems[0].Reason, reasonLastMembers)
+				w.equal("problem", w.service("/a").Status.Source.Problems[0].Reason, services.ReasonLastMembers)
 				relists := w.src.relists
 				w.equal("writes at rest", w.writesOf(func() { w.src.become(append(fleet(20), failing())...) }), 0)
 				w.equal("second reads at rest", w.src.relists, relists)
@@ -158,7 +159,7 @@ func TestAFailedCheckAloneLeavesThePoolItsLastMembers(t *testing.T) {
 				w.equal("once the device has one down", w.members("/a"), "t2")
 				w.deviceHas("/a")
 				w.src.event("/a", failing(3))
-				w.settle()
+				w.wait()
 				w.equal("before the device has a new task", w.members("/a"), "t2 t3")
 				w.deviceHas("/a", "t3")
 				w.equal("while it has that one down", w.members("/a"), "t2 t3")

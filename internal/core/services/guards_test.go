@@ -1,4 +1,4 @@
-package app
+package services
 
 import (
 	"fmt"
@@ -61,7 +61,7 @@ func TestATaskAsksForTheGuardsOfItsOwnDefinition(t *testing.T) {
 				t.Errorf("admitted %q, want %q", got, c.want)
 			}
 			if c.declared && brief(d).Problems != "GuardNotInForce!" {
-				t.Errorf("problems: %+v", d.problems)
+				t.Errorf("problems: %+v", d.Problems)
 			}
 		})
 	}

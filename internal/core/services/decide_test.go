@@ -1,4 +1,4 @@
-package app
+package services
 
 import (
 	"cmp"
@@ -29,13 +29,13 @@ type outcome struct {
 	Absent, Disown                                bool
 }
 
-func brief(d decision) outcome {
-	o := outcome{Members: members(&d.spec), Absent: d.spec.State == v1alpha1.StateAbsent, Disown: d.disown}
+func brief(d Decision) outcome {
+	o := outcome{Members: members(&d.Spec), Absent: d.Spec.State == v1alpha1.StateAbsent, Disown: d.Disown}
 	add := func(to *string, word string) { *to = strings.TrimSpace(*to + " " + word) }
-	for _, l := range d.losses {
-		add(&o.Lost, cmp.Or(l.task, "service"))
+	for _, l := range d.Losses {
+		add(&o.Lost, cmp.Or(l.Task, "service"))
 	}
-	for _, p := range d.problems {
+	for _, p := range d.Problems {
 		if add(&o.Problems, p.Reason); p.Blocking {
 			o.Problems += "!"
 		}
@@ -43,10 +43,10 @@ func brief(d decision) outcome {
 	for _, task := range d.leftOut {
 		add(&o.LeftOut, task.TaskID+":"+task.Reason)
 	}
-	for _, drain := range d.spec.Drain {
+	for _, drain := range d.Spec.Drain {
 		add(&o.Drains, drain.Token)
 	}
-	if g := d.spec.Generated; g != nil {
+	if g := d.Spec.Generated; g != nil {
 		if o.Port = g.Listener.Port; g.Listener.TLS != nil {
 			o.TLS = string(g.Listener.TLS.Profile)
 		}
@@ -55,15 +55,11 @@ func brief(d decision) outcome {
 }
 
 // step decides on svc as the reconciler would, and stores the result in it.
-func step(svc *service, key string, opts Options, now apps, ended, approved []string) decision {
-	src := newSource()
-	src.become(now...)
-	for _, id := range ended {
-		src.ended[id] = true
-	}
-	f := newFacts(src, opts, func(it item) bool { return slices.Contains(approved, cmp.Or(it.task, "service")) })
-	d := decide(svc, f.group(key).service(svc.Name), f)
-	svc.Spec, svc.Status.Source = d.spec, d.status(false)
+func step(svc *service, key string, opts Options, now apps, ended, approved []string) Decision {
+	isApproved := func(it Item) bool { return slices.Contains(approved, cmp.Or(it.Task, "service")) }
+	f := NewFacts(newCache(now, ended...), opts, isApproved, noLead)
+	d := Decide(svc, f.Group(key).Service(svc.Name), f)
+	svc.Spec, svc.Status.Source = d.Spec, d.Status(false)
 	return d
 }
 
@@ -263,8 +259,8 @@ func TestDecideAtTheLimit(t *testing.T) {
 			}
 			step(svc, "/a", testOptions, apps{web("/a", 1, 2)}, nil, nil)
 			d := step(svc, "/a", testOptions, apps{app}, []string{"t1"}, nil)
-			if got := brief(d); got.Members != "t2" || got.Problems != "TooManyMembers!" || !strings.Contains(d.problems[0].Message, "6000") {
-				t.Errorf("members = %.80q, problems = %v; want t2 alone and the limit", got.Members, d.problems)
+			if got := brief(d); got.Members != "t2" || got.Problems != "TooManyMembers!" || !strings.Contains(d.Problems[0].Message, "6000") {
+				t.Errorf("members = %.80q, problems = %v; want t2 alone and the limit", got.Members, d.Problems)
 			}
 			if status := svc.Status.Source; len(status.LeftOut) != maxLeftOut || int(status.LeftOutCount) != len(app.Tasks)-1 {
 				t.Errorf("%d tasks listed of %d left out", len(status.LeftOut), status.LeftOutCount)

@@ -1,4 +1,4 @@
-package app
+package services
 
 import (
 	"slices"
@@ -7,7 +7,8 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/labels"
 )
 
-const reasonLastMembers = "LastMembersFailing"
+// ReasonLastMembers is the problem of a service that keeps members which fail a check in Marathon.
+const ReasonLastMembers = "LastMembersFailing"
 
 // monitored is what the devices last said of a service's members.
 type monitored struct {
@@ -81,7 +82,7 @@ func (m *merge) keepLastMembers(failing map[string][]v1alpha1.Member) {
 func (m *merge) othersServe() bool {
 	lost := map[string]bool{}
 	for _, l := range m.losses {
-		lost[l.task] = true
+		lost[l.Task] = true
 	}
 	for _, set := range m.sets {
 		if set.FromKubernetes() || (set.Weight != nil && *set.Weight == 0) {
@@ -98,11 +99,11 @@ func (m *merge) othersServe() bool {
 }
 
 // implausible reports whether a member's task is listed as unfit with no word of the change, as in a faulty reply.
-func (m *merge) implausible(member v1alpha1.Member) bool {
+func (m *merge) unfitUnannounced(member v1alpha1.Member) bool {
 	if member.Unconfirmed && !m.monitored.has(member) {
 		return false // It never served.
 	}
-	switch m.left[member.TaskID] {
+	switch m.leftOutFor[member.TaskID] {
 	case labels.ReasonNotRunning, labels.ReasonNoPort:
 		return true
 	case labels.ReasonUnhealthy:
@@ -111,8 +112,8 @@ func (m *merge) implausible(member v1alpha1.Member) bool {
 	return false
 }
 
-// awaitsMonitors reports whether a change in the devices' reports can change what becomes of the service's members.
-func awaitsMonitors(svc *v1alpha1.LoadBalancerService) bool {
+// AwaitsMonitors reports whether a change in the devices' reports can change what becomes of the service's members.
+func AwaitsMonitors(svc *v1alpha1.LoadBalancerService) bool {
 	source := svc.Status.Source
-	return source != nil && slices.ContainsFunc(source.Problems, func(p v1alpha1.Problem) bool { return p.Reason == reasonLastMembers })
+	return source != nil && slices.ContainsFunc(source.Problems, func(p v1alpha1.Problem) bool { return p.Reason == ReasonLastMembers })
 }

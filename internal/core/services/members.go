@@ -1,4 +1,4 @@
-package app
+package services
 
 import (
 	"cmp"
@@ -24,44 +24,44 @@ type merge struct {
 	sets    []v1alpha1.MemberSet
 	drain   []v1alpha1.Drain
 	leftOut []v1alpha1.LeftOutTask
-	losses  []loss
+	losses  []Loss
 	// lostApp says that members stay whose whole app is missing.
 	lostApp, noApps, overLimit bool
 	// lastMembers is how many stay although they fail a check in Marathon.
 	lastMembers int
 
-	*facts
+	*Facts
 	stored    *v1alpha1.LoadBalancerService
 	monitored monitored
 	// key is the group that gives the members.
 	key string
 	// before has the stored members, and left the reason why a task is left out now, by task id.
-	before map[string]v1alpha1.Member
-	left   map[string]string
-	listed map[string]bool
+	before     map[string]v1alpha1.Member
+	leftOutFor map[string]string
+	listed     map[string]bool
 	// doomed are the tasks that pacer drained in order to kill them. Word of their end is lost if it restarts just then.
-	doomed map[string]bool
+	drainedForKill map[string]bool
 }
 
 // mergeMembers works out the sets and drains of spec, which is stored's spec with its new settings.
-func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalancerServiceSpec, want *labels.Service, f *facts) *merge {
-	m := &merge{facts: f, stored: stored, monitored: monitoredOf(stored), drain: spec.Drain,
-		before: map[string]v1alpha1.Member{}, left: map[string]string{}, listed: map[string]bool{}, doomed: doomedTasks(spec.Drain)}
+func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalancerServiceSpec, want *labels.Service, f *Facts) *merge {
+	m := &merge{Facts: f, stored: stored, monitored: monitoredOf(stored), drain: spec.Drain,
+		before: map[string]v1alpha1.Member{}, leftOutFor: map[string]string{}, listed: map[string]bool{}, drainedForKill: drainedForKill(spec.Drain)}
 	from := spec.MembersFrom()
 	if from == nil {
 		m.sets = slices.DeleteFunc(slices.Clone(spec.MemberSets), v1alpha1.MemberSet.FromApp)
 		return m
 	}
 	m.key = from.App
-	apps := f.group(m.key).apps
+	apps := f.Group(m.key).apps
 	m.noApps = len(apps) == 0
 
 	now := m.currentMembers(spec, want, apps)
 	for _, app := range apps {
-		m.list(app)
+		m.noteListed(app)
 	}
 	for _, task := range m.leftOut {
-		m.left[task.TaskID] = task.Reason
+		m.leftOutFor[task.TaskID] = task.Reason
 		m.overLimit = m.overLimit || task.Reason == labels.ReasonTooManyMembers
 	}
 	for _, set := range spec.MemberSets {
@@ -72,14 +72,14 @@ func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalan
 		}
 	}
 
-	m.join(spec.MemberSets, m.withVerdicts(now))
+	m.join(spec.MemberSets, m.withLastHealth(now))
 	m.limit()
 	m.keepGuards(spec.MemberSets, now)
 	m.pruneDrains()
 	return m
 }
 
-func doomedTasks(drains []v1alpha1.Drain) map[string]bool {
+func drainedForKill(drains []v1alpha1.Drain) map[string]bool {
 	doomed := map[string]bool{}
 	for _, drain := range drains {
 		if strategy.PrecedesKill(drain) {
@@ -89,14 +89,14 @@ func doomedTasks(drains []v1alpha1.Drain) map[string]bool {
 	return doomed
 }
 
-func (m *merge) list(app *workload.App) {
+func (m *merge) noteListed(app *workload.App) {
 	for i := range app.Tasks {
 		m.listed[app.Tasks[i].ID] = true
 	}
 }
 
 // withVerdicts copies the sets, giving each task of unknown health its last verdict.
-func (m *merge) withVerdicts(now []v1alpha1.MemberSet) []v1alpha1.MemberSet {
+func (m *merge) withLastHealth(now []v1alpha1.MemberSet) []v1alpha1.MemberSet {
 	failed := map[string]v1alpha1.LeftOutTask{}
 	if status := m.stored.Status.Source; status != nil {
 		for _, task := range status.LeftOut {
@@ -108,7 +108,7 @@ func (m *merge) withVerdicts(now []v1alpha1.MemberSet) []v1alpha1.MemberSet {
 	for i, task := range m.leftOut {
 		_, member := m.before[task.TaskID]
 		if last, ok := failed[task.TaskID]; ok && !member && task.Reason == labels.ReasonHealthUnknown {
-			m.leftOut[i], m.left[task.TaskID] = last, last.Reason
+			m.leftOut[i], m.leftOutFor[task.TaskID] = last, last.Reason
 		}
 	}
 	sets := make([]v1alpha1.MemberSet, len(now))
@@ -118,7 +118,7 @@ func (m *merge) withVerdicts(now []v1alpha1.MemberSet) []v1alpha1.MemberSet {
 			if last, ok := m.before[member.TaskID]; ok && !last.Unconfirmed {
 				member.Unconfirmed = false
 			}
-			if m.left[member.TaskID] != labels.ReasonUnhealthy {
+			if m.leftOutFor[member.TaskID] != labels.ReasonUnhealthy {
 				sets[i].Members = append(sets[i].Members, member)
 			}
 		}
@@ -149,7 +149,7 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 		id := workload.AppID(old.Name)
 		app := m.app(m.key, id)
 		if app != nil {
-			m.list(app)
+			m.noteListed(app)
 		}
 		vanished := app == nil || (app.Instances > 0 && len(set.Members) == 0)
 		for _, member := range old.Members {
@@ -158,7 +158,7 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 			case m.stays(member, id, app, vanished):
 				set.Members = append(set.Members, member)
 				placed[member.TaskID] = true
-			case m.left[member.TaskID] == labels.ReasonUnhealthy && !m.cache.TaskEnded(member.TaskID) && m.monitored.vouchesFor(member):
+			case m.leftOutFor[member.TaskID] == labels.ReasonUnhealthy && !m.cache.TaskEnded(member.TaskID) && m.monitored.vouchesFor(member):
 				failing[set.Name] = append(failing[set.Name], member)
 			}
 		}
@@ -189,7 +189,7 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 		if app := m.app(m.key, workload.AppID(set.Name)); app != nil && !set.Incomplete {
 			set.Incomplete = slices.ContainsFunc(app.Tasks, func(task workload.Task) bool {
 				// One name that does not resolve is that agent's trouble. When none does, it is more likely the resolver's.
-				reason := m.left[task.ID]
+				reason := m.leftOutFor[task.ID]
 				return !placed[task.ID] && (reason == labels.ReasonHostUnknown || (reason == labels.ReasonNoAddress && len(set.Members) == 0))
 			}) || (len(set.Members) == 0 && app.Instances > 0 && neverListed(stored, set.Name))
 		}
@@ -210,27 +210,27 @@ func neverListed(stored []v1alpha1.MemberSet, name string) bool {
 // stays decides on a stored member that Marathon does not show as one now. app is nil if it is missing.
 // vanished says that Marathon shows nothing of the app that could serve.
 func (m *merge) stays(member v1alpha1.Member, id workload.AppID, app *workload.App, vanished bool) bool {
-	task := item{m.stored.Name, member.TaskID}
+	task := Item{m.stored.Name, member.TaskID}
 	switch {
 	case app != nil && app.Err != nil:
 		return !m.cache.TaskEnded(member.TaskID)
-	case m.listed[member.TaskID] && !m.implausible(member):
+	case m.listed[member.TaskID] && !m.unfitUnannounced(member):
 		// With no apps, the task is listed elsewhere: a slip in membersFrom must not empty the pool.
-		reason := m.left[member.TaskID]
+		reason := m.leftOutFor[member.TaskID]
 		return reason == labels.ReasonHostUnknown || reason == labels.ReasonNoAddress || reason == labels.ReasonTooManyMembers || m.noApps
 	case m.stored.Spec.State == v1alpha1.StateAbsent, m.approved(task), m.cache.TaskEnded(member.TaskID):
 		return false
-	case app == nil && !m.foreign(&m.stored.Spec) && m.cache.AppEnded(id):
+	case app == nil && !m.fromOtherMarathon(&m.stored.Spec) && m.cache.AppEnded(id):
 		return false
 	}
 	m.lostApp = m.lostApp || app == nil
 	kind := lostMember
-	if m.doomed[member.TaskID] {
+	if m.drainedForKill[member.TaskID] {
 		kind = lostDrain
 	}
 	// A task that only fails its checks has not vanished. keepLastMembers sees to it.
-	stillUp := vanished && kind == lostMember && m.left[member.TaskID] != labels.ReasonUnhealthy && m.monitored.vouchesFor(member)
-	m.losses = append(m.losses, loss{item: task, kind: kind, key: m.key, apps: []workload.AppID{id}, endpoint: endpointOf(member), stillUp: stillUp})
+	stillUp := vanished && kind == lostMember && m.leftOutFor[member.TaskID] != labels.ReasonUnhealthy && m.monitored.vouchesFor(member)
+	m.losses = append(m.losses, Loss{Item: task, kind: kind, Key: m.key, Apps: []workload.AppID{id}, Endpoint: endpointOf(member), stillUp: stillUp})
 	return true
 }
 
@@ -257,7 +257,7 @@ func (m *merge) limit() {
 		}
 		set.Members = slices.DeleteFunc(set.Members, func(member v1alpha1.Member) bool {
 			_, known := m.before[member.TaskID]
-			if !known && m.left[member.TaskID] == "" {
+			if !known && m.leftOutFor[member.TaskID] == "" {
 				m.leftOut = append(m.leftOut, v1alpha1.LeftOutTask{TaskID: member.TaskID, Reason: labels.ReasonTooManyMembers})
 			}
 			return !known
@@ -279,9 +279,9 @@ func (m *merge) pruneDrains() {
 			members[member.TaskID] = true
 		}
 	}
-	unreadable := m.group(m.key).unreadable()
+	unreadable := m.Group(m.key).unreadable()
 	m.drain = slices.DeleteFunc(slices.Clone(m.drain), func(drain v1alpha1.Drain) bool {
-		task := item{m.stored.Name, drain.TaskID}
+		task := Item{m.stored.Name, drain.TaskID}
 		switch {
 		case drain.TaskID == "" || members[drain.TaskID] || m.listed[drain.TaskID]:
 			return false
@@ -295,7 +295,7 @@ func (m *merge) pruneDrains() {
 		case unreadable:
 			return false
 		}
-		m.losses = append(m.losses, loss{item: task, kind: lostDrain, key: m.key})
+		m.losses = append(m.losses, Loss{Item: task, kind: lostDrain, Key: m.key})
 		return false
 	})
 }
@@ -303,5 +303,5 @@ func (m *merge) pruneDrains() {
 // lacksTasks reports whether Marathon shows fewer tasks than the group wants, so that an unlisted one may still run.
 func (m *merge) lacksTasks() bool {
 	short := func(app *workload.App) bool { return len(app.Tasks) < app.Instances }
-	return m.noApps || slices.ContainsFunc(m.group(m.key).apps, short)
+	return m.noApps || slices.ContainsFunc(m.Group(m.key).apps, short)
 }

@@ -1,4 +1,4 @@
-package app
+package services
 
 import (
 	"testing"
@@ -31,7 +31,7 @@ func TestASlipInAValueRetiresNothing(t *testing.T) {
 			next := labelled(web("/a", 2), "HAPROXY_GROUP", "external", c.label, c.value)
 			d := step(svc, "/a", opts, apps{next}, []string{"t1", "changed /a"}, nil)
 			if stays := svc.Spec.State != v1alpha1.StateAbsent; stays != c.stays {
-				t.Fatalf("stays: %t, with %+v", stays, d.problems)
+				t.Fatalf("stays: %t, with %+v", stays, d.Problems)
 			}
 			if got := brief(d); c.stays && (got.Members != "t2" || got.Problems != "InvalidLabel!") {
 				t.Errorf("got %+v", got)
@@ -67,7 +67,7 @@ func TestALabelThatIsNotUnderstoodTakesNothingAway(t *testing.T) {
 func TestAnOldUnknownLabelDoesNotBlockARollback(t *testing.T) {
 	svc := newService("/a")
 	d := step(svc, "/a", testOptions, apps{labelled(web("/a", 1), "F5_0_OWNER", "shop", "F5_0_SSL_PROFILE", "Common/a")}, nil, nil)
-	svc.Status.Source = d.status(false)
+	svc.Status.Source = d.Status(false)
 	step(svc, "/a", testOptions, apps{labelled(web("/a", 2), "F5_0_OWNER", "shop")}, []string{"t1"}, nil)
 	if tls := svc.Spec.Generated.Listener.TLS; tls != nil {
 		t.Errorf("the service keeps %+v", tls)

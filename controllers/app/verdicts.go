@@ -1,0 +1,208 @@
+package app
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"sync"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/services"
+)
+
+// verdict is how far a loss has come through the removal check.
+type verdict int
+
+const (
+	// suspected has been missing from one read, and rechecked from a listing after that.
+	suspected verdict = iota
+	rechecked
+	held
+	approved
+)
+
+type record struct {
+	services.Loss
+	verdict verdict
+}
+
+// verdicts joins the reconciler, which finds losses, and the removal check, which rules on them.
+// Forgetting it is safe: every loss is found again, and starts as a suspect.
+type verdicts struct {
+	// changed wakes the removal check.
+	changed chan struct{}
+
+	mu sync.Mutex
+	// records are by service, then by task.
+	records map[string]map[string]*record
+	at      map[netip.AddrPort][]*record
+	// retired has the listed orphans that have had their tombstone.
+	retired map[string]bool
+}
+
+func newVerdicts() *verdicts {
+	return &verdicts{
+		changed: make(chan struct{}, 1),
+		records: map[string]map[string]*record{}, at: map[netip.AddrPort][]*record{}, retired: map[string]bool{},
+	}
+}
+
+func (v *verdicts) is(it services.Item, want verdict) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	r := v.records[it.Service][it.Task]
+	return r != nil && r.verdict == want
+}
+
+func (v *verdicts) approved(it services.Item) bool { return v.is(it, approved) }
+
+func (v *verdicts) held(it services.Item) bool { return v.is(it, held) }
+
+func (v *verdicts) empty() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return len(v.records) == 0
+}
+
+// replace records all that one service still lacks, and reports whether any of it is held.
+// Every other verdict on the service ends here, so an approval is never used twice.
+func (v *verdicts) replace(service string, losses []services.Loss) (anyHeld bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	lost := make(map[string]bool, len(losses))
+	for _, found := range losses {
+		lost[found.Task] = true
+		r := v.records[service][found.Task]
+		if r == nil {
+			r = v.add(found)
+			signal(v.changed)
+		}
+		anyHeld = anyHeld || r.verdict == held
+	}
+	for task, r := range v.records[service] {
+		if !lost[task] {
+			v.remove(r)
+			if r.verdict == held {
+				signal(v.changed)
+			}
+		}
+	}
+	return anyHeld
+}
+
+// with returns the losses that have the verdict.
+func (v *verdicts) with(want verdict) []services.Loss {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	var losses []services.Loss
+	for _, tasks := range v.records {
+		for _, r := range tasks {
+			if r.verdict == want {
+				losses = append(losses, r.Loss)
+			}
+		}
+	}
+	return losses
+}
+
+// advance raises the losses to the verdict, and returns the keys of those that it changed.
+func (v *verdicts) advance(losses []services.Loss, to verdict) (keys []string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, found := range losses {
+		r := v.records[found.Service][found.Task]
+		if r == nil {
+			r = v.add(found)
+		}
+		if r.verdict < to {
+			r.verdict = to
+			keys = append(keys, r.Key)
+		}
+	}
+	return keys
+}
+
+// forgetReturned forgets what is no longer missing, save approvals yet to be acted on, and returns its keys.
+func (v *verdicts) forgetReturned(missing *services.Missing) (keys []string) {
+	lost := services.Items(missing.Losses)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, tasks := range v.records {
+		for _, r := range tasks {
+			if !lost[r.Item] && (r.verdict != approved || !missing.Seen[r.Service]) {
+				v.remove(r)
+				keys = append(keys, r.Key)
+			}
+		}
+	}
+	return keys
+}
+
+// approveDisplaced approves the removal of lost members whose address and port a task of the group
+// now has, as their traffic would reach the wrong app. It returns their keys.
+func (v *verdicts) approveDisplaced(g *services.Group, preferContainer bool) (keys []string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if len(v.at) == 0 {
+		return nil
+	}
+	for endpoint, task := range g.Endpoints(preferContainer) {
+		for _, r := range v.at[endpoint] {
+			if r.Task != task && r.verdict != approved {
+				r.verdict = approved
+				keys = append(keys, r.Key)
+				signal(v.changed)
+			}
+		}
+	}
+	return keys
+}
+
+func (v *verdicts) add(found services.Loss) *record {
+	r := &record{Loss: found}
+	if v.records[r.Service] == nil {
+		v.records[r.Service] = map[string]*record{}
+	}
+	v.records[r.Service][r.Task] = r
+	if r.Endpoint.IsValid() {
+		v.at[r.Endpoint] = append(v.at[r.Endpoint], r)
+	}
+	return r
+}
+
+func (v *verdicts) remove(r *record) {
+	delete(v.records[r.Service], r.Task)
+	if len(v.records[r.Service]) == 0 {
+		delete(v.records, r.Service)
+	}
+	v.at[r.Endpoint] = slices.DeleteFunc(v.at[r.Endpoint], func(other *record) bool { return other == r })
+	if len(v.at[r.Endpoint]) == 0 {
+		delete(v.at, r.Endpoint)
+	}
+}
+
+func (v *verdicts) noteRetired(orphan string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.retired[orphan] = true
+}
+
+func (v *verdicts) isRetired(orphan string) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.retired[orphan]
+}
+
+// keepRetired forgets the orphans that no device lists any more.
+func (v *verdicts) keepRetired(listed map[string]v1alpha1.Orphan) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	maps.DeleteFunc(v.retired, func(name string, _ bool) bool { return listed[name].Service == "" })
+}
+
+func signal(slot chan<- struct{}) {
+	select {
+	case slot <- struct{}{}:
+	default:
+	}
+}
