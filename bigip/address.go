@@ -1,6 +1,7 @@
 package bigip
 
 import (
+	"net"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -84,10 +85,7 @@ func (e endpoint) String() string {
 	if e.domain != 0 {
 		host = e.ip.String()
 	}
-	if e.addr.Is6() {
-		host = "[" + host + "]"
-	}
-	return host + ":" + strconv.Itoa(int(e.port))
+	return net.JoinHostPort(host, strconv.Itoa(int(e.port)))
 }
 
 // joinPort appends a port to a name or path: with a dot after an IPv6 address, else with a colon.
@@ -122,3 +120,8 @@ func nameOf(path string) string { return path[strings.LastIndex(path, "/")+1:] }
 
 // inFolder reports whether an object is in a subfolder of its partition. Other tools make those, such as AS3.
 func inFolder(path string) bool { return strings.Count(path, "/") > 2 }
+
+// usableFrom reports whether the objects of a partition may refer to the one at path.
+func usableFrom(partition, path string) bool {
+	return partitionOf(path) == partition || partitionOf(path) == sharedPartition
+}

@@ -3,6 +3,7 @@ package bigip
 import (
 	"context"
 	"errors"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -24,10 +25,10 @@ type job struct {
 }
 
 func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
-	if err := d.lockWriter(ctx); err != nil {
+	if err := d.writer.Acquire(ctx, 1); err != nil {
 		return balancer.Report{Err: err}
 	}
-	defer d.unlockWriter()
+	defer d.writer.Release(1)
 	d.mu.Lock()
 	j := &job{driver: d, want: d.claims.wants[name], why: why}
 	ready := j.want != nil && d.model != nil
@@ -50,9 +51,7 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 		report.Err = balancer.Refuse(v1alpha1.ReasonRefused, "%v", err)
 	case err != nil:
 		report.Err = classify(err)
-	case report.Err == nil && len(report.Pending) > 0 && report.Reweighs() && len(j.made) > 0 && !slices.ContainsFunc(j.made, func(made balancer.Change) bool {
-		return reflect.DeepEqual(made, report.Pending[0])
-	}):
+	case report.Err == nil && len(report.Pending) > 0 && report.Reweighs() && j.madeOnlyOthers(report.Pending[0]):
 		report.Err = balancer.Refuse(v1alpha1.ReasonProgressing, "waiting to %s", report.Pending[0])
 	case report.Err == nil && len(report.Pending) > 0:
 		report.Err = balancer.Refuse(v1alpha1.ReasonRefused, "the device accepted this change but did not keep it: %s", report.Pending[0])
@@ -67,6 +66,11 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 	}
 	d.noteAccepted(report)
 	return report
+}
+
+// madeOnlyOthers reports whether the job has written, but has yet to try this change.
+func (j *job) madeOnlyOthers(change balancer.Change) bool {
+	return len(j.made) > 0 && !slices.ContainsFunc(j.made, func(made balancer.Change) bool { return reflect.DeepEqual(made, change) })
 }
 
 // planLocked plans and takes hold of what the service owns, before a write can hide how it came to own it.
@@ -97,7 +101,8 @@ func (j *job) run(ctx context.Context) error {
 			return err
 		}
 	}
-	if err = j.runPlan(ctx, p); !outdated(err) || j.want.refused {
+	err = j.runPlan(ctx, p)
+	if !outdated(err) || j.want.refused {
 		return err
 	}
 	j.refused = nil
@@ -109,9 +114,9 @@ func (j *job) run(ctx context.Context) error {
 
 // outdated reports whether a refusal says that something exists, is missing or is in use, against what the plan assumed.
 func outdated(err error) bool {
-	return icontrol.NotFound(err) || icontrol.HasCode(err, icontrol.CodeNotFound, icontrol.CodeExists, icontrol.CodeAddressExists,
-		icontrol.CodeNodeClash, icontrol.CodeOtherPartition, icontrol.CodeMonitorMissing, icontrol.CodeMonitorInUse, icontrol.CodePoolInUse) ||
-		(icontrol.Refused(err) && strings.Contains(err.Error(), "could not be retrieved"))
+	coded := icontrol.HasCode(err, icontrol.CodeNotFound, icontrol.CodeExists, icontrol.CodeAddressExists, icontrol.CodeNodeClash,
+		icontrol.CodeOtherPartition, icontrol.CodeMonitorMissing, icontrol.CodeMonitorInUse, icontrol.CodePoolInUse)
+	return coded || icontrol.NotFound(err) || (icontrol.Refused(err) && strings.Contains(err.Error(), "could not be retrieved"))
 }
 
 // refreshed plans from the model, after reading whatever is in doubt: all of a service whose
@@ -156,6 +161,28 @@ func (j *job) refreshed(ctx context.Context) (*planner, error) {
 	return j.planLocked(), nil
 }
 
+// maxCorrectionRounds is more than the stages of the longest correction, which goes by way of a stand-in.
+const maxCorrectionRounds = 10
+
+// runPlan runs a plan, and then takes a correction of monitors as far as the device's verdicts allow.
+func (j *job) runPlan(ctx context.Context, p *planner) error {
+	err := j.runPhases(ctx, p, phases)
+	var last []balancer.Change
+	for round := 0; err == nil && j.correcting && round < maxCorrectionRounds; round++ {
+		if err := j.reread(ctx, j.plan().correction.watched, nil); err != nil {
+			return err
+		}
+		p = j.plan()
+		changes := p.changes()
+		if len(changes) == 0 || reflect.DeepEqual(changes, last) {
+			break
+		}
+		last = changes
+		err = j.runPhases(ctx, p, phases)
+	}
+	return err
+}
+
 // runPhases runs the phases before end, planning afresh after each that wrote.
 func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
 	var memberErr error
@@ -169,16 +196,19 @@ func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
 		case len(steps) == 0:
 			continue
 		case in == memberPhase:
-			if memberErr = j.runEach(ctx, steps); !icontrol.Refused(memberErr) {
+			memberErr = j.runEach(ctx, steps)
+			if !icontrol.Refused(memberErr) {
 				err, memberErr = memberErr, nil
 			}
 		case in == listenerPhase && len(steps) > 1:
 			// Some versions will not release a node and delete it in one transaction.
-			if err = j.commit(ctx, steps); len(p.carried) > 0 && icontrol.HasCode(err, icontrol.CodeNodeInUse) {
+			err = j.commit(ctx, steps)
+			if len(p.carried) > 0 && icontrol.HasCode(err, icontrol.CodeNodeInUse) {
 				err = j.breakThenMake(ctx, p, steps)
 			}
 		case in == listenerPhase:
-			if err = j.write(ctx, steps[0]); icontrol.HasCode(err, icontrol.CodeDestinationTaken) {
+			err = j.write(ctx, steps[0])
+			if icontrol.HasCode(err, icontrol.CodeDestinationTaken) {
 				err = j.displace(ctx, p, steps[0], err)
 			}
 		default:
@@ -189,7 +219,8 @@ func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
 		if err != nil {
 			return err
 		}
-		if p = j.plan(); p.warming && in == poolPhase {
+		p = j.plan()
+		if p.warming && in == poolPhase {
 			if err := j.reread(ctx, []key{j.desired.poolKey()}, nil); err != nil {
 				return err
 			}
@@ -197,7 +228,8 @@ func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
 		}
 		if in == listenerPhase && memberErr == nil && j.Guarded() {
 			// Members that waited for the listener's guards may join now.
-			if memberErr = j.runEach(ctx, p.steps[memberPhase]); memberErr != nil && !icontrol.Refused(memberErr) {
+			memberErr = j.runEach(ctx, p.steps[memberPhase])
+			if memberErr != nil && !icontrol.Refused(memberErr) {
 				return memberErr
 			}
 			p = j.plan()
@@ -219,7 +251,8 @@ func (j *job) runEach(ctx context.Context, steps []step) (first error) {
 		case !icontrol.Refused(err):
 			return err
 		case first == nil:
-			first, j.refused = err, map[key]bool{}
+			first = err
+			j.refused = map[key]bool{}
 		}
 		j.refused[s.key] = true
 	}
@@ -228,11 +261,12 @@ func (j *job) runEach(ctx context.Context, steps []step) (first error) {
 
 // countConnections reads the connections of members that are forced offline. An error leaves them unknown.
 func (j *job) countConnections(ctx context.Context, applyErr error) (map[endpoint]int64, error) {
-	if (applyErr != nil && !icontrol.Refused(applyErr)) ||
-		!slices.ContainsFunc(j.Members, func(m balancer.Member) bool { return m.Drain == v1alpha1.DrainOffline && len(m.DrainTokens) > 0 }) {
+	awaitsCount := func(m balancer.Member) bool { return m.Drain == v1alpha1.DrainOffline && len(m.DrainTokens) > 0 }
+	if (applyErr != nil && !icontrol.Refused(applyErr)) || !slices.ContainsFunc(j.Members, awaitsCount) {
 		return nil, nil
 	}
-	counts, unknown := map[endpoint]int64{}, map[endpoint]bool{}
+	counts := map[endpoint]int64{}
+	unknown := map[endpoint]bool{}
 	for _, pool := range j.plan().ownedOf(icontrol.Pools) {
 		stats, err := j.client.Connections(ctx, pool.path)
 		if err != nil {
@@ -246,10 +280,6 @@ func (j *job) countConnections(ctx context.Context, applyErr error) (map[endpoin
 		}
 		j.mu.Unlock()
 	}
-	for at := range counts {
-		if unknown[at] {
-			delete(counts, at)
-		}
-	}
+	maps.DeleteFunc(counts, func(at endpoint, _ int64) bool { return unknown[at] })
 	return counts, nil
 }

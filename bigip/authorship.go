@@ -212,15 +212,16 @@ func (p *planner) turnedOffByHand() (byHand []v1alpha1.MemberStatus) {
 	if len(off)+len(p.authorship.ByHand) == 0 {
 		return nil
 	}
-	present, settled := p.present(serving.path), map[string]bool{}
+	present := p.present(serving.path)
+	accountedFor := map[string]bool{}
 	for _, m := range p.Members {
 		_, inPool := present[p.endpointOf(m, serving.path)]
-		settled[m.Address.String()] = inPool || m.ByOperator
+		accountedFor[m.Address.String()] = inPool || m.ByOperator
 		if state := off[m.Address]; state != "" && !m.ByOperator {
 			byHand = append(byHand, v1alpha1.MemberStatus{Member: m.Address.String(), TaskID: m.TaskID, State: statusOf[state]})
 		}
 	}
-	absent := slices.DeleteFunc(slices.Clone(p.authorship.ByHand), func(m v1alpha1.MemberStatus) bool { return settled[m.Member] })
+	absent := slices.DeleteFunc(slices.Clone(p.authorship.ByHand), func(m v1alpha1.MemberStatus) bool { return accountedFor[m.Member] })
 	return append(byHand, absent[:min(len(absent), maxAbsentByHand)]...)
 }
 
@@ -252,7 +253,8 @@ func (p *planner) addedMonitors(k key, wanted []string) []string {
 	if pool == nil {
 		return nil
 	}
-	authored, existing := p.authored(from), monitorsOf(pool)
+	authored := p.authored(from)
+	existing := monitorsOf(pool)
 	added := slices.DeleteFunc(slices.Clone(existing), func(path string) bool {
 		return slices.Contains(wanted, path) || authored.has(entryMonitor+path) || namedAfter(path, from.path)
 	})

@@ -14,14 +14,17 @@ import (
 
 const (
 	// A save is slow and heavy, so it waits for a lull. A sync keeps the standby current, so it hardly waits.
-	saveQuiet, saveLimit = 2 * time.Second, time.Minute
-	syncQuiet, syncLimit = 200 * time.Millisecond, 2 * time.Second
-	choreRetry           = 2 * time.Second
-	slowestChoreRetry    = 30 * time.Second
-	refusedChoreRetry    = 10 * time.Minute
+	saveQuiet         = 2 * time.Second
+	saveLimit         = time.Minute
+	syncQuiet         = 200 * time.Millisecond
+	syncLimit         = 2 * time.Second
+	choreRetry        = 2 * time.Second
+	slowestChoreRetry = 30 * time.Second
+	refusedChoreRetry = 10 * time.Minute
 	// Work that the device does in the background is asked about less often, the longer it takes.
-	firstPoll, slowestPoll = 100 * time.Millisecond, 3 * time.Second
-	saveDeadline           = 10 * time.Minute
+	firstPoll    = 100 * time.Millisecond
+	slowestPoll  = 3 * time.Second
+	saveDeadline = 10 * time.Minute
 )
 
 // errUnderWay says that a chore goes on in the background, and must be asked about again.
@@ -34,9 +37,10 @@ type chore struct {
 	refusal                string
 }
 
-func (c *chore) note(now time.Time) {
-	if c.last = now; c.first.IsZero() {
-		c.first = now
+func (c *chore) note() {
+	c.last = time.Now()
+	if c.first.IsZero() {
+		c.first = c.last
 	}
 }
 
@@ -50,9 +54,11 @@ func (c *chore) due(now time.Time, quiet, limit time.Duration) bool {
 func (c *chore) finish(started time.Time, err error) {
 	switch {
 	case errors.Is(err, errUnderWay):
-		c.refusal, c.notBefore = "", time.Now().Add(min(max(time.Since(c.last)/4, firstPoll), slowestPoll))
+		c.refusal = ""
+		c.notBefore = time.Now().Add(min(max(time.Since(c.last)/4, firstPoll), slowestPoll))
 	case icontrol.Refused(err) && !icontrol.NotFound(err): // A device that restarts answers 404 to anything.
-		c.refusal, c.notBefore = err.Error(), time.Now().Add(refusedChoreRetry)
+		c.refusal = err.Error()
+		c.notBefore = time.Now().Add(refusedChoreRetry)
 	case err != nil:
 		c.wait = backoff.Doubling{First: choreRetry, Max: slowestChoreRetry}.Next(c.wait)
 		if errors.Is(err, errPeerAway) {
@@ -60,19 +66,20 @@ func (c *chore) finish(started time.Time, err error) {
 		}
 		c.notBefore = time.Now().Add(c.wait)
 	case c.last.After(started):
-		c.first, c.refusal, c.wait = started, "", 0
+		*c = chore{first: started, last: c.last, notBefore: c.notBefore}
 	default:
 		*c = chore{}
 	}
 }
 
-// noteChange needs mu.
-func (d *driver) noteChange(now time.Time) {
+func (d *driver) noteChange() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	if d.config.Save {
-		d.save.note(now)
+		d.save.note()
 	}
 	if d.config.SyncGroup != "" {
-		d.sync.note(now)
+		d.sync.note()
 	}
 }
 
@@ -80,7 +87,7 @@ func (d *driver) MarkUnsaved() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.config.Save {
-		d.save.note(time.Now())
+		d.save.note()
 	}
 }
 
@@ -128,7 +135,8 @@ func (d *driver) runSave(ctx context.Context, stopping bool) error {
 		started := d.saving.started
 		if !errors.Is(err, errUnderWay) {
 			d.saving = saveTask{}
-			d.record(ctx, "", "pacer changed the running configuration", balancer.Change{Action: "save", Kind: "config", Name: "sys/config"}, err)
+			change := balancer.Change{Action: "save", Kind: "config", Name: "sys/config"}
+			d.record(ctx, "", "pacer changed the running configuration", change, err)
 			progress.Report(ctx, d.Facts().Name+"/save", err)
 		}
 		if err != nil {
@@ -147,7 +155,8 @@ func (d *driver) runSave(ctx context.Context, stopping bool) error {
 func (d *driver) advanceSave(ctx context.Context) (err error) {
 	if d.saving.id == "" {
 		d.saving.started = time.Now()
-		if d.saving.id, err = d.client.StartSave(ctx); err != nil || d.saving.id == "" {
+		d.saving.id, err = d.client.StartSave(ctx)
+		if err != nil || d.saving.id == "" {
 			return err
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 	"github.com/pacer-lb/pacer/internal/audit"
@@ -59,7 +61,8 @@ func New(config Config) ([]balancer.Driver, error) {
 		if slices.ContainsFunc(drivers, func(other balancer.Driver) bool { return other.Facts().Name == d.facts.Name }) {
 			return nil, fmt.Errorf("--hostname: %s is given twice", d.facts.Endpoint)
 		}
-		drivers, pair.units = append(drivers, d), append(pair.units, d)
+		drivers = append(drivers, d)
+		pair.units = append(pair.units, d)
 	}
 	return drivers, nil
 }
@@ -82,7 +85,8 @@ func (c Config) Client(host string) (*icontrol.Client, error) {
 	}
 	return icontrol.New(icontrol.Config{
 		Host: net.JoinHostPort(name, port), Username: c.Username, Password: c.password, LoginProvider: cmp.Or(c.LoginProvider, "tmos"),
-		TLS: tlsConfig, Timeout: cmp.Or(c.Timeout, time.Minute), UserAgent: "pacer/" + version.String(), Observe: countRequests(deviceName(name, port)),
+		TLS: tlsConfig, Timeout: cmp.Or(c.Timeout, time.Minute),
+		UserAgent: "pacer/" + version.String(), Observe: countRequests(deviceName(name, port)),
 	}), nil
 }
 
@@ -100,9 +104,9 @@ func newDriver(config Config, host string, pair *pair) (*driver, error) {
 	}
 	name, port, _ := splitHost(host)
 	d := &driver{
-		config: config, client: client, pair: pair, claims: newClaims(), writer: make(chan struct{}, 1), statusLag: defaultStatusLag, roles: builtInRoles,
-		options: options{owner: config.Owner, adopt: config.Adopt, sharedNodes: config.SharedNodes},
-		stale:   map[string][]icontrol.Kind{}, left: map[key]time.Time{}, partitionSeen: map[string]time.Time{}, marking: map[icontrol.Kind]marking{},
+		config: config, client: client, pair: pair, claims: newClaims(), roles: builtInRoles, statusLag: defaultStatusLag,
+		writer: semaphore.NewWeighted(1), marking: map[icontrol.Kind]marking{},
+		stale: map[string][]icontrol.Kind{}, left: map[key]time.Time{}, partitionSeen: map[string]time.Time{},
 		facts: balancer.Facts{
 			Name: deviceName(name, port), Driver: v1alpha1.DriverBigIP,
 			Endpoint: "https://" + net.JoinHostPort(name, port), Partitions: slices.Sorted(slices.Values(config.Partitions)),

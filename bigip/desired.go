@@ -122,10 +122,10 @@ func (d *desired) balance(mode v1alpha1.Balance, weighted bool) {
 
 func (d *desired) listen(s *v1alpha1.Settings) {
 	v := &desiredVirtual{
-		address: s.Listener.Address, port: uint16(s.Listener.Port), protocol: "tcp",
+		address: s.Listener.Address, port: uint16(s.Listener.Port), protocol: "tcp", roles: map[string]role{},
 		snat: icontrol.SNAT{Type: "automap"}, rules: texts(s.BigIP.IRules), limit: int64(s.Listener.ConnectionLimit),
 	}
-	d.virtual, v.roles = v, map[string]role{}
+	d.virtual = v
 	if _, ok := parseIP(v.address, 0); !ok {
 		d.unsafe = balancer.Refuse(v1alpha1.ReasonInvalidSpec, "the listener address %q is not an IP address", v.address)
 	}
@@ -149,7 +149,8 @@ func (d *desired) listen(s *v1alpha1.Settings) {
 	}
 	if tls := s.Listener.TLS; tls != nil {
 		if tls.Profile == "" {
-			d.unsafe = balancer.Refuse(v1alpha1.ReasonUnsupported, "a BIG-IP needs listener.tls.profile, and will not serve without TLS instead")
+			d.unsafe = balancer.Refuse(v1alpha1.ReasonUnsupported,
+				"a BIG-IP needs listener.tls.profile, and will not serve without TLS instead")
 		}
 		v.addProfile(tls.Profile, "", roleClientTLS)
 	}

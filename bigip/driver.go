@@ -5,8 +5,11 @@ package bigip
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip/icontrol"
@@ -40,13 +43,12 @@ type client interface {
 
 // driver drives one unit.
 type driver struct {
-	config  Config
-	options options
-	client  client
-	pair    *pair
+	config Config
+	client client
+	pair   *pair
 
 	// writer is the lock of the device's one writer. It is held during I/O, and guards marking and administrator.
-	writer  chan struct{}
+	writer  *semaphore.Weighted
 	marking map[icontrol.Kind]marking
 	// administrator is nil until the device has been asked about the user's role.
 	administrator *bool
@@ -87,9 +89,9 @@ func (d *driver) Facts() balancer.Facts {
 	defer d.mu.Unlock()
 	facts := d.facts
 	facts.Unsaved = d.save.pending()
-	for _, problem := range append(d.pairProblems(), d.save.refusal, d.sync.refusal) {
+	for _, problem := range append(d.pairProblems(), d.unsynced, d.save.refusal, d.sync.refusal) {
 		if problem != "" {
-			facts.Problems = append(facts.Problems[:len(facts.Problems):len(facts.Problems)], problem)
+			facts.Problems = append(slices.Clip(facts.Problems), problem)
 		}
 	}
 	return facts
@@ -122,8 +124,7 @@ func (d *driver) Check(name string) balancer.Report {
 	if w == nil || d.model == nil {
 		return balancer.Report{}
 	}
-	p := d.planner(w)
-	p.make()
+	p := d.planner(w).make()
 	p.remember()
 	report := p.report()
 	if len(report.Pending) > 0 && d.following() {
@@ -135,7 +136,7 @@ func (d *driver) Check(name string) balancer.Report {
 
 // planner needs mu.
 func (d *driver) planner(w *want) *planner {
-	return &planner{want: w, model: d.model, claims: d.claims, options: d.options, roles: d.roles}
+	return &planner{want: w, model: d.model, claims: d.claims, config: &d.config, roles: d.roles}
 }
 
 // edit changes the model with what a write or a read has just shown. change may be run twice.
@@ -148,23 +149,13 @@ func (d *driver) edit(change func(*model)) {
 	}
 }
 
-func (d *driver) lockWriter(ctx context.Context) error {
-	select {
-	case d.writer <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (d *driver) unlockWriter() { <-d.writer }
-
 func (d *driver) Close(ctx context.Context, save bool) error {
 	var err error
 	if save {
 		// A write under way has yet to note that it needs saving.
-		if err = d.lockWriter(ctx); err == nil {
-			defer d.unlockWriter()
+		err = d.writer.Acquire(ctx, 1)
+		if err == nil {
+			defer d.writer.Release(1)
 			err = d.runChores(ctx, true)
 		}
 	}

@@ -44,8 +44,9 @@ func (c Config) ReadFolders(ctx context.Context, client FolderReader) (folders F
 		}
 	}
 	if len(folders.Outside) > 0 {
-		folders.Problem = fmt.Sprintf("the device group %s does not sync the partition %s, so the standby never gets pacer's changes there; "+
-			"put its folder in that group, or drop --bigip-sync-group", c.SyncGroup, list(folders.Outside))
+		folders.Problem = fmt.Sprintf("the device group %s does not sync the partition %s, "+
+			"so the standby never gets pacer's changes there; put its folder in that group, or drop --bigip-sync-group",
+			c.SyncGroup, list(folders.Outside))
 	}
 	if c.SyncGroup != "" {
 		return folders, nil

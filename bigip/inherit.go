@@ -12,9 +12,10 @@ func (d *driver) Holdings() (holdings []balancer.Holding, complete bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for service, keys := range d.model.marked {
-		holding, ours := balancer.Holding{Service: service}, false
+		holding := balancer.Holding{Service: service}
+		ours := false
 		for _, k := range keys {
-			if m, _ := markOf(d.model.objects[k]); m.owner != d.options.owner || k.isTrial() {
+			if m, _ := markOf(d.model.objects[k]); m.owner != d.config.Owner || k.isTrial() {
 				continue
 			}
 			ours = true
@@ -59,8 +60,7 @@ func (d *driver) Compare(svc *balancer.Service) (changes []balancer.Change, refu
 	if d.model == nil {
 		return nil, nil
 	}
-	p := d.planner(newWant(svc, d.config.Partitions))
-	p.make()
+	p := d.planner(newWant(svc, d.config.Partitions)).make()
 	report := p.report()
 	for _, change := range slices.Concat(report.Pending, report.Unproven) {
 		if change.Member || change.Kind == "node" || change.Trial || change.Correction {

@@ -52,21 +52,20 @@ func (p *planner) beyond(k key, set fieldSet) (found []string) {
 
 // edited returns the objects in which the plan would overwrite an edit that was made since they were last read.
 func (p *planner) edited() (keys []key) {
-	for _, steps := range p.steps {
-		for _, s := range steps {
-			switch body := s.body.(type) {
-			case *icontrol.Virtual:
-				if s.action == balancer.Update {
-					keys = append(keys, s.key)
-				}
-			case *icontrol.Pool:
-				if s.action == balancer.Update && body.Monitor != "" {
-					keys = append(keys, s.key)
-				}
-			case *icontrol.Member:
-				if s.action == balancer.Update && body.Description != nil {
-					keys = append(keys, key{icontrol.Pools, s.pool})
-				}
+	for _, s := range p.allSteps() {
+		if s.action != balancer.Update {
+			continue
+		}
+		switch body := s.body.(type) {
+		case *icontrol.Virtual:
+			keys = append(keys, s.key)
+		case *icontrol.Pool:
+			if body.Monitor != "" {
+				keys = append(keys, s.key)
+			}
+		case *icontrol.Member:
+			if body.Description != nil {
+				keys = append(keys, key{icontrol.Pools, s.pool})
 			}
 		}
 	}

@@ -96,6 +96,11 @@ func markOf(obj icontrol.Object) (mark, bool) {
 	return parseMark(metadata(obj, markName))
 }
 
+func isMarked(obj icontrol.Object) bool {
+	_, marked := markOf(obj)
+	return marked
+}
+
 func metadata(obj icontrol.Object, name string) string {
 	for _, entry := range obj.Common().Metadata {
 		if entry.Name == name {
@@ -131,5 +136,6 @@ func stampDescription(body, existing *icontrol.Meta, m mark) {
 	if text != "" {
 		text += " "
 	}
-	body.Metadata, body.Description = nil, new(text+m.String())
+	body.Metadata = nil
+	body.Description = new(text + m.String())
 }

@@ -59,12 +59,10 @@ func isNote(word string) bool {
 // described returns the member's description with other marks. People's text stays.
 func (m member) described(pod bool, note string) string {
 	words := slices.DeleteFunc(strings.Split(m.description, " "), func(word string) bool { return word == podMark || isNote(word) })
-	for _, word := range []string{markOfPod(pod), note} {
-		if word != "" {
-			words = append(words, word)
-		}
+	if pod {
+		words = append(words, podMark)
 	}
-	return strings.TrimSpace(strings.Join(words, " "))
+	return strings.TrimSpace(strings.Join(words, " ") + " " + note)
 }
 
 // asked is the state that the spec calls for.
@@ -190,7 +188,9 @@ func (p *planner) adjust(pool, path string, m balancer.Member) {
 		p.reweighs = true
 	}
 	byHand := p.chosenFor(pool, m, &have)
-	now, next, note := have.admin(), further(asked(m), byHand), noteFor(asked(m), byHand)
+	now := have.admin()
+	next := further(asked(m), byHand)
+	note := noteFor(asked(m), byHand)
 	if now != next && p.holdsDrain(pool, m, have) {
 		return
 	}
@@ -199,7 +199,8 @@ func (p *planner) adjust(pool, path string, m balancer.Member) {
 		setState(body, disabled)
 		body.Description = new(have.described(m.Pod, noteFor(disabled, byHand)))
 		p.updateMember(pool, path, d)
-		now, body = disabled, &icontrol.Member{}
+		now = disabled
+		body = &icontrol.Member{}
 		d = diff{body: body}
 	}
 	if now == next && p.drainedUnmarked(have) {
@@ -218,7 +219,7 @@ func (p *planner) adjust(pool, path string, m balancer.Member) {
 
 func (p *planner) updateMember(pool, path string, d diff) {
 	if len(d.fields) > 0 {
-		p.add(memberPhase, step{action: balancer.Update, key: memberKey(pool, path), pool: pool, body: d.body, fields: d.fields})
+		p.add(memberPhase, memberStep(balancer.Update, pool, path, d.body, d.fields...))
 	}
 }
 

@@ -123,6 +123,18 @@ func lookup[T icontrol.Object](m *model, k key) T {
 	return obj
 }
 
+// manages reports whether a path is in one of pacer's partitions that could be read.
+func (m *model) manages(path string) bool {
+	_, ok := m.domains[partitionOf(path)]
+	return ok
+}
+
+// virtualAddress returns the one that has an IP address. The object is nil if none has.
+func (m *model) virtualAddress(at ip) (key, *icontrol.VirtualAddress) {
+	k := key{icontrol.VirtualAddresses, m.addresses[at]}
+	return k, lookup[*icontrol.VirtualAddress](m, k)
+}
+
 // put stores an object. A pool keeps its members; see setMembers.
 func (m *model) put(k key, obj icontrol.Object) {
 	if old := m.objects[k]; old != nil {
@@ -250,11 +262,13 @@ func (m *model) dropMember(pool, path string) {
 	if _, known := m.members[pool][path]; !known {
 		return
 	}
-	if delete(m.members[pool], path); len(m.members[pool]) == 0 {
+	delete(m.members[pool], path)
+	if len(m.members[pool]) == 0 {
 		delete(m.members, pool)
 	}
 	node := nodeOf(path)
-	if m.nodeUse[node]--; m.nodeUse[node] == 0 {
+	m.nodeUse[node]--
+	if m.nodeUse[node] == 0 {
 		delete(m.nodeUse, node)
 	}
 }

@@ -65,7 +65,9 @@ func (d *desired) addMonitor(index int, m v1alpha1.Monitor, host string) {
 	}
 	monitor.port = m.Port
 	if monitor.kind != icontrol.TCPMonitors {
-		monitor.uri, monitor.host, monitor.recv = cmp.Or(m.Path, "/"), host, healthyStatus
+		monitor.uri = cmp.Or(m.Path, "/")
+		monitor.host = host
+		monitor.recv = healthyStatus
 		if m.ExpectStatus != 0 {
 			monitor.recv = fmt.Sprintf("^HTTP/1[.][01] %d", m.ExpectStatus)
 		}

@@ -23,7 +23,8 @@ func (j *job) swap(ctx context.Context) error {
 		if err == nil {
 			err = other.runPhases(ctx, p, listenerPhase)
 		}
-		if j.made = append(j.made, other.made...); err != nil {
+		j.made = append(j.made, other.made...)
+		if err != nil {
 			return err
 		}
 	}
@@ -33,7 +34,7 @@ func (j *job) swap(ctx context.Context) error {
 	for _, member := range ring {
 		p := j.planner(member.want)
 		p.swapping = true
-		if p.make(); p.refusal != nil {
+		if p.make().refusal != nil {
 			j.mu.Unlock()
 			return nil
 		}
@@ -136,8 +137,8 @@ func (p *planner) undoing(s step) []step {
 		return steps
 	}
 	at := p.model.sockets[s.path].ip
-	k := key{icontrol.VirtualAddresses, p.model.addresses[at]}
-	if address := lookup[*icontrol.VirtualAddress](p.model, k); address != nil && address.AutoDelete == "true" && len(p.model.listeners[at]) == 1 {
+	k, address := p.model.virtualAddress(at)
+	if address != nil && address.AutoDelete == "true" && len(p.model.listeners[at]) == 1 {
 		steps = append(steps, p.restoration(k)) // It goes along with its last virtual server.
 	}
 	return steps
@@ -154,9 +155,10 @@ func (p *planner) restoration(k key) step {
 		s.body = asWritten(old)
 	case *icontrol.Virtual:
 		body := *old
-		body.Meta, body.Destination = meta, joinPort(fullPath(meta.Partition, p.model.sockets[k.path].ip.String()), p.model.sockets[k.path].port)
-		if inFolder(old.Destination) {
-			body.Destination = old.Destination
+		body.Meta = meta
+		if !inFolder(old.Destination) {
+			at := p.model.sockets[k.path]
+			body.Destination = joinPort(fullPath(meta.Partition, at.ip.String()), at.port)
 		}
 		body.Profiles, body.ProfilesReference.Items = old.ProfilesReference.Items, nil
 		body.Policies, body.PoliciesReference.Items = old.PoliciesReference.Items, nil
@@ -168,9 +170,11 @@ func (p *planner) restoration(k key) step {
 		}
 		s.body = body
 	case *icontrol.Node:
-		s.body, s.mark = &icontrol.Node{Meta: meta, Address: old.Address}, &mark{owner: p.options.owner}
+		s.body = &icontrol.Node{Meta: meta, Address: old.Address}
+		s.mark = &mark{owner: p.config.Owner}
 	case *icontrol.VirtualAddress:
-		s.body, s.mark = &icontrol.VirtualAddress{Meta: meta, Address: cmp.Or(old.Address, meta.Name), AutoDelete: old.AutoDelete, Enabled: old.Enabled}, nil
+		s.body = addressLike(old, meta, cmp.Or(old.Address, meta.Name))
+		s.mark = nil
 	}
 	return s
 }

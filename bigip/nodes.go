@@ -81,9 +81,6 @@ func (p *planner) holdsDrain(pool string, m balancer.Member, have member) bool {
 	held, judged := p.heldDrains[pool]
 	if !judged {
 		held = p.successorsAreOff(pool)
-		if p.heldDrains == nil {
-			p.heldDrains = map[string]bool{}
-		}
 		p.heldDrains[pool] = held
 	}
 	if held {

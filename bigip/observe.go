@@ -3,6 +3,7 @@ package bigip
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -52,7 +53,8 @@ func (d *driver) Verify(ctx context.Context) error {
 	for _, change := range journal {
 		change(fresh)
 	}
-	d.model, d.facts.Problems = fresh, problems
+	d.model = fresh
+	d.facts.Problems = problems
 	if d.halted != nil {
 		d.facts.Problems = append(d.facts.Problems, d.halted.Message)
 	}
@@ -91,16 +93,12 @@ func (d *driver) readAll(ctx context.Context) (*model, []string, error) {
 	}
 	fresh := newModel(domains)
 	fresh.unread = slices.DeleteFunc(slices.Clone(d.config.Partitions), func(name string) bool { _, ok := domains[name]; return ok })
-	var virtuals []icontrol.Object
 	for _, read := range reads {
-		if read.kind == icontrol.Virtuals {
-			virtuals = append(virtuals, read.items...)
-		}
 		for _, obj := range read.items {
 			fresh.load(key{read.kind, obj.Common().FullPath}, obj)
 		}
 	}
-	return fresh, problems, d.readRoles(ctx, virtuals)
+	return fresh, problems, d.readRoles(ctx, slices.Collect(maps.Values(fresh.objects)))
 }
 
 // readPartitions leaves out a partition that cannot be used, so that the others still work.
@@ -115,7 +113,8 @@ func (d *driver) readPartitions(ctx context.Context) (domains map[string]int, pr
 		known := time.Since(d.partitionSeen[name]) < partitionGrace
 		if err == nil {
 			d.partitionSeen[name] = time.Now()
-			domains[name], d.facts.Version = partition.DefaultRouteDomain, partition.Version
+			domains[name] = partition.DefaultRouteDomain
+			d.facts.Version = partition.Version
 		}
 		d.mu.Unlock()
 		switch {

@@ -34,10 +34,8 @@ func (p *planner) findOwned() (conflict *balancer.Refusal) {
 		}
 	}
 	for _, k := range p.claims.held[p.Name] {
-		if obj := p.model.objects[k]; obj != nil && p.claims.holder[k] == p.Name {
-			if _, marked := markOf(obj); !marked {
-				p.own(k)
-			}
+		if obj := p.model.objects[k]; obj != nil && p.claims.holder[k] == p.Name && !isMarked(obj) {
+			p.own(k)
 		}
 	}
 	if proposed := desire(p.Proposed, false); proposed != nil && !p.leaving && len(p.owned) == 0 {
@@ -45,7 +43,8 @@ func (p *planner) findOwned() (conflict *balancer.Refusal) {
 	}
 	for _, k := range p.keys {
 		p.ownDependants()
-		if conflict = p.claim(k); conflict != nil {
+		conflict = p.claim(k)
+		if conflict != nil {
 			break
 		}
 	}
@@ -53,6 +52,33 @@ func (p *planner) findOwned() (conflict *balancer.Refusal) {
 	slices.SortFunc(p.owned, compareKeys)
 	return conflict
 }
+
+// ownProposed finds the old controller's pool or iApp for a service with no settings to apply, since it must go on following its tasks.
+func (p *planner) ownProposed(proposed *desired) {
+	k := proposed.keys()[0]
+	if p.AnyPort && p.model.objects[k] == nil {
+		k = p.poolOnAnyPort(k)
+	}
+	if obj := p.model.objects[k]; obj != nil && p.holderOf(k) == "" && (legacy(obj) || p.matches(k, proposed)) {
+		p.own(k)
+	}
+}
+
+// poolOnAnyPort returns the one pool of the old controller whose name differs from guess only in the port, or else guess.
+func (p *planner) poolOnAnyPort(guess key) key {
+	var found []key
+	for k, obj := range p.model.objects {
+		if k.kind == icontrol.Pools && withoutPort(k.path) == withoutPort(guess.path) && legacy(obj) && len(p.claims.byKey[k]) == 0 {
+			found = append(found, k)
+		}
+	}
+	if len(found) != 1 || guess.kind != icontrol.Pools {
+		return guess
+	}
+	return found[0]
+}
+
+func withoutPort(path string) string { return strings.TrimRight(path, "0123456789") }
 
 // ownDependants adds what the old controller made along with an owned pool.
 func (p *planner) ownDependants() {
@@ -62,10 +88,8 @@ func (p *planner) ownDependants() {
 			p.own(k)
 		}
 		for _, path := range monitorsOf(lookup[*icontrol.Pool](p.model, pool)) {
-			if k, ok := p.model.monitorKey(path); ok && !p.owns(k) && p.holderOf(k) == "" {
-				if name := monitorName.FindStringSubmatch(path); name != nil && name[1] == pool.path {
-					p.own(k)
-				}
+			if k, ok := p.model.monitorKey(path); ok && !p.owns(k) && p.holderOf(k) == "" && namedAfter(path, pool.path) {
+				p.own(k)
 			}
 		}
 	}
@@ -85,7 +109,7 @@ func (p *planner) holderOf(k key) string {
 // sameInstallation reports whether a mark was made by this installation, as far as this service can tell.
 func (p *planner) sameInstallation(k key, m mark) bool {
 	switch {
-	case m.owner != p.options.owner:
+	case m.owner != p.config.Owner:
 		return false
 	case m.origin == p.Origin, p.Origin == "", m.origin == v1alpha1.OriginDeclared:
 		return true
@@ -123,7 +147,7 @@ func (p *planner) claim(k key) *balancer.Refusal {
 	switch {
 	case obj.Common().AppService != "" && k.kind != icontrol.IApps:
 		return conflict("%s is part of the iApp %s", k, obj.Common().AppService)
-	case marked && m.owner != p.options.owner:
+	case marked && m.owner != p.config.Owner:
 		return p.force(k, "%s belongs to the installation with owner id %s", k, m.owner)
 	case holder != nil && holder.Name != p.Name && (!marked || m.origin == holder.Origin || p.sameInstallation(k, m)):
 		if holder.keeps(k) {
@@ -159,7 +183,7 @@ func (p *planner) lostTie(k key) *balancer.Refusal {
 }
 
 func (p *planner) force(k key, format string, args ...any) *balancer.Refusal {
-	if !p.options.adopt {
+	if !p.config.Adopt {
 		return conflict(format+"; remove it, or start pacer with --adopt to take it over", args...)
 	}
 	p.forced = true
@@ -191,7 +215,7 @@ func (p *planner) matches(k key, d *desired) bool {
 
 // mark returns the mark that an object of this service should carry.
 func (p *planner) mark(k key) mark {
-	m := mark{owner: p.options.owner, origin: p.Origin, service: p.Name, group: p.Group}
+	m := mark{owner: p.config.Owner, origin: p.Origin, service: p.Name, group: p.Group}
 	if obj := p.model.objects[k]; obj != nil {
 		old, _ := markOf(obj)
 		if old.service == p.Name && (p.Origin == "" || p.Origin == v1alpha1.OriginDeclared) {

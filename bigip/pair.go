@@ -131,9 +131,6 @@ func (d *driver) pairProblems() (problems []string) {
 		problems = append(problems, fmt.Sprintf("this unit and %s are both active, so pacer writes only that one and syncs; "+
 			"check the failover link", writer.facts.Name))
 	}
-	if d.unsynced != "" {
-		problems = append(problems, d.unsynced)
-	}
 	return problems
 }
 
@@ -152,7 +149,9 @@ func (d *driver) readPair(ctx context.Context) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.doubleActive = d.facts.Role == v1alpha1.RoleActive && d.following()
-	d.halted, d.unsynced, d.outsideGroup = nil, "", folders.Outside
+	d.halted = nil
+	d.unsynced = ""
+	d.outsideGroup = folders.Outside
 	if len(folders.Outside) > 0 {
 		d.unsynced = folders.Problem
 	} else if folders.Problem != "" {

@@ -3,6 +3,7 @@ package bigip
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,15 +33,9 @@ func (m *model) passedOn(steps []step) (addresses []key) {
 	}
 	for path := range deleted {
 		at := m.sockets[path].ip
-		k := key{icontrol.VirtualAddresses, m.addresses[at]}
-		address := lookup[*icontrol.VirtualAddress](m, k)
-		staying := 0
-		for _, listener := range m.listeners[at] {
-			if !deleted[listener] {
-				staying++
-			}
-		}
-		if address != nil && address.AutoDelete == "true" && wanted[k.path] && staying == 0 {
+		k, address := m.virtualAddress(at)
+		stillUsed := slices.ContainsFunc(m.listeners[at], func(listener string) bool { return !deleted[listener] })
+		if address != nil && address.AutoDelete == "true" && wanted[k.path] && !stillUsed {
 			addresses = union([]key{k}, addresses)
 		}
 	}
@@ -92,15 +87,14 @@ func (d *driver) unpin(ctx context.Context, k key) error {
 func (d *driver) setAutoDelete(ctx context.Context, service string, k key, value, description string) error {
 	body := &icontrol.VirtualAddress{Meta: icontrol.Meta{Description: &description}, AutoDelete: value}
 	reply, err := d.client.Do(ctx, icontrol.Write{Method: http.MethodPatch, Kind: k.kind, FullPath: k.path, Body: body})
-	change := balancer.Change{Action: balancer.Update, Kind: k.noun(), Name: k.path, Fields: []balancer.Field{{Name: "autoDelete", After: value}}}
+	change := balancer.Change{Action: balancer.Update, Kind: k.noun(), Name: k.path}
+	change.Fields = []balancer.Field{{Name: "autoDelete", After: value}}
 	d.record(ctx, service, "an address keeps its settings while its virtual server is replaced", change, err)
 	if err == nil {
 		d.edit(func(m *model) { m.put(k, reply) })
 	}
 	if !icontrol.Refused(err) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.noteChange(time.Now())
+		d.noteChange()
 	}
 	return err
 }
@@ -109,8 +103,8 @@ func (d *driver) setAutoDelete(ctx context.Context, service string, k key, value
 func (d *driver) findPinned() {
 	for _, path := range d.model.addresses {
 		k := key{icontrol.VirtualAddresses, path}
-		_, managed := d.model.domains[partitionOf(path)]
-		if isPinned(lookup[*icontrol.VirtualAddress](d.model, k)) && (managed || partitionOf(path) == sharedPartition) && d.left[k].IsZero() {
+		writable := d.model.manages(path) || partitionOf(path) == sharedPartition
+		if isPinned(lookup[*icontrol.VirtualAddress](d.model, k)) && writable && d.left[k].IsZero() {
 			d.left[k] = time.Now()
 		}
 	}

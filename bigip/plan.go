@@ -37,6 +37,15 @@ type step struct {
 	trial, correction bool
 }
 
+func memberStep(action balancer.Action, pool, path string, body icontrol.Object, fields ...balancer.Field) step {
+	return step{action: action, key: key{icontrol.Members(pool), path}, pool: pool, body: body, fields: fields}
+}
+
+// markStep changes nothing but an object's mark.
+func markStep(k key, m mark) step {
+	return step{action: balancer.Update, key: k, body: k.kind.New(), mark: &m, fields: []balancer.Field{{Name: "mark", After: m.String()}}}
+}
+
 func (s step) change() balancer.Change {
 	name := s.path
 	if s.pool != "" {
@@ -46,6 +55,17 @@ func (s step) change() balancer.Change {
 		Action: s.action, Kind: s.noun(), Name: name, Fields: s.fields,
 		Member: s.pool != "" && !s.trial, Trial: s.trial, Correction: s.correction,
 	}
+}
+
+// why is the audit log's reason for a step. A correction has its own, whatever began the job.
+func (s step) why(job string) string {
+	switch {
+	case s.trial:
+		return "new monitors are tried before the pool gets them"
+	case s.correction:
+		return "the pool's monitors are corrected"
+	}
+	return job
 }
 
 // diff is the body of a write and the fields that it changes.
@@ -89,12 +109,11 @@ type plan struct {
 	correction correction
 }
 
-func (p *plan) changes() []balancer.Change {
-	var changes []balancer.Change
-	for _, steps := range p.steps {
-		for _, s := range steps {
-			changes = append(changes, s.change())
-		}
+func (p *plan) allSteps() []step { return slices.Concat(p.steps[:]...) }
+
+func (p *plan) changes() (changes []balancer.Change) {
+	for _, s := range p.allSteps() {
+		changes = append(changes, s.change())
 	}
 	return changes
 }
@@ -108,24 +127,18 @@ func (p *plan) empty() bool {
 func (p *planner) atRisk() []key {
 	return slices.DeleteFunc(slices.Concat(p.ownedOf(icontrol.Virtuals), p.ownedOf(icontrol.Pools)), func(k key) bool {
 		marks := func(s step) bool { return s.key == k && s.mark != nil }
-		return p.keeps(k) && !p.warming && !slices.ContainsFunc(slices.Concat(p.steps[:]...), marks)
+		return p.keeps(k) && !p.warming && !slices.ContainsFunc(p.allSteps(), marks)
 	})
-}
-
-// options are the settings that planning depends on.
-type options struct {
-	owner              string
-	adopt, sharedNodes bool
 }
 
 // planner makes the plan of one service. It does no I/O.
 type planner struct {
 	*want
 	plan
-	model   *model
-	claims  *claims
-	options options
-	roles   map[string]role
+	model  *model
+	claims *claims
+	config *Config
+	roles  map[string]role
 	// refusedSteps are the nodes and members that the device has just refused.
 	refusedSteps map[key]bool
 	// swapping plans as if the service that holds the wanted address left it in the same transaction.
@@ -144,22 +157,23 @@ type planner struct {
 }
 
 func (p *planner) add(in phase, s step) {
-	if p.planned == nil {
-		p.planned = map[key]balancer.Action{}
-	}
 	p.planned[s.key] = s.action
 	p.steps[in] = append(p.steps[in], s)
 }
 
 func (p *planner) refuse(refusal *balancer.Refusal) { p.refusal = cmp.Or(p.refusal, refusal) }
 
-func (p *planner) make() *plan {
+func (p *planner) make() *planner {
+	p.planned = map[key]balancer.Action{}
+	p.newNodes = map[ip]bool{}
+	p.heldDrains = map[string]bool{}
 	blocked := p.findOwned()
 	p.claimDrained()
 	if p.desired != nil {
 		blocked = cmp.Or(p.desired.unusable, blocked)
 		if _, ok := p.model.domains[p.desired.partition]; !ok {
-			blocked = balancer.Refuse(v1alpha1.ReasonMisconfigured, "the partition %s does not exist, or pacer's user may not read it", p.desired.partition)
+			blocked = balancer.Refuse(v1alpha1.ReasonMisconfigured,
+				"the partition %s does not exist, or pacer's user may not read it", p.desired.partition)
 		}
 	}
 	if p.leaving && p.Placement != nil && slices.Contains(p.model.unread, p.Placement.Partition) {
@@ -179,7 +193,7 @@ func (p *planner) make() *plan {
 	case blocked != nil:
 		// Monitors may have been made before the device showed that the pool's name is taken.
 		for _, k := range p.owned {
-			if _, marked := markOf(p.model.objects[k]); marked && k.isMonitor() && !p.inUse(k) {
+			if isMarked(p.model.objects[k]) && k.isMonitor() && !p.inUse(k) {
 				p.add(cleanupPhase, p.deletion(k))
 			}
 		}
@@ -197,7 +211,7 @@ func (p *planner) make() *plan {
 		p.planSwitch()
 	}
 	p.markAdopted()
-	return &p.plan
+	return p
 }
 
 // write adds the step that creates the object, or that changes it or its mark.
@@ -222,7 +236,8 @@ func (p *planner) write(in phase, k key, d diff) {
 		d.differs("mark", before, m.String())
 		s.mark = &m
 	}
-	if s.fields = d.fields; len(s.fields) > 0 {
+	if len(d.fields) > 0 {
+		s.fields = d.fields
 		p.add(in, s)
 	}
 }
@@ -233,10 +248,8 @@ func (p *planner) markAdopted() {
 		return
 	}
 	for _, k := range p.ownedOf(icontrol.Pools) {
-		if _, marked := markOf(p.model.objects[k]); !marked && p.planned[k] == "" && p.refusal == nil {
-			m := p.mark(k)
-			p.add(memberPhase, step{action: balancer.Update, key: k, body: &icontrol.Pool{}, mark: &m,
-				fields: []balancer.Field{{Name: "mark", After: m.String()}}})
+		if !isMarked(p.model.objects[k]) && p.planned[k] == "" && p.refusal == nil {
+			p.add(memberPhase, markStep(k, p.mark(k)))
 		}
 	}
 }

@@ -45,7 +45,9 @@ func (p *planner) planIApp() {
 		body.Tables = append(body.Tables, p.memberTable(k, table, &d))
 	}
 	if have != nil {
-		body.Name, body.Partition, body.ExecuteAction = p.desired.name, p.desired.partition, "definition"
+		body.Name = p.desired.name
+		body.Partition = p.desired.partition
+		body.ExecuteAction = "definition"
 		if body.Description == nil {
 			body.Description = have.Description
 		}
@@ -80,7 +82,8 @@ func (p *planner) planRows(k key, settings bool) {
 	body := asWritten(have)
 	body.ExecuteAction = "definition"
 	rows := diff{body: body}
-	if body.Tables[i] = p.memberTable(k, d.iapp.MemberTable, &rows); len(rows.fields) > 0 {
+	body.Tables[i] = p.memberTable(k, d.iapp.MemberTable, &rows)
+	if len(rows.fields) > 0 {
 		p.redeploy(memberPhase, k, rows)
 	}
 }
@@ -131,7 +134,8 @@ func (p *planner) iappBody(d *desired) *icontrol.IApp {
 
 // diffIApp compares everything but the member table's rows.
 func (p *planner) diffIApp(have *icontrol.IApp, want *desired) []balancer.Field {
-	body, domain := p.iappBody(want), p.model.domains[want.partition]
+	body := p.iappBody(want)
+	domain := p.model.domains[want.partition]
 	var d diff
 	if !strings.HasSuffix(have.Template, "/"+strings.TrimPrefix(body.Template, "/")) {
 		d.differs("template", have.Template, body.Template)
@@ -230,9 +234,11 @@ func (p *planner) memberTable(k key, spec *v1alpha1.IAppMemberTable, d *diff) ic
 	if p.KeepMembers {
 		rows = maps.Clone(present)
 	}
-	for _, m := range p.behindIApp().Members {
+	// No guard counts as in force, since only its template knows what an iApp does.
+	for _, m := range p.Behind(nil).Members {
 		at := p.endpointOf(m, k.path)
-		if delete(rows, at); m.Drain == "" && (!m.Unconfirmed || present[at]) {
+		delete(rows, at)
+		if m.Drain == "" && (!m.Unconfirmed || present[at]) {
 			rows[at] = true
 		}
 	}
@@ -240,11 +246,13 @@ func (p *planner) memberTable(k key, spec *v1alpha1.IAppMemberTable, d *diff) ic
 	for _, at := range slices.SortedFunc(maps.Keys(rows), func(a, b endpoint) int { return a.addrPort().Compare(b.addrPort()) }) {
 		row := make([]string, len(spec.Columns))
 		for i, column := range spec.Columns {
-			switch row[i] = column.Value; column.Kind {
+			switch column.Kind {
 			case v1alpha1.ColumnIPAddress:
 				row[i] = at.ip.String()
 			case v1alpha1.ColumnPort:
 				row[i] = strconv.Itoa(int(at.port))
+			default:
+				row[i] = column.Value
 			}
 		}
 		table.Rows = append(table.Rows, icontrol.Row{Row: row})

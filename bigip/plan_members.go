@@ -40,7 +40,8 @@ func (p *planner) present(pool string) map[endpoint]string {
 func joins(m balancer.Member) bool { return !m.Unconfirmed && m.Drain != v1alpha1.DrainOffline }
 
 func (p *planner) membersMatch(pool string) bool {
-	present, found := p.present(pool), 0
+	present := p.present(pool)
+	found := 0
 	for _, m := range p.Members {
 		if _, ok := present[p.endpointOf(m, pool)]; ok {
 			found++
@@ -59,7 +60,8 @@ func (p *planner) planMembers(pool string) {
 	members, seen := p.weighed(pool)
 	for _, m := range members {
 		if path, ok := present[p.endpointOf(m, pool)]; ok {
-			kept[path], staying = true, append(staying, m)
+			kept[path] = true
+			staying = append(staying, m)
 		} else if joins(m) {
 			joining = append(joining, m)
 		}
@@ -88,8 +90,8 @@ func (p *planner) planMembers(pool string) {
 	}
 	for _, m := range joining {
 		if body, ok := p.newMember(pool, m); ok {
-			p.add(memberPhase, step{action: balancer.Create, key: memberKey(pool, body.Path()), pool: pool, body: &body,
-				fields: []balancer.Field{{Name: "address", After: m.Address.String()}, {Name: "task", After: m.TaskID}}})
+			p.add(memberPhase, memberStep(balancer.Create, pool, body.Path(), &body,
+				balancer.Field{Name: "address", After: m.Address.String()}, balancer.Field{Name: "task", After: m.TaskID}))
 		}
 	}
 	// Members are enabled before others are disabled.
@@ -107,10 +109,8 @@ func (p *planner) planMembers(pool string) {
 
 func serves(m balancer.Member) bool { return m.Drain == "" && m.Weight > 0 }
 
-func memberKey(pool, path string) key { return key{icontrol.Members(pool), path} }
-
 func removal(pool, path string) step {
-	return step{action: balancer.Delete, key: memberKey(pool, path), pool: pool, fields: []balancer.Field{{Name: "member", Before: path}}}
+	return memberStep(balancer.Delete, pool, path, nil, balancer.Field{Name: "member", Before: path})
 }
 
 // emptyPool is for a pool that must outlive its service: its members' ports may soon be another app's.
@@ -133,16 +133,16 @@ func (p *planner) newMember(pool string, m balancer.Member) (icontrol.Member, bo
 func (p *planner) nodeFor(pool string, at ip) (path string, ok bool) {
 	partition := partitionOf(pool)
 	path, exists := p.model.nodes[at]
-	if exists && (partitionOf(path) == partition || partitionOf(path) == sharedPartition) {
+	if exists && usableFrom(partition, path) {
 		return path, true
 	}
 	existing := key{icontrol.Nodes, path}
 	if exists && (!p.canCarry(existing) || p.model.objects[key{icontrol.Pools, pool}] != nil) {
-		p.refuse(conflict("the node of %s is %s, which partition %s cannot use; delete that node, and start pacer with --shared-nodes to keep nodes in %s",
-			at.addr, path, partition, sharedPartition))
+		p.refuse(conflict("the node of %s is %s, which partition %s cannot use; "+
+			"delete that node, and start pacer with --shared-nodes to keep nodes in %s", at.addr, path, partition, sharedPartition))
 		return "", false
 	}
-	if p.options.sharedNodes {
+	if p.config.SharedNodes {
 		partition = sharedPartition
 	}
 	k := key{icontrol.Nodes, fullPath(partition, at.String())}
@@ -152,16 +152,14 @@ func (p *planner) nodeFor(pool string, at ip) (path string, ok bool) {
 	if p.newNodes[at] {
 		return "", false // It goes to the serving pool's partition first, and is carried from there.
 	}
-	if p.newNodes == nil {
-		p.newNodes = map[ip]bool{}
-	}
 	p.newNodes[at] = true
 	in := memberPhase
 	if exists {
-		in, p.carried = listenerPhase, append(p.carried, existing)
+		in = listenerPhase
+		p.carried = append(p.carried, existing)
 	}
 	// The device would make the node by itself, but unmarked, and then a crash could strand it.
-	p.add(in, step{action: balancer.Create, key: k, mark: &mark{owner: p.options.owner},
+	p.add(in, step{action: balancer.Create, key: k, mark: &mark{owner: p.config.Owner},
 		body:   &icontrol.Node{Meta: icontrol.Meta{Name: at.String(), Partition: partition}, Address: at.String()},
 		fields: []balancer.Field{{Name: "address", After: at.String()}}})
 	return k.path, true
@@ -173,7 +171,7 @@ func (p *planner) canCarry(node key) bool {
 	for _, pool := range p.ownedOf(icontrol.Pools) {
 		use += len(slices.DeleteFunc(p.model.memberPaths(pool.path), func(path string) bool { return nodeOf(path) != node.path }))
 	}
-	return use > 0 && use == p.model.nodeUse[node.path] && ownsNode(p.model, node, p.options.owner)
+	return use > 0 && use == p.model.nodeUse[node.path] && ownsNode(p.model, node, p.config.Owner)
 }
 
 // ownsNode reports whether pacer may delete a node that its members have left: one that it
@@ -186,7 +184,6 @@ func ownsNode(m *model, k key, owner string) bool {
 	if mark, ok := markOf(node); ok {
 		return mark.owner == owner
 	}
-	_, managed := m.domains[partitionOf(k.path)]
 	at, named := parseIP(nameOf(k.path), 0)
-	return managed && named && at.String() == nameOf(k.path) && node.Description == nil
+	return m.manages(k.path) && named && at.String() == nameOf(k.path) && node.Description == nil
 }

@@ -46,7 +46,7 @@ func (p *planner) planMonitors() *desired {
 	c.expected = c.wanted && (p.hasFormerMonitors(pool) || len(p.trialObjects()) > 0)
 
 	var passed []string
-	if c.wanted && !p.presumeProven && p.model.isServing(want.path()) {
+	if c.wanted && !p.presumeProven && p.model.othersServe(want.path(), "") {
 		passed = p.planTrial(want)
 		c.held = len(passed) == 0
 	}
@@ -77,16 +77,12 @@ func (p *planner) writeMonitor(pool *icontrol.Pool, m desiredMonitor) {
 	}
 }
 
-func isMarked(obj icontrol.Object) bool {
-	_, marked := markOf(obj)
-	return marked
-}
-
 // withStandIns gives another name to a monitor whose port was changed on the device, which cannot be undone while a pool uses it.
 // Once the pool has the stand-in, the monitor is mended and takes its place again.
 func (p *planner) withStandIns() *desired {
 	want := *p.desired
-	want.monitors, want.monitorPaths = slices.Clone(want.monitors), slices.Clone(want.monitorPaths)
+	want.monitors = slices.Clone(want.monitors)
+	want.monitorPaths = slices.Clone(want.monitorPaths)
 	for i, m := range want.monitors {
 		have := lookup[*icontrol.Monitor](p.model, m.key)
 		if have != nil && destinationOf(have) != m.destination() && len(p.model.users[key{anyMonitor, m.path}]) > 0 {
@@ -115,20 +111,10 @@ func (p *planner) hasFormerMonitors(pool *icontrol.Pool) bool {
 	})
 }
 
-// isServing counts a member that is being checked, as it may be about to serve.
-func (m *model) isServing(pool string) bool {
-	for _, member := range m.members[pool] {
-		if member.mayServe() {
-			return true
-		}
-	}
-	return false
-}
-
 func (m member) mayServe() bool { return m.mayGetTraffic() && m.health() != balancer.Unhealthy }
 
 // mayGetTraffic reports whether only its monitors could keep traffic from a member.
-func (m member) mayGetTraffic() bool { return m.admin() == "enabled" && !m.nodeOff }
+func (m member) mayGetTraffic() bool { return m.admin() == enabled && !m.nodeOff }
 
 // planLead gives one member the new rule before its pool. A new rule has every member checked
 // afresh, and meanwhile they may get no traffic, so one must be up under it already.
@@ -147,7 +133,8 @@ func (p *planner) planLead(pool *icontrol.Pool, want *desired, passed []string) 
 	if i < 0 {
 		return
 	}
-	c, lead := &p.correction, members[passed[i]]
+	c := &p.correction
+	lead := members[passed[i]]
 	c.lead = passed[i]
 	c.watched = append(c.watched, want.poolKey())
 	c.held = lead.rule != rule || lead.state != "up"
@@ -157,6 +144,7 @@ func (p *planner) planLead(pool *icontrol.Pool, want *desired, passed []string) 
 	}
 }
 
+// othersServe looks at all members but the one at path. One that is being checked counts, as it may be about to serve.
 func (m *model) othersServe(pool, path string) bool {
 	for other, member := range m.members[pool] {
 		if other != path && member.mayServe() {
@@ -171,8 +159,9 @@ func (p *planner) releaseLeads() {
 	for _, k := range p.ownedOf(icontrol.Pools) {
 		var leads []string
 		up, checking := false, false
+		ownMonitor := func(monitor string) bool { return namedAfter(monitor, k.path) }
 		for path, m := range p.model.members[k.path] {
-			if m.rule != "" && namesMonitorOf(m.rule, k.path) {
+			if m.rule != "" && slices.ContainsFunc(rulePaths(m.rule), ownMonitor) {
 				leads = append(leads, path)
 			} else if m.mayServe() {
 				up = up || m.health() == balancer.Healthy
@@ -191,19 +180,11 @@ func (p *planner) releaseLeads() {
 	}
 }
 
-func namesMonitorOf(rule, pool string) bool {
-	return slices.ContainsFunc(rulePaths(rule), func(path string) bool {
-		name := monitorName.FindStringSubmatch(path)
-		return name != nil && name[1] == pool
-	})
-}
-
 func ruleOfMember(pool, path, before, after string) step {
-	return step{
-		action: balancer.Update, key: memberKey(pool, path), pool: pool, trial: true,
-		body:   &icontrol.Member{Monitor: after},
-		fields: []balancer.Field{{Name: "monitor", Before: before, After: after}},
-	}
+	field := balancer.Field{Name: "monitor", Before: before, After: after}
+	s := memberStep(balancer.Update, pool, path, &icontrol.Member{Monitor: after}, field)
+	s.trial = true
+	return s
 }
 
 // finishCorrection clears away what a correction no longer needs, and tells its steps from the others.
@@ -228,7 +209,7 @@ func (s step) changesMonitors() bool {
 
 // onlyCorrects reports whether the plan has no step but those of a correction.
 func (p *plan) onlyCorrects() bool {
-	return !slices.ContainsFunc(slices.Concat(p.steps[:]...), func(s step) bool { return !s.trial && !s.correction })
+	return !slices.ContainsFunc(p.allSteps(), func(s step) bool { return !s.trial && !s.correction })
 }
 
 // reportCorrection adds the changes that wait for proof, and why they do.
@@ -241,8 +222,8 @@ func (p *planner) reportCorrection(report *balancer.Report) {
 	if c.warning != "" {
 		report.Warnings = append(slices.Clone(report.Warnings), c.warning)
 	}
-	proven := &planner{want: p.want, model: p.model, claims: p.claims, options: p.options, roles: p.roles, presumeProven: true}
-	for _, s := range slices.Concat(proven.make().steps[:]...) {
+	proven := &planner{want: p.want, model: p.model, claims: p.claims, config: p.config, roles: p.roles, presumeProven: true}
+	for _, s := range proven.make().allSteps() {
 		if s.changesMonitors() && p.planned[s.key] != s.action {
 			report.Unproven = append(report.Unproven, s.change())
 		}

@@ -50,7 +50,8 @@ func (p *planner) planPool(settings *desired) {
 				continue
 			}
 			if member, ok := p.newMember(k.path, m); ok {
-				body.Members, names = append(body.Members, member), append(names, member.Name)
+				body.Members = append(body.Members, member)
+				names = append(names, member.Name)
 			}
 		}
 		d.differs("members", "", list(names))
@@ -86,7 +87,8 @@ func diffPool(have *icontrol.Pool, want *desired) diff {
 	if d.differs("loadBalancingMode", have.LoadBalancingMode, want.mode) {
 		body.LoadBalancingMode = want.mode
 	}
-	existing, monitors := monitorsOf(have), want.monitorPaths
+	existing := monitorsOf(have)
+	monitors := want.monitorPaths
 	before := strings.Join(existing, " and ")
 	if len(existing) > 1 && strings.HasPrefix(have.Monitor, "min ") {
 		before = strings.TrimSpace(have.Monitor)

@@ -46,7 +46,8 @@ func trialOf(want *desired) *desired {
 // Every such set must pass, or a canary or one side of a split would lose its traffic.
 func (p *planner) witnesses(pool string) map[string][]string {
 	present := p.present(pool)
-	healthy, serving := map[string][]string{}, map[string]bool{}
+	healthy := map[string][]string{}
+	serving := map[string]bool{}
 	for _, m := range p.Members {
 		path, ok := present[p.endpointOf(m, pool)]
 		have := p.model.members[pool][path]
@@ -69,12 +70,10 @@ func (p *planner) witnesses(pool string) map[string][]string {
 
 // planTrial keeps the trial going. Once the monitors are proven, it returns the members that passed.
 func (p *planner) planTrial(want *desired) (passed []string) {
-	c, trial := &p.correction, trialOf(want)
+	c := &p.correction
+	trial := trialOf(want)
 	witnesses := p.witnesses(want.path())
-	var members []string
-	for _, paths := range witnesses {
-		members = append(members, paths...)
-	}
+	members := slices.Concat(slices.Collect(maps.Values(witnesses))...)
 	if len(members) == 0 {
 		c.warning = keptBecause(want, "Marathon calls none of its members healthy")
 		return nil
@@ -101,8 +100,8 @@ func (p *planner) planTrial(want *desired) (passed []string) {
 			c.waiting = true
 			c.warning = keptBecause(want, "no member of "+set+" has passed yet in "+trial.poolKey().String())
 		default:
-			c.warning = keptBecause(want, fmt.Sprintf("every healthy member of %s fails it in %s, such as %s; correct the health check or its Host",
-				set, trial.poolKey(), tried[paths[0]].at))
+			c.warning = keptBecause(want, fmt.Sprintf("every healthy member of %s fails it in %s, such as %s; "+
+				"correct the health check or its Host", set, trial.poolKey(), tried[paths[0]].at))
 		}
 		return nil
 	}
@@ -152,11 +151,8 @@ func (p *planner) followInTrial(pool string, members []string) {
 	}
 	for _, path := range members {
 		if _, present := p.model.members[pool][path]; !present {
-			p.add(memberPhase, step{
-				action: balancer.Create, key: memberKey(pool, path), pool: pool,
-				body:   &icontrol.Member{Meta: icontrol.MetaOf(path)},
-				fields: []balancer.Field{{Name: "member", After: path}},
-			})
+			body := &icontrol.Member{Meta: icontrol.MetaOf(path)}
+			p.add(memberPhase, memberStep(balancer.Create, pool, path, body, balancer.Field{Name: "member", After: path}))
 		}
 	}
 }
@@ -170,7 +166,7 @@ func (p *planner) trialObjects() []key {
 		}
 		// Marathon may have registered anew since the trial was marked.
 		m, _ := markOf(p.model.objects[k])
-		if p.sameInstallation(k, m) || (m.owner == p.options.owner && len(p.owned) > 0) {
+		if p.sameInstallation(k, m) || (m.owner == p.config.Owner && len(p.owned) > 0) {
 			found = append(found, k)
 		}
 	}

@@ -20,7 +20,8 @@ func (m *model) wantedSocket(d *desired) socket {
 
 // socketFor is the wanted socket, with any source that a person set on the virtual server or the one that it replaces.
 func (p *planner) socketFor(k key, d *desired) socket {
-	wanted, from := p.model.wantedSocket(d), p.predecessor(k)
+	wanted := p.model.wantedSocket(d)
+	from := p.predecessor(k)
 	source := p.model.sockets[from.path].source
 	if !d.virtual.source.IsValid() && source.Bits() > 0 && !p.authored(from).has(fieldSource) {
 		wanted.source = source
@@ -70,7 +71,8 @@ func (p *planner) awaitNewPool() *balancer.Refusal {
 	}
 	wanted := map[netip.AddrPort]bool{}
 	for _, m := range p.behind(next.path).Members {
-		if wanted[m.Address] = true; p.model.objects[next] == nil && joins(m) {
+		wanted[m.Address] = true
+		if p.model.objects[next] == nil && joins(m) {
 			states[m.Address] = v1alpha1.MemberUp // It is judged again once the pool is made.
 		}
 	}
@@ -86,7 +88,8 @@ func (p *planner) awaitNewPool() *balancer.Refusal {
 			}
 		}
 	}
-	if p.warming = p.warming || (up > 0 && stillUp == 0); !p.warming {
+	p.warming = p.warming || (up > 0 && stillUp == 0)
+	if !p.warming {
 		return nil
 	}
 	return balancer.Refuse(v1alpha1.ReasonProgressing, "the old listener serves until its members are up in %s too", next)
@@ -94,13 +97,14 @@ func (p *planner) awaitNewPool() *balancer.Refusal {
 
 // freeSocket makes way for the wanted listener among the service's own old objects, or says who else is in the way.
 func (p *planner) freeSocket() *balancer.Refusal {
-	own, wanted := p.desired.virtualKey(), p.model.wantedSocket(p.desired)
+	own := p.desired.virtualKey()
+	wanted := p.model.wantedSocket(p.desired)
 	narrowed := p.socketFor(own, p.desired)
 	if p.model.sockets[own.path] == narrowed {
 		return nil
 	}
 	address := key{icontrol.VirtualAddresses, p.model.addresses[wanted.ip]}
-	elsewhere := address.path != "" && !p.canUse(address.path)
+	elsewhere := address.path != "" && !usableFrom(p.desired.partition, address.path)
 	for _, path := range p.model.listeners[wanted.ip] {
 		if k := (key{icontrol.Virtuals, path}); k != own && (elsewhere || p.model.sockets[path] == narrowed || p.claimsSocket(k, wanted)) {
 			if refusal := p.moveAside(k, wanted, elsewhere); refusal != nil {
@@ -141,12 +145,12 @@ func (p *planner) moveAddress(old key, at ip) {
 		p.add(listenerPhase, p.deletion(old))
 	}
 	k := key{icontrol.VirtualAddresses, fullPath(p.desired.partition, at.String())}
-	body := &icontrol.VirtualAddress{Meta: icontrol.MetaOf(k.path), Address: at.String(), AutoDelete: have.AutoDelete, Enabled: have.Enabled}
+	body := addressLike(have, icontrol.MetaOf(k.path), at.String())
 	p.add(listenerPhase, step{action: balancer.Create, key: k, body: body, fields: []balancer.Field{{Name: "address", After: at.String()}}})
 }
 
-func (p *planner) canUse(path string) bool {
-	return partitionOf(path) == p.desired.partition || partitionOf(path) == sharedPartition
+func addressLike(old *icontrol.VirtualAddress, meta icontrol.Meta, address string) *icontrol.VirtualAddress {
+	return &icontrol.VirtualAddress{Meta: meta, Address: address, AutoDelete: old.AutoDelete, Enabled: old.Enabled}
 }
 
 // moveAside deals with a virtual server that is in the way of the wanted one.
@@ -209,7 +213,7 @@ func (p *planner) release() []step {
 // destination names the virtual address that exists, since the device allows only one for an address.
 func (p *planner) destination(d *desired, at endpoint) string {
 	path, exists := p.model.addresses[at.ip]
-	if !exists || (partitionOf(path) != d.partition && partitionOf(path) != sharedPartition) {
+	if !exists || !usableFrom(d.partition, path) {
 		path = fullPath(d.partition, at.ip.String())
 	}
 	return joinPort(path, at.port)
@@ -221,10 +225,12 @@ func (p *planner) diffVirtual(k key, want *desired) diff {
 	if fresh {
 		have = &icontrol.Virtual{}
 	}
-	v, body := want.virtual, &icontrol.Virtual{}
+	v := want.virtual
+	body := &icontrol.Virtual{}
 	d := diff{body: body}
 
-	now, wanted := p.model.sockets[k.path], p.socketFor(k, want)
+	now := p.model.sockets[k.path]
+	wanted := p.socketFor(k, want)
 	if now.endpoint != wanted.endpoint {
 		body.Destination = p.destination(want, wanted.endpoint)
 		d.differs("destination", have.Destination, body.Destination)
@@ -255,8 +261,10 @@ func (p *planner) diffVirtual(k key, want *desired) diff {
 
 // diffShared covers the fields that people may have set too. A new virtual server takes theirs from the one that it replaces.
 func (p *planner) diffShared(d *diff, k key, have *icontrol.Virtual, v *desiredVirtual) {
-	body, old := d.body.(*icontrol.Virtual), p.predecessor(k)
-	from, authored := cmp.Or(lookup[*icontrol.Virtual](p.model, old), have), p.authored(old)
+	body := d.body.(*icontrol.Virtual)
+	old := p.predecessor(k)
+	from := cmp.Or(lookup[*icontrol.Virtual](p.model, old), have)
+	authored := p.authored(old)
 
 	profiles := p.profilesFor(v, from, authored)
 	if d.differs("profiles", list(paths(have.ProfilesReference.Items)), list(paths(profiles))) || body.IPProtocol != "" {

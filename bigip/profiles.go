@@ -35,14 +35,14 @@ var builtInRoles = map[string]role{
 	defaultHTTPProfile: roleHTTP, "/Common/clientssl": roleClientTLS, "/Common/serverssl": roleServerTLS,
 }
 
-// readRoles finds the roles of the profiles on some virtual servers, whose own reads do not give them.
+// readRoles finds the roles of the profiles on the virtual servers among the objects, whose own reads do not give them.
 // It asks the device only when it meets a profile for the first time.
-func (d *driver) readRoles(ctx context.Context, virtuals []icontrol.Object) error {
+func (d *driver) readRoles(ctx context.Context, objects []icontrol.Object) error {
 	d.mu.Lock()
 	known := d.roles
 	d.mu.Unlock()
 	roles := map[string]role{}
-	for _, obj := range virtuals {
+	for _, obj := range objects {
 		if v, ok := obj.(*icontrol.Virtual); ok && v.AppService == "" {
 			for _, ref := range v.ProfilesReference.Items {
 				if _, seen := known[ref.Path()]; !seen {
@@ -103,7 +103,8 @@ func (p *planner) profilesFor(v *desiredVirtual, from *icontrol.Virtual, authore
 
 // rulesFor puts the wanted iRules in the places of pacer's, since their order among people's matters.
 func rulesFor(wanted, existing []string, authored fieldSet) []string {
-	rules, next := []string{}, wanted
+	rules := []string{}
+	next := wanted
 	for _, path := range existing {
 		switch {
 		case !slices.Contains(wanted, path) && !authored.has(entryRule+path):

@@ -90,7 +90,8 @@ type Column struct {
 func memberTable(spec *v1alpha1.IAppMemberTable, members []Member) *MemberTable {
 	table := &MemberTable{Name: spec.Name, Columns: make([]Column, len(spec.Columns)), Members: members}
 	for i, column := range spec.Columns {
-		if table.Columns[i] = (Column{Name: column.Name, Kind: column.Kind}); column.Kind == "" {
+		table.Columns[i] = Column{Name: column.Name, Kind: column.Kind}
+		if column.Kind == "" {
 			table.Columns[i].Value = &column.Value
 		}
 	}

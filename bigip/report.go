@@ -53,7 +53,7 @@ func (p *planner) placement() *v1alpha1.Placement {
 	}
 	chosen := candidates[0]
 	for _, k := range candidates {
-		if _, marked := markOf(p.model.objects[k]); !marked {
+		if !isMarked(p.model.objects[k]) {
 			chosen = k
 		}
 	}
@@ -71,7 +71,8 @@ func (p *planner) placement() *v1alpha1.Placement {
 }
 
 func (p *planner) reportMembers(report *balancer.Report, pool key) {
-	members, present := p.model.members[pool.path], p.present(pool.path)
+	members := p.model.members[pool.path]
+	present := p.present(pool.path)
 	report.Total = int32(len(members))
 	report.Warnings = append(report.Warnings, p.model.nodeWarnings(pool.path)...)
 	for _, m := range members {

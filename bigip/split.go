@@ -46,10 +46,3 @@ func (m member) health() balancer.Health {
 	}
 	return balancer.Unchecked
 }
-
-func markOfPod(pod bool) string {
-	if pod {
-		return podMark
-	}
-	return ""
-}

@@ -39,7 +39,7 @@ func (d *driver) orphans(service string, keys []key) (orphans []v1alpha1.Orphan)
 	}
 	for _, k := range slices.SortedFunc(slices.Values(keys), func(a, b key) int { return cmp.Or(rank(b)-rank(a), compareKeys(a, b)) }) {
 		m, _ := markOf(d.model.objects[k])
-		if m.owner != d.options.owner || slices.ContainsFunc(orphans, func(o v1alpha1.Orphan) bool { return o.Origin == m.origin }) {
+		if m.owner != d.config.Owner || slices.ContainsFunc(orphans, func(o v1alpha1.Orphan) bool { return o.Origin == m.origin }) {
 			continue
 		}
 		retire := d.planner(newWant(&balancer.Service{Name: service, Origin: m.origin, Absent: true}, nil)).make()
@@ -47,7 +47,8 @@ func (d *driver) orphans(service string, keys []key) (orphans []v1alpha1.Orphan)
 			m.group = "" // It may have outlived its app, so only a person may retire it.
 		}
 		if !retire.empty() || retire.handover {
-			orphans = append(orphans, v1alpha1.Orphan{Service: service, Origin: m.origin, Group: m.group, Object: k.String(), Up: d.monitoredUp(keys)})
+			orphan := v1alpha1.Orphan{Service: service, Origin: m.origin, Group: m.group, Object: k.String(), Up: d.monitoredUp(keys)}
+			orphans = append(orphans, orphan)
 		}
 	}
 	return orphans
@@ -74,10 +75,11 @@ func (d *driver) claimed(k key) bool {
 		return true
 	}
 	if m, marked := markOf(obj); marked {
-		return m.owner == d.options.owner
+		return m.owner == d.config.Owner
 	}
 	// Before its first Apply, as in a plan, a service holds nothing of what it will adopt.
-	if slices.ContainsFunc(d.claims.byKey[k], func(name string) bool { return slices.Contains(d.planner(d.claims.wants[name]).make().owned, k) }) {
+	adopts := func(name string) bool { return d.planner(d.claims.wants[name]).make().owns(k) }
+	if slices.ContainsFunc(d.claims.byKey[k], adopts) {
 		return true
 	}
 	name := monitorName.FindStringSubmatch(k.path)

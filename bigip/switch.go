@@ -60,10 +60,12 @@ func (p *planner) planSwitch() {
 		s := step{action: balancer.Update, key: k}
 		switch off := p.isDisabled(k); {
 		case !off && p.Switch.Disables():
-			s.body, s.fields = &icontrol.Virtual{Disabled: true}, []balancer.Field{{Name: "state", Before: enabled, After: disabled}}
+			s.body = &icontrol.Virtual{Disabled: true}
+			s.fields = []balancer.Field{{Name: "state", Before: enabled, After: disabled}}
 			p.steps[memberPhase] = slices.Insert(p.steps[memberPhase], 0, s)
 		case off && p.enabling():
-			s.body, s.fields = &icontrol.Virtual{Enabled: true}, []balancer.Field{{Name: "state", Before: disabled, After: enabled}}
+			s.body = &icontrol.Virtual{Enabled: true}
+			s.fields = []balancer.Field{{Name: "state", Before: disabled, After: enabled}}
 			p.steps[memberPhase] = append(p.steps[memberPhase], s)
 		default:
 			continue
@@ -81,7 +83,8 @@ func (p *planner) holdIApp() {
 	p.redeploys = true
 	switch kept := p.kept(); {
 	case p.staysOff():
-		p.refuse(balancer.Refuse(v1alpha1.ReasonDisabled, "changing the iApp would enable its virtual server, so that waits for pacer service enable"))
+		p.refuse(balancer.Refuse(v1alpha1.ReasonDisabled,
+			"changing the iApp would enable its virtual server, so that waits for pacer service enable"))
 		p.steps[memberPhase] = slices.DeleteFunc(p.steps[memberPhase], deploys)
 	case len(kept) > 0:
 		p.refuse(conflict("an iApp would lack what was set by hand on the virtual server; remove that first: %s", list(kept)))
@@ -101,8 +104,8 @@ func (m *model) offInIApp(app key) (steps []step) {
 			if state := m.members[pool.path][path].admin(); state != enabled {
 				body := &icontrol.Member{}
 				setState(body, state)
-				steps = append(steps, step{action: balancer.Update, key: memberKey(pool.path, path), pool: pool.path, body: body,
-					fields: []balancer.Field{{Name: "state", Before: enabled, After: state}}})
+				field := balancer.Field{Name: "state", Before: enabled, After: state}
+				steps = append(steps, memberStep(balancer.Update, pool.path, path, body, field))
 			}
 		}
 	}
@@ -125,14 +128,15 @@ func (p *planner) reportSwitch(report *balancer.Report) {
 	listeners := p.listeners()
 	report.Disabled = len(listeners) > 0
 	for _, k := range listeners {
-		at := key{icontrol.VirtualAddresses, p.model.addresses[p.model.sockets[k.path].ip]}
-		if address := lookup[*icontrol.VirtualAddress](p.model, at); address != nil && address.Enabled == "no" {
+		at, address := p.model.virtualAddress(p.model.sockets[k.path].ip)
+		if address != nil && address.Enabled == "no" {
 			report.Warnings = append(report.Warnings, fmt.Sprintf("the virtual address %s is disabled; enable it on the device", at.path))
 		} else if !p.isDisabled(k) {
 			report.Disabled = false
 		}
 	}
 	if len(listeners) == 0 && len(p.owned) > 0 && p.Switch.Disables() {
-		report.Warnings = append(report.Warnings, "the service is to be disabled, but has no virtual server of its own; disable its members")
+		report.Warnings = append(report.Warnings,
+			"the service is to be disabled, but has no virtual server of its own; disable its members")
 	}
 }

@@ -38,7 +38,7 @@ func (d *driver) noteStandbyBehind() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.config.SyncGroup != "" && !d.following() && d.pair.behind.Swap(false) && !d.sync.pending() {
-		d.sync.note(time.Now())
+		d.sync.note()
 	}
 }
 
@@ -59,7 +59,8 @@ func (d *driver) syncPeers(ctx context.Context, stopping bool) error {
 	d.mu.Lock()
 	changed := d.sync.last
 	d.mu.Unlock()
-	unpushed, age := changed.After(d.push.at), time.Since(d.push.at)
+	unpushed := changed.After(d.push.at)
+	age := time.Since(d.push.at)
 	running := status.State == "Syncing" || status.State == "Not All Devices Synced"
 	failing := status.State == "Sync Failure" || strings.Contains(status.Details, "conflict")
 	switch {

@@ -42,10 +42,8 @@ func (d *driver) CleanUp(ctx context.Context) error {
 func (d *driver) findStrandedNodes() {
 	for _, path := range d.model.nodes {
 		k := key{icontrol.Nodes, path}
-		if _, managed := d.model.domains[partitionOf(path)]; !managed || d.model.nodeUse[path] > 0 || !d.left[k].IsZero() {
-			continue
-		}
-		if _, marked := markOf(d.model.objects[k]); marked && ownsNode(d.model, k, d.options.owner) && !turnedOff(lookup[*icontrol.Node](d.model, k)) {
+		unused := d.model.manages(path) && d.model.nodeUse[path] == 0
+		if unused && d.left[k].IsZero() && isMarked(d.model.objects[k]) && d.mayDeleteNode(k) {
 			d.left[k] = time.Now()
 		}
 	}
@@ -53,10 +51,10 @@ func (d *driver) findStrandedNodes() {
 
 // removeUnused deletes a node or virtual address if it is pacer's to delete and nothing uses it.
 func (d *driver) removeUnused(ctx context.Context, k key) error {
-	if err := d.lockWriter(ctx); err != nil {
+	if err := d.writer.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer d.unlockWriter()
+	defer d.writer.Release(1)
 	if used, _ := d.usage(k); !used {
 		// An address has usually gone by itself, an iApp makes nodes unseen, and someone may just have disabled a node.
 		obj, err := d.client.Get(ctx, k.kind, k.path)
@@ -83,9 +81,7 @@ func (d *driver) removeUnused(ctx context.Context, k key) error {
 			}
 		} else {
 			d.edit(func(m *model) { m.drop(k) })
-			d.mu.Lock()
-			d.noteChange(time.Now())
-			d.mu.Unlock()
+			d.noteChange()
 		}
 	}
 	d.mu.Lock()
@@ -112,8 +108,12 @@ func (d *driver) removable(k key) bool {
 	defer d.mu.Unlock()
 	if address := lookup[*icontrol.VirtualAddress](d.model, k); address != nil {
 		// People who make an address to last turn autoDelete off.
-		_, managed := d.model.domains[partitionOf(k.path)]
-		return managed && address.AutoDelete == "true" && !whitelisted(address) && !inFolder(k.path)
+		return d.model.manages(k.path) && address.AutoDelete == "true" && !whitelisted(address) && !inFolder(k.path)
 	}
-	return ownsNode(d.model, k, d.options.owner) && !turnedOff(lookup[*icontrol.Node](d.model, k))
+	return d.mayDeleteNode(k)
+}
+
+// mayDeleteNode needs mu.
+func (d *driver) mayDeleteNode(k key) bool {
+	return ownsNode(d.model, k, d.config.Owner) && !turnedOff(lookup[*icontrol.Node](d.model, k))
 }

@@ -36,7 +36,7 @@ func (d *driver) Vet(ctx context.Context, svc *balancer.Service) error {
 	}
 	partition := svc.Settings.BigIP.Partition
 	for _, ref := range references {
-		if in := partitionOf(ref.path); in != partition && in != sharedPartition {
+		if !usableFrom(partition, ref.path) {
 			return balancer.Refuse(v1alpha1.ReasonRefused, "the partition %s cannot use the %s %s", partition, ref.noun, ref.path)
 		}
 		found, err := d.find(ctx, ref)
@@ -65,8 +65,7 @@ func (d *driver) vetPlan(svc *balancer.Service) ([]reference, error) {
 	if w.desired == nil {
 		return nil, nil
 	}
-	p := d.planner(w)
-	p.make()
+	p := d.planner(w).make()
 	holder := d.claims.wants[p.blockedBy]
 	sibling := holder != nil && holder.Group == svc.Group
 	if p.refusal != nil && p.refusal.Reason != v1alpha1.ReasonProgressing && !sibling {

@@ -71,9 +71,11 @@ func (w *want) place(partitions []string) {
 	case d == nil:
 		w.leaving = true
 	case slices.Contains(partitions, d.partition):
-		w.desired, w.keys = d, d.keys()
+		w.desired = d
+		w.keys = d.keys()
 	default: // A slip in the partition's name must not remove what is serving.
-		w.misplaced = balancer.Refuse(v1alpha1.ReasonMisconfigured, "pacer manages the partitions %s, not %s", list(partitions), d.partition)
+		w.misplaced = balancer.Refuse(v1alpha1.ReasonMisconfigured,
+			"pacer manages the partitions %s, not %s", list(partitions), d.partition)
 	}
 }
 
@@ -83,11 +85,11 @@ func (w *want) keeps(k key) bool {
 }
 
 func (c *claims) add(w *want) {
-	if old := c.wants[w.Name]; old != nil && reflect.DeepEqual(old.Settings, w.Settings) {
-		w.gap = old.gap
-	}
 	if old := c.wants[w.Name]; old != nil {
 		w.memory = old.memory
+		if reflect.DeepEqual(old.Settings, w.Settings) {
+			w.gap = old.gap
+		}
 	}
 	c.remove(w.Name)
 	c.wants[w.Name] = w

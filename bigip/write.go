@@ -69,7 +69,7 @@ func (j *job) write(ctx context.Context, s step) error {
 	if _, kept := markOf(reply); kept {
 		return nil
 	}
-	again := step{action: balancer.Update, key: s.key, body: s.kind.New(), mark: s.mark, fields: []balancer.Field{{Name: "mark", After: s.mark.String()}}}
+	again := markStep(s.key, *s.mark)
 	if app, ok := reply.(*icontrol.IApp); ok {
 		again.body = asWritten(app)
 	}
@@ -92,7 +92,8 @@ func (j *job) commit(ctx context.Context, steps []step) error {
 	}
 	var keys []key
 	for _, s := range steps {
-		if j.wrote(s); s.action == balancer.Delete {
+		j.wrote(s)
+		if s.action == balancer.Delete {
 			j.edit(func(m *model) { m.drop(s.key) })
 		} else if !slices.Contains(keys, s.key) {
 			keys = append(keys, s.key)
@@ -196,15 +197,14 @@ func (d *driver) record(ctx context.Context, service, why string, change balance
 
 // doubt has the service read again before its next write, unless the device simply said no.
 func (j *job) doubt(err error, steps ...step) {
-	if err != nil && icontrol.Refused(err) && !outdated(err) {
+	refused := icontrol.Refused(err)
+	if refused && !outdated(err) {
 		return
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	collections := j.stale[j.Name]
+	var collections []icontrol.Kind
 	for _, s := range steps {
-		if err != nil && !icontrol.Refused(err) {
-			j.changedLocked(s)
+		if err != nil && !refused {
+			j.noteStep(s)
 		}
 		switch {
 		case err == nil || s.action == balancer.Delete:
@@ -214,22 +214,23 @@ func (j *job) doubt(err error, steps ...step) {
 			collections = union([]icontrol.Kind{icontrol.Nodes}, collections)
 		}
 	}
-	j.stale[j.Name] = collections
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.stale[j.Name] = union(collections, j.stale[j.Name])
 }
 
 func (j *job) wrote(s step) {
 	j.made = append(j.made, s.change())
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.changedLocked(s)
+	j.noteStep(s)
 }
 
-// changedLocked notes the work that follows from a step that did, or may have, landed.
-func (j *job) changedLocked(s step) {
-	now := time.Now()
-	j.noteChange(now)
+// noteStep notes the work that follows from a step that did, or may have, landed.
+func (j *job) noteStep(s step) {
+	j.noteChange()
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	for _, k := range j.model.leftBy(s) {
-		j.left[k] = now
+		j.left[k] = time.Now()
 	}
 }
 
@@ -280,7 +281,8 @@ func (m *model) record(s step, reply icontrol.Object) {
 			m.putMember(s.path, &sent)
 		}
 	case *icontrol.Virtual:
-		sent, old := s.body.(*icontrol.Virtual), cmp.Or(lookup[*icontrol.Virtual](m, s.key), &icontrol.Virtual{})
+		sent := s.body.(*icontrol.Virtual)
+		old := cmp.Or(lookup[*icontrol.Virtual](m, s.key), &icontrol.Virtual{})
 		merged := *reply
 		merged.ProfilesReference, merged.PoliciesReference = old.ProfilesReference, old.PoliciesReference
 		if sent.Profiles != nil {

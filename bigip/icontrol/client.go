@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/pacer-lb/pacer/internal/document/bounded"
 	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/internal/transport/backoff"
@@ -54,7 +56,7 @@ type Client struct {
 	config  Config
 	http    *http.Client
 	session session
-	readers chan struct{}
+	readers *semaphore.Weighted
 	// accepted is the last token that worked, which is then old enough.
 	accepted atomic.Value
 	// troubles counts passing failures in a row. All requests slow down by it, since a fixed pace makes an overload worse.
@@ -68,9 +70,10 @@ type Client struct {
 // New returns a client. It logs in on first use.
 func New(config Config) *Client {
 	return &Client{
-		config:  config,
-		readers: make(chan struct{}, maxReaders),
-		session: session{busy: make(chan struct{}, 1)},
+		config:    config,
+		readers:   semaphore.NewWeighted(maxReaders),
+		pageSizes: pageSizes{lowered: map[Kind]loweredSize{}},
+		session:   session{lock: semaphore.NewWeighted(1)},
 		http: &http.Client{
 			Timeout:       config.Timeout,
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -113,12 +116,10 @@ func (c *Client) read(ctx context.Context, path string, decode decoder) error {
 }
 
 func (c *Client) readWhile(ctx context.Context, path string, decode decoder, repeat func(error) bool) (err error) {
-	select {
-	case c.readers <- struct{}{}:
-		defer func() { <-c.readers }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := c.readers.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer c.readers.Release(1)
 	for range readTries {
 		err = c.call(ctx, request{method: http.MethodGet, path: "tm/" + path}, decode)
 		if !repeat(err) || ctx.Err() != nil {

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 // Codes that the configuration daemon puts in its messages. The wording around them varies.
@@ -54,12 +57,7 @@ func NotFound(err error) bool {
 
 // HasCode reports whether a refusal carries one of the codes.
 func HasCode(err error, codes ...string) bool {
-	for _, code := range codes {
-		if Refused(err) && strings.Contains(err.Error(), code+":") {
-			return true
-		}
-	}
-	return false
+	return Refused(err) && slices.ContainsFunc(codes, func(code string) bool { return strings.Contains(err.Error(), code+":") })
 }
 
 var markup = regexp.MustCompile(`(?s)<(style|script).*?</(style|script)>|<[^>]*>`)
@@ -72,10 +70,7 @@ func parseError(status int, body []byte) *Error {
 	if !fromDaemon {
 		reply.Message = strings.Join(strings.Fields(markup.ReplaceAllString(string(body), " ")), " ")
 	}
-	if len(reply.Message) > maxMessage {
-		reply.Message = strings.ToValidUTF8(reply.Message[:maxMessage], "") + "…"
-	}
-	e := &Error{Status: status, Message: reply.Message}
+	e := &Error{Status: status, Message: terminal.Clip(reply.Message, maxMessage)}
 	switch {
 	case !fromDaemon, status >= 500, status == http.StatusTooManyRequests, strings.Contains(e.Message, "TimeoutException"):
 		e.Passing = true

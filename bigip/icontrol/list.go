@@ -62,9 +62,6 @@ func (s *pageSizes) of(kind Kind) int {
 func (s *pageSizes) halve(kind Kind, size int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.lowered == nil {
-		s.lowered = map[Kind]loweredSize{}
-	}
 	s.lowered[kind] = loweredSize{max(size/2, minPageSize), time.Now()}
 }
 
@@ -177,7 +174,8 @@ func (p *page) decode(r io.Reader, kind Kind) error {
 		*item = kind.New()
 		return jsonv2.UnmarshalDecode(in, *item)
 	})
-	err := jsonv2.UnmarshalRead(r, &reply, jsonv2.WithUnmarshalers(item), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	err := jsonv2.UnmarshalRead(r, &reply, jsonv2.WithUnmarshalers(item),
+		jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if err == nil && reply.Kind == "" {
 		err = errors.New("not a collection")
 	}

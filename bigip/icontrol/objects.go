@@ -157,10 +157,12 @@ func (c *Client) commit(ctx context.Context, writes []Write) error {
 		if time.Now().After(deadline) {
 			return errors.New("the transaction did not finish in time")
 		}
-		if err = backoff.Sleep(ctx, 100*time.Millisecond); err == nil {
-			if err = c.read(ctx, path, into(&state)); Refused(err) {
-				return errors.New("the transaction's outcome is unknown: " + err.Error())
-			}
+		if err := backoff.Sleep(ctx, 100*time.Millisecond); err != nil {
+			return err
+		}
+		err = c.read(ctx, path, into(&state))
+		if Refused(err) {
+			return errors.New("the transaction's outcome is unknown: " + err.Error())
 		}
 	}
 	return err

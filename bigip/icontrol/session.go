@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
@@ -26,9 +28,9 @@ type token struct {
 	made, renewAt, expires time.Time
 }
 
-// session is the client's one token, and for a moment its successor. busy is a lock that a context can abandon.
+// session is the client's one token, and for a moment its successor. A context can abandon the wait for its lock.
 type session struct {
-	busy          chan struct{}
+	lock          *semaphore.Weighted
 	current, next token
 
 	refusal         error
@@ -37,24 +39,13 @@ type session struct {
 	retryAt         time.Time
 }
 
-func (s *session) lock(ctx context.Context) error {
-	select {
-	case s.busy <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (s *session) unlock() { <-s.busy }
-
 // token returns a token other than rejected, and when it was made. It logs in only if no other caller just has.
 func (c *Client) token(ctx context.Context, rejected string) (string, time.Time, error) {
 	s := &c.session
-	if err := s.lock(ctx); err != nil {
+	if err := s.lock.Acquire(ctx, 1); err != nil {
 		return "", time.Time{}, err
 	}
-	defer s.unlock()
+	defer s.lock.Release(1)
 	now := time.Now()
 	if s.current.text == rejected {
 		s.current.renewAt, s.current.expires = now, now
@@ -82,7 +73,8 @@ func (c *Client) login(ctx context.Context) error {
 	if password == s.refusedPassword && time.Now().Before(s.retryAt) {
 		return s.refusal
 	}
-	body, err := json.Marshal(map[string]string{"username": c.config.Username, "password": password, "loginProviderName": c.config.LoginProvider})
+	credentials := map[string]string{"username": c.config.Username, "password": password, "loginProviderName": c.config.LoginProvider}
+	body, err := json.Marshal(credentials)
 	if err != nil {
 		return err
 	}
@@ -96,7 +88,8 @@ func (c *Client) login(ctx context.Context) error {
 	err = c.send(ctx, request{method: http.MethodPost, path: "shared/authn/login", body: body}, into(&reply))
 	if refusal := new(Error); Refused(err) || (errors.As(err, &refusal) && refusal.Status == http.StatusUnauthorized) {
 		s.refusalWait = backoff.Doubling{First: firstLoginWait, Max: maxLoginWait}.Next(s.refusalWait)
-		s.refusedPassword, s.retryAt = password, time.Now().Add(s.refusalWait)
+		s.refusedPassword = password
+		s.retryAt = time.Now().Add(s.refusalWait)
 		s.refusal = fmt.Errorf("%w for user %s: %w", ErrLoginRefused, c.config.Username, err)
 		return s.refusal
 	} else if err != nil {
@@ -132,10 +125,10 @@ func (c *Client) revoke(ctx context.Context, t token) error {
 func (c *Client) Logout(ctx context.Context) error {
 	defer c.http.CloseIdleConnections()
 	s := &c.session
-	if err := s.lock(ctx); err != nil {
+	if err := s.lock.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer s.unlock()
+	defer s.lock.Release(1)
 	err := errors.Join(c.revoke(ctx, s.current), c.revoke(ctx, s.next))
 	s.current, s.next = token{}, token{}
 	if err != nil {
