@@ -24,6 +24,7 @@ import (
 	"github.com/pacer-lb/pacer/hack/fakestore"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
 	"github.com/pacer-lb/pacer/internal/audit"
+	"github.com/pacer-lb/pacer/internal/core/clearing"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/sources/marathon"
@@ -120,7 +121,7 @@ func (w *world) podOn(hosts ...string) {
 }
 
 func evacuationOf(host string) *v1alpha1.Evacuation {
-	return &v1alpha1.Evacuation{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: ObjectName(host)}, Spec: v1alpha1.EvacuationSpec{Host: host}}
+	return &v1alpha1.Evacuation{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: clearing.ObjectName(host)}, Spec: v1alpha1.EvacuationSpec{Host: host}}
 }
 
 func (w *world) drain(host string) {
@@ -348,7 +349,7 @@ func TestOnlyLiveTasksGetTheirTrafficBack(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, marathonsim.Options{})
 	w.deploy(marathonsim.App{ID: web}, first)
-	svc, owner := &v1alpha1.LoadBalancerService{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "web"}}, "relocation/"+ObjectName(web)
+	svc, owner := &v1alpha1.LoadBalancerService{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "web"}}, "relocation/"+clearing.ObjectName(web)
 	svc.Spec.Source = &v1alpha1.Source{Group: web}
 	svc.Spec.MemberSets = []v1alpha1.MemberSet{{Name: web, Members: []v1alpha1.Member{{Address: "192.0.2.1", Port: 80, TaskID: "killed"}}}}
 	svc.Spec.Drain = []v1alpha1.Drain{

@@ -13,7 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/internal/writes"
+	"github.com/pacer-lb/pacer/controllers/internal/steps"
+	"github.com/pacer-lb/pacer/internal/core/clearing"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
@@ -22,16 +23,11 @@ import (
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
-const busyLook, idleLook = time.Second, 10 * time.Second
-
-var (
-	errOvertaken = errors.New("the Relocation changed during the pass")
-	errClaimed   = errors.New("a Rollout has taken the app over")
-)
+var errClaimed = errors.New("a Rollout has taken the app over")
 
 // mover takes the steps of Relocations. Like a Rollout's pass, each reads afresh, stores the status, and only then acts.
 type mover struct {
-	*site
+	*shared
 	// groups holds each Relocation's group by its name. It only routes wake-ups.
 	groups sync.Map
 }
@@ -57,22 +53,18 @@ func (m *mover) concerned(_ context.Context, obj client.Object) []string {
 // Reconcile takes one step of one Relocation.
 func (m *mover) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
 	after, err := m.step(ctx, name)
-	if errors.Is(err, errOvertaken) || errors.Is(ctx.Err(), context.Canceled) {
-		return reconcile.Result{RequeueAfter: time.Millisecond}, nil
-	} else if err != nil {
-		return reconcile.Result{}, err
-	}
-	return reconcile.Result{RequeueAfter: after}, nil
+	return steps.Result(ctx, after, err)
 }
 
 func (m *mover) step(ctx context.Context, name string) (after time.Duration, err error) {
 	relocation := &v1alpha1.Relocation{}
 	if err := m.store.Live().Get(ctx, client.ObjectKey{Namespace: m.Namespace, Name: name}, relocation); apierrors.IsNotFound(err) {
-		return m.release(ctx, name)
+		m.groups.Delete(name)
+		return m.runner.CallOff(ctx, strategy.RelocationRequester(name))
 	} else if err != nil {
 		return 0, fmt.Errorf("read the Relocation %s: %w", name, err)
 	}
-	if name != ObjectName(relocation.Spec.App) {
+	if name != clearing.ObjectName(relocation.Spec.App) {
 		return 0, m.remove(ctx, relocation, "pacer did not make it, and an app must have only one")
 	}
 	earlier := *relocation.Status.DeepCopy()
@@ -82,29 +74,25 @@ func (m *mover) step(ctx context.Context, name string) (after time.Duration, err
 		return time.Millisecond, m.remove(ctx, relocation, err.Error())
 	case err != nil:
 		earlier.Message = err.Error()
-		return busyLook, m.storeStatus(ctx, relocation, earlier)
+		return strategy.BusyInterval, m.storeStatus(ctx, relocation, earlier)
 	}
 
 	if err := m.storeStatus(ctx, relocation, move.Status); err != nil {
 		return 0, err
 	}
-	err = traffic.Apply(ctx, m.store, services, move.Traffic)
-	mayHaveLanded := false
-	if err == nil && move.Write != nil {
-		mayHaveLanded, err = m.write(ctx, *move.Write)
-	}
+	failure, err := m.runner.Run(ctx, "evacuation", move.Effects, services)
 	switch {
-	case err != nil && move.Write != nil:
-		move.Failed(&earlier, mayHaveLanded, err, time.Now())
-		return 0, errors.Join(fmt.Errorf("%s: %w", move.Write, err), m.storeStatus(ctx, relocation, move.Status))
+	case failure != nil:
+		move.Failed(*failure, &earlier, time.Now())
+		return 0, errors.Join(fmt.Errorf("%s: %w", move.Writes[0], failure.Err), m.storeStatus(ctx, relocation, move.Status))
 	case err != nil:
 		return 0, err
 	case move.Done:
 		return time.Millisecond, m.remove(ctx, relocation, "the app is at its own size")
 	case move.Status.Blocked:
-		return idleLook, nil
+		return strategy.IdleInterval, nil
 	}
-	return busyLook, nil
+	return strategy.BusyInterval, nil
 }
 
 // decide takes only names from the caches. Marathon is read after the services, as a kill needs.
@@ -117,18 +105,18 @@ func (m *mover) decide(ctx context.Context, relocation *v1alpha1.Relocation) (*s
 		return nil, nil, err
 	}
 	app, err := m.marathon.App(ctx, id)
+	if err == nil {
+		err = app.Err
+	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot read %s from Marathon: %w", id, err)
-	}
-	opts := strategy.MoveOptions{Options: strategy.Options{Labels: m.Labels, DryRun: m.DryRun}, DrainTimeout: m.DrainTimeout}
-	if opts.Forbidden, err = m.forbidden(ctx, app); err != nil {
-		return nil, nil, err
 	}
 	if actual := labels.Group(app); actual != facts.Group {
 		m.groups.Store(relocation.Name, actual)
 		return m.decide(ctx, relocation)
 	}
-	facts.Apps, facts.Now = []*workload.App{app}, time.Now()
+	facts.Apps = []*workload.App{app}
+	facts.Now = time.Now()
 	claims, claimsErr := m.claims(ctx)
 	if claims[facts.Group] != nil {
 		return nil, nil, errClaimed
@@ -140,65 +128,28 @@ func (m *mover) decide(ctx context.Context, relocation *v1alpha1.Relocation) (*s
 	}
 	facts.Hosts, facts.Balancers = hosts, balancers
 
+	opts := strategy.MoveOptions{
+		Options: strategy.Options{Labels: m.Labels, DryRun: m.DryRun}, DrainTimeout: m.DrainTimeout, Forbidden: m.policy.Forbids(app),
+	}
 	move := strategy.Relocate(relocation, facts, opts)
-	if move.Write != nil && move.Write.Force {
-		running, err := m.marathon.Deployments(ctx)
-		if err != nil {
-			return nil, nil, fmt.Errorf("cannot read Marathon's deployments: %w", err)
-		}
-		for _, d := range running {
-			if len(d.AffectedApps)+len(d.AffectedPods) > 1 {
-				facts.SharedDeployments = append(facts.SharedDeployments, d.ID)
-			}
-		}
+	facts.SharedDeployments, err = m.runner.SharedDeployments(ctx, move.Writes, facts.Apps)
+	if len(facts.SharedDeployments) > 0 {
 		move = strategy.Relocate(relocation, facts, opts)
 	}
-	return move, facts.Services, nil
+	return move, facts.Services, err
 }
 
-// storeStatus fails if the Relocation is no longer as it was read, so that two replicas never take the same step.
 func (m *mover) storeStatus(ctx context.Context, relocation *v1alpha1.Relocation, status v1alpha1.RelocationStatus) error {
-	version := relocation.ResourceVersion
-	err := m.store.EditStatus(ctx, relocation, func() error {
-		if relocation.ResourceVersion != version {
-			return errOvertaken
-		}
-		relocation.Status = *status.DeepCopy()
-		return nil
-	})
-	if apierrors.IsNotFound(err) {
-		return errOvertaken
-	}
-	return err
-}
-
-func (m *mover) write(ctx context.Context, w strategy.Write) (mayHaveLanded bool, err error) {
-	if w.Verb == strategy.Kill {
-		err = m.marathon.KillAndScale(ctx, w.Tasks, w.Force)
-	} else {
-		err = m.marathon.Scale(ctx, w.App, w.To, w.Force)
-	}
-	outcome := writes.Record(ctx, m.Audit, w, "evacuation", err)
-	return err != nil && outcome == strategy.MayHaveLanded, err
+	return m.runner.StoreStatus(ctx, relocation, func() { relocation.Status = *status.DeepCopy() }, nil)
 }
 
 func (m *mover) remove(ctx context.Context, relocation *v1alpha1.Relocation, why string) error {
 	err := m.store.Delete(ctx, relocation, client.Preconditions{ResourceVersion: &relocation.ResourceVersion})
 	if apierrors.IsConflict(err) {
-		return errOvertaken
+		return steps.ErrOvertaken
 	} else if err == nil {
 		log.FromContext(ctx).Info("A relocation has ended", "app", relocation.Spec.App, "why", why)
 		m.store.Forget(relocation)
 	}
 	return client.IgnoreNotFound(err)
-}
-
-// release calls off the drains that a Relocation left behind.
-func (m *mover) release(ctx context.Context, name string) (after time.Duration, err error) {
-	m.groups.Delete(name)
-	again, err := traffic.CallOff(ctx, m.store, m.source, m.marathon, strategy.RelocationRequester(name))
-	if again {
-		after = busyLook
-	}
-	return after, err
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/clearing"
 	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/sources/mesos"
 )
@@ -29,8 +30,9 @@ type Schedule struct {
 
 // followSchedule keeps an Evacuation for each machine. Those are the last good knowledge, so a failed
 // read changes nothing, even after a restart. With no Mesos it removes what an earlier run left.
-func (s *site) followSchedule(ctx context.Context) error {
-	logger, interval := log.FromContext(ctx).WithName("evacuation"), 10*time.Second
+func (s *shared) followSchedule(ctx context.Context) error {
+	logger := log.FromContext(ctx).WithName("evacuation")
+	interval := 10 * time.Second
 	if s.Schedule != nil {
 		interval = s.Schedule.Interval
 	}
@@ -59,7 +61,7 @@ func (s *site) followSchedule(ctx context.Context) error {
 	return nil
 }
 
-func (s *site) storeSchedule(ctx context.Context, machines []mesos.Machine) error {
+func (s *shared) storeSchedule(ctx context.Context, machines []mesos.Machine) error {
 	var stored v1alpha1.EvacuationList
 	if err := s.list(ctx, &stored); err != nil {
 		return err
@@ -68,9 +70,9 @@ func (s *site) storeSchedule(ctx context.Context, machines []mesos.Machine) erro
 	wanted := map[string]bool{}
 	for _, machine := range machines {
 		spec := s.specOf(machine)
-		name := ObjectName("mesos." + spec.Host)
+		name := clearing.ObjectName("mesos." + spec.Host)
 		if wanted[name] {
-			name = ObjectName("mesos." + spec.Host + "/" + machine.IP)
+			name = clearing.ObjectName("mesos." + spec.Host + "/" + machine.IP)
 		}
 		wanted[name] = true
 		if err := s.storeMachine(ctx, name, spec); err != nil {
@@ -87,7 +89,7 @@ func (s *site) storeSchedule(ctx context.Context, machines []mesos.Machine) erro
 	return errors.Join(errs...)
 }
 
-func (s *site) specOf(machine mesos.Machine) v1alpha1.EvacuationSpec {
+func (s *shared) specOf(machine mesos.Machine) v1alpha1.EvacuationSpec {
 	stamp := func(t time.Time) *metav1.Time {
 		if t.IsZero() {
 			return nil
@@ -104,14 +106,15 @@ func (s *site) specOf(machine mesos.Machine) v1alpha1.EvacuationSpec {
 	return spec
 }
 
-func (s *site) storeMachine(ctx context.Context, name string, spec v1alpha1.EvacuationSpec) error {
+func (s *shared) storeMachine(ctx context.Context, name string, spec v1alpha1.EvacuationSpec) error {
 	e := &v1alpha1.Evacuation{}
 	switch err := s.store.Fetch(ctx, name, e); {
 	case client.IgnoreNotFound(err) != nil:
 		return err
 	case err != nil:
 		log.FromContext(ctx).Info("A host is scheduled for maintenance", "host", spec.Host, "start", spec.Mesos.Start)
-		return client.IgnoreAlreadyExists(s.store.Create(ctx, &v1alpha1.Evacuation{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: name}, Spec: spec}))
+		e = &v1alpha1.Evacuation{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: name}, Spec: spec}
+		return client.IgnoreAlreadyExists(s.store.Create(ctx, e))
 	case e.Spec.Mesos == nil:
 		return fmt.Errorf("the Evacuation %s is someone else's; rename it", name)
 	}

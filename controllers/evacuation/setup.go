@@ -9,12 +9,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,7 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/audit"
+	"github.com/pacer-lb/pacer/internal/core/clearing"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
@@ -48,13 +47,8 @@ type Source interface {
 
 // Marathon reads afresh, and makes each write at most once.
 type Marathon interface {
-	App(ctx context.Context, id workload.AppID) (*workload.App, error)
-	Definition(ctx context.Context, id workload.AppID) ([]byte, error)
-	Deployments(ctx context.Context) ([]marathon.Deployment, error)
+	steps.Marathon
 	Pods(ctx context.Context) ([]marathon.Pod, error)
-
-	Scale(ctx context.Context, id workload.AppID, instances int, force bool) error
-	KillAndScale(ctx context.Context, taskIDs []string, force bool) error
 }
 
 // Options configure the clearing of hosts.
@@ -76,54 +70,50 @@ type Options struct {
 	Audit    *audit.Log
 }
 
-// site is what the reconcilers have in common.
-type site struct {
+// shared is what the reconcilers have in common.
+type shared struct {
 	Options
 	store    *objects.Client
 	source   Source
 	marathon Marathon
+	runner   steps.Runner
+	policy   clearing.Policy
 	// hasRollouts says that the store knows that kind.
 	hasRollouts bool
-	// rooted holds strategy.Rooted by an app's id and version.
-	rooted sync.Map
 }
 
-// Setup adds the reconcilers to mgr, which must have objects.IndexServices. The Watcher is nil in a cluster that does not know the kinds.
+// Setup adds the reconcilers to mgr, which must have objects.IndexServices.
+// The Watcher is nil in a cluster that does not know the kinds.
 func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, opts Options) (*Watcher, error) {
-	probe := func(list client.ObjectList) (missing bool, err error) {
-		err = mgr.GetAPIReader().List(ctx, list, client.InNamespace(opts.Namespace), client.Limit(1))
-		return meta.IsNoMatchError(err) || apierrors.IsForbidden(err), err
+	store := objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-evacuation")
+	switch missing, err := steps.Probe(ctx, store, &v1alpha1.EvacuationList{}, &v1alpha1.RelocationList{}); {
+	case missing && !opts.Required:
+		return nil, nil
+	case missing:
+		return nil, fmt.Errorf("%w; pacer needs the kinds that `pacer crds` prints, and the rights to them", err)
+	case err != nil:
+		return nil, err
 	}
-	for _, list := range []client.ObjectList{&v1alpha1.EvacuationList{}, &v1alpha1.RelocationList{}} {
-		switch missing, err := probe(list); {
-		case missing && !opts.Required:
-			return nil, nil
-		case missing:
-			return nil, fmt.Errorf("%w; pacer needs the kinds that `pacer crds` prints, and the rights to them", err)
-		case err != nil:
-			return nil, err
-		}
-	}
-	noRollouts, err := probe(&v1alpha1.RolloutList{})
+	noRollouts, err := steps.Probe(ctx, store, &v1alpha1.RolloutList{})
 	if err != nil && !noRollouts {
 		return nil, err
 	}
-	s := &site{
-		Options: opts, source: src, marathon: api, hasRollouts: !noRollouts,
-		store: objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-evacuation"),
+	s := &shared{
+		Options: opts, store: store, source: src, marathon: api, hasRollouts: !noRollouts,
+		runner: steps.Runner{Store: store, Cache: src, Marathon: api, Audit: opts.Audit},
+		policy: clearing.Policy{Prefixes: opts.Prefixes, Self: opts.Self, Labels: opts.Labels},
 	}
-	watcher, mover := &Watcher{site: s}, &mover{site: s}
+	watcher, mover := &Watcher{shared: s}, &mover{shared: s}
 
 	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
 	everything := handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, client.Object) []string { return []string{"hosts"} })
-	byName := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []string { return []string{obj.GetName()} })
 	return watcher, errors.Join(
 		mgr.Add(manager.RunnableFunc(s.followSchedule)),
 		newController(mgr, "evacuation", 1).
 			Watches(&v1alpha1.Evacuation{}, everything).
-			Complete(progress.Tracked("evacuation", &surveyor{site: s, watcher: watcher})),
+			Complete(progress.Tracked("evacuation", &surveyor{shared: s, watcher: watcher})),
 		newController(mgr, "relocation", 8).
-			Watches(&v1alpha1.Relocation{}, byName, specChanged).
+			Watches(&v1alpha1.Relocation{}, steps.ByName, specChanged).
 			Watches(&v1alpha1.Evacuation{}, handler.TypedEnqueueRequestsFromMapFunc(mover.all), specChanged).
 			Watches(&v1alpha1.LoadBalancerService{}, handler.TypedEnqueueRequestsFromMapFunc(mover.concerned)).
 			Complete(progress.Tracked("relocation", mover)))
@@ -141,12 +131,12 @@ func newController(mgr manager.Manager, name string, workers int) *builder.Typed
 }
 
 // list reads from the cache. The objects are shared with it and must not be changed.
-func (s *site) list(ctx context.Context, list client.ObjectList) error {
+func (s *shared) list(ctx context.Context, list client.ObjectList) error {
 	return s.store.List(ctx, list, client.InNamespace(s.Namespace), client.UnsafeDisableDeepCopy)
 }
 
 // claims returns the Rollouts by the group that each has claimed.
-func (s *site) claims(ctx context.Context) (map[string]*v1alpha1.Rollout, error) {
+func (s *shared) claims(ctx context.Context) (map[string]*v1alpha1.Rollout, error) {
 	var all v1alpha1.RolloutList
 	if s.hasRollouts {
 		if err := s.list(ctx, &all); err != nil {
@@ -160,7 +150,7 @@ func (s *site) claims(ctx context.Context) (map[string]*v1alpha1.Rollout, error)
 	return claims, nil
 }
 
-func (s *site) hosts(ctx context.Context, now time.Time) (strategy.Hosts, error) {
+func (s *shared) hosts(ctx context.Context, now time.Time) (strategy.Hosts, error) {
 	var all v1alpha1.EvacuationList
 	if err := s.list(ctx, &all); err != nil {
 		return nil, fmt.Errorf("list Evacuations: %w", err)

@@ -1,24 +1,23 @@
 package evacuation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
+	"net/netip"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/clearing"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
-	"github.com/pacer-lb/pacer/internal/terminal"
-	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 const (
@@ -27,17 +26,15 @@ const (
 	// farInterval takes its place while no host's time has come, as a window may be weeks off.
 	farInterval  = 10 * time.Second
 	podsInterval = 30 * time.Second
-	maxApps      = 200
-	maxMessage   = 1024
 )
 
 // surveyor writes the status of every Evacuation in one pass, as they share one scan of the tasks.
 type surveyor struct {
-	*site
+	*shared
 	watcher *Watcher
 
 	// Pods are in no cache, and no event tells of them.
-	pods     []marathon.Pod
+	pods     map[string][]v1alpha1.AppAtRisk
 	podsErr  error
 	podsRead time.Time
 }
@@ -55,7 +52,6 @@ func (s *surveyor) Reconcile(ctx context.Context, _ string) (reconcile.Result, e
 	if len(all.Items) == 0 {
 		apps, _ := s.source.Apps()
 		s.watcher.announce(nil, apps, claims)
-		s.rooted.Clear()
 		publish(nil)
 		return reconcile.Result{}, nil
 	}
@@ -70,14 +66,15 @@ func (s *surveyor) Reconcile(ctx context.Context, _ string) (reconcile.Result, e
 		}
 		surveyed = append(surveyed, e)
 	}
-	now, c, afresh := time.Now(), s.count(ctx, false), false
-	s.watcher.announce(strategy.HostsOf(all.Items, now), c.apps, claims)
+	now := time.Now()
+	inv, afresh := s.takeInventory(ctx, false), false
+	s.watcher.announce(strategy.HostsOf(all.Items, now), inv.Apps, claims)
 	for _, e := range surveyed {
-		status := s.describe(ctx, e, c, claims, now)
+		status := s.describe(ctx, e, inv, claims, now)
 		if isClear(status) && (!isClear(e.Status) || e.Status.ObservedGeneration != e.Generation) && !afresh {
 			// Someone may switch the host off on this word, so it rests on a listing newer than the request.
-			c, afresh = s.count(ctx, true), true
-			status = s.describe(ctx, e, c, claims, now)
+			inv, afresh = s.takeInventory(ctx, true), true
+			status = s.describe(ctx, e, inv, claims, now)
 		}
 		errs = append(errs, s.storeStatus(ctx, e, status))
 	}
@@ -85,7 +82,7 @@ func (s *surveyor) Reconcile(ctx context.Context, _ string) (reconcile.Result, e
 	if err := errors.Join(errs...); err != nil && ctx.Err() == nil {
 		return reconcile.Result{}, err
 	}
-	if c.doubt != "" {
+	if inv.Doubt != "" {
 		return reconcile.Result{RequeueAfter: surveyInterval}, nil
 	}
 	return reconcile.Result{RequeueAfter: nextSurvey(surveyed, now)}, nil
@@ -105,7 +102,8 @@ func isClear(status v1alpha1.EvacuationStatus) bool {
 }
 
 func (s *surveyor) storeStatus(ctx context.Context, e *v1alpha1.Evacuation, status v1alpha1.EvacuationStatus) error {
-	was, is := meta.FindStatusCondition(e.Status.Conditions, v1alpha1.ConditionClear), meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionClear)
+	was := meta.FindStatusCondition(e.Status.Conditions, v1alpha1.ConditionClear)
+	is := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionClear)
 	if was == nil || was.Reason != is.Reason {
 		log.FromContext(ctx).Info("The host changed state", "host", e.Spec.Host, "reason", is.Reason, "message", is.Message)
 	}
@@ -118,87 +116,42 @@ func (s *surveyor) storeStatus(ctx context.Context, e *v1alpha1.Evacuation, stat
 	}))
 }
 
-func (s *surveyor) describe(ctx context.Context, stored *v1alpha1.Evacuation, c *census, claims map[string]*v1alpha1.Rollout, now time.Time) v1alpha1.EvacuationStatus {
+// describe returns an Evacuation's next status, and starts the Relocations that are due.
+func (s *surveyor) describe(
+	ctx context.Context, stored *v1alpha1.Evacuation, inv *clearing.Inventory, claims map[string]*v1alpha1.Rollout, now time.Time,
+) v1alpha1.EvacuationStatus {
 	e := stored.DeepCopy()
-	status := &e.Status
-	status.ObservedGeneration, status.Aliases = e.Generation, s.aliases(ctx, e, c)
+	var resolved netip.Addr
+	if names := e.Names(); inv.NeedsAddress(names) {
+		resolved = s.resolve(ctx, names[0])[0].HostAddr
+	}
+	e.Status.Aliases = inv.Aliases(e, resolved)
 	_, due := e.Due(now)
 	var apps []v1alpha1.AppAtRisk
-	for _, host := range slices.Compact(slices.Sorted(slices.Values(e.Names()))) {
-		for _, on := range c.tenants[host] {
-			entry, ro := v1alpha1.AppAtRisk{App: string(on.app.ID)}, claims[labels.Group(on.app)]
-			for _, task := range on.tasks {
-				entry.Tasks = append(entry.Tasks, task.ID)
+	for _, host := range clearing.Hosts(e) {
+		for _, on := range inv.Tenants[host] {
+			entry, relocate := s.policy.Outlook(on, claims[labels.Group(on.App)], due)
+			if relocate {
+				s.ensureRelocation(ctx, &entry)
 			}
-			if ro != nil {
-				entry.Rollout = ro.Name
-			}
-			entry.Message, entry.Blocked = s.outlook(ctx, on, ro, due)
-			entry.Message = strings.ToValidUTF8(entry.Message[:min(len(entry.Message), maxMessage)], "")
 			apps = append(apps, entry)
 		}
-		apps = append(apps, podsOn(host, s.pods)...)
 	}
-	apps = append(apps, c.unlistedOn(e.Names())...)
-	slices.SortStableFunc(apps, func(a, b v1alpha1.AppAtRisk) int {
-		if a.Blocked == b.Blocked {
-			return strings.Compare(a.App, b.App)
-		} else if a.Blocked {
-			return -1
-		}
-		return 1
-	})
-
-	tasks, blocked := 0, 0
-	for _, app := range apps {
-		if tasks += len(app.Tasks); app.Blocked {
-			blocked += len(app.Tasks)
-		}
-	}
-	if s.source.Health().Synced {
-		status.Apps, status.Tasks, status.MostTasks = apps[:min(len(apps), maxApps)], int32(tasks), max(status.MostTasks, int32(tasks))
-	}
-	condition := verdict(e, c, due, blocked)
-	condition.Type, condition.ObservedGeneration = v1alpha1.ConditionClear, e.Generation
-	meta.SetStatusCondition(&status.Conditions, condition)
-	return *status
+	inv.Describe(e, apps, due, s.source.Health().Synced)
+	return e.Status
 }
 
-func podsOn(host string, pods []marathon.Pod) (found []v1alpha1.AppAtRisk) {
-	for _, pod := range pods {
-		entry := v1alpha1.AppAtRisk{App: pod.ID, Blocked: true, Message: "it is a pod, which pacer does not move"}
-		for _, instance := range pod.Instances {
-			if v1alpha1.CanonicalHost(instance.Host) == host && !instance.Ended() {
-				entry.Tasks = append(entry.Tasks, instance.ID)
-			}
-		}
-		if slices.Sort(entry.Tasks); len(entry.Tasks) > 0 {
-			found = append(found, entry)
-		}
+// ensureRelocation also puts the Relocation's progress in the entry.
+func (s *surveyor) ensureRelocation(ctx context.Context, entry *v1alpha1.AppAtRisk) {
+	relocation := &v1alpha1.Relocation{Spec: v1alpha1.RelocationSpec{App: entry.App}}
+	relocation.Namespace, relocation.Name = s.Namespace, clearing.ObjectName(entry.App)
+	err := s.store.Get(ctx, client.ObjectKeyFromObject(relocation), relocation)
+	if apierrors.IsNotFound(err) {
+		err = client.IgnoreAlreadyExists(s.store.Create(ctx, relocation))
 	}
-	return found
-}
-
-func verdict(e *v1alpha1.Evacuation, c *census, due bool, blocked int) metav1.Condition {
-	status := &e.Status
-	left := metav1.Condition{Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonMoving, Message: terminal.Count(status.Tasks, "task") + " left"}
-	switch {
-	case c.doubt != "":
-		return metav1.Condition{Status: metav1.ConditionUnknown, Reason: v1alpha1.ReasonUnreachable, Message: c.doubt}
-	case status.Tasks == 0 && c.mayHide() != "":
-		return metav1.Condition{Status: metav1.ConditionUnknown, Reason: v1alpha1.ReasonRemovalHeld, Message: c.mayHide()}
-	case status.MostTasks == 0:
-		return c.unused(e.Names())
-	case status.Tasks == 0:
-		return metav1.Condition{Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonClear, Message: "Marathon runs nothing there"}
-	case !due:
-		left.Reason = v1alpha1.ReasonScheduled
-		left.Message = terminal.Count(status.Tasks, "task") + " there; moves begin at " + e.Spec.NotBefore.UTC().Format(time.RFC3339)
-	case blocked > 0:
-		left.Reason = v1alpha1.ReasonBlocked
+	if err != nil {
+		entry.Message = "cannot record its move: " + err.Error()
+		return
 	}
-	if blocked > 0 {
-		left.Message += fmt.Sprintf("; %d will stay until someone acts", blocked)
-	}
-	return left
+	entry.Message, entry.Blocked = cmp.Or(relocation.Status.Message, entry.Message), relocation.Status.Blocked
 }

@@ -10,8 +10,6 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
-	"github.com/pacer-lb/pacer/internal/core/labels"
-	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 func TestAHostIsNotCalledClearOnAGuess(t *testing.T) {
@@ -63,23 +61,6 @@ func TestAHostIsNotCalledClearOnAGuess(t *testing.T) {
 			}
 		},
 	})
-}
-
-func TestEveryLoadBalancerOfAnAppMustBePacers(t *testing.T) {
-	opts := labels.Options{Partitions: []string{"mesos"}, HAProxyGroups: []string{"external"}}
-	for want, set := range map[string]map[string]string{
-		"":                {"F5_PARTITION": "mesos", "HAPROXY_GROUP": "external", "HAPROXY_DEPLOYMENT_GROUP": "web"},
-		"F5_PARTITION":    {"F5_PARTITION": "other", "HAPROXY_GROUP": "external"},
-		"HAPROXY_GROUP":   {"F5_PARTITION": "mesos", "HAPROXY_GROUP": "external,internal"},
-		"HAPROXY_1_GROUP": {"HAPROXY_1_GROUP": "internal"},
-	} {
-		if got := undriven(&workload.App{Labels: set}, opts); got != want {
-			t.Errorf("%v: got %q, want %q", set, got, want)
-		}
-	}
-	if got := undriven(&workload.App{Labels: map[string]string{"HAPROXY_GROUP": "internal"}}, labels.Options{HAProxyGroups: []string{"*"}}); got != "" {
-		t.Errorf("with the group *: got %q", got)
-	}
 }
 
 func TestAFarWindowIsSurveyedSeldom(t *testing.T) {

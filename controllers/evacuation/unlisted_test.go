@@ -58,7 +58,7 @@ func TestAPodInstanceThatHasEndedDoesNotKeepItsHost(t *testing.T) {
 		{"id":"ended","agentHostname":"a","containers":[{"status":"TASK_FAILED"},{"status":"TASK_KILLED"}]},
 		{"id":"dying","agentHostname":"a","containers":[{"status":"TASK_KILLING"}]},
 		{"id":"half","agentHostname":"a","containers":[{"status":"TASK_FINISHED"},{"status":"TASK_RUNNING"}]}]}]`), &pods)
-	if got := podsOn("a", pods); err != nil || len(got) != 1 || len(got[0].Tasks) != 2 || got[0].Tasks[0] != "dying" || got[0].Tasks[1] != "half" {
+	if got := podsByHost(pods)["a"]; err != nil || len(got) != 1 || len(got[0].Tasks) != 2 || got[0].Tasks[0] != "dying" || got[0].Tasks[1] != "half" {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

@@ -3,12 +3,9 @@ package evacuation
 import (
 	"context"
 	"maps"
-	"sync"
-
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
@@ -16,11 +13,10 @@ import (
 
 // Watcher tells Rollouts which hosts must be cleared.
 type Watcher struct {
-	*site
+	*shared
+	steps.Waker
 
-	mu    sync.Mutex
-	queue workqueue.TypedRateLimitingInterface[string]
-	// announced only saves wake-ups. Every Rollout is looked at when its reconciler starts.
+	// announced belongs to the survey, and only saves wake-ups. Every Rollout is looked at when its reconciler starts.
 	announced strategy.Hosts
 }
 
@@ -30,23 +26,12 @@ func (w *Watcher) Observe(ctx context.Context, _ *v1alpha1.Rollout, facts *strat
 	return err
 }
 
-// Keys queues the Rollouts that have tasks on a host whose time has come, or had some on one that is called off.
-func (w *Watcher) Keys() source.TypedSource[string] {
-	return source.TypedFunc[string](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.queue = queue
-		return nil
-	})
-}
-
 // Forget does nothing, as nothing is kept for one Rollout.
 func (*Watcher) Forget(string) {}
 
+// announce wakes the Rollouts that have tasks on a host whose time has come, or had some on one that is called off.
 func (w *Watcher) announce(hosts strategy.Hosts, apps []*workload.App, claims map[string]*v1alpha1.Rollout) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.queue == nil || maps.Equal(hosts, w.announced) {
+	if maps.Equal(hosts, w.announced) {
 		return
 	}
 	for _, app := range apps {
@@ -62,7 +47,7 @@ func (w *Watcher) announce(hosts strategy.Hosts, apps []*workload.App, claims ma
 			concerned = concerned || is != was
 		}
 		if concerned {
-			w.queue.Add(ro.Name)
+			w.Wake(0, ro.Name)
 		}
 	}
 	w.announced = hosts

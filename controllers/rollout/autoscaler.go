@@ -5,20 +5,21 @@ import (
 	"fmt"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/sources/zookeeper"
 )
 
 // Autoscaler is the Watcher that takes sizes from ZooKeeper. The manager must run it.
 type Autoscaler struct {
-	waker
+	steps.Waker
 	nodes *zookeeper.Source
 }
 
 // NewAutoscaler follows only the nodes that Rollouts name. report is told how each read went.
 func NewAutoscaler(ensemble zookeeper.Ensemble, report func(error)) *Autoscaler {
 	a := &Autoscaler{}
-	a.nodes = zookeeper.New(zookeeper.Options{Ensemble: ensemble, Report: report, Changed: func(name string) { a.wake(urgent, name) }})
+	a.nodes = zookeeper.New(zookeeper.Options{Ensemble: ensemble, Report: report, Changed: func(name string) { a.Wake(urgent, name) }})
 	return a
 }
 

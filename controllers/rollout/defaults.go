@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/internal/store/envs"
@@ -33,17 +34,17 @@ type DefaultsOptions struct {
 // Defaults is the Watcher that offers the shared defaults to each Rollout, and gives out the turns to take them.
 type Defaults struct {
 	DefaultsOptions
-	waker
+	steps.Waker
 	store *objects.Client
 	// schedule wakes the controller that gives out turns.
-	schedule waker
+	schedule steps.Waker
 
 	mu sync.Mutex
 	// good are the last good defaults, and failure is why there are none.
 	good    strategy.Defaults
 	failure error
-	// offered says that the directory has been tried, and told that the Rollouts have been woken since good changed.
-	offered, told bool
+	// offered says that the directory has been tried, and announced that the Rollouts have been woken since good changed.
+	offered, announced bool
 	// recovered says that the Rollouts have been searched for the last good defaults.
 	recovered bool
 	turn      turn
@@ -55,9 +56,9 @@ type Defaults struct {
 func SetupDefaults(mgr manager.Manager, opts DefaultsOptions) (*Defaults, error) {
 	store := objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-defaults")
 	d := &Defaults{DefaultsOptions: opts, store: store, failure: errors.New("they have not been read yet")}
-	toSchedule := func(context.Context, client.Object) []string { return []string{scheduleKey} }
+	toSchedule := handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, client.Object) []string { return []string{scheduleKey} })
 	return d, builder.TypedControllerManagedBy[string](mgr).Named("defaults").
-		Watches(&v1alpha1.Rollout{}, handler.TypedEnqueueRequestsFromMapFunc(toSchedule), builder.WithPredicates(predicate.Funcs{UpdateFunc: bearsOnTurns})).
+		Watches(&v1alpha1.Rollout{}, toSchedule, builder.WithPredicates(predicate.Funcs{UpdateFunc: bearsOnTurns})).
 		WatchesRawSource(d.schedule.Keys()).
 		Complete(progress.Tracked("defaults", scheduler{d}))
 }
@@ -66,10 +67,12 @@ func SetupDefaults(mgr manager.Manager, opts DefaultsOptions) (*Defaults, error)
 func (d *Defaults) Offer(values []byte, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.offered, d.failure = true, err; err == nil && !bytes.Equal(values, d.good.Values) {
-		d.good, d.told = strategy.Defaults{Values: values, ReadAt: time.Now()}, false
+	d.offered, d.failure = true, err
+	if err == nil && !bytes.Equal(values, d.good.Values) {
+		d.good = strategy.Defaults{Values: values, ReadAt: time.Now()}
+		d.announced = false
 	}
-	d.schedule.wake(urgent, scheduleKey)
+	d.schedule.Wake(urgent, scheduleKey)
 }
 
 // Observe implements Watcher.

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -20,21 +21,31 @@ var (
 		Help: "Kills that included a task not known to be idle, because its drain timed out.",
 	})
 	rolloutsDesc = prometheus.NewDesc("pacer_rollouts", "Rollouts, by phase.", []string{"phase"}, nil)
-	stalledDesc  = prometheus.NewDesc("pacer_rollout_stalled", "1 for each Rollout that needs a person, or that went back at its deadline.", []string{"rollout", "reason"}, nil)
-	defaultsDesc = prometheus.NewDesc("pacer_defaults_rollouts", "Rollouts that have shared defaults, by state: Current, Waiting, Rolling or Held.", []string{"state"}, nil)
-	unscaledDesc = prometheus.NewDesc("pacer_rollout_not_autoscaled", "1 for each autoscaled Rollout that keeps its last size for want of a good one.", []string{"rollout", "reason"}, nil)
+	stalledDesc  = prometheus.NewDesc("pacer_rollout_stalled",
+		"1 for each Rollout that needs a person, or that went back at its deadline.", []string{"rollout", "reason"}, nil)
+	defaultsDesc = prometheus.NewDesc("pacer_defaults_rollouts",
+		"Rollouts that have shared defaults, by state: Current, Waiting, Rolling or Held.", []string{"state"}, nil)
+	unscaledDesc = prometheus.NewDesc("pacer_rollout_not_autoscaled",
+		"1 for each autoscaled Rollout that keeps its last size for want of a good one.", []string{"rollout", "reason"}, nil)
 
 	collector = objects.NewCollector(collect, rolloutsDesc, stalledDesc, defaultsDesc, unscaledDesc)
 )
+
+// countCuts follows Failed, which forgets the cuts of a kill that was not made.
+func countCuts(plan *strategy.Plan) {
+	for _, w := range plan.Writes {
+		if slices.ContainsFunc(plan.Status.Cuts, func(cut v1alpha1.Cut) bool { return slices.Contains(w.Tasks, cut.TaskID) }) {
+			drainTimeouts.Inc()
+		}
+	}
+}
 
 func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 	var all v1alpha1.RolloutList
 	if store.List(ctx, &all, client.InNamespace(store.Namespace), client.UnsafeDisableDeepCopy) != nil {
 		return
 	}
-	phases := map[v1alpha1.RolloutPhase]int32{
-		v1alpha1.PhaseProgressing: 0, v1alpha1.PhasePaused: 0, v1alpha1.PhaseStalled: 0, v1alpha1.PhaseComplete: 0, v1alpha1.PhaseRolledBack: 0,
-	}
+	phases := map[v1alpha1.RolloutPhase]int32{}
 	states := map[v1alpha1.DefaultsState]int32{}
 	for i := range all.Items {
 		ro := &all.Items[i]
@@ -49,10 +60,14 @@ func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 			send(unscaledDesc, 1, ro.Name, stuck.Reason)
 		}
 	}
-	for phase, count := range phases {
-		send(rolloutsDesc, count, string(phase))
+	for _, phase := range []v1alpha1.RolloutPhase{
+		v1alpha1.PhaseProgressing, v1alpha1.PhasePaused, v1alpha1.PhaseStalled, v1alpha1.PhaseComplete, v1alpha1.PhaseRolledBack,
+	} {
+		send(rolloutsDesc, phases[phase], string(phase))
 	}
-	for _, state := range []v1alpha1.DefaultsState{v1alpha1.DefaultsCurrent, v1alpha1.DefaultsWaiting, v1alpha1.DefaultsRolling, v1alpha1.DefaultsHeld} {
+	for _, state := range []v1alpha1.DefaultsState{
+		v1alpha1.DefaultsCurrent, v1alpha1.DefaultsWaiting, v1alpha1.DefaultsRolling, v1alpha1.DefaultsHeld,
+	} {
 		send(defaultsDesc, states[state], string(state))
 	}
 }

@@ -58,8 +58,9 @@ func (r *reconciler) decide(ctx context.Context, stored *v1alpha1.Rollout) (*str
 	var plan *strategy.Plan
 	if err == nil {
 		plan = strategy.Next(ro, facts, r.Options.Options)
-		var more bool
-		if more, err = r.addWriteFacts(ctx, plan, &facts); more {
+		var changed bool
+		changed, err = r.addWriteFacts(ctx, plan, &facts)
+		if changed {
 			plan = strategy.Next(ro, facts, r.Options.Options)
 		}
 	}
@@ -196,19 +197,6 @@ func (r *reconciler) addWriteFacts(ctx context.Context, plan *strategy.Plan, fac
 		}
 		facts.UniquePorts = strings.HasPrefix(info.Version, "1.1.") || strings.HasPrefix(info.Version, "1.2.")
 	}
-	if slices.ContainsFunc(plan.Writes, func(w strategy.Write) bool { return w.Force }) {
-		running, err := r.marathon.Deployments(ctx)
-		if err != nil {
-			return false, fmt.Errorf("cannot read Marathon's deployments: %w", err)
-		}
-		foreign := func(id workload.AppID) bool {
-			return !slices.ContainsFunc(facts.Apps, func(app *workload.App) bool { return app.ID == id })
-		}
-		for _, d := range running {
-			if len(d.AffectedPods) > 0 || slices.ContainsFunc(d.AffectedApps, foreign) {
-				facts.SharedDeployments = append(facts.SharedDeployments, d.ID)
-			}
-		}
-	}
-	return facts.UniquePorts || len(facts.SharedDeployments) > 0, nil
+	facts.SharedDeployments, err = r.runner.SharedDeployments(ctx, plan.Writes, facts.Apps)
+	return facts.UniquePorts || len(facts.SharedDeployments) > 0, err
 }

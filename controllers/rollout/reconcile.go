@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,36 +11,29 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/store/envs"
-	"github.com/pacer-lb/pacer/internal/store/traffic"
 )
 
 var (
-	errOvertaken = errors.New("the Rollout changed during the pass")
-	errNotListed = errors.New("waiting for the first listing of Marathon's apps")
-
+	errNotListed    = errors.New("waiting for the first listing of Marathon's apps")
 	errNoDeviceRead = errors.New("waiting for the first reading of the app's load balancer")
 )
 
 // Reconcile takes one step of one Rollout.
 func (r *reconciler) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
 	after, err := r.reconcile(ctx, name)
-	switch {
-	case errors.Is(err, errOvertaken):
-		return reconcile.Result{RequeueAfter: time.Millisecond}, nil
-	case err != nil && errors.Is(ctx.Err(), context.Canceled):
-		return reconcile.Result{}, nil
-	case err != nil:
-		return reconcile.Result{}, err
+	result, failure := steps.Result(ctx, after, err)
+	if err == nil {
+		result.Priority = r.priorityOf(ctx, name)
 	}
-	return reconcile.Result{RequeueAfter: after, Priority: r.priorityOf(ctx, name)}, nil
+	return result, failure
 }
 
 func (r *reconciler) reconcile(ctx context.Context, name string) (after time.Duration, err error) {
@@ -48,13 +42,13 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (after time.Dur
 		return 0, err
 	}
 	if r.Enabled && atRest(ro) {
-		if after, done, err := r.glance(ctx, ro); done || err != nil {
+		if after, done, err := r.passFromCaches(ctx, ro); done || err != nil {
 			return after, err
 		}
 	}
 
 	ro = &v1alpha1.Rollout{}
-	if err := r.store.Live().Get(ctx, types.NamespacedName{Namespace: r.Namespace, Name: name}, ro); apierrors.IsNotFound(err) {
+	if err := r.store.Live().Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: name}, ro); apierrors.IsNotFound(err) {
 		return r.release(ctx, name)
 	} else if err != nil {
 		return 0, fmt.Errorf("read the Rollout: %w", err)
@@ -72,11 +66,8 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (after time.Dur
 		return 0, err
 	}
 	// It may have been deleted and made anew, for another app, before any pass saw it gone.
-	again, err := traffic.CallOff(ctx, r.store, r.source, r.marathon, strategy.Requester(name), ro.Status.Group)
-	if again && after == 0 {
-		after = time.Second
-	}
-	return after, err
+	again, err := r.runner.CallOff(ctx, strategy.Requester(name), ro.Status.Group)
+	return cmp.Or(after, again), err
 }
 
 func atRest(ro *v1alpha1.Rollout) bool {
@@ -84,8 +75,8 @@ func atRest(ro *v1alpha1.Rollout) bool {
 	return phase == v1alpha1.PhaseComplete || phase == v1alpha1.PhaseRolledBack
 }
 
-// glance answers from the caches, which is enough for a finished rollout that has nothing to do.
-func (r *reconciler) glance(ctx context.Context, ro *v1alpha1.Rollout) (after time.Duration, done bool, err error) {
+// passFromCaches answers from the caches, which is enough for a finished rollout that has nothing to do.
+func (r *reconciler) passFromCaches(ctx context.Context, ro *v1alpha1.Rollout) (after time.Duration, done bool, err error) {
 	r.claimants.Store(ro.Status.Group, ro.Name)
 	facts, err := r.cachedFacts(ctx, ro.Status.Group)
 	if errors.Is(err, errNotListed) {
@@ -112,7 +103,10 @@ func changesTraffic(plan *strategy.Plan, services []v1alpha1.LoadBalancerService
 	})
 }
 
-func (r *reconciler) carryOut(ctx context.Context, ro *v1alpha1.Rollout, plan *strategy.Plan, services []v1alpha1.LoadBalancerService) (time.Duration, error) {
+// carryOut stores the intent, acts, and stores the outcome.
+func (r *reconciler) carryOut(
+	ctx context.Context, ro *v1alpha1.Rollout, plan *strategy.Plan, services []v1alpha1.LoadBalancerService,
+) (time.Duration, error) {
 	acting := len(plan.Writes)+len(plan.Calls) > 0
 	intent := *plan.Status.DeepCopy()
 	if acting && !atRest(ro) {
@@ -123,23 +117,22 @@ func (r *reconciler) carryOut(ctx context.Context, ro *v1alpha1.Rollout, plan *s
 		return 0, err
 	}
 
-	failure := traffic.Apply(ctx, r.store, services, plan.Traffic)
+	failure, err := r.runner.Run(ctx, "rollout "+ro.Name, plan.Effects, services)
 	switch {
 	case !acting:
-		return plan.After, failure
-	case failure != nil && len(plan.Writes) > 0:
-		plan.Failed(0, strategy.NotMade, failure)
-	case r.write(ctx, ro, plan):
+		return plan.After, err
+	case failure == nil:
 		r.retries.Forget(ro.Name)
 	default:
+		plan.Failed(*failure, r.now())
 		plan.After = r.retries.When(ro.Name)
 	}
+	countCuts(plan)
 	r.makeCalls(ctx, plan)
-	return plan.After, errors.Join(failure, r.storeStatus(ctx, ro, plan.Status, true))
+	return plan.After, errors.Join(err, r.storeStatus(ctx, ro, plan.Status, true))
 }
 
-// storeStatus fails if the Rollout is no longer as it was read, so that a step never rests on an
-// old spec and two replicas never take the same one. An outcome may outlive a change of the spec.
+// storeStatus never lets a step rest on an old spec. Only an outcome may outlive a change of the spec.
 func (r *reconciler) storeStatus(ctx context.Context, ro *v1alpha1.Rollout, status v1alpha1.RolloutStatus, outcome bool) error {
 	sealed, err := envs.Seal(&status)
 	if err == nil {
@@ -149,20 +142,14 @@ func (r *reconciler) storeStatus(ctx context.Context, ro *v1alpha1.Rollout, stat
 		return fmt.Errorf("store the env of the versions: %w", err)
 	}
 	before := ro.DeepCopy()
-	err = r.store.EditStatus(ctx, ro, func() error {
-		if ro.ResourceVersion != before.ResourceVersion &&
-			(!outcome || ro.UID != before.UID || !equality.Semantic.DeepEqual(ro.Status, before.Status)) {
-			return errOvertaken
-		}
-		ro.Status = *sealed.Status.DeepCopy()
-		return nil
-	})
-	if apierrors.IsNotFound(err) {
-		return errOvertaken
-	} else if err != nil {
+	onlySpecChanged := func() bool {
+		return outcome && ro.UID == before.UID && equality.Semantic.DeepEqual(ro.Status, before.Status)
+	}
+	if err := r.runner.StoreStatus(ctx, ro, func() { ro.Status = *sealed.Status.DeepCopy() }, onlySpecChanged); err != nil {
 		return err
 	}
-	was, is := meta.FindStatusCondition(before.Status.Conditions, v1alpha1.ConditionReady), meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+	was := meta.FindStatusCondition(before.Status.Conditions, v1alpha1.ConditionReady)
+	is := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
 	if is != nil && (was == nil || was.Reason != is.Reason) {
 		log.FromContext(ctx).Info("The rollout changed state", "phase", status.Phase, "reason", is.Reason, "message", is.Message)
 	}
@@ -185,9 +172,6 @@ func (r *reconciler) release(ctx context.Context, name string) (after time.Durat
 		r.claimants.CompareAndDelete(group, name)
 		return true
 	})
-	again, err := traffic.CallOff(ctx, r.store, r.source, r.marathon, strategy.Requester(name))
-	if again {
-		after = time.Second
-	}
+	after, err = r.runner.CallOff(ctx, strategy.Requester(name))
 	return after, errors.Join(err, envs.Delete(ctx, r.store, name))
 }

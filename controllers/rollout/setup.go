@@ -12,8 +12,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
@@ -49,15 +48,9 @@ type Source interface {
 
 // Marathon reads afresh, and makes each write at most once.
 type Marathon interface {
-	App(ctx context.Context, id workload.AppID) (*workload.App, error)
+	steps.Marathon
 	Definition(ctx context.Context, id workload.AppID) ([]byte, error)
-	Deployments(ctx context.Context) ([]marathon.Deployment, error)
 	Info(ctx context.Context) (marathon.Info, error)
-
-	Create(ctx context.Context, definition []byte) error
-	Scale(ctx context.Context, id workload.AppID, instances int, force bool) error
-	KillAndScale(ctx context.Context, taskIDs []string, force bool) error
-	Delete(ctx context.Context, id workload.AppID, force bool) error
 }
 
 // Watcher is a source beside Marathon that bears on rollouts.
@@ -87,6 +80,7 @@ type reconciler struct {
 	store    *objects.Client
 	source   Source
 	marathon Marathon
+	runner   steps.Runner
 	http     *http.Client
 	now      func() time.Time
 
@@ -101,39 +95,37 @@ type reconciler struct {
 func newReconciler(store *objects.Client, src Source, api Marathon, opts Options) *reconciler {
 	return &reconciler{
 		Options: opts, store: store, source: src, marathon: api, http: newHTTPClient(), now: time.Now,
+		runner:  steps.Runner{Store: store, Cache: src, Marathon: api, Audit: opts.Audit},
 		retries: workqueue.NewTypedItemExponentialFailureRateLimiter[string](100*time.Millisecond, 10*time.Second),
 	}
 }
 
 // Setup adds the rollout reconciler to mgr, which must have objects.IndexServices.
 func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, opts Options) error {
-	err := mgr.GetAPIReader().List(ctx, &v1alpha1.RolloutList{}, client.InNamespace(opts.Namespace), client.Limit(1))
-	if err == nil {
-		err = mgr.GetAPIReader().List(ctx, &v1alpha1.RolloutEnvList{}, client.InNamespace(opts.Namespace), client.Limit(1))
-	}
-	if unavailable := meta.IsNoMatchError(err) || apierrors.IsForbidden(err); unavailable && !opts.Enabled {
+	store := objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-rollout")
+	missing, err := steps.Probe(ctx, store, &v1alpha1.RolloutList{}, &v1alpha1.RolloutEnvList{})
+	if missing && !opts.Enabled {
 		return nil // A cluster that has no use for Rollouts need not know them.
 	} else if err != nil {
 		return fmt.Errorf("list Rollouts and RolloutEnvs, which need the CRDs of `pacer crds` and the Role of this release: %w", err)
 	}
 
-	r := newReconciler(objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-rollout"), src, api, opts)
+	r := newReconciler(store, src, api, opts)
 	if err := indexClaims(ctx, mgr.GetFieldIndexer()); err != nil {
 		return fmt.Errorf("index Rollouts by group: %w", err)
 	}
 	collector.From(r.store)
 
 	logger := mgr.GetLogger().WithName("rollout")
-	byName := func(_ context.Context, obj client.Object) []string { return []string{obj.GetName()} }
 	b := builder.TypedControllerManagedBy[string](mgr)
 	for _, watcher := range opts.Watchers {
 		b = b.WatchesRawSource(watcher.Keys())
 	}
 	return b.Named("rollout").
-		Watches(&v1alpha1.Rollout{}, handler.TypedEnqueueRequestsFromMapFunc(byName), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&v1alpha1.RolloutEnv{}, handler.TypedEnqueueRequestsFromMapFunc(byName)).
+		Watches(&v1alpha1.Rollout{}, steps.ByName, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.RolloutEnv{}, steps.ByName).
 		Watches(&v1alpha1.LoadBalancerService{}, handler.TypedEnqueueRequestsFromMapFunc(r.rolloutsOf)).
-		WatchesRawSource(source.TypedFunc[string](func(ctx context.Context, q queue) error {
+		WatchesRawSource(source.TypedFunc[string](func(ctx context.Context, q steps.Queue) error {
 			return src.Keys().Start(ctx, groupQueue{q, &r.claimants})
 		})).
 		WithLogConstructor(func(name *string) logr.Logger {
@@ -156,17 +148,15 @@ func indexClaims(ctx context.Context, indexer client.FieldIndexer) error {
 	})
 }
 
-type queue = workqueue.TypedRateLimitingInterface[string]
-
 // groupQueue turns the source's groups into the Rollouts that claim them.
 type groupQueue struct {
-	queue
+	steps.Queue
 	claimants *sync.Map
 }
 
 func (q groupQueue) Add(group string) {
 	if name, ok := q.claimants.Load(group); ok {
-		q.queue.Add(name.(string))
+		q.Queue.Add(name.(string))
 	}
 }
 

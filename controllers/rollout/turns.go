@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -14,8 +15,11 @@ import (
 
 const (
 	scheduleKey = "turns"
-	// lineUp lets the Rollouts join the line before its head is chosen.
-	lineUp = time.Second
+	// joinDelay lets the Rollouts join the line before its head is chosen.
+	joinDelay = time.Second
+
+	// The priorities in the queue. Only the work of changed defaults is fleetWide.
+	urgent, fleetWide = 0, handler.LowPriority
 )
 
 // turn lets one stored state of one Rollout take the defaults. A status is only ever stored over the
@@ -39,9 +43,9 @@ func (s scheduler) Reconcile(ctx context.Context, _ string) (reconcile.Result, e
 	if !s.offered {
 		return reconcile.Result{}, nil
 	}
-	if !s.told {
-		s.told = true
-		s.wake(fleetWide, namesOf(all)...)
+	if !s.announced {
+		s.announced = true
+		s.Wake(fleetWide, namesOf(all)...)
 	}
 
 	var head *v1alpha1.Rollout
@@ -57,18 +61,19 @@ func (s scheduler) Reconcile(ctx context.Context, _ string) (reconcile.Result, e
 		switch state := defaultsStateOf(ro); {
 		case state == v1alpha1.DefaultsRolling:
 			rolling++
-		case state == v1alpha1.DefaultsWaiting && (head == nil || ahead(ro, head)):
+		case state == v1alpha1.DefaultsWaiting && (head == nil || waitedLonger(ro, head)):
 			head = ro
 		}
 	}
-	if s.turn = (turn{}); head == nil || rolling >= s.MaxRolling {
+	s.turn = turn{}
+	if head == nil || rolling >= s.MaxRolling {
 		return reconcile.Result{}, nil
 	}
-	if wait := max(time.Until(s.lastTurn.Add(s.Spacing)), time.Until(s.good.ReadAt.Add(lineUp))); wait > 0 {
+	if wait := max(time.Until(s.lastTurn.Add(s.Spacing)), time.Until(s.good.ReadAt.Add(joinDelay))); wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
 	s.turn = turnOf(head)
-	s.wake(fleetWide, head.Name)
+	s.Wake(fleetWide, head.Name)
 	return reconcile.Result{}, nil
 }
 
@@ -92,8 +97,9 @@ func defaultsStateOf(ro *v1alpha1.Rollout) v1alpha1.DefaultsState {
 	return d.State
 }
 
-func ahead(a, b *v1alpha1.Rollout) bool {
-	return cmp.Or(a.Status.Defaults.PendingSince.Compare(b.Status.Defaults.PendingSince.Time), strings.Compare(a.Name, b.Name)) < 0
+func waitedLonger(a, b *v1alpha1.Rollout) bool {
+	since := a.Status.Defaults.PendingSince.Compare(b.Status.Defaults.PendingSince.Time)
+	return cmp.Or(since, strings.Compare(a.Name, b.Name)) < 0
 }
 
 // priorityOf keeps a turn behind other work, and lets nothing else inherit its place.

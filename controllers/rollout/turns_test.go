@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/hack/fakestore"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/workload"
@@ -61,7 +62,7 @@ func (e *estate) view(v *version) *workload.App {
 }
 
 func (e *estate) Keys() source.TypedSource[string] {
-	return source.TypedFunc[string](func(context.Context, queue) error { return nil })
+	return source.TypedFunc[string](func(context.Context, steps.Queue) error { return nil })
 }
 
 func (e *estate) Group(key string) (apps []*workload.App, synced bool) {
@@ -222,7 +223,7 @@ func TestOneChangedDefaultCrosses200AppsAtItsRateAndCap(t *testing.T) {
 		e.after(5*time.Second, counts{"Current": 201})
 		e.locked(func() { e.created = nil })
 		e.share("two")
-		e.after(lineUp/2, counts{"Waiting": 200, "Current": 1})
+		e.after(joinDelay/2, counts{"Waiting": 200, "Current": 1})
 
 		// At first the rate is the limit, and then, with slower apps, the cap.
 		time.Sleep(30 * time.Second)

@@ -234,7 +234,7 @@ func TestAWriteThatKeepsFailingStallsTheRollout(t *testing.T) {
 			w.runAppReconciler()
 			w.runDevices()
 			if plan := w.step(2); len(plan.Writes) > 0 {
-				plan.Failed(0, NotMade, errors.New("Marathon answered 403"))
+				plan.Failed(Failure{Outcome: NotMade, Err: errors.New("Marathon answered 403")}, w.now)
 				w.ro.Status = plan.Status
 			}
 		}

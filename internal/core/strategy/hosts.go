@@ -2,7 +2,6 @@ package strategy
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -43,27 +42,14 @@ func HostsOf(evacuations []v1alpha1.Evacuation, now time.Time) Hosts {
 	return hosts
 }
 
-// Occupies reports whether a task may still be using its host.
-func Occupies(t *workload.Task) bool { return !ended(t) }
-
 // Movable reports whether a task would get a spare. Marathon itself replaces one that is dying or out of reach.
 func Movable(t *workload.Task) bool {
-	return !ended(t) && t.State != "TASK_KILLING" && t.State != "TASK_UNREACHABLE" && t.State != "TASK_LOST"
+	return !Ended(t) && t.State != "TASK_KILLING" && t.State != "TASK_UNREACHABLE" && t.State != "TASK_LOST"
 }
 
-// Rooted says why an app's tasks cannot be replaced on another host, or is empty.
-func Rooted(definition []byte) string {
-	var app struct {
-		Residency *struct{}
-		Labels    map[string]string
-		Container struct {
-			Volumes []struct{ Persistent, External *struct{} }
-		}
-	}
-	if err := json.Unmarshal(definition, &app); err != nil {
-		return "its definition cannot be read"
-	}
-	for _, volume := range app.Container.Volumes {
+// ImmovableReason says why an app's tasks cannot be replaced on another host, or is empty.
+func ImmovableReason(app *workload.App) string {
+	for _, volume := range app.Volumes() {
 		if volume.Persistent != nil {
 			return "it has a persistent volume, which a replacement would lack"
 		}
@@ -74,7 +60,7 @@ func Rooted(definition []byte) string {
 	switch {
 	case app.Residency != nil:
 		return "its tasks are resident"
-	case strings.EqualFold(app.Labels[singleInstanceLabel], "true"):
+	case singleInstance(app):
 		return "it is labelled MARATHON_SINGLE_INSTANCE_APP, so no spare may run"
 	}
 	return ""
@@ -82,7 +68,7 @@ func Rooted(definition []byte) string {
 
 func (p *pass) judgeHost(t *task) {
 	_, t.atRisk = p.Hosts[v1alpha1.CanonicalHost(t.Host)]
-	t.leaving = t.atRisk && t.app == p.goal && !t.dying && Movable(t.Task) && !p.goalIsRooted()
+	t.leaving = t.atRisk && t.app == p.goal && !t.dying && Movable(t.Task) && ImmovableReason(t.app) == ""
 
 	drain := t.drain
 	if drain == nil || drain.Token != "" && !strings.HasPrefix(drain.Token, hostToken) {
@@ -95,13 +81,6 @@ func (p *pass) judgeHost(t *task) {
 	if !t.atRisk && !t.dying && t.app == p.goal && p.Now.Sub(since.Time) < sparedFor {
 		t.spared = since
 	}
-}
-
-func (p *pass) goalIsRooted() bool {
-	if p.rooted == nil {
-		p.rooted = new(Rooted(p.status.Target.Definition.Raw) != "")
-	}
-	return *p.rooted
 }
 
 func isLeaving(t *task) bool { return t.leaving }

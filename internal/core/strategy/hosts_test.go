@@ -82,12 +82,9 @@ func (w *world) nextMove() *Plan {
 	}
 	w.relocation.Name, w.relocation.ResourceVersion = "web", w.ro.ResourceVersion
 	move := Relocate(w.relocation, w.facts(), MoveOptions{Options: w.opts, DrainTimeout: 1000 * time.Hour, Forbidden: w.forbidden})
-	plan := &Plan{Status: v1alpha1.RolloutStatus{Wanted: move.Status.Size}, Traffic: move.Traffic}
+	plan := &Plan{Status: v1alpha1.RolloutStatus{Wanted: move.Status.Size}, Effects: move.Effects}
 	if w.relocation.Status = move.Status; move.Done {
 		w.relocation = nil
-	}
-	if move.Write != nil {
-		plan.Writes = []Write{*move.Write}
 	}
 	return plan
 }
@@ -285,7 +282,8 @@ func TestTasksThatMustNotMoveStay(t *testing.T) {
 		"a paused LB":  func(w *world) { w.balancers[0].Spec.Paused = true },
 		"out of reach": func(w *world) { w.apps[0].Tasks[0].State = "TASK_UNREACHABLE" },
 		"resident task": func(w *world) {
-			w.ro.Status.Target.Definition.Raw = []byte(`{"container":{"volumes":[{"persistent":{"size":1}}]}}`)
+			resident, _ := workload.DecodeApp([]byte(`{"id":"/web","container":{"volumes":[{"persistent":{"size":1}}]}}`))
+			w.apps[0].Container = resident.Container
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -333,11 +331,11 @@ func TestAScaleThatLandsLateIsStillPacersOwn(t *testing.T) {
 	w.plain = true
 	w.clear("old")
 	move := Relocate(&v1alpha1.Relocation{}, w.facts(), MoveOptions{Options: w.opts})
-	move.Failed(&v1alpha1.RelocationStatus{}, true, errors.New("no answer"), w.now)
+	move.Failed(Failure{Outcome: MayHaveLanded, Err: errors.New("no answer")}, &v1alpha1.RelocationStatus{}, w.now)
 	w.relocation = &v1alpha1.Relocation{Status: move.Status}
 	w.clear()
 	w.rounds(20)
-	w.write(*move.Write)
+	w.write(move.Writes[0])
 	w.settle(4)
 	w.expectSize(4)
 }

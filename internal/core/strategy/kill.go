@@ -102,7 +102,7 @@ func (p *pass) settleKills() {
 		}
 		active, left, signalled := 0, 0, false
 		for i := range app.Tasks {
-			if t := &app.Tasks[i]; !ended(t) {
+			if t := &app.Tasks[i]; !Ended(t) {
 				if active++; slices.Contains(kill.Tasks, t.ID) {
 					left, signalled = left+1, signalled || t.State == "TASK_KILLING"
 				}
@@ -125,15 +125,6 @@ func (p *pass) settleKills() {
 		}
 		return false
 	})
-}
-
-// Unanswered starts the wait for a kill's outcome again, as the request itself may have used it up.
-func (plan *Plan) Unanswered(w Write, now time.Time) {
-	for i := range plan.Status.Kills {
-		if kill := &plan.Status.Kills[i]; w.Verb == Kill && kill.App == string(w.App) {
-			kill.At = metav1.NewMicroTime(now.Truncate(time.Microsecond))
-		}
-	}
 }
 
 func forgetCuts(status *v1alpha1.RolloutStatus, tasks []string) {

@@ -57,16 +57,20 @@ type Facts struct {
 // Plan is one step. Its status must be stored before anything else in it is done.
 type Plan struct {
 	Status v1alpha1.RolloutStatus
-	// Traffic is what the group's services should say. Nil leaves them alone.
-	Traffic *Traffic
-	// Writes go to Marathon, in order.
-	Writes []Write
-	Calls  []Call
+	Effects
+	Calls []Call
 	// After is when to look again even if nothing changes. Zero means never.
 	After time.Duration
 
 	// late says that the progress deadline has passed, so that a failed write stalls the rollout.
 	late bool
+}
+
+// Effects are what a step changes beside its own object, in this order.
+type Effects struct {
+	// Traffic is what the group's services should say. Nil leaves them alone.
+	Traffic *Traffic
+	Writes  []Write
 }
 
 // Verb is a kind of write to Marathon.
@@ -131,9 +135,6 @@ type pass struct {
 	size, happy int
 	// short is how many tasks the capacity would lack without those that are leaving their host.
 	short int
-
-	// rooted says that the goal's tasks cannot move. It is nil until that matters.
-	rooted *bool
 
 	// waits say what holds the rollout up, the most telling first.
 	waits []string

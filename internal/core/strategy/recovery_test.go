@@ -69,7 +69,7 @@ func TestARefusedDefinitionGoesBackIfAsked(t *testing.T) {
 	w.ro.Spec.OnDeadline = v1alpha1.DeadlineRollback
 	w.define(2)
 	plan := w.step(2)
-	plan.Failed(0, Invalid, errors.New("Marathon answered 422"))
+	plan.Failed(Failure{Outcome: Invalid, Err: errors.New("Marathon answered 422")}, w.now)
 	w.ro.Status = plan.Status
 	w.rounds(20)
 	w.expect(v1alpha1.PhaseRolledBack, v1alpha1.ReasonRefused, "answered 422")
@@ -83,7 +83,7 @@ func TestAKillThatHungStillGetsItsMinute(t *testing.T) {
 	w.runDevices()
 	plan := w.step(2)
 	w.now = w.now.Add(90 * time.Second)
-	plan.Unanswered(plan.Writes[0], w.now)
+	plan.Failed(Failure{Outcome: MayHaveLanded, Err: errors.New("no answer")}, w.now)
 	w.ro.Status = plan.Status
 	w.rounds(59)
 	w.expectCounts(2, 0)

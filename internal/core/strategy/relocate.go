@@ -24,10 +24,8 @@ type MoveOptions struct {
 // Move is one step of a Relocation. Its status must be stored before anything else in it is done.
 type Move struct {
 	Status v1alpha1.RelocationStatus
-	// Traffic is what the app's services should say. Nil leaves them alone.
-	Traffic *Traffic
-	// Write is a scale or a kill, or nil.
-	Write *Write
+	// Effects have at most one write, a scale or a kill.
+	Effects
 	// Done says that the app is at its own size, with nothing left to move.
 	Done bool
 }
@@ -57,7 +55,6 @@ func Relocate(relocation *v1alpha1.Relocation, facts Facts, opts MoveOptions) *M
 				Wanted: status.Size, Target: &v1alpha1.Revision{Name: revisionOf(app), App: string(app.ID)}, Draining: status.Draining, Kills: status.Kills,
 			},
 		}, facts, opts.Options)
-		p.rooted = new(false)
 		p.advance()
 		return p
 	}
@@ -79,9 +76,10 @@ func Relocate(relocation *v1alpha1.Relocation, facts Facts, opts MoveOptions) *M
 	move.Traffic.requester, move.Traffic.keepWeights = RelocationRequester(relocation.Name), true
 	move.Traffic.reason = "moving " + terminal.Clip(string(app.ID), 900) + " off hosts that must be cleared"
 	if len(p.plan.Writes) > 0 {
-		move.Write = &p.plan.Writes[0]
+		move.Writes = p.plan.Writes[:1]
 		status.Resize = &v1alpha1.Resize{
-			To: int32(move.Write.To), Kill: move.Write.Verb == Kill, At: *p.stamp(), AppVersion: app.Version, ConfigVersion: app.VersionInfo.LastConfigChangeAt,
+			To: int32(move.Writes[0].To), Kill: move.Writes[0].Verb == Kill, At: *p.stamp(),
+			AppVersion: app.Version, ConfigVersion: app.VersionInfo.LastConfigChangeAt,
 		}
 	}
 	return move
@@ -112,17 +110,17 @@ func followSize(status *v1alpha1.RelocationStatus, app *workload.App, now time.T
 }
 
 // Failed records that the write did not succeed. earlier is the status from before the step.
-func (m *Move) Failed(earlier *v1alpha1.RelocationStatus, mayHaveLanded bool, err error, now time.Time) {
+func (m *Move) Failed(f Failure, earlier *v1alpha1.RelocationStatus, now time.Time) {
 	status := &m.Status
-	status.Message = terminal.Clip(fmt.Sprintf("cannot %s: %v", m.Write, err), maxMessage)
+	status.Message = terminal.Clip(fmt.Sprintf("cannot %s: %v", m.Writes[0], f.Err), maxMessage)
 	switch {
-	case mayHaveLanded:
+	case f.Outcome == MayHaveLanded:
 		// The request itself may have used up the wait for its outcome.
 		status.Resize.At = metav1.NewMicroTime(now.Truncate(time.Microsecond))
 		for i := range status.Kills {
 			status.Kills[i].At = status.Resize.At
 		}
-	case m.Write.Verb == Kill:
+	case m.Writes[0].Verb == Kill:
 		status.Resize, status.Kills = nil, nil
 	case earlier.Resize != nil && earlier.Resize.To == status.Resize.To:
 		status.Resize = earlier.Resize.DeepCopy() // Only the repeat was refused.

@@ -14,10 +14,11 @@ import (
 )
 
 const (
-	// Events wake a rollout. These waits are for clocks, calls, and events that were lost.
-	soon     = time.Millisecond
-	busyLook = time.Second
-	idleLook = 10 * time.Second
+	soon = time.Millisecond
+	// BusyInterval is between two passes while something is under way. Events wake a pass sooner, but for clocks and calls.
+	BusyInterval = time.Second
+	// IdleInterval is between two passes while a person must act.
+	IdleInterval = 10 * time.Second
 
 	maxMessage = 4096
 )
@@ -33,7 +34,7 @@ func PhaseOf(rollout *v1alpha1.Rollout, generation int64) v1alpha1.RolloutPhase 
 
 // Stall is the plan of a rollout that can take no step until a person acts.
 func Stall(rollout *v1alpha1.Rollout, reason, message string) *Plan {
-	plan := &Plan{Status: *rollout.Status.DeepCopy(), After: idleLook}
+	plan := &Plan{Status: *rollout.Status.DeepCopy(), After: IdleInterval}
 	plan.Status.Progress = nil
 	setPhase(&plan.Status, rollout.Generation, v1alpha1.PhaseStalled, finding{reason, message})
 	return plan
@@ -41,7 +42,7 @@ func Stall(rollout *v1alpha1.Rollout, reason, message string) *Plan {
 
 // Wait is the plan of a rollout whose facts could not be read.
 func Wait(rollout *v1alpha1.Rollout, now time.Time, err error) *Plan {
-	plan := &Plan{Status: *rollout.Status.DeepCopy(), After: busyLook}
+	plan := &Plan{Status: *rollout.Status.DeepCopy(), After: BusyInterval}
 	status := &plan.Status
 	if status.Progress == nil {
 		status.Progress = &v1alpha1.Progress{At: metav1.NewMicroTime(now)}
@@ -67,23 +68,36 @@ const (
 	Invalid
 )
 
-// Failed records that the write at the index failed, and that those after it were not tried.
-func (plan *Plan) Failed(index int, outcome Outcome, err error) {
-	status, failed := &plan.Status, plan.Writes[index]
-	for i, w := range plan.Writes[index:] {
-		if w.Verb == Kill && (i > 0 || outcome != MayHaveLanded) {
-			status.Kills = slices.DeleteFunc(status.Kills, func(kill v1alpha1.Kill) bool { return kill.App == string(w.App) })
+// Failure is the write at which a step stopped. Those after it were not tried.
+type Failure struct {
+	Index   int
+	Outcome Outcome
+	Err     error
+}
+
+// Failed records a failure in the plan's status.
+func (plan *Plan) Failed(f Failure, now time.Time) {
+	status, failed := &plan.Status, plan.Writes[f.Index]
+	for i, w := range plan.Writes[f.Index:] {
+		kill := slices.IndexFunc(status.Kills, func(kill v1alpha1.Kill) bool { return kill.App == string(w.App) })
+		switch {
+		case w.Verb != Kill || kill < 0:
+		case i == 0 && f.Outcome == MayHaveLanded:
+			// The request itself may have used up the wait for its outcome.
+			status.Kills[kill].At = metav1.NewMicroTime(now.Truncate(time.Microsecond))
+		default:
+			status.Kills = slices.Delete(status.Kills, kill, kill+1)
 			forgetCuts(status, w.Tasks)
 		}
 	}
-	phase, found := status.Phase, finding{v1alpha1.ReasonProgressing, fmt.Sprintf("cannot %s: %v", failed, err)}
+	phase, found := status.Phase, finding{v1alpha1.ReasonProgressing, fmt.Sprintf("cannot %s: %v", failed, f.Err)}
 	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil {
 		found.reason = ready.Reason
 	}
 	if plan.late {
 		phase, found.reason = v1alpha1.PhaseStalled, v1alpha1.ReasonDeadlineExceeded
 	}
-	if outcome == Invalid && failed.Verb == Create {
+	if f.Outcome == Invalid && failed.Verb == Create {
 		phase, found.reason = v1alpha1.PhaseStalled, v1alpha1.ReasonRefused
 		if status.Setback == nil {
 			status.Setback = &v1alpha1.Setback{Revision: hashOf(status.Target.Name), Reason: found.reason, Message: terminal.Clip(found.message, maxMessage)}
@@ -163,9 +177,9 @@ func (p *pass) conclude() {
 	switch {
 	case p.plan.After != 0:
 	case busy:
-		p.plan.After = busyLook
+		p.plan.After = BusyInterval
 	case !finished || p.happy < p.size:
-		p.plan.After = idleLook
+		p.plan.After = IdleInterval
 	}
 }
 

@@ -34,7 +34,8 @@ type task struct {
 	spared *metav1.MicroTime
 }
 
-func ended(t *workload.Task) bool {
+// Ended reports whether a task has left its host for good.
+func Ended(t *workload.Task) bool {
 	switch t.State {
 	case "TASK_FINISHED", "TASK_FAILED", "TASK_KILLED", "TASK_ERROR", "TASK_DROPPED", "TASK_GONE", "TASK_GONE_BY_OPERATOR", "TASK_UNKNOWN":
 		return true
@@ -88,7 +89,7 @@ func (p *pass) judgeTasks() {
 		unready, ports, labelled := app.Unready(), len(app.ServicePorts()), labels.Labelled(app, p.Labels)
 		for i := range app.Tasks {
 			t := &task{Task: &app.Tasks[i], app: app}
-			if ended(t.Task) {
+			if Ended(t.Task) {
 				continue
 			}
 			t.drain, t.dying = drains[t.ID], doomed[t.ID] || t.State == "TASK_KILLING"

@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/terminal"
+	"k8s.io/apimachinery/pkg/api/equality"
 )
 
 // vetting is where the new version stands with the load balancers. Its settings come into force only

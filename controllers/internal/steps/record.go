@@ -1,5 +1,4 @@
-// Package writes records the reconcilers' writes to Marathon.
-package writes
+package steps
 
 import (
 	"context"
@@ -15,14 +14,15 @@ import (
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
-// Record audits and logs a write that ended with err. If it failed, the outcome says how.
-func Record(ctx context.Context, to *audit.Log, w strategy.Write, who string, err error) strategy.Outcome {
+// record audits and logs a write that ended with err. If it failed, the outcome says how.
+func record(ctx context.Context, to *audit.Log, w strategy.Write, who string, err error) strategy.Outcome {
 	logger, outcome := log.FromContext(ctx), outcomeOf(err)
 	entry := audit.Entry{Target: "marathon", Change: changeOf(w), Why: who + ": " + w.Why, Result: audit.Done}
 	if err == nil {
 		logger.Info("Changed Marathon", "change", w.String(), "why", w.Why)
 	} else {
-		if entry.Result, entry.Error = audit.Refused, err.Error(); outcome == strategy.MayHaveLanded {
+		entry.Result, entry.Error = audit.Refused, err.Error()
+		if outcome == strategy.MayHaveLanded {
 			entry.Result = audit.Unknown
 		}
 		logger.Info("Could not change Marathon", "change", w.String(), "result", entry.Result, "cause", entry.Error)
