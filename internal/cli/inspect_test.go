@@ -21,6 +21,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/terminal"
+	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -161,7 +162,7 @@ func onHAProxy(followsMarathon bool) *fixture {
 func outage() *fixture {
 	f := &fixture{}
 	stale := &f.device("bigip-a", "", v1alpha1.ReasonUnreachable, "connection refused").Status.Conditions[1]
-	stale.Status, stale.Reason, stale.Message = metav1.ConditionFalse, marathon.ReasonUnauthorized, "Cannot list apps: Marathon answered 401"
+	stale.Status, stale.Reason, stale.Message = metav1.ConditionFalse, httpapi.Unauthorized, "Cannot list apps: Marathon answered 401"
 	for i := range 5000 {
 		f.service(fmt.Sprintf("app%04d", i), func(s *service, e *entry) {
 			s.Spec.Paused, e.Reason, e.Message = i%2 == 0, v1alpha1.ReasonUnreachable, strings.Repeat("connection refused ", 20)

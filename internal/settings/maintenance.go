@@ -50,7 +50,7 @@ func (r *Run) Mesos(login *marathon.Client) (*mesos.Client, error) {
 	config := r.Maintenance.config()
 	// A DC/OS token is good for the whole cluster. Marathon's own password is not for Mesos.
 	if r.MarathonAuth.CredentialFile == "" {
-		config.Authorization = login.Authorization
+		config.Login = login.Credentials()
 	}
 	return mesos.NewClient(config)
 }

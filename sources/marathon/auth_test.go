@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	sim "github.com/pacer-lb/pacer/hack/sim/marathon"
+	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 )
 
 const loginPath = "/acs/api/v1/auth/login"
@@ -17,7 +18,7 @@ const loginPath = "/acs/api/v1/auth/login"
 func expectAccess(t *testing.T, client *Client, want bool) {
 	t.Helper()
 	_, err := client.Apps(t.Context())
-	if (err == nil) != want || err != nil && (reasonOf(err) != ReasonUnauthorized || strings.Contains(err.Error(), "s3cret")) {
+	if (err == nil) != want || err != nil && (ReasonOf(err) != httpapi.Unauthorized || strings.Contains(err.Error(), "s3cret")) {
 		t.Errorf("access should be %v, got %v", want, err)
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	sim "github.com/pacer-lb/pacer/hack/sim/marathon"
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 )
 
 func TestBadSettingsNameTheirFlagAndNoSecret(t *testing.T) {
@@ -117,7 +118,7 @@ func TestAFailureReadsTheSameEachTime(t *testing.T) {
 func TestTLSIsVerifiedByDefault(t *testing.T) {
 	cluster := startCluster(t, sim.Options{TLS: true})
 	_, err := clientFor(t, Config{URLs: cluster.URLs()}).Info(t.Context())
-	if err == nil || reasonOf(err) != ReasonUntrusted || !strings.Contains(err.Error(), "fingerprint") || !strings.Contains(err.Error(), "--marathon-ca-cert") {
+	if err == nil || ReasonOf(err) != httpapi.Untrusted || !strings.Contains(err.Error(), "fingerprint") || !strings.Contains(err.Error(), "--marathon-ca-cert") {
 		t.Errorf("got %v", err)
 	}
 	for _, config := range []Config{{InsecureSkipVerify: true}, {CACertFile: tempFile(t, string(cluster.CACert()))}} {
@@ -137,7 +138,7 @@ func TestTheStreamFollowsTheLeader(t *testing.T) {
 	}
 	refused := func(err error, want string) {
 		t.Helper()
-		if err == nil || reasonOf(err) != ReasonRedirectRefused || !strings.Contains(err.Error(), want) {
+		if err == nil || ReasonOf(err) != httpapi.RedirectRefused || !strings.Contains(err.Error(), want) {
 			t.Errorf("want a refusal with %q, got %v", want, err)
 		}
 	}
@@ -175,7 +176,7 @@ func TestEndlessRepliesAreCutOff(t *testing.T) {
 	for want, handler := range map[string]http.HandlerFunc{
 		"more than 5 times": func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/again", http.StatusFound) },
 		"limit of 256 MiB": func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Content-Length", strconv.Itoa(maxReplyBytes+1))
+			w.Header().Set("Content-Length", strconv.Itoa(workload.MaxListingBytes+1))
 		},
 		"timed out": func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.WriteString(w, `{"apps":[`)

@@ -2,8 +2,6 @@ package marathon
 
 import (
 	"context"
-	"encoding/json"
-	"io"
 	"regexp"
 
 	"github.com/pacer-lb/pacer/internal/core/workload"
@@ -38,10 +36,7 @@ func (p *PodInstance) Ended() bool {
 
 // Pods lists the pods. Marathon before 1.4 has none.
 func (c *Client) Pods(ctx context.Context) ([]Pod, error) {
-	pods, err := read(ctx, c, call{kind: "pods", path: "/v2/pods/::status", entryDepth: 1}, func(r io.Reader) (pods []Pod, err error) {
-		err = json.NewDecoder(r).Decode(&pods)
-		return pods, err
-	})
+	pods, err := read(ctx, c, call{kind: "pods", path: "/v2/pods/::status", entryDepth: 1}, decodeJSON[[]Pod])
 	if err != nil {
 		// An unknown route is a 500 like any other, so the version must tell.
 		if info, failed := c.Info(ctx); failed == nil && beforePods.MatchString(info.Version) {
@@ -49,18 +44,6 @@ func (c *Client) Pods(ctx context.Context) ([]Pod, error) {
 		}
 	}
 	return pods, err
-}
-
-// Authorization returns the header that the credential settings give, for another service of the same
-// DC/OS cluster. refused is a header that has just earned a 401, or empty.
-func (c *Client) Authorization(ctx context.Context, refused string) (string, error) {
-	if c.auth == nil {
-		return "", nil
-	}
-	if refused != "" {
-		c.auth.refused(refused)
-	}
-	return c.auth.header(ctx)
 }
 
 // Apps returns every app, in no order. They are shared and must not be changed.

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 )
 
 var (
-	errBehind    = &failure{reason: ReasonBehind, text: "its data is older than what pacer has already seen"}
-	errLeftAlone = errors.New("another instance has newer data")
+	errBehind   = httpapi.Fail(ReasonBehind, "its data is older than what pacer has already seen")
+	errOutdated = errors.New("another instance has newer data")
 )
 
 // instances is what a client knows of the Marathon behind each endpoint.
@@ -52,6 +53,8 @@ func (in *instances) update(i int, change func(*instance)) {
 	change(&in.at[i])
 }
 
+func (in *instances) unidentify(i int) { in.update(i, func(at *instance) { at.identified = false }) }
+
 // trust notes that an endpoint's listing was taken. known is the history's newest time before, and newest the listing's.
 func (in *instances) trust(i int, known, newest int64) {
 	in.mu.Lock()
@@ -60,18 +63,18 @@ func (in *instances) trust(i int, known, newest int64) {
 	if in.trusted >= 0 && in.trusted != i {
 		in.doubtedAt = newest
 		if newest > known && in.stream != nil && in.stream.endpoint != i {
-			in.stream.reply.cancel(errLeftAlone) // It did not tell of the change.
+			in.stream.reply.Cancel(errOutdated) // It did not tell of the change.
 		}
 	}
 	in.trusted = i
 }
 
-func (in *instances) shun(i int) {
+func (in *instances) markBehind(i int) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.at[i].behind = true
 	if in.stream != nil && in.stream.endpoint == i {
-		in.stream.reply.cancel(errBehind)
+		in.stream.reply.Cancel(errBehind)
 	}
 }
 
@@ -84,7 +87,7 @@ func (c *Client) listAt(ctx context.Context, i int) ([]*workload.App, error) {
 	}
 	known = min(known, c.history.newest()) // Something may have ended meanwhile.
 	if _, trusted := c.instances.get(i); c.history.listingIsBehind(apps, known, trusted) {
-		c.instances.shun(i)
+		c.instances.markBehind(i)
 		return nil, errBehind
 	}
 	c.history.takeListing(apps, began)
@@ -107,10 +110,10 @@ func (c *Client) FindNewer(ctx context.Context) bool {
 	if !due || trusted < 0 {
 		return false
 	}
-	for i := range c.endpoints {
+	for i := range c.http.Servers {
 		if i != trusted && c.isNewer(ctx, i, trusted) {
-			in.shun(trusted)
-			c.current.Store(int32(i)) //nolint:gosec // An index into the endpoints.
+			in.markBehind(trusted)
+			c.http.Prefer(i)
 			return true
 		}
 	}

@@ -1,7 +1,6 @@
 package marathon
 
 import (
-	"bytes"
 	"context"
 	"crypto/rsa"
 	"encoding/json"
@@ -15,6 +14,8 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 )
 
 const (
@@ -27,10 +28,9 @@ const (
 
 // serviceAccount logs in to DC/OS, and renews its token before it expires.
 type serviceAccount struct {
-	flag    string
-	load    func() (string, error)
-	wire    *wire
-	timeout time.Duration
+	flag string
+	load httpapi.Secret
+	via  *httpapi.Client
 
 	mu      sync.Mutex
 	text    string // What account was parsed from.
@@ -59,24 +59,25 @@ type login struct {
 	err   error
 }
 
-func newServiceAccount(flag string, load func() (string, error), w *wire, timeout time.Duration) (authenticator, error) {
-	s := &serviceAccount{flag: flag, load: load, wire: w, timeout: timeout}
+func newServiceAccount(flag string, load httpapi.Secret, via *httpapi.Client) (httpapi.Credentials, error) {
+	s := &serviceAccount{flag: flag, load: load, via: via}
 	return s, s.reload()
 }
 
 func (s *serviceAccount) reload() error {
 	text, err := s.load()
 	if err != nil {
-		return badCredentials(s.flag, err)
+		return httpapi.BadCredentials(s.flag, err)
 	}
 	if s.account != nil && text == s.text {
 		return nil
 	}
 	account, err := parseAccount(text)
 	if err != nil {
-		return badCredentials(s.flag, err)
+		return httpapi.BadCredentials(s.flag, err)
 	}
-	s.text, s.account, s.token, s.login = text, account, token{}, nil
+	s.text, s.account = text, account
+	s.token, s.login = token{}, nil
 	return nil
 }
 
@@ -102,14 +103,14 @@ func parseAccount(text string) (*account, error) {
 	if a.key, err = jwt.ParseRSAPrivateKeyFromPEM([]byte(fields.PrivateKey)); err != nil {
 		return nil, errors.New("private_key is not an RSA private key in PEM form")
 	}
-	if a.endpoint, err = url.Parse(fields.LoginEndpoint); err != nil || !isHTTP(a.endpoint) {
+	if a.endpoint, err = url.Parse(fields.LoginEndpoint); err != nil || !httpapi.IsHTTP(a.endpoint) {
 		return nil, errors.New("login_endpoint is not an http or https URL")
 	}
 	a.endpoint.User = nil
 	return a, nil
 }
 
-func (s *serviceAccount) header(ctx context.Context) (string, error) {
+func (s *serviceAccount) Header(ctx context.Context) (string, error) {
 	header, pending, err := s.current(ctx)
 	if pending == nil {
 		return header, err
@@ -143,7 +144,7 @@ func (s *serviceAccount) current(ctx context.Context) (string, *login, error) {
 	return "", s.login, nil
 }
 
-func (s *serviceAccount) refused(header string) bool {
+func (s *serviceAccount) Refused(header string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.token.header == header {
@@ -153,13 +154,13 @@ func (s *serviceAccount) refused(header string) bool {
 }
 
 func (s *serviceAccount) run(ctx context.Context, l *login, a *account) {
-	ctx, cancel := context.WithTimeoutCause(ctx, 2*s.timeout, errSilent)
+	ctx, cancel := context.WithTimeoutCause(ctx, 2*s.via.Timeout, httpapi.ErrSilent)
 	defer cancel()
 	t, err := s.logIn(ctx, a)
 	countRequest(kindLogin, err)
 	if err != nil {
 		text := fmt.Sprintf("log in to DC/OS at %s as %q (%s): %v", a.endpoint.Host, a.uid, s.flag, err)
-		err = &failure{reason: reasonOf(err), text: text, everywhere: true, cause: err}
+		err = &httpapi.Failure{Reason: ReasonOf(err), Text: text, Everywhere: true, Cause: err}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -174,7 +175,7 @@ func (s *serviceAccount) logIn(ctx context.Context, a *account) (token, error) {
 	now := time.Now()
 	proof, err := jwt.NewWithClaims(a.method, jwt.MapClaims{"uid": a.uid, "exp": now.Add(proofLife).Unix()}).SignedString(a.key)
 	if err != nil {
-		return token{}, classify(err, ReasonUnauthorized)
+		return token{}, httpapi.Classify(err, httpapi.Unauthorized)
 	}
 	body, err := json.Marshal(struct {
 		UID   string `json:"uid"`
@@ -184,20 +185,19 @@ func (s *serviceAccount) logIn(ctx context.Context, a *account) (token, error) {
 	if err != nil {
 		return token{}, err
 	}
-	header := http.Header{"Accept": {"application/json"}, "Content-Type": {"application/json"}}
-	r, err := s.wire.send(ctx, http.MethodPost, a.endpoint, header, bytes.NewReader(body), s.timeout)
+	r, err := s.via.Send(ctx, http.MethodPost, httpapi.Request{URL: a.endpoint, Body: body})
 	if err != nil {
 		return token{}, err
 	}
-	defer r.close()
+	defer r.Close()
 	if r.StatusCode >= http.StatusInternalServerError {
-		return token{}, &failure{reason: ReasonUnavailable, text: answered(r.StatusCode)}
+		return token{}, httpapi.Fail(httpapi.Unavailable, "%v", httpapi.Status(r.StatusCode))
 	}
 	if r.StatusCode != http.StatusOK {
-		return token{}, &failure{reason: ReasonUnauthorized, text: answered(r.StatusCode)}
+		return token{}, httpapi.Fail(httpapi.Unauthorized, "%v", httpapi.Status(r.StatusCode))
 	}
 	var answer struct{ Token string }
-	if json.NewDecoder(io.LimitReader(r.paced(s.timeout), 1<<20)).Decode(&answer) != nil || answer.Token == "" {
+	if json.NewDecoder(io.LimitReader(r.TimedBody(), 1<<20)).Decode(&answer) != nil || answer.Token == "" {
 		for _, cookie := range r.Cookies() {
 			if cookie.Name == "dcos-acs-auth-cookie" {
 				answer.Token = cookie.Value
@@ -210,12 +210,13 @@ func (s *serviceAccount) logIn(ctx context.Context, a *account) (token, error) {
 func newToken(text string, now time.Time) (token, error) {
 	header, err := tokenHeader(text)
 	if err != nil {
-		return token{}, classify(err, ReasonBadReply)
+		return token{}, httpapi.Classify(err, httpapi.BadReply)
 	}
 	// The server may grant less than was asked. An expiry in the past is clock skew.
 	life := tokenLife
 	var claims jwt.RegisteredClaims
-	if _, _, err := jwt.NewParser().ParseUnverified(strings.TrimSpace(text), &claims); err == nil && claims.ExpiresAt != nil && claims.ExpiresAt.After(now) {
+	_, _, err = jwt.NewParser().ParseUnverified(strings.TrimSpace(text), &claims)
+	if err == nil && claims.ExpiresAt != nil && claims.ExpiresAt.After(now) {
 		life = min(life, claims.ExpiresAt.Sub(now))
 	}
 	return token{header: header, renewAt: now.Add(life * 3 / 4), expires: now.Add(life)}, nil

@@ -59,7 +59,7 @@ func TestAFailoverNeverGoesBackInTime(t *testing.T) {
 					t.Errorf("%s went back to %+v", id, r.cached(workload.AppID(id)))
 				}
 			}
-			if _, err := client.App(t.Context(), "/web"); reasonOf(err) != ReasonBehind {
+			if _, err := client.App(t.Context(), "/web"); ReasonOf(err) != ReasonBehind {
 				t.Errorf("a read of one app gave %v", err)
 			}
 
@@ -130,7 +130,7 @@ func TestADefinitionNeverGoesBackBehindOneURL(t *testing.T) {
 		_, listErr := client.Apps(t.Context())
 		_, appErr := client.App(t.Context(), "/web")
 		for _, err := range []error{listErr, appErr} {
-			if refused := err != nil && reasonOf(err) == ReasonBehind; refused != (at == 1) {
+			if refused := err != nil && ReasonOf(err) == ReasonBehind; refused != (at == 1) {
 				t.Errorf("instance %d gave %v", at, err)
 			}
 		}
@@ -190,7 +190,7 @@ func TestAnotherClusterIsNeitherReadNorWritten(t *testing.T) {
 			_, listErr := client.Apps(t.Context())
 			_, streamErr := client.Events(t.Context(), nil, time.Second)
 			for _, err := range []error{appErr, goneErr, listErr, streamErr} {
-				if err == nil || reasonOf(err) != ReasonOtherCluster || !strings.Contains(err.Error(), "Marathon theirs, but pacer follows ours") {
+				if err == nil || ReasonOf(err) != ReasonOtherCluster || !strings.Contains(err.Error(), "Marathon theirs, but pacer follows ours") {
 					t.Errorf("got %v", err)
 				}
 			}

@@ -89,7 +89,8 @@ func FuzzEvents(f *testing.F) {
 			}
 		}
 		for id := range s.wanted {
-			if id != workload.ParseAppID(string(id)) || hasOwnRoute(id) && strings.ContainsAny(string(id), "?#%* \n") {
+			_, pathErr := AppPath(id)
+			if id != workload.ParseAppID(string(id)) || pathErr == nil && strings.ContainsAny(string(id), "?#%* \n") {
 				t.Errorf("would read %q", id)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	sim "github.com/pacer-lb/pacer/hack/sim/marathon"
+	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 )
 
 func TestARefusedCredentialRemovesNothing(t *testing.T) {
@@ -19,7 +20,7 @@ func TestARefusedCredentialRemovesNothing(t *testing.T) {
 	r.awaitReason(ReasonFresh)
 	cluster.SetBasicAuth("u:renewed")
 	noError(t, cluster.Scale("/web", 3))
-	r.awaitReason(ReasonUnauthorized)
+	r.awaitReason(httpapi.Unauthorized)
 	<-r.HealthChanged()
 	before, lines := r.Health(), len(r.logged())
 	if r.Relist(t.Context()) == nil || r.Refresh(t.Context(), "/web") == nil {
@@ -48,7 +49,7 @@ func TestHungEndpoints(t *testing.T) {
 	r.awaitInStep(cluster, "/web")
 
 	cluster.Hang(2, true)
-	r.awaitReason(ReasonUnreachable)
+	r.awaitReason(httpapi.Unreachable)
 	if apps, _ := r.Group("/web"); len(apps) != 1 || r.Health().Fresh {
 		t.Errorf("got %v, %+v", apps, r.Health())
 	}
@@ -62,7 +63,7 @@ func TestAChangeDuringAnElectionIsNotMissed(t *testing.T) {
 		cluster := startCluster(t, sim.Options{Version: version, Endpoints: 3, LeaderWait: time.Millisecond}, "/web")
 		r := follow(t, cluster, SourceOptions{})
 		cluster.LoseLeader()
-		r.awaitReason(ReasonUnavailable)
+		r.awaitReason(httpapi.Unavailable)
 		noError(t, cluster.Silently(func() error { return cluster.Scale("/web", 4) }))
 		cluster.Failover()
 		r.awaitReason(ReasonFresh)
@@ -138,7 +139,7 @@ func TestFrameworkID(t *testing.T) {
 	cluster := startCluster(t, sim.Options{FrameworkID: "fw-1", Endpoints: 2}, "/web")
 	cluster.SetFault(failing("/v2/info", sim.Fault{Status: 503}))
 	r := runSource(t, clientFor(t, Config{URLs: cluster.URLs()}), nil, SourceOptions{})
-	r.awaitReason(ReasonUnavailable)
+	r.awaitReason(httpapi.Unavailable)
 	cluster.SetFault(failing("/v2/info", sim.Fault{Status: 403}))
 	r.awaitReason(ReasonFresh)
 

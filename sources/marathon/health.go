@@ -63,7 +63,7 @@ func (st *status) health() SourceHealth {
 	h := SourceHealth{Synced: st.synced(), StreamUp: st.streamErr == nil}
 	switch {
 	case st.listErr != nil:
-		h.Reason, h.Message = reasonOf(st.listErr), "Cannot list apps: "+st.listErr.Error()
+		h.Reason, h.Message = ReasonOf(st.listErr), "Cannot list apps: "+st.listErr.Error()
 	case !h.Synced:
 		h.Reason, h.Message = ReasonStarting, "Waiting for the first listing of apps"
 	case st.overdue:

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 )
 
 // OtherClusterError says that an endpoint belongs to another Marathon than the one that is followed.
@@ -46,11 +45,8 @@ func Guessed(frameworkID string) bool {
 
 // identify reads an endpoint's /v2/info and has it admitted. It also passes on a refusal to give that.
 func (c *Client) identify(ctx context.Context, i int) (Info, error) {
-	info, leader, err := fetch(ctx, c, i, call{kind: kindInfo, path: "/v2/info"}, func(r io.Reader) (info Info, err error) {
-		err = json.NewDecoder(r).Decode(&info)
-		return info, err
-	})
-	if c.admit == nil || (err != nil && !withheld(err)) {
+	info, leader, err := fetch(ctx, c, i, call{kind: kindInfo, path: "/v2/info"}, decodeJSON[Info])
+	if c.admit == nil || (err != nil && !lastingRefusal(err)) {
 		return info, err
 	}
 	id := info.FrameworkID
@@ -80,7 +76,7 @@ func (e *unidentifiedError) Error() string { return fmt.Sprintf("%v (%v)", e.ref
 
 // Unwrap leaves the refusal out if the credentials are at fault, as no confirmation would help.
 func (e *unidentifiedError) Unwrap() error {
-	if reasonOf(e.cause) == ReasonUnauthorized {
+	if ReasonOf(e.cause) == httpapi.Unauthorized {
 		return e.cause
 	}
 	return e.refusal
@@ -95,7 +91,7 @@ func (in *instances) admitted(i int, id, leader string) (moved bool) {
 		clear(in.at)
 		in.trusted, in.doubtedAt = -1, -1
 		if in.stream != nil {
-			in.stream.reply.cancel(errors.New("pacer has moved to another Marathon"))
+			in.stream.reply.Cancel(errors.New("pacer has moved to another Marathon"))
 		}
 	}
 	in.cluster = id
@@ -110,14 +106,15 @@ func (c *Client) vouch(ctx context.Context, i int, leader string) error {
 	if c.admit == nil || (at.identified && (leader == "" || leader == at.leader)) {
 		return nil
 	}
-	c.instances.update(i, func(at *instance) { at.identified = false })
+	c.instances.unidentify(i)
 	_, err := c.identify(ctx, i)
 	countRequest(kindInfo, err)
-	if at, _ = c.instances.get(i); !at.identified {
+	at, _ = c.instances.get(i)
+	if !at.identified {
 		return cmp.Or(err, errors.New("it could not be identified"))
 	}
 	if leader != "" && at.leader != "" && leader != at.leader {
-		return &failure{reason: ReasonUnavailable, text: "the leader changed during the request"}
+		return httpapi.Fail(httpapi.Unavailable, "the leader changed during the request")
 	}
 	c.instances.update(i, func(at *instance) { at.leader = cmp.Or(at.leader, leader) })
 	return nil

@@ -2,9 +2,7 @@ package marathon
 
 import (
 	"context"
-	"errors"
 	"maps"
-	"net/http"
 	"slices"
 	"time"
 
@@ -112,7 +110,7 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 	var info Info
 	var infoErr error
 	if identify {
-		if info, infoErr = s.api.Info(ctx); infoErr != nil && !withheld(infoErr) {
+		if info, infoErr = s.api.Info(ctx); infoErr != nil && !lastingRefusal(infoErr) {
 			return nil, who, infoErr
 		}
 	}
@@ -125,7 +123,7 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 		if err := backoff.Sleep(ctx, retryDelay(try)); err != nil {
 			return nil, who, err
 		}
-		if info, infoErr = s.api.Info(ctx); infoErr != nil && !withheld(infoErr) {
+		if info, infoErr = s.api.Info(ctx); infoErr != nil && !lastingRefusal(infoErr) {
 			return nil, who, infoErr
 		}
 	}
@@ -159,15 +157,6 @@ func (s *Source) findNewer(ctx context.Context) bool {
 		s.log.Info("Another Marathon instance has newer data, so pacer reads that one")
 	}
 	return moved
-}
-
-// withheld reports a refusal that waiting will not cure.
-func withheld(err error) bool {
-	if each, ok := errors.AsType[endpointErrors](err); ok {
-		return slices.ContainsFunc(each, withheld)
-	}
-	status := statusOf(err)
-	return status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNotFound
 }
 
 // storeListing leaves alone the apps that a newer read has overtaken. It needs the lock.

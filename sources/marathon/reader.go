@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 )
 
 const (
@@ -132,7 +133,7 @@ func (s *Source) finishRead(id workload.AppID, w *want, began uint64, next entry
 }
 
 func (s *Source) retry(id workload.AppID, w *want, err error) {
-	if statusOf(err) == http.StatusForbidden && s.cache.apps[id].app == nil {
+	if httpapi.Answered(err, http.StatusForbidden) && s.cache.apps[id].app == nil {
 		return // The stream also names apps that this account may not see.
 	}
 	w.failures++

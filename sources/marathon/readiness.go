@@ -7,6 +7,21 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
+// Deployment is a change that Marathon is carrying out.
+type Deployment struct {
+	ID           string           `json:"id"`
+	AffectedApps []workload.AppID `json:"affectedApps"`
+	AffectedPods []string         `json:"affectedPods"`
+	Steps        []step           `json:"steps"`
+	// CurrentStep counts from 1.
+	CurrentStep int `json:"currentStep"`
+}
+
+// Deployments lists the running deployments.
+func (c *Client) Deployments(ctx context.Context) ([]Deployment, error) {
+	return read(ctx, c, call{kind: kindDeployments, path: "/v2/deployments", entryDepth: 1}, decodeJSON[[]Deployment])
+}
+
 // passed reports whether every step that acts on the app is over.
 func (d *Deployment) passed(id workload.AppID) bool {
 	if d.CurrentStep < 1 || d.CurrentStep > len(d.Steps) {

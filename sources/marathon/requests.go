@@ -2,6 +2,7 @@ package marathon
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,9 +13,8 @@ import (
 	"time"
 
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 )
-
-const eventStream = "text/event-stream"
 
 // Info is what Marathon says of itself.
 type Info struct {
@@ -26,18 +26,18 @@ type Info struct {
 
 // Info reads /v2/info.
 func (c *Client) Info(ctx context.Context) (Info, error) {
-	return anywhere(ctx, c, kindInfo, func(i int) (Info, error) { return c.identify(ctx, i) })
+	return failover(ctx, c, kindInfo, c.http.Current(), func(i int) (Info, error) { return c.identify(ctx, i) })
 }
 
 // Apps lists every app with its tasks and readiness results.
 func (c *Client) Apps(ctx context.Context) ([]*workload.App, error) {
-	apps, err := anywhere(ctx, c, kindList, func(i int) ([]*workload.App, error) { return c.listAt(ctx, i) })
+	apps, err := failover(ctx, c, kindList, c.http.Current(), func(i int) ([]*workload.App, error) { return c.listAt(ctx, i) })
 	c.notePassedSteps(ctx, apps...)
 	return apps, err
 }
 
 func (c *Client) listCall() call {
-	return call{kind: kindList, path: "/v2/apps", query: listQuery(), patience: 3 * c.timeout, entryDepth: 2}
+	return call{kind: kindList, path: "/v2/apps", query: listQuery(), patience: 3 * c.http.Timeout, entryDepth: 2}
 }
 
 func listQuery() url.Values { return url.Values{"embed": {"apps.tasks", "apps.readiness"}} }
@@ -57,15 +57,19 @@ var (
 	shadowedID = regexp.MustCompile(`./(tasks|versions|restart)(/|$)`)
 )
 
-func hasOwnRoute(id workload.AppID) bool {
-	return wellFormedID.MatchString(string(id)) && !shadowedID.MatchString(string(id))
+// AppPath returns the path at which the API serves an app.
+func AppPath(id workload.AppID) (string, error) {
+	if !wellFormedID.MatchString(string(id)) || shadowedID.MatchString(string(id)) {
+		return "", fmt.Errorf("the API has no route to the app %q", id)
+	}
+	return "/v2/apps" + string(id), nil
 }
 
 // App reads one app with its tasks and readiness results. It returns ErrAppGone
 // only when Marathon itself says that there is no such app.
 func (c *Client) App(ctx context.Context, id workload.AppID) (*workload.App, error) {
 	id = workload.ParseAppID(string(id))
-	app, err := anywhere(ctx, c, kindApp, func(i int) (*workload.App, error) {
+	app, err := failover(ctx, c, kindApp, c.http.Current(), func(i int) (*workload.App, error) {
 		began, seen := time.Now(), c.history.versionOf(id)
 		app, err := c.appAt(ctx, i, id)
 		if err != nil && !errors.Is(err, errMissing) {
@@ -87,8 +91,9 @@ func (c *Client) App(ctx context.Context, id workload.AppID) (*workload.App, err
 }
 
 func (c *Client) appAt(ctx context.Context, i int, id workload.AppID) (*workload.App, error) {
-	if hasOwnRoute(id) {
-		req := call{kind: kindApp, path: "/v2/apps" + string(id), query: url.Values{"embed": {"app.tasks", "app.readiness"}}, missing: doesNotExist(id)}
+	if path, err := AppPath(id); err == nil {
+		query := url.Values{"embed": {"app.tasks", "app.readiness"}}
+		req := call{kind: kindApp, path: path, query: query, missing: doesNotExist(id)}
 		return readAt(ctx, c, i, req, appDecoder(id))
 	}
 	// The listing's filter matches any part of an id.
@@ -109,15 +114,31 @@ var wellFormedVersion = regexp.MustCompile(`^[0-9][0-9TZ:.+-]*$`)
 // AppVersion reads an earlier definition of an app. It returns nil, and no error,
 // when Marathon no longer has that version or has no route to it.
 func (c *Client) AppVersion(ctx context.Context, id workload.AppID, version string) (*workload.App, error) {
-	if !hasOwnRoute(id) || !wellFormedVersion.MatchString(version) {
+	path, err := AppPath(id)
+	if err != nil || !wellFormedVersion.MatchString(version) {
 		return nil, nil
 	}
-	req := call{kind: kindVersion, path: "/v2/apps" + string(id) + "/versions/" + version, missing: doesNotExist(id)}
+	req := call{kind: kindVersion, path: path + "/versions/" + version, missing: doesNotExist(id)}
 	app, err := read(ctx, c, req, appDecoder(id))
 	if errors.Is(err, errMissing) {
 		return nil, nil
 	}
 	return app, err
+}
+
+// Definition reads an app's JSON whole, as a write needs it.
+func (c *Client) Definition(ctx context.Context, id workload.AppID) ([]byte, error) {
+	path, err := AppPath(id)
+	if err != nil {
+		return nil, err
+	}
+	return read(ctx, c, call{kind: kindApp, path: path, missing: doesNotExist(id)}, func(r io.Reader) ([]byte, error) {
+		reply, err := decodeJSON[struct{ App json.RawMessage }](r)
+		if err == nil && reply.App == nil {
+			err = errors.New("the reply holds no app")
+		}
+		return reply.App, err
+	})
 }
 
 func doesNotExist(id workload.AppID) string { return fmt.Sprintf("App '%s' does not exist", id) }
@@ -141,57 +162,54 @@ func appDecoder(id workload.AppID) func(io.Reader) (*workload.App, error) {
 func (c *Client) Events(ctx context.Context, types []string, idle time.Duration) (io.ReadCloser, error) {
 	req := call{
 		kind: kindEvents, path: "/v2/events", query: url.Values{"event_type": types, "plan-format": {"light"}},
-		accept: eventStream, patience: min(c.timeout, idle),
+		accept: httpapi.EventStream, patience: min(c.http.Timeout, idle),
 	}
-	first := c.nextStream.Swap(-1)
+	first := int(c.nextStream.Swap(-1))
 	if first < 0 {
-		first = c.current.Load()
+		first = c.http.Current()
 	}
-	var stream io.ReadCloser
-	err := c.failover(ctx, req.kind, int(first), func(i int) error {
+	return failover(ctx, c, req.kind, first, func(i int) (io.ReadCloser, error) {
 		// The last stream may have ended because another Marathon took the address.
-		c.instances.update(i, func(at *instance) { at.identified = false })
+		c.instances.unidentify(i)
 		if err := c.usable(ctx, i, req.kind); err != nil {
-			return err
+			return nil, err
 		}
-		r, err := c.exchange(ctx, c.endpoints[i], req)
+		r, err := c.get(ctx, i, req)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != eventStream {
-			r.close()
-			return &failure{reason: ReasonBadReply, text: "the reply is not an event stream"}
+		if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != httpapi.EventStream {
+			r.Close()
+			return nil, httpapi.Fail(httpapi.BadReply, "the reply is not an event stream")
 		}
-		next := int32((i + 1) % len(c.endpoints)) //nolint:gosec // An index into the endpoints.
+		tryNext := func() { c.nextStream.Store(int64((i + 1) % len(c.http.Servers))) }
 		c.instances.mu.Lock()
 		defer c.instances.mu.Unlock()
-		c.instances.stream = &openStream{endpoint: i, reply: r, body: r.body(idle), shun: func() { c.nextStream.Store(next) }}
-		stream = c.instances.stream
-		return nil
+		c.instances.stream = &openStream{endpoint: i, reply: r, body: r.Stream(idle), tryNext: tryNext}
+		return c.instances.stream, nil
 	})
-	return stream, err
 }
 
 // openStream sends its successor to the next endpoint if this one hangs, or closes
 // with nothing said, as a node does that is not ready.
 type openStream struct {
 	endpoint int
-	reply    *reply
+	reply    *httpapi.Reply
 	body     io.Reader
-	shun     func()
+	tryNext  func()
 	heard    bool
 }
 
 func (s *openStream) Read(p []byte) (int, error) {
 	n, err := s.body.Read(p)
 	s.heard = s.heard || n > 0
-	if err != nil && (!s.heard || errors.Is(err, errSilent)) {
-		s.shun()
+	if err != nil && (!s.heard || errors.Is(err, httpapi.ErrSilent)) {
+		s.tryNext()
 	}
 	return n, err
 }
 
 func (s *openStream) Close() error {
-	s.reply.close()
+	s.reply.Close()
 	return nil
 }

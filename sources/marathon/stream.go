@@ -14,9 +14,12 @@ import (
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/pacer-lb/pacer/internal/transport/backoff"
+	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 )
 
 const (
+	// An event with a heavy plan holds every definition in the cluster twice.
+	maxEventBytes = 128 << 20
 	// attachGrace is how long an open stream may take to prove its subscription with an event.
 	attachGrace = time.Second
 	// steadyStream is how long a stream must last to reset the backoff.
@@ -100,7 +103,7 @@ func (s *Source) consumeStream(ctx context.Context) (lasted time.Duration, err e
 	switch {
 	case errors.Is(err, bufio.ErrTooLong):
 		err = errEventTooLarge
-	case errors.Is(err, errSilent):
+	case errors.Is(err, httpapi.ErrSilent):
 		err = errors.New("it was silent for longer than --sse-timeout")
 	case err == nil:
 		err = errStreamClosed
@@ -111,7 +114,7 @@ func (s *Source) consumeStream(ctx context.Context) (lasted time.Duration, err e
 // readEvents hands the parser whole lines where it can. The parser scans an unfinished
 // event from its start after each read, which for a heavy plan would take minutes.
 func readEvents(body io.Reader, limit int) iter.Seq2[sse.Event, error] {
-	lines := readerFunc(func(p []byte) (n int, err error) {
+	lines := httpapi.ReaderFunc(func(p []byte) (n int, err error) {
 		for more := 0; err == nil && n < len(p) && !bytes.ContainsAny(p[n-more:n], "\r\n"); n += more {
 			more, err = body.Read(p[n:])
 		}

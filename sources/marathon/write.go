@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -14,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 )
 
 const maxExplanation = 1024
@@ -68,66 +68,47 @@ func (w Writer) KillAndScale(ctx context.Context, taskIDs []string, force bool) 
 }
 
 func (w Writer) writeApp(ctx context.Context, method string, id workload.AppID, force bool, body []byte) error {
-	if !hasOwnRoute(id) {
-		return &WriteError{Invalid: true, Err: fmt.Errorf("the API has no route to the app %q", id)}
+	path, err := AppPath(id)
+	if err != nil {
+		return &WriteError{Invalid: true, Err: err}
 	}
-	return w.write(ctx, method, "/v2/apps"+string(id), url.Values{"force": {fmt.Sprint(force)}}, body)
+	return w.write(ctx, method, path, url.Values{"force": {fmt.Sprint(force)}}, body)
 }
 
-func (w Writer) write(ctx context.Context, method, path string, query url.Values, body []byte) (err error) {
-	defer func() { countRequest(kindWrite, err) }()
-	i := int(w.current.Load())
-	if err := w.usable(ctx, i, kindWrite); err != nil {
-		return &WriteError{Err: fmt.Errorf("%s: %w", w.endpoints[i].base, err)}
+func (w Writer) write(ctx context.Context, method, path string, query url.Values, body []byte) error {
+	err := w.ForWrite(ctx, func(at Endpoint) error {
+		target := at.Via.URL(at.Server, path, query)
+		return httpapi.Authorized(ctx, at.Credentials, func(header string) error {
+			return send(ctx, at.Via, method, httpapi.Request{URL: target, Authorization: header, Body: body, Patience: 3 * at.Via.Timeout})
+		})
+	})
+	if _, sent := errors.AsType[*WriteError](err); err != nil && !sent {
+		return &WriteError{Err: err}
 	}
-	ep := w.endpoints[i]
-	target := *ep.base
-	target.Path, target.RawQuery = target.Path+path, query.Encode()
-	auth := w.auth
-	if auth == nil {
-		auth = ep.auth
-	}
-	for again := true; ; again = false {
-		authorization, err := auth.header(ctx)
-		if err != nil {
-			return &WriteError{Err: err}
-		}
-		// A 401 shows that nothing was done, so it earns one new login.
-		err = w.writeOnce(ctx, method, &target, authorization, body)
-		if statusOf(err) != http.StatusUnauthorized || !again || !auth.refused(authorization) {
-			return err
-		}
-	}
+	return err
 }
 
-func (w Writer) writeOnce(ctx context.Context, method string, target *url.URL, authorization string, body []byte) error {
-	header := http.Header{"Accept": {"application/json"}, "Content-Type": {"application/json"}}
-	if authorization != "" {
-		header.Set("Authorization", authorization)
-	}
+func send(ctx context.Context, via *httpapi.Client, method string, req httpapi.Request) error {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	r, err := w.wire.send(ctx, method, target, header, bytes.NewReader(body), 3*w.timeout)
+	r, err := via.Send(ctx, method, req)
 	if err != nil {
 		return &WriteError{MayHaveLanded: connected.Load(), Err: err}
 	}
-	defer r.close()
-	answer, _ := io.ReadAll(io.LimitReader(r.paced(w.timeout), 64<<10))
-
-	status := r.StatusCode
+	answer, status := r.ShortBody(), httpapi.Status(r.StatusCode)
 	switch {
 	case status/100 == 2:
 		return nil
 	case status/100 == 3:
-		return &WriteError{Err: redirectRefused("redirected, which a write does not follow; name Marathon itself in --marathon")}
+		return &WriteError{Err: errors.New("redirected, which a write does not follow; name Marathon itself in --marathon")}
 	case status == http.StatusUnauthorized:
-		return &WriteError{Err: refusal(status)}
+		return &WriteError{Err: Refusal(r.StatusCode)}
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout:
-		return &WriteError{MayHaveLanded: true, Err: errors.New("Marathon " + answered(status))}
+		return &WriteError{MayHaveLanded: true, Err: errors.New("Marathon " + status.Error())}
 	}
 	return &WriteError{
 		Invalid: status == http.StatusBadRequest || status == http.StatusUnprocessableEntity,
-		Err:     errors.New("Marathon " + answered(status) + explanation(answer)),
+		Err:     errors.New("Marathon " + status.Error() + explanation(answer)),
 		// Too many running deployments are a 403 as well.
 		forbidden: status == http.StatusForbidden && !bytes.Contains(answer, []byte("running deployments")),
 	}
@@ -150,37 +131,4 @@ func explanation(body []byte) string {
 		text += "; " + detail.Path + ": " + strings.Join(detail.Errors, ", ")
 	}
 	return strings.ToValidUTF8(text[:min(len(text), maxExplanation)], "")
-}
-
-// Definition reads an app's JSON whole, as a write needs it.
-func (c *Client) Definition(ctx context.Context, id workload.AppID) ([]byte, error) {
-	if !hasOwnRoute(id) {
-		return nil, fmt.Errorf("the API has no route to the app %q", id)
-	}
-	return read(ctx, c, call{kind: kindApp, path: "/v2/apps" + string(id), missing: doesNotExist(id)}, func(r io.Reader) ([]byte, error) {
-		var reply struct{ App json.RawMessage }
-		err := json.NewDecoder(r).Decode(&reply)
-		if err == nil && reply.App == nil {
-			err = errors.New("the reply holds no app")
-		}
-		return reply.App, err
-	})
-}
-
-// Deployment is a change that Marathon is carrying out.
-type Deployment struct {
-	ID           string           `json:"id"`
-	AffectedApps []workload.AppID `json:"affectedApps"`
-	AffectedPods []string         `json:"affectedPods"`
-	Steps        []step           `json:"steps"`
-	// CurrentStep counts from 1.
-	CurrentStep int `json:"currentStep"`
-}
-
-// Deployments lists the running deployments.
-func (c *Client) Deployments(ctx context.Context) ([]Deployment, error) {
-	return read(ctx, c, call{kind: kindDeployments, path: "/v2/deployments", entryDepth: 1}, func(r io.Reader) (running []Deployment, err error) {
-		err = json.NewDecoder(r).Decode(&running)
-		return running, err
-	})
 }

@@ -152,10 +152,18 @@ func TestARefusedTokenIsRenewed(t *testing.T) {
 		}
 		fmt.Fprint(w, "{}")
 	})
-	_, err := machines(t, Config{URLs: []string{gateway + "/mesos/"}, Authorization: func(_ context.Context, refused string) (string, error) {
-		return map[string]string{"": "token=old", "token=old": "token=new"}[refused], nil
-	}})
+	_, err := machines(t, Config{URLs: []string{gateway + "/mesos/"}, Login: &login{"token=old"}})
 	must(t, err)
+}
+
+// login has a new token once its first is refused.
+type login struct{ header string }
+
+func (l *login) Header(context.Context) (string, error) { return l.header, nil }
+
+func (l *login) Refused(header string) bool {
+	l.header = map[string]string{"token=old": "token=new"}[header]
+	return true
 }
 
 func TestOnlyMesosCanSayThatNothingIsScheduled(t *testing.T) {

@@ -104,7 +104,7 @@ func readOnce(get getter) ([]Machine, error) {
 
 // decode takes {} for "no maintenance", but not some other JSON, such as a proxy's, that merely lacks the keys.
 func decode[T any](get getter, name string, into *T, keys ...string) error {
-	body, err := get("master/maintenance/" + name)
+	body, err := get("/master/maintenance/" + name)
 	if err != nil {
 		return fmt.Errorf("read the maintenance %s: %w", name, err)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/terminal"
+	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 	"github.com/pacer-lb/pacer/internal/transport/trust"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
@@ -92,7 +93,7 @@ func checkEndpoint(ctx context.Context, s *settings.Run, url string, whole *mara
 	switch err := listen(ctx, client, s.Marathon.StreamTimeout); {
 	case err == nil:
 		e.add(finding.New("events", finding.OK, "the stream works"))
-	case marathon.ReasonOf(err) == marathon.ReasonRedirectRefused && listen(ctx, whole, s.Marathon.StreamTimeout) == nil:
+	case marathon.ReasonOf(err) == httpapi.RedirectRefused && listen(ctx, whole, s.Marathon.StreamTimeout) == nil:
 		e.add(finding.New("events", finding.OK, "this standby leaves the stream to the leader, where it works"))
 	default:
 		e.add(finding.New("events", finding.Failed, "changes would wait for the next listing: %s", strings.TrimPrefix(err.Error(), e.Name+": ")).
@@ -104,13 +105,13 @@ func checkEndpoint(ctx context.Context, s *settings.Run, url string, whole *mara
 func listingFailure(err error, url string) finding.Finding {
 	f := finding.New("connection", finding.Failed, "%s", strings.TrimPrefix(err.Error(), url+": "))
 	switch marathon.ReasonOf(err) {
-	case marathon.ReasonUnauthorized:
+	case httpapi.Unauthorized:
 		f.Check, f.Fix = "credentials", "give credentials that this Marathon accepts"
-	case marathon.ReasonForbidden:
+	case httpapi.Forbidden:
 		f.Check, f.Fix = "credentials", "grant that permission"
-	case marathon.ReasonUnavailable:
+	case httpapi.Unavailable:
 		f.Fix = "check that Marathon has a leader, and that /v2/apps lies under this URL"
-	case marathon.ReasonUnreachable:
+	case httpapi.Unreachable:
 		f.Fix = "check the URL, and that this machine can reach it"
 	default:
 		f.Fix = "give the URL under which /v2/apps lies, such as https://HOST/marathon on DC/OS"
