@@ -13,8 +13,14 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
-// peerTimeout is how long an active unit waits to hear that its peer is active too. A peer that has failed may never answer.
-const peerTimeout = 2 * time.Second
+const (
+	// peerTimeout is how long an active unit waits to hear that its peer is active too. A peer that has failed may never answer.
+	peerTimeout = 2 * time.Second
+	peerTries   = 3
+	// writerGrace is how long the writer may be silent before a unit that was active beside it takes over.
+	// Changes on both make a conflict that only a person can settle.
+	writerGrace = 30 * time.Second
+)
 
 // pair is what the units' drivers share.
 type pair struct {
@@ -22,6 +28,8 @@ type pair struct {
 	units []*driver
 	// writer is the one unit that is written under a sync group.
 	writer atomic.Pointer[driver]
+	// silentSince is when the writer stopped answering another active unit, or nil.
+	silentSince atomic.Pointer[time.Time]
 	// behind is set by a standby that lacks changes, so that the active unit syncs even if it has made none since it started.
 	behind atomic.Bool
 	// accepted has the generation of each service that the active unit has in full. What it lacks too, no sync can bring.
@@ -93,6 +101,8 @@ func (d *driver) readRole(ctx context.Context) error {
 		d.pair.writer.CompareAndSwap(d, nil)
 	} else if d.following() {
 		d.elect(ctx)
+	} else {
+		d.pair.silentSince.Store(nil)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -103,22 +113,51 @@ func (d *driver) readRole(ctx context.Context) error {
 // elect is for an active unit that is not the writer. The last writer stays while it is active, and else the first active unit wins.
 func (d *driver) elect(ctx context.Context) {
 	last := d.pair.writer.Load()
-	if last != nil && last.isActive(ctx) {
+	if last != nil && d.yieldsTo(ctx, last) {
 		return
 	}
 	for _, unit := range d.pair.units {
 		if unit == d || (unit != last && unit.isActive(ctx)) {
 			d.pair.writer.CompareAndSwap(last, unit)
+			d.pair.silentSince.Store(nil)
 			return
 		}
 	}
 }
 
+// yieldsTo reports whether the writer keeps its place. A unit that has only now become active
+// has taken over from a silent writer, but one that was active already learns nothing from the silence.
+func (d *driver) yieldsTo(ctx context.Context, writer *driver) bool {
+	active, err := writer.askActive(ctx)
+	if err == nil {
+		d.pair.silentSince.Store(nil)
+		return active
+	}
+	if d.Facts().Role != v1alpha1.RoleActive {
+		return false
+	}
+	now := time.Now()
+	d.pair.silentSince.CompareAndSwap(nil, &now)
+	since := d.pair.silentSince.Load()
+	return since == nil || now.Sub(*since) < writerGrace
+}
+
 func (d *driver) isActive(ctx context.Context) bool {
+	active, _ := d.askActive(ctx) // A unit that does not answer cannot be written.
+	return active
+}
+
+func (d *driver) askActive(ctx context.Context) (active bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
-	status, err := d.client.FailoverStatus(ctx)
-	return err == nil && status == "ACTIVE"
+	for range peerTries {
+		var status string
+		status, err = d.client.FailoverStatus(ctx)
+		if err == nil {
+			return status == "ACTIVE", nil
+		}
+	}
+	return false, err
 }
 
 // pairProblems needs mu.

@@ -161,6 +161,38 @@ func TestOfTwoActiveUnitsOneIsWritten(t *testing.T) {
 	r.equal("writes to the first unit", 0, len(r.device.Writes()))
 }
 
+func TestAWriterThatMissesAnAnswerKeepsItsPlace(t *testing.T) {
+	r := newPairRig(t, false)
+	first, second := r.units[0], r.units[1]
+	r.verifyAll()
+	r.standby.SetActive(true)
+	var once sync.Once
+	r.device.SetFault(func(bigipsim.Request) bigipsim.Fault {
+		fault := bigipsim.NoFault
+		once.Do(func() { fault = bigipsim.FaultFalseNotFound })
+		return fault
+	})
+	r.must(second.readRole(t.Context()))
+	r.equal("the writer stays after one bad answer", false, first.following())
+
+	r.must(r.device.SetDown(bigipsim.Refusing))
+	r.must(second.readRole(t.Context()))
+	r.equal("and through a short silence", false, first.following())
+
+	second.pair.silentSince.Store(new(time.Now().Add(-writerGrace)))
+	r.must(second.readRole(t.Context()))
+	r.equal("but not a long one", false, second.following())
+}
+
+func TestAStandbyThatTakesOverFromASilentUnitIsWrittenAtOnce(t *testing.T) {
+	r := newPairRig(t, false)
+	r.verifyAll()
+	r.must(r.device.SetDown(bigipsim.Refusing))
+	r.device.Failover()
+	r.must(r.units[1].readRole(t.Context()))
+	r.equal("following", false, r.units[1].following())
+}
+
 func TestWritesStopAtAFailover(t *testing.T) {
 	r := newPairRig(t, false)
 	r.verifyAll()
