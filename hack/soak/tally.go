@@ -8,7 +8,7 @@ import (
 // tally counts what pacer was put through.
 type tally struct {
 	changes, faults, outages, failovers, edits, kills, wipes, releases, checks int
-	deploys, evacuations, unitFailovers, proxyFaults                           int
+	deploys, evacuations, unitFailovers, proxyFaults, conflicts                int
 	requests, taskKills, probes                                                int
 }
 
@@ -22,6 +22,7 @@ func (t *tally) counts() []count {
 		{&t.changes, "app changes"}, {&t.deploys, "deploys and steering commands"}, {&t.evacuations, "agent drains"},
 		{&t.faults, "spoilt requests"}, {&t.outages, "outages and wrong listings"}, {&t.failovers, "Marathon failovers"},
 		{&t.unitFailovers, "BIG-IP failovers"}, {&t.proxyFaults, "HAProxy faults"}, {&t.edits, "manual edits"},
+		{&t.conflicts, "sync conflicts settled"},
 		{&t.kills, "kills of pacer"}, {&t.wipes, "stores wiped"}, {&t.releases, "holds released"},
 		{&t.checks, "device states checked"}, {&t.requests, "client requests"}, {&t.taskKills, "task kills checked"},
 		{&t.probes, "tries at a guard"},

@@ -23,6 +23,8 @@ type traffic struct {
 	*site
 	units []*bigipsim.Device
 	proxy *harness.HAProxy
+	// synced says that pacer writes one unit and syncs the other.
+	synced bool
 
 	// rolled has a Rollout, and plain is moved by evacuations. declared has its guard in the store
 	// alone, and a member that a person disabled. mistyped gets bad labels, and so no load.
@@ -79,7 +81,8 @@ func (r *traffic) setUp() (err error) {
 	if r.chance(2) {
 		opts.Args = append(opts.Args, "--health-check")
 	}
-	if r.chance(2) {
+	r.synced = r.chance(2)
+	if r.synced {
 		opts.Args = append(opts.Args, "--bigip-sync-group", syncGroup)
 	}
 	r.log("Marathon %s, flags %s", opts.Marathon.Version, opts.Args)
@@ -198,6 +201,9 @@ func (r *traffic) crash(ctx context.Context) error {
 // calm stops the faults, and checks that one more deploy finishes and leaves every app whole.
 func (r *traffic) calm(ctx context.Context) error {
 	if err := errors.Join(r.stopFaults(), r.undrainAgent()); err != nil {
+		return err
+	}
+	if err := r.settleConflict(); err != nil {
 		return err
 	}
 	if err := r.Marathon.SetLabels(mistypedID, r.mistyped.Labels); err != nil {

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -138,6 +140,24 @@ func (r *traffic) splitPair() error {
 			r.begin(bothActive, func() { unit.SetActive(false) })
 			unit.SetActive(true)
 		}
+	}
+	return nil
+}
+
+// settleConflict plays the person who forces a sync, which pacer never does, after both units took changes while active.
+func (r *traffic) settleConflict() error {
+	for _, unit := range r.units {
+		if !unit.Active() {
+			continue
+		}
+		status, err := unit.Admin(http.MethodGet, "cm/sync-status", "")
+		if err != nil || !r.synced || !bytes.Contains(status, []byte("change conflict")) {
+			return err
+		}
+		r.log("force a sync")
+		r.counts.conflicts++
+		_, err = unit.Admin(http.MethodPost, "cm", `{"command":"run","utilCmdArgs":"config-sync force-full-load-push to-group `+syncGroup+`"}`)
+		return err
 	}
 	return nil
 }
