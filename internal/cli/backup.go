@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"bytes"
-	"fmt"
-	"slices"
+	"cmp"
+	"context"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/pacer-lb/pacer/internal/cli/backup"
-	"github.com/pacer-lb/pacer/internal/cli/render"
-	"github.com/pacer-lb/pacer/internal/document/textfile"
+	"github.com/pacer-lb/pacer/internal/cli/session"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
@@ -21,7 +18,7 @@ func init() {
 }
 
 func newBackupCommand() *cobra.Command {
-	var where settings.Client
+	var s session.Session
 	cmd := &cobra.Command{
 		Use:   "backup [FILE]",
 		Short: "Save what Marathon cannot give back",
@@ -30,39 +27,10 @@ func newBackupCommand() *cobra.Command {
 			"With no FILE, or -, the backup goes to standard output.",
 		Example: "  pacer backup /var/backups/pacer.json\n  pacer backup --context production --namespace pacer > pacer.json",
 		Args:    takes(0, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			objs, err := connect(cmd.Context(), where)
-			if err != nil {
-				return err
-			}
-			saved, err := backup.Take(cmd.Context(), objs)
-			if err != nil {
-				return err
-			}
-			if len(args) == 1 && args[0] != "-" {
-				if err := backup.MayReplace(cmd.Context(), objs, args[0]); err != nil {
-					return err
-				}
-			}
-			var text bytes.Buffer
-			if err := render.WriteJSON(&text, saved); err != nil {
-				return err
-			}
-			if len(args) == 0 || args[0] == "-" {
-				_, err = text.WriteTo(cmd.OutOrStdout())
-			} else {
-				err = renameio.WriteFile(args[0], text.Bytes(), 0o600)
-			}
-			if err != nil {
-				return fmt.Errorf("write the backup: %w", err)
-			}
-			cmd.PrintErrf("Saved %s, %s and %s.\n", terminal.Count(len(saved.Services), "service"),
-				terminal.Count(len(saved.PausedDevices), "paused device"), terminal.Count(len(saved.Rollouts), "rollout"))
-			return nil
-		},
 	}
-	bind(cmd, &where)
-	return cmd
+	return withSession(cmd, &s, func(ctx context.Context, args []string) error {
+		return backup.Save(ctx, &s, cmp.Or(optional(args), "-"), cmd.OutOrStdout())
+	})
 }
 
 func newRestoreCommand() *cobra.Command {
@@ -81,7 +49,7 @@ func newRestoreCommand() *cobra.Command {
 		Example: "  pacer restore /var/backups/pacer.json --dry-run\n  pacer restore /var/backups/pacer.json",
 		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			saved, err := readBackup(cmd, args[0])
+			saved, err := backup.Read(args[0], cmd.InOrStdin())
 			if err != nil {
 				return err
 			}
@@ -90,26 +58,10 @@ func newRestoreCommand() *cobra.Command {
 				return err
 			}
 			outcomes, err := saved.Restore(cmd.Context(), objs, opts)
-			out := terminal.New(cmd.OutOrStdout())
-			for _, outcome := range outcomes {
-				out.Line("%s %s", outcome.Object, outcome.Result)
-				for _, kept := range outcome.Kept {
-					out.Line("  kept %s", terminal.Escape(kept))
-				}
-				if outcome.Unprintable != nil {
-					out.Line("  warning: %s", outcome.Unprintable.Error())
-				}
-			}
-			if slices.ContainsFunc(outcomes, func(o backup.Outcome) bool { return len(o.Kept) > 0 }) {
-				cmd.PrintErrln("note: what was kept is newer than the backup; --overwrite replaces it, which may move traffic")
-			}
-			if err == nil && len(saved.Rollouts) > 0 && !opts.Overwrite {
-				cmd.PrintErrln("note: a restored rollout waits if Marathon runs another version or size; pacer status lists those")
-			}
-			if err == nil && len(outcomes) == 0 {
-				cmd.PrintErrln("note: the backup holds nothing to restore")
-			} else if err == nil && opts.DryRun {
-				cmd.PrintErrln("note: this is a dry run, so nothing was written")
+			notes := terminal.New(cmd.ErrOrStderr())
+			backup.Print(terminal.New(cmd.OutOrStdout()), notes, outcomes)
+			if err == nil {
+				saved.NoteResult(notes, outcomes, opts)
 			}
 			return err
 		},
@@ -118,23 +70,4 @@ func newRestoreCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&opts.Overwrite, "overwrite", false, "let the backup replace what is newer, even if that deploys or moves traffic")
 	bind(cmd, &where)
 	return cmd
-}
-
-func readBackup(cmd *cobra.Command, path string) (*backup.Backup, error) {
-	var text []byte
-	var err error
-	if path == "-" {
-		path = "standard input"
-		text, err = textfile.Decode(cmd.InOrStdin(), backup.SizeLimit)
-	} else {
-		text, err = textfile.Read(path, backup.SizeLimit)
-	}
-	if err != nil {
-		return nil, err
-	}
-	saved, err := backup.Parse(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return saved, nil
 }

@@ -25,11 +25,11 @@ func init() {
 type oncallAction func(ctx context.Context, c *oncall.Client, args []string) error
 
 // oncallCommand finishes a command that stores a request and waits for pacer to confirm it.
-func oncallCommand(cmd *cobra.Command, complete cobra.CompletionFunc, act oncallAction) *cobra.Command {
+func oncallCommand(cmd *cobra.Command, completion cobra.CompletionFunc, act oncallAction) *cobra.Command {
 	c := &oncall.Client{Session: &session.Session{}}
 	cmd.Flags().DurationVar(&c.Timeout, "timeout", confirmTimeout, "how long to wait for pacer to confirm; 0 does not wait")
 	cmd.Long += "\n\nThe exit code is 0 once pacer confirms, 3 if --timeout passes first, and 1 for an error."
-	cmd.ValidArgsFunction = complete
+	cmd.ValidArgsFunction = completion
 	return withSession(cmd, c.Session, func(ctx context.Context, args []string) error { return act(ctx, c, args) })
 }
 
@@ -51,7 +51,7 @@ func newPauseCommand() *cobra.Command {
 			"DEVICE is a LoadBalancer's name or host.\n" + serviceForms,
 		Example: "  pacer pause\n  pacer pause bigip.example.com\n  pacer pause /shop/web",
 		Args:    takes(0, 1),
-	}, completeNames(serviceNames, deviceNames), setPaused(true))
+	}, completeFirst(serviceNames, deviceNames), setPaused(true))
 }
 
 func newResumeCommand() *cobra.Command {
@@ -62,7 +62,7 @@ func newResumeCommand() *cobra.Command {
 			"that was paused by itself stays paused.\n\nDEVICE is a LoadBalancer's name or host.\n" + serviceForms,
 		Example: "  pacer resume\n  pacer resume /shop/web",
 		Args:    takes(0, 1),
-	}, completeNames(serviceNames, deviceNames), setPaused(false))
+	}, completeFirst(serviceNames, deviceNames), setPaused(false))
 }
 
 func newMemberCommand() *cobra.Command {
@@ -116,7 +116,7 @@ func newReleaseCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&orphans, "orphans", false, "retire the orphans that were hand-written, or that a hold names")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only print what would be removed")
-	return oncallCommand(cmd, completeOrphans, func(ctx context.Context, c *oncall.Client, names []string) error {
+	return oncallCommand(cmd, complete(orphanNames), func(ctx context.Context, c *oncall.Client, names []string) error {
 		switch {
 		case orphans && len(names) > 0:
 			return usageError{errors.New("give either --orphans or names")}
@@ -135,7 +135,7 @@ func newForgetCommand() *cobra.Command {
 			"takes no traffic, this removes its LoadBalancer and its reports. It changes nothing on that host.",
 		Example: "  pacer forget haproxy-edge-3",
 		Args:    takes(1, 1),
-	}, completeNames(deviceNames), func(ctx context.Context, c *oncall.Client, args []string) error {
+	}, completeFirst(deviceNames), func(ctx context.Context, c *oncall.Client, args []string) error {
 		return c.Forget(ctx, args[0])
 	})
 }
@@ -153,7 +153,7 @@ func newAcceptCommand() *cobra.Command {
 		Args:    takes(0, 1),
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only print what would change")
-	return oncallCommand(cmd, completeNames(serviceNames), func(ctx context.Context, c *oncall.Client, args []string) error {
+	return oncallCommand(cmd, completeFirst(serviceNames), func(ctx context.Context, c *oncall.Client, args []string) error {
 		return c.Accept(ctx, optional(args), dryRun)
 	})
 }
@@ -187,7 +187,7 @@ func newServiceCommand() *cobra.Command {
 		Example: `  pacer service disable /shop/admin --reason "session leak"
   pacer service disable 192.0.2.10:443`,
 		Args: takes(1, 1),
-	}, completeNames(serviceNames), turn(v1alpha1.SwitchDisabled))
+	}, completeFirst(serviceNames), turn(v1alpha1.SwitchDisabled))
 	disable.Flags().StringVar(&reason, "reason", "", "`text` for whoever is on call next")
 	enable := oncallCommand(&cobra.Command{
 		Use:     "enable SERVICE",
@@ -195,7 +195,7 @@ func newServiceCommand() *cobra.Command {
 		Long:    "Undo pacer service disable, or enable a virtual server that someone disabled on the device.\n\n" + serviceForms,
 		Example: "  pacer service enable /shop/admin",
 		Args:    takes(1, 1),
-	}, completeNames(serviceNames), turn(v1alpha1.SwitchEnabled))
+	}, completeFirst(serviceNames), turn(v1alpha1.SwitchEnabled))
 	return family("service", "Take a whole service down, or bring it back",
 		"  pacer service disable /shop/admin\n"+enable.Example, disable, enable)
 }

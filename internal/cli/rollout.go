@@ -47,7 +47,7 @@ func rolloutCommand(verb, short, long string, act rolloutAction) *cobra.Command 
 		Use: verb + " NAME", Short: short, Long: long + "\n\nNAME is a Rollout's name or its app id.",
 		Example: "  pacer rollout " + verb + " /shop/web", Args: takes(1, 1),
 
-		ValidArgsFunction: completeRollouts,
+		ValidArgsFunction: completeFirst(rolloutNames),
 	}, c, verb != "pause", func(ctx context.Context, args []string) error {
 		ro, err := c.Find(ctx, args[0])
 		if err != nil {

@@ -1,4 +1,4 @@
-// Package cli is pacer's command line. Each command has a file of its own, which registers it.
+// Package cli is pacer's command line. Its files declare the commands and their flags; the work is in the packages below.
 package cli
 
 import (
@@ -42,7 +42,10 @@ func Main(embedded store.StartFunc) int {
 	defer stop()
 	// A second signal ends the process at once, but not an echo: timeout(1) signals its child and then the whole group.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
-	return Execute(ctx, Process{Name: filepath.Base(os.Args[0]), Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Embedded: embedded})
+	return Execute(ctx, Process{
+		Name: filepath.Base(os.Args[0]), Args: os.Args[1:],
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Embedded: embedded,
+	})
 }
 
 // Execute runs one command line and returns its exit code.
@@ -69,7 +72,8 @@ func newRootCommand(embedded store.StartFunc) *cobra.Command {
 	root := newRunCommand(embedded)
 	root.Use = "pacer"
 	root.Short = "Keep load balancers in step with Marathon"
-	root.Long = "pacer keeps load balancers in step with Marathon.\n\nWith no command, it runs the operator: `pacer FLAGS` is `pacer run FLAGS`."
+	root.Long = "pacer keeps load balancers in step with Marathon.\n\n" +
+		"With no command, it runs the operator: `pacer FLAGS` is `pacer run FLAGS`."
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SuggestionsMinimumDistance = 2
 	root.SetVersionTemplate("pacer {{.Version}}\n")

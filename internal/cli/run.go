@@ -1,8 +1,14 @@
 package cli
 
 import (
-	"github.com/spf13/cobra"
+	"os"
+	"os/signal"
+	"syscall"
 
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/pacer-lb/pacer/internal/logging"
 	"github.com/pacer-lb/pacer/internal/operator"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/store"
@@ -14,7 +20,8 @@ func newRunCommand(embedded store.StartFunc) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the operator",
-		Long:  "Follow Marathon and keep the load balancers in step, until stopped.\n\nEvery flag and variable of F5's marathon-bigip-ctlr works unchanged.",
+		Long: "Follow Marathon and keep the load balancers in step, until stopped.\n\n" +
+			"Every flag and variable of F5's marathon-bigip-ctlr works unchanged.",
 		Example: `  pacer --marathon http://marathon:8080 --partition mesos \
     --hostname bigip.example.com --username pacer --password-file /run/secrets/bigip
   pacer --marathon http://marathon:8080 --haproxy-group external`,
@@ -40,4 +47,52 @@ func newRunCommand(embedded store.StartFunc) *cobra.Command {
 	cmd.Flags().Bool("version", false, "show the version")
 	bind(cmd, &s)
 	return cmd
+}
+
+func init() { register(newHAProxyCommand) }
+
+func newHAProxyCommand() *cobra.Command {
+	var s settings.FleetMember
+	cmd := &cobra.Command{
+		Use:   "haproxy",
+		Short: "Drive one HAProxy of a fleet",
+		Long: "Run beside an HAProxy and keep it in step with the services of a central pacer, until stopped.\n" +
+			"HAProxy goes on serving, and is restarted if it dies, while the store is away.",
+		Example:     "  pacer haproxy --kubeconfig fleet.kubeconfig --haproxy-group external",
+		Args:        noArgs,
+		Annotations: map[string]string{usageExitsTwo: ""},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			log := startDaemon(cmd, &s.Logging)
+			defer func() { _ = log.Sync() }() // A log that is blocked cannot be told so.
+			member, err := operator.NewFleetMember(&s, log)
+			if err != nil {
+				return usageError{err}
+			}
+			return member.Run(cmd.Context())
+		},
+	}
+	bind(cmd, &s)
+	return cmd
+}
+
+// startDaemon returns the log of a command that runs until it is stopped, and sees to it that nothing
+// which happens to its terminal or its log's reader ends it. The caller must Sync the log at the end.
+func startDaemon(cmd *cobra.Command, s *settings.Logging) *zap.Logger {
+	// HAProxy would inherit signals that were ignored, so these are caught and never read.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
+	cmd.SetErr(lastWords{logging.NewOutput(cmd.ErrOrStderr(), "log")})
+	log := logging.New(cmd.OutOrStdout(), s.Level(), s.JSON())
+	logging.Install(log)
+	return log
+}
+
+// lastWords writes the error that a process ends with, and gives up on a reader that does not take it.
+type lastWords struct{ *logging.Output }
+
+func (w lastWords) Write(text []byte) (int, error) {
+	n, err := w.Output.Write(text)
+	if err != nil {
+		return n, err
+	}
+	return n, w.Sync()
 }

@@ -25,7 +25,7 @@ func newShiftCommand() *cobra.Command {
   pacer shift /shop/web -o json`,
 		Args: takes(1, 1),
 
-		ValidArgsFunction: completeNames(serviceNames),
+		ValidArgsFunction: completeFirst(serviceNames),
 	}
 	c := &shift.Client{Session: &session.Session{}}
 	var f shift.Flags

@@ -2,15 +2,22 @@
 package backup
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"maps"
+	"os"
 
+	"github.com/google/renameio/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/cli/find"
+	"github.com/pacer-lb/pacer/internal/cli/render"
+	"github.com/pacer-lb/pacer/internal/cli/session"
 	"github.com/pacer-lb/pacer/internal/store/objects"
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 const (
@@ -116,9 +123,10 @@ func Take(ctx context.Context, store *objects.Client) (*Backup, error) {
 
 func serviceOf(obj *v1alpha1.LoadBalancerService) (s Service, worth bool) {
 	spec := &obj.Spec
-	s = Service{Metadata: metadataOf(obj), Source: spec.Source, Declared: spec.Declared, Drain: spec.Drain, Paused: spec.Paused, Weights: map[string]int32{}}
-	if s.Kubernetes = spec.Kubernetes; s.Kubernetes != nil {
-		s.Shift, s.Generated = spec.Shift, spec.Generated
+	s = Service{Metadata: metadataOf(obj), Source: spec.Source, Declared: spec.Declared, Drain: spec.Drain, Paused: spec.Paused}
+	s.Weights = map[string]int32{}
+	if spec.Kubernetes != nil {
+		s.Kubernetes, s.Shift, s.Generated = spec.Kubernetes, spec.Shift, spec.Generated
 	}
 	for _, set := range spec.MemberSets {
 		if set.FromKubernetes() {
@@ -144,4 +152,48 @@ func metadataOf(obj metav1.Object) Metadata {
 	delete(annotations, v1alpha1.RestoredWeightsAnnotation)
 	delete(annotations, v1alpha1.AskedAnnotation)
 	return Metadata{Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: annotations}
+}
+
+// Save takes a backup and writes it to a file, or for - to stdout.
+func Save(ctx context.Context, s *session.Session, path string, stdout io.Writer) error {
+	saved, err := Take(ctx, s.Store)
+	if err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	if err := render.WriteJSON(&text, saved); err != nil {
+		return err
+	}
+	if path == "-" {
+		_, err = text.WriteTo(stdout)
+	} else {
+		if err := MayReplace(ctx, s.Store, path); err != nil {
+			return err
+		}
+		err = renameio.WriteFile(path, text.Bytes(), 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("write the backup: %w", err)
+	}
+	s.Notes.Line("Saved %s, %s and %s.", terminal.Count(len(saved.Services), "service"),
+		terminal.Count(len(saved.PausedDevices), "paused device"), terminal.Count(len(saved.Rollouts), "rollout"))
+	return nil
+}
+
+// MayReplace keeps a nightly job from replacing the last good backup with that of a store which has lost everything.
+func MayReplace(ctx context.Context, store *objects.Client, path string) error {
+	if info, _ := os.Stat(path); info == nil || info.Size() == 0 {
+		return nil
+	}
+	balancers, err := store.Balancers(ctx)
+	if err != nil {
+		return err
+	}
+	for i := range balancers {
+		if lb := &balancers[i]; len(lb.Status.Inherited) > 0 && !lb.Acceptance().Restored {
+			return fmt.Errorf("the store is new, so %s may hold what it has lost: "+
+				"run pacer restore or pacer accept, or name another file", path)
+		}
+	}
+	return nil
 }

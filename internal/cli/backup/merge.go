@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -46,7 +47,8 @@ func (m *merger) tags(saved, stored map[string]string) map[string]string {
 
 // service leaves the source, the generated settings and the apps' members of a stored object alone.
 func (m *merger) service(saved Service, obj *v1alpha1.LoadBalancerService) {
-	spec, undeclared := &obj.Spec, obj.Spec.Declared == nil
+	spec := &obj.Spec
+	undeclared := obj.Spec.Declared == nil
 	if obj.ResourceVersion == "" {
 		spec.Source = saved.Source.DeepCopy()
 	}
@@ -110,7 +112,8 @@ func (m *merger) declared(saved *v1alpha1.Settings, spec *v1alpha1.LoadBalancerS
 }
 
 func (m *merger) side(saved Service, obj *v1alpha1.LoadBalancerService) {
-	spec, lost := &obj.Spec, obj.LostSplit()
+	spec := &obj.Spec
+	lost := obj.LostSplit()
 	side := (&v1alpha1.LoadBalancerServiceSpec{Kubernetes: saved.Kubernetes, Shift: saved.Shift}).Side().DeepCopy()
 	switch {
 	case spec.Kubernetes != nil:
@@ -160,11 +163,7 @@ func (m *merger) drain(saved v1alpha1.Drain, obj *v1alpha1.LoadBalancerService) 
 	if stored || strategy.PrecedesKill(saved) || taskIsGone(obj, saved.TaskID) {
 		return
 	}
-	name := saved.TaskID
-	if name == "" {
-		name = saved.Member
-	}
-	if m.takes(isServing(obj, saved), "the member %s, which is back in service", name) {
+	if m.takes(isServing(obj, saved), "the member %s, which is back in service", cmp.Or(saved.TaskID, saved.Member)) {
 		obj.Spec.Drain = append(obj.Spec.Drain, *saved.DeepCopy())
 	}
 }
@@ -213,7 +212,8 @@ func taskIsGone(obj *v1alpha1.LoadBalancerService, task string) bool {
 }
 
 func (m *merger) rollout(saved Rollout, obj *v1alpha1.Rollout) {
-	spec, isNew := *saved.Spec.DeepCopy(), obj.ResourceVersion == ""
+	spec := *saved.Spec.DeepCopy()
+	isNew := obj.ResourceVersion == ""
 	if sameJSON(spec.App, obj.Spec.App) {
 		spec.App = obj.Spec.App
 		spec.Paused = spec.Paused || obj.Spec.Paused
@@ -236,7 +236,8 @@ func (m *merger) rollout(saved Rollout, obj *v1alpha1.Rollout) {
 // sameJSON looks past the file's indentation.
 func sameJSON(a, b runtime.RawExtension) bool {
 	var x, y any
-	return json.UnmarshalCaseSensitivePreserveInts(a.Raw, &x) == nil && json.UnmarshalCaseSensitivePreserveInts(b.Raw, &y) == nil && reflect.DeepEqual(x, y)
+	return json.UnmarshalCaseSensitivePreserveInts(a.Raw, &x) == nil &&
+		json.UnmarshalCaseSensitivePreserveInts(b.Raw, &y) == nil && reflect.DeepEqual(x, y)
 }
 
 func (m *merger) evacuation(saved Evacuation, obj *v1alpha1.Evacuation) {

@@ -4,14 +4,36 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 
 	"sigs.k8s.io/json"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/document/textfile"
 )
 
-// SizeLimit bounds a backup file. A service with declared settings takes about 1 KiB.
-const SizeLimit = 256 << 20
+// sizeLimit bounds a backup file. A service with declared settings takes about 1 KiB.
+const sizeLimit = 256 << 20
+
+// Read reads a backup from a file, or for - from stdin.
+func Read(path string, stdin io.Reader) (*Backup, error) {
+	var text []byte
+	var err error
+	if path == "-" {
+		path = "standard input"
+		text, err = textfile.Decode(stdin, sizeLimit)
+	} else {
+		text, err = textfile.Read(path, sizeLimit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	saved, err := Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return saved, nil
+}
 
 // Parse reads a backup whole or not at all.
 func Parse(text []byte) (*Backup, error) {
@@ -26,7 +48,8 @@ func Parse(text []byte) (*Backup, error) {
 	case head.Kind != kind || head.Version < 1:
 		return nil, fmt.Errorf(`not a file that pacer backup wrote, which has "kind": %q and a whole number as "version"`, kind)
 	case head.Version > version:
-		return nil, fmt.Errorf("the backup has format version %d, and this pacer reads up to %d; restore it with a newer pacer", head.Version, version)
+		return nil, fmt.Errorf("the backup has format version %d, and this pacer reads up to %d; restore it with a newer pacer",
+			head.Version, version)
 	}
 	b := &Backup{}
 	unknown, err := json.UnmarshalStrict(text, b)
@@ -41,13 +64,13 @@ func (b *Backup) check() error {
 	var errs []error
 	seen := map[[2]string]bool{}
 	once := func(kind, name string) {
-		if key := [2]string{kind, name}; name == "" {
+		key := [2]string{kind, name}
+		if name == "" {
 			errs = append(errs, fmt.Errorf("a %s has no name", kind))
 		} else if seen[key] {
 			errs = append(errs, fmt.Errorf("the %s %q is there twice", kind, name))
-		} else {
-			seen[key] = true
 		}
+		seen[key] = true
 	}
 	for _, name := range b.PausedDevices {
 		once("device", name)
@@ -64,7 +87,8 @@ func (b *Backup) check() error {
 			if set.FromApp() {
 				errs = append(errs, fmt.Errorf("service %q: the member set %q is an app's, which only pacer fills", s.Name, set.Name))
 			} else if set.FromKubernetes() {
-				errs = append(errs, fmt.Errorf("service %q: the member set %q is a Kubernetes Service's, which only pacer fills", s.Name, set.Name))
+				errs = append(errs, fmt.Errorf("service %q: the member set %q is a Kubernetes Service's, which only pacer fills",
+					s.Name, set.Name))
 			}
 		}
 		for name := range s.Weights {

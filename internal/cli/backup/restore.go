@@ -15,6 +15,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/cli/find"
 	"github.com/pacer-lb/pacer/internal/store/objects"
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 // Outcome is what became of one object.
@@ -75,7 +76,8 @@ func (b *Backup) Restore(ctx context.Context, store *objects.Client, opts Option
 			skipped = append(skipped, Outcome{Object: "device " + name, Result: "skipped: it was paused, but this pacer has no such device"})
 			continue
 		}
-		steps = append(steps, stepFor("device", Metadata{Name: name}, func(_ *merger, lb *v1alpha1.LoadBalancer) { lb.Spec.Paused = true }))
+		pause := func(_ *merger, lb *v1alpha1.LoadBalancer) { lb.Spec.Paused = true }
+		steps = append(steps, stepFor("device", Metadata{Name: name}, pause))
 	}
 	for _, s := range b.Services {
 		steps = append(steps, stepFor("service", s.Metadata, func(m *merger, obj *v1alpha1.LoadBalancerService) { m.service(s, obj) }))
@@ -138,9 +140,62 @@ func run(ctx context.Context, store client.Client, namespace string, rules merge
 			outcomes = append(outcomes, Outcome{s.kind + " " + s.name, string(result), m.kept, objects.CheckText(obj)})
 			continue
 		}
-		if errs = append(errs, fmt.Errorf("%s %q: %w", s.kind, s.name, err)); !apierrors.IsInvalid(err) {
+		errs = append(errs, fmt.Errorf("%s %q: %w", s.kind, s.name, err))
+		if !apierrors.IsInvalid(err) {
 			break
 		}
 	}
 	return outcomes, errors.Join(errs...)
+}
+
+// noteRestored tells the devices of a new store that it now has what people decided. It comes after all else.
+func noteRestored(ctx context.Context, store *objects.Client) error {
+	balancers, err := store.Balancers(ctx)
+	if err != nil {
+		return err
+	}
+	for i := range balancers {
+		lb := balancers[i].DeepCopy()
+		err := store.Edit(ctx, lb, func() error {
+			// A device that has yet to be read may turn out to have something.
+			if len(lb.Status.Inherited) > 0 || lb.Status.LastVerify == nil {
+				accepted := lb.Acceptance()
+				accepted.Restored = true
+				lb.Spec.Accept = &accepted
+			}
+			return nil
+		})
+		if err != nil {
+			return fmt.Errorf("tell %s of the restore; it is safe to run it again: %w", lb.Name, err)
+		}
+	}
+	return nil
+}
+
+// Print writes what became of each object.
+func Print(out, notes *terminal.Printer, outcomes []Outcome) {
+	for _, outcome := range outcomes {
+		out.Line("%s %s", outcome.Object, outcome.Result)
+		for _, kept := range outcome.Kept {
+			out.Line("  kept %s", kept)
+		}
+		if outcome.Unprintable != nil {
+			out.Line("  warning: %v", outcome.Unprintable)
+		}
+	}
+	if slices.ContainsFunc(outcomes, func(o Outcome) bool { return len(o.Kept) > 0 }) {
+		notes.Line("note: what was kept is newer than the backup; --overwrite replaces it, which may move traffic")
+	}
+}
+
+// NoteResult says what is worth knowing after a restore that succeeded.
+func (b *Backup) NoteResult(notes *terminal.Printer, outcomes []Outcome, opts Options) {
+	if len(b.Rollouts) > 0 && !opts.Overwrite {
+		notes.Line("note: a restored rollout waits if Marathon runs another version or size; pacer status lists those")
+	}
+	if len(outcomes) == 0 {
+		notes.Line("note: the backup holds nothing to restore")
+	} else if opts.DryRun {
+		notes.Line("note: this is a dry run, so nothing was written")
+	}
 }

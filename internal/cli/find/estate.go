@@ -3,6 +3,7 @@ package find
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -28,13 +29,12 @@ func Read(ctx context.Context, store *objects.Client) (*Estate, error) {
 	case err != nil:
 		return nil, fmt.Errorf("list services: %w", err)
 	}
-	var rollouts v1alpha1.RolloutList
-	// A role made for on-call work may leave Rollouts out.
-	if err := store.List(ctx, &rollouts, client.InNamespace(store.Namespace)); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("list rollouts: %w", err)
+	rollouts, err := Rollouts(ctx, store)
+	if err != nil && !apierrors.IsForbidden(err) { // A role made for on-call work may leave Rollouts out.
+		return nil, err
 	}
 	balancers, err := store.Balancers(ctx)
-	return &Estate{Services: services.Items, Balancers: balancers, Rollouts: rollouts.Items}, err
+	return &Estate{Services: services.Items, Balancers: balancers, Rollouts: rollouts}, err
 }
 
 // Paused names the devices, and then the services, that are paused.
@@ -45,10 +45,50 @@ func (e *Estate) Paused() []string {
 			names = append(names, e.Balancers[i].Name)
 		}
 	}
+	return append(names, e.ServicesWhere(func(svc *v1alpha1.LoadBalancerService) bool { return svc.Spec.Paused })...)
+}
+
+// ServicesWhere names the services that fit.
+func (e *Estate) ServicesWhere(fits func(*v1alpha1.LoadBalancerService) bool) (names []string) {
 	for i := range e.Services {
-		if e.Services[i].Spec.Paused {
+		if fits(&e.Services[i]) {
 			names = append(names, e.Services[i].Name)
 		}
 	}
 	return names
+}
+
+// Scope returns the partitions and the HAProxy groups that the stored devices serve.
+func (e *Estate) Scope() (partitions, groups []string) {
+	for i := range e.Balancers {
+		partitions = append(partitions, e.Balancers[i].Status.Partitions...)
+		groups = append(groups, e.Balancers[i].Status.Groups...)
+	}
+	slices.Sort(partitions)
+	slices.Sort(groups)
+	return slices.Compact(partitions), slices.Compact(groups)
+}
+
+// Evacuations lists the Evacuations. A cluster without the kind has none.
+func Evacuations(ctx context.Context, store *objects.Client) ([]v1alpha1.Evacuation, error) {
+	var list v1alpha1.EvacuationList
+	if err := store.List(ctx, &list, client.InNamespace(store.Namespace)); err != nil && !meta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("list Evacuations: %w", err)
+	}
+	return list.Items, nil
+}
+
+// Orphans returns each orphan once, though both units of a pair list it.
+func (e *Estate) Orphans() []v1alpha1.Orphan {
+	var orphans []v1alpha1.Orphan
+	seen := map[[2]string]bool{}
+	for i := range e.Balancers {
+		for _, orphan := range e.Balancers[i].Status.Orphans {
+			if key := [2]string{orphan.Service, orphan.Origin}; !seen[key] {
+				seen[key] = true
+				orphans = append(orphans, orphan)
+			}
+		}
+	}
+	return orphans
 }

@@ -63,7 +63,8 @@ func Device(all []v1alpha1.LoadBalancer, query string) *v1alpha1.LoadBalancer {
 		if lb.Name == query {
 			return lb
 		}
-		if u, err := url.Parse(lb.Status.Endpoint); err == nil && query != "" && slices.Contains([]string{u.String(), u.Host, u.Hostname()}, query) {
+		u, err := url.Parse(lb.Status.Endpoint)
+		if err == nil && query != "" && slices.Contains([]string{u.String(), u.Host, u.Hostname()}, query) {
 			found = append(found, lb)
 		}
 	}

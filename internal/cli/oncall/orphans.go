@@ -61,7 +61,7 @@ func (c *Client) RetireOrphans(ctx context.Context, names []string, dryRun bool)
 }
 
 func (c *Client) chooseOrphans(estate *find.Estate, names []string) (chosen []v1alpha1.Orphan, err error) {
-	listed := orphansOf(estate.Balancers)
+	listed := estate.Orphans()
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		i := slices.IndexFunc(listed, func(orphan v1alpha1.Orphan) bool { return orphan.Service == name })
 		if i < 0 {
@@ -114,19 +114,4 @@ func (c *Client) pendingRemoval(ctx context.Context, name string) (string, error
 		return "", session.Fail("%s is a service again, so it was not retired", name)
 	}
 	return fmt.Sprintf("the devices to remove %s (%s)", name, svc.Status.Reason), nil
-}
-
-// orphansOf returns each orphan once, though both units of a pair list it.
-func orphansOf(balancers []v1alpha1.LoadBalancer) []v1alpha1.Orphan {
-	var orphans []v1alpha1.Orphan
-	seen := map[[2]string]bool{}
-	for i := range balancers {
-		for _, orphan := range balancers[i].Status.Orphans {
-			if key := [2]string{orphan.Service, orphan.Origin}; !seen[key] {
-				seen[key] = true
-				orphans = append(orphans, orphan)
-			}
-		}
-	}
-	return orphans
 }

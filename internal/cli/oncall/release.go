@@ -25,7 +25,7 @@ func (c *Client) Release(ctx context.Context, dryRun bool) error {
 	holds := holdsOf(estate.Balancers)
 	if len(holds) == 0 {
 		c.Out.Line("Nothing is held.")
-		if orphans := orphansOf(estate.Balancers); len(orphans) > 0 {
+		if orphans := estate.Orphans(); len(orphans) > 0 {
 			c.Notes.Line("note: the devices list %s; see pacer release --orphans --dry-run", terminal.Count(len(orphans), "orphan"))
 		}
 		return nil

@@ -1,16 +1,20 @@
 package status
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/cli/find"
 	"github.com/pacer-lb/pacer/internal/cli/finding"
 	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
@@ -46,7 +50,8 @@ func loops(estate *find.Estate, now time.Time) []finding.Finding {
 		found = append(found, finding.New("loops", finding.Failed, "%s", what).Noting(cause).Fixed(loopsFix))
 	}
 	if len(found) == 0 && len(unanswered) > 0 {
-		late := finding.New("loops", finding.Failed, "pacer has not reported on %s that changed over a minute ago", terminal.Count(len(unanswered), "object"))
+		late := finding.New("loops", finding.Failed, "pacer has not reported on %s that changed over a minute ago",
+			terminal.Count(len(unanswered), "object"))
 		found = append(found, late.Noting(unanswered...).Fixed(loopsFix))
 	}
 	return found
@@ -61,4 +66,26 @@ func isUnanswered(obj metav1.Object, observed int64, now time.Time) bool {
 		}
 	}
 	return observed < obj.GetGeneration() && !changed.IsZero() && now.Sub(changed) >= progress.Limit
+}
+
+// leaseSilence is far above the time between renewals, as two clocks are compared.
+const leaseSilence = 2 * time.Minute
+
+// leader reports a cluster in which no pacer leads, where every status stays as it was last written.
+// The embedded store has no lease and needs none, so one that cannot be read counts for nothing.
+func leader(ctx context.Context, store *objects.Client, now time.Time) []finding.Finding {
+	lease := &unstructured.Unstructured{}
+	lease.SetAPIVersion("coordination.k8s.io/v1")
+	lease.SetKind("Lease")
+	if store.Live().Get(ctx, client.ObjectKey{Namespace: store.Namespace, Name: "pacer"}, lease) != nil {
+		return nil
+	}
+	holder, _, _ := unstructured.NestedString(lease.Object, "spec", "holderIdentity")
+	text, _, _ := unstructured.NestedString(lease.Object, "spec", "renewTime")
+	renewed, err := time.Parse(time.RFC3339, text)
+	if err != nil || (holder != "" && now.Sub(renewed) < leaseSilence) {
+		return nil
+	}
+	return []finding.Finding{finding.New("operator", finding.Failed, "no pacer has led since %s, so all else here is that old",
+		renewed.UTC().Format(time.RFC3339)).Fixed("look at pacer's pods; the devices keep serving")}
 }

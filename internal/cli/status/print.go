@@ -41,10 +41,12 @@ func (r *Report) Print(out *terminal.Printer, all bool) {
 	findings = append(findings, r.Checks...)
 	for i := range findings {
 		f := &findings[i]
-		if f.Detail = clip(f.Detail); len(f.Notes) > 0 {
+		f.Detail = clip(f.Detail)
+		if len(f.Notes) > 0 {
 			f.Detail += ": " + strings.Join(finding.Shorten(f.Notes, maxExamples), ", ")
 		}
-		if f.Notes = nil; f.Level != finding.Failed {
+		f.Notes = nil
+		if f.Level != finding.Failed {
 			f.Fix = ""
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 )
 
-// Rollouts names those that have not finished, with one finding for each level.
-func Rollouts(all []v1alpha1.Rollout) (found []finding.Finding) {
+// rollouts names those that have not finished, with one finding for each level.
+func rollouts(all []v1alpha1.Rollout) (found []finding.Finding) {
 	levels := map[v1alpha1.RolloutPhase]finding.Level{
 		v1alpha1.PhaseStalled: finding.Failed, v1alpha1.PhaseProgressing: finding.OK,
 		v1alpha1.PhasePaused: finding.Warning, v1alpha1.PhaseRolledBack: finding.Warning,
@@ -38,7 +38,8 @@ func Rollouts(all []v1alpha1.Rollout) (found []finding.Finding) {
 	for _, level := range []finding.Level{finding.Failed, finding.Warning, finding.OK} {
 		if names := notes[level]; len(names) > 0 {
 			f := finding.New("rollouts", level, "%d %s", len(names), states[level]).Noting(names...)
-			if first, _, _ := strings.Cut(names[0], " "); level != finding.OK {
+			if level != finding.OK {
+				first, _, _ := strings.Cut(names[0], " ")
 				f = f.Fixed("see pacer rollout status %s", first)
 			}
 			found = append(found, f)

@@ -42,19 +42,24 @@ func (s Service) urgency() int {
 }
 
 // shownElsewhere are the reasons that have a line of their own.
-var shownElsewhere = []string{v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonDryRun, v1alpha1.ReasonRemovalHeld, v1alpha1.ReasonStandbyBehind}
+var shownElsewhere = []string{
+	v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonDryRun, v1alpha1.ReasonRemovalHeld, v1alpha1.ReasonStandbyBehind,
+}
 
 func (r *Report) add(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer, now time.Time) {
 	status := &svc.Status
 	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
 	if ready == nil {
-		ready = &metav1.Condition{Reason: v1alpha1.ReasonProgressing, Message: "pacer has not seen it yet", LastTransitionTime: svc.CreationTimestamp}
+		ready = &metav1.Condition{Reason: v1alpha1.ReasonProgressing, Message: "pacer has not seen it yet"}
+		ready.LastTransitionTime = svc.CreationTimestamp
 	}
 	isReady := ready.Status == metav1.ConditionTrue
-	changing := (ready.Reason == v1alpha1.ReasonProgressing || ready.Reason == v1alpha1.ReasonRemoving) && now.Sub(ready.LastTransitionTime.Time) < changeTime
+	underWay := ready.Reason == v1alpha1.ReasonProgressing || ready.Reason == v1alpha1.ReasonRemoving
+	changing := underWay && now.Sub(ready.LastTransitionTime.Time) < changeTime
 	m := summary.CountMembers(svc, balancers)
 	r.Counts.Services++
-	r.Counts.Members, r.Counts.MembersUp = r.Counts.Members+m.Total, r.Counts.MembersUp+m.Up
+	r.Counts.Members += m.Total
+	r.Counts.MembersUp += m.Up
 	if isReady {
 		r.Counts.Ready++
 	} else if changing {
@@ -69,7 +74,8 @@ func (r *Report) add(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.Loa
 	case ready.Reason == v1alpha1.ReasonDisabled:
 		flag(finding.Warning, ready.Reason, ready.Message)
 	case summary.Outage(svc, balancers) == summary.ReasonNoMemberUp:
-		flag(finding.Failed, summary.ReasonNoMemberUp, fmt.Sprintf("%d down, %d out of service, %d left out", m.Down, m.Total-m.Down, m.LeftOut))
+		flag(finding.Failed, summary.ReasonNoMemberUp,
+			fmt.Sprintf("%d down, %d out of service, %d left out", m.Down, m.Total-m.Down, m.LeftOut))
 	case !isReady && !changing && !slices.Contains(shownElsewhere, ready.Reason):
 		flag(finding.Failed, ready.Reason, ready.Message)
 	case svc.Spec.State == v1alpha1.StateAbsent:
