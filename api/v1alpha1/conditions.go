@@ -50,3 +50,24 @@ const (
 	ReasonMisconfigured = "Misconfigured"
 	ReasonRepeatedDrift = "RepeatedDrift"
 )
+
+// Conditions of a LoadBalancer that are present while a loop has work and makes no progress.
+const (
+	// ConditionStuck is about the central pacer's loops, and is on every LoadBalancer.
+	ConditionStuck = "Stuck"
+	// ConditionMemberStuck is about those of the member of a fleet that drives this device.
+	ConditionMemberStuck = "MemberStuck"
+)
+
+// ReasonNoProgress is the reason of both.
+const ReasonNoProgress = "NoProgress"
+
+// ReasonUnsafe stalls a Rollout whose new version could not start without a loss.
+const ReasonUnsafe = "Unsafe"
+
+// The reasons of a Degraded Rollout that leaves something in Marathon as it is.
+const (
+	ReasonForeignApp       = "ForeignApp"
+	ReasonAppKept          = "AppKept"
+	ReasonInstancesWaiting = "InstancesWaiting"
+)

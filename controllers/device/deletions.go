@@ -43,9 +43,11 @@ func (d *deletions) saw(obj *v1alpha1.LoadBalancerService, device string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.waiting) == 0 {
-		d.waiting, d.oldest = map[string]*balancer.Service{}, obj.CreationTimestamp.Time
+		d.waiting = map[string]*balancer.Service{}
+		d.oldest = obj.CreationTimestamp.Time
 	}
-	d.waiting[obj.Name], d.last = svc, time.Now()
+	d.waiting[obj.Name] = svc
+	d.last = time.Now()
 	if obj.CreationTimestamp.Time.Before(d.oldest) {
 		d.oldest = obj.CreationTimestamp.Time
 	}
@@ -135,7 +137,7 @@ func (l *loop) judgeDeletions(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	tooMany := held != nil || l.Threshold.Exceeded(len(names), len(names)+len(l.services(ctx)))
+	tooMany := held != nil || l.Threshold.Exceeded(len(names), len(names)+len(cachedServices(ctx, l.store)))
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -148,9 +150,6 @@ func (l *loop) judgeDeletions(ctx context.Context) {
 		d.held = hold
 		l.log.Info("Holding the removal of deleted objects; run pacer release to go ahead", "services", len(names))
 	default:
-		if d.passed == nil {
-			d.passed = map[string]*balancer.Service{}
-		}
 		maps.Copy(d.passed, d.waiting)
 		d.waiting, d.held = nil, nil
 		l.enqueue(priorityChange, names...)

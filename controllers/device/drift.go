@@ -20,8 +20,6 @@ const (
 // driftLog holds the objects that drifted lately, the latest first.
 type driftLog []v1alpha1.Drift
 
-func (d *driftLog) restore(stored []v1alpha1.Drift) { *d = slices.Clone(stored) }
-
 func (d *driftLog) note(service, object string, now time.Time) {
 	entry := v1alpha1.Drift{Object: object, Service: service, Count: 1, Last: metav1.NewTime(now.Truncate(time.Second))}
 	if i := slices.IndexFunc(*d, func(old v1alpha1.Drift) bool { return old.Object == object }); i >= 0 {

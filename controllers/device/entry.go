@@ -8,6 +8,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/core/summary"
 )
 
 const maxPending = 20
@@ -19,25 +20,27 @@ func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, 
 		return l.entryWhileAway(obj, last, state)
 	}
 	absent := obj.Spec.State == v1alpha1.StateAbsent
-	if report.Placement == nil && len(report.Pending) == 0 && report.Err == nil && !l.concerns(obj) && (!absent || last == nil) {
+	untouched := report.Placement == nil && len(report.Pending) == 0 && report.Err == nil
+	if untouched && !summary.Concerns(obj, l.identity()) && (!absent || last == nil) {
 		return nil
 	}
 	entry := &v1alpha1.DeviceStatus{
 		Name: l.name, ObservedGeneration: report.Service.Generation, Reason: v1alpha1.ReasonApplied,
 		Placement: report.Placement, Addresses: report.Addresses, Total: report.Total, Up: report.Up, Split: report.Split,
 		Members: shorten(report.Members), Pending: describe(report.Outstanding(), maxPending),
-		Warnings: report.Warnings, Disabled: report.Disabled, Kept: report.Kept,
+		Warnings: slices.Clip(report.Warnings), Disabled: report.Disabled, Kept: report.Kept,
 	}
 	if last != nil {
 		entry.AppliedGeneration = last.AppliedGeneration
 	}
 	if bad := report.Service.Unusable; len(bad) > 0 {
-		entry.Warnings = append(slices.Clone(entry.Warnings), fmt.Sprintf("members with no valid IP address are left out: %q", bad[:min(len(bad), 3)]))
+		entry.Warnings = append(entry.Warnings, fmt.Sprintf("members with no valid IP address are left out: %q", bad[:min(len(bad), 3)]))
 	}
 	if object := l.repeatedDrift(obj.Name); object != "" {
-		entry.Warnings = append(slices.Clone(entry.Warnings), "something else keeps changing "+object)
+		entry.Warnings = append(entry.Warnings, "something else keeps changing "+object)
 	}
-	refusal, count := refusalOf(report.Err), len(report.Differences())
+	refusal := refusalOf(report.Err)
+	count := len(report.Differences())
 	switch {
 	case refusal != nil:
 		entry.Reason, entry.Message = refusal.Reason, refusal.Message
@@ -63,7 +66,7 @@ func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, 
 
 // entryWhileAway keeps the last report, and only adds that a newer generation has not reached the device.
 func (l *loop) entryWhileAway(obj *v1alpha1.LoadBalancerService, last *v1alpha1.DeviceStatus, state state) *v1alpha1.DeviceStatus {
-	if last == nil && !l.concerns(obj) {
+	if last == nil && !summary.Concerns(obj, l.identity()) {
 		return nil
 	}
 	entry := cmp.Or(last.DeepCopy(), &v1alpha1.DeviceStatus{Name: l.name})
@@ -71,17 +74,10 @@ func (l *loop) entryWhileAway(obj *v1alpha1.LoadBalancerService, last *v1alpha1.
 		entry.Members[i].Connections = nil
 	}
 	if state.down != nil && (entry.AppliedGeneration != obj.Generation || entry.Reason != v1alpha1.ReasonApplied) {
-		entry.ObservedGeneration, entry.Reason, entry.Message = obj.Generation, reasonOf(state.down), state.down.Error()
+		entry.ObservedGeneration = obj.Generation
+		entry.Reason, entry.Message = reasonOf(state.down), state.down.Error()
 	}
 	return entry
-}
-
-// concerns reports whether the service names this device, or is an orphan's retirement, which any device may hold.
-func (l *loop) concerns(obj *v1alpha1.LoadBalancerService) bool {
-	settings := cmp.Or(obj.Spec.Settings(), obj.Spec.Generated)
-	var status v1alpha1.LoadBalancerStatus
-	identify(&status, l.driver.Facts())
-	return status.Serves(settings) || (settings == nil && obj.Spec.State == v1alpha1.StateAbsent)
 }
 
 // dropDeparted removes the reports of devices that are gone.

@@ -47,6 +47,7 @@ func emit(recorder events.EventRecorder, obj runtime.Object, before, after []met
 		case now.Type != v1alpha1.ConditionStalled && now.Type != v1alpha1.ConditionDegraded:
 			continue
 		}
-		recorder.Eventf(obj, nil, kind, now.Reason, "Reconcile", "%s", strings.ToValidUTF8(now.Message[:min(len(now.Message), maxNote)], ""))
+		note := strings.ToValidUTF8(now.Message[:min(len(now.Message), maxNote)], "")
+		recorder.Eventf(obj, nil, kind, now.Reason, "Reconcile", "%s", note)
 	}
 }

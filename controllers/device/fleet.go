@@ -36,7 +36,8 @@ func (l *loop) checkOwn(lb *v1alpha1.LoadBalancer) error {
 	case !lb.InFleet():
 		return fmt.Errorf("the central pacer drives a device named %s: %w", l.name, errNameTaken)
 	case lb.Annotations[v1alpha1.FleetIDAnnotation] != l.FleetID:
-		return fmt.Errorf("another member of the fleet is named %s: run `pacer forget %[1]s` if it is gone for good, or %w", l.name, errNameTaken)
+		return fmt.Errorf("another member of the fleet is named %s: run `pacer forget %[1]s` if it is gone for good, or %w",
+			l.name, errNameTaken)
 	}
 	return nil
 }
@@ -100,10 +101,8 @@ func (k *keeper) subscribe(ctx context.Context, queue workqueue.TypedRateLimitin
 			if initial || !changesSummaries(before, after) {
 				return
 			}
-			var list v1alpha1.LoadBalancerServiceList
-			_ = k.store.List(ctx, &list, client.InNamespace(k.store.Namespace), client.UnsafeDisableDeepCopy) // A synced cache fails only when stopping.
-			for i := range list.Items {
-				queue.AddAfter(list.Items[i].Name, headStart)
+			for _, svc := range cachedServices(ctx, k.store) {
+				queue.AddAfter(svc.Name, headStart)
 			}
 		})
 	}
@@ -152,8 +151,8 @@ func (k *keeper) keep(ctx context.Context, name string) error {
 
 // confirmedGone reports whether a service is retired and no device is still to remove it.
 func confirmedGone(obj *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) bool {
-	return obj.Spec.State == v1alpha1.StateAbsent &&
-		!slices.ContainsFunc(summary.Expected(obj, balancers), func(lb *v1alpha1.LoadBalancer) bool { return !summary.Accepted(obj, lb.Name) })
+	behind := func(lb *v1alpha1.LoadBalancer) bool { return !summary.Accepted(obj, lb.Name) }
+	return obj.Spec.State == v1alpha1.StateAbsent && !slices.ContainsFunc(summary.Expected(obj, balancers), behind)
 }
 
 // changesSummaries reports whether a device has come, gone, or changed in what it serves.

@@ -36,7 +36,9 @@ func (in *inheritance) load(lb *v1alpha1.LoadBalancer) int {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	accepted := lb.Acceptance()
-	in.services, in.store, in.restored = map[string]*v1alpha1.InheritedService{}, storeOf(lb), accepted.Restored
+	in.services = map[string]*v1alpha1.InheritedService{}
+	in.store = storeOf(lb)
+	in.restored = accepted.Restored
 	for _, had := range lb.Status.Inherited {
 		if !accepted.Covers(had.Service) {
 			in.services[had.Service] = &had
@@ -95,7 +97,8 @@ func (l *loop) wantVerified(ctx context.Context, obj *v1alpha1.LoadBalancerServi
 	if err := l.checkService(ctx, obj); err != nil {
 		return err
 	}
-	svc, in := l.want(obj), &l.inheritance
+	svc := l.want(obj)
+	in := &l.inheritance
 	in.mu.Lock()
 	restored := in.restored && in.services[obj.Name] != nil
 	in.mu.Unlock()
@@ -125,7 +128,7 @@ func (l *loop) mayLetGo(obj *v1alpha1.LoadBalancerService) bool {
 
 // wantAgain has every service follow a change of the inheritance.
 func (l *loop) wantAgain(ctx context.Context) {
-	services := l.services(ctx)
+	services := cachedServices(ctx, l.store)
 	for i := range services {
 		l.want(&services[i])
 		l.enqueue(prioritySweep, services[i].Name)
@@ -134,7 +137,8 @@ func (l *loop) wantAgain(ctx context.Context) {
 
 // followAcceptance acts on pacer accept and pacer restore.
 func (l *loop) followAcceptance(ctx context.Context, lb *v1alpha1.LoadBalancer) {
-	in, accepted := &l.inheritance, lb.Acceptance()
+	in := &l.inheritance
+	accepted := lb.Acceptance()
 	in.mu.Lock()
 	count, restored := len(in.services), in.restored
 	if storeOf(lb) == in.store {
@@ -179,7 +183,8 @@ func (l *loop) stillOnDevice(services map[string]*v1alpha1.InheritedService) map
 
 // remainder is what is left of had. Drains that this store has added since are not part of it.
 func remainder(had *v1alpha1.InheritedService, now v1alpha1.InheritedService) *v1alpha1.InheritedService {
-	drains, weighted := map[string]v1alpha1.DrainMode{}, false
+	drains := map[string]v1alpha1.DrainMode{}
+	weighted := false
 	for _, m := range had.Members {
 		drains[m.Member] = m.Drain
 		weighted = weighted || m.Weight != 0
@@ -208,7 +213,8 @@ func (l *loop) reportInheritance(entry *v1alpha1.DeviceStatus, svc *balancer.Ser
 		return
 	}
 	withheld := svc.Withheld(l.driver)
-	entry.Inherited, entry.Withheld = svc.Inheritance.Had != balancer.SecondHand, finding.Shorten(withheld, maxPending)
+	entry.Inherited = svc.Inheritance.Had != balancer.SecondHand
+	entry.Withheld = finding.Shorten(withheld, maxPending)
 	if len(withheld) > 0 && entry.Reason == v1alpha1.ReasonApplied {
 		entry.Reason = v1alpha1.ReasonNewStore
 		entry.Message = "the store is new, so the device keeps what it has; run pacer restore, or pacer accept to " +

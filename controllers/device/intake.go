@@ -10,8 +10,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
 // The queue's priorities. Requests fail until a dead member leaves, so that comes first.
@@ -125,14 +127,15 @@ func (l *loop) noteEvent(before, after *v1alpha1.LoadBalancerService) bool {
 }
 
 func losesMember(before, after []v1alpha1.MemberSet) bool {
+	endpoint := func(m v1alpha1.Member) v1alpha1.Member { return v1alpha1.Member{Address: m.Address, Port: m.Port} }
 	kept := map[v1alpha1.Member]bool{}
 	for _, set := range after {
 		for _, m := range set.Members {
-			kept[v1alpha1.Member{Address: m.Address, Port: m.Port}] = true
+			kept[endpoint(m)] = true
 		}
 	}
 	return slices.ContainsFunc(before, func(set v1alpha1.MemberSet) bool {
-		return slices.ContainsFunc(set.Members, func(m v1alpha1.Member) bool { return !kept[v1alpha1.Member{Address: m.Address, Port: m.Port}] })
+		return slices.ContainsFunc(set.Members, func(m v1alpha1.Member) bool { return !kept[endpoint(m)] })
 	})
 }
 
@@ -145,27 +148,28 @@ func (l *loop) balancerChanged(ctx context.Context, before, after *v1alpha1.Load
 		}
 		l.mu.Lock()
 		if initial {
-			l.drift.restore(after.Status.Drift)
+			l.drift = slices.Clone(after.Status.Drift)
 		}
 		if l.paused != after.Spec.Paused {
 			l.log.Info("The pause was changed", "paused", after.Spec.Paused)
-			l.paused, all = after.Spec.Paused, true
+			l.paused = after.Spec.Paused
+			all = true
 		}
 		l.mu.Unlock()
 	}
 	wake(l.changed)
 	if all && !initial {
-		for _, svc := range l.services(ctx) {
+		for _, svc := range cachedServices(ctx, l.store) {
 			l.enqueue(prioritySweep, svc.Name)
 		}
 	}
 }
 
-// services returns the stored services. They are shared with the cache and must not be changed.
-func (l *loop) services(ctx context.Context) []v1alpha1.LoadBalancerService {
+// cachedServices returns the stored services. They are shared with the cache and must not be changed.
+func cachedServices(ctx context.Context, store *objects.Client) []v1alpha1.LoadBalancerService {
 	var list v1alpha1.LoadBalancerServiceList
-	if err := l.store.List(ctx, &list, client.InNamespace(l.Namespace), client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
-		l.log.Error(err, "Cannot list the services")
+	if err := store.List(ctx, &list, client.InNamespace(store.Namespace), client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Cannot list the services")
 	}
 	return list.Items
 }

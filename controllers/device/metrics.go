@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -19,20 +20,21 @@ func gauge(name, help string) *prometheus.GaugeVec {
 }
 
 func counter(name, help string, labels ...string) *prometheus.CounterVec {
-	return promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, append([]string{"device"}, labels...))
+	return promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 }
 
 // The gauges appear with a device's first verify or failure, so a standby replica shows none.
 var (
 	up         = gauge("pacer_device_up", "1 if the device answers and accepts pacer's credentials.")
 	lastVerify = gauge("pacer_device_last_verify_timestamp_seconds", "When the whole device was last read and compared.")
-	pending    = gauge("pacer_device_pending_services", "Services that differed from the device at the last verify but may not be written, as in a dry run or a pause.")
-	orphans    = gauge("pacer_device_orphans", "Services that carry pacer's mark on the device but have no object.")
-	verifies   = counter("pacer_device_verifies_total", "Completed verifies.")
-	changes    = counter("pacer_device_changes_total", "Objects created, changed or deleted for services.")
-	drifted    = counter("pacer_drift_total", "Times a verify found a service changed by something else.")
-	failures   = counter("pacer_device_errors_total", "Errors, by kind: device, refused, verify, tidy or store.", "kind")
-	delay      = promauto.With(metrics.Registry).NewHistogramVec(prometheus.HistogramOpts{
+	pending    = gauge("pacer_device_pending_services",
+		"Services that differed from the device at the last verify but may not be written, as in a dry run or a pause.")
+	orphans  = gauge("pacer_device_orphans", "Services that carry pacer's mark on the device but have no object.")
+	verifies = counter("pacer_device_verifies_total", "Completed verifies.", "device")
+	changes  = counter("pacer_device_changes_total", "Objects created, changed or deleted for services.", "device")
+	drifted  = counter("pacer_drift_total", "Times a verify found a service changed by something else.", "device")
+	failures = counter("pacer_device_errors_total", "Errors, by kind: device, refused, verify, tidy or store.", "device", "kind")
+	delay    = promauto.With(metrics.Registry).NewHistogramVec(prometheus.HistogramOpts{
 		Name: "pacer_event_to_applied_seconds", Help: "Time from receiving a Marathon event to the last device write that it caused.",
 		Buckets: []float64{.01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60},
 	}, []string{"device"})
@@ -52,10 +54,15 @@ func countError(device, kind string) { failures.WithLabelValues(device, kind).In
 
 var (
 	servicesDesc = prometheus.NewDesc("pacer_services", "Services, by the status of their Ready condition.", []string{"ready"}, nil)
-	notReadyDesc = prometheus.NewDesc("pacer_service_not_ready", "1 for each service that is not Ready.", []string{"service", "reason"}, nil)
-	outageDesc   = prometheus.NewDesc("pacer_service_no_member_up", "1 for each service whose address has no member to answer it.", []string{"service", "reason"}, nil)
-	heldDesc     = prometheus.NewDesc("pacer_removals_held", "Services or members whose removal is held.", []string{"device", "source", "kind"}, nil)
+	notReadyDesc = prometheus.NewDesc("pacer_service_not_ready",
+		"1 for each service that is not Ready.", []string{"service", "reason"}, nil)
+	outageDesc = prometheus.NewDesc("pacer_service_no_member_up",
+		"1 for each service whose address has no member to answer it.", []string{"service", "reason"}, nil)
+	heldDesc = prometheus.NewDesc("pacer_removals_held",
+		"Services or members whose removal is held.", []string{"device", "source", "kind"}, nil)
 )
+
+var holdLabels = map[string]string{v1alpha1.HoldMarathon: "marathon", v1alpha1.HoldDeleted: "deleted", v1alpha1.HoldAppFiles: "app-files"}
 
 var collector = objects.NewCollector(collect, servicesDesc, notReadyDesc, outageDesc, heldDesc)
 
@@ -79,11 +86,8 @@ func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 		send(servicesDesc, int32(len(services.Items))-ready, "false")
 	}
 	for i := range balancers {
-		for source, label := range map[string]string{v1alpha1.HoldMarathon: "marathon", v1alpha1.HoldDeleted: "deleted", v1alpha1.HoldAppFiles: "app-files"} {
-			var hold v1alpha1.Hold
-			if found := balancers[i].Status.Hold(source); found != nil {
-				hold = *found
-			}
+		for source, label := range holdLabels {
+			hold := cmp.Or(balancers[i].Status.Hold(source), &v1alpha1.Hold{})
 			send(heldDesc, hold.Services, balancers[i].Name, label, "services")
 			send(heldDesc, hold.Members, balancers[i].Name, label, "members")
 		}

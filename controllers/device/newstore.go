@@ -92,7 +92,8 @@ func (l *loop) checkStore(ctx context.Context) error {
 			l.wantAgain(ctx)
 		}
 	}
-	c.current, c.compared = true, storeOf(lb)
+	c.current = true
+	c.compared = storeOf(lb)
 	return nil
 }
 

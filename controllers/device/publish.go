@@ -89,7 +89,8 @@ func (l *loop) publish(ctx context.Context) error {
 			lb.Labels = map[string]string{v1alpha1.FleetLabel: "true"}
 			lb.Annotations = map[string]string{v1alpha1.FleetIDAnnotation: l.FleetID}
 		}
-		if err = l.store.Create(ctx, lb); apierrors.IsAlreadyExists(err) {
+		err = l.store.Create(ctx, lb)
+		if apierrors.IsAlreadyExists(err) {
 			key := client.ObjectKeyFromObject(lb)
 			lb = &v1alpha1.LoadBalancer{} // Decoding would keep the labels that were asked for.
 			err = l.store.Live().Get(ctx, key, lb)
@@ -118,8 +119,10 @@ func (l *loop) publish(ctx context.Context) error {
 	})
 }
 
-func identify(status *v1alpha1.LoadBalancerStatus, facts balancer.Facts) {
-	status.Driver, status.Endpoint, status.Partitions, status.Groups = facts.Driver, facts.Endpoint, facts.Partitions, facts.Groups
+// identity is the part of a status that says which services the device takes.
+func (l *loop) identity() *v1alpha1.LoadBalancerStatus {
+	facts := l.driver.Facts()
+	return &v1alpha1.LoadBalancerStatus{Driver: facts.Driver, Partitions: facts.Partitions, Groups: facts.Groups}
 }
 
 // describes reports whether a stored status already says which services the device takes.
@@ -129,19 +132,24 @@ func describes(status *v1alpha1.LoadBalancerStatus, facts balancer.Facts) bool {
 
 // fill leaves what an earlier run found in place until this one knows better, so that a restart changes nothing.
 func (l *loop) fill(lb *v1alpha1.LoadBalancer, state state) {
-	status, facts := &lb.Status, l.driver.Facts()
-	identify(status, facts)
+	status := &lb.Status
+	facts := l.driver.Facts()
+	status.Driver, status.Endpoint = facts.Driver, facts.Endpoint
+	status.Partitions, status.Groups = facts.Partitions, facts.Groups
 	status.ObservedGeneration = lb.Generation
 	if state.verified || status.Role == "" || facts.Role == "" {
 		status.Role = facts.Role
 	}
 	if state.verified {
-		status.Version, status.Unsaved, status.Pending = facts.Version, facts.Unsaved, state.pending
+		status.Version = facts.Version
+		status.Unsaved = facts.Unsaved
+		status.Pending = state.pending
 		holds.Show(status, v1alpha1.HoldDeleted, l.deletions.hold())
 		l.mu.Lock()
 		status.Drift = l.drift.current(time.Now())
 		if survey := l.survey; survey != nil {
-			status.Orphans, status.UnclaimedCount = slices.Clone(survey.Orphans), int32(len(survey.Unclaimed))
+			status.Orphans = slices.Clone(survey.Orphans)
+			status.UnclaimedCount = int32(len(survey.Unclaimed))
 			status.Unclaimed = slices.Clone(survey.Unclaimed[:min(len(survey.Unclaimed), maxUnclaimed)])
 		}
 		l.mu.Unlock()
@@ -156,7 +164,8 @@ func (l *loop) fill(lb *v1alpha1.LoadBalancer, state state) {
 	}
 	if known || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady) == nil {
 		ready := readiness(state, facts)
-		ready.Type, ready.ObservedGeneration = v1alpha1.ConditionReady, lb.Generation
+		ready.Type = v1alpha1.ConditionReady
+		ready.ObservedGeneration = lb.Generation
 		meta.SetStatusCondition(&status.Conditions, ready)
 	}
 	summary.Balancer(lb)
@@ -174,9 +183,11 @@ func readiness(state state, facts balancer.Facts) metav1.Condition {
 	case len(facts.Problems) > 0:
 		return condition(metav1.ConditionFalse, v1alpha1.ReasonMisconfigured, strings.Join(facts.Problems, "; "))
 	case state.unread != nil:
-		return condition(metav1.ConditionFalse, v1alpha1.ReasonProgressing, "changes go on, but the device cannot be verified: "+state.unread.Error())
+		return condition(metav1.ConditionFalse, v1alpha1.ReasonProgressing,
+			"changes go on, but the device cannot be verified: "+state.unread.Error())
 	case state.dryRun:
-		return condition(metav1.ConditionTrue, v1alpha1.ReasonDryRun, "dry run: at the last verify, "+terminal.Count(state.pending, "service")+" would have changed")
+		return condition(metav1.ConditionTrue, v1alpha1.ReasonDryRun,
+			"dry run: at the last verify, "+terminal.Count(state.pending, "service")+" would have changed")
 	case state.paused:
 		return condition(metav1.ConditionFalse, v1alpha1.ReasonPaused, "nothing is written until pacer resume")
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -15,6 +14,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/core/summary"
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 const (
@@ -59,8 +59,7 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 	} else {
 		report = l.driver.Check(name)
 	}
-	verdict := l.vet(ctx, obj, state)
-	if err := l.writeStatus(ctx, obj, report, verdict, state); err != nil {
+	if err := l.writeStatus(ctx, obj, report, state); err != nil {
 		if apierrors.IsNotFound(err) || ctx.Err() != nil {
 			return reconcile.Result{}, nil
 		}
@@ -135,7 +134,7 @@ func (l *loop) why(obj *v1alpha1.LoadBalancerService) string {
 // next says when to come back. Waiting on a device's refusal or monitor never outranks a change.
 func (l *loop) next(name string, report balancer.Report) reconcile.Result {
 	after := func(d time.Duration, priority int) reconcile.Result {
-		return reconcile.Result{RequeueAfter: wait.Jitter(d*4/5, 0.25), Priority: &priority}
+		return reconcile.Result{RequeueAfter: backoff.Jitter(d, 0.2), Priority: &priority}
 	}
 	switch refusal := refusalOf(report.Err); {
 	case report.Err != nil && refusal == nil && removesMember(report):
@@ -159,8 +158,10 @@ func (l *loop) next(name string, report balancer.Report) reconcile.Result {
 }
 
 // writeStatus stores this device's report, and deletes a retired object once every device has confirmed.
-func (l *loop) writeStatus(ctx context.Context, obj *v1alpha1.LoadBalancerService, report balancer.Report, verdict *v1alpha1.Verdict, state state) error {
-	uid, gone := obj.UID, false
+func (l *loop) writeStatus(ctx context.Context, obj *v1alpha1.LoadBalancerService, report balancer.Report, state state) error {
+	verdict := l.vet(ctx, obj, state)
+	uid := obj.UID
+	gone := false
 	var before, after *v1alpha1.DeviceStatus
 	err := l.store.EditStatus(ctx, obj, func() error {
 		balancers, err := l.store.Balancers(ctx)
@@ -183,7 +184,8 @@ func (l *loop) writeStatus(ctx context.Context, obj *v1alpha1.LoadBalancerServic
 	if err != nil {
 		return err
 	}
-	if after != nil && after.Reason != v1alpha1.ReasonApplied && (before == nil || before.Reason != after.Reason) && refusalOf(report.Err) != nil {
+	newReason := after != nil && (before == nil || before.Reason != after.Reason)
+	if newReason && after.Reason != v1alpha1.ReasonApplied && refusalOf(report.Err) != nil {
 		log.FromContext(ctx).Info("The service is not applied", "reason", after.Reason, "message", after.Message)
 	}
 	if !gone || l.Fleet {

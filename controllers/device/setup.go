@@ -111,6 +111,7 @@ func Setup(mgr manager.Manager, drivers []balancer.Driver, opts Options) error {
 			retries: workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, maxRetry),
 			queued:  make(chan struct{}), probe: make(chan struct{}, 1), changed: make(chan struct{}, 1),
 		}
+		l.deletions.passed = map[string]*balancer.Service{}
 		l.storeCheck.served = map[string]types.UID{}
 		startSeries(l.name)
 		err := builder.TypedControllerManagedBy[string](mgr).
@@ -150,10 +151,11 @@ func (l *loop) logger(name *string) logr.Logger {
 }
 
 func (l *loop) takeQueue(_ context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
-	var ok bool
-	if l.queue, ok = queue.(priorityqueue.PriorityQueue[string]); !ok {
+	prioritized, ok := queue.(priorityqueue.PriorityQueue[string])
+	if !ok {
 		return errors.New("the device reconciler needs the priority queue")
 	}
+	l.queue = prioritized
 	close(l.queued)
 	return nil
 }
@@ -245,7 +247,7 @@ func (l *loop) run(ctx context.Context, informers cache.Informers) error {
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 	defer cancel()
-	if err := l.driver.Close(ctx, l.writable()); err != nil {
+	if err := l.driver.Close(ctx, l.state().writable()); err != nil {
 		l.log.Error(err, "Could not leave the device cleanly")
 	}
 	// Records that the configuration is saved, so that the next start need not save it again.
@@ -257,10 +259,8 @@ func (l *loop) run(ctx context.Context, informers cache.Informers) error {
 
 // pause waits for d or a wake-up, and reports whether ctx is still live.
 func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
 	select {
-	case <-timer.C:
+	case <-time.After(d):
 	case <-wake:
 	case <-ctx.Done():
 	}

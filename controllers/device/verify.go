@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 const (
@@ -21,6 +21,8 @@ const (
 	// One that has waited a whole interval, behind a stream of dead members, ranks with those.
 	urgentRepairs = 20
 )
+
+var verifyRetries = backoff.Doubling{First: 2 * firstRetry, Max: maxPassingRetry}
 
 // health is what is known of the device as a whole.
 type health struct {
@@ -46,8 +48,6 @@ func (l *loop) state() state {
 	return state{l.health, l.paused, l.DryRun}
 }
 
-func (l *loop) writable() bool { return l.state().writable() }
-
 func reasonOf(err error) string {
 	if fault, ok := errors.AsType[*balancer.Fault](err); ok {
 		return fault.Reason
@@ -58,7 +58,7 @@ func reasonOf(err error) string {
 // watchDevice verifies on a timer, and probes whenever a write suggests that the device has gone.
 func (l *loop) watchDevice(ctx context.Context) {
 	var due time.Time
-	backoff := firstRetry
+	failures := 0
 	for ctx.Err() == nil {
 		if !l.alarmed.Swap(false) && time.Now().Before(due) {
 			if err := l.driver.Probe(ctx); err != nil {
@@ -73,11 +73,11 @@ func (l *loop) watchDevice(ctx context.Context) {
 		// A device that is slow to read gets as long again for its other work.
 		due = time.Now().Add(load)
 		if ok {
-			backoff = firstRetry
-			due = started.Add(max(wait.Jitter(l.VerifyInterval*9/10, 0.1), due.Sub(started)))
+			failures = 0
+			due = started.Add(max(backoff.Jitter(l.VerifyInterval, 0.1), due.Sub(started)))
 		} else {
-			backoff = min(2*backoff, maxPassingRetry)
-			pause(ctx, wait.Jitter(backoff/2, 1), nil)
+			failures++
+			pause(ctx, backoff.Jitter(verifyRetries.After(failures), 0.5), nil)
 		}
 		pause(ctx, time.Until(due), l.probe)
 	}
@@ -165,7 +165,7 @@ func (l *loop) setDown(ctx context.Context, err error) {
 		return
 	}
 	l.log.Error(err, "Cannot use the device; what it has keeps serving", "reason", reasonOf(err))
-	for _, svc := range l.services(ctx) {
+	for _, svc := range cachedServices(ctx, l.store) {
 		l.enqueue(prioritySweep, svc.Name)
 	}
 	wake(l.changed)
@@ -176,7 +176,7 @@ func (l *loop) compare(ctx context.Context, all bool) {
 	state := l.state()
 	var urgent int
 	var blocked int32
-	services := l.services(ctx)
+	services := cachedServices(ctx, l.store)
 	for i := range services {
 		obj := &services[i]
 		if l.mayLetGo(obj) {
@@ -196,7 +196,8 @@ func (l *loop) compare(ctx context.Context, all bool) {
 				} else if !report.Reweighs() && !admits(obj.Status.Device(l.name), report.Pending) {
 					l.noteDrift(obj.Name, report.Differences())
 				}
-				if urgent++; urgent <= urgentRepairs {
+				urgent++
+				if urgent <= urgentRepairs {
 					priority = rank
 				}
 			} else if removesMember(report) { // It died during an outage, or while pacer was down.
@@ -228,12 +229,30 @@ func (l *loop) repairOverdue(name string) bool {
 	return waiting
 }
 
+// followAlarms shows a failure at once, although the other loops may be waiting for the device or be paused.
+func (l *loop) followAlarms(ctx context.Context) {
+	driver, ok := l.driver.(balancer.Alarmer)
+	if !ok {
+		return
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case err := <-driver.Alarms():
+			l.setDown(ctx, err)
+			l.alarmed.Store(true)
+			wake(l.probe)
+		}
+	}
+}
+
 // keepTidy gives the driver its turns for deferred work.
 func (l *loop) keepTidy(ctx context.Context) {
 	failing := false
 	for pause(ctx, tidyPeriod, nil) {
 		err := progress.Do(ctx, l.name+"/tidy", "", func(ctx context.Context) error {
-			if !l.writable() {
+			if !l.state().writable() {
 				return nil
 			}
 			return l.driver.CleanUp(ctx)

@@ -20,9 +20,10 @@ func (l *loop) vet(ctx context.Context, obj *v1alpha1.LoadBalancerService, state
 	if upcoming == nil || state.down != nil || obj.Status.Verdict(l.name, upcoming.Token) != nil {
 		return nil
 	}
-	var own v1alpha1.LoadBalancerStatus
-	identify(&own, l.driver.Facts())
-	asked := slices.DeleteFunc(slices.Clone(upcoming.Services), func(next v1alpha1.UpcomingService) bool { return !own.Serves(&next.Settings) })
+	own := l.identity()
+	asked := slices.DeleteFunc(slices.Clone(upcoming.Services), func(next v1alpha1.UpcomingService) bool {
+		return !own.Serves(&next.Settings)
+	})
 	if len(asked) == 0 {
 		return nil
 	}
@@ -46,7 +47,8 @@ func (l *loop) vetEach(ctx context.Context, obj *v1alpha1.LoadBalancerService, a
 	for _, next := range asked {
 		svc := balancer.ServiceOf(obj, l.name)
 		if next.Name != obj.Name {
-			svc.Name, svc.Placement, svc.Members = next.Name, nil, nil
+			svc.Name = next.Name
+			svc.Placement, svc.Members = nil, nil
 		}
 		svc.Settings, svc.Proposed = &next.Settings, nil
 		if err := vetter.Vet(ctx, svc); err != nil {
@@ -58,9 +60,11 @@ func (l *loop) vetEach(ctx context.Context, obj *v1alpha1.LoadBalancerService, a
 
 // setVerdict adds a new answer, if there is one, and drops those to earlier questions.
 func setVerdict(obj *v1alpha1.LoadBalancerService, verdict *v1alpha1.Verdict) {
-	status, upcoming := &obj.Status, obj.Spec.Upcoming
+	status := &obj.Status
+	upcoming := obj.Spec.Upcoming
 	if verdict != nil && status.Verdict(verdict.Device, verdict.Token) == nil {
 		status.Verdicts = append(status.Verdicts, *verdict)
 	}
-	status.Verdicts = slices.DeleteFunc(status.Verdicts, func(v v1alpha1.Verdict) bool { return upcoming == nil || v.Token != upcoming.Token })
+	outdated := func(v v1alpha1.Verdict) bool { return upcoming == nil || v.Token != upcoming.Token }
+	status.Verdicts = slices.DeleteFunc(status.Verdicts, outdated)
 }

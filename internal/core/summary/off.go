@@ -24,7 +24,7 @@ func turnedOff(svc *v1alpha1.LoadBalancerService, serving *v1alpha1.DeviceStatus
 	case len(devices) == 0:
 		return finding{}
 	case decision.Disables():
-		return finding{v1alpha1.ReasonDisabled, fmt.Sprintf("an operator disabled it (%s)", cmp.Or(decision.Reason, "no reason given")) + fix}
+		return finding{v1alpha1.ReasonDisabled, "an operator disabled it (" + cmp.Or(decision.Reason, "no reason given") + ")" + fix}
 	case serving != nil && !serving.Disabled:
 		return finding{v1alpha1.ReasonDisabled, serving.Name + " serves it, but it is disabled on " + strings.Join(devices, ", ") + fix}
 	}

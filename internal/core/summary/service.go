@@ -20,6 +20,11 @@ const maxMessage = 4096
 // finding is a reason with its message. The zero value means that there is nothing to say.
 type finding struct{ reason, message string }
 
+func (f finding) condition(kind string, status metav1.ConditionStatus, generation int64) metav1.Condition {
+	message := terminal.Clip(f.message, maxMessage)
+	return metav1.Condition{Type: kind, Status: status, ObservedGeneration: generation, Reason: f.reason, Message: message}
+}
+
 // Service recomputes everything in the status except the source and device reports.
 func Service(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) {
 	status := &svc.Status
@@ -30,51 +35,49 @@ func Service(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalance
 	serving := svc.ServingReport(balancers)
 	refused, shifted := fromKubernetes(svc, serving)
 	if refused.reason == v1alpha1.ReasonProgressing { // Any device's word says more.
-		refused, blocked = finding{}, cmp.Or(blocked, refused)
+		blocked = cmp.Or(blocked, refused)
+		refused = finding{}
 	}
 	unready := cmp.Or(invalid, fromSettings(&svc.Spec, len(devices)), refused, blocked)
 	if svc.Spec.State == v1alpha1.StateAbsent {
 		unready = cmp.Or(blocked, finding{v1alpha1.ReasonRemoving, "the devices are removing the service"})
 	}
 
-	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, ObservedGeneration: svc.Generation,
-		Reason: v1alpha1.ReasonApplied, Message: "the devices accepted this generation"}
-	disabled, byHand := turnedOff(svc, serving), membersTurnedOff(status)
-	if disabled.reason != "" {
-		ready.Reason, ready.Message = disabled.reason, terminal.Clip(disabled.message, maxMessage)
-	}
-	var reconciling, stalled finding
+	disabled := turnedOff(svc, serving)
+	verdict := cmp.Or(disabled, finding{v1alpha1.ReasonApplied, "the devices accepted this generation"})
+	ready := verdict.condition(v1alpha1.ConditionReady, metav1.ConditionTrue, svc.Generation)
 	if unready.reason != "" {
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, unready.reason, terminal.Clip(unready.message, maxMessage)
-		if passes(unready.reason) {
-			reconciling = unready
-		} else {
-			stalled = unready
-		}
+		ready = unready.condition(v1alpha1.ConditionReady, metav1.ConditionFalse, svc.Generation)
 	}
+	reconciling, stalled := finding{}, unready
+	if passes(unready.reason) {
+		reconciling, stalled = unready, finding{}
+	}
+	degraded := cmp.Or(disabled, shifted, doubtful, behind, warning(status), membersTurnedOff(status))
 	meta.SetStatusCondition(&status.Conditions, ready)
 	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionReconciling, reconciling)
 	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionStalled, stalled)
-	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionDegraded, cmp.Or(disabled, shifted, doubtful, behind, warning(status), byHand))
+	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionDegraded, degraded)
 	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionOverridden, overridden(&svc.Spec))
 	status.Ready, status.Reason = ready.Status, ready.Reason
 	columns(svc, serving)
 }
 
 // Expected returns the devices whose report the service needs.
-func Expected(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) []*v1alpha1.LoadBalancer {
-	settings := cmp.Or(svc.Spec.Settings(), svc.Spec.Generated)
-	// A retirement with no settings is an orphan's, which any device may hold.
-	anywhere := settings == nil && svc.Spec.State == v1alpha1.StateAbsent
-	var expected []*v1alpha1.LoadBalancer
+func Expected(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) (expected []*v1alpha1.LoadBalancer) {
 	for i := range balancers {
-		lb := &balancers[i]
-		if anywhere || lb.Status.Serves(settings) || svc.Status.Device(lb.Name) != nil {
+		if lb := &balancers[i]; Concerns(svc, &lb.Status) || svc.Status.Device(lb.Name) != nil {
 			expected = append(expected, lb)
 		}
 	}
 	slices.SortFunc(expected, func(a, b *v1alpha1.LoadBalancer) int { return strings.Compare(a.Name, b.Name) })
 	return expected
+}
+
+// Concerns reports whether a service names the device. A retirement with no settings is an orphan's, which any device may hold.
+func Concerns(svc *v1alpha1.LoadBalancerService, device *v1alpha1.LoadBalancerStatus) bool {
+	settings := cmp.Or(svc.Spec.Settings(), svc.Spec.Generated)
+	return device.Serves(settings) || (settings == nil && svc.Spec.State == v1alpha1.StateAbsent)
 }
 
 // Accepted reports whether the named device has accepted the service's current generation.
@@ -132,7 +135,8 @@ func fromSource(source *v1alpha1.SourceStatus) (invalid, doubtful finding) {
 		}
 	}
 	if source.Held {
-		doubtful = finding{v1alpha1.ReasonRemovalHeld, "vanished from Marathon unannounced, or is listed as unfit, and nothing is removed; if that is intended, run pacer release"}
+		doubtful = finding{v1alpha1.ReasonRemovalHeld,
+			"vanished from Marathon unannounced, or is listed as unfit, and nothing is removed; if that is intended, run pacer release"}
 	}
 	return invalid, doubtful
 }
@@ -181,8 +185,10 @@ func columns(svc *v1alpha1.LoadBalancerService, serving *v1alpha1.DeviceStatus) 
 	if settings := cmp.Or(svc.Spec.Settings(), svc.Spec.Generated); settings != nil && settings.BigIP != nil {
 		status.Partition = settings.BigIP.Partition
 	}
-	if status.Split = splitColumn(svc.Spec.Side(), serving); serving != nil {
-		status.Address, status.Members = strings.Join(serving.Addresses, ","), fmt.Sprintf("%d/%d", serving.Up, serving.Total)
+	status.Split = splitColumn(svc.Spec.Side(), serving)
+	if serving != nil {
+		status.Address = strings.Join(serving.Addresses, ",")
+		status.Members = fmt.Sprintf("%d/%d", serving.Up, serving.Total)
 	}
 }
 
@@ -192,6 +198,5 @@ func flag(conditions *[]metav1.Condition, generation int64, kind string, found f
 		meta.RemoveStatusCondition(conditions, kind)
 		return
 	}
-	meta.SetStatusCondition(conditions, metav1.Condition{Type: kind, Status: metav1.ConditionTrue,
-		ObservedGeneration: max(generation, 0), Reason: found.reason, Message: terminal.Clip(found.message, maxMessage)})
+	meta.SetStatusCondition(conditions, found.condition(kind, metav1.ConditionTrue, max(generation, 0)))
 }
