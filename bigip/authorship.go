@@ -52,7 +52,7 @@ func (d *desired) names(kind icontrol.Kind) fieldSet {
 	}
 	set := fieldSet{fieldBalance}
 	for _, path := range d.monitorPaths {
-		if !namedAfter(path, d.path()) {
+		if poolOfMonitor(path) != d.path() {
 			set = append(set, entryMonitor+path)
 		}
 	}
@@ -239,12 +239,6 @@ func (p *planner) predecessor(k key) key {
 	return cmp.Or(old, k)
 }
 
-// namedAfter reports whether a monitor has a name that pacer or the old controller gives to the pool's own.
-func namedAfter(monitor, pool string) bool {
-	name := monitorName.FindStringSubmatch(monitor)
-	return name != nil && name[1] == pool
-}
-
 // addedMonitors returns the monitors that people added to a pool. If they put them in place
 // of all that the settings name, the settings win.
 func (p *planner) addedMonitors(k key, wanted []string) []string {
@@ -256,7 +250,7 @@ func (p *planner) addedMonitors(k key, wanted []string) []string {
 	authored := p.authored(from)
 	existing := monitorsOf(pool)
 	added := slices.DeleteFunc(slices.Clone(existing), func(path string) bool {
-		return slices.Contains(wanted, path) || authored.has(entryMonitor+path) || namedAfter(path, from.path)
+		return slices.Contains(wanted, path) || authored.has(entryMonitor+path) || poolOfMonitor(path) == from.path
 	})
 	if len(wanted) > 0 && len(added) == len(existing) && !whitelisted(pool) {
 		return nil

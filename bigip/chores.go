@@ -46,10 +46,6 @@ func (c *chore) note() {
 
 func (c *chore) pending() bool { return !c.first.IsZero() }
 
-func (c *chore) due(now time.Time, quiet, limit time.Duration) bool {
-	return c.pending() && now.After(c.notBefore) && (now.Sub(c.last) >= quiet || now.Sub(c.first) >= limit)
-}
-
 // finish keeps the chore pending if it failed, or if changes came after it started.
 func (c *chore) finish(started time.Time, err error) {
 	switch {
@@ -108,7 +104,8 @@ func (d *driver) runChores(ctx context.Context, stopping bool) error {
 func (d *driver) isDue(c *chore, quiet, limit time.Duration, stopping bool) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return c.due(time.Now(), quiet, limit) || (stopping && c.pending() && c.refusal == "")
+	batchEnded := time.Since(c.last) >= quiet || time.Since(c.first) >= limit
+	return c.pending() && ((batchEnded && time.Now().After(c.notBefore)) || (stopping && c.refusal == ""))
 }
 
 // finish returns the error unless it only says to wait.

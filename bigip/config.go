@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"regexp"
@@ -104,7 +105,7 @@ func newDriver(config Config, host string, pair *pair) (*driver, error) {
 	}
 	name, port, _ := splitHost(host)
 	d := &driver{
-		config: config, client: client, pair: pair, claims: newClaims(), roles: builtInRoles, statusLag: defaultStatusLag,
+		config: config, client: client, pair: pair, claims: newClaims(), roles: maps.Clone(builtInRoles), statusLag: defaultStatusLag,
 		writer: semaphore.NewWeighted(1), marking: map[icontrol.Kind]marking{},
 		stale: map[string][]icontrol.Kind{}, left: map[key]time.Time{}, partitionSeen: map[string]time.Time{},
 		facts: balancer.Facts{

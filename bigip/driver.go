@@ -21,7 +21,7 @@ const logoutTimeout = 5 * time.Second
 
 // client is what the driver needs of iControl REST.
 type client interface {
-	List(ctx context.Context, kind icontrol.Kind, partition string) ([]icontrol.Object, error)
+	FolderReader
 	Get(ctx context.Context, kind icontrol.Kind, fullPath string) (icontrol.Object, error)
 	GetWhole(ctx context.Context, kind icontrol.Kind, fullPath string) (icontrol.Object, error)
 	Kinds(context.Context, icontrol.Family) ([]icontrol.Kind, error)
@@ -33,7 +33,6 @@ type client interface {
 	Access(context.Context) ([]icontrol.Access, error)
 	Connections(ctx context.Context, pool string) (map[icontrol.MemberID]int64, error)
 	FailoverStatus(context.Context) (string, error)
-	FolderGroup(ctx context.Context, partition string) (string, error)
 	SyncStatus(ctx context.Context, group string) (icontrol.SyncStatus, error)
 	StartSave(context.Context) (id string, err error)
 	SaveDone(ctx context.Context, id string) (bool, error)
@@ -64,7 +63,7 @@ type driver struct {
 	facts  balancer.Facts
 	claims *claims
 	model  *model
-	// roles has those of the profiles that have been looked up. It is replaced, never changed.
+	// roles has those of the profiles that have been looked up.
 	roles map[string]role
 	// journal holds the edits made since a running verify began, which its reads may have missed.
 	journal   []func(*model)

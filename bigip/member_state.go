@@ -224,8 +224,8 @@ func (p *planner) updateMember(pool, path string, d diff) {
 }
 
 // asWritten returns the body that would make the member again as it is now.
-func (m member) asWritten(body icontrol.Member) icontrol.Member {
-	body.Ratio = m.ratio
+func (m member) asWritten(path string) icontrol.Member {
+	body := icontrol.Member{Meta: icontrol.MetaOf(path), Ratio: m.ratio}
 	if m.admin() != enabled {
 		setState(&body, m.admin())
 	}

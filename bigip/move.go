@@ -166,7 +166,7 @@ func (p *planner) restoration(k key) step {
 	case *icontrol.Pool:
 		body := &icontrol.Pool{Meta: meta, LoadBalancingMode: old.LoadBalancingMode, Monitor: strings.TrimSpace(old.Monitor)}
 		for _, path := range p.model.memberPaths(k.path) {
-			body.Members = append(body.Members, p.model.members[k.path][path].asWritten(icontrol.Member{Meta: icontrol.MetaOf(path)}))
+			body.Members = append(body.Members, p.model.members[k.path][path].asWritten(path))
 		}
 		s.body = body
 	case *icontrol.Node:

@@ -58,8 +58,7 @@ func (d *driver) Verify(ctx context.Context) error {
 	if d.halted != nil {
 		d.facts.Problems = append(d.facts.Problems, d.halted.Message)
 	}
-	d.findStrandedNodes()
-	d.findPinned()
+	d.findLeftovers()
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package bigip
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +13,14 @@ import (
 
 // monitorName matches the names that pacer and the old controller give to a pool's monitors.
 var monitorName = regexp.MustCompile(`^(.+)_\d+_(?:https?|tcp)(?:_\d+)?(?:` + standInSuffix + `)?$`)
+
+// poolOfMonitor returns the pool that a monitor is named after, or nothing.
+func poolOfMonitor(monitor string) string {
+	if name := monitorName.FindStringSubmatch(monitor); name != nil {
+		return name[1]
+	}
+	return ""
+}
 
 func (p *planner) owns(k key) bool { return slices.Contains(p.owned, k) }
 
@@ -88,7 +97,7 @@ func (p *planner) ownDependants() {
 			p.own(k)
 		}
 		for _, path := range monitorsOf(lookup[*icontrol.Pool](p.model, pool)) {
-			if k, ok := p.model.monitorKey(path); ok && !p.owns(k) && p.holderOf(k) == "" && namedAfter(path, pool.path) {
+			if k, ok := p.model.monitorKey(path); ok && !p.owns(k) && p.holderOf(k) == "" && poolOfMonitor(path) == pool.path {
 				p.own(k)
 			}
 		}
@@ -127,8 +136,8 @@ func (p *planner) sameInstallation(k key, m mark) bool {
 // placed reports whether an object has the name under which the service was last seen, or is a monitor named after it.
 func (p *planner) placed(k key) bool {
 	name := nameOf(k.path)
-	if monitor := monitorName.FindStringSubmatch(name); monitor != nil && lookup[*icontrol.Monitor](p.model, k) != nil {
-		name = monitor[1]
+	if k.isMonitor() {
+		name = cmp.Or(poolOfMonitor(name), name)
 	}
 	return partitionOf(k.path) == p.Placement.Partition && name == p.Placement.Name
 }

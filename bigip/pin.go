@@ -98,14 +98,3 @@ func (d *driver) setAutoDelete(ctx context.Context, service string, k key, value
 	}
 	return err
 }
-
-// findPinned picks up addresses that a crash left pinned. It needs mu.
-func (d *driver) findPinned() {
-	for _, path := range d.model.addresses {
-		k := key{icontrol.VirtualAddresses, path}
-		writable := d.model.manages(path) || partitionOf(path) == sharedPartition
-		if isPinned(lookup[*icontrol.VirtualAddress](d.model, k)) && writable && d.left[k].IsZero() {
-			d.left[k] = time.Now()
-		}
-	}
-}

@@ -286,14 +286,13 @@ func (p *planner) wantedByOther(k key) bool {
 
 // inUse reports whether something will still refer to a pool or monitor once the plan has run.
 func (p *planner) inUse(k key) bool {
-	if k.kind != icontrol.Pools && !k.isMonitor() {
-		return false
-	}
-	if k.isMonitor() && slices.Contains(p.correction.inUse, k.path) {
+	switch {
+	case k.isMonitor() && slices.Contains(p.correction.inUse, k.path):
 		return true
-	}
-	if k.isMonitor() {
+	case k.isMonitor():
 		k.kind = anyMonitor
+	case k.kind != icontrol.Pools:
+		return false
 	}
 	return slices.ContainsFunc(p.model.users[k], func(user key) bool {
 		rewired := p.planned[user] == balancer.Update && slices.Contains(p.keys, user) && !whitelisted(p.model.objects[user])

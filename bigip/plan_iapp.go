@@ -48,9 +48,7 @@ func (p *planner) planIApp() {
 		body.Name = p.desired.name
 		body.Partition = p.desired.partition
 		body.ExecuteAction = "definition"
-		if body.Description == nil {
-			body.Description = have.Description
-		}
+		body.Description = cmp.Or(body.Description, have.Description)
 	}
 	if have == nil || len(d.fields) > 0 {
 		p.redeploy(listenerPhase, k, d)

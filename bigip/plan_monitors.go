@@ -159,7 +159,7 @@ func (p *planner) releaseLeads() {
 	for _, k := range p.ownedOf(icontrol.Pools) {
 		var leads []string
 		up, checking := false, false
-		ownMonitor := func(monitor string) bool { return namedAfter(monitor, k.path) }
+		ownMonitor := func(monitor string) bool { return poolOfMonitor(monitor) == k.path }
 		for path, m := range p.model.members[k.path] {
 			if m.rule != "" && slices.ContainsFunc(rulePaths(m.rule), ownMonitor) {
 				leads = append(leads, path)

@@ -79,9 +79,7 @@ func (p *planner) planPool(settings *desired) {
 }
 
 func diffPool(have *icontrol.Pool, want *desired) diff {
-	if have == nil {
-		have = &icontrol.Pool{}
-	}
+	have = cmp.Or(have, &icontrol.Pool{})
 	body := &icontrol.Pool{}
 	d := diff{body: body}
 	if d.differs("loadBalancingMode", have.LoadBalancingMode, want.mode) {

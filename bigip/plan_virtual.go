@@ -222,9 +222,7 @@ func (p *planner) destination(d *desired, at endpoint) string {
 func (p *planner) diffVirtual(k key, want *desired) diff {
 	have := lookup[*icontrol.Virtual](p.model, k)
 	fresh := have == nil
-	if fresh {
-		have = &icontrol.Virtual{}
-	}
+	have = cmp.Or(have, &icontrol.Virtual{})
 	v := want.virtual
 	body := &icontrol.Virtual{}
 	d := diff{body: body}

@@ -38,19 +38,18 @@ var builtInRoles = map[string]role{
 // readRoles finds the roles of the profiles on the virtual servers among the objects, whose own reads do not give them.
 // It asks the device only when it meets a profile for the first time.
 func (d *driver) readRoles(ctx context.Context, objects []icontrol.Object) error {
-	d.mu.Lock()
-	known := d.roles
-	d.mu.Unlock()
 	roles := map[string]role{}
+	d.mu.Lock()
 	for _, obj := range objects {
 		if v, ok := obj.(*icontrol.Virtual); ok && v.AppService == "" {
 			for _, ref := range v.ProfilesReference.Items {
-				if _, seen := known[ref.Path()]; !seen {
+				if _, seen := d.roles[ref.Path()]; !seen {
 					roles[ref.Path()] = ""
 				}
 			}
 		}
 	}
+	d.mu.Unlock()
 	if len(roles) == 0 {
 		return nil
 	}
@@ -65,9 +64,7 @@ func (d *driver) readRoles(ctx context.Context, objects []icontrol.Object) error
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	merged := maps.Clone(d.roles)
-	maps.Copy(merged, roles)
-	d.roles = merged
+	maps.Copy(d.roles, roles)
 	return nil
 }
 

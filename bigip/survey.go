@@ -82,10 +82,6 @@ func (d *driver) claimed(k key) bool {
 	if slices.ContainsFunc(d.claims.byKey[k], adopts) {
 		return true
 	}
-	name := monitorName.FindStringSubmatch(k.path)
-	if !k.isMonitor() || name == nil {
-		return false
-	}
-	pool := key{icontrol.Pools, name[1]}
-	return slices.Contains(d.model.users[key{anyMonitor, k.path}], pool) && d.claimed(pool)
+	pool := key{icontrol.Pools, poolOfMonitor(k.path)}
+	return k.isMonitor() && slices.Contains(d.model.users[key{anyMonitor, k.path}], pool) && d.claimed(pool)
 }

@@ -37,13 +37,18 @@ func (d *driver) CleanUp(ctx context.Context) error {
 	return classify(errors.Join(err, d.runChores(ctx, false)))
 }
 
-// findStrandedNodes picks up marked nodes that a crash left unused. Those in Common are
-// passed over, as partitions that pacer cannot see may use them. It needs mu.
-func (d *driver) findStrandedNodes() {
-	for _, path := range d.model.nodes {
-		k := key{icontrol.Nodes, path}
-		unused := d.model.manages(path) && d.model.nodeUse[path] == 0
-		if unused && d.left[k].IsZero() && isMarked(d.model.objects[k]) && d.mayDeleteNode(k) {
+// findLeftovers picks up the addresses that a crash left pinned, and the marked nodes that it left unused.
+// Nodes in Common are passed over, as partitions that pacer cannot see may use them. It needs mu.
+func (d *driver) findLeftovers() {
+	for k, obj := range d.model.objects {
+		leftover := false
+		switch obj := obj.(type) {
+		case *icontrol.VirtualAddress:
+			leftover = isPinned(obj) && (d.model.manages(k.path) || partitionOf(k.path) == sharedPartition)
+		case *icontrol.Node:
+			leftover = d.model.manages(k.path) && d.model.nodeUse[k.path] == 0 && isMarked(obj) && d.mayDeleteNode(k)
+		}
+		if leftover && d.left[k].IsZero() {
 			d.left[k] = time.Now()
 		}
 	}

@@ -3,6 +3,7 @@ package icontrol
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/url"
@@ -11,24 +12,22 @@ import (
 	"strings"
 )
 
-// status is the nesting that the replies about a unit's HA state share.
+// status is the nesting that statistics and the replies about a unit's HA state share.
 type status struct {
 	Description string
+	// Value stays unparsed unless it is used, as a counter may be out of any range.
+	Value       json.RawMessage
 	Entries     map[string]status
-	NestedStats *status
+	NestedStats struct{ Entries map[string]status }
 }
 
 // described returns every description under a name, at any depth.
-func (s *status) described(name string) (texts []string) {
-	if s == nil {
-		return nil
-	}
-	for _, key := range slices.Sorted(maps.Keys(s.Entries)) {
-		entry := s.Entries[key]
+func described(entries map[string]status, name string) (texts []string) {
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		if key == name {
-			texts = append(texts, entry.Description)
+			texts = append(texts, entries[key].Description)
 		}
-		texts = append(texts, entry.NestedStats.described(name)...)
+		texts = append(texts, described(entries[key].NestedStats.Entries, name)...)
 	}
 	return texts
 }
@@ -38,11 +37,11 @@ func (c *Client) status(ctx context.Context, path string) (state string, details
 	if err := c.read(ctx, path, into(&reply)); err != nil {
 		return "", nil, fmt.Errorf("read %s: %w", path, err)
 	}
-	states := reply.described("status")
+	states := described(reply.Entries, "status")
 	if len(states) == 0 {
 		return "", nil, fmt.Errorf("read %s: the reply has no status", path)
 	}
-	return states[0], reply.described("details"), nil
+	return states[0], described(reply.Entries, "details"), nil
 }
 
 // FailoverStatus returns ACTIVE, STANDBY or another state of the unit.

@@ -28,11 +28,7 @@ const (
 // Kinds lists the kinds that this device has in a family.
 func (c *Client) Kinds(ctx context.Context, family Family) ([]Kind, error) {
 	var reply struct {
-		Items []struct {
-			Reference struct {
-				Link string `json:"link"`
-			} `json:"reference"`
-		} `json:"items"`
+		Items []struct{ Reference struct{ Link string } }
 	}
 	if err := c.read(ctx, string(family), into(&reply)); err != nil {
 		return nil, fmt.Errorf("list %s: %w", family, err)

@@ -89,25 +89,20 @@ func (w Write) request() (req request, err error) {
 
 // Do makes one write and returns the object as it now is, without its subcollections; nil
 // after a DELETE. It never repeats a write that may have landed.
-func (c *Client) Do(ctx context.Context, w Write) (reply Object, err error) {
-	err = c.eitherSpelling([]Write{w}, func(writes []Write) (err error) {
-		reply, err = c.do(ctx, writes[0])
-		return err
-	})
-	return reply, err
-}
-
-func (c *Client) do(ctx context.Context, w Write) (Object, error) {
-	req, err := w.request()
-	if err != nil {
-		return nil, err
-	}
+func (c *Client) Do(ctx context.Context, w Write) (Object, error) {
 	var reply Object
 	decode := object(w.Kind, &reply)
 	if w.Method == http.MethodDelete {
 		decode = nil
 	}
-	if err := grace.Run(ctx, func(ctx context.Context) error { return c.call(ctx, req, decode) }); err != nil {
+	err := c.eitherSpelling([]Write{w}, func(writes []Write) error {
+		req, err := writes[0].request()
+		if err != nil {
+			return err
+		}
+		return grace.Run(ctx, func(ctx context.Context) error { return c.call(ctx, req, decode) })
+	})
+	if err != nil {
 		return nil, err
 	}
 	return reply, nil

@@ -32,18 +32,6 @@ func (c *Client) Partition(ctx context.Context, name string) (Partition, error) 
 	return partition, nil
 }
 
-type stats struct {
-	Entries map[string]struct {
-		NestedStats struct {
-			Entries map[string]struct {
-				// Value stays unparsed unless it is used, as a counter may be out of any range.
-				Value       json.RawMessage
-				Description string
-			}
-		}
-	}
-}
-
 // MemberID identifies a member in statistics, whose own keys vary with the version.
 type MemberID struct {
 	// Node is the node's full path.
@@ -53,7 +41,7 @@ type MemberID struct {
 
 // Connections returns the open connections of those members of a pool that report a plausible count.
 func (c *Client) Connections(ctx context.Context, pool string) (map[MemberID]int64, error) {
-	var reply stats
+	var reply status
 	if err := c.read(ctx, string(Members(pool))+"/stats", into(&reply)); err != nil {
 		return nil, fmt.Errorf("count the connections of pool %s: %w", pool, err)
 	}

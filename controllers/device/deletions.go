@@ -78,12 +78,6 @@ func readCRD(ctx context.Context, store *objects.Client) (*metav1.PartialObjectM
 	return crd, store.Live().Get(ctx, client.ObjectKey{Name: "loadbalancerservices." + v1alpha1.GroupVersion.Group}, crd)
 }
 
-func (d *deletions) noteCRD(ctx context.Context, store *objects.Client) {
-	if crd, err := readCRD(ctx, store); err == nil {
-		d.crd = crd.UID
-	}
-}
-
 // sweptAway reports whether objects went because their namespace or their CRD did, which nobody means as "take them off the device".
 func (d *deletions) sweptAway(ctx context.Context, store *objects.Client, oldest time.Time, fleet bool) (bool, error) {
 	switch crd, err := readCRD(ctx, store); {

@@ -55,10 +55,9 @@ func (l *loop) checkName(balancers []v1alpha1.LoadBalancer) error {
 // Leave takes a member out of the fleet. Its HAProxy must have stopped, or tasks would be killed under its traffic.
 func Leave(ctx context.Context, store client.Client, name string, opts Options) error {
 	lb := &v1alpha1.LoadBalancer{}
-	if err := store.Get(ctx, client.ObjectKey{Namespace: opts.Namespace, Name: name}, lb); err != nil {
+	switch err := store.Get(ctx, client.ObjectKey{Namespace: opts.Namespace, Name: name}, lb); {
+	case err != nil:
 		return client.IgnoreNotFound(err)
-	}
-	switch {
 	case !lb.InFleet() || lb.Annotations[v1alpha1.FleetIDAnnotation] != opts.FleetID:
 		return nil
 	case lb.Spec.Paused:

@@ -61,7 +61,8 @@ func watch[T any, P interface {
 
 // watchStore returns once the driver knows every stored service, which it must before it judges what is an orphan or a clash.
 func (l *loop) watchStore(ctx context.Context, informers cache.Informers) error {
-	l.deletions.noteCRD(ctx, l.store)
+	crd, _ := readCRD(ctx, l.store) // Unread, its id stays empty.
+	l.deletions.crd = crd.UID
 	if err := watch(ctx, informers, l.serviceChanged); err != nil {
 		return err
 	}

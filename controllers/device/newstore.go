@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -118,10 +119,8 @@ func (l *loop) recordInheritance(ctx context.Context) (*v1alpha1.LoadBalancer, e
 			return l.checkOwn(lb)
 		}
 		status.LastVerify = new(metav1.Now())
-		if status.Inherited, err = l.unknownToStore(ctx); err != nil {
-			return err
-		}
-		return l.checkOwn(lb)
+		status.Inherited, err = l.unknownToStore(ctx)
+		return cmp.Or(err, l.checkOwn(lb))
 	})
 }
 
