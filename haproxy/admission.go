@@ -23,24 +23,24 @@ func failing(s socket.Server, m conf.Member) bool {
 	return m.State == conf.Ready && s.Checked && s.Probed && !s.Passed && (s.Maint || (s.Drain && !s.Down))
 }
 
-// doubtful reports whether a server that is to get traffic has a health that cannot be trusted. Checks stop in
+// staleHealth reports whether a server that is to get traffic has a health that cannot be trusted. Checks stop in
 // maintenance. And a reload gives full health to a joining server, which then stays up when its first check fails.
-func doubtful(s socket.Server, m conf.Member) bool {
+func staleHealth(s socket.Server, m conf.Member) bool {
 	return m.State == conf.Ready && s.Checked && (s.Maint || failing(s, m))
 }
 
-// hasProven reports whether any member of a service has been checked, and would serve.
-func hasProven(s *conf.Service, live socket.Backend) bool {
+// hasHealthyMember reports whether any member of a service has been checked, and would serve.
+func hasHealthyMember(s *conf.Service, live socket.Backend) bool {
 	return slices.ContainsFunc(s.Members, func(m conf.Member) bool {
 		server := live[conf.ServerName(m.Address)]
-		return m.State == conf.Ready && m.Weight > 0 && server.Probed && !server.Down && !doubtful(server, m)
+		return m.State == conf.Ready && m.Weight > 0 && server.Probed && !server.Down && !staleHealth(server, m)
 	})
 }
 
-// holdBack keeps members offline that a reload would start unchecked. The service's own Apply admits them.
-func (st *state) holdBack(w *want, next *conf.Service) {
+// keepUncheckedOffline keeps members offline that a reload would start unchecked. The service's own Apply admits them.
+func (st *state) keepUncheckedOffline(w *want, next *conf.Service) {
 	have := st.applied[w.Name]
-	if have == nil || next == nil || !keepsHealth(have, next, st.live[have.Proxy.Name]) || !hasProven(next, st.live[have.Proxy.Name]) {
+	if have == nil || next == nil || !keepsHealth(have, next, st.live[have.Proxy.Name]) || !hasHealthyMember(next, st.live[have.Proxy.Name]) {
 		return
 	}
 	for i, m := range next.Members {
@@ -52,12 +52,12 @@ func (st *state) holdBack(w *want, next *conf.Service) {
 	}
 }
 
-// markDoubtful returns the servers to delete, since only adding one gets it a check at once, and notes that in next.
+// markStale returns the servers to delete, since only adding one gets it a check at once, and notes that in next.
 // One that is drained and has sticky clients waits for its next check instead, as they would be sent elsewhere.
-func markDoubtful(next *conf.Service, live socket.Backend) (names []string) {
+func markStale(next *conf.Service, live socket.Backend) (names []string) {
 	for i, m := range next.Members {
 		name := conf.ServerName(m.Address)
-		if doubtful(live[name], m) && (live[name].Maint || next.Proxy.Cookie.Name == "") {
+		if staleHealth(live[name], m) && (live[name].Maint || next.Proxy.Cookie.Name == "") {
 			next.Members[i].Was = conf.Maint
 			names = append(names, name)
 		}
@@ -65,8 +65,8 @@ func markDoubtful(next *conf.Service, live socket.Backend) (names []string) {
 	return names
 }
 
-// dropDoubtful deletes servers from HAProxy and from live. One that still has connections stays, in maintenance.
-func (j *job) dropDoubtful(ctx context.Context, s *conf.Service, live socket.Backend, names []string) error {
+// dropStale deletes servers from HAProxy and from live. One that still has connections stays, in maintenance.
+func (j *job) dropStale(ctx context.Context, s *conf.Service, live socket.Backend, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}

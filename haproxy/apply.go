@@ -14,8 +14,8 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
-// joinPatience is how long an Apply waits for first checks. A later Apply admits the servers that are slower.
-const joinPatience = 400 * time.Millisecond
+// firstCheckWait is how long an Apply waits for first checks. A later Apply admits the servers that are slower.
+const firstCheckWait = 400 * time.Millisecond
 
 // job is one Apply of one service.
 type job struct {
@@ -48,7 +48,7 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 		err = d.write(ctx, j.run)
 	}
 	// The lock is free between looks, so that one slow task holds up no other service.
-	for deadline := time.Now().Add(joinPatience); err == nil && j.joining && len(j.added) > 0 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(firstCheckWait); err == nil && j.joining && len(j.added) > 0 && time.Now().Before(deadline); {
 		time.Sleep(4 * time.Millisecond)
 		err = d.write(ctx, j.followMembers)
 	}
@@ -79,7 +79,7 @@ func (j *job) conclude() balancer.Report {
 	j.collect(st)
 	report := st.check(j.name)
 	report.Made = j.made
-	report.Wake = append(st.freed(j.name), j.released...)
+	report.Wake = append(st.wakeWaiters(j.name), j.released...)
 	return report
 }
 
@@ -93,10 +93,7 @@ func (j *job) collect(st *state) {
 
 // run has members go first, so that they follow their tasks whatever becomes of the settings.
 func (j *job) run(ctx context.Context) error {
-	if err := j.ensureRunning(ctx); err != nil {
-		return err
-	}
-	if err := j.followMembers(ctx); err != nil {
+	if err := j.startAndFollow(ctx); err != nil {
 		return err
 	}
 	if err := j.followSwitch(ctx); err != nil {
@@ -110,9 +107,16 @@ func (j *job) run(ctx context.Context) error {
 	}
 	j.state.with(func(st *state) {
 		j.collect(st)
-		j.released = st.pace.released()
+		j.released = st.limiter.released()
 	})
 	j.refused = nil
+	return j.followMembers(ctx)
+}
+
+func (j *job) startAndFollow(ctx context.Context) error {
+	if err := j.ensureRunning(ctx); err != nil {
+		return err
+	}
 	return j.followMembers(ctx)
 }
 
@@ -124,11 +128,11 @@ func (j *job) mayReload() bool {
 	if w == nil {
 		return false
 	}
-	if w.refused != nil && time.Since(w.failure.at) >= w.failure.wait { // The port may be free by now, or the certificate there.
+	if w.refused != nil && time.Now().After(w.retryAt) { // The port may be free by now, or the certificate there.
 		w.refused = nil
-		st.settled = nil
+		st.plan = nil
 	}
-	return st.needsReload(w) && st.refusal(w) == nil && st.pace.allow(j.name, time.Now())
+	return st.needsReload(w) && st.refusal(w) == nil && st.limiter.allow(j.name, time.Now())
 }
 
 // followMembers reads the backend before it writes, so a lost reply or someone's edit misleads nothing.
@@ -158,12 +162,12 @@ func (j *job) followMembers(ctx context.Context) error {
 	if next == nil {
 		return nil
 	}
-	doubted := markDoubtful(next, live)
+	stale := markStale(next, live)
 	changes := recordChanges(have, next)
 	if len(changes) > 0 || !slices.Equal(have.Members, next.Members) {
 		j.remember(have, next)
 	}
-	if err := j.dropDoubtful(ctx, next, live, doubted); err != nil {
+	if err := j.dropStale(ctx, next, live, stale); err != nil {
 		return err
 	}
 	plan := planMembers(next, live)
@@ -211,4 +215,29 @@ func (j *job) runSteps(ctx context.Context, steps []step) error {
 		}
 	}
 	return nil
+}
+
+// followSwitch reloads the settings that the service has, so that it works even while new ones are refused.
+func (j *job) followSwitch(ctx context.Context) error {
+	st := j.state.lock()
+	have := st.applied[j.name]
+	changes := switchChanges(st.active(j.name), have)
+	j.state.unlock()
+	if len(changes) == 0 {
+		return nil
+	}
+	next := *have
+	next.Disabled = !have.Disabled
+	j.state.with(func(st *state) {
+		st.applied[j.name] = &next
+		st.outdated = true
+	})
+	err := j.repair(ctx)
+	if j.state.phase().outdated { // It was not loaded.
+		j.state.with(func(st *state) { st.applied[j.name] = have })
+		return err
+	}
+	j.made = append(j.made, changes...)
+	j.audit.record(ctx, j.name, j.why, changes[0], nil)
+	return err
 }

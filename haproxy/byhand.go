@@ -113,8 +113,8 @@ func keepOff(m conf.Member, wanted balancer.Member, before conf.Member) conf.Mem
 	return m.TurnedOff(before.ByHand)
 }
 
-// away lists the members that were off by hand and are not in next, so that one that returns stays off.
-func away(have, next *conf.Service) (members []conf.Member) {
+// leftWhileOff lists the members that were off by hand and are not in next, so that one that returns stays off.
+func leftWhileOff(have, next *conf.Service) (members []conf.Member) {
 	if have == nil {
 		return nil
 	}
@@ -126,8 +126,8 @@ func away(have, next *conf.Service) (members []conf.Member) {
 	return members[max(0, len(members)-maxAway):]
 }
 
-// noteTransit marks the members whose servers pacer has yet to add or turn on.
-func noteTransit(next *conf.Service, live socket.Backend) {
+// markNotYetOn marks the members whose servers pacer has yet to add or turn on.
+func markNotYetOn(next *conf.Service, live socket.Backend) {
 	for i := range next.Members {
 		m := &next.Members[i]
 		m.Was = conf.Maint // A new server starts so.

@@ -83,7 +83,7 @@ func (d *driver) readCertificates() {
 	d.state.with(func(st *state) {
 		st.certificates = certificates
 		st.frame.CertificateDigest = fmt.Sprintf("%x", digest.Sum(nil))
-		st.settled = nil
+		st.plan = nil
 	})
 }
 

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/haproxy/socket"
 	"github.com/pacer-lb/pacer/internal/audit"
@@ -71,8 +73,9 @@ func New(config Config) (balancer.Driver, error) {
 	st.facts.Endpoint = "unix://" + proc.client.Path
 	d := &driver{
 		config: config, limits: new(defaultLimits), process: proc, state: &sharedState{state: st},
-		audit: auditor{device: st.facts.Name, log: config.Audit}, writer: make(chan struct{}, 1),
+		audit: auditor{device: st.facts.Name, log: config.Audit}, writer: semaphore.NewWeighted(1),
 	}
+	d.background, d.stopBackground = context.WithCancel(context.Background())
 	d.ports.external = !proc.managed
 	d.file = &configFile{path: proc.configPath, owner: config.Owner, adopt: config.Adopt, state: d.state, process: proc}
 	d.servers = &liveServers{client: proc.client, state: d.state, audit: d.audit, leaving: map[string]bool{}}

@@ -25,7 +25,8 @@ var (
 	notInURI   = regexp.MustCompile(`[^!-~]`)
 	algorithms = regexp.MustCompile(`^(roundrobin|leastconn|first|source|random(\(\d{1,3}\))?|rdp-cookie(\([\w-]+\))?)$`)
 	// httpAlgorithms look into the request.
-	httpAlgorithms = regexp.MustCompile(`^(uri( whole| path-only| (len|depth) \d{1,5})*|url_param [\w.-]+( check_post)?|hdr\([\w-]+\)( use_domain_only)?)$`)
+	httpAlgorithms = regexp.MustCompile(`^(uri( whole| path-only| (len|depth) \d{1,5})*|url_param [\w.-]+( check_post)?|` +
+		`hdr\([\w-]+\)( use_domain_only)?)$`)
 )
 
 // desired is a service's settings in HAProxy's terms.
@@ -36,7 +37,8 @@ type desired struct {
 	warnings []string
 }
 
-func desire(s *v1alpha1.Settings, weighted bool, frame conf.Frame) desired {
+func translate(svc *balancer.Service, frame conf.Frame) desired {
+	s := svc.Settings
 	d := desired{proxy: &conf.Proxy{Name: s.Name, HTTP: s.Mode == v1alpha1.ModeHTTP}}
 	if !plainName.MatchString(s.Name) {
 		d.invalid("the name %q may hold only letters, digits, dots, dashes and underscores", s.Name)
@@ -49,9 +51,13 @@ func desire(s *v1alpha1.Settings, weighted bool, frame conf.Frame) desired {
 	}
 	d.route(s.Routes, frame)
 	d.leaveSharedPort(frame)
-	d.balance(s, weighted)
+	d.balance(s, svc.Weighted)
 	d.monitor(s)
 	d.noteBigIP(s)
+	if svc.NoWildcard && d.proxy.Address.IsUnspecified() && !frame.BindAddress.IsUnspecified() {
+		d.unsupported("the labels ask for every address, but this HAProxy listens on %s; "+
+			"start pacer with --allow-wildcard-address, or declare the service's settings", frame.BindAddress)
+	}
 	if d.unusable != nil {
 		d.proxy = nil
 	}
@@ -72,7 +78,8 @@ func (d *desired) unsupported(format string, args ...any) {
 
 func (d *desired) listen(l *v1alpha1.Listener) {
 	p := d.proxy
-	p.Port, p.Limit = uint16(l.Port), l.ConnectionLimit
+	p.Port = uint16(l.Port)
+	p.Limit = l.ConnectionLimit
 	address, err := netip.ParseAddr(l.Address)
 	switch {
 	case l.Port < 1 || l.Port > 65535:
@@ -133,7 +140,8 @@ func (d *desired) balance(s *v1alpha1.Settings, weighted bool) {
 	case httpAlgorithms.MatchString(own):
 		d.invalid("the algorithm %q needs mode http", own)
 	case own != "":
-		d.unsupported("the algorithm %q is not one of roundrobin, leastconn, first, random, source, uri, url_param NAME, hdr(NAME) and rdp-cookie", own)
+		d.unsupported("the algorithm %q is not one of roundrobin, leastconn, first, random, source, uri, "+
+			"url_param NAME, hdr(NAME) and rdp-cookie", own)
 	case strings.Contains(mode, "least-"):
 		p.Algorithm = "leastconn"
 	case mode == "" || s.Balance == v1alpha1.BalanceRoundRobin || strings.HasPrefix(mode, "ratio-"):
@@ -181,10 +189,12 @@ func (d *desired) monitor(s *v1alpha1.Settings) {
 	m := monitors[chosen]
 	d.proxy.Check = conf.Check{
 		TLS: m.Type == v1alpha1.MonitorHTTPS || m.Type == v1alpha1.MonitorTLS, Port: m.Port,
-		Interval: max(m.IntervalSeconds, 1), Timeout: m.TimeoutSeconds, Rise: cmp.Or(m.Successes, 2), Fall: max(ptr.Deref(m.Failures, 3), 1),
+		Interval: max(m.IntervalSeconds, 1), Timeout: m.TimeoutSeconds,
+		Rise: cmp.Or(m.Successes, 2), Fall: max(ptr.Deref(m.Failures, 3), 1),
 	}
 	if requests(m) {
-		d.proxy.Check.Status, d.proxy.Check.Host = m.ExpectStatus, s.MonitorHost(m)
+		d.proxy.Check.Status = m.ExpectStatus
+		d.proxy.Check.Host = s.MonitorHost(m)
 		if !hostHeader.MatchString(d.proxy.Check.Host) {
 			d.invalid("the monitor's host %q is not a host name", d.proxy.Check.Host)
 		}
@@ -220,4 +230,29 @@ func (d *desired) noteBigIP(s *v1alpha1.Settings) {
 	if len(b.Profiles)+len(b.Monitors) > 0 {
 		d.warn("HAProxy does not apply the profiles and monitors under bigip")
 	}
+}
+
+// leaveSharedPort serves by its routes alone a service whose own port is a shared one, where it would answer for every host.
+func (d *desired) leaveSharedPort(frame conf.Frame) {
+	p := d.proxy
+	if p.Port == 0 || len(p.Routes) == 0 {
+		return
+	}
+	own := frame.Binds(p)[0].Address
+	switch {
+	case frame.HTTP.IsValid() && conf.Overlap(own, frame.HTTP):
+		if p.TLS != "" {
+			d.unsupported("the port %d is the shared HTTP port, which has no TLS; choose another", p.Port)
+		}
+	case frame.HTTPS.IsValid() && conf.Overlap(own, frame.HTTPS):
+		if p.TLS != "" {
+			d.warn("the shared HTTPS port uses --haproxy-certificate, not %q", p.TLS)
+		}
+	default:
+		return
+	}
+	if p.Limit != 0 {
+		d.warn("a shared port has no connection limit for one service")
+	}
+	p.Port, p.Address, p.TLS, p.Limit = 0, netip.Addr{}, "", 0
 }

@@ -6,14 +6,17 @@
 package haproxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/haproxy/socket"
 	"github.com/pacer-lb/pacer/internal/audit"
@@ -29,24 +32,24 @@ type driver struct {
 	process  *process
 	file     *configFile
 	watchdog *watchdog
+	// background lasts until Close, for the supervisor and the watchdog.
+	background     context.Context
+	stopBackground func()
 
 	// writer is the lock of HAProxy's one writer. It is held during I/O, and guards the fields below it.
-	writer                       chan struct{}
+	writer                       *semaphore.Weighted
 	servers                      *liveServers
 	ports                        ports
 	startAt, repairAt, watchedAt time.Time
-	stopSupervisor               func()
-	closed                       bool
+	supervised, watched, closed  bool
 }
 
 // limits are the times and counts that tests shorten.
 type limits struct {
 	// trialRetry is how long a check that members failed waits for its next trial on the same ones.
 	trialRetry time.Duration
-	// lookEvery is the watchdog's beat, and answerTime how long it waits for each answer.
-	lookEvery, answerTime time.Duration
-	// reloadEvery spaces out the reloads that come after a burst.
-	reloadEvery time.Duration
+	// checkEvery is the watchdog's beat, and answerTime how long it waits for each answer.
+	checkEvery, answerTime time.Duration
 	// oldWorkers is how many workers of earlier configurations may live.
 	oldWorkers int
 	// handover is how long an HAProxy that has been replaced may keep its connections.
@@ -54,8 +57,8 @@ type limits struct {
 }
 
 var defaultLimits = limits{
-	trialRetry: 30 * time.Second, lookEvery: time.Second, answerTime: 2 * time.Second,
-	reloadEvery: time.Second, oldWorkers: 20, handover: time.Minute,
+	trialRetry: 30 * time.Second, checkEvery: time.Second, answerTime: 2 * time.Second,
+	oldWorkers: 20, handover: time.Minute,
 }
 
 func (d *driver) Facts() balancer.Facts {
@@ -81,7 +84,7 @@ func (d *driver) Forget(name string) {
 	st := d.state.lock()
 	defer d.state.unlock()
 	delete(st.wants, name)
-	st.settled = nil
+	st.plan = nil
 }
 
 func (d *driver) Check(name string) balancer.Report {
@@ -98,13 +101,10 @@ func (d *driver) Close(ctx context.Context, _ bool) error {
 	ctx = context.WithoutCancel(ctx)
 	return d.write(ctx, func(ctx context.Context) error {
 		d.closed = true
-		if d.watchdog.stop != nil {
-			d.watchdog.stop()
-		}
-		if d.stopSupervisor == nil { // Nothing was written, as in a dry run.
+		d.stopBackground()
+		if !d.supervised { // Nothing was written, as in a dry run.
 			return nil
 		}
-		d.stopSupervisor()
 		err := d.file.save()
 		if d.config.StopOnExit {
 			err = errors.Join(err, d.process.stop(ctx))
@@ -113,18 +113,14 @@ func (d *driver) Close(ctx context.Context, _ bool) error {
 	})
 }
 
-var errClosed = errors.New("the HAProxy driver is closed")
-
 // write runs f as the one writer.
 func (d *driver) write(ctx context.Context, f func(context.Context) error) error {
-	select {
-	case d.writer <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := d.writer.Acquire(ctx, 1); err != nil {
+		return err
 	}
-	defer func() { <-d.writer }()
+	defer d.writer.Release(1)
 	if d.closed {
-		return errClosed
+		return errors.New("the HAProxy driver is closed")
 	}
 	return f(ctx)
 }
@@ -146,4 +142,73 @@ func (a auditor) record(ctx context.Context, service, why string, change balance
 	if err := a.log.Record(entry); err != nil {
 		ctrllog.FromContext(ctx).Error(err, "A write was not recorded", "change", change.String())
 	}
+}
+
+// Holdings goes by the record, where a server that only waits for its first check is ready.
+func (d *driver) Holdings() (holdings []balancer.Holding, complete bool) {
+	st := d.state.lock()
+	defer d.state.unlock()
+	for name, have := range st.applied {
+		holding := balancer.Holding{Service: name}
+		for _, m := range have.Members {
+			member := balancer.HeldMember{Address: m.Address, Weight: m.Weight, Pod: m.Pod}
+			if server, ok := st.live[have.Proxy.Name][conf.ServerName(m.Address)]; ok {
+				member.Down = healthOf(server, m) == balancer.Unhealthy
+			}
+			switch {
+			case m.ByHand != "" && !m.ByOperator: // It stays off in any case.
+			case m.State == conf.Maint:
+				member.Drain = v1alpha1.DrainOffline
+			case m.State == conf.Drain, m.Weight == 0:
+				member.Drain = v1alpha1.DrainDisable
+			}
+			holding.Members = append(holding.Members, member)
+		}
+		holdings = append(holdings, holding)
+	}
+	return holdings, true
+}
+
+func (d *driver) Compare(svc *balancer.Service) ([]balancer.Change, *balancer.Refusal) {
+	st := d.state.lock()
+	defer d.state.unlock()
+	w, have := st.newWant(svc), st.applied[svc.Name]
+	switch {
+	case have == nil:
+		return nil, nil
+	case w.wrongGroup != nil:
+		return nil, w.wrongGroup
+	case sameProxy(have.Proxy, st.goal(w)):
+		return nil, w.unusable
+	}
+	return slices.DeleteFunc(st.reloadChanges(have, st.successor(w)), func(change balancer.Change) bool { return change.Member }), nil
+}
+
+func (d *driver) Survey() (survey balancer.Survey) {
+	st := d.state.lock()
+	defer d.state.unlock()
+	ours := make(map[string]bool, len(st.applied))
+	for name, s := range st.applied {
+		ours[s.Proxy.Name] = true
+		if st.wants[name] == nil {
+			orphan := v1alpha1.Orphan{Service: name, Origin: s.Origin, Group: s.Group, Object: "backend " + s.Proxy.Name}
+			for _, server := range st.live[s.Proxy.Name] {
+				orphan.Up = orphan.Up || (server.Checked && !server.Down && !server.Maint && !server.Drain)
+			}
+			if hasPods(s) {
+				orphan.Group = "" // It may have outlived its app, so only a person may retire it.
+			}
+			survey.Orphans = append(survey.Orphans, orphan)
+		}
+	}
+	for backend := range st.live {
+		if !ours[backend] {
+			survey.Unclaimed = append(survey.Unclaimed, "backend "+backend)
+		}
+	}
+	slices.SortFunc(survey.Orphans, func(a, b v1alpha1.Orphan) int {
+		return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Service, b.Service))
+	})
+	slices.Sort(survey.Unclaimed)
+	return survey
 }

@@ -18,8 +18,8 @@ func StopStarted(d balancer.Driver) error {
 func Hurry(d balancer.Driver, with Limits) {
 	own := d.(*driver)
 	own.limits.trialRetry = 0
-	own.state.with(func(st *state) { st.pace = newPace(cmp.Or(with.ReloadEvery, time.Nanosecond)) })
-	own.limits.lookEvery = cmp.Or(with.LookEvery, own.limits.lookEvery)
+	own.state.with(func(st *state) { st.limiter = newReloadLimiter(cmp.Or(with.ReloadEvery, time.Nanosecond)) })
+	own.limits.checkEvery = cmp.Or(with.LookEvery, own.limits.checkEvery)
 	own.limits.answerTime = cmp.Or(with.AnswerTime, time.Minute) // A busy machine is no hang.
 	own.limits.oldWorkers = cmp.Or(with.OldWorkers, own.limits.oldWorkers)
 	own.limits.handover = cmp.Or(with.Handover, own.limits.handover)
@@ -33,7 +33,7 @@ type Limits struct {
 
 // Family returns the pids of the HAProxies on a driver's file.
 func Family(d balancer.Driver) (pids []int) {
-	for _, r := range d.(*driver).process.family() {
+	for _, r := range d.(*driver).process.list() {
 		pids = append(pids, r.pid)
 	}
 	return pids

@@ -137,16 +137,16 @@ func (f *configFile) install(b *batch, text []byte, load func() error) error {
 // noteSaved needs mu.
 func (f *configFile) noteSaved(text []byte) {
 	f.saved = text
-	f.process.keepSpare(text)
+	f.process.keepCopyInLock(text)
 	f.state.setProblem(problemSave, nil)
 }
 
-// noteMaster gives an HAProxy that is new its spare copy of the file.
+// noteMaster gives an HAProxy that is new its copy of the file.
 func (f *configFile) noteMaster(master int) {
 	if f.process.setMaster(master) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.process.keepSpare(f.saved)
+		f.process.keepCopyInLock(f.saved)
 	}
 }
 

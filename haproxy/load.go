@@ -46,7 +46,7 @@ func (d *driver) load(ctx context.Context, b *batch, name, why string) error {
 func (d *driver) swap(ctx context.Context, b *batch) (balancer.Change, error) {
 	text, revision := b.file.Render()
 	change := configChange(d.file.path, balancer.Field{Name: "revision", After: revision})
-	forget, err := d.saveHealth(b)
+	forget, err := d.saveHealth(b.file)
 	if err != nil {
 		return change, misconfigured(err)
 	}
@@ -80,40 +80,39 @@ func (st *state) commit(b *batch) {
 	st.unsaved, st.outdated = false, false
 	for _, w := range b.wants {
 		latest := cmp.Or(st.wants[w.Name], w)
-		latest.alone = false
-		latest.failure = failure{}
+		latest.attempts = attempts{refused: latest.refused, trial: latest.trial}
 		latest.made = append(latest.made, b.changes[w.Name]...)
 	}
 }
 
 // saveHealth writes the state file. forget empties it, as whoever loads the file next must not be given this moment's health.
-func (d *driver) saveHealth(b *batch) (forget func(), err error) {
+func (d *driver) saveHealth(file conf.File) (forget func(), err error) {
 	var health string
-	d.state.with(func(st *state) { health = st.health(b) })
-	forget = func() { _ = os.Truncate(b.file.StateFile(), int64(len(socket.StateHeader))) }
-	return forget, renameio.WriteFile(b.file.StateFile(), []byte(health), 0o644)
+	d.state.with(func(st *state) { health = st.health(file.Services) })
+	forget = func() { _ = os.Truncate(file.StateFile(), int64(len(socket.StateHeader))) }
+	return forget, renameio.WriteFile(file.StateFile(), []byte(health), 0o644)
 }
 
 // health is the state file that keeps a server which is down, or still joining, from serving after the reload.
-func (st *state) health(b *batch) string {
+func (st *state) health(services []*conf.Service) string {
 	holders := make(map[string]*conf.Service, len(st.applied))
 	for _, have := range st.applied {
 		holders[have.Proxy.Name] = have
 	}
 	var text strings.Builder
 	text.WriteString(socket.StateHeader)
-	for name, next := range b.services {
+	for _, next := range services {
 		// The saved state would override a check's new port.
-		have := cmp.Or(st.applied[name], holders[next.Proxy.Name])
+		have := cmp.Or(st.applied[next.Name], holders[next.Proxy.Name])
 		if have == nil || !keepsHealth(have, next, st.live[have.Proxy.Name]) {
 			continue
 		}
 		live := st.live[have.Proxy.Name]
 		// With nobody else to serve, an unchecked server is better than none.
-		served := hasProven(next, live)
+		served := hasHealthyMember(next, live)
 		for _, m := range next.Members {
 			s := live[conf.ServerName(m.Address)]
-			waits := joining(s, m) || doubtful(s, m)
+			waits := joining(s, m) || staleHealth(s, m)
 			held := waits && (served || next.Proxy.Cookie.Name != "" && failing(s, m))
 			if (held || !waits && s.Probed) && s.Checked && !s.Maint && m.State != conf.Maint && s.Address == m.Address {
 				text.WriteString(s.HealthLine(next.Proxy.Name, m.FileWeight(), waits))

@@ -19,7 +19,8 @@ func (st *state) record(w *want, proxy *conf.Proxy) *conf.Service {
 	have := st.applied[w.Name]
 	next := &conf.Service{Name: w.Name, Origin: w.Origin, Group: w.Group, Proxy: proxy, Disabled: w.Switch.Disables()}
 	if have != nil {
-		next.CertificateCopy, next.Disabled = have.CertificateCopy, have.Disabled
+		next.CertificateCopy = have.CertificateCopy
+		next.Disabled = have.Disabled
 		// Git may apply settings before the app's part of the object is back.
 		if w.Origin == "" || w.Origin == v1alpha1.OriginDeclared {
 			next.Origin, next.Group = have.Origin, have.Group
@@ -27,7 +28,7 @@ func (st *state) record(w *want, proxy *conf.Proxy) *conf.Service {
 	}
 	// A service that takes over a backend finds its servers there.
 	present := st.present(cmp.Or(have, next))
-	members, _ := st.weighed(w, cmp.Or(have, next), proxy)
+	members, _ := st.weightedMembers(w, cmp.Or(have, next), proxy)
 	backend := cmp.Or(have, next).Proxy.Name
 	off := st.offByHand(have, backend)
 	for _, m := range members {
@@ -42,8 +43,8 @@ func (st *state) record(w *want, proxy *conf.Proxy) *conf.Service {
 	if w.KeepMembers || w.leaving {
 		next.Members = sorted(slices.AppendSeq(next.Members, maps.Values(present)))
 	}
-	next.Away = away(have, next)
-	noteTransit(next, st.live[backend])
+	next.Away = leftWhileOff(have, next)
+	markNotYetOn(next, st.live[backend])
 	return next
 }
 
@@ -55,9 +56,6 @@ func sorted(members []conf.Member) []conf.Member {
 // present returns the members that a service has on the device, as the record has them if it does.
 func (st *state) present(have *conf.Service) map[netip.AddrPort]conf.Member {
 	present := map[netip.AddrPort]conf.Member{}
-	if have == nil {
-		return present
-	}
 	for _, m := range have.Members {
 		present[m.Address] = m
 	}
@@ -97,6 +95,16 @@ type step struct {
 	commands []string
 }
 
+func serverStep(action balancer.Action, path string) step {
+	return step{Change: balancer.Change{Action: action, Kind: "server", Member: true, Name: path}}
+}
+
+// set adds a field, and the commands that change it.
+func (s *step) set(field, before, after string, commands ...string) {
+	s.AddField(field, before, after)
+	s.commands = append(s.commands, commands...)
+}
+
 // memberPlan takes a backend's servers to what the record says.
 type memberPlan struct {
 	steps []step
@@ -133,10 +141,9 @@ func planMembers(s *conf.Service, live socket.Backend) memberPlan {
 	for _, name := range slices.Sorted(maps.Keys(live)) {
 		// In maintenance it gets nothing new. CleanUp deletes it once its connections have ended.
 		if path := s.Proxy.Name + "/" + name; !listed[name] && !live[name].Maint {
-			losses = append(losses, step{
-				Change:   balancer.Change{Action: balancer.Delete, Kind: "server", Member: true, Name: path, Fields: []balancer.Field{{Name: "address", Before: live[name].Address.String()}}},
-				commands: takeOut(path),
-			})
+			loss := serverStep(balancer.Delete, path)
+			loss.set("address", live[name].Address.String(), "", takeOut(path)...)
+			losses = append(losses, loss)
 		}
 	}
 	if plan.joining && !served {
@@ -178,10 +185,10 @@ func addServer(s *conf.Service, m conf.Member) step {
 	if p.Checked() && m.State == conf.Ready {
 		m.State = conf.Drain
 	}
-	return step{
-		Change:  balancer.Change{Action: balancer.Create, Kind: "server", Member: true, Name: path, Fields: []balancer.Field{{Name: "address", After: m.Address.String()}}},
-		address: m.Address, commands: slices.Concat([]string{add}, enable(p, path), []string{setState(path, m.State)}),
-	}
+	change := serverStep(balancer.Create, path)
+	change.address = m.Address
+	change.set("address", "", m.Address.String(), slices.Concat([]string{add}, enable(p, path), []string{setState(path, m.State)})...)
+	return change
 }
 
 // enable turns on what a server that was added at run time starts without.
@@ -197,20 +204,17 @@ func enable(p *conf.Proxy, path string) (commands []string) {
 
 func adjustServer(p *conf.Proxy, m conf.Member, s socket.Server) step {
 	path := serverPath(p, m.Address)
-	change := step{Change: balancer.Change{Action: balancer.Update, Kind: "server", Member: true, Name: path}}
-	set := func(field, before, after string, commands ...string) {
-		change.Fields = append(change.Fields, balancer.Field{Name: field, Before: before, After: after})
-		change.commands = append(change.commands, commands...)
-	}
+	change := serverStep(balancer.Update, path)
 	if s.Address != m.Address {
-		set("address", s.Address.String(), m.Address.String(), fmt.Sprintf("set server %s addr %s port %d", path, m.Address.Addr(), m.Address.Port()))
+		move := fmt.Sprintf("set server %s addr %s port %d", path, m.Address.Addr(), m.Address.Port())
+		change.set("address", s.Address.String(), m.Address.String(), move)
 	}
 	if p.Checked() && !s.Checked {
-		set("check", "off", "on", enable(p, path)...)
+		change.set("check", "off", "on", enable(p, path)...)
 	}
 	weigh := func() {
 		if s.Weight != m.Weight {
-			set("weight", strconv.Itoa(s.Weight), strconv.Itoa(m.Weight), setWeight(path, m.Weight))
+			change.set("weight", strconv.Itoa(s.Weight), strconv.Itoa(m.Weight), setWeight(path, m.Weight))
 		}
 	}
 	// Only a server that is ready needs its weight, and the file gives one that drains none.
@@ -222,7 +226,7 @@ func adjustServer(p *conf.Proxy, m conf.Member, s socket.Server) step {
 		state = conf.Drain
 	}
 	if stateOf(s) != state {
-		set("state", string(stateOf(s)), string(state), setState(path, state))
+		change.set("state", string(stateOf(s)), string(state), setState(path, state))
 		if stateOf(s) == conf.Drain && state == conf.Ready && s.Checked {
 			change.Admits = m.Address.String()
 		}

@@ -47,7 +47,7 @@ func (p ports) testBind(address netip.AddrPort) error {
 	listener, err := net.ListenTCP(network, net.TCPAddrFromAddrPort(address))
 	switch {
 	case err == nil:
-		return release(listener)
+		return closeAtOnce(listener)
 	case errors.Is(err, syscall.EADDRINUSE) && (p.fileLost || overlapsAny(p.held, address)):
 		return nil
 	case errors.Is(err, syscall.EACCES) && p.external: // That HAProxy may have more rights than pacer.
@@ -59,9 +59,9 @@ func (p ports) testBind(address netip.AddrPort) error {
 	return fmt.Errorf("cannot listen on %s: %w", address, err)
 }
 
-// release frees the port at once. Close alone leaves it to any child that is between its fork and its exec.
+// closeAtOnce frees the port at once. Close alone leaves it to any child that is between its fork and its exec.
 // Only Linux lets a listener be shut down.
-func release(listener *net.TCPListener) error {
+func closeAtOnce(listener *net.TCPListener) error {
 	raw, err := listener.SyscallConn()
 	if err == nil {
 		err = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) })

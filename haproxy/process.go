@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -47,7 +46,7 @@ type process struct {
 	mu     sync.Mutex
 	master int
 	// predecessors are the processes of the HAProxies that master replaced at replacedAt.
-	predecessors family
+	predecessors processList
 	replacedAt   time.Time
 }
 
@@ -157,7 +156,9 @@ func (p *process) dead() bool { return p.managed && !p.alive() }
 // start runs HAProxy in a session of its own, so that it outlives pacer, and waits until it answers.
 // It takes the ports over from the earlier processes.
 func (p *process) start(ctx context.Context) error {
-	earlier := p.family()
+	if err := os.MkdirAll(p.dir, 0o700); err != nil {
+		return err
+	}
 	lock, err := os.OpenFile(p.file("lock"), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
@@ -174,6 +175,7 @@ func (p *process) start(ctx context.Context) error {
 	logged := p.logSize()
 
 	args := []string{"-W", "-db", "-S", masterBind, "-f", p.configPath}
+	earlier := p.list()
 	if len(earlier) > 0 {
 		args = append(args, "-sf")
 		_ = os.Remove(p.client.Path) // An earlier master may still answer there.
@@ -247,7 +249,7 @@ func (p *process) stop(ctx context.Context) error {
 			p.awaitExit(ctx)
 		}
 	}
-	for _, r := range p.family() {
+	for _, r := range p.list() {
 		_ = p.kill(r.pid) // It may have ended by now.
 	}
 	if !p.awaitExit(ctx) {
@@ -263,7 +265,7 @@ func (p *process) awaitExit(ctx context.Context) (exited bool) {
 
 // kill makes sure of a process that pacer did not start, whose pid may be from another container.
 func (p *process) kill(pid int) error {
-	if !p.managed && !p.family().has(pid) {
+	if !p.managed && !p.list().has(pid) {
 		return errors.New("pacer cannot see that process")
 	}
 	return syscall.Kill(pid, syscall.SIGKILL)
@@ -278,18 +280,16 @@ func (p *process) logSize() int64 {
 }
 
 func (p *process) alertsSince(offset int64) string {
-	log, err := os.Open(p.file("haproxy.log"))
+	log, err := os.ReadFile(p.file("haproxy.log"))
 	if err != nil {
 		return err.Error()
 	}
-	defer func() { _ = log.Close() }()
-	text, _ := io.ReadAll(io.NewSectionReader(log, offset, logLimit)) // Whatever was read is the best there is.
-	return alerts(string(text))
+	return alerts(string(log[min(offset, int64(len(log))):]))
 }
 
 // trimLog keeps HAProxy's output from filling the disk. HAProxy appends, so it carries on at the start.
 func (p *process) trimLog() error {
-	if p.logSize() < logLimit {
+	if !p.managed || p.logSize() < logLimit {
 		return nil
 	}
 	return os.Truncate(p.file("haproxy.log"), 0)

@@ -12,6 +12,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 // batch is what one reload changes.
@@ -54,9 +55,13 @@ func (d *driver) reload(ctx context.Context, name, why string) error {
 		if !rejected(err) {
 			return err
 		}
-		if !d.refuseUnfit(wants) && !d.separate(wants, own) {
+		if !d.refuseUnfit(wants) && !d.splitBatch(wants, own) {
 			d.refuse(balancer.Refuse(v1alpha1.ReasonRefused, "%v", err), own)
-			d.state.with(func(st *state) { st.latest(own).failure.backOff() })
+			d.state.with(func(st *state) {
+				latest := st.latest(own)
+				latest.retryWait = reloadBackoff.Next(latest.retryWait)
+				latest.retryAt = time.Now().Add(latest.retryWait)
+			})
 			return nil
 		}
 	}
@@ -68,22 +73,12 @@ func (d *driver) noteReloadProblem(err error) error {
 	return err
 }
 
-// failure says when a reload failed, and how long the next must wait.
-type failure struct {
-	at   time.Time
-	wait time.Duration
-}
+// reloadBackoff spaces out the tries, as one that fails to bind closes every port for two seconds.
+var reloadBackoff = backoff.Doubling{First: repairRetry, Max: 10 * time.Minute}
 
-const maxFailureWait = 10 * time.Minute
-
-// backOff spaces out the tries, as one that fails to bind closes every port for two seconds.
-func (f *failure) backOff() {
-	*f = failure{time.Now(), min(max(2*f.wait, repairRetry), maxFailureWait)}
-}
-
-// separate has each service of a failed reload try alone, as nothing short of a reload shows which is at fault.
+// splitBatch has each service of a failed reload try alone, as nothing short of a reload shows which is at fault.
 // It reports false if own already has.
-func (d *driver) separate(wants []*want, own *want) bool {
+func (d *driver) splitBatch(wants []*want, own *want) bool {
 	st := d.state.lock()
 	defer d.state.unlock()
 	if len(wants) == 1 || own.alone {
@@ -97,11 +92,11 @@ func (d *driver) separate(wants []*want, own *want) bool {
 
 // waiting returns the services that can share a reload with the named one, and none if that one cannot move.
 func (st *state) waiting(name string) (wants []*want) {
-	moving := st.settlement().moving
-	if !slices.Contains(moving, name) {
+	changing := st.reloadPlan().changing
+	if !slices.Contains(changing, name) {
 		return nil
 	}
-	for _, other := range moving {
+	for _, other := range changing {
 		if w := st.wants[other]; other == name || st.goal(w) == nil || (!w.alone && !st.wants[name].alone) {
 			wants = append(wants, w)
 		}
@@ -114,7 +109,7 @@ func (d *driver) refuse(refusal *balancer.Refusal, w *want) {
 	st := d.state.lock()
 	defer d.state.unlock()
 	st.latest(w).refused = refusal
-	st.settled = nil
+	st.plan = nil
 }
 
 // refuseUnfit tries what validation would not, or not as clearly: certificates and ports.
@@ -143,7 +138,7 @@ func (d *driver) testCertificate(name string, goal *conf.Proxy) *balancer.Refusa
 	st := d.state.lock()
 	defer d.state.unlock()
 	if st.certificates[goal.TLS].name != cert.name {
-		st.settled = nil
+		st.plan = nil
 	}
 	st.certificates[goal.TLS] = cert
 	if st.certificateCopy(st.applied[name], goal) == "" {
@@ -158,7 +153,8 @@ func (d *driver) prepare(ctx context.Context, wants []*want) (*batch, error) {
 		return nil, err
 	}
 	st := d.state.lock()
-	b, certificates := st.newBatch(wants), maps.Clone(st.certificates)
+	b := st.newBatch(wants)
+	certificates := maps.Clone(st.certificates)
 	d.state.unlock()
 	b.file.Withheld = d.ports.unbindable(b.file)
 	err := os.MkdirAll(b.file.Dir, 0o700)
@@ -183,36 +179,31 @@ func (st *state) newBatch(wants []*want) *batch {
 			kept.Members = sorted(slices.Collect(maps.Values(st.present(have))))
 			b.services[name] = &kept
 		case !st.outdated || st.live[have.Proxy.Name] != nil:
-			b.services[name] = st.frozen(have)
+			b.services[name] = st.asRunning(have)
 		}
 	}
 	for _, w := range wants {
 		next := st.successor(w)
-		st.holdBack(w, next)
+		st.keepUncheckedOffline(w, next)
 		b.changes[w.Name] = st.reloadChanges(st.applied[w.Name], next)
 		b.services[w.Name] = next
 		if next == nil {
 			delete(b.services, w.Name)
 		}
 	}
-	st.dropReplaced(b)
+	replacers := replacersOf(wants)
+	for name, have := range st.applied {
+		if replacer := replacers[have.Proxy.Name]; replacer != "" && st.replaceable(have) {
+			delete(b.services, name)
+			b.changes[replacer] = append(st.reloadChanges(have, nil), b.changes[replacer]...)
+		}
+	}
 	b.file.Services = slices.Collect(maps.Values(b.services))
 	return b
 }
 
-// dropReplaced removes the hand-written orphans whose names the batch takes.
-func (st *state) dropReplaced(b *batch) {
-	heirs := heirsOf(b.wants)
-	for name, have := range st.applied {
-		if heir := heirs[have.Proxy.Name]; heir != "" && st.replaceable(have) {
-			delete(b.services, name)
-			b.changes[heir] = append(st.reloadChanges(have, nil), b.changes[heir]...)
-		}
-	}
-}
-
-// frozen is a paused service as the worker has it, with whatever the person on call has done by hand.
-func (st *state) frozen(have *conf.Service) *conf.Service {
+// asRunning is a paused service as the worker has it, with whatever the person on call has done by hand.
+func (st *state) asRunning(have *conf.Service) *conf.Service {
 	next := *have
 	next.Members = nil
 	for name, s := range st.live[have.Proxy.Name] {

@@ -19,7 +19,7 @@ func Render(config Config, services []*balancer.Service) ([]byte, []balancer.Rep
 	}
 	file := st.file()
 	file.Owner = ""
-	for _, name := range st.settlement().moving {
+	for _, name := range st.reloadPlan().changing {
 		file.Services = append(file.Services, st.successor(st.wants[name]))
 	}
 	text, _ := file.Render()

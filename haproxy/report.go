@@ -14,25 +14,26 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
-// recovery is how long a server that has just gone down is watched, as a new task often is for a moment.
-const recovery = 30 * time.Second
+// recentlyDown is how long a server that has just gone down is watched, as a new task often is for a moment.
+const recentlyDown = 30 * time.Second
 
 // report describes a service as last read.
 func (st *state) report(w *want) balancer.Report {
 	report := balancer.Report{Service: w.Service, Warnings: slices.Clip(w.warnings)}
-	if st.spared(w) {
+	if st.onlySettingsDeleted(w) {
 		return report
 	}
 	have, refusal := st.applied[w.Name], st.refusal(w)
 	switch {
 	case refusal == nil && st.needsReload(w):
 		report.Pending = st.reloadChanges(have, st.successor(w))
-		if st.pace.restless(w.Name, time.Now()) {
-			report.Warnings = append(report.Warnings, "its settings keep changing, so its reloads are spaced out; its members still change at once")
+		if st.limiter.changesTooOften(w.Name, time.Now()) {
+			report.Warn("its settings keep changing, so its reloads are spaced out; its members still change at once")
 		}
 	case have != nil:
 		next := st.record(w, have.Proxy)
-		if report.Pending = planMembers(next, st.live[have.Proxy.Name]).changes(); len(report.Pending) == 0 {
+		report.Pending = planMembers(next, st.live[have.Proxy.Name]).changes()
+		if len(report.Pending) == 0 {
 			report.Pending = recordChanges(have, next)
 		}
 	}
@@ -42,7 +43,7 @@ func (st *state) report(w *want) balancer.Report {
 		report.Placement = &v1alpha1.Placement{Name: have.Proxy.Name, Listener: have.Proxy.Port != 0, Origin: have.Origin}
 		refusal = cmp.Or(refusal, st.reportAddresses(&report, have.Proxy))
 		if err := st.certificates[have.Proxy.TLS].err; err != nil && refusal == nil {
-			report.Warnings = append(report.Warnings, fmt.Sprintf("the last good certificate is still served: %v", err))
+			report.Warn("the last good certificate is still served: %v", err)
 		}
 		st.reportMembers(&report, w, have)
 	}
@@ -67,12 +68,10 @@ func (st *state) reportAddresses(report *balancer.Report, p *conf.Proxy) (unboun
 func (st *state) reportMembers(report *balancer.Report, w *want, have *conf.Service) {
 	live := st.live[have.Proxy.Name]
 	states := make(map[string]v1alpha1.MemberState, len(live))
-	wanted, seen := st.weighed(w, have, have.Proxy)
+	wanted, seen := st.weightedMembers(w, have, have.Proxy)
 	standby := map[netip.AddrPort]bool{}
 	for _, m := range wanted {
-		if m.Standby {
-			standby[m.Address] = true
-		}
+		standby[m.Address] = m.Standby
 	}
 	for address, m := range st.present(have) {
 		name := conf.ServerName(address)
@@ -80,16 +79,18 @@ func (st *state) reportMembers(report *balancer.Report, w *want, have *conf.Serv
 		if !ok {
 			continue
 		}
-		if report.Total++; standby[address] && m.ByHand == "" {
+		report.Total++
+		if standby[address] && m.ByHand == "" {
 			server.Weight = 1 // What counts is whether it could take over.
 		}
-		switch states[name] = memberState(server, m); states[name] {
+		states[name] = memberState(server, m)
+		switch states[name] {
 		case v1alpha1.MemberUp:
 			report.Up++
 		case v1alpha1.MemberChecking:
 			report.Unsettled = true
 		case v1alpha1.MemberDown:
-			report.Unsettled = report.Unsettled || server.Since < recovery
+			report.Unsettled = report.Unsettled || server.Since < recentlyDown
 		}
 	}
 	for _, m := range wanted {
@@ -99,10 +100,12 @@ func (st *state) reportMembers(report *balancer.Report, w *want, have *conf.Serv
 			continue
 		}
 		recorded, inRecord := have.Member(m.Address)
-		status := v1alpha1.MemberStatus{Member: m.Address.String(), TaskID: m.TaskID, State: state, ByHand: recorded.ByHand != "" && !recorded.ByOperator}
+		status := v1alpha1.MemberStatus{Member: m.Address.String(), TaskID: m.TaskID, State: state}
+		status.ByHand = recorded.ByHand != "" && !recorded.ByOperator
 		// A drain is echoed only once a restart would keep it.
+		kept := !inRecord || recorded.State == stateFor(m.Drain) || recorded.ByHand.Beyond(stateFor(m.Drain))
 		switch {
-		case m.Drain == "" || !st.running || (inRecord && recorded.State != stateFor(m.Drain) && !recorded.ByHand.Beyond(stateFor(m.Drain))):
+		case m.Drain == "" || !st.running || !kept:
 		case m.Drain == v1alpha1.DrainDisable && state == v1alpha1.MemberDisabled:
 			status.DrainTokens = m.DrainTokens
 		case state == v1alpha1.MemberOffline, state == v1alpha1.MemberMissing:
@@ -151,9 +154,7 @@ func (st *state) reloadChanges(have, next *conf.Service) []balancer.Change {
 	change := balancer.Change{Action: balancer.Update, Kind: "backend", Name: cmp.Or(next, have).Proxy.Name}
 	before, after := st.describe(have), st.describe(next)
 	for i, name := range describedFields {
-		if before[i] != after[i] {
-			change.Fields = append(change.Fields, balancer.Field{Name: name, Before: before[i], After: after[i]})
-		}
+		change.AddField(name, before[i], after[i])
 	}
 	var live socket.Backend
 	switch {
@@ -163,7 +164,8 @@ func (st *state) reloadChanges(have, next *conf.Service) []balancer.Change {
 	case have == nil:
 		change.Action = balancer.Create
 	default:
-		change.Correction = len(change.Fields) == 1 && have.Proxy.Check.Host == "" && have.Proxy.Check.Path != "" && next.Proxy.Check.Host != ""
+		gainsHost := have.Proxy.Check.Host == "" && have.Proxy.Check.Path != "" && next.Proxy.Check.Host != ""
+		change.Correction = gainsHost && len(change.Fields) == 1
 		live = st.live[have.Proxy.Name]
 	}
 	members := planMembers(next, live).changes()
@@ -192,32 +194,48 @@ func (st *state) describe(s *conf.Service) (values [len(describedFields)]string)
 	}
 	routes := make([]string, len(p.Routes))
 	for i, r := range p.Routes {
-		routes[i] = r.Host + r.Path + when(r.IgnoreCase, ";any-case") + when(r.Priority != 0, fmt.Sprint(";priority=", r.Priority)) + when(r.Redirect, ";redirect")
+		routes[i] = r.Host + r.Path + when(r.IgnoreCase, ";any-case") +
+			when(r.Priority != 0, fmt.Sprint(";priority=", r.Priority)) + when(r.Redirect, ";redirect")
 	}
 	return [...]string{
 		p.Name, cmp.Or(when(p.HTTP, "http"), "tcp"), p.Algorithm, bind, when(p.TLS != "", p.TLS+" "+s.CertificateCopy),
 		strings.Trim(fmt.Sprint(p.Sources), "[]"), when(p.Limit != 0, fmt.Sprint(p.Limit)), strings.Join(routes, " "),
 		p.Cookie.Name + when(p.Cookie.MaxAge != 0, fmt.Sprint(";max-age=", p.Cookie.MaxAge)),
-		when(p.Checked(), fmt.Sprintf("%s%s timeout %ds %s", describeRequest(p.Check), strings.TrimPrefix(p.ServerOptions(), " check"), p.Check.Timeout,
-			when(p.Check.Status != 0, fmt.Sprint("status ", p.Check.Status)))),
+		when(p.Checked(), fmt.Sprintf("%s%s timeout %ds %s", describeRequest(p.Check), strings.TrimPrefix(p.ServerOptions(), " check"),
+			p.Check.Timeout, when(p.Check.Status != 0, fmt.Sprint("status ", p.Check.Status)))),
 	}
 }
 
 // recordChanges lists what only the file lacks.
 func recordChanges(have, next *conf.Service) []balancer.Change {
 	change := balancer.Change{Action: balancer.Update, Kind: "record", Name: next.Proxy.Name}
-	if have.Origin != next.Origin || have.Group != next.Group {
-		change.Fields = append(change.Fields, balancer.Field{Name: "mark", Before: have.Origin + " " + have.Group, After: next.Origin + " " + next.Group})
-	}
+	change.AddField("mark", have.Origin+" "+have.Group, next.Origin+" "+next.Group)
 	same := func(a, b conf.Member) bool {
 		a.Was = b.Was // It only follows what is done to the server.
 		return a == b
 	}
 	if !slices.EqualFunc(have.Members, next.Members, same) {
-		change.Fields = append(change.Fields, balancer.Field{Name: "members", Before: fmt.Sprint(have.Members), After: fmt.Sprint(next.Members)})
+		members := balancer.Field{Name: "members", Before: fmt.Sprint(have.Members), After: fmt.Sprint(next.Members)}
+		change.Fields = append(change.Fields, members)
 	}
 	if len(change.Fields) == 0 {
 		return nil
 	}
 	return []balancer.Change{change}
+}
+
+// switchChanges lists what the service's switch asks for. With no switch the record stands, so a lost store enables nothing.
+func switchChanges(w *want, have *conf.Service) []balancer.Change {
+	var field balancer.Field
+	switch {
+	case w == nil || have == nil || w.leaving:
+		return nil
+	case !have.Disabled && w.Switch.Disables():
+		field = balancer.Field{Name: "state", Before: "enabled", After: "disabled"}
+	case have.Disabled && w.Switch.Enables():
+		field = balancer.Field{Name: "state", Before: "disabled", After: "enabled"}
+	default:
+		return nil
+	}
+	return []balancer.Change{{Action: balancer.Update, Kind: "backend", Name: have.Proxy.Name, Fields: []balancer.Field{field}}}
 }

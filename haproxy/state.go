@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/haproxy/conf"
@@ -31,11 +32,11 @@ type state struct {
 	live         map[string]socket.Backend
 	certificates map[string]certificate
 
-	// settled is nil when it must be worked out again.
-	settled *settlement
+	// plan is nil when it must be worked out again.
+	plan *reloadPlan
 	// waiters are the services whose last Apply found a name, port or route taken.
 	waiters map[string]bool
-	pace    *pace
+	limiter *reloadLimiter
 }
 
 // phase says how the record, the file and the worker stand to each other.
@@ -54,8 +55,8 @@ type want struct {
 	desired
 	// leaving says that the service is absent, or has moved to another balancer.
 	leaving bool
-	// misplaced is set when the settings name other groups, and no HAProxy of those serves them yet.
-	misplaced *balancer.Refusal
+	// wrongGroup is set when the settings name other groups, and no HAProxy of those serves them yet.
+	wrongGroup *balancer.Refusal
 	attempts
 	connections map[netip.AddrPort]int64
 	// made holds what a reload changed, which another service's Apply may have run.
@@ -66,8 +67,9 @@ type want struct {
 type attempts struct {
 	// refused is why they were left out. They wait for the service's own next Apply.
 	refused *balancer.Refusal
-	// failure is the latest reload that failed on them alone.
-	failure failure
+	// retryAt is retryWait after the latest reload that failed on them alone.
+	retryAt   time.Time
+	retryWait time.Duration
 	// alone says that a reload with them failed, so they share none until the fault is found.
 	alone bool
 	// trial is the latest trial of their check.
@@ -83,7 +85,7 @@ const (
 
 func newState(config Config, frame conf.Frame) *state {
 	return &state{
-		frame: frame, owner: config.Owner, pace: newPace(defaultLimits.reloadEvery),
+		frame: frame, owner: config.Owner, limiter: newReloadLimiter(reloadEvery),
 		wants: map[string]*want{}, applied: map[string]*conf.Service{}, waiters: map[string]bool{},
 		certificates: map[string]certificate{}, problems: map[string]error{},
 		facts: balancer.Facts{
@@ -96,7 +98,7 @@ func newState(config Config, frame conf.Frame) *state {
 func (st *state) want(svc *balancer.Service) {
 	old := st.wants[svc.Name]
 	if old != nil && svc.Repeats(old.Service) {
-		takenOver := old.misplaced != nil && svc.OnOtherHAProxy && old.Generation <= svc.Generation
+		takenOver := old.wrongGroup != nil && svc.OnOtherHAProxy && old.Generation <= svc.Generation
 		if !takenOver {
 			return
 		}
@@ -106,7 +108,7 @@ func (st *state) want(svc *balancer.Service) {
 	if old != nil && old.leaving == w.leaving && old.Paused == w.Paused && old.Deleted == w.Deleted && sameProxy(old.proxy, w.proxy) {
 		w.attempts = old.attempts
 	} else {
-		st.settled = nil
+		st.plan = nil
 	}
 }
 
@@ -116,12 +118,11 @@ func (st *state) newWant(svc *balancer.Service) *want {
 		status := v1alpha1.LoadBalancerStatus{Driver: v1alpha1.DriverHAProxy, Groups: st.facts.Groups}
 		switch {
 		case status.Serves(svc.Settings):
-			w.desired = desire(svc.Settings, svc.Weighted, st.frame)
-			w.refuseWildcard(svc, st.frame)
+			w.desired = translate(svc, st.frame)
 		case svc.Settings.HAProxy == nil || svc.OnOtherHAProxy:
 			w.leaving = true
 		default: // A slip in a group's name must not remove what is serving.
-			w.misplaced = balancer.Refuse(v1alpha1.ReasonMisconfigured,
+			w.wrongGroup = balancer.Refuse(v1alpha1.ReasonMisconfigured,
 				"this HAProxy has the groups %q, but goes on serving until one of %q has taken over",
 				st.facts.Groups, svc.Settings.HAProxy.Groups)
 		}
@@ -159,7 +160,7 @@ func (st *state) file() conf.File {
 
 func (st *state) setRecord(applied map[string]*conf.Service, withheld map[string]string) {
 	st.applied, st.withheld = applied, withheld
-	st.settled = nil
+	st.plan = nil
 }
 
 // update changes one service's record, and leaves the file behind.

@@ -17,12 +17,10 @@ func (d *driver) Probe(ctx context.Context) error {
 	if trouble := d.watchdog.trouble.Load(); trouble != nil && *trouble != nil {
 		return *trouble
 	}
-	select {
-	case d.writer <- struct{}{}:
-		defer func() { <-d.writer }()
-	default: // A write is under way, and will tell if HAProxy is gone.
+	if !d.writer.TryAcquire(1) { // A write is under way, and will tell if HAProxy is gone.
 		return nil
 	}
+	defer d.writer.Release(1)
 	_, _, err := d.processes(ctx)
 	return err
 }
@@ -64,7 +62,8 @@ func (d *driver) observe(ctx context.Context, edited bool) error {
 	if err != nil {
 		return err
 	}
-	live, description := map[string]socket.Backend{}, ""
+	live := map[string]socket.Backend{}
+	var description string
 	if running {
 		if description, err = d.process.client.Description(ctx); err != nil {
 			return err
@@ -85,7 +84,7 @@ func (d *driver) observe(ctx context.Context, edited bool) error {
 	st.facts.Version = procs.Version
 	foreign := running && !ours
 	if foreign != st.foreign {
-		st.settled = nil
+		st.plan = nil
 	}
 	st.phase = phase{verified: true, unsaved: st.unsaved, running: running, outdated: st.outdated || outdated, foreign: foreign}
 	return nil
@@ -94,24 +93,19 @@ func (d *driver) observe(ctx context.Context, edited bool) error {
 // Resume implements balancer.Resumer.
 func (d *driver) Resume(ctx context.Context) (resumed bool, err error) {
 	// Verify needs HAProxy to answer, which the watchdog may first have to see to.
-	err = d.write(ctx, func(ctx context.Context) error {
-		if _, err := d.file.load(&d.ports); err != nil {
-			return err
-		}
-		resumed = d.file.written()
+	err = d.write(ctx, func(context.Context) error {
+		_, err := d.file.load(&d.ports)
+		resumed = err == nil && d.file.written()
 		if resumed {
-			d.watchdog.start()
+			d.startWatchdog()
 		}
-		return nil
+		return err
 	})
-	if err != nil {
-		return false, err
+	if err == nil {
+		err = d.Verify(ctx)
 	}
-	if err := d.Verify(ctx); err != nil {
+	if err != nil || (!resumed && !d.state.phase().running) {
 		return false, err
-	}
-	if !resumed && !d.state.phase().running {
-		return false, nil
 	}
 	return resumed, d.write(ctx, d.ensureRunning)
 }

@@ -27,7 +27,7 @@ func (d *driver) Vet(ctx context.Context, svc *balancer.Service) error {
 
 // trialFile returns a file with the one service in it.
 func (st *state) trialFile(svc *balancer.Service) (conf.File, *balancer.Refusal) {
-	wanted := desire(svc.Settings, svc.Weighted, st.frame)
+	wanted := translate(svc, st.frame)
 	if wanted.unusable != nil {
 		return conf.File{}, wanted.unusable
 	}

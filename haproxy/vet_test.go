@@ -46,6 +46,11 @@ func TestVetFindsWhatAReloadWouldRefuse(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+	wide := *own
+	wide.Settings = own.Settings.DeepCopy()
+	wide.Settings.Listener.Address, wide.NoWildcard = "0.0.0.0", true
+	err = r.Driver.(balancer.Vetter).Vet(t.Context(), &wide)
+	expect(t, "labels that ask for every address", reason(balancer.Report{Err: err}), v1alpha1.ReasonUnsupported)
 	expect(t, "reloads", r.procs().Reloads, reloads)
 	expect(t, "the reply", get(t, urlOf(own)), "a")
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/util/wait"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -50,14 +51,12 @@ type watchdog struct {
 	limits        *limits
 	audit         auditor
 	restoreSocket func(context.Context) error
-	// stop is nil until the writer has called start.
-	stop func()
 
 	alarms chan error
 	// trouble is why HAProxy is unusable, or nil.
 	trouble atomic.Pointer[error]
 
-	// Only look uses the rest.
+	// Only checkAll uses the rest.
 	masterMisses int
 	current, old silence
 }
@@ -65,9 +64,9 @@ type watchdog struct {
 // silence counts the looks in a row that a worker has not answered.
 type silence struct {
 	pid, misses int
-	// idle counts the latest of those between which the worker did not run at all, going by its effort.
-	idle   int
-	effort uint64
+	// idle counts the latest of those between which the worker did not run at all, going by its cpuActivity.
+	idle        int
+	cpuActivity uint64
 }
 
 func (s *silence) note(pid int, err error) {
@@ -77,8 +76,8 @@ func (s *silence) note(pid int, err error) {
 	if err == nil {
 		return
 	}
-	if effort := effortOf(pid); effort != s.effort {
-		s.effort = effort
+	if cpuActivity := cpuActivityOf(pid); cpuActivity != s.cpuActivity {
+		s.cpuActivity = cpuActivity
 		s.idle = 0
 	}
 	s.misses++
@@ -88,24 +87,26 @@ func (s *silence) note(pid int, err error) {
 // hung is true once for each hang.
 func (s *silence) hung() bool { return s.idle == missesToReplaceWorker }
 
-// spent reports whether an old worker has had all the time that it gets.
-func (s *silence) spent() bool { return s.hung() || s.misses == missesToEndBusyOld }
+// outOfTime reports whether an old worker has had all the time that it gets.
+func (s *silence) outOfTime() bool { return s.hung() || s.misses == missesToEndBusyOld }
 
-func (w *watchdog) start() {
-	if w.stop != nil {
+// startWatchdog needs the writer.
+func (d *driver) startWatchdog() {
+	if d.watched {
 		return
 	}
+	d.watched = true
 	for _, cause := range []string{causeHungWorker, causeHungMaster, causeLostSocket, causeTooManyWorkers} {
-		interventions.WithLabelValues(w.audit.device, cause)
+		interventions.WithLabelValues(d.audit.device, cause)
 	}
-	w.stop = repeat(w.look, w.limits.lookEvery)
+	go wait.NonSlidingUntilWithContext(d.background, d.watchdog.checkAll, d.limits.checkEvery)
 }
 
 // Alarms implements balancer.Alarmer.
 func (d *driver) Alarms() <-chan error { return d.watchdog.alarms }
 
-// raise records or, with nil, clears the reason why HAProxy cannot be used.
-func (w *watchdog) raise(err error) {
+// setTrouble records or, with nil, clears the reason why HAProxy cannot be used.
+func (w *watchdog) setTrouble(err error) {
 	w.trouble.Store(&err)
 	if err != nil {
 		select {
@@ -115,21 +116,21 @@ func (w *watchdog) raise(err error) {
 	}
 }
 
-func (w *watchdog) look(ctx context.Context) {
+func (w *watchdog) checkAll(ctx context.Context) {
 	for _, pid := range w.process.overduePredecessors(w.limits.handover) {
 		w.auditEnd(ctx, pid, "another HAProxy has taken its place", w.process.kill(pid))
 	}
 	if w.process.loading.Load() || w.process.dead() { // Whoever loads or starts it watches it.
 		w.masterMisses = 0
 		w.current, w.old = silence{}, silence{}
-		w.raise(nil)
+		w.setTrouble(nil)
 		return
 	}
 	asking, cancel := context.WithTimeout(ctx, w.limits.answerTime)
 	procs, err := w.process.client.Processes(asking)
 	cancel()
 	if err != nil {
-		w.missMaster(ctx, err)
+		w.masterMissed(ctx, err)
 		return
 	}
 	w.masterMisses = 0
@@ -138,16 +139,16 @@ func (w *watchdog) look(ctx context.Context) {
 	switch {
 	case ctx.Err() != nil:
 	case err == nil:
-		w.raise(nil)
-		w.lookAtOld(ctx, procs.Old)
-		w.boundOld(ctx, procs.Old)
+		w.setTrouble(nil)
+		w.checkOldWorker(ctx, procs.Old)
+		w.limitOld(ctx, procs.Old)
 	case w.current.idle >= missesToReport:
-		w.raise(fmt.Errorf("HAProxy's worker (pid %d) does not answer, so no service is served", procs.Worker))
+		w.setTrouble(fmt.Errorf("HAProxy's worker (pid %d) does not answer, so no service is served", procs.Worker))
 		if w.current.hung() {
 			w.replaceWorker(ctx, procs)
 		}
 	case w.current.misses >= missesToReport:
-		w.raise(fmt.Errorf("HAProxy's worker (pid %d) runs but does not answer, so no member can change; "+
+		w.setTrouble(fmt.Errorf("HAProxy's worker (pid %d) runs but does not answer, so no member can change; "+
 			"it may be short of CPU, or its stats socket may have too many clients", procs.Worker))
 		if w.current.misses >= missesToReplaceBusy && w.process.managed {
 			w.handOver(causeHungWorker, "HAProxy's worker does not answer", procs.Worker)
@@ -174,15 +175,15 @@ func (w *watchdog) replaceWorker(ctx context.Context, procs socket.Processes) {
 	}
 }
 
-func (w *watchdog) missMaster(ctx context.Context, err error) {
+func (w *watchdog) masterMissed(ctx context.Context, err error) {
 	w.masterMisses++
 	if ctx.Err() != nil || w.masterMisses < missesToReport {
 		return
 	}
 	if socket.Absent(err) { // Probe knows when that is no fault.
-		w.raise(nil)
+		w.setTrouble(nil)
 	} else {
-		w.raise(fmt.Errorf("HAProxy's master does not answer: %w", err))
+		w.setTrouble(fmt.Errorf("HAProxy's master does not answer: %w", err))
 	}
 	switch {
 	case w.masterMisses == missesToReport && errors.Is(err, syscall.ENOENT):
@@ -190,7 +191,7 @@ func (w *watchdog) missMaster(ctx context.Context, err error) {
 			ctrllog.Log.Error(err, "Cannot restore HAProxy's master socket", "device", w.audit.device)
 		}
 	case w.masterMisses >= missesToReplaceMaster && w.process.managed:
-		if masters := w.process.family().masters(); len(masters) > 0 {
+		if masters := w.process.list().masters(); len(masters) > 0 {
 			w.handOver(causeHungMaster, "HAProxy's master does not answer", masters[0].pid)
 		}
 	}
@@ -202,26 +203,26 @@ func (w *watchdog) handOver(cause, why string, pid int) {
 	_ = os.Remove(w.process.file("lock")) // With that it no longer counts as pacer's. If it fails, the next look tries again.
 }
 
-// lookAtOld asks one old worker each time. One that hangs would keep every count of connections unknown.
-func (w *watchdog) lookAtOld(ctx context.Context, old []int) {
+// checkOldWorker asks one old worker each time. One that hangs would keep every count of connections unknown.
+func (w *watchdog) checkOldWorker(ctx context.Context, old []int) {
 	if len(old) == 0 {
 		return
 	}
 	pid := w.old.pid
-	if i := slices.Index(old, pid); i < 0 || w.old.misses == 0 || w.old.spent() {
+	if i := slices.Index(old, pid); i < 0 || w.old.misses == 0 || w.old.outOfTime() {
 		pid = old[(i+1)%len(old)]
 	}
 	_, err := w.connectionsOf(ctx, pid)
 	w.old.note(pid, err)
-	if w.old.spent() && ctx.Err() == nil {
+	if w.old.outOfTime() && ctx.Err() == nil {
 		const why = "an old worker of HAProxy does not answer"
 		w.intervene(causeHungWorker, why+"; ending it", pid)
 		w.auditEnd(ctx, pid, why, w.process.kill(pid))
 	}
 }
 
-// boundOld ends the old workers beyond the limit, choosing those with the fewest connections.
-func (w *watchdog) boundOld(ctx context.Context, old []int) {
+// limitOld ends the old workers beyond the limit, choosing those with the fewest connections.
+func (w *watchdog) limitOld(ctx context.Context, old []int) {
 	excess := len(old) - w.limits.oldWorkers
 	if excess <= 0 {
 		return

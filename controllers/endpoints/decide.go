@@ -41,9 +41,11 @@ func decide(svc *v1alpha1.LoadBalancerService, source Reader, leaving departures
 	d.status = &v1alpha1.KubernetesStatus{MemberSet: side.SetName()}
 	switch {
 	case errors.Is(err, kubernetes.ErrNotAllowed):
-		d.refuse(problem(v1alpha1.ReasonNamespaceNotAllowed, "this installation may not take members from the namespace %s; see --endpoints-namespace", side.Namespace))
+		d.refuse(v1alpha1.ReasonNamespaceNotAllowed,
+			"this installation may not take members from the namespace %s; see --endpoints-namespace", side.Namespace)
 	case settings.BigIP != nil && settings.BigIP.IApp != nil:
-		d.refuse(problem(v1alpha1.ReasonUnsupported, "an iApp has no weights, so it cannot share its traffic with Kubernetes; declare a listener in its place"))
+		d.refuse(v1alpha1.ReasonUnsupported,
+			"an iApp has no weights, so it cannot share its traffic with Kubernetes; declare a listener in its place")
 	case errors.Is(err, kubernetes.ErrNotSynced):
 		d.status = svc.Status.Kubernetes // A restart changes nothing.
 	case err != nil:
@@ -55,21 +57,23 @@ func decide(svc *v1alpha1.LoadBalancerService, source Reader, leaving departures
 			break
 		}
 		// A slip in a new reference must not take away the members of the old one.
-		if d.status.Problem == nil || slices.ContainsFunc(spec.MemberSets, func(set v1alpha1.MemberSet) bool { return set.Name == side.SetName() }) {
+		known := slices.ContainsFunc(spec.MemberSets, func(set v1alpha1.MemberSet) bool { return set.Name == side.SetName() })
+		if d.status.Problem == nil || known {
 			d.replace(spec, side.SetName(), found, now)
 		}
 	}
 	return d
 }
 
-func (d *decision) refuse(p *v1alpha1.Problem) {
-	p.Blocking = true
-	d.status.Problem = p
+func (d *decision) refuse(reason, format string, args ...any) {
+	d.status.Problem = problem(reason, format, args...)
+	d.status.Problem.Blocking = true
 }
 
 // replace makes the named set the only one from Kubernetes. With no name, the last set stays until its members have drained.
 func (d *decision) replace(spec *v1alpha1.LoadBalancerServiceSpec, name string, found endpoints, now time.Time) {
-	stored, room := map[netip.AddrPort]v1alpha1.Member{}, v1alpha1.MaxMembers
+	stored := map[netip.AddrPort]v1alpha1.Member{}
+	room := v1alpha1.MaxMembers
 	for _, set := range spec.MemberSets {
 		if !set.FromKubernetes() {
 			room -= len(set.Members)
@@ -93,24 +97,27 @@ func (d *decision) replace(spec *v1alpha1.LoadBalancerServiceSpec, name string, 
 		if !m.Draining {
 			until = now.Add(linger)
 		}
-		if m.Draining = true; now.Before(until) {
+		m.Draining = true
+		if now.Before(until) {
 			members[at], leaving[at] = m, until
 		}
 	}
 	for _, at := range slices.SortedFunc(maps.Keys(found), netip.AddrPort.Compare) {
 		// A terminating pod is listed even if it is new here, as a device may still have it.
-		if _, known := members[at]; known || found[at].state == unready {
+		e := found[at]
+		if _, known := members[at]; known || e.state == unready {
 			continue
 		}
 		if len(members) >= room {
 			d.status.Problem = problem(reasonTooManyMembers, "one service may have %d members, so no more are added", v1alpha1.MaxMembers)
 			break
 		}
-		members[at] = v1alpha1.Member{Address: at.Addr().String(), Port: int32(at.Port()), Endpoint: found[at].name, Draining: found[at].state != ready}
+		members[at] = v1alpha1.Member{Address: at.Addr().String(), Port: int32(at.Port()), Endpoint: e.name, Draining: e.state != ready}
 	}
 
 	place := slices.IndexFunc(spec.MemberSets, v1alpha1.MemberSet.FromKubernetes)
-	d.sets, d.leaving = slices.DeleteFunc(slices.Clone(spec.MemberSets), v1alpha1.MemberSet.FromKubernetes), leaving
+	d.sets = slices.DeleteFunc(slices.Clone(spec.MemberSets), v1alpha1.MemberSet.FromKubernetes)
+	d.leaving = leaving
 	if name == "" && len(members) == 0 {
 		return
 	}

@@ -60,14 +60,16 @@ func resolve(side *v1alpha1.KubernetesSide, mode v1alpha1.Mode, in kubernetes.Sn
 		return nil, problem(v1alpha1.ReasonUnsupported, "the Service %s has no %s addresses", name, family)
 	}
 	if slices.ContainsFunc(in.Slices, func(slice *discoveryv1.EndpointSlice) bool { return outOfStep(slice, svc, port) }) {
-		return nil, problem(v1alpha1.ReasonEndpointsUnknown, "the members from %s stay as they are: its EndpointSlices do not have the Service's port names yet", name)
+		return nil, problem(v1alpha1.ReasonEndpointsUnknown,
+			"the members from %s stay as they are: its EndpointSlices do not have the Service's port names yet", name)
 	}
 	pods := podsOf(in.Slices, port, family)
 	switch {
 	case side.Target != v1alpha1.TargetNodePorts:
 		return pods, nil
 	case port.NodePort == 0:
-		return nil, problem(v1alpha1.ReasonPortNotFound, "port %d of the Service %s has no node port; give it the type NodePort", port.Port, name)
+		return nil, problem(v1alpha1.ReasonPortNotFound,
+			"port %d of the Service %s has no node port; give it the type NodePort", port.Port, name)
 	}
 	return nodesOf(in.Nodes, pods, port, family, svc.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal), nil
 }
@@ -82,7 +84,8 @@ func choosePort(side *v1alpha1.KubernetesSide, mode v1alpha1.Mode, svc *corev1.S
 	for _, port := range svc.Spec.Ports {
 		port.Protocol = cmp.Or(port.Protocol, corev1.ProtocolTCP)
 		all = append(all, strings.TrimSpace(fmt.Sprintf("%s %d/%s", port.Name, port.Port, port.Protocol)))
-		if want := side.Port; port.Protocol == protocol && (want == nil || *want == intstr.FromString(port.Name) || want.String() == fmt.Sprint(port.Port)) {
+		named := side.Port == nil || *side.Port == intstr.FromString(port.Name) || side.Port.String() == fmt.Sprint(port.Port)
+		if named && port.Protocol == protocol {
 			fitting = append(fitting, port)
 		}
 	}
@@ -136,7 +139,7 @@ func podsOf(all []*discoveryv1.EndpointSlice, port corev1.ServicePort, family co
 	return pods
 }
 
-// supersedes settles two entries for one address. A pod never stops terminating, but another may have been given its address.
+// supersedes chooses between two entries for one address. A pod never stops terminating, but another may have been given its address.
 func (e endpoint) supersedes(other endpoint) bool {
 	if e.name == other.name && (e.state == terminating || other.state == terminating) {
 		return e.state == terminating
@@ -180,7 +183,8 @@ func takesTraffic(node *corev1.Node) bool {
 func addressOf(node *corev1.Node, family corev1.IPFamily) netip.Addr {
 	for _, kind := range []corev1.NodeAddressType{corev1.NodeInternalIP, corev1.NodeExternalIP} {
 		for _, address := range node.Status.Addresses {
-			if addr, err := netip.ParseAddr(address.Address); err == nil && address.Type == kind && addr.Zone() == "" && addr.Is4() == (family == corev1.IPv4Protocol) {
+			addr, err := netip.ParseAddr(address.Address)
+			if err == nil && address.Type == kind && addr.Zone() == "" && addr.Is4() == (family == corev1.IPv4Protocol) {
 				return addr
 			}
 		}

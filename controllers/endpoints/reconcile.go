@@ -66,7 +66,8 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, namespace strin
 	return builder.TypedControllerManagedBy[string](mgr).
 		Named("endpoints").
 		WatchesRawSource(source.TypedFunc[string](r.subscribe)).
-		Watches(&v1alpha1.LoadBalancerService{}, handler.TypedEnqueueRequestsFromMapFunc(concerned), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.LoadBalancerService{}, handler.TypedEnqueueRequestsFromMapFunc(concerned),
+			builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WithLogConstructor(func(name *string) logr.Logger {
 			if name == nil {
 				return r.log
@@ -91,7 +92,8 @@ func referencesOf(obj client.Object) []string {
 
 func concerned(_ context.Context, obj client.Object) []string {
 	svc := obj.(*v1alpha1.LoadBalancerService)
-	if svc.Spec.Side() == nil && svc.Spec.Shift == nil && svc.Status.Kubernetes == nil && !slices.ContainsFunc(svc.Spec.MemberSets, v1alpha1.MemberSet.FromKubernetes) {
+	hasPods := slices.ContainsFunc(svc.Spec.MemberSets, v1alpha1.MemberSet.FromKubernetes)
+	if svc.Spec.Side() == nil && svc.Spec.Shift == nil && svc.Status.Kubernetes == nil && !hasPods {
 		return nil
 	}
 	return []string{svc.Name}
@@ -100,7 +102,8 @@ func concerned(_ context.Context, obj client.Object) []string {
 func (r *reconciler) subscribe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
 	go r.source.Run(ctx, func(namespace, service string) {
 		var list v1alpha1.LoadBalancerServiceList
-		err := r.store.List(ctx, &list, client.InNamespace(r.store.Namespace), client.MatchingFields{referenceIndex: namespace + "/" + service}, client.UnsafeDisableDeepCopy)
+		referring := client.MatchingFields{referenceIndex: namespace + "/" + service}
+		err := r.store.List(ctx, &list, client.InNamespace(r.store.Namespace), referring, client.UnsafeDisableDeepCopy)
 		if err != nil && ctx.Err() == nil {
 			r.log.Error(err, "Cannot tell which services a change in Kubernetes concerns")
 		}
@@ -140,14 +143,16 @@ func (r *reconciler) follow(ctx context.Context, svc *v1alpha1.LoadBalancerServi
 	}); err != nil {
 		return err
 	}
-	if r.leaving[name] = d.leaving; len(d.leaving) == 0 {
+	r.leaving[name] = d.leaving
+	if len(d.leaving) == 0 {
 		delete(r.leaving, name)
 	}
 	if equality.Semantic.DeepEqual(svc.Status.Kubernetes, d.status) {
 		return nil // The devices sum up the new generation.
 	}
 	if d.status != nil && d.status.Problem != nil {
-		log.FromContext(ctx).Info("The Kubernetes Service is not being followed in full", "reason", d.status.Problem.Reason, "message", d.status.Problem.Message)
+		log.FromContext(ctx).Info("The Kubernetes Service is not being followed in full",
+			"reason", d.status.Problem.Reason, "message", d.status.Problem.Message)
 	}
 	return r.store.EditStatus(ctx, svc, func() error {
 		balancers, err := r.store.Balancers(ctx)

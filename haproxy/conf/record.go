@@ -44,16 +44,8 @@ func (w *writer) record(prefix string, value any) {
 	}
 }
 
-// withoutRecords is for a template that began as a copy of pacer's file.
-func withoutRecords(template string) string {
-	var kept strings.Builder
-	for line := range strings.Lines(template) {
-		if !strings.HasPrefix(line, recordPrefix) {
-			kept.WriteString(line)
-		}
-	}
-	return kept.String()
-}
+// recordLine finds the records in a template that began as a copy of pacer's file.
+var recordLine = regexp.MustCompile(`(?m)^` + recordPrefix + `.*\n?`)
 
 // Parse reads the record in a file. The result has no Frame.
 func Parse(text string) (File, error) {
@@ -65,7 +57,8 @@ func Parse(text string) (File, error) {
 		var err error
 		if record, ok := strings.CutPrefix(line, filePrefix); ok {
 			if err = json.Unmarshal([]byte(record), &head); err == nil && head.Version != formatVersion {
-				return File{}, fmt.Errorf("its record has version %d, and this pacer reads version %d; run the newer pacer", head.Version, formatVersion)
+				return File{}, fmt.Errorf("its record has version %d, and this pacer reads version %d; run the newer pacer",
+					head.Version, formatVersion)
 			}
 		} else if record, ok := strings.CutPrefix(line, servicePrefix); ok {
 			service := &Service{}

@@ -148,11 +148,8 @@ func (f Frame) listener(p *Proxy) netip.AddrPort {
 	return netip.AddrPortFrom(f.BindAddress, p.Port)
 }
 
-// Member finds the member at an address. A nil Service has none.
+// Member finds the member at an address.
 func (s *Service) Member(address netip.AddrPort) (Member, bool) {
-	if s == nil {
-		return Member{}, false
-	}
 	i, found := slices.BinarySearchFunc(s.Members, address, func(m Member, at netip.AddrPort) int { return m.Address.Compare(at) })
 	if !found {
 		return Member{}, false

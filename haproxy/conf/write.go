@@ -73,14 +73,15 @@ func (r *Renderer) Render(f File) (text []byte, revision string) {
 			one.service(s)
 			part = section{one.text.Bytes(), one.structure.Bytes()}
 		}
-		sections[key], body = part, append(body, part.text)
+		sections[key] = part
+		body = append(body, part.text)
 		w.structure.Write(part.structure)
 	}
 	r.sections = sections
 
 	w.text = bytes.Buffer{}
 	w.header()
-	w.linef("%s", strings.TrimRight(withoutRecords(f.Template), "\n"))
+	w.linef("%s", strings.TrimRight(recordLine.ReplaceAllString(f.Template, ""), "\n"))
 	w.linef("\nglobal")
 	// This is also how soon a server that is added at run time gets its first check, and so its first request.
 	w.linef("  max-spread-checks 15ms")

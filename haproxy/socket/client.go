@@ -98,7 +98,7 @@ func (c Client) Run(ctx context.Context, commands ...string) error {
 		return err
 	}
 	for line := range strings.Lines(reply) {
-		switch line = strings.TrimSpace(line); {
+		switch line := strings.TrimSpace(line); {
 		case line == "", line == "New server registered.", line == "Server deleted.":
 		case strings.Contains(line, "changed from"): // The answer to a new address or port.
 		default:

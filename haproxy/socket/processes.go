@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 // Processes are the master and its workers.
@@ -84,10 +86,8 @@ func (c Client) Reload(ctx context.Context) error {
 		case err == nil && after.Reloads > before.Reloads:
 			return ErrReloadFailed
 		}
-		select {
-		case <-ctx.Done():
+		if backoff.Sleep(ctx, 5*time.Millisecond) != nil {
 			return fmt.Errorf("wait for HAProxy to reload: %w", errors.Join(ctx.Err(), err))
-		case <-time.After(5 * time.Millisecond):
 		}
 	}
 }

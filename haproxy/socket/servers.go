@@ -87,8 +87,10 @@ func (c Client) Servers(ctx context.Context, backend string) (map[string]Backend
 // HealthLine is a line for a server state file that carries over the server's health, and takes the rest from the arguments.
 func (s Server) HealthLine(backend string, weight int, drain bool) string {
 	fields := strings.Fields(s.line)
-	fields[columnBackend], fields[columnWeight], fields[columnInitialWeight] = backend, strconv.Itoa(weight), strconv.Itoa(weight)
-	if fields[columnAdmin] = "0"; drain {
+	fields[columnBackend] = backend
+	fields[columnWeight], fields[columnInitialWeight] = strconv.Itoa(weight), strconv.Itoa(weight)
+	fields[columnAdmin] = "0"
+	if drain {
 		fields[columnAdmin] = "8"
 	}
 	return strings.Join(fields, " ") + "\n"

@@ -3,7 +3,7 @@ package balancer
 import (
 	"context"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
@@ -46,6 +46,20 @@ type Resumer interface {
 	Driver
 	// Resume keeps the device serving what was last applied, before any service is known. It reports whether there was anything.
 	Resume(context.Context) (resumed bool, err error)
+}
+
+// Alarmer is a Driver that watches its device, and so knows of a failure before any call meets it.
+type Alarmer interface {
+	Driver
+	// Alarms gives the reason each time the device is found unusable. Probe tells when that is over.
+	Alarms() <-chan error
+}
+
+// Vetter is a Driver that can judge settings without applying them.
+type Vetter interface {
+	// Vet returns a *Refusal if the device would not take the service's settings, and any other error if it
+	// cannot tell. It writes nothing. The services of one group change together, so none is in another's way.
+	Vet(context.Context, *Service) error
 }
 
 // Facts describes a device.
@@ -102,6 +116,11 @@ type Report struct {
 	Wake []string
 }
 
+// Warn adds a warning. It leaves alone a list that the report shares.
+func (r *Report) Warn(format string, args ...any) {
+	r.Warnings = append(slices.Clip(r.Warnings), fmt.Sprintf(format, args...))
+}
+
 // Refusal is an error with a reason that is fit for a condition.
 type Refusal struct {
 	Reason  string
@@ -123,54 +142,3 @@ type Fault struct {
 
 func (f *Fault) Error() string { return f.Err.Error() }
 func (f *Fault) Unwrap() error { return f.Err }
-
-// Action is what a change does to an object.
-type Action string
-
-// The actions.
-const (
-	Create Action = "create"
-	Update Action = "update"
-	Delete Action = "delete"
-)
-
-// Change is one write to a device.
-type Change struct {
-	Action Action  `json:"action"`
-	Kind   string  `json:"kind"`
-	Name   string  `json:"name"`
-	Fields []Field `json:"fields,omitempty"`
-	// Member says that the object is a member, whatever the device calls one.
-	Member bool `json:"-"`
-	// Admits names the member, as a status does, if the change gives traffic to one that was kept from it while its checks ran.
-	Admits string `json:"-"`
-	// Correction says that the change replaces a monitor of an earlier form, or one whose successor was on trial.
-	Correction bool `json:"-"`
-	// Trial says that the change only serves to prove a monitor, and is undone afterwards.
-	Trial bool `json:"-"`
-}
-
-// Field is one value before and after a change.
-type Field struct {
-	Name   string `json:"name"`
-	Before string `json:"before,omitempty"`
-	After  string `json:"after,omitempty"`
-}
-
-// RemovesMember reports whether the change takes a member out of its pool.
-func (c Change) RemovesMember() bool { return c.Member && c.Action == Delete }
-
-// Object is the kind and name of what changes.
-func (c Change) Object() string { return c.Kind + " " + c.Name }
-
-func (c Change) String() string {
-	text := string(c.Action) + " " + c.Object()
-	if c.Action != Update {
-		return text
-	}
-	names := make([]string, len(c.Fields))
-	for i, field := range c.Fields {
-		names[i] = field.Name
-	}
-	return text + " (" + strings.Join(names, ", ") + ")"
-}

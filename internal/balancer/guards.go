@@ -1,7 +1,6 @@
 package balancer
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -18,10 +17,7 @@ func (s *Service) Behind(listeners ...[]v1alpha1.Guard) *Service {
 	svc.Members = slices.Clone(s.Members)
 	for i := range svc.Members {
 		m := &svc.Members[i]
-		if m.Asks == nil {
-			continue
-		}
-		if _, known := unmet[m.Asks]; !known {
+		if _, known := unmet[m.Asks]; !known && m.Asks != nil {
 			unmet[m.Asks] = firstUnmet(m.Asks.Guards, listeners)
 		}
 		m.Barred = unmet[m.Asks]
@@ -58,8 +54,8 @@ func (m Member) Awaited() bool { return !m.Unconfirmed || len(m.Barred) > 0 }
 func (r *Report) ReportBarred(members []Member) {
 	barred := slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return len(m.Barred) == 0 })
 	if len(barred) > 0 {
-		r.Warnings = append(slices.Clip(r.Warnings), fmt.Sprintf("%d of %d tasks ask for a guard that is not in force (%s), so no such task joins",
-			len(barred), len(members), v1alpha1.DescribeGuards(barred[0].Barred)))
+		r.Warn("%d of %d tasks ask for a guard that is not in force (%s), so no such task joins",
+			len(barred), len(members), v1alpha1.DescribeGuards(barred[0].Barred))
 	}
 }
 

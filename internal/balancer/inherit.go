@@ -134,10 +134,10 @@ func Inheriting(obj *v1alpha1.LoadBalancerService, device string, had *v1alpha1.
 }
 
 func (s *Service) inheritsAs(other *Service) bool {
-	if s.Inheritance == nil || other.Inheritance == nil {
-		return s.Inheritance == other.Inheritance
-	}
 	a, b := s.Inheritance, other.Inheritance
+	if a == nil || b == nil {
+		return a == b
+	}
 	return a.Had == b.Had && a.restored == b.restored && a.oldWeights == b.oldWeights
 }
 
@@ -221,23 +221,12 @@ func (s *Service) Withheld(driver Driver) []string {
 	changes, refusal := driver.Compare(in.asked)
 	var texts []string
 	for _, change := range changes {
-		texts = append(texts, withValues(change))
+		texts = append(texts, change.describe(Field.withValues))
 	}
 	if refusal != nil && len(texts) == 0 {
 		texts = append(texts, "try settings that are refused: "+refusal.Message)
 	}
 	return append(texts, in.members...)
-}
-
-func withValues(change Change) string {
-	if change.Action != Update {
-		return change.String()
-	}
-	var fields []string
-	for _, field := range change.Fields {
-		fields = append(fields, fmt.Sprintf("%s from %q to %q", field.Name, field.Before, field.After))
-	}
-	return "update " + change.Object() + " (" + strings.Join(fields, ", ") + ")"
 }
 
 // AccountedFor reports whether the store explains all that the device has of an inherited service.

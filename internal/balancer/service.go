@@ -108,8 +108,8 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 		svc.Placement, svc.Reported = report.Placement, report.Members
 	}
 	svc.OnOtherHAProxy = slices.ContainsFunc(obj.Status.Devices, func(other v1alpha1.DeviceStatus) bool {
-		// Only a BIG-IP has partitions.
-		return other.Name != device && other.AppliedGeneration == obj.Generation && other.Placement != nil && other.Placement.Partition == ""
+		onHAProxy := other.Placement != nil && other.Placement.Partition == "" // Only a BIG-IP has partitions.
+		return other.Name != device && other.AppliedGeneration == obj.Generation && onHAProxy
 	})
 	svc.KeepMembers = incomplete(spec)
 	svc.PodsListed = slices.ContainsFunc(spec.MemberSets, v1alpha1.MemberSet.FromKubernetes)
@@ -118,12 +118,13 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 		sets = withPodsDraining(sets)
 	}
 	weights, weighted := memberWeights(sets)
+	svc.Weighted = weighted || spec.Side() != nil
 	if side := spec.Side(); side != nil {
-		svc.Split, svc.Settings = splitOf(spec), byRatio(svc.Settings, side.Percent)
-		weights, weighted = slices.Repeat([]int{1}, len(weights)), true
+		svc.Split = splitOf(spec)
+		svc.Settings = byRatio(svc.Settings, side.Percent)
+		weights = slices.Repeat([]int{1}, len(weights))
 	}
 	svc.Members, svc.Unusable = members(sets, weights)
-	svc.Weighted = weighted
 	markDrains(svc.Members, spec.Drain)
 	return svc
 }
@@ -133,10 +134,11 @@ func proposed(spec *v1alpha1.LoadBalancerServiceSpec) (settings *v1alpha1.Settin
 		return spec.Generated, false
 	}
 	lookup := spec.Source.Lookup
-	return &v1alpha1.Settings{Name: lookup.Name, BigIP: &v1alpha1.BigIPSettings{Partition: lookup.Partition, IApp: lookup.IApp}}, lookup.AnyPort
+	bigIP := &v1alpha1.BigIPSettings{Partition: lookup.Partition, IApp: lookup.IApp}
+	return &v1alpha1.Settings{Name: lookup.Name, BigIP: bigIP}, lookup.AnyPort
 }
 
-// withPodsDraining is for a side that has been detached. The spec drains its pods only a moment later, and until then they would serve as tasks do.
+// withPodsDraining is for a side that has been detached, whose pods would serve as tasks do until the spec drains them.
 func withPodsDraining(sets []v1alpha1.MemberSet) []v1alpha1.MemberSet {
 	sets = slices.Clone(sets)
 	for i, set := range sets {
@@ -225,6 +227,7 @@ func rank(m Member) int {
 
 // memberWeights gives the weight of one member of each set, so that a set's share holds whatever its size.
 func memberWeights(sets []v1alpha1.MemberSet) (weights []int, weighted bool) {
+	weighted = slices.ContainsFunc(sets, func(set v1alpha1.MemberSet) bool { return set.Weight != nil })
 	sizes := make([]int, len(sets))
 	left, sharing := 100.0, 0
 	for i, set := range sets {
@@ -235,7 +238,7 @@ func memberWeights(sets []v1alpha1.MemberSet) (weights []int, weighted bool) {
 		}
 		if set.Weight == nil {
 			sharing += sizes[i]
-		} else if weighted = true; sizes[i] > 0 {
+		} else if sizes[i] > 0 {
 			left -= float64(*set.Weight)
 		}
 	}

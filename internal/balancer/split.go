@@ -61,21 +61,21 @@ func (s *Service) Weigh(pool Pool, limits WeightRange) []Member {
 		}
 	}
 	split := cmp.Or(s.Split, &Split{})
-	switch strayServes := slices.ContainsFunc(strays, func(m Member) bool { return pool[m.Address].Health != Unhealthy }); {
-	case strayServes, len(tasks.members) == 0 && s.hidesTasks(pool):
+	strayServes := slices.ContainsFunc(strays, func(m Member) bool { return pool[m.Address].Health != Unhealthy })
+	if strayServes || (len(tasks.members) == 0 && s.hidesTasks(pool)) {
 		// One side is serving that the spec does not list, so there is nothing to weigh the other against.
-		tasks.hold(pool, split.Percent < 100)
-		pods.hold(pool, split.Percent > 0)
-	default:
-		percent := float64(split.Percent)
-		if (percent == 100 && pods.yields(tasks)) || (percent == 0 && tasks.yields(pods)) {
-			percent = 50 // The failed side keeps a weight, so that it serves again as soon as its monitor passes.
-		}
-		weigh(slices.Concat(tasks.groups(100-percent, split.Canaries), pods.groups(percent, nil)), pool, limits)
-		for _, m := range slices.Concat(tasks.members, pods.members) {
-			weight, canary := split.Canaries[m.Set]
-			m.Standby = m.Weight == 0 && (!canary || weight > 0)
-		}
+		tasks.keepWeights(pool, split.Percent < 100)
+		pods.keepWeights(pool, split.Percent > 0)
+		return members
+	}
+	percent := float64(split.Percent)
+	if (percent == 100 && pods.failsOverTo(tasks)) || (percent == 0 && tasks.failsOverTo(pods)) {
+		percent = 50 // The failed side keeps a weight, so that it serves again as soon as its monitor passes.
+	}
+	weigh(slices.Concat(tasks.groups(100-percent, split.Canaries), pods.groups(percent, nil)), pool, limits)
+	for _, m := range slices.Concat(tasks.members, pods.members) {
+		weight, canary := split.Canaries[m.Set]
+		m.Standby = m.Weight == 0 && (!canary || weight > 0)
 	}
 	return members
 }
@@ -116,7 +116,7 @@ func (r *Report) ReportSplit(members []Member, pool Pool) {
 			return
 		}
 		r.Watching = true
-		r.Warnings = append(slices.Clip(r.Warnings), "Kubernetes members that the spec does not name keep their share, but are not followed; "+
+		r.Warn("Kubernetes members that the spec does not name keep their share, but are not followed; " +
 			"restore spec.kubernetes, or run pacer shift with --service")
 	}
 	drained := map[netip.AddrPort]bool{}
@@ -140,7 +140,7 @@ func (r *Report) ReportSplit(members []Member, pool Pool) {
 	}
 	r.Split.Percent = percentOf(pods, all)
 	// A side that is down will want its share back.
-	r.Watching = r.Watching || (len(r.Members) > 0 && min(r.Split.KubernetesUp, r.Split.MarathonUp) == 0 &&
+	r.Watching = r.Watching || (min(r.Split.KubernetesUp, r.Split.MarathonUp) == 0 &&
 		slices.ContainsFunc(r.Members, func(m v1alpha1.MemberStatus) bool { return m.State == v1alpha1.MemberDown }))
 }
 
@@ -161,34 +161,33 @@ func (r *Report) Reweighs() bool {
 // side is the members of one side that are not drained.
 type side struct {
 	members []*Member
-	// hopeful are those that the monitor has not failed.
-	hopeful []*Member
-	healthy int
+	// notFailed are those that the monitor has not failed.
+	notFailed []*Member
+	healthy   int
 }
 
 func (s *side) add(m *Member, pool Pool) {
 	s.members = append(s.members, m)
-	switch pool[m.Address].Health {
-	case Healthy:
+	if pool[m.Address].Health != Unhealthy {
+		s.notFailed = append(s.notFailed, m)
+	}
+	if pool[m.Address].Health == Healthy {
 		s.healthy++
-		fallthrough
-	case Unchecked:
-		s.hopeful = append(s.hopeful, m)
-	case Unhealthy:
 	}
 }
 
-// yields reports whether the other side must take this one's traffic.
-func (s side) yields(other side) bool {
-	return s.healthy == 0 && (other.healthy > 0 || (len(s.hopeful) == 0 && len(other.members) > 0))
+// failsOverTo reports whether the other side must take this one's traffic.
+func (s side) failsOverTo(other side) bool {
+	return s.healthy == 0 && (other.healthy > 0 || (len(s.notFailed) == 0 && len(other.members) > 0))
 }
 
-// hold keeps the weights that the device has, and gives a newcomer that of its neighbours.
-func (s side) hold(pool Pool, wanted bool) {
+// keepWeights keeps the weights that the device has, and gives a newcomer that of its neighbours.
+func (s side) keepWeights(pool Pool, wanted bool) {
 	heaviest, present := 0, false
 	for _, m := range s.members {
 		seen, ok := pool[m.Address]
-		heaviest, present = max(heaviest, seen.Weight), present || ok
+		heaviest = max(heaviest, seen.Weight)
+		present = present || ok
 	}
 	if !present && wanted {
 		heaviest = 1
@@ -215,7 +214,7 @@ func (s side) groups(share float64, canaries map[string]int32) []*group {
 	for _, m := range s.members {
 		of(m).members = append(of(m).members, m)
 	}
-	carriers := s.hopeful
+	carriers := s.notFailed
 	if len(carriers) == 0 {
 		carriers = s.members
 	}
@@ -226,11 +225,14 @@ func (s side) groups(share float64, canaries map[string]int32) []*group {
 	left, total := 100.0, 0.0
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(byName))) { // The rest, with no name, comes last.
 		g := byName[name]
-		if g.share = max(left, 0); name != "" {
+		g.share = max(left, 0)
+		if name != "" {
 			g.share = float64(canaries[name])
 		}
-		if groups = append(groups, g); len(g.carriers) > 0 {
-			left, total = left-g.share, total+g.share
+		groups = append(groups, g)
+		if len(g.carriers) > 0 {
+			left -= g.share
+			total += g.share
 		}
 	}
 	for _, g := range groups {

@@ -33,7 +33,8 @@ func weigh(groups []*group, pool Pool, limits WeightRange) {
 			g.set(int(min(math.Ceil(g.share), 1)))
 			continue
 		}
-		carrying, total = append(carrying, g), total+g.share
+		carrying = append(carrying, g)
+		total += g.share
 		heaviest = max(heaviest, g.each())
 	}
 	if len(carrying) == 0 {
@@ -84,7 +85,8 @@ func (g *group) set(weight int) {
 func (g *group) inPlace(pool Pool) (weight int) {
 	for _, m := range g.members {
 		seen, present := pool[m.Address]
-		if weight = cmp.Or(weight, seen.Weight); present && (seen.Weight == 0 || seen.Weight != weight) {
+		weight = cmp.Or(weight, seen.Weight)
+		if present && (seen.Weight == 0 || seen.Weight != weight) {
 			return 0
 		}
 	}

@@ -16,7 +16,7 @@ func TestReloadsInAnHourOfChanges(t *testing.T) {
 		"one that changes now and then": {func(int) string { return "a" }, 3 * time.Minute, 20, 20},
 		"ever new services":             {func(i int) string { return fmt.Sprint(i) }, 100 * time.Millisecond, 3000, 3600 + reloadBurst},
 	} {
-		p, start, reloads := newPace(defaultLimits.reloadEvery), time.Now(), 0
+		p, start, reloads := newReloadLimiter(reloadEvery), time.Now(), 0
 		for i := range int(time.Hour / c.every) {
 			if p.allow(c.service(i), start.Add(time.Duration(i)*c.every)) {
 				reloads++

@@ -16,9 +16,9 @@ import (
 // lockDescriptor is where HAProxy's processes have the lock file open.
 const lockDescriptor = 3
 
-// keepSpare puts a copy of the file in the lock, which can be read for as long as HAProxy runs, even once it is deleted.
+// keepCopyInLock puts a copy of the file in the lock, which can be read for as long as HAProxy runs, even once it is deleted.
 // It is written in place, so a digest comes first.
-func (p *process) keepSpare(text []byte) {
+func (p *process) keepCopyInLock(text []byte) {
 	if !p.managed || text == nil {
 		return
 	}
@@ -32,8 +32,8 @@ func (p *process) keepSpare(text []byte) {
 	_ = lock.Truncate(int64(size))
 }
 
-// readSpare returns the newest whole copy that a running HAProxy holds.
-func readSpare(running family) (text []byte) {
+// readCopyInLock returns the newest whole copy that a running HAProxy holds.
+func readCopyInLock(running processList) (text []byte) {
 	var newest time.Time
 	for _, r := range running.masters() {
 		path := fmt.Sprintf("/proc/%d/fd/%d", r.pid, lockDescriptor)
@@ -44,7 +44,8 @@ func readSpare(running family) (text []byte) {
 		content, _ := os.ReadFile(path)
 		digest, spare, _ := bytes.Cut(content, []byte("\n"))
 		if string(digest) == fmt.Sprintf("%x", sha256.Sum256(spare)) {
-			text, newest = spare, info.ModTime()
+			text = spare
+			newest = info.ModTime()
 		}
 	}
 	return text
@@ -52,8 +53,8 @@ func readSpare(running family) (text []byte) {
 
 // recoverFile returns the text of a file that is gone while its HAProxy runs, and nothing if none does.
 func (p *process) recoverFile(adopt bool) ([]byte, error) {
-	running := p.family()
-	text := readSpare(running)
+	running := p.list()
+	text := readCopyInLock(running)
 	if text != nil || len(running) == 0 || p.alive() || adopt {
 		return text, nil
 	}
@@ -70,7 +71,7 @@ func (p *process) setMaster(master int) bool {
 		return false
 	}
 	p.master = master
-	p.predecessors = p.family().apartFrom(master)
+	p.predecessors = p.list().apartFrom(master)
 	p.replacedAt = time.Now()
 	for _, r := range p.predecessors {
 		_ = syscall.Kill(r.pid, syscall.SIGUSR1) // It may have ended by now.
@@ -85,7 +86,7 @@ func (p *process) overduePredecessors(limit time.Duration) (pids []int) {
 	if len(p.predecessors) == 0 {
 		return nil
 	}
-	p.predecessors = slices.DeleteFunc(p.family(), func(r relative) bool { return !p.predecessors.has(r.pid) })
+	p.predecessors = slices.DeleteFunc(p.list(), func(r osProcess) bool { return !p.predecessors.has(r.pid) })
 	for _, r := range p.predecessors {
 		if time.Since(p.replacedAt) > limit || (r.stopped && !p.predecessors.hasChildOf(r.pid)) {
 			pids = append(pids, r.pid)

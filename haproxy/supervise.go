@@ -53,9 +53,10 @@ func (d *driver) supervise(ctx context.Context) {
 
 // ensureRunning starts HAProxy on the record. For one that something else runs, it can only write a first file.
 func (d *driver) ensureRunning(ctx context.Context) error {
-	if d.stopSupervisor == nil {
-		d.stopSupervisor = repeat(d.supervise, superviseEvery)
-		d.watchdog.start()
+	if !d.supervised {
+		d.supervised = true
+		go wait.NonSlidingUntilWithContext(d.background, d.supervise, superviseEvery)
+		d.startWatchdog()
 	}
 	wasRunning := d.state.phase().running
 	if wasRunning && !d.process.dead() {
@@ -84,15 +85,8 @@ func (d *driver) ensureRunning(ctx context.Context) error {
 	return err
 }
 
-// repeat runs step in the background until it is stopped.
-func repeat(step func(context.Context), every time.Duration) (stop func()) {
-	ctx, stop := context.WithCancel(context.Background())
-	go wait.NonSlidingUntilWithContext(ctx, step, every)
-	return stop
-}
-
 func (d *driver) start(ctx context.Context) error {
-	replaces := d.process.managed && len(d.process.family()) > 0
+	replaces := d.process.managed && len(d.process.list()) > 0
 	if !replaces {
 		d.ports.held = nil
 	}
@@ -103,11 +97,6 @@ func (d *driver) start(ctx context.Context) error {
 	})
 	if d.ports.fileLost && len(d.state.file().Services) == 0 {
 		return nil // What serves is replaced with the first service, and not by nothing.
-	}
-	if d.process.managed {
-		if err := os.MkdirAll(d.process.dir, 0o700); err != nil {
-			return err
-		}
 	}
 	d.readCertificates()
 	d.renewLostCopies()
@@ -160,10 +149,7 @@ func (d *driver) watch(ctx context.Context) error {
 	if file := d.state.file(); len(file.Withheld) > 0 && !maps.Equal(d.ports.unbindable(file), file.Withheld) {
 		d.state.markOutdated()
 	}
-	if d.process.managed {
-		return d.process.trimLog()
-	}
-	return nil
+	return d.process.trimLog()
 }
 
 // adoptWorker reads a new worker and puts its servers in order.
@@ -181,7 +167,7 @@ func (d *driver) adoptWorker(ctx context.Context) error {
 
 // restoreSocket reloads by a signal, which has the master make its socket anew.
 func (d *driver) restoreSocket(ctx context.Context) error {
-	running := d.process.family()
+	running := d.process.list()
 	masters := running.masters()
 	// The signal would kill a master that is only starting. It has its socket before it has a worker.
 	if _, err := os.Stat(d.process.client.Path); err == nil || len(masters) != 1 || !running.hasChildOf(masters[0].pid) {
@@ -190,9 +176,7 @@ func (d *driver) restoreSocket(ctx context.Context) error {
 	if err := d.file.save(); err != nil {
 		return err
 	}
-	var b batch
-	d.state.with(func(st *state) { b = batch{services: maps.Clone(st.applied), file: st.file()} })
-	forget, err := d.saveHealth(&b)
+	forget, err := d.saveHealth(d.state.file())
 	if err != nil {
 		return err
 	}
@@ -203,11 +187,11 @@ func (d *driver) restoreSocket(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, 5*d.limits.answerTime, false, func(ctx context.Context) (bool, error) {
+	serves := func(ctx context.Context) (bool, error) {
 		_, err := d.process.client.Serving(ctx)
 		return err == nil, nil
-	})
-	if err != nil {
+	}
+	if err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, 5*d.limits.answerTime, false, serves); err != nil {
 		return err
 	}
 	return d.adoptWorker(ctx)

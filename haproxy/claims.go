@@ -14,10 +14,10 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
-// settlement says whose new settings may go into the next reload.
-type settlement struct {
-	// moving is in the order of the services.
-	moving    []string
+// reloadPlan says whose new settings may go into the next reload.
+type reloadPlan struct {
+	// changing is in the order of the services.
+	changing  []string
 	conflicts map[string]*balancer.Refusal
 }
 
@@ -92,14 +92,14 @@ func (st *state) goal(w *want) *conf.Proxy {
 	switch {
 	case have == nil, w.proxy != nil:
 		return st.withProvenCheck(w)
-	case w.leaving && !st.spared(w):
+	case w.leaving && !st.onlySettingsDeleted(w):
 		return nil
 	}
 	return have.Proxy
 }
 
-// spared is true when only the settings that Git applied were deleted, which does not retire an app.
-func (st *state) spared(w *want) bool {
+// onlySettingsDeleted is true when only the settings that Git applied were deleted, which does not retire an app.
+func (st *state) onlySettingsDeleted(w *want) bool {
 	have := st.applied[w.Name]
 	return w.Deleted && have != nil && have.Origin != w.Origin && have.Origin != v1alpha1.OriginDeclared
 }
@@ -109,15 +109,15 @@ func (st *state) replaceable(have *conf.Service) bool {
 	return st.wants[have.Name] == nil && have.Origin == v1alpha1.OriginDeclared
 }
 
-// heirsOf gives, by proxy name, the service that may take the name from a replaceable one. An app's labels may not.
-func heirsOf(wants []*want) map[string]string {
-	heirs := map[string]string{}
+// replacersOf gives, by proxy name, the service that may take the name from a replaceable one. An app's labels may not.
+func replacersOf(wants []*want) map[string]string {
+	replacers := map[string]string{}
 	for _, w := range wants {
 		if w.proxy != nil && w.Origin == v1alpha1.OriginDeclared {
-			heirs[w.proxy.Name] = w.Name
+			replacers[w.proxy.Name] = w.Name
 		}
 	}
-	return heirs
+	return replacers
 }
 
 func sameProxy(a, b *conf.Proxy) bool { return a == b || reflect.DeepEqual(a, b) }
@@ -131,34 +131,26 @@ func (st *state) needsReload(w *want) bool {
 	return !sameProxy(have.Proxy, goal) || st.certificateCopy(have, goal) != have.CertificateCopy
 }
 
-func (st *state) settlement() *settlement {
-	if st.settled != nil {
-		return st.settled
+func (st *state) reloadPlan() *reloadPlan {
+	if st.plan != nil {
+		return st.plan
 	}
-	s := &settlement{conflicts: map[string]*balancer.Refusal{}}
-	var moving []*want
+	s := &reloadPlan{conflicts: map[string]*balancer.Refusal{}}
+	var changing []*want
 	for _, w := range st.wants {
 		if !w.Paused && w.refused == nil && st.needsReload(w) {
-			moving = append(moving, w)
+			changing = append(changing, w)
 		}
 	}
-	slices.SortFunc(moving, func(a, b *want) int { return a.Compare(b.Service) })
+	slices.SortFunc(changing, func(a, b *want) int { return a.Compare(b.Service) })
 	// A service that loses keeps what it has, which another may have counted on.
-	for len(moving) > 0 {
-		known := len(s.conflicts)
-		st.loseToHolders(s, moving)
-		if len(s.conflicts) == known {
-			st.loseTies(s, moving)
-		}
-		if len(s.conflicts) == known {
-			break
-		}
-		moving = slices.DeleteFunc(moving, func(w *want) bool { return s.conflicts[w.Name] != nil })
+	for len(changing) > 0 && (st.refuseHeld(s, changing) || st.refuseTies(s, changing)) {
+		changing = slices.DeleteFunc(changing, func(w *want) bool { return s.conflicts[w.Name] != nil })
 	}
-	for _, w := range moving {
-		s.moving = append(s.moving, w.Name)
+	for _, w := range changing {
+		s.changing = append(s.changing, w.Name)
 	}
-	st.settled = s
+	st.plan = s
 	return s
 }
 
@@ -175,31 +167,33 @@ func (st *state) frameClaims() claimTable {
 	return held
 }
 
-func (st *state) loseToHolders(s *settlement, moving []*want) {
-	heirs := heirsOf(moving)
+func (st *state) refuseHeld(s *reloadPlan, changing []*want) (lost bool) {
+	replacers := replacersOf(changing)
 	asked := map[string][]claim{}
-	for _, w := range moving {
+	for _, w := range changing {
 		asked[w.Name] = st.claims(w.Name, st.goal(w))
 	}
 	held := st.frameClaims()
 	for _, name := range slices.Sorted(maps.Keys(st.applied)) {
 		have := st.applied[name]
-		if heir := heirs[have.Proxy.Name]; heir != "" && st.replaceable(have) {
-			held.add(nameClaim(have.Proxy.Name, heir))
+		if replacer := replacers[have.Proxy.Name]; replacer != "" && st.replaceable(have) {
+			held.add(nameClaim(have.Proxy.Name, replacer))
 			continue
 		}
-		wanted, moves := asked[name]
+		wanted, changes := asked[name]
 		for _, c := range st.claims(name, have.Proxy) {
-			if !moves || slices.ContainsFunc(wanted, func(other claim) bool { return other.key == c.key }) {
+			if !changes || slices.ContainsFunc(wanted, func(other claim) bool { return other.key == c.key }) {
 				held.add(c)
 			}
 		}
 	}
-	for _, w := range moving {
+	for _, w := range changing {
 		if holder, ok := held.rival(asked[w.Name]); ok {
 			s.conflicts[w.Name] = st.heldBy(holder)
+			lost = true
 		}
 	}
+	return lost
 }
 
 func (st *state) heldBy(c claim) *balancer.Refusal {
@@ -217,25 +211,27 @@ func (st *state) heldBy(c claim) *balancer.Refusal {
 	return balancer.Refuse(v1alpha1.ReasonProgressing, "waiting for service %s to give up %s", c.service, c)
 }
 
-// loseTies gives a free name to the last service that asks for it, and a free port or route to the first, as on a BIG-IP.
-func (st *state) loseTies(s *settlement, moving []*want) {
+// refuseTies gives a free name to the last service that asks for it, and a free port or route to the first, as on a BIG-IP.
+func (st *state) refuseTies(s *reloadPlan, changing []*want) (lost bool) {
 	taken := claimTable{}
 	take := func(w *want, claims []claim) {
 		if winner, ok := taken.rival(claims); ok {
 			s.conflicts[w.Name] = conflict("service %s also asks for %s", winner.service, winner)
+			lost = true
 		} else {
 			taken.add(claims...)
 		}
 	}
-	for _, w := range slices.Backward(moving) {
+	for _, w := range slices.Backward(changing) {
 		claims := st.claims(w.Name, st.goal(w))
 		take(w, claims[:min(len(claims), 1)])
 	}
-	for _, w := range moving {
+	for _, w := range changing {
 		if s.conflicts[w.Name] == nil {
 			take(w, st.claims(w.Name, st.goal(w)))
 		}
 	}
+	return lost
 }
 
 func conflict(format string, args ...any) *balancer.Refusal {
@@ -244,23 +240,23 @@ func conflict(format string, args ...any) *balancer.Refusal {
 
 // refusal is why the service's settings are not, or will not be, applied.
 func (st *state) refusal(w *want) *balancer.Refusal {
-	if w.misplaced != nil && st.applied[w.Name] != nil {
-		return w.misplaced
+	if w.wrongGroup != nil && st.applied[w.Name] != nil {
+		return w.wrongGroup
 	}
 	if w.unusable != nil || !st.needsReload(w) {
 		return w.unusable
 	}
-	return cmp.Or(w.refused, st.settlement().conflicts[w.Name])
+	return cmp.Or(w.refused, st.reloadPlan().conflicts[w.Name])
 }
 
-// freed notes whether a service that has just been applied must wait, and returns the others that need wait no longer.
-func (st *state) freed(applied string) (names []string) {
+// wakeWaiters notes whether a service that has just been applied must wait, and returns the others that need wait no longer.
+func (st *state) wakeWaiters(applied string) (names []string) {
 	delete(st.waiters, applied)
-	if w := st.wants[applied]; w != nil && st.needsReload(w) && st.settlement().conflicts[applied] != nil {
+	if w := st.wants[applied]; w != nil && st.needsReload(w) && st.reloadPlan().conflicts[applied] != nil {
 		st.waiters[applied] = true
 	}
 	for name := range st.waiters {
-		if st.settlement().conflicts[name] == nil {
+		if st.reloadPlan().conflicts[name] == nil {
 			names = append(names, name)
 			delete(st.waiters, name)
 		}

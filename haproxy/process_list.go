@@ -10,17 +10,17 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// relative is a process of an HAProxy.
-type relative struct {
+// osProcess is a process of an HAProxy.
+type osProcess struct {
 	pid, parent int
 	stopped     bool
 }
 
-// family holds the processes that were started on one configuration file and master socket.
-type family []relative
+// processList holds the processes that were started on one configuration file and master socket.
+type processList []osProcess
 
-// family goes by command lines, which outlast the files. It finds nothing where there is no /proc.
-func (p *process) family() (found family) {
+// list goes by command lines, which outlast the files. It finds nothing where there is no /proc.
+func (p *process) list() (found processList) {
 	socketName := filepath.Base(p.client.Path)
 	if p.managed { // One that something else started on the same file is not pacer's to end.
 		socketName = masterBind
@@ -32,21 +32,21 @@ func (p *process) family() (found family) {
 			continue
 		}
 		if stat, err := proc.Stat(); err == nil {
-			found = append(found, relative{pid: proc.PID, parent: stat.PPID, stopped: stat.State == "T"})
+			found = append(found, osProcess{pid: proc.PID, parent: stat.PPID, stopped: stat.State == "T"})
 		}
 	}
 	return found
 }
 
-// effortOf returns a number that changes whenever a process runs, and 0 for one that cannot be seen.
-func effortOf(pid int) (effort uint64) {
+// cpuActivityOf returns a number that changes whenever a process runs, and 0 for one that cannot be seen.
+func cpuActivityOf(pid int) (cpuActivity uint64) {
 	threads, _ := procfs.AllThreads(pid)
 	for _, thread := range threads {
 		stat, _ := thread.Stat()
 		status, _ := thread.NewStatus()
-		effort += uint64(stat.UTime+stat.STime) + status.TotalCtxtSwitches()
+		cpuActivity += uint64(stat.UTime+stat.STime) + status.TotalCtxtSwitches()
 	}
-	return effort
+	return cpuActivity
 }
 
 func valueOf(args []string, flag string) string {
@@ -63,20 +63,20 @@ func inOtherNetwork(pid int) bool {
 	return err == nil && theirs != ours
 }
 
-func (f family) has(pid int) bool {
-	return slices.ContainsFunc(f, func(r relative) bool { return r.pid == pid })
+func (f processList) has(pid int) bool {
+	return slices.ContainsFunc(f, func(r osProcess) bool { return r.pid == pid })
 }
 
-func (f family) hasChildOf(pid int) bool {
-	return slices.ContainsFunc(f, func(r relative) bool { return r.parent == pid })
+func (f processList) hasChildOf(pid int) bool {
+	return slices.ContainsFunc(f, func(r osProcess) bool { return r.parent == pid })
 }
 
-// masters returns those whose parent is no relative.
-func (f family) masters() family {
-	return slices.DeleteFunc(slices.Clone(f), func(r relative) bool { return f.has(r.parent) })
+// masters returns those whose parent is not in the list.
+func (f processList) masters() processList {
+	return slices.DeleteFunc(slices.Clone(f), func(r osProcess) bool { return f.has(r.parent) })
 }
 
 // apartFrom returns those that do not belong to a master.
-func (f family) apartFrom(master int) family {
-	return slices.DeleteFunc(slices.Clone(f), func(r relative) bool { return r.pid == master || r.parent == master })
+func (f processList) apartFrom(master int) processList {
+	return slices.DeleteFunc(slices.Clone(f), func(r osProcess) bool { return r.pid == master || r.parent == master })
 }

@@ -24,7 +24,7 @@ import (
 // the first route. So pacer first sends the new request itself, and the old one stays until serving members pass it.
 
 const (
-	maxWitnesses = 16
+	maxSamples = 16
 	// maxTrial bounds a trial, which holds up the service's own member changes.
 	maxTrial = 5 * time.Second
 	maxReply = 64 << 10
@@ -32,11 +32,11 @@ const (
 
 // trial is the outcome of trying a check on a service's members.
 type trial struct {
-	at        time.Time
-	witnesses []netip.AddrPort
-	// doubt says why the check is not proven.
-	doubt  error
-	proven bool
+	at      time.Time
+	samples []netip.AddrPort
+	// failure says why the check is not proven.
+	failure error
+	proven  bool
 }
 
 // withProvenCheck returns the service's new proxy, but with the Host that is in force until the new one is proven.
@@ -65,7 +65,7 @@ func (st *state) unproven(w *want) bool { return st.withProvenCheck(w) != w.prox
 // After a change of Host it does not if nobody passed, as the lack of one may be why.
 func keepsHealth(have, next *conf.Service, live socket.Backend) bool {
 	check := have.Proxy.Check
-	if hasProven(next, live) {
+	if hasHealthyMember(next, live) {
 		check.Host = next.Proxy.Check.Host
 	}
 	return check == next.Proxy.Check
@@ -80,43 +80,37 @@ func (j *job) proveCheck(ctx context.Context) error {
 	if !due {
 		return nil
 	}
-	err := j.write(ctx, func(ctx context.Context) error {
-		if err := j.ensureRunning(ctx); err != nil {
-			return err
-		}
-		return j.followMembers(ctx)
-	})
-	if err != nil {
+	if err := j.write(ctx, j.startAndFollow); err != nil {
 		return err
 	}
 	st = j.state.lock()
 	last := w.trial
-	witnesses, serving := st.witnesses(w)
+	samples, serving := st.samples(w)
 	j.state.unlock()
-	next := trial{at: time.Now(), witnesses: witnesses}
+	next := trial{at: time.Now(), samples: samples}
 	switch {
 	case !serving: // There is nothing to take down.
-	case len(next.witnesses) == 0:
-		next.doubt = errors.New("every member that serves fails its check in Marathon")
-	case slices.Equal(next.witnesses, last.witnesses) && time.Since(last.at) < j.limits.trialRetry:
+	case len(next.samples) == 0:
+		next.failure = errors.New("every member that serves fails its check in Marathon")
+	case slices.Equal(next.samples, last.samples) && time.Since(last.at) < j.limits.trialRetry:
 		return nil
 	default:
-		next.doubt = tryOnAll(ctx, w.proxy.Check, next.witnesses)
+		next.failure = tryOnAll(ctx, w.proxy.Check, next.samples)
 	}
-	next.proven = next.doubt == nil
+	next.proven = next.failure == nil
 	j.state.with(func(st *state) {
 		latest := st.latest(w)
 		if next.proven && latest == st.wants[j.name] && !st.needsReload(latest) { // Nothing else is changing.
 			j.why = "the check's new Host takes no member down"
 		}
 		latest.trial = next
-		st.settled = nil
+		st.plan = nil
 	})
 	return nil
 }
 
-// witnesses returns some of the servers that HAProxy has up and Marathon does not doubt, and whether any is up.
-func (st *state) witnesses(w *want) (witnesses []netip.AddrPort, serving bool) {
+// samples returns some of the servers that HAProxy has up and Marathon does not doubt, and whether any is up.
+func (st *state) samples(w *want) (samples []netip.AddrPort, serving bool) {
 	backend := w.proxy.Name
 	if have := st.applied[w.Name]; have != nil {
 		backend = have.Proxy.Name
@@ -131,11 +125,11 @@ func (st *state) witnesses(w *want) (witnesses []netip.AddrPort, serving bool) {
 		}
 		serving = true
 		if !unhealthy[server.Address] {
-			witnesses = append(witnesses, server.Address)
+			samples = append(samples, server.Address)
 		}
 	}
-	slices.SortFunc(witnesses, netip.AddrPort.Compare)
-	return witnesses[:min(len(witnesses), maxWitnesses)], serving
+	slices.SortFunc(samples, netip.AddrPort.Compare)
+	return samples[:min(len(samples), maxSamples)], serving
 }
 
 // tryOnAll returns the first member's failure.
@@ -188,13 +182,12 @@ func (st *state) reportTrial(report *balancer.Report, w *want) {
 		return
 	}
 	report.Unsettled = true
-	report.Unproven = []balancer.Change{{
-		Action: balancer.Update, Kind: "backend", Name: w.proxy.Name, Correction: true,
-		Fields: []balancer.Field{{Name: "check", Before: describeRequest(st.withProvenCheck(w).Check), After: describeRequest(w.proxy.Check)}},
-	}}
-	if w.trial.doubt != nil {
-		report.Warnings = append(report.Warnings, fmt.Sprintf("the check does not send the Host %s yet, as %v; if that is the wrong Host, set the monitor's host",
-			w.proxy.Check.Host, w.trial.doubt))
+	change := balancer.Change{Action: balancer.Update, Kind: "backend", Name: w.proxy.Name, Correction: true}
+	change.AddField("check", describeRequest(st.withProvenCheck(w).Check), describeRequest(w.proxy.Check))
+	report.Unproven = []balancer.Change{change}
+	if w.trial.failure != nil {
+		report.Warn("the check does not send the Host %s yet, as %v; if that is the wrong Host, set the monitor's host",
+			w.proxy.Check.Host, w.trial.failure)
 	}
 }
 

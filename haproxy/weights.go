@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/haproxy/conf"
 	"github.com/pacer-lb/pacer/haproxy/socket"
 	"github.com/pacer-lb/pacer/internal/balancer"
@@ -15,8 +16,8 @@ func hasPods(s *conf.Service) bool {
 	return slices.ContainsFunc(s.Members, func(m conf.Member) bool { return m.Pod })
 }
 
-// weighed returns the members that a service should have under proxy, and those that it has if they mattered.
-func (st *state) weighed(w *want, have *conf.Service, proxy *conf.Proxy) ([]balancer.Member, balancer.Pool) {
+// weightedMembers returns the members that a service should have under proxy, and those that it has if they mattered.
+func (st *state) weightedMembers(w *want, have *conf.Service, proxy *conf.Proxy) ([]balancer.Member, balancer.Pool) {
 	svc := w.Service
 	if svc.Guarded() {
 		svc = svc.Behind(guardsOf(proxy))
@@ -28,7 +29,8 @@ func (st *state) weighed(w *want, have *conf.Service, proxy *conf.Proxy) ([]bala
 	for address, m := range st.present(have) {
 		seen := balancer.Seen{Pod: m.Pod}
 		if server, ok := st.live[have.Proxy.Name][conf.ServerName(address)]; ok {
-			if seen.Health = healthOf(server, m); stateOf(server) == conf.Ready || joining(server, m) {
+			seen.Health = healthOf(server, m)
+			if stateOf(server) == conf.Ready || joining(server, m) {
 				seen.Weight = server.Weight
 			}
 		} else if m.State == conf.Ready {
@@ -47,10 +49,29 @@ func healthOf(s socket.Server, m conf.Member) balancer.Health {
 	switch {
 	case m.ByHand != "":
 		return balancer.Unhealthy
-	case s.Maint, s.Checked && !s.Probed, doubtful(s, m):
+	case s.Maint, s.Checked && !s.Probed, staleHealth(s, m):
 		return balancer.Unchecked
 	case s.Down:
 		return balancer.Unhealthy
 	}
 	return balancer.Healthy
+}
+
+func guardsOf(p *conf.Proxy) []v1alpha1.Guard {
+	routes := make([]v1alpha1.Route, len(p.Routes))
+	for i, r := range p.Routes {
+		routes[i] = v1alpha1.Route{Path: r.Path, RedirectToHTTPS: r.Redirect}
+	}
+	guards := v1alpha1.RouteGuards(routes)
+	if p.TLS != "" || p.Port == 0 {
+		guards = append(guards, v1alpha1.Guard{Kind: v1alpha1.GuardTLS})
+	}
+	if len(p.Sources) > 0 {
+		sources := v1alpha1.Guard{Kind: v1alpha1.GuardAllowedSources}
+		for _, network := range p.Sources {
+			sources.Values = append(sources.Values, network.String())
+		}
+		guards = append(guards, sources)
+	}
+	return guards
 }
