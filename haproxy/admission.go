@@ -40,11 +40,15 @@ func hasHealthyMember(s *conf.Service, live socket.Backend) bool {
 // keepUncheckedOffline keeps members offline that a reload would start unchecked. The service's own Apply admits them.
 func (st *state) keepUncheckedOffline(w *want, next *conf.Service) {
 	have := st.applied[w.Name]
-	if have == nil || next == nil || !keepsHealth(have, next, st.live[have.Proxy.Name]) || !hasHealthyMember(next, st.live[have.Proxy.Name]) {
+	if have == nil || next == nil {
+		return
+	}
+	live := st.live[have.Proxy.Name]
+	if !keepsHealth(have, next, live) || !hasHealthyMember(next, live) {
 		return
 	}
 	for i, m := range next.Members {
-		server, ok := st.live[have.Proxy.Name][conf.ServerName(m.Address)]
+		server, ok := live[conf.ServerName(m.Address)]
 		// One that is only kept, and not listed, would never be admitted.
 		if m.State == conf.Ready && (!ok || server.Maint) && w.Lists(m.Address) {
 			next.Members[i].State = conf.Maint

@@ -138,7 +138,8 @@ func (j *job) mayReload() bool {
 // followMembers reads the backend before it writes, so a lost reply or someone's edit misleads nothing.
 func (j *job) followMembers(ctx context.Context) error {
 	j.joining = false
-	have := j.state.applied(j.name)
+	var have *conf.Service
+	j.state.with(func(st *state) { have = st.applied[j.name] })
 	if have == nil {
 		return nil
 	}

@@ -115,9 +115,6 @@ func keepOff(m conf.Member, wanted balancer.Member, before conf.Member) conf.Mem
 
 // leftWhileOff lists the members that were off by hand and are not in next, so that one that returns stays off.
 func leftWhileOff(have, next *conf.Service) (members []conf.Member) {
-	if have == nil {
-		return nil
-	}
 	for _, m := range slices.Concat(have.Away, have.Members) {
 		if _, stays := next.Member(m.Address); m.ByHand != "" && !stays {
 			members = append(members, m)

@@ -57,8 +57,7 @@ type limits struct {
 }
 
 var defaultLimits = limits{
-	trialRetry: 30 * time.Second, checkEvery: time.Second, answerTime: 2 * time.Second,
-	oldWorkers: 20, handover: time.Minute,
+	trialRetry: 30 * time.Second, checkEvery: time.Second, answerTime: 2 * time.Second, oldWorkers: 20, handover: time.Minute,
 }
 
 func (d *driver) Facts() balancer.Facts {
@@ -167,21 +166,6 @@ func (d *driver) Holdings() (holdings []balancer.Holding, complete bool) {
 		holdings = append(holdings, holding)
 	}
 	return holdings, true
-}
-
-func (d *driver) Compare(svc *balancer.Service) ([]balancer.Change, *balancer.Refusal) {
-	st := d.state.lock()
-	defer d.state.unlock()
-	w, have := st.newWant(svc), st.applied[svc.Name]
-	switch {
-	case have == nil:
-		return nil, nil
-	case w.wrongGroup != nil:
-		return nil, w.wrongGroup
-	case sameProxy(have.Proxy, st.goal(w)):
-		return nil, w.unusable
-	}
-	return slices.DeleteFunc(st.reloadChanges(have, st.successor(w)), func(change balancer.Change) bool { return change.Member }), nil
 }
 
 func (d *driver) Survey() (survey balancer.Survey) {

@@ -27,9 +27,10 @@ func (st *state) record(w *want, proxy *conf.Proxy) *conf.Service {
 		}
 	}
 	// A service that takes over a backend finds its servers there.
-	present := st.present(cmp.Or(have, next))
-	members, _ := st.weightedMembers(w, cmp.Or(have, next), proxy)
-	backend := cmp.Or(have, next).Proxy.Name
+	before := cmp.Or(have, next)
+	present := st.present(before)
+	members, _ := st.weightedMembers(w, before, proxy)
+	backend := before.Proxy.Name
 	off := st.offByHand(have, backend)
 	for _, m := range members {
 		_, stays := present[m.Address]
@@ -43,7 +44,7 @@ func (st *state) record(w *want, proxy *conf.Proxy) *conf.Service {
 	if w.KeepMembers || w.leaving {
 		next.Members = sorted(slices.AppendSeq(next.Members, maps.Values(present)))
 	}
-	next.Away = leftWhileOff(have, next)
+	next.Away = leftWhileOff(before, next)
 	markNotYetOn(next, st.live[backend])
 	return next
 }

@@ -24,14 +24,14 @@ type ports struct {
 	external bool
 }
 
-// testBinds returns the refusal for the last address that HAProxy could not have.
-func (p ports) testBinds(binds []conf.Bind) (refusal *balancer.Refusal) {
+// testBinds returns the refusal for the first address that HAProxy could not have.
+func (p ports) testBinds(binds []conf.Bind) *balancer.Refusal {
 	for _, bind := range binds {
 		if err := p.testBind(bind.Address); err != nil {
-			refusal = conflict("%v", err)
+			return conflict("%v", err)
 		}
 	}
-	return refusal
+	return nil
 }
 
 // testBind finds out whether HAProxy could listen at an address. A reload that cannot bind one

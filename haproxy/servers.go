@@ -89,7 +89,6 @@ func (l *liveServers) noteLeaving(name string, backend socket.Backend) {
 	for _, s := range backend {
 		if s.Maint {
 			l.leaving[name] = true
-			return
 		}
 	}
 }

@@ -97,11 +97,9 @@ func newState(config Config, frame conf.Frame) *state {
 
 func (st *state) want(svc *balancer.Service) {
 	old := st.wants[svc.Name]
-	if old != nil && svc.Repeats(old.Service) {
-		takenOver := old.wrongGroup != nil && svc.OnOtherHAProxy && old.Generation <= svc.Generation
-		if !takenOver {
-			return
-		}
+	takenOver := old != nil && old.wrongGroup != nil && svc.OnOtherHAProxy && old.Generation <= svc.Generation
+	if old != nil && svc.Repeats(old.Service) && !takenOver {
+		return
 	}
 	w := st.newWant(svc)
 	st.wants[svc.Name] = w
@@ -195,11 +193,6 @@ func (s *sharedState) phase() phase {
 func (s *sharedState) file() conf.File {
 	defer s.unlock()
 	return s.lock().file()
-}
-
-func (s *sharedState) applied(name string) *conf.Service {
-	defer s.unlock()
-	return s.lock().applied[name]
 }
 
 func (s *sharedState) problem(subject string) error {

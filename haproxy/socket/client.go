@@ -81,13 +81,11 @@ func (c Client) dial(ctx context.Context) (*net.UnixConn, error) {
 		defer func() { _ = dir.Close() }()
 		path = fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(path))
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
+	conn, err := new(net.Dialer).DialUnix(ctx, "unix", nil, &net.UnixAddr{Net: "unix", Name: path})
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		return nil, op.Err
-	} else if err != nil {
-		return nil, err
 	}
-	return conn.(*net.UnixConn), nil
+	return conn, err
 }
 
 // Run gives commands to the current worker. They must hold only generated names and parsed values.

@@ -3,6 +3,7 @@ package haproxy
 import (
 	"context"
 	"os"
+	"slices"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/haproxy/conf"
@@ -31,23 +32,17 @@ func (st *state) trialFile(svc *balancer.Service) (conf.File, *balancer.Refusal)
 	if wanted.unusable != nil {
 		return conf.File{}, wanted.unusable
 	}
-	trial := &conf.Service{Name: svc.Name, Proxy: wanted.proxy, CertificateCopy: st.certificateCopy(st.applied[svc.Name], wanted.proxy)}
-	return conf.File{Frame: st.frame, Owner: st.owner, Services: []*conf.Service{trial}}, st.vetClaims(svc, wanted.proxy)
-}
-
-func (st *state) vetClaims(svc *balancer.Service, proxy *conf.Proxy) *balancer.Refusal {
 	held := st.frameClaims()
 	for name, have := range st.applied {
 		if have.Group != svc.Group {
 			held.add(st.claims(name, have.Proxy)...)
 		}
 	}
-	if holder, taken := held.rival(st.claims(svc.Name, proxy)); taken {
-		if refusal := st.heldBy(holder); refusal.Reason != v1alpha1.ReasonProgressing {
-			return refusal
-		}
+	if holder, taken := held.rival(st.claims(svc.Name, wanted.proxy)); taken && st.heldBy(holder).Reason != v1alpha1.ReasonProgressing {
+		return conf.File{}, st.heldBy(holder)
 	}
-	return nil
+	trial := &conf.Service{Name: svc.Name, Proxy: wanted.proxy, CertificateCopy: st.certificateCopy(st.applied[svc.Name], wanted.proxy)}
+	return conf.File{Frame: st.frame, Owner: st.owner, Services: []*conf.Service{trial}}, nil
 }
 
 // vetFile may leave a copy of the certificate, which the next reload prunes.
@@ -71,4 +66,43 @@ func (d *driver) vetFile(ctx context.Context, file conf.File, trial *conf.Servic
 		return balancer.Refuse(v1alpha1.ReasonRefused, "%v", err)
 	}
 	return err
+}
+
+// Render returns the configuration that an empty HAProxy would get for the services, and a report
+// on each. It needs no HAProxy, so ports and certificates are taken on trust.
+func Render(config Config, services []*balancer.Service) ([]byte, []balancer.Report, error) {
+	frame, err := config.frame()
+	if err != nil {
+		return nil, nil, err
+	}
+	st := newState(config, frame)
+	for _, svc := range services {
+		st.want(svc)
+	}
+	reports := make([]balancer.Report, len(services))
+	for i, svc := range services {
+		reports[i] = st.report(st.wants[svc.Name])
+	}
+	file := st.file()
+	file.Owner = ""
+	for _, name := range st.reloadPlan().changing {
+		file.Services = append(file.Services, st.successor(st.wants[name]))
+	}
+	text, _ := file.Render()
+	return text, reports, nil
+}
+
+func (d *driver) Compare(svc *balancer.Service) ([]balancer.Change, *balancer.Refusal) {
+	st := d.state.lock()
+	defer d.state.unlock()
+	w, have := st.newWant(svc), st.applied[svc.Name]
+	switch {
+	case have == nil:
+		return nil, nil
+	case w.wrongGroup != nil:
+		return nil, w.wrongGroup
+	case sameProxy(have.Proxy, st.goal(w)):
+		return nil, w.unusable
+	}
+	return slices.DeleteFunc(st.reloadChanges(have, st.successor(w)), func(change balancer.Change) bool { return change.Member }), nil
 }
