@@ -17,9 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/evacuation"
 	"github.com/pacer-lb/pacer/internal/cli/find"
 	"github.com/pacer-lb/pacer/internal/cli/session"
+	"github.com/pacer-lb/pacer/internal/core/clearing"
 )
 
 var hostForm = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]{0,252}$`)
@@ -57,7 +57,7 @@ func (c *Client) Drain(ctx context.Context, host, reason string) (*Report, error
 		})
 	} else {
 		err = c.Store.Create(ctx, &v1alpha1.Evacuation{
-			ObjectMeta: metav1.ObjectMeta{Namespace: c.Store.Namespace, Name: evacuation.ObjectName(host)},
+			ObjectMeta: metav1.ObjectMeta{Namespace: c.Store.Namespace, Name: clearing.ObjectName(host)},
 			Spec:       v1alpha1.EvacuationSpec{Host: host, RequestedAt: now, Reason: reason},
 		})
 	}
@@ -67,7 +67,7 @@ func (c *Client) Drain(ctx context.Context, host, reason string) (*Report, error
 	report, err := c.Status(ctx, host)
 	if err == nil && report.State == NotDraining {
 		err = fmt.Errorf("the drain of %s was called off, or its name %s is that of another host's Evacuation",
-			host, evacuation.ObjectName(host))
+			host, clearing.ObjectName(host))
 	}
 	return report, err
 }

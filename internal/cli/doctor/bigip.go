@@ -40,13 +40,15 @@ func checkBigIP(ctx context.Context, s *settings.Run) (subjects []Subject) {
 		u.check(ctx)
 		return u
 	})
-	if config.SyncGroup != "" && !slices.ContainsFunc(units, func(u *unit) bool { return u.failover == "" || u.failover == "ACTIVE" }) {
-		units[0].add(finding.New("ha", finding.Failed, "no unit is active, and with --bigip-sync-group only that one is written").Fixed("repeat --hostname for each unit of the pair"))
+	mayBeActive := func(u *unit) bool { return u.failover == "" || u.failover == "ACTIVE" }
+	if config.SyncGroup != "" && !slices.ContainsFunc(units, mayBeActive) {
+		units[0].add(finding.Fail("ha", "no unit is active, and with --bigip-sync-group only that one is written").
+			WithFix("repeat --hostname for each unit of the pair"))
 	}
 	active := slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return u.failover != "ACTIVE" })
 	if config.SyncGroup != "" && len(active) > 1 {
-		active[1].add(finding.New("ha", finding.Warning, "%s is active too, and pacer writes only one unit", active[0].Name).
-			Fixed("check the failover link, unless both are meant to be active"))
+		active[1].add(finding.Warn("ha", "%s is active too, and pacer writes only one unit", active[0].Name).
+			WithFix("check the failover link, unless both are meant to be active"))
 	}
 	for _, u := range units {
 		subjects = append(subjects, u.Subject)
@@ -57,7 +59,7 @@ func checkBigIP(ctx context.Context, s *settings.Run) (subjects []Subject) {
 func (u *unit) check(ctx context.Context) {
 	var err error
 	if u.client, err = u.config.Client(u.Name); err != nil {
-		u.add(finding.New("settings", finding.Failed, "%v", err).Fixed("correct that setting"))
+		u.add(finding.Fail("settings", "%v", err).WithFix("correct that setting"))
 		return
 	}
 	defer u.logOut(ctx, u.client)
@@ -75,7 +77,7 @@ func (u *unit) logOut(ctx context.Context, client *icontrol.Client) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), maxWait)
 	defer cancel()
 	if err := client.Logout(ctx); err != nil {
-		u.add(finding.New("token", finding.Warning, "%v", err).Fixed("nothing: it expires by itself"))
+		u.add(finding.Warn("token", "%v", err).WithFix("nothing: it expires by itself"))
 	}
 }
 
@@ -84,37 +86,39 @@ func (u *unit) logIn(ctx context.Context) bool {
 	_, err := u.client.Partition(ctx, u.config.Partitions[0])
 	refused := errors.Is(err, icontrol.ErrLoginRefused)
 	if untrusted, ok := errors.AsType[*trust.Error](err); ok {
-		u.add(finding.New("tls", finding.Failed, "the certificate is not trusted: %v", untrusted.Err).Fixed("%s", pin(untrusted)),
+		u.add(finding.Fail("tls", "the certificate is not trusted: %v", untrusted.Err).WithFix("%s", pinningFix(untrusted)),
 			finding.New("login", finding.Unknown, "not tried, so that the password goes to no stranger"))
 		return false
 	}
 	if err != nil && !refused && !icontrol.Refused(err) {
-		u.add(finding.New("connection", finding.Failed, "%v", innermost(err)).Fixed("check --hostname, and that this machine can reach the management interface"))
+		u.add(finding.Fail("connection", "%v", innermost(err)).
+			WithFix("check --hostname, and that this machine can reach the management interface"))
 		return false
 	}
 	u.checkTLS(ctx, !refused)
 	if refused {
-		u.add(finding.New("login", finding.Failed, "%v", innermost(err)).
-			Fixed("check --username, the password and --bigip-login-provider, and that the account is not locked"))
+		u.add(finding.Fail("login", "%v", innermost(err)).
+			WithFix("check --username, the password and --bigip-login-provider, and that the account is not locked"))
 		return false
 	}
-	u.add(finding.New("login", finding.OK, "as %s", u.config.Username))
+	u.add(finding.Pass("login", "as %s", u.config.Username))
 	return true
 }
 
 // innermost drops the name of the read that happened to come first.
 func innermost(err error) error { return cmp.Or(errors.Unwrap(err), err) }
 
-func pin(untrusted *trust.Error) string {
-	return "if the device's own console shows the same fingerprint, add --bigip-cert-fingerprint " + untrusted.Fingerprint + "; or give its CA in --bigip-ca-cert"
+func pinningFix(untrusted *trust.Error) string {
+	return "if the device's own console shows the same fingerprint, add --bigip-cert-fingerprint " + untrusted.Fingerprint +
+		"; or give its CA in --bigip-ca-cert"
 }
 
 func (u *unit) checkTLS(ctx context.Context, mayLogIn bool) {
 	if !u.config.Insecure {
-		u.add(finding.New("tls", finding.OK, "the certificate is trusted"))
+		u.add(finding.Pass("tls", "the certificate is trusted"))
 		return
 	}
-	f := finding.New("tls", finding.Warning, "the certificate is not verified").Fixed("drop --insecure-skip-verify")
+	f := finding.Warn("tls", "the certificate is not verified").WithFix("drop --insecure-skip-verify")
 	// A client that verifies learns the fingerprint from its refusal.
 	strict := u.config
 	strict.Insecure = false
@@ -122,7 +126,7 @@ func (u *unit) checkTLS(ctx context.Context, mayLogIn bool) {
 		defer u.logOut(ctx, client)
 		_, err = client.Partition(ctx, strict.Partitions[0])
 		if untrusted, ok := errors.AsType[*trust.Error](err); ok {
-			f.Fix = pin(untrusted)
+			f.Fix = pinningFix(untrusted)
 		}
 	}
 	u.add(f)
@@ -132,7 +136,7 @@ func (u *unit) checkRole(ctx context.Context) {
 	access, err := u.client.Access(ctx)
 	if err != nil {
 		u.add(finding.New("role", finding.Unknown, "it cannot be read, as is usual for a remote user: %v", err).
-			Fixed("make sure that the user is at least a Manager of each partition"))
+			WithFix("make sure that the user is at least a Manager of each partition"))
 		return
 	}
 	var roles []string
@@ -152,36 +156,41 @@ func (u *unit) checkRole(ctx context.Context) {
 	})
 	switch {
 	case len(unwritable) > 0:
-		u.add(finding.New("role", finding.Failed, "%s may not write %s", has, strings.Join(unwritable, ", ")).Fixed("make %s a Manager there", u.config.Username))
+		u.add(finding.Fail("role", "%s may not write %s", has, strings.Join(unwritable, ", ")).
+			WithFix("make %s a Manager there", u.config.Username))
 	case !admin && u.config.SyncGroup != "":
-		u.add(finding.New("role", finding.Failed, "%s may not sync a device group", has).Fixed("make %s a Resource Administrator, or drop --bigip-sync-group", u.config.Username))
+		u.add(finding.Fail("role", "%s may not sync a device group", has).
+			WithFix("make %s a Resource Administrator, or drop --bigip-sync-group", u.config.Username))
 	case !admin && u.config.Save:
-		u.add(finding.New("role", finding.OK, "%s", has).Noting("some versions let only an administrator save; pacer status will say so"))
+		u.add(finding.Pass("role", "%s", has).WithNotes("some versions let only an administrator save; pacer status will say so"))
 	default:
-		u.add(finding.New("role", finding.OK, "%s", has))
+		u.add(finding.Pass("role", "%s", has))
 	}
 }
 
 func (u *unit) checkPartition(ctx context.Context, name string) {
 	switch partition, err := u.client.Partition(ctx, name); {
 	case icontrol.NotFound(err):
-		u.add(finding.New("partition", finding.Failed, "%s does not exist", name).Fixed("create it on the device, or correct --partition, whose letter case counts"))
+		u.add(finding.Fail("partition", "%s does not exist", name).
+			WithFix("create it on the device, or correct --partition, whose letter case counts"))
 	case err != nil:
-		u.add(finding.New("partition", finding.Failed, "%v", err).Fixed("give %s a role in %s", u.config.Username, name))
+		u.add(finding.Fail("partition", "%v", err).WithFix("give %s a role in %s", u.config.Username, name))
 	default:
-		u.add(finding.New("partition", finding.OK, "%s, in route domain %d, on TMOS %s", name, partition.DefaultRouteDomain, partition.Version))
+		u.add(finding.Pass("partition", "%s, in route domain %d, on TMOS %s", name, partition.DefaultRouteDomain, partition.Version))
 	}
 }
 
 func (u *unit) checkPair(ctx context.Context) {
 	named := u.config.SyncGroup
 	failover, err := u.client.FailoverStatus(ctx)
+	u.failover = failover
 	var groups []icontrol.Object
-	if u.failover = failover; err == nil {
+	if err == nil {
 		groups, err = u.client.List(ctx, icontrol.DeviceGroups, "")
 	}
 	if err != nil {
-		f := finding.New("ha", finding.Unknown, "%v", err).Fixed("if the unit is one of a pair that syncs automatically, give --bigip-sync-group")
+		f := finding.New("ha", finding.Unknown, "%v", err).
+			WithFix("if the unit is one of a pair that syncs automatically, give --bigip-sync-group")
 		if named != "" {
 			f.Level, f.Fix = finding.Failed, "--bigip-sync-group needs a user who may read the HA state"
 		}
@@ -196,9 +205,9 @@ func (u *unit) checkPair(ctx context.Context) {
 	}
 	switch {
 	case group == nil && named != "":
-		u.add(finding.New("ha", finding.Failed, "there is no device group %s", named).Fixed("correct or drop --bigip-sync-group"))
+		u.add(finding.Fail("ha", "there is no device group %s", named).WithFix("correct or drop --bigip-sync-group"))
 	case group == nil:
-		u.add(finding.New("ha", finding.OK, "%s, in no failover group", failover))
+		u.add(finding.Pass("ha", "%s, in no failover group", failover))
 	default:
 		u.checkGroup(ctx, group)
 	}
@@ -206,7 +215,7 @@ func (u *unit) checkPair(ctx context.Context) {
 
 func (u *unit) checkGroup(ctx context.Context, group *icontrol.DeviceGroup) {
 	alone := len(u.config.Hosts) == 1
-	f := finding.New("ha", finding.OK, "%s in %s, with automatic sync %s", u.failover, group.Name, group.AutoSync)
+	f := finding.Pass("ha", "%s in %s, with automatic sync %s", u.failover, group.Name, group.AutoSync)
 	sync, err := u.client.SyncStatus(ctx, group.Name)
 	if err == nil {
 		f.Detail += "; " + sync.State

@@ -16,11 +16,12 @@ type Planner func(context.Context) (*plan.Plan, error)
 // topicChecks says how each kind of notice shows.
 var topicChecks = map[plan.Topic]finding.Finding{
 	plan.TopicOtherCluster: {Check: "marathon", Level: finding.Failed},
-	plan.TopicNotReady:     {Check: "services", Level: finding.Warning, Fix: "correct their labels or settings first; until then they keep what they have"},
-	plan.TopicTasksLeave:   {Check: "members", Level: finding.Warning, Fix: "make sure that the others can carry the traffic"},
-	plan.TopicKept:         {Check: "by hand", Level: finding.OK},
-	plan.TopicRollout:      {Check: "rollouts", Level: finding.Warning},
-	plan.TopicUpgrade:      {Check: "upgrade", Level: finding.Warning, Fix: "follow the upgrade steps in CHANGELOG.md"},
+	plan.TopicNotReady: {Check: "services", Level: finding.Warning,
+		Fix: "correct their labels or settings first; until then they keep what they have"},
+	plan.TopicTasksLeave: {Check: "members", Level: finding.Warning, Fix: "make sure that the others can carry the traffic"},
+	plan.TopicKept:       {Check: "by hand", Level: finding.OK},
+	plan.TopicRollout:    {Check: "rollouts", Level: finding.Warning},
+	plan.TopicUpgrade:    {Check: "upgrade", Level: finding.Warning, Fix: "follow the upgrade steps in CHANGELOG.md"},
 }
 
 // checkChanges sums up the plan. After a failure it makes none, as that would try a refused password again.
@@ -32,7 +33,7 @@ func checkChanges(ctx context.Context, planner Planner, checked []Subject) Subje
 	}
 	result, err := planner(ctx)
 	if err != nil {
-		subject.add(finding.New("plan", finding.Unknown, "%v", err).Fixed("run pacer plan with the same settings"))
+		subject.add(finding.New("plan", finding.Unknown, "%v", err).WithFix("run pacer plan with the same settings"))
 		return subject
 	}
 	for i := range result.Devices {
@@ -42,11 +43,11 @@ func checkChanges(ctx context.Context, planner Planner, checked []Subject) Subje
 		if lines := result.On(topic); len(lines) > 0 {
 			f := topicChecks[topic]
 			f.Detail = topic.Heading() + ":"
-			subject.add(f.Noting(lines...))
+			subject.add(f.WithNotes(lines...))
 		}
 	}
 	if !result.StoreRead {
-		subject.add(finding.New("store", finding.OK, "none was read, so this is from the labels alone; before an upgrade, run this while pacer runs"))
+		subject.add(finding.Pass("store", "none was read, so this is from the labels alone; before an upgrade, run this while pacer runs"))
 	}
 	return subject
 }
@@ -56,11 +57,11 @@ func blocksPlan(s Subject) bool {
 }
 
 func deviceChanges(device *plan.Device) []finding.Finding {
-	writes := finding.New("writes", finding.OK, "%s: %s", device.Name, device.Verdict())
+	writes := finding.Pass("writes", "%s: %s", device.Name, device.Verdict())
 	var corrected []string
 	for _, service := range device.Services {
 		if len(service.Changes) > 0 {
-			writes = writes.Noting(fmt.Sprintf("%s: %s", service.Name, describe(service)))
+			writes = writes.WithNotes(fmt.Sprintf("%s: %s", service.Name, describe(service)))
 		}
 		if len(service.Corrections) > 0 {
 			corrected = append(corrected, service.Name)
@@ -68,14 +69,15 @@ func deviceChanges(device *plan.Device) []finding.Finding {
 	}
 	findings := []finding.Finding{writes}
 	if len(corrected) > 0 {
-		f := finding.New("monitors", finding.Warning, "%s: those of %s change, and members that fail the new ones get no traffic",
+		f := finding.Warn("monitors", "%s: those of %s change, and members that fail the new ones get no traffic",
 			device.Name, terminal.Count(len(corrected), "service"))
-		findings = append(findings, f.Noting(corrected...).Fixed("read them in pacer plan; a pool that would lose every member keeps its old ones"))
+		f.Fix = "read them in pacer plan; a pool that would lose every member keeps its old ones"
+		findings = append(findings, f.WithNotes(corrected...))
 	}
 	if len(device.Problems) > 0 {
-		f := finding.New("problems", finding.Warning, "%s would report %s", device.Name, terminal.Count(len(device.Problems), "problem"))
+		f := finding.Warn("problems", "%s would report %s", device.Name, terminal.Count(len(device.Problems), "problem"))
 		for _, problem := range device.Problems {
-			f = f.Noting(problem.Service + ": " + problem.Message)
+			f = f.WithNotes(problem.Service + ": " + problem.Message)
 		}
 		findings = append(findings, f)
 	}

@@ -34,8 +34,9 @@ func (s *Subject) add(f ...finding.Finding) { s.Checks = append(s.Checks, f...) 
 
 // Run makes every check that does not depend on one that failed.
 func Run(ctx context.Context, s *settings.Run, planner Planner) *Report {
-	parts := each([]func(context.Context, *settings.Run) []Subject{checkMarathon, checkBigIP, checkHAProxy, checkWatchers, checkKubernetes, checkStore},
-		func(check func(context.Context, *settings.Run) []Subject) []Subject { return check(ctx, s) })
+	type check func(context.Context, *settings.Run) []Subject
+	checks := []check{checkMarathon, checkBigIP, checkHAProxy, checkWatchers, checkKubernetes, checkStore}
+	parts := each(checks, func(run check) []Subject { return run(ctx, s) })
 	r := &Report{Subjects: slices.Concat(parts...)}
 	r.Subjects = append(r.Subjects, checkChanges(ctx, planner, r.Subjects))
 	counts := map[finding.Level]int{}

@@ -19,14 +19,14 @@ func checkHAProxy(ctx context.Context, s *settings.Run) []Subject {
 	subject := Subject{Kind: "haproxy", Name: s.HAProxy.Name}
 	driver, err := haproxy.New(s.HAProxy.Config(s.Labels.HAProxyGroups, s.Store.DataDir, s.Changes, nil))
 	if err != nil {
-		subject.add(finding.New("settings", finding.Failed, "%v", err).Fixed("correct that setting"))
+		subject.add(finding.Fail("settings", "%v", err).WithFix("correct that setting"))
 		return []Subject{subject}
 	}
-	subject.add(finding.New("settings", finding.OK, "%s accepts them", s.HAProxy.Binary))
+	subject.add(finding.Pass("settings", "%s accepts them", s.HAProxy.Binary))
 	if file := s.HAProxy.ConfigFile; file != "" {
-		f := finding.New("folder", finding.OK, "pacer can replace %s", file)
+		f := finding.Pass("folder", "pacer can replace %s", file)
 		if err := writable(filepath.Dir(file)); err != nil {
-			f = finding.New("folder", finding.Failed, "%v", err).Fixed("let pacer's user write in the folder of --haproxy-config")
+			f = finding.Fail("folder", "%v", err).WithFix("let pacer's user write in the folder of --haproxy-config")
 		}
 		subject.add(f)
 	}
@@ -34,18 +34,20 @@ func checkHAProxy(ctx context.Context, s *settings.Run) []Subject {
 	ctx, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()
 	err = driver.Verify(ctx)
-	version, survey := driver.Facts().Version, driver.Survey()
-	switch err = errors.Join(err, driver.Close(ctx, false)); {
+	version := driver.Facts().Version
+	services := terminal.Count(len(driver.Survey().Orphans), "service")
+	err = errors.Join(err, driver.Close(ctx, false))
+	switch {
 	case err != nil:
-		subject.add(finding.New("process", finding.Failed, "%v", err).
-			Fixed("check --haproxy-config and --haproxy-master-socket, and that pacer's user may use both"))
+		subject.add(finding.Fail("process", "%v", err).
+			WithFix("check --haproxy-config and --haproxy-master-socket, and that pacer's user may use both"))
 	case version != "":
-		subject.add(finding.New("process", finding.OK, "HAProxy %s answers, with %s of pacer's", version, terminal.Count(len(survey.Orphans), "service")))
+		subject.add(finding.Pass("process", "HAProxy %s answers, with %s of pacer's", version, services))
 	case s.HAProxy.MasterSocket != "":
-		subject.add(finding.New("process", finding.Warning, "nothing listens on %s", s.HAProxy.MasterSocket).
-			Fixed("once pacer has written the file, run haproxy -W -S %s -f %s", s.HAProxy.MasterSocket, s.HAProxy.ConfigFile))
+		subject.add(finding.Warn("process", "nothing listens on %s", s.HAProxy.MasterSocket).
+			WithFix("once pacer has written the file, run haproxy -W -S %s -f %s", s.HAProxy.MasterSocket, s.HAProxy.ConfigFile))
 	default:
-		subject.add(finding.New("process", finding.OK, "pacer will start it"))
+		subject.add(finding.Pass("process", "pacer will start it"))
 	}
 	return []Subject{subject}
 }

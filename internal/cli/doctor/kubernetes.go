@@ -11,8 +11,11 @@ import (
 
 // The rules of config/rbac/endpoints_role.yaml. A test keeps the two the same.
 var (
-	endpointRights = []right{{resource: "services", verbs: "list watch"}, {group: "discovery.k8s.io", resource: "endpointslices", verbs: "list watch"}}
-	nodeRight      = right{resource: "nodes", verbs: "list watch"}
+	endpointRights = []right{
+		{resource: "services", verbs: "list watch"},
+		{group: "discovery.k8s.io", resource: "endpointslices", verbs: "list watch"},
+	}
+	nodeRight = right{resource: "nodes", verbs: "list watch"}
 )
 
 func checkKubernetes(ctx context.Context, s *settings.Run) []Subject {
@@ -23,19 +26,22 @@ func checkKubernetes(ctx context.Context, s *settings.Run) []Subject {
 	var cluster kubernetes.Interface
 	config, err := s.EndpointsCluster()
 	if err == nil {
-		subject.Name, config.Timeout = config.Host, maxWait
+		subject.Name = config.Host
+		config.Timeout = maxWait
 		cluster, err = kubernetes.NewForConfig(config)
 	}
 	if err == nil {
 		subject.Checks, err = checkEndpointRights(ctx, cluster, s.Kubernetes.Namespaces)
 	}
 	if err != nil {
-		subject.add(finding.New("connection", finding.Failed, "%v", err).Fixed("check --endpoints-kubeconfig and --endpoints-context, or the store's cluster if they are not given"))
+		subject.add(finding.Fail("connection", "%v", err).
+			WithFix("check --endpoints-kubeconfig and --endpoints-context, or the store's cluster if they are not given"))
 	}
 	return []Subject{subject}
 }
 
-func checkEndpointRights(ctx context.Context, cluster kubernetes.Interface, namespaces []string) (found []finding.Finding, err error) {
+func checkEndpointRights(ctx context.Context, cluster kubernetes.Interface, namespaces []string) ([]finding.Finding, error) {
+	var found []finding.Finding
 	for _, namespace := range namespaces {
 		var denied []string
 		for _, r := range endpointRights {
@@ -45,10 +51,10 @@ func checkEndpointRights(ctx context.Context, cluster kubernetes.Interface, name
 				denied = append(denied, lacks)
 			}
 		}
-		f := finding.New("namespace", finding.OK, "this account can follow the Services in %s", namespace)
+		f := finding.Pass("namespace", "this account can follow the Services in %s", namespace)
 		if len(denied) > 0 {
-			f = finding.New("namespace", finding.Failed, "in %s, this account may not:", namespace).Noting(denied...).
-				Fixed("add it to the chart's endpoints.namespaces, or bind the Role of config/rbac/endpoints_role.yaml there")
+			f = finding.Fail("namespace", "in %s, this account may not:", namespace).WithNotes(denied...).
+				WithFix("add it to the chart's endpoints.namespaces, or bind the Role of config/rbac/endpoints_role.yaml there")
 		}
 		found = append(found, f)
 	}
@@ -58,7 +64,7 @@ func checkEndpointRights(ctx context.Context, cluster kubernetes.Interface, name
 	}
 	// No setting says whether node ports are wanted, so going without them is no fault.
 	if lacks != "" {
-		return append(found, finding.New("nodes", finding.OK, "only pod addresses will work; for node ports this account must %s", lacks)), nil
+		return append(found, finding.Pass("nodes", "only pod addresses will work; for node ports this account must %s", lacks)), nil
 	}
-	return append(found, finding.New("nodes", finding.OK, "node ports will work too")), nil
+	return append(found, finding.Pass("nodes", "node ports will work too")), nil
 }

@@ -32,11 +32,11 @@ type endpoint struct {
 
 func checkMarathon(ctx context.Context, s *settings.Run) (subjects []Subject) {
 	if !s.Marathon.Followed() {
-		return []Subject{{"marathon", "none", []finding.Finding{finding.New("settings", finding.OK, "only hand-written objects are served")}}}
+		return []Subject{{"marathon", "none", []finding.Finding{finding.Pass("settings", "only hand-written objects are served")}}}
 	}
 	whole, err := marathon.NewClient(s.MarathonAuth.Config(s.Marathon.URLs...))
 	if err != nil {
-		return []Subject{{"marathon", "settings", []finding.Finding{finding.New("settings", finding.Failed, "%v", err).Fixed("correct that setting")}}}
+		return []Subject{{"marathon", "settings", []finding.Finding{finding.Fail("settings", "%v", err).WithFix("correct that setting")}}}
 	}
 	endpoints := each(s.Marathon.URLs, func(url string) *endpoint { return checkEndpoint(ctx, s, url, whole) })
 	var first *endpoint
@@ -44,8 +44,8 @@ func checkMarathon(ctx context.Context, s *settings.Run) (subjects []Subject) {
 		if e.listed && first == nil {
 			first = e
 		} else if e.listed && e.framework != "" && first.framework != "" && e.framework != first.framework {
-			e.add(finding.New("identity", finding.Failed, "this is another Marathon than %s", first.Name).
-				Fixed("give --marathon the nodes of one Marathon, and run one pacer for each"))
+			e.add(finding.Fail("identity", "this is another Marathon than %s", first.Name).
+				WithFix("give --marathon the nodes of one Marathon, and run one pacer for each"))
 		}
 		subjects = append(subjects, e.Subject)
 	}
@@ -64,46 +64,49 @@ func checkEndpoint(ctx context.Context, s *settings.Run, url string, whole *mara
 		e.apps, err = client.Apps(ctx)
 	}
 	if untrusted, ok := errors.AsType[*trust.Error](err); ok {
-		e.add(finding.New("tls", finding.Failed, "the certificate of %s is not trusted: %v", untrusted.Host, untrusted.Err).
-			Noting("its SHA-256 fingerprint is " + untrusted.Fingerprint).Fixed("give its CA in --marathon-ca-cert"))
+		e.add(finding.Fail("tls", "the certificate of %s is not trusted: %v", untrusted.Host, untrusted.Err).
+			WithNotes("its SHA-256 fingerprint is " + untrusted.Fingerprint).WithFix("give its CA in --marathon-ca-cert"))
 		return e
 	}
 	if err != nil {
 		e.add(listingFailure(err, e.Name))
 		return e
 	}
-	switch e.listed = true; {
+	e.listed = true
+	switch {
 	case !strings.HasPrefix(e.Name, "https:"):
-		e.add(finding.New("tls", finding.OK, "not used"))
+		e.add(finding.Pass("tls", "not used"))
 	case config.InsecureSkipVerify:
-		e.add(finding.New("tls", finding.Warning, "the certificate is not verified").Fixed("give its CA in --marathon-ca-cert"))
+		e.add(finding.Warn("tls", "the certificate is not verified").WithFix("give its CA in --marathon-ca-cert"))
 	default:
-		e.add(finding.New("tls", finding.OK, "the certificate is trusted"))
+		e.add(finding.Pass("tls", "the certificate is trusted"))
 	}
-	e.add(finding.New("credentials", finding.OK, "may list apps, and sees %d", len(e.apps)))
+	e.add(finding.Pass("credentials", "may list apps, and sees %d", len(e.apps)))
 
 	info, err := client.Info(ctx)
-	if e.framework = info.FrameworkID; e.framework != "" {
-		e.add(finding.New("version", finding.OK, "Marathon %s", info.Version))
+	e.framework = info.FrameworkID
+	if e.framework != "" {
+		e.add(finding.Pass("version", "Marathon %s", info.Version))
 	} else {
-		e.add(finding.New("version", finding.Warning, "%v, so pacer will know this Marathon by its URLs", cmp.Or(err, errors.New("/v2/info gives no framework id"))).
-			Fixed("let the account read /v2/info, or keep --marathon the same from now on"))
+		err = cmp.Or(err, errors.New("/v2/info gives no framework id"))
+		e.add(finding.Warn("version", "%v, so pacer will know this Marathon by its URLs", err).
+			WithFix("let the account read /v2/info, or keep --marathon the same from now on"))
 	}
 
 	switch err := listen(ctx, client, s.Marathon.StreamTimeout); {
 	case err == nil:
-		e.add(finding.New("events", finding.OK, "the stream works"))
+		e.add(finding.Pass("events", "the stream works"))
 	case marathon.ReasonOf(err) == httpapi.RedirectRefused && listen(ctx, whole, s.Marathon.StreamTimeout) == nil:
-		e.add(finding.New("events", finding.OK, "this standby leaves the stream to the leader, where it works"))
+		e.add(finding.Pass("events", "this standby leaves the stream to the leader, where it works"))
 	default:
-		e.add(finding.New("events", finding.Failed, "changes would wait for the next listing: %s", strings.TrimPrefix(err.Error(), e.Name+": ")).
-			Fixed("let the account read /v2/events, and turn buffering off in any proxy on the way"))
+		e.add(finding.Fail("events", "changes would wait for the next listing: %s", strings.TrimPrefix(err.Error(), e.Name+": ")).
+			WithFix("let the account read /v2/events, and turn buffering off in any proxy on the way"))
 	}
 	return e
 }
 
 func listingFailure(err error, url string) finding.Finding {
-	f := finding.New("connection", finding.Failed, "%s", strings.TrimPrefix(err.Error(), url+": "))
+	f := finding.Fail("connection", "%s", strings.TrimPrefix(err.Error(), url+": "))
 	switch marathon.ReasonOf(err) {
 	case httpapi.Unauthorized:
 		f.Check, f.Fix = "credentials", "give credentials that this Marathon accepts"
@@ -134,7 +137,7 @@ func listen(ctx context.Context, client *marathon.Client, patience time.Duration
 func checkApps(ctx context.Context, e *endpoint, opts labels.Options) Subject {
 	subject := Subject{Kind: "apps", Name: "of " + e.Name}
 	var labelled []*workload.App
-	var typos []string
+	var problems []string
 	served, others := map[string]int{}, map[string]int{}
 	for _, app := range e.apps {
 		partition := labels.Partition(app)
@@ -147,45 +150,41 @@ func checkApps(ctx context.Context, e *endpoint, opts labels.Options) Subject {
 			continue
 		}
 		for _, wrong := range labels.WrongValues(app, opts) {
-			typos = append(typos, fmt.Sprintf("warning: %s: %s", app.ID, wrong.Message))
+			problems = append(problems, fmt.Sprintf("warning: %s: %s", app.ID, wrong.Message))
 		}
 		if partition != "" {
 			others[partition]++
 			continue
 		}
 		for _, problem := range labels.Unread(app) {
-			typos = append(typos, fmt.Sprintf("warning: %s: %s", app.ID, problem.Message))
+			problems = append(problems, fmt.Sprintf("warning: %s: %s", app.ID, problem.Message))
 		}
 	}
 	for _, partition := range opts.Partitions {
-		f := finding.New("partition", finding.OK, "%s has %s", partition, terminal.Count(served[partition], "app"))
-		if served[partition] == 0 {
-			f.Level, f.Fix = finding.Warning, "check --partition, whose letter case counts, and --app-prefix; or label an app F5_PARTITION="+partition
-		}
-		subject.add(f)
+		const fix = "check --partition, whose letter case counts, and --app-prefix; or label an app F5_PARTITION="
+		subject.add(checkUsed("partition", partition, served[partition], fix+partition))
 	}
 	for _, group := range opts.HAProxyGroups {
 		subject.add(checkHAProxyGroup(group, labelled, opts))
 	}
 	if len(others) > 0 && len(opts.Partitions) > 0 {
-		f := finding.New("partition", finding.OK, "apps that name others are ignored")
+		f := finding.Pass("partition", "apps that name others are ignored")
 		for _, partition := range slices.Sorted(maps.Keys(others)) {
-			f = f.Noting(fmt.Sprintf("%q has %s", partition, terminal.Count(others[partition], "app")))
+			f = f.WithNotes(fmt.Sprintf("%q has %s", partition, terminal.Count(others[partition], "app")))
 		}
 		subject.add(f)
 	}
 
 	marathon.NewResolver(marathon.ResolverOptions{}).Resolve(ctx, labelled...)
 	objects, reports := render.Objects(labelled, opts)
-	var problems []string
 	for _, report := range reports {
 		problems = append(problems, report.String())
 	}
-	f := finding.New("labels", finding.OK, "they give %s", terminal.Count(len(objects), "service"))
-	if problems = append(problems, typos...); len(problems) > 0 {
+	f := finding.Pass("labels", "they give %s", terminal.Count(len(objects), "service"))
+	if len(problems) > 0 {
 		slices.Sort(problems) // Errors come first.
 		f.Level, f.Detail = finding.Warning, f.Detail+", and have "+terminal.Count(len(problems), "problem")
-		f = f.Noting(problems...).Fixed("correct them in Marathon; each hurts only its own service")
+		f = f.WithNotes(problems...).WithFix("correct them in Marathon; each hurts only its own service")
 	}
 	subject.add(f)
 	return subject
@@ -194,9 +193,14 @@ func checkApps(ctx context.Context, e *endpoint, opts labels.Options) Subject {
 func checkHAProxyGroup(group string, apps []*workload.App, opts labels.Options) finding.Finding {
 	opts.Partitions, opts.HAProxyGroups = nil, []string{group}
 	served := len(slices.DeleteFunc(slices.Clone(apps), func(app *workload.App) bool { return !labels.Labelled(app, opts) }))
-	f := finding.New("group", finding.OK, "%s has %s", group, terminal.Count(served, "app"))
-	if served == 0 {
-		f.Level, f.Fix = finding.Warning, "check --haproxy-group, --haproxy-strict-mode and --app-prefix; or label an app HAPROXY_GROUP="+group
+	const fix = "check --haproxy-group, --haproxy-strict-mode and --app-prefix; or label an app HAPROXY_GROUP="
+	return checkUsed("group", group, served, fix+group)
+}
+
+// checkUsed warns of a partition or group that no app asks for.
+func checkUsed(check, name string, apps int, fix string) finding.Finding {
+	if apps == 0 {
+		return finding.Warn(check, "%s has 0 apps", name).WithFix("%s", fix)
 	}
-	return f
+	return finding.Pass(check, "%s has %s", name, terminal.Count(apps, "app"))
 }

@@ -61,14 +61,15 @@ func checkDataDir(dir string) finding.Finding {
 	}
 	switch {
 	case err != nil:
-		return finding.New(check, finding.Failed, "%v", err).Fixed("give --data-dir a directory that pacer's user can write")
+		return finding.Fail(check, "%v", err).WithFix("give --data-dir a directory that pacer's user can write")
 	case existing != filepath.Clean(dir):
-		return finding.New(check, finding.OK, "pacer can create it")
+		return finding.Pass(check, "pacer can create it")
 	}
 	if _, _, err := store.Connect(store.Location{DataDir: dir}); err == nil {
-		return finding.New(check, finding.Warning, "a pacer is running on it").Fixed("stop that one before starting another, or give each its own --data-dir")
+		return finding.Warn(check, "a pacer is running on it").
+			WithFix("stop that one before starting another, or give each its own --data-dir")
 	}
-	return finding.New(check, finding.OK, "pacer can write it")
+	return finding.Pass(check, "pacer can write it")
 }
 
 func checkAuditLog(path string) finding.Finding {
@@ -77,9 +78,9 @@ func checkAuditLog(path string) finding.Finding {
 		err = writable(filepath.Dir(path))
 	}
 	if err != nil {
-		return finding.New("audit log", finding.Failed, "%v", err).Fixed("give --audit-log a file that pacer's user can write")
+		return finding.Fail("audit log", "%v", err).WithFix("give --audit-log a file that pacer's user can write")
 	}
-	return finding.New("audit log", finding.OK, "pacer can write %s", path)
+	return finding.Pass("audit log", "pacer can write %s", path)
 }
 
 // right is a rule of config/rbac/role.yaml. A test keeps the two the same.
@@ -106,12 +107,14 @@ var rights = []right{
 	{group: "coordination.k8s.io", resource: leases, verbs: "create"},
 	{group: "coordination.k8s.io", resource: leases, name: "pacer", verbs: "get update"},
 	{group: "events.k8s.io", resource: "events", verbs: "create patch", optional: true},
-	{group: "apiextensions.k8s.io", resource: "customresourcedefinitions", name: "loadbalancerservices.pacer.dev", verbs: "get", optional: true},
+	{group: "apiextensions.k8s.io", resource: "customresourcedefinitions", name: "loadbalancerservices.pacer.dev",
+		verbs: "get", optional: true},
 }
 
 func checkCluster(ctx context.Context, s *settings.Run) []finding.Finding {
 	unusable := func(err error) []finding.Finding {
-		return []finding.Finding{finding.New("connection", finding.Failed, "%v", err).Fixed("check --kubeconfig and --context, or run this in pacer's pod")}
+		return []finding.Finding{finding.Fail("connection", "%v", err).
+			WithFix("check --kubeconfig and --context, or run this in pacer's pod")}
 	}
 	config, err := store.Cluster(s.Store.Kubeconfig, s.Store.Context)
 	if err != nil {
@@ -123,10 +126,11 @@ func checkCluster(ctx context.Context, s *settings.Run) []finding.Finding {
 		return unusable(err)
 	}
 	var served metav1.APIResourceList
-	if err := cluster.RESTClient().Get().AbsPath("/apis", v1alpha1.GroupVersion.String()).Do(ctx).Into(&served); err != nil && !apierrors.IsNotFound(err) {
+	err = cluster.RESTClient().Get().AbsPath("/apis", v1alpha1.GroupVersion.String()).Do(ctx).Into(&served)
+	if err != nil && !apierrors.IsNotFound(err) {
 		return unusable(err)
 	}
-	kinds := finding.New("crds", finding.OK, "the cluster has pacer's kinds")
+	kinds := finding.Pass("crds", "the cluster has pacer's kinds")
 	needed := []string{"loadbalancerservices", "loadbalancers"}
 	if s.Rollouts.Enabled {
 		needed = append(needed, rollouts, rolloutEnvs)
@@ -134,12 +138,14 @@ func checkCluster(ctx context.Context, s *settings.Run) []finding.Finding {
 	if s.Maintenance.Asked() {
 		needed = append(needed, evacuations, relocations)
 	}
-	if missing := slices.DeleteFunc(needed, func(name string) bool {
+	missing := slices.DeleteFunc(needed, func(name string) bool {
 		return slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == name })
-	}); len(missing) > 0 {
-		kinds = finding.New("crds", finding.Failed, "the cluster lacks %s", strings.Join(missing, " and ")).Fixed("pacer crds | kubectl apply --server-side -f -")
+	})
+	if len(missing) > 0 {
+		kinds = finding.Fail("crds", "the cluster lacks %s", strings.Join(missing, " and ")).
+			WithFix("pacer crds | kubectl apply --server-side -f -")
 	}
-	return []finding.Finding{finding.New("connection", finding.OK, "%s", config.Host), kinds, checkRights(ctx, cluster, s)}
+	return []finding.Finding{finding.Pass("connection", "%s", config.Host), kinds, checkRights(ctx, cluster, s)}
 }
 
 func checkRights(ctx context.Context, cluster kubernetes.Interface, s *settings.Run) finding.Finding {
@@ -171,9 +177,10 @@ func checkRights(ctx context.Context, cluster kubernetes.Interface, s *settings.
 		}
 	}
 	if len(denied) == 0 {
-		return finding.New("rights", finding.OK, "this account has all that pacer needs")
+		return finding.Pass("rights", "this account has all that pacer needs")
 	}
-	return finding.New("rights", level, "this account may not:").Noting(denied...).Fixed("bind it to the roles of the Helm chart or of config/rbac")
+	return finding.New("rights", level, "this account may not:").WithNotes(denied...).
+		WithFix("bind it to the roles of the Helm chart or of config/rbac")
 }
 
 // lacking names what the account may not do, or is empty. It makes access reviews, which the cluster answers and does not store.

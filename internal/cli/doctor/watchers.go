@@ -41,9 +41,9 @@ func checkWatchers(ctx context.Context, s *settings.Run) []Subject {
 	return []Subject{{"watchers", "that are on", each(on, func(w watcher) finding.Finding {
 		found, err := w.read(ctx, s)
 		if err != nil {
-			return finding.New(w.name, finding.Failed, "%v", err).Fixed("%s", w.fix)
+			return finding.Fail(w.name, "%v", err).WithFix("%s", w.fix)
 		}
-		return finding.New(w.name, finding.OK, "%s", found)
+		return finding.Pass(w.name, "%s", found)
 	})}}
 }
 

@@ -22,30 +22,31 @@ func (w *walk) devices() (found []finding.Finding) {
 	case w.svc.Spec.Declared == nil && w.svc.Spec.Generated == nil:
 		return []finding.Finding{finding.New(linkDevice, finding.Unknown, "no device has it")}
 	}
-	return []finding.Finding{finding.New(linkDevice, finding.Failed, "no device of this installation has the partition or group that the settings name").
-		Fixed("name one that it has (%s), or add this one to pacer's settings", strings.Join(slices.Concat(w.Options.Partitions, w.Options.HAProxyGroups), ", "))}
+	served := strings.Join(slices.Concat(w.Options.Partitions, w.Options.HAProxyGroups), ", ")
+	return []finding.Finding{finding.Fail(linkDevice, "no device of this installation has the partition or group that the settings name").
+		WithFix("name one that it has (%s), or add this one to pacer's settings", served)}
 }
 
 func (w *walk) device(lb *v1alpha1.LoadBalancer) finding.Finding {
 	report := cmp.Or(w.svc.Status.Device(lb.Name), &v1alpha1.DeviceStatus{})
-	has := "does not have it"
-	if report.Placement != nil {
-		if has = "has its pool, and no listener"; len(report.Addresses) > 0 {
-			has = "serves " + strings.Join(report.Addresses, ", ")
-		}
-		if report.Disabled {
-			has = "has it disabled"
-		}
+	has := "has its pool, and no listener"
+	switch {
+	case report.Placement == nil:
+		has = "does not have it"
+	case report.Disabled:
+		has = "has it disabled"
+	case len(report.Addresses) > 0:
+		has = "serves " + strings.Join(report.Addresses, ", ")
 	}
-	f := finding.New(linkDevice, finding.OK, "%s %s", lb.Name, has).Noting(report.Warnings...)
+	f := finding.Pass(linkDevice, "%s %s", lb.Name, has).WithNotes(report.Warnings...)
 	if len(report.Kept) > 0 {
-		f = f.Noting("beyond the settings, and left alone: " + strings.Join(report.Kept, "; "))
+		f = f.WithNotes("beyond the settings, and left alone: " + strings.Join(report.Kept, "; "))
 	}
 	whole := finding.OfDevice(lb, w.Balancers)
 	switch {
 	case !lb.Status.Reachable && whole.Level != finding.OK:
 		f.Level, f.Detail, f.Fix = whole.Level, lb.Name+": "+whole.Detail, whole.Fix
-		return f.Noting("at the last look it " + strings.NewReplacer("does not", "did not", "has", "had", "serves", "served").Replace(has))
+		return f.WithNotes("at the last look it " + strings.NewReplacer("does not", "did not", "has", "had", "serves", "served").Replace(has))
 	case summary.Accepted(w.svc, lb.Name):
 		if report.Placement == nil {
 			f.Level = finding.Unknown
@@ -61,12 +62,13 @@ func (w *walk) device(lb *v1alpha1.LoadBalancer) finding.Finding {
 		}
 		return f
 	case report.ObservedGeneration != w.svc.Generation:
-		return finding.New(linkDevice, finding.Warning, "%s has yet to report on generation %d", lb.Name, w.svc.Generation).
-			Noting("it "+has).Fixed("%s", finding.FixFor(v1alpha1.ReasonProgressing))
+		return finding.Warn(linkDevice, "%s has yet to report on generation %d", lb.Name, w.svc.Generation).
+			WithNotes("it "+has).WithFix("%s", finding.FixFor(v1alpha1.ReasonProgressing))
 	}
-	f = finding.New(linkDevice, finding.Failed, "%s: %s: %s", lb.Name, report.Reason, report.Message).Noting("it "+has).Fixed("%s", finding.FixFor(report.Reason))
+	f = finding.Fail(linkDevice, "%s: %s: %s", lb.Name, report.Reason, report.Message).WithNotes("it "+has).
+		WithFix("%s", finding.FixFor(report.Reason))
 	for _, change := range report.Pending {
-		f = f.Noting("pending: " + change)
+		f = f.WithNotes("pending: " + change)
 	}
 	return f
 }
@@ -77,7 +79,7 @@ func (w *walk) monitor() []finding.Finding {
 		return []finding.Finding{finding.New(linkMonitor, finding.Unknown, "no member is on a device")}
 	}
 	probes := probes(w.svc.Spec.Settings())
-	f := finding.New(linkMonitor, finding.OK, "%d of %s up", report.Up, terminal.Count(report.Total, "member"))
+	f := finding.Pass(linkMonitor, "%d of %s up", report.Up, terminal.Count(report.Total, "member"))
 	if probes != "" {
 		f.Detail += ", by " + probes
 	}
@@ -85,11 +87,12 @@ func (w *walk) monitor() []finding.Finding {
 	byHand := slices.ContainsFunc(report.Members, func(m v1alpha1.MemberStatus) bool { return m.ByHand })
 	for _, m := range report.Members {
 		states[m.State]++
-		f = f.Noting(w.member(m))
+		f = f.WithNotes(w.member(m))
 	}
 	switch {
 	case states[v1alpha1.MemberDown] > 0:
-		f.Level, f.Fix = finding.Warning, "check that the device can reach these members, and that they answer "+cmp.Or(probes, "its monitor")
+		f.Level = finding.Warning
+		f.Fix = "check that the device can reach these members, and that they answer " + cmp.Or(probes, "its monitor")
 	case len(w.svc.Spec.Drain) > 0 || byHand:
 		f.Level, f.Fix = finding.Warning, "pacer member enable brings back a member that was disabled by hand"
 	case states[v1alpha1.MemberChecking] > 0:

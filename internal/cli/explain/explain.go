@@ -79,7 +79,8 @@ func Explain(query string, f Facts) *Report {
 	var links []finding.Finding
 	for i := range r.Chains {
 		c := &r.Chains[i]
-		if c.Level = finding.Worst(c.Links); c.Level == finding.Failed {
+		c.Level = finding.Worst(c.Links)
+		if c.Level == finding.Failed {
 			c.Broken = c.first().Check
 		}
 		links = append(links, c.Links...)
@@ -118,7 +119,8 @@ func (r *Report) Print(out *terminal.Printer) {
 // listed reports whether Marathon's apps are known.
 func (f *Facts) listed() bool { return f.Marathon != nil && f.Marathon.Err == nil }
 
-var followsNone = finding.New(linkTasks, finding.Failed, "pacer follows no Marathon").Fixed("give pacer --marathon, or write the service and its members by hand")
+var followsNone = finding.Fail(linkTasks, "pacer follows no Marathon").
+	WithFix("give pacer --marathon, or write the service and its members by hand")
 
 func (f *Facts) noMarathon() bool {
 	return len(f.Balancers) > 0 && !finding.FollowsMarathon(f.Balancers)
@@ -144,7 +146,7 @@ func mistyped(apps []*workload.App, known []v1alpha1.Problem) (found []finding.F
 			if slices.ContainsFunc(known, func(p v1alpha1.Problem) bool { return p.Label == problem.Label }) {
 				continue
 			}
-			found = append(found, finding.New(linkLabels, finding.Warning, "%s", problem.Message).Fixed("rename or remove that label of %s", app.ID))
+			found = append(found, finding.Warn(linkLabels, "%s", problem.Message).WithFix("rename or remove that label of %s", app.ID))
 		}
 	}
 	return found[:min(len(found), maxNotes)]

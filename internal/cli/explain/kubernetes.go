@@ -37,7 +37,8 @@ func (w *walk) withoutTasks(f finding.Finding) finding.Finding {
 		f.Detail = fmt.Sprintf("Marathon no longer has %s, and the service goes on without it", w.svc.Spec.MembersFrom().App)
 	}
 	if w.svc.Spec.Side().Percent < 100 {
-		f.Level, f.Fix = finding.Warning, cmp.Or(f.Fix, "start tasks in Marathon, or finish the move: pacer shift "+w.svc.Name+" --kubernetes 100")
+		f.Level = finding.Warning
+		f.Fix = cmp.Or(f.Fix, "start tasks in Marathon, or finish the move: pacer shift "+w.svc.Name+" --kubernetes 100")
 	}
 	return f
 }
@@ -52,20 +53,23 @@ func (w *walk) endpoints() []finding.Finding {
 		noun = "ready node"
 	}
 	ready, draining := w.readyEndpoints()
-	f := finding.New(linkEndpoints, finding.OK, "%s has %s", side.Reference(), terminal.Count(ready, noun))
+	f := finding.Pass(linkEndpoints, "%s has %s", side.Reference(), terminal.Count(ready, noun))
 	if draining > 0 {
 		f.Detail += fmt.Sprintf(", and %d draining", draining)
 	}
 	switch {
 	case read == nil:
-		f = finding.New(linkEndpoints, finding.Warning, "pacer has not read %s yet", side.Reference()).Fixed("%s", finding.FixFor(v1alpha1.ReasonProgressing))
+		f = finding.Warn(linkEndpoints, "pacer has not read %s yet", side.Reference()).
+			WithFix("%s", finding.FixFor(v1alpha1.ReasonProgressing))
 	case read.Problem != nil:
-		f = finding.New(linkEndpoints, finding.Warning, "%s", read.Problem.Message).Fixed("%s", cmp.Or(endpointFixes[read.Problem.Reason], "change spec.kubernetes or the Service"))
+		f = finding.Warn(linkEndpoints, "%s", read.Problem.Message).
+			WithFix("%s", cmp.Or(endpointFixes[read.Problem.Reason], "change spec.kubernetes or the Service"))
 		if read.Problem.Blocking {
 			f.Level = finding.Failed
 		}
 	case ready == 0:
-		f.Level, f.Fix = finding.Warning, fmt.Sprintf("see why no pod is ready: kubectl -n %s describe service %s", side.Namespace, side.Service)
+		f.Level = finding.Warning
+		f.Fix = fmt.Sprintf("see why no pod is ready: kubectl -n %s describe service %s", side.Namespace, side.Service)
 	}
 	return []finding.Finding{f}
 }
@@ -76,8 +80,9 @@ func (w *walk) split() []finding.Finding {
 		return nil
 	}
 	if handover := summary.Handover(side, report); handover != "" {
-		return []finding.Finding{finding.New(linkSplit, finding.Warning, "%s", handover).Fixed("the share goes back by itself once a member of that side is healthy")}
+		return []finding.Finding{finding.Warn(linkSplit, "%s", handover).
+			WithFix("the share goes back by itself once a member of that side is healthy")}
 	}
-	return []finding.Finding{finding.New(linkSplit, finding.OK, "Kubernetes gets %d%% and should get %d%%; up are %d of its members and %d of Marathon's",
+	return []finding.Finding{finding.Pass(linkSplit, "Kubernetes gets %d%% and should get %d%%; up are %d of its members and %d of Marathon's",
 		report.Split.Percent, side.Percent, report.Split.KubernetesUp, report.Split.MarathonUp)}
 }

@@ -34,7 +34,7 @@ func (f *Facts) missing(query string) (chains []Chain) {
 		}
 	}
 	for _, app := range apps {
-		chains = append(chains, Chain{App: string(app.ID), Links: f.unpublished(app)})
+		chains = append(chains, Chain{App: string(app.ID), Links: f.whyNoObject(app)})
 	}
 	if len(chains) == 0 {
 		chains = []Chain{{App: query, Links: []finding.Finding{f.unknown(query)}}}
@@ -48,22 +48,24 @@ func (f *Facts) unknown(query string) finding.Finding {
 	for i := range f.Services {
 		known = append(known, f.Services[i].Status.App)
 	}
-	found := finding.New(linkLabels, finding.Failed, "no service has this name, app id or address")
+	found := finding.Fail(linkLabels, "no service has this name, app id or address")
 	switch {
 	case f.Marathon == nil && f.noMarathon():
 		found.Fix = "apply its object; pacer follows no Marathon, so it serves only hand-written ones"
 	case f.Marathon == nil:
 		found.Fix = "add --marathon URL to learn why an app has no service"
 	case f.Marathon.Err != nil:
-		found = found.Noting("Marathon cannot be asked: " + f.Marathon.Err.Error()).Fixed("check --marathon and its credentials with pacer doctor")
+		found = found.WithNotes("Marathon cannot be asked: " + f.Marathon.Err.Error()).
+			WithFix("check --marathon and its credentials with pacer doctor")
 	default:
-		found.Detail, found.Fix = "Marathon has no such app, and no app asks for this name or address", "check the id, and that this account may see the app"
+		found.Detail = "Marathon has no such app, and no app asks for this name or address"
+		found.Fix = "check the id, and that this account may see the app"
 		for _, app := range f.Marathon.Apps {
 			known = append(known, string(app.ID))
 		}
 	}
 	if near := similar(query, known); len(near) > 0 {
-		found = found.Noting("did you mean " + strings.Join(near, " or ") + "?")
+		found = found.WithNotes("did you mean " + strings.Join(near, " or ") + "?")
 	}
 	return found
 }
@@ -73,42 +75,38 @@ func similar(query string, ids []string) []string {
 	const maxTypos, most = 2, 3
 	id := strings.ToLower(string(workload.ParseAppID(query)))
 	ids = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(ids))), func(other string) bool {
-		if strings.HasSuffix(other, id) {
-			return false
-		}
-		return other == "" || max(len(other)-len(id), len(id)-len(other)) > maxTypos || levenshtein.ComputeDistance(id, other) > maxTypos
+		lengthGap := max(len(other)-len(id), len(id)-len(other))
+		return !strings.HasSuffix(other, id) && (other == "" || lengthGap > maxTypos || levenshtein.ComputeDistance(id, other) > maxTypos)
 	})
 	return ids[:min(len(ids), most)]
 }
 
-// unpublished says why an app has no object.
-func (f *Facts) unpublished(app *workload.App) []finding.Finding {
-	typos, partition := mistyped([]*workload.App{app}, nil), labels.Partition(app)
-	failed := func(format string, args ...any) finding.Finding {
-		return finding.New(linkLabels, finding.Failed, format, args...)
-	}
+// whyNoObject says why an app has no object.
+func (f *Facts) whyNoObject(app *workload.App) []finding.Finding {
+	partition := labels.Partition(app)
 	served := cmp.Or(strings.Join(f.Options.Partitions, " or "), "the partition")
 	var cause finding.Finding
 	switch {
 	case labels.Labelled(app, f.Options):
-		return f.unstored(app)
+		return f.whyNotStored(app)
 	case app.ID == f.Options.IgnoreApp:
-		cause = failed("--framework-name tells pacer to ignore this app").Fixed("rename the app, or unset --framework-name and FRAMEWORK_NAME")
+		cause = finding.Fail(linkLabels, "--framework-name tells pacer to ignore this app").
+			WithFix("rename the app, or unset --framework-name and FRAMEWORK_NAME")
 	case !f.Options.InScope(labels.Group(app)):
-		cause = failed("%s is outside --app-prefix %s", labels.Group(app), strings.Join(f.Options.Prefixes, ", ")).
-			Fixed("ask the installation that serves it, or add its prefix to this one")
+		cause = finding.Fail(linkLabels, "%s is outside --app-prefix %s", labels.Group(app), strings.Join(f.Options.Prefixes, ", ")).
+			WithFix("ask the installation that serves it, or add its prefix to this one")
 	case len(f.Options.HAProxyGroups) > 0 && (len(f.Options.Partitions) == 0 || (partition == "" && len(groupsNamed(app)) > 0)):
-		cause = f.ungrouped(app)
+		cause = f.whyNoHAProxy(app)
 	case len(f.Options.Partitions) > 0 && partition == "" && len(groupsNamed(app)) > 0:
-		cause = failed("the app asks for HAProxy, and this installation drives none").
-			Fixed("ask the installation that serves it, or label it F5_PARTITION=%s", served)
+		cause = finding.Fail(linkLabels, "the app asks for HAProxy, and this installation drives none").
+			WithFix("ask the installation that serves it, or label it F5_PARTITION=%s", served)
 	case partition == "":
-		cause = failed("the app has no F5_PARTITION label").Fixed("label it F5_PARTITION=%s", served)
+		cause = finding.Fail(linkLabels, "the app has no F5_PARTITION label").WithFix("label it F5_PARTITION=%s", served)
 	default:
-		cause = failed("F5_PARTITION is %q, and this installation serves %s", partition, served).
-			Fixed("correct the label, whose letter case counts, or add --partition %s to pacer", partition)
+		cause = finding.Fail(linkLabels, "F5_PARTITION is %q, and this installation serves %s", partition, served).
+			WithFix("correct the label, whose letter case counts, or add --partition %s to pacer", partition)
 	}
-	return append([]finding.Finding{cause}, typos...)
+	return append([]finding.Finding{cause}, mistyped([]*workload.App{app}, nil)...)
 }
 
 var groupLabel = regexp.MustCompile(`^HAPROXY_(\d+_)?GROUP$`)
@@ -124,21 +122,22 @@ func groupsNamed(app *workload.App) (groups []string) {
 	return slices.Compact(groups)
 }
 
-// ungrouped says why no HAProxy of this installation serves an app.
-func (f *Facts) ungrouped(app *workload.App) finding.Finding {
+// whyNoHAProxy says why no HAProxy of this installation serves an app.
+func (f *Facts) whyNoHAProxy(app *workload.App) finding.Finding {
 	asked, served := groupsNamed(app), strings.Join(f.Options.HAProxyGroups, " or ")
 	switch {
 	case f.Options.Serves(&v1alpha1.Settings{HAProxy: &v1alpha1.HAProxySettings{Groups: asked}}):
-		return finding.New(linkLabels, finding.Failed, "no port of the app is enabled for HAProxy").Fixed("give it a port, and label it HAPROXY_0_ENABLED=true")
+		return finding.Fail(linkLabels, "no port of the app is enabled for HAProxy").
+			WithFix("give it a port, and label it HAPROXY_0_ENABLED=true")
 	case len(asked) == 0:
-		return finding.New(linkLabels, finding.Failed, "the app has no HAPROXY_GROUP label").Fixed("label it HAPROXY_GROUP=%s", served)
+		return finding.Fail(linkLabels, "the app has no HAPROXY_GROUP label").WithFix("label it HAPROXY_GROUP=%s", served)
 	}
-	return finding.New(linkLabels, finding.Failed, "the app asks for the HAProxy groups %q, and this installation serves %s", asked, served).
-		Fixed("correct HAPROXY_GROUP, whose letter case and spaces count, or add that --haproxy-group to pacer")
+	return finding.Fail(linkLabels, "the app asks for the HAProxy groups %q, and this installation serves %s", asked, served).
+		WithFix("correct HAPROXY_GROUP, whose letter case and spaces count, or add that --haproxy-group to pacer")
 }
 
-// unstored is for an app that pacer should serve, as far as these options say.
-func (f *Facts) unstored(app *workload.App) (links []finding.Finding) {
+// whyNotStored is for an app that pacer should serve, as far as these options say.
+func (f *Facts) whyNotStored(app *workload.App) (links []finding.Finding) {
 	for _, s := range labels.Services([]*workload.App{app}, f.Options) {
 		links = append(links, problems(s.Problems, string(app.ID), false)...)
 	}
@@ -147,29 +146,32 @@ func (f *Facts) unstored(app *workload.App) (links []finding.Finding) {
 		if partition := labels.Partition(app); slices.Contains(f.Options.Partitions, partition) {
 			where = "in partition " + partition
 		}
-		links = append(links, finding.New(linkLabels, finding.OK, "they ask for a service %s", where))
+		links = append(links, finding.Pass(linkLabels, "they ask for a service %s", where))
 	}
 	if f.noMarathon() {
 		return append(links, followsNone)
 	}
-	spec := finding.New(linkSpec, finding.Failed, "pacer has made no object for it").
-		Fixed("if the app is not brand new, pacer runs with another --marathon, --app-prefix or --framework-name; give explain the same settings")
+	spec := finding.Fail(linkSpec, "pacer has made no object for it").
+		WithFix("if the app is not brand new, pacer runs with another --marathon, --app-prefix or --framework-name; " +
+			"give explain the same settings")
 	if fresh := finding.OfMarathon(f.Balancers); fresh.Level != finding.OK {
-		spec = spec.Noting("pacer's view of Marathon: "+fresh.Detail).Fixed("%s", cmp.Or(fresh.Fix, "wait for pacer's next listing"))
+		spec = spec.WithNotes("pacer's view of Marathon: "+fresh.Detail).WithFix("%s", cmp.Or(fresh.Fix, "wait for pacer's next listing"))
 	}
-	return append(links, finding.New(linkTasks, finding.OK, "Marathon has %s", terminal.Count(len(app.Tasks), "task")), spec)
+	return append(links, finding.Pass(linkTasks, "Marathon has %s", terminal.Count(len(app.Tasks), "task")), spec)
 }
 
 func (f *Facts) orphans(query string) (found []finding.Finding) {
 	for i := range f.Balancers {
 		lb := &f.Balancers[i]
 		for _, orphan := range lb.Status.Orphans {
-			if orphan.Service == query || orphan.Group == string(workload.ParseAppID(query)) || strings.HasSuffix(orphan.Object, "/"+strings.TrimPrefix(query, "/")) {
+			named := orphan.Service == query || orphan.Group == string(workload.ParseAppID(query))
+			if named || strings.HasSuffix(orphan.Object, "/"+strings.TrimPrefix(query, "/")) {
 				fix := "if it is meant to go, see pacer release"
 				if orphan.Origin == v1alpha1.OriginDeclared {
 					fix = "apply or restore its object; " + fix
 				}
-				found = append(found, finding.New(linkDevice, finding.Warning, "%s still has %s, whose members no longer follow any task", lb.Name, orphan.Object).Fixed("%s", fix))
+				left := finding.Warn(linkDevice, "%s still has %s, whose members no longer follow any task", lb.Name, orphan.Object)
+				found = append(found, left.WithFix("%s", fix))
 			}
 		}
 	}

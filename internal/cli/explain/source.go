@@ -43,20 +43,22 @@ func (f *Facts) stored(svc *v1alpha1.LoadBalancerService) Chain {
 	if svc.Status.App != "" {
 		w.apps = f.appsOf(svc.Status.App)
 	}
-	return Chain{Service: svc.Name, App: svc.Status.App, Links: slices.Concat(w.labels(), w.tasks(), w.endpoints(), w.spec(), w.devices(), w.monitor(), w.split())}
+	links := slices.Concat(w.labels(), w.tasks(), w.endpoints(), w.spec(), w.devices(), w.monitor(), w.split())
+	return Chain{Service: svc.Name, App: svc.Status.App, Links: links}
 }
 
 func problems(list []v1alpha1.Problem, app string, hasSettings bool) (found []finding.Finding) {
 	for _, p := range list {
-		f := finding.New(linkLabels, finding.Warning, "%s", p.Message)
+		f := finding.Warn(linkLabels, "%s", p.Message)
 		switch {
 		case p.Label != "":
-			f = f.Fixed("correct %s of %s in Marathon", p.Label, app)
+			f = f.WithFix("correct %s of %s in Marathon", p.Label, app)
 		case p.Blocking:
-			f = f.Fixed("change the definition of %s in Marathon", app)
+			f = f.WithFix("change the definition of %s in Marathon", app)
 		}
 		if p.Blocking {
-			if f.Level = finding.Failed; hasSettings {
+			f.Level = finding.Failed
+			if hasSettings {
 				f.Fix += "; until then the service keeps its last good settings"
 			}
 		}
@@ -75,15 +77,16 @@ func (w *walk) labels() []finding.Finding {
 	case len(found) > 0:
 		return found
 	case w.source.Gone && spec.Source != nil:
-		return []finding.Finding{finding.New(linkLabels, finding.OK, "none are read, as the app is gone; the last settings stay")}
+		return []finding.Finding{finding.Pass(linkLabels, "none are read, as the app is gone; the last settings stay")}
 	case spec.Source == nil:
-		return []finding.Finding{finding.New(linkLabels, finding.OK, "none are read, as the object is hand-written")}
+		return []finding.Finding{finding.Pass(linkLabels, "none are read, as the object is hand-written")}
 	}
-	return []finding.Finding{finding.New(linkLabels, finding.OK, "pacer found no fault in those of port %d", spec.Source.PortIndex)}
+	return []finding.Finding{finding.Pass(linkLabels, "pacer found no fault in those of port %d", spec.Source.PortIndex)}
 }
 
 func (w *walk) tasks() []finding.Finding {
-	members, known := 0, map[string]bool{}
+	members := 0
+	known := map[string]bool{}
 	for _, set := range w.svc.Spec.MemberSets {
 		if set.FromKubernetes() {
 			continue
@@ -93,10 +96,10 @@ func (w *walk) tasks() []finding.Finding {
 			known[m.TaskID] = true
 		}
 	}
-	f := finding.New(linkTasks, finding.OK, "%s", terminal.Count(members, "member"))
+	f := finding.Pass(linkTasks, "%s", terminal.Count(members, "member"))
 	for _, task := range w.source.LeftOut {
 		known[task.TaskID] = true
-		f = f.Noting(fmt.Sprintf("%s is %s: %s", task.TaskID, task.Reason, task.Message))
+		f = f.WithNotes(fmt.Sprintf("%s is %s: %s", task.TaskID, task.Reason, task.Message))
 		f.Level, f.Fix = finding.Warning, cmp.Or(f.Fix, leftOutFixes[task.Reason])
 	}
 	if w.source.LeftOutCount > 0 {
@@ -105,7 +108,8 @@ func (w *walk) tasks() []finding.Finding {
 	if ready, _ := w.readyEndpoints(); members == 0 && ready > 0 && w.svc.Spec.Side() != nil {
 		f = w.withoutTasks(f)
 	} else if members == 0 && w.source.Gone {
-		f.Level, f.Detail, f.Fix = finding.Failed, "the app is gone, and Kubernetes has no ready member either", "bring the pods back, or deploy the app again"
+		f.Detail = "the app is gone, and Kubernetes has no ready member either"
+		f.Level, f.Fix = finding.Failed, "bring the pods back, or deploy the app again"
 	} else if members == 0 && w.svc.Spec.State != v1alpha1.StateAbsent {
 		f.Level, f.Fix = finding.Failed, cmp.Or(f.Fix, "scale the app up, or see in Marathon why no task starts")
 		if w.svc.Status.App == "" {
@@ -114,8 +118,8 @@ func (w *walk) tasks() []finding.Finding {
 	}
 	found := []finding.Finding{f}
 	if w.source.Held {
-		found = append(found, finding.New(linkTasks, finding.Failed, "the app or some of its tasks vanished from Marathon unannounced, or are listed as unfit, and their removal is held").
-			Fixed("if they are meant to go, run pacer release"))
+		const held = "the app or some of its tasks vanished from Marathon unannounced, or are listed as unfit, and their removal is held"
+		found = append(found, finding.Fail(linkTasks, held).WithFix("if they are meant to go, run pacer release"))
 	}
 	if w.svc.Status.App == "" {
 		return found
@@ -124,7 +128,7 @@ func (w *walk) tasks() []finding.Finding {
 		return append(found, followsNone)
 	}
 	if fresh := finding.OfMarathon(w.Balancers); fresh.Level == finding.Failed {
-		found = append(found, finding.New(linkTasks, finding.Failed, "pacer cannot follow the tasks: %s", fresh.Detail).Fixed("%s", fresh.Fix))
+		found = append(found, finding.Fail(linkTasks, "pacer cannot follow the tasks: %s", fresh.Detail).WithFix("%s", fresh.Fix))
 	}
 	return append(found, w.againstMarathon(known)...)
 }
@@ -138,7 +142,7 @@ func (w *walk) againstMarathon(known map[string]bool) []finding.Finding {
 	case w.Marathon.Err != nil:
 		return []finding.Finding{finding.New(linkTasks, finding.Unknown, "Marathon cannot be asked: %v", w.Marathon.Err)}
 	case len(w.apps) == 0:
-		return []finding.Finding{finding.New(linkTasks, finding.Warning, "Marathon does not list %s", w.svc.Status.App).Fixed(fix)}
+		return []finding.Finding{finding.Warn(linkTasks, "Marathon does not list %s", w.svc.Status.App).WithFix(fix)}
 	}
 	var unseen []string
 	for _, app := range w.apps {
@@ -151,7 +155,8 @@ func (w *walk) againstMarathon(known map[string]bool) []finding.Finding {
 	if len(unseen) == 0 {
 		return nil
 	}
-	return []finding.Finding{finding.New(linkTasks, finding.Warning, "Marathon runs %s that pacer has not stored", terminal.Count(len(unseen), "task")).Noting(unseen...).Fixed(fix)}
+	f := finding.Warn(linkTasks, "Marathon runs %s that pacer has not stored", terminal.Count(len(unseen), "task"))
+	return []finding.Finding{f.WithNotes(unseen...).WithFix(fix)}
 }
 
 func (w *walk) spec() []finding.Finding {
@@ -161,7 +166,8 @@ func (w *walk) spec() []finding.Finding {
 	}
 	switch {
 	case spec.State == v1alpha1.StateAbsent:
-		return one(finding.Failed, "the service is retired, and is leaving the devices", "if that is a mistake, deploy the app again with its labels, or clear spec.state")
+		return one(finding.Failed, "the service is retired, and is leaving the devices",
+			"if that is a mistake, deploy the app again with its labels, or clear spec.state")
 	case settings == nil && spec.Generated != nil:
 		return one(finding.Failed, "no settings are approved yet", "run pacer export, review the file and apply it")
 	case settings == nil:
@@ -186,7 +192,8 @@ func (w *walk) spec() []finding.Finding {
 func describe(s *v1alpha1.Settings) string {
 	name := s.Name
 	if s.BigIP != nil {
-		if name = "/" + s.BigIP.Partition + "/" + name; s.BigIP.IApp != nil {
+		name = "/" + s.BigIP.Partition + "/" + name
+		if s.BigIP.IApp != nil {
 			return fmt.Sprintf("%s, an iApp from %s", name, s.BigIP.IApp.Template)
 		}
 	}

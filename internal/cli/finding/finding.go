@@ -42,14 +42,23 @@ func New(check string, level Level, format string, args ...any) Finding {
 	return Finding{Check: check, Level: level, Detail: fmt.Sprintf(format, args...)}
 }
 
-// Fixed returns the finding with a fix.
-func (f Finding) Fixed(format string, args ...any) Finding {
+// Pass is New for the level OK.
+func Pass(check, format string, args ...any) Finding { return New(check, OK, format, args...) }
+
+// Warn is New for the level Warning.
+func Warn(check, format string, args ...any) Finding { return New(check, Warning, format, args...) }
+
+// Fail is New for the level Failed.
+func Fail(check, format string, args ...any) Finding { return New(check, Failed, format, args...) }
+
+// WithFix returns the finding with a fix.
+func (f Finding) WithFix(format string, args ...any) Finding {
 	f.Fix = fmt.Sprintf(format, args...)
 	return f
 }
 
-// Noting returns the finding with more notes.
-func (f Finding) Noting(notes ...string) Finding {
+// WithNotes returns the finding with more notes.
+func (f Finding) WithNotes(notes ...string) Finding {
 	f.Notes = slices.Concat(f.Notes, notes)
 	return f
 }

@@ -12,19 +12,21 @@ import (
 )
 
 var fixes = map[string]string{
-	v1alpha1.ReasonUnreachable:   "check the device and the way to its management address; pacer catches up by itself",
-	v1alpha1.ReasonLoginRefused:  "correct --username or the password, or unlock the account; --password-file is read again with no restart",
-	v1alpha1.ReasonUntrusted:     "if the device has a new certificate, give its fingerprint in --bigip-cert-fingerprint or its CA in --bigip-ca-cert",
+	v1alpha1.ReasonUnreachable:  "check the device and the way to its management address; pacer catches up by itself",
+	v1alpha1.ReasonLoginRefused: "correct --username or the password, or unlock the account; --password-file is read again with no restart",
+	v1alpha1.ReasonUntrusted: "if the device has a new certificate, give its fingerprint in --bigip-cert-fingerprint " +
+		"or its CA in --bigip-ca-cert",
 	v1alpha1.ReasonMisconfigured: "run pacer doctor with the flags of pacer run",
 	v1alpha1.ReasonDisabled:      "run pacer service enable when it should take traffic again",
 	v1alpha1.ReasonPaused:        "run pacer resume when the pause has served its purpose",
-	v1alpha1.ReasonNewStore:      "run pacer restore if you have a backup; pacer accept --dry-run shows what is withheld, and pacer accept lets it go ahead",
-	v1alpha1.ReasonDryRun:        "start pacer without --dry-run",
-	v1alpha1.ReasonRefused:       "change the setting that the device names, or create what it lacks; pacer keeps trying",
-	v1alpha1.ReasonConflict:      "give one of the two another address, port or name, or remove the other; pacer keeps trying",
-	v1alpha1.ReasonUnsupported:   "change the setting that this device cannot serve",
-	v1alpha1.ReasonInvalidSpec:   "correct the setting in spec.declared",
-	v1alpha1.ReasonProgressing:   "wait; if it lasts, see pacer's log",
+	v1alpha1.ReasonNewStore: "run pacer restore if you have a backup; pacer accept --dry-run shows what is withheld, " +
+		"and pacer accept lets it go ahead",
+	v1alpha1.ReasonDryRun:      "start pacer without --dry-run",
+	v1alpha1.ReasonRefused:     "change the setting that the device names, or create what it lacks; pacer keeps trying",
+	v1alpha1.ReasonConflict:    "give one of the two another address, port or name, or remove the other; pacer keeps trying",
+	v1alpha1.ReasonUnsupported: "change the setting that this device cannot serve",
+	v1alpha1.ReasonInvalidSpec: "correct the setting in spec.declared",
+	v1alpha1.ReasonProgressing: "wait; if it lasts, see pacer's log",
 }
 
 // FixFor returns what to do about a reason that a device gave.
@@ -35,11 +37,11 @@ func OfDevice(lb *v1alpha1.LoadBalancer, all []v1alpha1.LoadBalancer) Finding {
 	ready := meta.FindStatusCondition(lb.Status.Conditions, v1alpha1.ConditionReady)
 	switch {
 	case ready == nil:
-		return New(lb.Name, Warning, "pacer has not reported on it yet")
+		return Warn(lb.Name, "pacer has not reported on it yet")
 	case ready.Status == metav1.ConditionTrue && ready.Reason != v1alpha1.ReasonDryRun:
-		return New(lb.Name, OK, "%s", ready.Reason)
+		return Pass(lb.Name, "%s", ready.Reason)
 	}
-	f := New(lb.Name, Failed, "%s: %s", ready.Reason, ready.Message).Fixed("%s", FixFor(ready.Reason))
+	f := Fail(lb.Name, "%s: %s", ready.Reason, ready.Message).WithFix("%s", FixFor(ready.Reason))
 	covered := ready.Reason == v1alpha1.ReasonUnreachable && slices.ContainsFunc(all, func(peer v1alpha1.LoadBalancer) bool {
 		return lb.CoveredBy(&peer) && meta.IsStatusConditionTrue(peer.Status.Conditions, v1alpha1.ConditionReady)
 	})
@@ -65,23 +67,24 @@ func OfMarathon(balancers []v1alpha1.LoadBalancer) Finding {
 		switch {
 		case fresh == nil:
 		case fresh.Reason == marathon.ReasonFresh:
-			found = append(found, New(check, OK, "%s", fresh.Message))
+			found = append(found, Pass(check, "%s", fresh.Message))
 		case fresh.Reason == marathon.ReasonOtherCluster:
 			// One id to a line, or the short form of pacer status would cut the second off.
 			status := &balancers[i].Status
-			found = append(found, New(check, Failed, "%s: another Marathon answers in place of %s", fresh.Reason, status.FrameworkID).
-				Fixed("correct --marathon, or to move, run pacer follow %s", status.OtherFrameworkID))
+			found = append(found, Fail(check, "%s: another Marathon answers in place of %s", fresh.Reason, status.FrameworkID).
+				WithFix("correct --marathon, or to move, run pacer follow %s", status.OtherFrameworkID))
 		case fresh.Status == metav1.ConditionFalse:
-			found = append(found, New(check, Failed, "%s: %s", fresh.Reason, fresh.Message).Fixed("check Marathon; pacer doctor tries each endpoint"))
+			found = append(found, Fail(check, "%s: %s", fresh.Reason, fresh.Message).
+				WithFix("check Marathon; pacer doctor tries each endpoint"))
 		default:
-			found = append(found, New(check, Warning, "%s: %s", fresh.Reason, fresh.Message))
+			found = append(found, Warn(check, "%s: %s", fresh.Reason, fresh.Message))
 		}
 	}
 	switch {
 	case len(balancers) == 0:
 		return New(check, Unknown, "pacer has not reported on it yet")
 	case len(found) == 0:
-		return New(check, OK, "none is followed")
+		return Pass(check, "none is followed")
 	}
 	return slices.MaxFunc(found, func(a, b Finding) int { return a.Level.Rank() - b.Level.Rank() })
 }

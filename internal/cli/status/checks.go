@@ -59,7 +59,7 @@ func appFiles(estate *find.Estate) []finding.Finding {
 	for i := range estate.Balancers {
 		c := meta.FindStatusCondition(estate.Balancers[i].Status.Conditions, v1alpha1.ConditionAppFilesValid)
 		if c != nil && c.Status == metav1.ConditionFalse {
-			return []finding.Finding{finding.New("app files", finding.Failed, "%s", c.Message).Fixed("mend the file; its apps run as they were")}
+			return []finding.Finding{finding.Fail("app files", "%s", c.Message).WithFix("mend the file; its apps run as they were")}
 		}
 	}
 	return nil
@@ -82,9 +82,9 @@ func holds(estate *find.Estate) (found []finding.Finding) {
 				cause = "are no longer in the app files"
 				whole, part = "app", "task"
 			}
-			found = append(found, finding.New("holds", finding.Failed, "%s and %s %s, and are kept since %s",
+			found = append(found, finding.Fail("holds", "%s and %s %s, and are kept since %s",
 				terminal.Count(hold.Services, whole), terminal.Count(hold.Members, part), cause, hold.Since.UTC().Format(time.RFC3339)).
-				Noting(hold.Examples...).Fixed("if they are meant to go, run pacer release"))
+				WithNotes(hold.Examples...).WithFix("if they are meant to go, run pacer release"))
 		}
 	}
 	return found
@@ -153,7 +153,7 @@ func hosts(all []v1alpha1.Evacuation, now time.Time) []finding.Finding {
 			others = append(others, note)
 		}
 	}
-	f := finding.New("hosts", finding.OK, "%d under maintenance", len(reports)).Noting(append(blocked, others...)...)
+	f := finding.Pass("hosts", "%d under maintenance", len(reports)).WithNotes(append(blocked, others...)...)
 	if len(blocked) > 0 {
 		f.Level, f.Fix = finding.Warning, "see pacer agent status"
 	}

@@ -47,12 +47,12 @@ func loops(estate *find.Estate, now time.Time) []finding.Finding {
 	slices.Sort(messages)
 	for _, message := range slices.Compact(messages) {
 		what, cause, _ := strings.Cut(message, ": ") // One line of a screen would cut the cause off.
-		found = append(found, finding.New("loops", finding.Failed, "%s", what).Noting(cause).Fixed(loopsFix))
+		found = append(found, finding.Fail("loops", "%s", what).WithNotes(cause).WithFix(loopsFix))
 	}
 	if len(found) == 0 && len(unanswered) > 0 {
-		late := finding.New("loops", finding.Failed, "pacer has not reported on %s that changed over a minute ago",
+		late := finding.Fail("loops", "pacer has not reported on %s that changed over a minute ago",
 			terminal.Count(len(unanswered), "object"))
-		found = append(found, late.Noting(unanswered...).Fixed(loopsFix))
+		found = append(found, late.WithNotes(unanswered...).WithFix(loopsFix))
 	}
 	return found
 }
@@ -86,6 +86,6 @@ func leader(ctx context.Context, store *objects.Client, now time.Time) []finding
 	if err != nil || (holder != "" && now.Sub(renewed) < leaseSilence) {
 		return nil
 	}
-	return []finding.Finding{finding.New("operator", finding.Failed, "no pacer has led since %s, so all else here is that old",
-		renewed.UTC().Format(time.RFC3339)).Fixed("look at pacer's pods; the devices keep serving")}
+	return []finding.Finding{finding.Fail("operator", "no pacer has led since %s, so all else here is that old",
+		renewed.UTC().Format(time.RFC3339)).WithFix("look at pacer's pods; the devices keep serving")}
 }

@@ -31,16 +31,16 @@ func rollouts(all []v1alpha1.Rollout) (found []finding.Finding) {
 		}
 	}
 	if len(shared) > 0 {
-		f := finding.New("rollouts", finding.Warning, "%d with an app that pacer did not make", len(shared))
-		found = append(found, f.Noting(shared...).Fixed("see pacer rollout status %s", shared[0]))
+		f := finding.Warn("rollouts", "%d with an app that pacer did not make", len(shared))
+		found = append(found, f.WithNotes(shared...).WithFix("see pacer rollout status %s", shared[0]))
 	}
 	states := map[finding.Level]string{finding.Failed: "stalled", finding.Warning: "paused or rolled back", finding.OK: "under way"}
 	for _, level := range []finding.Level{finding.Failed, finding.Warning, finding.OK} {
 		if names := notes[level]; len(names) > 0 {
-			f := finding.New("rollouts", level, "%d %s", len(names), states[level]).Noting(names...)
+			f := finding.New("rollouts", level, "%d %s", len(names), states[level]).WithNotes(names...)
 			if level != finding.OK {
 				first, _, _ := strings.Cut(names[0], " ")
-				f = f.Fixed("see pacer rollout status %s", first)
+				f = f.WithFix("see pacer rollout status %s", first)
 			}
 			found = append(found, f)
 		}

@@ -69,7 +69,7 @@ func Of(estate *find.Estate, now time.Time, more ...finding.Finding) *Report {
 	}
 	if len(r.Devices) == 0 {
 		const detail = "this namespace has no LoadBalancer, so pacer has not run here, or no member of its fleet has joined"
-		r.Checks = append(r.Checks, finding.New("operator", finding.Failed, detail).Fixed("check --namespace and --context, or start pacer"))
+		r.Checks = append(r.Checks, finding.Fail("operator", detail).WithFix("check --namespace and --context, or start pacer"))
 	} else {
 		r.Checks = append(r.Checks, marathon(estate))
 	}
