@@ -16,8 +16,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
-func init() { register(newAgentCommand) }
-
 const agentForms = "HOST is the agent's host name or IP address, in any letter case."
 
 // agentAction returns one report for a host, or one for each host if none is given. They are printed even with an error.

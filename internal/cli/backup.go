@@ -12,11 +12,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
-func init() {
-	register(newBackupCommand)
-	register(newRestoreCommand)
-}
-
 func newBackupCommand() *cobra.Command {
 	var s session.Session
 	cmd := &cobra.Command{

@@ -17,8 +17,6 @@ import (
 	"github.com/pacer-lb/pacer/sources/defaults"
 )
 
-func init() { register(newCheckCommand) }
-
 func newCheckCommand() *cobra.Command {
 	var (
 		files    settings.AppTree

@@ -8,8 +8,6 @@ import (
 	"github.com/pacer-lb/pacer/config/crd"
 )
 
-func init() { register(newCRDsCommand) }
-
 func newCRDsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "crds",

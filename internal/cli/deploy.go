@@ -12,8 +12,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/cli/session"
 )
 
-func init() { register(newDeployCommand) }
-
 func newDeployCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "deploy APP.json",

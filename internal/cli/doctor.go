@@ -12,8 +12,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
-func init() { register(newDoctorCommand) }
-
 func newDoctorCommand() *cobra.Command {
 	var s settings.Run
 	cmd := &cobra.Command{

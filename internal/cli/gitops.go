@@ -16,11 +16,6 @@ import (
 
 const formatMarkdown = "markdown"
 
-func init() {
-	register(newExportCommand)
-	register(newDiffCommand)
-}
-
 // review is the flags that export and diff share.
 type review struct {
 	// Labels count only with --from: a running pacer has read the labels already.

@@ -15,8 +15,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/document/textfile"
 )
 
-func init() { register(newImportCommand) }
-
 const (
 	defaultImportGroup = "external"
 	maxImportedSources = 256

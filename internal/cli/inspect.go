@@ -16,11 +16,6 @@ import (
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
-func init() {
-	register(newStatusCommand)
-	register(newExplainCommand)
-}
-
 const verdictCodes = "Exits 0 if nothing failed, 2 if something did, and 1 if it could not look."
 
 func newStatusCommand() *cobra.Command {

@@ -11,17 +11,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/cli/session"
 )
 
-func init() {
-	register(newPauseCommand)
-	register(newResumeCommand)
-	register(newMemberCommand)
-	register(newReleaseCommand)
-	register(newForgetCommand)
-	register(newAcceptCommand)
-	register(newFollowCommand)
-	register(newServiceCommand)
-}
-
 type oncallAction func(ctx context.Context, c *oncall.Client, args []string) error
 
 // oncallCommand finishes a command that stores a request and waits for pacer to confirm it.

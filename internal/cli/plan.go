@@ -25,8 +25,6 @@ import (
 // errChanges ends a comparison that found differences.
 var errChanges = exitError{code: 2}
 
-func init() { register(newPlanCommand) }
-
 func newPlanCommand() *cobra.Command {
 	var (
 		s    settings.Run

@@ -22,7 +22,8 @@ func asPlugin(root *cobra.Command) {
 	root.Long = "Inspect and steer pacer, which keeps load balancers in step with Marathon.\n\n" +
 		"It is found as kubectl would find it. Put --context, --namespace and other flags after `kubectl pacer`."
 	root.Example = "  pacer status\n  pacer explain /shop/cart --namespace pacer"
-	root.PreRunE, root.RunE = nil, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	root.PreRunE = nil
+	root.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	root.CompletionOptions.DisableDefaultCmd = true
 	// The root's flags are the operator's. Only those that may come before a command's name stay.
 	flags := root.Flags()

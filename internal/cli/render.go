@@ -16,8 +16,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/settings"
 )
 
-func init() { register(newRenderCommand) }
-
 func newRenderCommand() *cobra.Command {
 	var (
 		from   string

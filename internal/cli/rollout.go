@@ -16,8 +16,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
-func init() { register(newRolloutCommand) }
-
 // deployCommand finishes a command that acts on a Rollout. The context of act ends at --timeout.
 func deployCommand(cmd *cobra.Command, c *deploy.Client, canWait bool, act action) *cobra.Command {
 	usage := "how long to wait for pacer to confirm (default 30s)"

@@ -31,11 +31,6 @@ type Process struct {
 	Embedded store.StartFunc
 }
 
-var commands []func() *cobra.Command
-
-// register adds a command. Call it from an init function.
-func register(newCommand func() *cobra.Command) { commands = append(commands, newCommand) }
-
 // Main runs the process's command line and returns its exit code.
 func Main(embedded store.StartFunc) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -79,10 +74,15 @@ func newRootCommand(embedded store.StartFunc) *cobra.Command {
 	root.SetVersionTemplate("pacer {{.Version}}\n")
 	root.SetUsageFunc(printUsage)
 	root.SetFlagErrorFunc(flagError)
-	root.AddCommand(newRunCommand(embedded))
-	for _, newCommand := range commands {
-		root.AddCommand(newCommand())
-	}
+	root.AddCommand(
+		newRunCommand(embedded), newHAProxyCommand(), newCRDsCommand(),
+		newStatusCommand(), newExplainCommand(), newDoctorCommand(), newPlanCommand(),
+		newRenderCommand(), newCheckCommand(), newImportCommand(), newExportCommand(), newDiffCommand(),
+		newDeployCommand(), newRolloutCommand(), newShiftCommand(), newAgentCommand(),
+		newPauseCommand(), newResumeCommand(), newMemberCommand(), newServiceCommand(),
+		newReleaseCommand(), newAcceptCommand(), newFollowCommand(), newForgetCommand(),
+		newBackupCommand(), newRestoreCommand(),
+	)
 	return root
 }
 

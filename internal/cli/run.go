@@ -49,8 +49,6 @@ func newRunCommand(embedded store.StartFunc) *cobra.Command {
 	return cmd
 }
 
-func init() { register(newHAProxyCommand) }
-
 func newHAProxyCommand() *cobra.Command {
 	var s settings.FleetMember
 	cmd := &cobra.Command{

@@ -11,8 +11,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/cli/shift"
 )
 
-func init() { register(newShiftCommand) }
-
 func newShiftCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "shift SERVICE",

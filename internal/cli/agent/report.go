@@ -83,7 +83,8 @@ func reportOn(host string, known []v1alpha1.Evacuation, now time.Time) *Report {
 			best = rank
 			r.Clear = isClear
 			r.State, r.Message = condition.Reason, condition.Message
-			r.Tasks, r.Apps = e.Status.Tasks, append(r.Apps[:0], e.Status.Apps...)
+			r.Tasks = e.Status.Tasks
+			r.Apps = append(r.Apps[:0], e.Status.Apps...)
 		}
 	}
 	return r

@@ -73,7 +73,8 @@ func (b *Backup) Restore(ctx context.Context, store *objects.Client, opts Option
 	for _, name := range b.PausedDevices {
 		// Before pacer's first start there is no telling which devices it will have.
 		if len(balancers) > 0 && !slices.ContainsFunc(balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Name == name }) {
-			skipped = append(skipped, Outcome{Object: "device " + name, Result: "skipped: it was paused, but this pacer has no such device"})
+			const result = "skipped: it was paused, but this pacer has no such device"
+			skipped = append(skipped, Outcome{Object: "device " + name, Result: result})
 			continue
 		}
 		pause := func(_ *merger, lb *v1alpha1.LoadBalancer) { lb.Spec.Paused = true }

@@ -58,7 +58,7 @@ func (c *Client) Deploy(ctx context.Context, order Order) error {
 	}
 	// The revision depends on the shared defaults, so only pacer can name it.
 	written := ro.DeepCopy()
-	if err := c.await(ctx, ro, func() (bool, error) { return seen(ro), nil }); err != nil {
+	if err := c.await(ctx, ro, func() (bool, error) { return isObserved(ro), nil }); err != nil {
 		return err
 	}
 	defaults, err := envs.OpenDefaults(ctx, c.Store, ro)

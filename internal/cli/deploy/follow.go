@@ -62,24 +62,25 @@ func (c *Client) await(ctx context.Context, ro *v1alpha1.Rollout, look func() (d
 	return err
 }
 
-func seen(ro *v1alpha1.Rollout) bool { return ro.Status.ObservedGeneration >= ro.Generation }
+func isObserved(ro *v1alpha1.Rollout) bool { return ro.Status.ObservedGeneration >= ro.Generation }
 
-// follow waits for the spec that asked has at the call to run. With back, an earlier version that was asked for will do.
-func (c *Client) follow(ctx context.Context, ro, asked *v1alpha1.Rollout, back bool) error {
-	wanted, method := hashOf(asked, nil), asked.Spec.Method
+// follow waits for the spec that asked has at the call to run. With allowRollback, an earlier version that was asked for will do.
+func (c *Client) follow(ctx context.Context, ro, asked *v1alpha1.Rollout, allowRollback bool) error {
+	wanted := hashOf(asked, nil)
+	method := asked.Spec.Method
 	screen := &screen{out: c.Out}
 	err := c.await(ctx, ro, func() (bool, error) {
 		if hashOf(ro, nil) != wanted || (ro.Spec.Method == v1alpha1.MethodDown && method != v1alpha1.MethodDown) {
 			return false, fmt.Errorf("someone gave the rollout %s another spec before this one had finished", ro.Name)
 		}
-		if !seen(ro) {
+		if !isObserved(ro) {
 			return false, nil
 		}
 		report := View(ro)
 		if c.Wait {
 			screen.show(report)
 		}
-		done, err := report.outcome(back)
+		done, err := report.outcome(allowRollback)
 		return done || !c.Wait, err
 	})
 	if err == nil && !c.Wait {

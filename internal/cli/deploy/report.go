@@ -49,7 +49,7 @@ func View(ro *v1alpha1.Rollout) *Report {
 		Reason: v1alpha1.ReasonProgressing, Message: "pacer has not seen the latest change; is it running?",
 		Wanted: status.Wanted, Happy: status.Happy, Versions: append([]v1alpha1.VersionStatus{}, status.Versions...), Cuts: status.Cuts,
 	}
-	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil && seen(ro) {
+	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil && isObserved(ro) {
 		r.Reason, r.Message = ready.Reason, ready.Message
 	}
 	if degraded := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionDegraded); degraded != nil {
@@ -84,9 +84,9 @@ func (r *Report) Failure() error {
 }
 
 // outcome counts only tasks that serve: a rollout stays Complete when they fail later.
-func (r *Report) outcome(back bool) (done bool, err error) {
+func (r *Report) outcome(allowRollback bool) (done bool, err error) {
 	switch {
-	case r.Phase == v1alpha1.PhaseComplete, back && r.Phase == v1alpha1.PhaseRolledBack:
+	case r.Phase == v1alpha1.PhaseComplete, allowRollback && r.Phase == v1alpha1.PhaseRolledBack:
 		return r.Happy >= r.Wanted, nil
 	case r.Reason == v1alpha1.ReasonDryRun:
 		return false, fmt.Errorf("pacer runs with --dry-run, so the rollout %s will not move: %s", r.Name, terminal.Escape(r.Message))

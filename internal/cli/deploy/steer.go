@@ -20,7 +20,7 @@ func (c *Client) SetPaused(ctx context.Context, ro *v1alpha1.Rollout, paused boo
 		c.Out.Line("rollout %s resumed", ro.Name)
 		return c.follow(ctx, ro, ro, ro.Status.Setback != nil)
 	}
-	if err := c.await(ctx, ro, func() (bool, error) { return seen(ro), nil }); err != nil {
+	if err := c.await(ctx, ro, func() (bool, error) { return isObserved(ro), nil }); err != nil {
 		return err
 	}
 	c.Out.Line("rollout %s paused", ro.Name)

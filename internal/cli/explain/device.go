@@ -46,7 +46,8 @@ func (w *walk) device(lb *v1alpha1.LoadBalancer) finding.Finding {
 	switch {
 	case !lb.Status.Reachable && whole.Level != finding.OK:
 		f.Level, f.Detail, f.Fix = whole.Level, lb.Name+": "+whole.Detail, whole.Fix
-		return f.WithNotes("at the last look it " + strings.NewReplacer("does not", "did not", "has", "had", "serves", "served").Replace(has))
+		pastTense := strings.NewReplacer("does not", "did not", "has", "had", "serves", "served")
+		return f.WithNotes("at the last look it " + pastTense.Replace(has))
 	case summary.Accepted(w.svc, lb.Name):
 		if report.Placement == nil {
 			f.Level = finding.Unknown

@@ -44,7 +44,8 @@ func (w *walk) withoutTasks(f finding.Finding) finding.Finding {
 }
 
 func (w *walk) endpoints() []finding.Finding {
-	side, read := w.svc.Spec.Side(), w.svc.KubernetesStatus()
+	side := w.svc.Spec.Side()
+	read := w.svc.KubernetesStatus()
 	if side == nil {
 		return nil
 	}
@@ -75,7 +76,8 @@ func (w *walk) endpoints() []finding.Finding {
 }
 
 func (w *walk) split() []finding.Finding {
-	side, report := w.svc.Spec.Side(), w.svc.ServingReport(w.Balancers)
+	side := w.svc.Spec.Side()
+	report := w.svc.ServingReport(w.Balancers)
 	if side == nil || report == nil || report.Split == nil || report.Up == 0 {
 		return nil
 	}
@@ -83,6 +85,7 @@ func (w *walk) split() []finding.Finding {
 		return []finding.Finding{finding.Warn(linkSplit, "%s", handover).
 			WithFix("the share goes back by itself once a member of that side is healthy")}
 	}
-	return []finding.Finding{finding.Pass(linkSplit, "Kubernetes gets %d%% and should get %d%%; up are %d of its members and %d of Marathon's",
+	return []finding.Finding{finding.Pass(linkSplit,
+		"Kubernetes gets %d%% and should get %d%%; up are %d of its members and %d of Marathon's",
 		report.Split.Percent, side.Percent, report.Split.KubernetesUp, report.Split.MarathonUp)}
 }

@@ -160,7 +160,8 @@ func (w *walk) againstMarathon(known map[string]bool) []finding.Finding {
 }
 
 func (w *walk) spec() []finding.Finding {
-	spec, settings := &w.svc.Spec, w.svc.Spec.Settings()
+	spec := &w.svc.Spec
+	settings := w.svc.Spec.Settings()
 	one := func(level finding.Level, detail, fix string) []finding.Finding {
 		return []finding.Finding{{Check: linkSpec, Level: level, Detail: detail, Fix: fix}}
 	}

@@ -11,9 +11,10 @@ import (
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
-// objection says why traffic must not move to one side, or is empty. passing says that it may end by itself, and soon.
-func objection(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer, toKubernetes bool) (why string, passing bool) {
-	s, name := describe(svc, balancers), "Marathon"
+// objection says why traffic must not move to one side, or is empty. mayPass says that it may end by itself, and soon.
+func objection(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer, toKubernetes bool) (why string, mayPass bool) {
+	s := describe(svc, balancers)
+	name := "Marathon"
 	if toKubernetes {
 		name = s.Kubernetes
 		if svc.KubernetesStatus() == nil {

@@ -48,7 +48,8 @@ type Device struct {
 func describe(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer) Service {
 	s := Service{Name: svc.Name, Address: svc.Status.Address, Devices: []Device{}, Settled: true}
 	if from := svc.Spec.MembersFrom(); from != nil {
-		s.App, s.AppGone = from.App, svc.Status.Source != nil && svc.Status.Source.Gone
+		s.App = from.App
+		s.AppGone = svc.Status.Source != nil && svc.Status.Source.Gone
 	}
 	side := svc.Spec.Side()
 	if side != nil {
@@ -61,14 +62,16 @@ func describe(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalanc
 	for _, lb := range devices {
 		report := cmp.Or(svc.Status.Device(lb.Name), &v1alpha1.DeviceStatus{})
 		d := Device{Name: lb.Name, Actual: report.Split, current: summary.Accepted(svc, lb.Name), reachable: lb.Status.Reachable}
-		passing := report.ObservedGeneration != svc.Generation || report.Reason == v1alpha1.ReasonProgressing
+		underWay := report.ObservedGeneration != svc.Generation || report.Reason == v1alpha1.ReasonProgressing
 		switch {
 		case !d.reachable:
-			d.Note, d.excused = "cannot be reached, so this is its last report", lb.Covered(devices)
-		case !d.current && passing:
+			d.Note = "cannot be reached, so this is its last report"
+			d.excused = lb.Covered(devices)
+		case !d.current && underWay:
 			d.Note = "has yet to apply the latest change"
 		case !d.current:
-			d.Note, d.stuck = report.Reason+": "+report.Message, true
+			d.Note = report.Reason + ": " + report.Message
+			d.stuck = true
 		case side == nil:
 		case svc.KubernetesStatus() == nil:
 			d.Note = "waits for pacer to read the Service"

@@ -149,18 +149,18 @@ func (c *Client) check(ctx context.Context, svc *service, req Request) error {
 		return nil
 	}
 	var why string
-	var look func() (passing bool)
+	var again func() bool
 	switch {
 	case req.Detach && side.Percent > 0:
 		return fmt.Errorf("%s still sends %d%% to %s; shift to 0 first", svc.Name, side.Percent, side.Reference())
 	case req.Detach || (req.Percent != nil && *req.Percent != side.Percent):
 		toKubernetes := !req.Detach && *req.Percent > side.Percent
-		look = func() (passing bool) {
-			why, passing = objection(svc, c.balancers, toKubernetes)
-			return passing
+		again = func() (mayPass bool) {
+			why, mayPass = objection(svc, c.balancers, toKubernetes)
+			return mayPass
 		}
 	case req.Side != nil: // With no traffic at stake, a Service may be named before it exists.
-		look = func() bool {
+		again = func() bool {
 			read := svc.KubernetesStatus()
 			if read != nil && read.Problem != nil && read.Problem.Blocking {
 				why = read.Problem.Message
@@ -172,7 +172,8 @@ func (c *Client) check(ctx context.Context, svc *service, req Request) error {
 	}
 	var readErr error
 	_, err := c.Await(ctx, func() (string, error) {
-		if readErr = c.reread(ctx, svc); readErr != nil || !look() {
+		readErr = c.reread(ctx, svc)
+		if readErr != nil || !again() {
 			return "", readErr
 		}
 		return "the check", nil

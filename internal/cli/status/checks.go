@@ -22,7 +22,8 @@ import (
 type service = v1alpha1.LoadBalancerService
 
 func device(lb *v1alpha1.LoadBalancer, all []v1alpha1.LoadBalancer) finding.Finding {
-	f, status := finding.OfDevice(lb, all), &lb.Status
+	f := finding.OfDevice(lb, all)
+	status := &lb.Status
 	if f.Level == finding.OK {
 		f.Detail = strings.TrimSpace(f.Detail + ", " + string(status.Driver) + " " + status.Version)
 		f.Detail += ", serves " + strings.Join(slices.Concat(status.Partitions, status.Groups), " ")
