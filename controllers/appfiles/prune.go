@@ -48,7 +48,7 @@ func (p *pass) lost(ctx context.Context, defined map[*v1alpha1.Rollout]bool) (lo
 		if defined[stored] || !managed(stored) {
 			continue
 		}
-		if problem := p.tree.Hiding(appOf(stored), stored.Annotations[v1alpha1.FileAnnotation]); problem != nil {
+		if problem := p.tree.WhyMissing(appOf(stored), stored.Annotations[v1alpha1.FileAnnotation]); problem != nil {
 			p.keep(ctx, stored, *problem)
 			continue
 		}
@@ -114,7 +114,7 @@ func (p *pass) prune(ctx context.Context, lost []*v1alpha1.Rollout, balancers []
 
 func (p *pass) miss(ctx context.Context, ro *v1alpha1.Rollout, outcome string) {
 	p.missing++
-	p.note(ctx, ro, absence(ro, outcome))
+	p.note(ctx, ro, absence(ro, outcome), false)
 }
 
 func absence(ro *v1alpha1.Rollout, outcome string) string {
@@ -134,7 +134,7 @@ func (p *pass) judge(ctx context.Context, waiting []*v1alpha1.Rollout, balancers
 		g.missing, g.since = apps, p.now()
 	}
 	if len(apps) == 0 {
-		if !p.tree.Settling {
+		if !p.tree.BeingWritten {
 			g.hold = nil
 		}
 		return false
@@ -147,7 +147,7 @@ func (p *pass) judge(ctx context.Context, waiting []*v1alpha1.Rollout, balancers
 		}
 	}
 	// However few they are, a tree with no app is more likely a bad mount or checkout than a wish.
-	tooMany := len(p.tree.Apps) == 0 && !p.tree.Settling || p.Threshold.Exceeded(len(apps)+p.pruning, total)
+	tooMany := len(p.tree.Apps) == 0 && !p.tree.BeingWritten || p.Threshold.Exceeded(len(apps)+p.pruning, total)
 	if g.hold == nil && tooMany {
 		log.FromContext(ctx).Info("Holding the removal of apps that have left the app files; run pacer release to go ahead", "apps", len(apps))
 	}
@@ -157,10 +157,10 @@ func (p *pass) judge(ctx context.Context, waiting []*v1alpha1.Rollout, balancers
 		if !holds.Released(g.hold, balancers) {
 			return false
 		}
-	} else if due := g.since.Add(p.PruneDelay); p.readAt.Before(due) || p.tree.Settling {
+	} else if due := g.since.Add(p.PruneDelay); p.readAt.Before(due) || p.tree.BeingWritten {
 		// The second look must be at the files themselves, and one that is being written may hold the apps.
 		p.fresh.Store(false)
-		p.again(max(due.Sub(p.now()), settleTime/10))
+		p.again(max(due.Sub(p.now()), minFileAge/10))
 		return false
 	}
 	g.hold = nil

@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -46,9 +47,9 @@ func (r *reconciler) Reconcile(ctx context.Context, _ whole) (reconcile.Result, 
 	if r.unread != nil {
 		r.guard.missing = nil // The second look starts again.
 	} else {
-		if r.tree.Settling {
+		if r.tree.BeingWritten {
 			r.fresh.Store(false)
-			p.again(settleTime / 2)
+			p.again(minFileAge / 2)
 		}
 		defined := map[*v1alpha1.Rollout]bool{}
 		for _, app := range r.tree.Apps {
@@ -56,7 +57,7 @@ func (r *reconciler) Reconcile(ctx context.Context, _ whole) (reconcile.Result, 
 			p.apply(ctx, app)
 		}
 		p.prune(ctx, p.lost(ctx, defined), balancers)
-		r.reader.Trust(func(file string) bool {
+		r.reader.AssumeWhole(func(file string) bool {
 			return slices.ContainsFunc(p.problems, func(problem appfile.Problem) bool { return problem.File == file && problem.Level == appfile.Error })
 		})
 	}
@@ -72,9 +73,12 @@ func (p *pass) read() {
 		return
 	}
 	if p.readAt.IsZero() {
-		p.reader.Known = map[string]bool{}
+		p.reader.CutBefore = map[string]bool{}
 		for i := range p.stored {
-			p.reader.Known[p.stored[i].Annotations[v1alpha1.FileProblemAnnotation]] = true
+			if notes := p.stored[i].Annotations; notes[v1alpha1.FileCutAnnotation] != "false" {
+				place, _, _ := strings.Cut(notes[v1alpha1.FileProblemAnnotation], ": ")
+				p.reader.CutBefore[place] = true
+			}
 		}
 	}
 	p.readAt = p.now()
@@ -137,13 +141,13 @@ func (p *pass) apply(ctx context.Context, app appfile.App) {
 		err = p.create(ctx, app, namesake != nil)
 	case !managed(ro):
 		p.raise(problemAt(app, "%s has the Rollout %s, which does not follow app files; to hand it over, run: kubectl label ro %[2]s %s=true", app.ID, ro.Name, v1alpha1.AppFilesLabel))
-	case ro.Annotations[v1alpha1.FileAnnotation] != app.File && p.tree.Hiding(app.ID, ro.Annotations[v1alpha1.FileAnnotation]) != nil:
-		p.keep(ctx, ro, *p.tree.Hiding(app.ID, ro.Annotations[v1alpha1.FileAnnotation])) // Its old file may still define it.
+	case ro.Annotations[v1alpha1.FileAnnotation] != app.File && p.tree.WhyMissing(app.ID, ro.Annotations[v1alpha1.FileAnnotation]) != nil:
+		p.keep(ctx, ro, *p.tree.WhyMissing(app.ID, ro.Annotations[v1alpha1.FileAnnotation])) // Its old file may still define it.
 	case app.Instance && ro.Annotations[v1alpha1.DeployGroupAnnotation] != "" && app.Rollout.Annotations[v1alpha1.DeployGroupAnnotation] == "":
 		p.keep(ctx, ro, problemAt(app, "deployments.json no longer gives %s its image; if that is meant, run: kubectl annotate ro %s %s-", app.ID, ro.Name, v1alpha1.DeployGroupAnnotation))
 	case follows(ro, app.Rollout):
-	case p.tree.Doubting(app.File) != nil && shrinks(ro, app.Rollout):
-		p.keep(ctx, ro, *p.tree.Doubting(app.File))
+	case p.tree.MayBeCut(app.File) != nil && shrinks(ro, app.Rollout):
+		p.keep(ctx, ro, *p.tree.MayBeCut(app.File))
 	default:
 		changed := false
 		err = p.edit(ctx, ro, func(ro *v1alpha1.Rollout) { changed = !sameSpec(ro, app.Rollout); follow(ro, app.Rollout) })
@@ -200,16 +204,15 @@ func (p *pass) raise(problem appfile.Problem) {
 
 // keep leaves a Rollout's spec as it is because of a problem, and says so on it.
 func (p *pass) keep(ctx context.Context, ro *v1alpha1.Rollout, problem appfile.Problem) {
-	if !problem.Settling() {
+	if !problem.BeingWritten() {
 		p.raise(problem)
-		p.note(ctx, ro, problem.String())
+		p.note(ctx, ro, problem.String(), problem.LostEnd)
 	}
 }
 
-func (p *pass) note(ctx context.Context, ro *v1alpha1.Rollout, message string) {
-	if message = clip(message); ro.Annotations[v1alpha1.FileProblemAnnotation] != message {
-		p.check(p.edit(ctx, ro, func(ro *v1alpha1.Rollout) {
-			metav1.SetMetaDataAnnotation(&ro.ObjectMeta, v1alpha1.FileProblemAnnotation, message)
-		}))
+func (p *pass) note(ctx context.Context, ro *v1alpha1.Rollout, message string, lostEnd bool) {
+	notes := map[string]string{v1alpha1.FileProblemAnnotation: clip(message), v1alpha1.FileCutAnnotation: strconv.FormatBool(lostEnd)}
+	if !includes(ro.Annotations, notes) {
+		p.check(p.edit(ctx, ro, func(ro *v1alpha1.Rollout) { ro.Annotations = labels.Merge(ro.Annotations, notes) }))
 	}
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/internal/store/objects"
+	"github.com/pacer-lb/pacer/sources/files"
 	"github.com/pacer-lb/pacer/sources/files/watch"
 )
 
@@ -33,8 +34,8 @@ import (
 
 const (
 	writer = "pacer-app-files"
-	// settleTime is how long a changed file must be left alone before it is believed.
-	settleTime = time.Second
+	// minFileAge is how long a changed file must be left alone before it is believed.
+	minFileAge = time.Second
 )
 
 // Marathon is what removing a drained app takes.
@@ -67,7 +68,7 @@ type reconciler struct {
 	Options
 	store    *objects.Client
 	marathon Marathon
-	reader   *appfile.Reader
+	reader   *files.Tree
 	now      func() time.Time
 
 	// fresh says that the files have not changed since tree was read, or since the read failed with unread.
@@ -85,7 +86,7 @@ func newReconciler(store *objects.Client, api Marathon, opts Options) *reconcile
 	opts.Threshold = cmp.Or(opts.Threshold, holds.Default)
 	return &reconciler{
 		Options: opts, store: store, marathon: api, now: time.Now,
-		reader: &appfile.Reader{Root: opts.Dir, Options: opts.Options, Settle: settleTime},
+		reader: &files.Tree{Root: opts.Dir, Reader: appfile.Reader{Options: opts.Options, MinAge: minFileAge}},
 	}
 }
 

@@ -7,14 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
 
-	"github.com/pacer-lb/pacer/internal/document/appdoc"
+	"github.com/pacer-lb/pacer/internal/document"
 	"github.com/pacer-lb/pacer/internal/document/textfile"
 	"github.com/pacer-lb/pacer/sources/files/watch"
 )
@@ -22,12 +21,12 @@ import (
 const (
 	// maxBytes is small because every Rollout keeps a copy.
 	maxBytes = 32 << 10
-	// settle is how long a change must stand. Half a YAML file is often valid YAML.
-	settle = 500 * time.Millisecond
+	// minAge is how long a change must stand. Half a YAML file is often valid YAML.
+	minAge = 500 * time.Millisecond
 )
 
 // The limits stop a file that is small only thanks to aliases, or that is all brackets.
-var rules = appdoc.Rules{MaxValues: maxBytes, MaxDepth: 32, Strict: true}
+var rules = document.Rules{MaxValues: maxBytes, MaxDepth: 32, Strict: true}
 
 // Watch reads dir at once and after every change, until ctx ends, and gives each outcome to read.
 func Watch(ctx context.Context, dir string, log logr.Logger, read func(values []byte, err error)) {
@@ -39,11 +38,12 @@ func Watch(ctx context.Context, dir string, log logr.Logger, read func(values []
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(settle):
+			case <-time.After(minAge):
 				unsure = values
 			}
 		}
-		if started = true; err == nil && !bytes.Equal(values, last) {
+		started = true
+		if err == nil && !bytes.Equal(values, last) {
 			log.Info("Read new shared defaults", "dir", dir)
 			last = values
 		}
@@ -54,18 +54,15 @@ func Watch(ctx context.Context, dir string, log logr.Logger, read func(values []
 // Read merges the JSON and YAML files below dir into one JSON object. One bad file fails them all,
 // since the rest alone would take its fields from every app.
 func Read(dir string) ([]byte, error) {
-	files, err := watch.List(dir)
+	files, err := watch.Documents(dir)
 	if err != nil {
 		return nil, err
 	}
-	var merged *appdoc.Value
+	var merged *document.Value
 	for _, file := range files {
-		name, kind := filepath.Join(dir, file.Name), strings.ToLower(path.Ext(file.Name))
+		name := filepath.Join(dir, file.Name)
 		if file.Err != nil {
 			return nil, fmt.Errorf("%s: %w", name, file.Err)
-		}
-		if kind != ".json" && kind != ".yaml" && kind != ".yml" {
-			continue
 		}
 		text, err := textfile.Read(file.Path, textfile.SmallLimit)
 		if err != nil {
@@ -75,11 +72,11 @@ func Read(dir string) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, document := range documents {
-			if err := check(document); err != nil {
+		for _, doc := range documents {
+			if err := check(doc); err != nil {
 				return nil, err
 			}
-			if merged, err = merge(merged, document, ""); err != nil {
+			if merged, err = merge(merged, doc, ""); err != nil {
 				return nil, err
 			}
 		}
@@ -91,34 +88,32 @@ func Read(dir string) ([]byte, error) {
 	if err == nil && len(values) > maxBytes {
 		err = fmt.Errorf("the defaults in %s are larger than the limit of %d KiB", dir, maxBytes>>10)
 	}
-	if err = errors.Join(err, checkRivals(merged)); err != nil {
+	if err = errors.Join(err, checkExclusive(merged)); err != nil {
 		return nil, err
 	}
 	return values, nil
 }
 
-func parse(name string, text []byte) ([]*appdoc.Value, error) {
+func parse(name string, text []byte) ([]*document.Value, error) {
 	documents, err := rules.Decode(name, text)
-	if errors.Is(err, appdoc.ErrEmpty) { // As a file is while it is being written.
+	if errors.Is(err, document.ErrEmpty) { // As a file is while it is being written.
 		return nil, fmt.Errorf("%s is empty; delete it, or write {} in it", name)
 	}
-	if fault, ok := errors.AsType[*appdoc.Fault](err); ok && fault.Line > 0 {
-		return nil, fmt.Errorf("%s:%d: %w", name, fault.Line, err)
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+	if err != nil {
+		return nil, document.InFile(name, err)
 	}
 	return documents, nil
 }
 
 // merge joins objects key by key. No file outranks another, so any other overlap is an error.
-func merge(into, from *appdoc.Value, at string) (*appdoc.Value, error) {
+func merge(into, from *document.Value, at string) (*document.Value, error) {
 	if into == nil {
 		return from, nil
 	}
-	if into.Kind != appdoc.Mapping || from.Kind != appdoc.Mapping {
-		return nil, errorAt(from, "%q is already set at %s:%d", at, into.File, into.Line)
+	if into.Kind != document.Mapping || from.Kind != document.Mapping {
+		return nil, from.Errorf("%q is already set at %s:%d", at, into.File, into.Line)
 	}
-	held := map[string]*appdoc.Value{}
+	held := map[string]*document.Value{}
 	for _, field := range into.Items {
 		held[field.Key] = field
 	}
@@ -130,8 +125,4 @@ func merge(into, from *appdoc.Value, at string) (*appdoc.Value, error) {
 		}
 	}
 	return into, nil
-}
-
-func errorAt(v *appdoc.Value, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %w", v.File, v.Line, fmt.Errorf(format, args...))
 }

@@ -5,14 +5,15 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/pacer-lb/pacer/internal/core/appfile"
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/document"
 	"github.com/pacer-lb/pacer/internal/document/textfile"
+	"github.com/pacer-lb/pacer/sources/files/watch"
 )
 
 // sizeLimit bounds a file, and a folder's files together. A listing of 10,000 apps takes about 43 MB.
@@ -25,76 +26,61 @@ func Load(path string) ([]*workload.App, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := newCollection()
+	var listing appfile.Listing
 	for _, path := range paths {
 		text, err := textfile.Read(path, sizeLimit)
+		if err == nil {
+			err = listing.Add(path, text)
+		}
 		if err != nil {
 			return nil, err
 		}
-		parse := parseJSON
-		if isYAML(path) {
-			parse = parseYAML
-		}
-		if err := parse(path, text, found); err != nil {
-			return nil, err
-		}
 	}
-	return sorted(found.apps), nil
+	return sorted(listing.Apps), nil
 }
 
 // Read is Load for a stream of JSON, which errors call name.
 func Read(name string, r io.Reader) ([]*workload.App, error) {
 	text, err := textfile.Decode(r, sizeLimit)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, document.InFile(name, err)
 	}
-	found := newCollection()
-	if err := parseJSON(name, text, found); err != nil {
+	var listing appfile.Listing
+	if err := listing.Add(name, text); err != nil {
 		return nil, err
 	}
-	return sorted(found.apps), nil
+	return sorted(listing.Apps), nil
 }
 
-func isYAML(path string) bool {
-	ext := strings.ToLower(filepath.Ext(path))
-	return ext == ".yaml" || ext == ".yml"
-}
-
-func list(root string) ([]string, error) {
+func list(root string) (paths []string, err error) {
 	info, err := os.Stat(root)
 	if err != nil || !info.IsDir() {
 		return []string{root}, err
 	}
-	var paths []string
-	var size int64
-	err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
-		hidden := err == nil && name != "." && strings.HasPrefix(entry.Name(), ".")
-		switch {
-		case err != nil:
-			return err
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case hidden || entry.IsDir() || (!isYAML(name) && !strings.EqualFold(filepath.Ext(name), ".json")):
-			return nil
-		}
-		path := filepath.Join(root, name)
-		info, err := os.Stat(path)
-		if err != nil {
-			return err
-		}
-		if size += info.Size(); size > sizeLimit {
-			return fmt.Errorf("its files are larger than the limit of %d MiB in all", sizeLimit>>20)
-		}
-		paths = append(paths, path)
-		return nil
-	})
+	found, err := watch.Documents(root)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", root, err)
+		return nil, err
 	}
-	if len(paths) == 0 {
+	var size int64
+	for _, file := range found {
+		path := filepath.Join(root, file.Name)
+		if file.Err != nil {
+			return nil, document.InFile(path, file.Err)
+		}
+		size += file.Size
+		paths = append(paths, path)
+	}
+	switch {
+	case size > sizeLimit:
+		return nil, tooLarge(root, sizeLimit)
+	case len(paths) == 0:
 		return nil, fmt.Errorf("%s: the folder has no .json, .yaml or .yml file", root)
 	}
 	return paths, nil
+}
+
+func tooLarge(root string, limit int) error {
+	return fmt.Errorf("%s: its files are larger than the limit of %d MiB in all", root, limit>>20)
 }
 
 func sorted(apps []*workload.App) []*workload.App {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/cli/find"
+	"github.com/pacer-lb/pacer/internal/core/appfile"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/store/envs"
 	"github.com/pacer-lb/pacer/internal/store/objects"
@@ -24,7 +25,7 @@ import (
 
 // Order is one deploy.
 type Order struct {
-	App *App
+	App *appfile.Definition
 	// Method is empty to keep the Rollout's.
 	Method v1alpha1.Method
 	// Tune sets what else was asked for. The rest of the spec stays.
@@ -82,7 +83,7 @@ func (c *Client) Deploy(ctx context.Context, order Order) error {
 }
 
 // warn comes before anything is stored.
-func (c *Client) warn(app *App, method v1alpha1.Method) {
+func (c *Client) warn(app *appfile.Definition, method v1alpha1.Method) {
 	for _, warning := range app.Warnings {
 		c.Notes.Line("warning: %v", warning)
 	}
@@ -116,7 +117,7 @@ func explainMissingKind(err error) error {
 }
 
 // rolloutFor returns the app's Rollout, or a new one that is not stored.
-func (c *Client) rolloutFor(ctx context.Context, all []v1alpha1.Rollout, app *App) (*v1alpha1.Rollout, error) {
+func (c *Client) rolloutFor(ctx context.Context, all []v1alpha1.Rollout, app *appfile.Definition) (*v1alpha1.Rollout, error) {
 	if ro := find.RolloutOfApp(all, string(app.ID)); ro != nil {
 		return ro, nil
 	}

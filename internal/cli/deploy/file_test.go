@@ -10,6 +10,7 @@ import (
 const web = "{\n  \"id\": \"shop/web\",\n  \"instances\": 2,\n  \"env\": {\"CITY\": \"Zürich\"},\n  \"notModelled\": 9007199254740993\n}\n"
 
 func TestAnAppIsKeptWholeHoweverItWasSaved(t *testing.T) {
+	const whole = `{"env":{"CITY":"Zürich"},"id":"shop/web","instances":2,"notModelled":9007199254740993}`
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(web)
 	if err != nil {
 		t.Fatal(err)
@@ -18,7 +19,7 @@ func TestAnAppIsKeptWholeHoweverItWasSaved(t *testing.T) {
 		"clean": web, "BOM": "\ufeff" + web, "CRLF": strings.ReplaceAll(web, "\n", "\r\n"), "UTF-16": wide, "Marathon's reply": `{"app":` + web + "}",
 	} {
 		app, err := ReadApp("-", strings.NewReader(text))
-		if err != nil || string(app.JSON) != strings.TrimSpace(web) || app.ID != "/shop/web" {
+		if err != nil || string(app.JSON) != whole || app.ID != "/shop/web" {
 			t.Errorf("%s: got %+v, %v", name, app, err)
 		}
 	}
@@ -34,7 +35,7 @@ func TestABadFileIsRefusedWithItsLine(t *testing.T) {
 		":2: the app id":                   edit("shop/web", "Shop Web"),
 		":1: the app definition has no id": edit(`"id"`, `"name"`),
 		":3: instances":                    edit("2,", "-2,"),
-		":4: the app definition cannot":    edit(`"env": {"CITY": "Zürich"}`, `"labels": ["a"]`),
+		":4: labels must be a mapping":     edit(`"env": {"CITY": "Zürich"}`, `"labels": ["a"]`),
 		`:5: "env" is there twice`:         edit("notModelled", "env"),
 		":4: the text is not UTF-8":        edit("ü", "\xfc"),
 		":5: this is a group":              edit("notModelled", "apps"),

@@ -12,6 +12,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/defaults"
+	"github.com/pacer-lb/pacer/sources/files"
 	"github.com/pacer-lb/pacer/sources/marathon"
 	"github.com/pacer-lb/pacer/sources/zookeeper"
 )
@@ -61,7 +62,8 @@ func readMesos(ctx context.Context, s *settings.Run) (string, error) {
 }
 
 func readAppFiles(_ context.Context, s *settings.Run) (string, error) {
-	reader := appfile.Reader{Root: s.AppFiles.Dir, Options: s.AppFiles.Options(s.Rollouts)}
+	reader := files.Tree{Root: s.AppFiles.Dir}
+	reader.Options = s.AppFiles.Options(s.Rollouts)
 	if s.Defaults.Dir != "" {
 		reader.Defaults, _ = defaults.Read(s.Defaults.Dir) // Their own check reports a failure.
 	}

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/document/appdoc"
+	"github.com/pacer-lb/pacer/internal/document"
 )
 
 func (in *instance) bounce() {
@@ -19,7 +19,7 @@ func (in *instance) bounce() {
 	spec.Method = v1alpha1.Method(in.choice(in.Get("bounce_method"), "crossover", "upthendown", "downthenup", "brutal", "down", "bluegreen", "canary"))
 	spec.MarginPercent = in.percent(in.Get("bounce_margin_factor"))
 	health := in.Get("bounce_health_params")
-	in.only(health, "min_task_uptime", "haproxy_min_fraction_up", "check_haproxy")
+	in.allowOnly(health, "min_task_uptime", "haproxy_min_fraction_up", "check_haproxy")
 	spec.MinUptime = in.seconds(health.Get("min_task_uptime"))
 	spec.MinUpPercent = in.percent(health.Get("haproxy_min_fraction_up"))
 	if check := health.Get("check_haproxy"); check != nil && !slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(check.Str())) {
@@ -35,10 +35,10 @@ func (in *instance) drain() {
 	}
 	switch in.choice(method, "hacheck", "noop", "http") {
 	case "noop":
-		in.only(params)
+		in.allowOnly(params)
 		drain.Method = v1alpha1.DrainByNone
 	case "hacheck":
-		in.only(params, "delay", "hacheck_port", "expiration")
+		in.allowOnly(params, "delay", "hacheck_port", "expiration")
 		for _, key := range []string{"hacheck_port", "expiration"} {
 			if v := params.Get(key); v != nil {
 				in.warn(v.Line, "%s is ignored: pacer takes the task out of the load balancers itself", key)
@@ -52,7 +52,7 @@ func (in *instance) drain() {
 			}
 		}
 	case "http":
-		in.only(params, "drain", "is_safe_to_kill", "stop_draining", "is_draining")
+		in.allowOnly(params, "drain", "is_safe_to_kill", "stop_draining", "is_draining")
 		if v := params.Get("is_draining"); v != nil {
 			in.warn(v.Line, "is_draining is ignored: the Rollout records what it has drained")
 		}
@@ -68,11 +68,11 @@ func (in *instance) drain() {
 
 var placeholder = regexp.MustCompile(`\{[^{}]*\}`)
 
-func (in *instance) call(v *appdoc.Value) *v1alpha1.HTTPCall {
-	if v == nil || !in.ok(v.Is(appdoc.Mapping)) {
+func (in *instance) call(v *document.Value) *v1alpha1.HTTPCall {
+	if v == nil || !in.ok(v.Is(document.Mapping)) {
 		return nil
 	}
-	in.only(v, "url_format", "method", "success_codes")
+	in.allowOnly(v, "url_format", "method", "success_codes")
 	url := v.Get("url_format")
 	if url == nil {
 		in.fail(v, "%s needs a url_format", v.Key)
@@ -94,8 +94,8 @@ func (in *instance) call(v *appdoc.Value) *v1alpha1.HTTPCall {
 	}
 }
 
-// only refuses the other keys of a mapping, which may be nil.
-func (in *instance) only(v *appdoc.Value, keys ...string) {
+// allowOnly refuses the other keys of a mapping, which may be nil.
+func (in *instance) allowOnly(v *document.Value, keys ...string) {
 	if v == nil {
 		return
 	}
@@ -107,7 +107,7 @@ func (in *instance) only(v *appdoc.Value, keys ...string) {
 }
 
 // percent rounds a fraction up, which is the safe side.
-func (in *instance) percent(v *appdoc.Value) *int32 {
+func (in *instance) percent(v *document.Value) *int32 {
 	if v == nil {
 		return nil
 	}
@@ -119,11 +119,11 @@ func (in *instance) percent(v *appdoc.Value) *int32 {
 	return new(max(int32(math.Ceil(v.Float()*100-noise)), 1))
 }
 
-func (in *instance) seconds(v *appdoc.Value) *metav1.Duration {
+func (in *instance) seconds(v *document.Value) *metav1.Duration {
 	if v == nil {
 		return nil
 	}
-	if v.Kind != appdoc.Number || v.Float() < 0 || v.Float() > 86400 {
+	if v.Kind != document.Number || v.Float() < 0 || v.Float() > 86400 {
 		in.fail(v, "%s must be a number of seconds from 0 to 86400", v.Key)
 		return nil
 	}

@@ -15,16 +15,13 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
-	"github.com/pacer-lb/pacer/internal/document/appdoc"
+	"github.com/pacer-lb/pacer/internal/document"
 )
 
 // add gives a Rollout a Marathon app, whole, and keeps it unless there are errors.
-func (p *parser) add(ro *v1alpha1.Rollout, app *appdoc.Value, errs []error) {
-	// What Marathon itself answers has many fields besides, and always a version.
-	for _, item := range app.Items {
-		if err := appdoc.CheckKnown(item.Key); err != nil && app.Get("version") == nil {
-			p.warn(item.Line, "%v", err)
-		}
+func (p *parser) add(ro *v1alpha1.Rollout, app *document.Value, errs []error) {
+	for _, item := range unknownFields(app) {
+		p.warn(item.Line, unknownField, item.Key)
 	}
 	if a, ok := p.build(ro, plain(app).(object), app, append(errs, checkFields(app)...)); ok {
 		p.apps = append(p.apps, a)
@@ -32,7 +29,7 @@ func (p *parser) add(ro *v1alpha1.Rollout, app *appdoc.Value, errs []error) {
 }
 
 // build checks a Rollout for an app that was written at from, and records its errors.
-func (p *parser) build(ro *v1alpha1.Rollout, app object, from *appdoc.Value, errs []error) (_ App, ok bool) {
+func (p *parser) build(ro *v1alpha1.Rollout, app object, from *document.Value, errs []error) (_ App, ok bool) {
 	a := App{File: p.name, Line: from.Line, Rollout: ro, Named: ro.Name != "", Instance: isInstanceFile(p.name)}
 	if id, _ := app["id"].(string); id != "" {
 		a.ID = string(workload.ParseAppID(id))
@@ -44,28 +41,27 @@ func (p *parser) build(ro *v1alpha1.Rollout, app object, from *appdoc.Value, err
 	return a, len(errs) == 0
 }
 
-func (p *parser) complete(a App, app object, from *appdoc.Value) []error {
+func (p *parser) complete(a App, app object, from *document.Value) []error {
 	ro := a.Rollout
-	var err error
-	if ro.Spec.App.Raw, err = json.Marshal(app); err != nil {
+	definition, err := define(app, from)
+	if err != nil {
 		return []error{err}
 	}
-	if _, err := strategy.Parse(ro.Spec.App.Raw); err != nil {
-		return []error{appdoc.FaultAt(culprit(app, from, err).Line, "%v", err)}
-	}
+	ro.Spec.App.Raw = definition.JSON
 	if (app["cmd"] == nil || app["cmd"] == "") && app["args"] == nil && app["container"] == nil {
 		return []error{fmt.Errorf("%s has no cmd, args or container", a.ID)}
 	}
 	if !(labels.Options{Prefixes: p.Prefixes}).InScope(a.ID) {
 		return []error{fmt.Errorf("%s is not under any --rollout-prefix", a.ID)}
 	}
-	ro.APIVersion, ro.Kind, ro.Name = v1alpha1.GroupVersion.String(), "Rollout", cmp.Or(ro.Name, usualName(a.ID))
+	ro.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Rollout"))
+	ro.Name = cmp.Or(ro.Name, usualName(a.ID))
 	ro.Spec.Method = cmp.Or(ro.Spec.Method, v1alpha1.MethodCrossover)
 	metav1.SetMetaDataLabel(&ro.ObjectMeta, v1alpha1.AppFilesLabel, "true")
 	metav1.SetMetaDataAnnotation(&ro.ObjectMeta, v1alpha1.FileAnnotation, p.name)
 	if p.CheckLabels {
 		if err := p.checkLabels(*ro, app); err != nil {
-			return []error{appdoc.FaultAt(cmp.Or(from.Get("labels"), from).Line, "%v", err)}
+			return []error{document.FaultAt(cmp.Or(from.Get("labels"), from).Line, "%v", err)}
 		}
 	}
 	return nil
@@ -91,17 +87,4 @@ func (p *parser) checkLabels(ro v1alpha1.Rollout, app object) error {
 	}
 	_, err := strategy.PreviewOf(&ro, opts, time.Time{})
 	return err
-}
-
-// culprit returns the field that gives the same error by itself, or else the whole app.
-func culprit(app object, from *appdoc.Value, err error) *appdoc.Value {
-	for _, item := range from.Items {
-		alone := object{"id": "/app"}
-		alone[item.Key] = app[item.Key]
-		data, _ := json.Marshal(alone) // It is a part of what was encoded before.
-		if _, own := strategy.Parse(data); own != nil && own.Error() == err.Error() {
-			return item
-		}
-	}
-	return from
 }

@@ -1,11 +1,11 @@
 package appfile
 
 import (
-	"os"
+	"fmt"
 	"reflect"
 	"strings"
 
-	"github.com/pacer-lb/pacer/internal/document/appdoc"
+	"github.com/pacer-lb/pacer/internal/document"
 )
 
 // JSON that is cut short does not parse, but YAML usually does.
@@ -14,52 +14,54 @@ const (
 	cutAtLine = "the file has lost its end, so it may be half-written; if it is whole, touch it or save it again"
 )
 
-// judge compares a new reading with the one before, and returns that one if nothing has changed.
-func (r *Reader) judge(name string, f, was *file) *file {
+// compare sets a new reading beside the one before, and returns that one if nothing has changed.
+func (r *Reader) compare(f, was *version) *version {
 	switch {
-	case was != nil && was.err == nil && f.err == nil && was.text == f.text:
-		if was.trimmed && !os.SameFile(was.info, f.info) {
+	case was != nil && was.Err == nil && f.Err == nil && was.Text == f.Text:
+		if was.trimmed && was.Identity != f.Identity {
 			was.whole, was.trimmed = nil, false
 		}
-		was.info = f.info
+		was.File = f.File
 		return was
 	case was != nil && was.whole != nil:
 		f.whole = was.whole
-	case was != nil && was.err == nil:
+	case was != nil && was.Err == nil:
 		f.whole = was
-	case r.Known[Problem{File: name, Line: lastLine(f.text), Message: cutAtLine}.String()] && f.err == nil:
-		f.whole, was = &file{text: f.text + "...\n", info: f.info, endUnknown: true}, &file{}
+	case f.Err == nil && r.CutBefore[fmt.Sprintf("%s:%d", f.Name, lastLine(f.Text))]:
+		f.whole = &version{File: f.File, endUnknown: true}
+		f.whole.Text += "...\n"
+		was = &version{}
 	default:
-		f.unproven = true
+		f.first = true
 	}
-	if f.err == nil && f.whole != nil && isYAML(name) {
-		f.err = f.cut(name, was)
-	}
-	if f.err != nil && was != nil && was.err != nil && was.text == f.text && was.err.Error() == f.err.Error() {
-		return was
+	if f.Err == nil && f.whole != nil && document.IsYAML(f.Name) {
+		f.Err = f.checkCut(was)
 	}
 	return f
 }
 
-func (f *file) cut(name string, was *file) error {
-	kept, before := strings.TrimSpace(f.text), f.whole.text
+func (f *version) checkCut(was *version) error {
+	kept := strings.TrimSpace(f.Text)
+	before := f.whole.Text
 	if kept == "" {
-		return appdoc.ErrEmpty
+		return document.ErrEmpty
 	}
 	if len(kept) >= len(strings.TrimSpace(before)) {
 		return nil
 	}
-	begins := strings.HasPrefix(before, f.text)
-	if !strings.HasSuffix(f.text, "\n") && (begins || strings.HasSuffix(before, "\n")) {
-		return appdoc.FaultAt(lastLine(f.text), cutInLine)
+	begins := strings.HasPrefix(before, f.Text)
+	if !strings.HasSuffix(f.Text, "\n") && (begins || strings.HasSuffix(before, "\n")) {
+		return document.FaultAt(lastLine(f.Text), cutInLine)
 	}
 	// A file that was renamed into place, or saved a second time, was finished.
-	savedAgain := was.text == f.text && !was.info.ModTime().Equal(f.info.ModTime())
-	if !begins || !os.SameFile(f.whole.info, f.info) || savedAgain {
+	savedAgain := was.Text == f.Text && !was.ModTime.Equal(f.ModTime)
+	if !begins || f.whole.Identity != f.Identity || savedAgain {
 		return nil
 	}
-	if f.trimmed = !f.whole.endUnknown && losesWholeApps(name, before, f.text); !f.trimmed {
-		return appdoc.FaultAt(lastLine(f.text), cutAtLine)
+	f.trimmed = !f.whole.endUnknown && losesWholeApps(f.Name, before, f.Text)
+	if !f.trimmed {
+		f.lostEnd = true
+		return document.FaultAt(lastLine(f.Text), cutAtLine)
 	}
 	return nil
 }
@@ -67,7 +69,7 @@ func (f *file) cut(name string, was *file) error {
 // losesWholeApps reports whether the start of a text leaves each instance or document that it has as it was.
 // The rest have then left the tree like any others, and pruning has its own safeguards.
 func losesWholeApps(name, whole, start string) bool {
-	parts := func(text string) []*appdoc.Value {
+	parts := func(text string) []*document.Value {
 		docs, err := rules.Decode(name, []byte(text))
 		if err != nil {
 			return nil
@@ -75,7 +77,7 @@ func losesWholeApps(name, whole, start string) bool {
 		if !isInstanceFile(name) {
 			return docs
 		}
-		var instances []*appdoc.Value
+		var instances []*document.Value
 		for _, doc := range docs {
 			instances = append(instances, doc.Items...)
 		}
@@ -87,11 +89,12 @@ func losesWholeApps(name, whole, start string) bool {
 
 func lastLine(text string) int { return 1 + strings.Count(strings.TrimSuffix(text, "\n"), "\n") }
 
-// Trust ends the doubt about each file that has held nothing back, from the next reading on.
-func (r *Reader) Trust(heldBack func(file string) bool) {
+// AssumeWhole ends the doubt about each file that has held nothing back, from the next reading on.
+func (r *Reader) AssumeWhole(heldBack func(file string) bool) {
 	for name, f := range r.files {
-		if f.unproven && !heldBack(name) {
-			if f.unproven = false; !strings.HasSuffix(f.text, "\n") {
+		if f.first && !heldBack(name) {
+			f.first = false
+			if !strings.HasSuffix(f.Text, "\n") {
 				delete(r.parsed, name)
 			}
 		}

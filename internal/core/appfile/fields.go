@@ -1,18 +1,39 @@
 package appfile
 
-import "github.com/pacer-lb/pacer/internal/document/appdoc"
+import "github.com/pacer-lb/pacer/internal/document"
+
+const (
+	maxWarnings  = 20
+	unknownField = "%.80q is not a known field of a Marathon app, and may have no effect"
+)
+
+// Fields are the fields of a Marathon app. One that takes several kinds of value has Null.
+var Fields = map[string]document.Kind{
+	"id": document.Text, "cmd": document.Text, "args": document.List, "user": document.Text, "env": document.Mapping,
+	"labels": document.Mapping, "secrets": document.Mapping, "role": document.Text, "instances": document.Number,
+	"cpus": document.Number, "mem": document.Number, "disk": document.Number, "gpus": document.Number,
+	"resourceLimits": document.Mapping, "executor": document.Text, "executorResources": document.Mapping,
+	"container": document.Mapping, "tty": document.Boolean, "constraints": document.List,
+	"acceptedResourceRoles": document.List, "dependencies": document.List, "uris": document.List,
+	"fetch": document.List, "storeUrls": document.List, "ports": document.List, "portDefinitions": document.List,
+	"requirePorts": document.Boolean, "networks": document.List, "ipAddress": document.Mapping,
+	"healthChecks": document.List, "readinessChecks": document.List, "check": document.Mapping,
+	"backoffSeconds": document.Number, "backoffFactor": document.Number, "maxLaunchDelaySeconds": document.Number,
+	"taskKillGracePeriodSeconds": document.Number, "upgradeStrategy": document.Mapping,
+	"unreachableStrategy": document.Null, "killSelection": document.Text, "residency": document.Mapping,
+}
 
 // settings are the keys of an instance that pacer translates.
-var settings = map[string]appdoc.Kind{
-	"deploy_group": appdoc.Text, "min_instances": appdoc.Number, "max_instances": appdoc.Number,
-	"bounce_method": appdoc.Text, "bounce_margin_factor": appdoc.Number, "bounce_health_params": appdoc.Mapping,
-	"drain_method": appdoc.Text, "drain_method_params": appdoc.Mapping,
-	"net": appdoc.Text, "container_port": appdoc.Number, "host_port": appdoc.Number,
-	"extra_volumes": appdoc.List, "extra_constraints": appdoc.List, "pool": appdoc.Text,
-	"backoff_factor": appdoc.Number, "max_launch_delay_seconds": appdoc.Number, "accepted_resource_roles": appdoc.List,
-	"healthcheck_mode": appdoc.Text, "healthcheck_uri": appdoc.Text, "healthcheck_cmd": appdoc.Text,
-	"healthcheck_grace_period_seconds": appdoc.Number, "healthcheck_interval_seconds": appdoc.Number,
-	"healthcheck_timeout_seconds": appdoc.Number, "healthcheck_max_consecutive_failures": appdoc.Number,
+var settings = map[string]document.Kind{
+	"deploy_group": document.Text, "min_instances": document.Number, "max_instances": document.Number,
+	"bounce_method": document.Text, "bounce_margin_factor": document.Number, "bounce_health_params": document.Mapping,
+	"drain_method": document.Text, "drain_method_params": document.Mapping,
+	"net": document.Text, "container_port": document.Number, "host_port": document.Number,
+	"extra_volumes": document.List, "extra_constraints": document.List, "pool": document.Text,
+	"backoff_factor": document.Number, "max_launch_delay_seconds": document.Number, "accepted_resource_roles": document.List,
+	"healthcheck_mode": document.Text, "healthcheck_uri": document.Text, "healthcheck_cmd": document.Text,
+	"healthcheck_grace_period_seconds": document.Number, "healthcheck_interval_seconds": document.Number,
+	"healthcheck_timeout_seconds": document.Number, "healthcheck_max_consecutive_failures": document.Number,
 }
 
 // ignoredKeys do not change how a task runs, so an instance may go ahead without them.
@@ -27,22 +48,36 @@ var ignoredKeys = map[string]string{
 	"description":           "it is for people",
 }
 
-// checkFields checks the kinds of the keys that it knows.
-func checkFields(app *appdoc.Value) (errs []error) {
+// unknownFields returns the fields that Marathon would drop without a word.
+func unknownFields(app *document.Value) (unknown []*document.Value) {
+	// What Marathon itself answers has many fields besides.
+	if app.Get("version") != nil || app.Get("tasks") != nil {
+		return nil
+	}
 	for _, item := range app.Items {
-		want := appdoc.Fields[item.Key] + settings[item.Key]
+		if Fields[item.Key] == "" && len(unknown) < maxWarnings {
+			unknown = append(unknown, item)
+		}
+	}
+	return unknown
+}
+
+// checkFields checks the kinds of the keys that it knows.
+func checkFields(app *document.Value) (errs []error) {
+	for _, item := range app.Items {
+		want := Fields[item.Key] + settings[item.Key]
 		switch {
 		case item.Blank():
-			errs = append(errs, appdoc.FaultAt(item.Line, "%.80s has no value", item.Key))
-		case item.Kind == appdoc.Null, want == "", want == appdoc.Null:
+			errs = append(errs, document.FaultAt(item.Line, "%.80s has no value", item.Key))
+		case item.Kind == document.Null, want == "", want == document.Null:
 		case item.Is(want) != nil:
 			errs = append(errs, item.Is(want))
-		case want == appdoc.Number && item.Float() < 0:
-			errs = append(errs, appdoc.FaultAt(item.Line, "%s must not be negative", item.Key))
+		case want == document.Number && item.Float() < 0:
+			errs = append(errs, document.FaultAt(item.Line, "%s must not be negative", item.Key))
 		case item.Key == "env" || item.Key == "labels":
 			for _, entry := range item.Items {
 				if entry.Blank() {
-					errs = append(errs, appdoc.FaultAt(entry.Line, `%.80s has no value; write "" for an empty one`, entry.Key))
+					errs = append(errs, document.FaultAt(entry.Line, `%.80s has no value; write "" for an empty one`, entry.Key))
 				}
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/document/appdoc"
+	"github.com/pacer-lb/pacer/internal/document"
 )
 
 const maxInstances = 3000
@@ -22,21 +22,21 @@ func instanceID(service, name string) string {
 // instance is one entry of a marathon-CLUSTER.yaml on its way to a Rollout.
 type instance struct {
 	*parser
-	*appdoc.Value
+	*document.Value
 	service string
 	ro      v1alpha1.Rollout
 	app     object
 	errs    []error
 }
 
-func (p *parser) instances(doc *appdoc.Value) {
+func (p *parser) instances(doc *document.Value) {
 	var err error
 	switch {
 	case p.Cluster == "":
 		err = errors.New("set --apps-cluster to say which of the files named marathon-CLUSTER.yaml to read")
 	case path.Dir(p.name) == ".":
 		err = errors.New("the file must be in a folder named after its service")
-	case doc.Kind != appdoc.Mapping:
+	case doc.Kind != document.Mapping:
 		err = errors.New("expected instance names, each with its settings")
 	}
 	if err != nil {
@@ -51,8 +51,8 @@ func (p *parser) instances(doc *appdoc.Value) {
 	}
 }
 
-func (in *instance) fail(at *appdoc.Value, format string, args ...any) {
-	in.errs = append(in.errs, appdoc.FaultAt(at.Line, format, args...))
+func (in *instance) fail(at *document.Value, format string, args ...any) {
+	in.errs = append(in.errs, document.FaultAt(at.Line, format, args...))
 }
 
 // ok records an error.
@@ -68,10 +68,10 @@ func (in *instance) read() {
 	switch {
 	case !validName.MatchString(in.service) || !validName.MatchString(in.Key):
 		in.fail(in.Value, "the names %.80q and %.80q may have only lower-case letters and digits, with - or _ between them", in.service, in.Key)
-	case in.Kind != appdoc.Mapping || len(in.Items) == 0:
+	case in.Kind != document.Mapping || len(in.Items) == 0:
 		in.fail(in.Value, "the instance %s must be a mapping with at least one setting", in.Key)
 	default:
-		in.sortKeys()
+		in.classifyKeys()
 	}
 	if len(in.errs) > 0 {
 		in.build(&in.ro, in.app, in.Value, in.errs)
@@ -97,15 +97,15 @@ func (in *instance) read() {
 	}
 }
 
-// sortKeys takes Marathon's fields as they are, and names the keys that nothing will read.
-func (in *instance) sortKeys() {
+// classifyKeys takes Marathon's fields as they are, and names the keys that nothing will read.
+func (in *instance) classifyKeys() {
 	in.errs = checkFields(in.Value)
 	all := plain(in.Value).(object)
 	for _, item := range in.Items {
 		switch {
-		case appdoc.Fields[item.Key] != "" && (item.Key != "id" || item.Kind != appdoc.Null):
+		case Fields[item.Key] != "" && (item.Key != "id" || item.Kind != document.Null):
 			in.app[item.Key] = all[item.Key]
-		case item.Kind == appdoc.Null, settings[item.Key] != "":
+		case item.Kind == document.Null, settings[item.Key] != "":
 		case ignoredKeys[item.Key] != "":
 			in.warn(item.Line, "%s is ignored: %s", item.Key, ignoredKeys[item.Key])
 		default:
@@ -147,7 +147,7 @@ func (in *instance) size() {
 }
 
 // choice returns the text of a key, or the first of the choices if it is absent.
-func (in *instance) choice(v *appdoc.Value, choices ...string) string {
+func (in *instance) choice(v *document.Value, choices ...string) string {
 	if v == nil {
 		return choices[0]
 	}

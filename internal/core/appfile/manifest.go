@@ -7,7 +7,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -26,7 +25,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/config/crd"
-	"github.com/pacer-lb/pacer/internal/document/appdoc"
+	"github.com/pacer-lb/pacer/internal/document"
 )
 
 // TransientAnnotations are those that a Rollout has only while they apply, and that no file can set.
@@ -35,9 +34,9 @@ var TransientAnnotations = []string{
 	v1alpha1.DeployGroupAnnotation, v1alpha1.FileLabelsAnnotation, v1alpha1.FileAnnotationsAnnotation,
 }
 
-func (p *parser) manifest(doc *appdoc.Value) {
+func (p *parser) manifest(doc *document.Value) {
 	app := doc.Get("spec", "app")
-	if app == nil || app.Kind != appdoc.Mapping {
+	if app == nil || app.Kind != document.Mapping {
 		p.leaveOut("", Error, doc.Line, errors.New("the Rollout has no spec.app"))
 		return
 	}
@@ -45,15 +44,15 @@ func (p *parser) manifest(doc *appdoc.Value) {
 	errs := decodeRollout(doc, ro)
 	for _, key := range []string{"paused", "request"} {
 		if v := doc.Get("spec", key); v != nil && v.Scalar != false {
-			errs = append(errs, appdoc.FaultAt(v.Line, "spec.%s is set by pacer rollout, not by a file", key))
+			errs = append(errs, document.FaultAt(v.Line, "spec.%s is set by pacer rollout, not by a file", key))
 		}
 	}
 	p.add(ro, app, errs)
 }
 
-func decodeRollout(doc *appdoc.Value, ro *v1alpha1.Rollout) (errs []error) {
+func decodeRollout(doc *document.Value, ro *v1alpha1.Rollout) (errs []error) {
 	if doc.Get("apiVersion").Str() != v1alpha1.GroupVersion.String() {
-		return []error{appdoc.FaultAt(cmp.Or(doc.Get("apiVersion"), doc).Line, "apiVersion must be %s", v1alpha1.GroupVersion)}
+		return []error{document.FaultAt(cmp.Or(doc.Get("apiVersion"), doc).Line, "apiVersion must be %s", v1alpha1.GroupVersion)}
 	}
 	whole := plain(doc.WithoutNulls()).(object)
 	delete(whole, "status")
@@ -65,11 +64,11 @@ func decodeRollout(doc *appdoc.Value, ro *v1alpha1.Rollout) (errs []error) {
 		errs, err = strictjson.UnmarshalStrict(data, ro)
 	}
 	if err != nil {
-		return []error{appdoc.FaultAt(doc.Line, "%v", err)}
+		return []error{document.FaultAt(doc.Line, "%v", err)}
 	}
 	for i, err := range errs {
 		if unknown, ok := errors.AsType[strictjson.FieldError](err); ok {
-			errs[i] = appdoc.FaultAt(lineOf(doc, unknown.FieldPath()), "%v", err)
+			errs[i] = document.FaultAt(doc.Nearest(unknown.FieldPath()).Line, "%v", err)
 		}
 	}
 	// The rest of the metadata belongs to the store.
@@ -78,7 +77,7 @@ func decodeRollout(doc *appdoc.Value, ro *v1alpha1.Rollout) (errs []error) {
 		delete(ro.Annotations, key)
 	}
 	for _, err := range validation.ValidateObjectMeta(&ro.ObjectMeta, false, validation.NameIsDNSSubdomain, field.NewPath("metadata")) {
-		errs = append(errs, appdoc.FaultAt(lineOf(doc, err.Field), "%v", err))
+		errs = append(errs, document.FaultAt(doc.Nearest(err.Field).Line, "%v", err))
 	}
 	for mark, keys := range map[string][]string{
 		v1alpha1.FileLabelsAnnotation: slices.Sorted(maps.Keys(ro.Labels)), v1alpha1.FileAnnotationsAnnotation: slices.Sorted(maps.Keys(ro.Annotations)),
@@ -90,23 +89,8 @@ func decodeRollout(doc *appdoc.Value, ro *v1alpha1.Rollout) (errs []error) {
 	return errs
 }
 
-// lineOf gives the line of a field such as spec.canary.steps[0].weight, or of the nearest one that is there.
-func lineOf(v *appdoc.Value, path string) int {
-	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
-		next := v.Get(step)
-		if i, err := strconv.Atoi(step); err == nil && v.Kind == appdoc.List && i >= 0 && i < len(v.Items) {
-			next = v.Items[i]
-		}
-		if next == nil {
-			break
-		}
-		v = next
-	}
-	return v.Line
-}
-
 // checkSpec refuses what the store would.
-func checkSpec(ro *v1alpha1.Rollout, from *appdoc.Value) []error {
+func checkSpec(ro *v1alpha1.Rollout, from *document.Value) []error {
 	spec, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&ro.Spec)
 	if err != nil {
 		return []error{err}
@@ -115,13 +99,13 @@ func checkSpec(ro *v1alpha1.Rollout, from *appdoc.Value) []error {
 	return checkSchema(spec, from)
 }
 
-func checkSchema(spec any, doc *appdoc.Value) (errs []error) {
+func checkSchema(spec any, doc *document.Value) (errs []error) {
 	validate, err := specValidator()
 	if err != nil {
 		return []error{err}
 	}
 	for _, err := range validate(spec) {
-		errs = append(errs, appdoc.FaultAt(lineOf(doc, err.Field), "%v", err))
+		errs = append(errs, document.FaultAt(doc.Nearest(err.Field).Line, "%v", err))
 	}
 	return errs
 }

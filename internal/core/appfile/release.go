@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/document/appdoc"
+	"github.com/pacer-lb/pacer/internal/document"
 )
 
 const (
@@ -29,18 +29,14 @@ type release struct {
 }
 
 // open returns a JSON file of the tree, or nil if there is none.
-func (p *parser) open(name string) (*appdoc.Value, error) {
+func (p *parser) open(name string) (*document.Value, error) {
 	f := p.use(name)
 	if doc := p.opened[name]; f == nil || doc != nil {
 		return doc, nil
 	}
-	var docs []*appdoc.Value
-	err := f.err
-	if err == nil {
-		docs, err = rules.Decode(name, []byte(f.text))
-	}
-	if cause, ok := errors.AsType[*appdoc.Fault](err); ok && cause != errSettling {
-		err = &appdoc.Fault{File: name, Line: cause.Line, Message: cause.Message}
+	docs, err := f.decode()
+	if cause, ok := errors.AsType[*document.Fault](err); ok && cause != errBeingWritten {
+		err = &document.Fault{File: name, Line: cause.Line, Message: cause.Message}
 	}
 	if err != nil {
 		return nil, err
@@ -55,7 +51,7 @@ func (in *instance) release() (r release, undeployed error) {
 	doc, err := in.open(name)
 	branch := in.Cluster + "." + in.Key
 	group := cmp.Or(in.Get("deploy_group").Str(), branch)
-	var deployment, control *appdoc.Value
+	var deployment, control *document.Value
 	switch v1, v2 := doc.Get("v1"), doc.Get("v2"); {
 	case !in.ok(err), doc == nil:
 	case v2 != nil:
@@ -66,12 +62,12 @@ func (in *instance) release() (r release, undeployed error) {
 		}
 		control = deployment
 	default:
-		in.ok(&appdoc.Fault{File: name, Line: doc.Line, Message: `expected an object with "v2" or "v1"`})
+		in.ok(&document.Fault{File: name, Line: doc.Line, Message: `expected an object with "v2" or "v1"`})
 	}
 
 	if state := control.Get("desired_state"); state != nil {
 		if r.stopped = state.Str() == "stop"; !r.stopped && state.Str() != "start" {
-			in.ok(&appdoc.Fault{File: name, Line: state.Line, Message: "desired_state must be start or stop"})
+			in.ok(&document.Fault{File: name, Line: state.Line, Message: "desired_state must be start or stop"})
 		}
 	}
 	r.forceBounce = control.Get("force_bounce").Str()
@@ -82,7 +78,7 @@ func (in *instance) release() (r release, undeployed error) {
 		}
 		metav1.SetMetaDataAnnotation(&in.ro.ObjectMeta, v1alpha1.DeployGroupAnnotation, group)
 	case deployment != nil:
-		in.ok(&appdoc.Fault{File: name, Line: deployment.Line, Message: fmt.Sprintf("%.80q has no docker_image", deployment.Key)})
+		in.ok(&document.Fault{File: name, Line: deployment.Line, Message: fmt.Sprintf("%.80q has no docker_image", deployment.Key)})
 	case in.Get("deploy_group") == nil && (in.Get("container", "docker", "image") != nil || doc == nil && cmp.Or(in.Get("cmd"), in.Get("args")) != nil):
 		// It brings its own image, or runs with none.
 	default:
@@ -105,7 +101,7 @@ func (in *instance) restartToken(forceBounce string) {
 	if forceBounce != "" {
 		parts = append(parts, "force_bounce="+forceBounce)
 	}
-	for _, variable := range cmp.Or(in.Get("env"), &appdoc.Value{}).Items {
+	for _, variable := range cmp.Or(in.Get("env"), &document.Value{}).Items {
 		match := secretReference.FindStringSubmatch(variable.Str())
 		if match == nil {
 			continue
@@ -123,10 +119,10 @@ func (in *instance) restartToken(forceBounce string) {
 	}
 }
 
-func (in *instance) signatures(variable *appdoc.Value, name string) (found []string) {
+func (in *instance) signatures(variable *document.Value, name string) (found []string) {
 	doc, err := in.open(name)
-	if cause, ok := errors.AsType[*appdoc.Fault](err); ok && cause.Line > 0 {
-		err = &appdoc.Fault{File: name, Line: cause.Line, Message: "the secret's file is not valid JSON"} // The parser's words would quote it.
+	if cause, ok := errors.AsType[*document.Fault](err); ok && cause.Line > 0 {
+		err = &document.Fault{File: name, Line: cause.Line, Message: "the secret's file is not valid JSON"} // The parser's words would quote it.
 	}
 	if !in.ok(err) {
 		return nil
@@ -135,13 +131,13 @@ func (in *instance) signatures(variable *appdoc.Value, name string) (found []str
 		in.fail(variable, "%s needs the file %s", variable.Text, name)
 		return nil
 	}
-	for _, environment := range cmp.Or(doc.Get("environments"), &appdoc.Value{}).Items {
+	for _, environment := range cmp.Or(doc.Get("environments"), &document.Value{}).Items {
 		if signature := environment.Get("signature").Str(); signature != "" && environment.Key == cmp.Or(in.SecretEnvironment, environment.Key) {
 			found = append(found, environment.Key+":"+signature)
 		}
 	}
 	if len(found) == 0 {
-		in.ok(&appdoc.Fault{File: name, Line: doc.Line, Message: fmt.Sprintf("expected environments.%s.signature", cmp.Or(in.SecretEnvironment, "NAME"))})
+		in.ok(&document.Fault{File: name, Line: doc.Line, Message: fmt.Sprintf("expected environments.%s.signature", cmp.Or(in.SecretEnvironment, "NAME"))})
 	}
 	return found
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pacer-lb/pacer/internal/document/appdoc"
+	"github.com/pacer-lb/pacer/internal/document"
 )
 
 const defaultContainerPort = 8888
@@ -20,7 +20,7 @@ func (in *instance) task(image string) {
 	for _, names := range [][2]string{
 		{"backoff_factor", "backoffFactor"}, {"max_launch_delay_seconds", "maxLaunchDelaySeconds"}, {"accepted_resource_roles", "acceptedResourceRoles"},
 	} {
-		if v := in.Get(names[0]); v != nil && in.alone(v, in.Get(names[1])) {
+		if v := in.Get(names[0]); v != nil && in.exclusive(v, in.Get(names[1])) {
 			in.app[names[1]] = plain(v)
 		}
 	}
@@ -37,13 +37,23 @@ func (in *instance) task(image string) {
 	in.healthCheck()
 }
 
+// child returns the object at a key, which it adds if need be.
+func child(parent object, key string) object {
+	inner, ok := parent[key].(object)
+	if !ok {
+		inner = object{}
+		parent[key] = inner
+	}
+	return inner
+}
+
 func extend(parent object, key string, items ...any) {
 	before, _ := parent[key].([]any)
 	parent[key] = append(before, items...)
 }
 
-// alone refuses a PaaSTA key beside the Marathon field that says the same thing.
-func (in *instance) alone(key, field *appdoc.Value) bool {
+// exclusive refuses a PaaSTA key beside the Marathon field that says the same thing.
+func (in *instance) exclusive(key, field *document.Value) bool {
 	if key != nil && field != nil {
 		in.fail(key, "%s cannot be used with Marathon's %s", key.Key, field.Key)
 	}
@@ -55,7 +65,7 @@ func (in *instance) network(deployed bool) {
 	key := cmp.Or(in.Get("net"), in.Get("container_port"), in.Get("host_port"))
 	field := cmp.Or(in.Get("networks"), in.Get("portDefinitions"), in.Get("ports"), in.Get("ipAddress"),
 		in.Get("container", "portMappings"), in.Get("container", "docker", "portMappings"), in.Get("container", "docker", "network"))
-	if !in.alone(key, field) || key == nil && !deployed {
+	if !in.exclusive(key, field) || key == nil && !deployed {
 		return
 	}
 	hostPort := *cmp.Or(in.count("host_port", 65535), new(int32(0)))
@@ -63,9 +73,9 @@ func (in *instance) network(deployed bool) {
 	switch net := in.choice(in.Get("net"), "bridge", "host"); {
 	case net == "host":
 		in.app["portDefinitions"], in.app["requirePorts"] = []any{object{"port": hostPort, "protocol": "tcp"}}, hostPort != 0
-		if shutOut(in.app, "networks", "ipAddress"); docker {
-			shutOut(child(in.app, "container"), "portMappings")
-			shutOut(child(child(in.app, "container"), "docker"), "network", "portMappings")
+		if excludeDefaults(in.app, "networks", "ipAddress"); docker {
+			excludeDefaults(child(in.app, "container"), "portMappings")
+			excludeDefaults(child(child(in.app, "container"), "docker"), "network", "portMappings")
 		}
 	case !docker:
 		in.fail(key, "%s needs an image, or net: host", key.Key)
@@ -74,21 +84,23 @@ func (in *instance) network(deployed bool) {
 		// The older layout, which every Marathon accepts.
 		settings := child(child(in.app, "container"), "docker")
 		settings["network"], settings["portMappings"] = "BRIDGE", []any{object{"containerPort": port, "hostPort": hostPort, "protocol": "tcp"}}
-		shutOut(in.app, "networks", "ipAddress", "portDefinitions", "ports")
-		shutOut(child(in.app, "container"), "portMappings")
+		excludeDefaults(in.app, "networks", "ipAddress", "portDefinitions", "ports")
+		excludeDefaults(child(in.app, "container"), "portMappings")
 	}
 }
 
-// shutOut keeps shared defaults from adding fields that Marathon would refuse beside the instance's own.
-func shutOut(parent object, fields ...string) {
+// excludeDefaults keeps shared defaults from adding fields that Marathon would refuse beside the instance's own.
+func excludeDefaults(parent object, fields ...string) {
 	for _, field := range fields {
 		parent[field] = nil
 	}
 }
 
 func (in *instance) healthCheck() {
-	i := slices.IndexFunc(in.Items, func(v *appdoc.Value) bool { return strings.HasPrefix(v.Key, "healthcheck_") && v.Kind != appdoc.Null })
-	if i < 0 || !in.alone(in.Items[i], in.Get("healthChecks")) {
+	i := slices.IndexFunc(in.Items, func(v *document.Value) bool {
+		return strings.HasPrefix(v.Key, "healthcheck_") && v.Kind != document.Null
+	})
+	if i < 0 || !in.exclusive(in.Items[i], in.Get("healthChecks")) {
 		return
 	}
 	count := func(key string, usual int32) int32 { return *cmp.Or(in.count("healthcheck_"+key, 86400), &usual) }

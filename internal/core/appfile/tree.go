@@ -1,4 +1,4 @@
-// Package appfile turns a folder of app files into Rollouts. It knows nothing of the store.
+// Package appfile is the one reader of app files: a tree of them gives Rollouts, one gives a Definition, and any give a Listing.
 package appfile
 
 import (
@@ -33,8 +33,8 @@ type Tree struct {
 	// Apps are sorted by id, which no two share.
 	Apps     []App
 	Problems []Problem
-	// Settling says that a file has only just changed, and must be read again.
-	Settling bool
+	// BeingWritten says that a file has only just changed, and must be read again.
+	BeingWritten bool
 }
 
 // App is one app that the files define.
@@ -65,14 +65,16 @@ type Problem struct {
 	Line    int
 	Message string
 	Level   Level
+	// LostEnd says that the file was cut at the end of a line, which only an earlier reading can show.
+	LostEnd bool
 
 	// app is left out because of the problem.
 	app string
 	// unknown is a file or folder that may define apps other than those in the tree, such as the ids that it mentions.
 	unknown  string
 	mentions []string
-	// doubt says that even the apps found in unknown may be incomplete.
-	doubt bool
+	// mayBeCut says that even the apps found in unknown may be incomplete.
+	mayBeCut bool
 }
 
 func (p Problem) String() string {
@@ -82,8 +84,8 @@ func (p Problem) String() string {
 	return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
 }
 
-// Hiding returns the problem that may be why the tree lacks an app that was in file, or nil if the app is really gone.
-func (t *Tree) Hiding(id, file string) *Problem {
+// WhyMissing returns the problem that may be why the tree lacks an app that was in file, or nil if the app is really gone.
+func (t *Tree) WhyMissing(id, file string) *Problem {
 	if p := t.find(func(p Problem) bool { return p.app == id }); p != nil {
 		return p
 	}
@@ -101,9 +103,9 @@ func (p Problem) mayHaveTaken(id string) bool {
 	return slices.Contains(p.mentions, id)
 }
 
-// Doubting returns the reason why a file's apps must take nothing away from their Rollouts, or nil.
-func (t *Tree) Doubting(file string) *Problem {
-	return t.find(func(p Problem) bool { return p.doubt && p.unknown == file })
+// MayBeCut returns the reason why a file's apps must take nothing away from their Rollouts, or nil.
+func (t *Tree) MayBeCut(file string) *Problem {
+	return t.find(func(p Problem) bool { return p.mayBeCut && p.unknown == file })
 }
 
 func (t *Tree) find(match func(Problem) bool) *Problem {
@@ -120,8 +122,8 @@ func (a App) OtherName() string {
 
 func usualName(id string) string { return strings.ReplaceAll(id[1:], "/", "-") }
 
-// settleRivals drops the apps that share an id or a chosen name, and puts the tree in order.
-func (t *Tree) settleRivals() {
+// dropDuplicates drops the apps that share an id or a chosen name, and puts the tree in order.
+func (t *Tree) dropDuplicates() {
 	slices.SortStableFunc(t.Apps, func(a, b App) int { return cmp.Compare(a.ID, b.ID) })
 	claims := map[string][]App{}
 	subjects := func(a App) []string {

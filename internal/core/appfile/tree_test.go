@@ -4,8 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
+	"github.com/pacer-lb/pacer/internal/document"
 )
 
 type files map[string]string
@@ -33,26 +33,24 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func (f files) write(t *testing.T, root string) {
-	t.Helper()
-	for name, text := range f {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o750))
-		must(t, os.WriteFile(filepath.Join(root, name), []byte(text), 0o600))
+// folder is a Reader with the files that it is given.
+type folder struct {
+	Reader
+	files files
+}
+
+func (f files) reader() *folder {
+	return &folder{Reader{Options: Options{Cluster: "prod", Registry: "registry.example.com", CheckLabels: true}}, maps.Clone(f)}
+}
+
+func read(r *folder) *Tree {
+	var found []File
+	for _, name := range slices.Sorted(maps.Keys(r.files)) {
+		if document.IsJSONOrYAML(name) && !r.ForOtherCluster(name) {
+			found = append(found, File{Name: name, Text: r.files[name]})
+		}
 	}
-}
-
-func (f files) reader(t *testing.T) *Reader {
-	t.Helper()
-	r := &Reader{Root: t.TempDir(), Options: Options{Cluster: "prod", Registry: "registry.example.com", CheckLabels: true}}
-	f.write(t, r.Root)
-	return r
-}
-
-func read(t *testing.T, r *Reader) *Tree {
-	t.Helper()
-	tree, err := r.Read(time.Now())
-	must(t, err)
-	return tree
+	return r.Read(found, time.Time{})
 }
 
 func shown(tree *Tree, level Level) string {
@@ -94,7 +92,7 @@ func TestSpecs(t *testing.T) {
   healthChecks: [{protocol: MESOS_HTTP, path: /up, portIndex: 0, gracePeriodSeconds: 60, intervalSeconds: 3, timeoutSeconds: 10, maxConsecutiveFailures: 6}]}}`,
 		},
 		"a Marathon app, beside files that are not ours": {
-			files{"a.json": "\ufeff{\r\n\t\"id\": \"a\\/b\", \"cmd\": \"\\ud83d\\ude00\", \"instances\": 2}", "shop/marathon-dev.yaml": "{", "shop/smartstack.yaml": "main: {}\n", "README.md": "hi"},
+			files{"a.json": "{\r\n\t\"id\": \"a\\/b\", \"cmd\": \"\\ud83d\\ude00\", \"instances\": 2}", "shop/marathon-dev.yaml": "{", "shop/smartstack.yaml": "main: {}\n", "README.md": "hi"},
 			`{method: crossover, app: {id: a/b, cmd: 😀, instances: 2}}`,
 		},
 		"a manifest": {
@@ -103,7 +101,7 @@ func TestSpecs(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tree := read(t, test.files.reader(t))
+			tree := read(test.files.reader())
 			if problems := shown(tree, Error) + shown(tree, Warning); problems != "" || len(tree.Apps) != 1 {
 				t.Fatalf("%d apps, and: %s", len(tree.Apps), problems)
 			}
@@ -144,7 +142,6 @@ func TestErrorsNameTheirLineAndStopNothingElse(t *testing.T) {
 		prod + ":2: the text is not UTF-8":             {prod: "web:\n  cmd: caf\xe9\n"},
 		prod + ":1: with its aliases expanded":         {prod: bomb},
 		prod + ":1: values are nested deeper":          {prod: "web: &a {env: *a}\n"},
-		prod + ": larger than the limit of 1 MiB":      {prod: strings.Repeat("#\n", 1<<20)},
 		prod + ":3: SECRET(db) needs the file":         {prod: secret},
 		"shop/secrets/db.json:1: the secret's file is": {prod: secret, "shop/secrets/db.json": "hunter2"},
 		deployed + ":2: bad JSON":                      {prod: "web: {mem: 1}\n", deployed: "{\n\"v2\": {\n"},
@@ -158,7 +155,7 @@ func TestErrorsNameTheirLineAndStopNothingElse(t *testing.T) {
 		"a.yaml:6: spec.paused is set by":              {"a.yaml": manifest + "  paused: true\n"},
 	} {
 		tree["good.json"] = `{"id": "/good", "cmd": "run"}`
-		got := read(t, tree.reader(t))
+		got := read(tree.reader())
 		if !strings.HasPrefix(shown(got, Error), want) || len(got.Apps) != 1 || got.Apps[0].ID != "/good" {
 			t.Errorf("want %s, got %d apps and %s", want, len(got.Apps), shown(got, Error))
 		}
@@ -166,10 +163,10 @@ func TestErrorsNameTheirLineAndStopNothingElse(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	tree := read(t, files{
+	tree := read(files{
 		deployed: v2, prod: "web:\n  bounce_priority: 1\nnew:\n  cmd: run\n", "notes.yaml": "a: b\n", "shop/service.yaml": "git_url: x\nmem: 1\n",
 		"a.json": `{"id": "/a", "cmd": "run", "healthchecks": []}`, "x/deploy.yaml": "id: [\n", "x/smartstack.yaml": "# None.\n",
-	}.reader(t))
+	}.reader())
 	want := `a.json:1: "healthchecks" is not a known field of a Marathon app, and may have no effect
 notes.yaml:1: this is neither a Marathon app nor a Rollout, and is skipped
 shop/marathon-prod.yaml:2: bounce_priority is ignored: a changed file is always rolled out at once
@@ -179,7 +176,7 @@ x/deploy.yaml:1: bad YAML: did not find expected node content`
 	if diff := cmp.Diff(want, shown(tree, Warning)); diff != "" || len(tree.Apps) != 2 {
 		t.Errorf("%d apps\n%s", len(tree.Apps), diff)
 	}
-	if tree.Hiding("/shop.new", prod) == nil || tree.Hiding("/shop.gone", prod) != nil {
+	if tree.WhyMissing("/shop.new", prod) == nil || tree.WhyMissing("/shop.gone", prod) != nil {
 		t.Error("an instance with no image is not gone, and hides no other")
 	}
 }
@@ -204,11 +201,11 @@ func TestWhatRestartsAnInstance(t *testing.T) {
 		"an unused secret":  {files{"shop/secrets/other.json": "{"}, false},
 		"the order of keys": {files{prod: "web:\n  env: {B: SHARED_SECRET(tls), A: SECRET(db)}\n"}, false},
 	} {
-		r := maps.Clone(base).reader(t)
+		r := base.reader()
 		r.SecretEnvironment = "prod"
-		before := read(t, r).Apps[0].Rollout.Spec.RestartToken
-		test.change.write(t, r.Root)
-		if after := read(t, r).Apps[0].Rollout.Spec.RestartToken; (after != before) != test.restarts {
+		before := read(r).Apps[0].Rollout.Spec.RestartToken
+		maps.Copy(r.files, test.change)
+		if after := read(r).Apps[0].Rollout.Spec.RestartToken; (after != before) != test.restarts {
 			t.Errorf("%s: the token went from %q to %q", name, before, after)
 		}
 	}
@@ -217,7 +214,7 @@ func TestWhatRestartsAnInstance(t *testing.T) {
 func TestUnderSharedDefaults(t *testing.T) {
 	const shared = `{"env": {"A": "1", "B": "2"}, "user": "nobody", "networks": [{"mode": "container", "name": "n"}], "container": {"portMappings": [{"containerPort": 1}]}}`
 	hash := func(instance, defaults string) string {
-		tree := read(t, files{deployed: v2, prod: instance}.reader(t))
+		tree := read(files{deployed: v2, prod: instance}.reader())
 		spec, err := strategy.SpecOf(tree.Apps[0].Rollout, &v1alpha1.DefaultsStatus{Taken: &runtime.RawExtension{Raw: []byte(defaults)}})
 		must(t, err)
 		return spec.Hash

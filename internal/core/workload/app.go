@@ -47,6 +47,8 @@ type App struct {
 	// Err says that the app's JSON had the wrong shape. The app exists, but nothing
 	// except its id can be trusted.
 	Err error `json:"-"`
+	// Warnings name the fields that Marathon would ignore, if the app is from a file.
+	Warnings []error `json:"-"`
 }
 
 // VersionInfo tells changes of configuration from scaling, which also makes a version.

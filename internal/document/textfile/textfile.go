@@ -3,12 +3,10 @@ package textfile
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -34,6 +32,18 @@ func Read(path string, limit int64) ([]byte, error) {
 	return text, nil
 }
 
+// ReadArgument is Read for a command's argument, where "-" means stdin. It also returns what errors should call the file.
+func ReadArgument(path string, stdin io.Reader, limit int64) (name string, text []byte, err error) {
+	if path != "-" {
+		text, err = Read(path, limit)
+		return path, text, err
+	}
+	if text, err = Decode(stdin, limit); err != nil {
+		err = fmt.Errorf("standard input: %w", err)
+	}
+	return "standard input", text, err
+}
+
 // Decode is Read for a stream.
 func Decode(r io.Reader, limit int64) ([]byte, error) {
 	raw, err := io.ReadAll(io.LimitReader(r, limit+1))
@@ -45,16 +55,6 @@ func Decode(r io.Reader, limit int64) ([]byte, error) {
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
-}
-
-// CheckUTF8 finds the first line that a parser would garble. A NUL counts, as the sign of UTF-16 with no BOM.
-func CheckUTF8(text []byte) (line int, err error) {
-	for each := range bytes.Lines(text) {
-		if line++; !utf8.Valid(each) || bytes.IndexByte(each, 0) >= 0 {
-			return line, errors.New("the text is not UTF-8; save the file as UTF-8")
-		}
-	}
-	return 0, nil
 }
 
 // Secret returns the first line of a file, which may hold spaces but may not be empty.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/pacer-lb/pacer/internal/document"
 )
 
 const (
@@ -39,6 +41,12 @@ func List(root string) ([]File, error) {
 		return nil, err
 	}
 	return w.files, nil
+}
+
+// Documents is List without the files that are neither JSON nor YAML.
+func Documents(root string) ([]File, error) {
+	files, err := List(root)
+	return slices.DeleteFunc(files, func(f File) bool { return f.Err == nil && !document.IsJSONOrYAML(f.Name) }), err
 }
 
 type walker struct {
@@ -73,7 +81,8 @@ func (w *walker) folder(name string, trail []string) error {
 		return err
 	}
 	w.folders[dir] = true
-	if w.entries += len(entries); w.entries > MaxEntries {
+	w.entries += len(entries)
+	if w.entries > MaxEntries {
 		return errTooMany
 	}
 	for _, entry := range entries {
@@ -96,7 +105,8 @@ func (w *walker) folder(name string, trail []string) error {
 func (w *walker) entry(file File, link bool, trail []string) (err error) {
 	if link {
 		if file.Path, err = filepath.EvalSymlinks(file.Path); err != nil {
-			return fmt.Errorf("the link cannot be followed: %s", cause(err).Error()) // Not wrapped: callers show only the innermost error.
+			// Not wrapped: callers show only the innermost error.
+			return fmt.Errorf("the link cannot be followed: %s", cause(err).Error())
 		}
 	}
 	info, err := os.Stat(file.Path)

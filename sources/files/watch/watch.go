@@ -36,10 +36,11 @@ func Run(ctx context.Context, root string, options Options, changed func()) {
 	var events <-chan fsnotify.Event
 	var failures <-chan error
 	if notify, err := fsnotify.NewWatcher(); err != nil {
-		w.degraded(err)
+		w.warnOnce(err)
 	} else {
 		defer func() { _ = notify.Close() }()
-		w.notify, events, failures = notify, notify.Events, notify.Errors
+		w.notify = notify
+		events, failures = notify.Events, notify.Errors
 	}
 
 	timer := time.NewTimer(0)
@@ -56,7 +57,8 @@ func Run(ctx context.Context, root string, options Options, changed func()) {
 			changed()
 			end()
 			latest = time.Time{}
-			if timer.Reset(rescan); grew {
+			timer.Reset(rescan)
+			if grew {
 				// A folder made between the walk and its parent's watch has sent no event.
 				timer.Reset(min(debounce, rescan))
 			}
@@ -94,7 +96,8 @@ func (w *watcher) sync() (grew bool) {
 	}
 	var tree walker
 	_ = tree.start(w.root) // The caller's own List reports it.
-	w.inside, w.above = tree.folders, way(w.root)
+	w.inside = tree.folders
+	w.above = namesAbove(w.root)
 	wanted := map[string]fs.FileInfo{}
 	want := func(dir string) {
 		if info, err := os.Stat(dir); err == nil {
@@ -117,7 +120,7 @@ func (w *watcher) sync() (grew bool) {
 	for dir := range wanted {
 		// Adding again costs little, and covers a new folder that reuses an inode.
 		if err := w.notify.Add(dir); err != nil {
-			w.degraded(err)
+			w.warnOnce(err)
 			delete(wanted, dir)
 		} else if w.watched[dir] == nil {
 			grew = true
@@ -127,16 +130,16 @@ func (w *watcher) sync() (grew bool) {
 	return grew
 }
 
-func (w *watcher) degraded(err error) {
+func (w *watcher) warnOnce(err error) {
 	if !w.warned && !errors.Is(err, fs.ErrNotExist) {
 		w.warned = true
 		w.log.Error(err, "Cannot watch a folder; its changes wait for the next rescan", "root", w.root)
 	}
 }
 
-// way returns the names whose replacement would put another tree at root: the root itself, each
+// namesAbove returns the names whose replacement would put another tree at root: the root itself, each
 // link on the way to it, and the first name that is missing.
-func way(root string) map[string]bool {
+func namesAbove(root string) map[string]bool {
 	names := map[string]bool{}
 	root, _ = filepath.Abs(root)
 	for name := root; name != filepath.Dir(name); name = filepath.Dir(name) {

@@ -1,9 +1,12 @@
-package appdoc
+package document
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // Kind is the type of a value, in the words of an error message.
@@ -46,6 +49,22 @@ func FaultAt(line int, format string, args ...any) error {
 	return &Fault{Line: line, Message: fmt.Sprintf(format, args...)}
 }
 
+// InFile puts the name of a file before an error, with the line if the error has one.
+func InFile(name string, err error) error {
+	if errors.Is(err, ErrEmpty) {
+		return fmt.Errorf("%s: it is empty", name)
+	}
+	if fault, ok := errors.AsType[*Fault](err); ok && fault.Line > 0 {
+		return fmt.Errorf("%s:%d: %w", name, fault.Line, err)
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
+
+// Errorf returns an error that begins with the value's file and line.
+func (v *Value) Errorf(format string, args ...any) error {
+	return InFile(v.File, FaultAt(v.Line, format, args...))
+}
+
 // Get follows keys down from v, which may be nil. A null counts as absent.
 func (v *Value) Get(keys ...string) *Value {
 	for _, key := range keys {
@@ -55,6 +74,21 @@ func (v *Value) Get(keys ...string) *Value {
 		i := slices.IndexFunc(v.Items, func(item *Value) bool { return item.Key == key })
 		if i < 0 || v.Items[i].Kind == Null {
 			return nil
+		}
+		v = v.Items[i]
+	}
+	return v
+}
+
+// Nearest returns a field such as spec.canary.steps[0].weight, or the last one on the way to it that is there.
+func (v *Value) Nearest(field string) *Value {
+	for step := range strings.FieldsFuncSeq(field, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
+		i, err := strconv.Atoi(step)
+		if err != nil || v.Kind != List {
+			i = slices.IndexFunc(v.Items, func(item *Value) bool { return item.Key == step })
+		}
+		if i < 0 || i >= len(v.Items) {
+			break
 		}
 		v = v.Items[i]
 	}

@@ -1,4 +1,4 @@
-package appdoc
+package document
 
 import (
 	"encoding/json"
