@@ -13,6 +13,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/settings"
+	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/files"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
@@ -38,6 +39,12 @@ func loadApps(cmd *cobra.Command, from string, auth *settings.MarathonAuth, opts
 	}
 	if err != nil {
 		return nil, err
+	}
+	// Before the choice by labels, as the misspelt field may be the labels themselves.
+	for _, app := range apps {
+		for _, warning := range app.Warnings {
+			cmd.PrintErrln("warning:", terminal.Escape(warning.Error()))
+		}
 	}
 	apps = slices.DeleteFunc(apps, func(app *workload.App) bool {
 		return !labels.Labelled(app, opts) && len(labels.WrongValues(app, opts)) == 0
