@@ -10,7 +10,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/cli/finding"
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 // inheritance is what the device had before the store knew of it.
@@ -214,10 +214,10 @@ func (l *loop) reportInheritance(entry *v1alpha1.DeviceStatus, svc *balancer.Ser
 	}
 	withheld := svc.Withheld(l.driver)
 	entry.Inherited = svc.Inheritance.Had != balancer.SecondHand
-	entry.Withheld = finding.Shorten(withheld, maxPending)
+	entry.Withheld = terminal.Shorten(withheld, maxPending)
 	if len(withheld) > 0 && entry.Reason == v1alpha1.ReasonApplied {
 		entry.Reason = v1alpha1.ReasonNewStore
 		entry.Message = "the store is new, so the device keeps what it has; run pacer restore, or pacer accept to " +
-			strings.Join(finding.Shorten(withheld, 3), "; ")
+			strings.Join(terminal.Shorten(withheld, 3), "; ")
 	}
 }

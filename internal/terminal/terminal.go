@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -86,4 +87,12 @@ func Clip(text string, limit int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
+// Shorten keeps the first items of a list, and counts the rest.
+func Shorten(items []string, limit int) []string {
+	if len(items) <= limit {
+		return items
+	}
+	return append(slices.Clone(items[:limit]), fmt.Sprintf("and %d more", len(items)-limit))
 }

@@ -86,19 +86,11 @@ func Print(out *terminal.Printer, findings []Finding, maxNotes int) {
 			level = strings.ToUpper(level)
 		}
 		out.Styled(f.Level.Style(), "  %-7s  %-*s  %s", level, width, f.Check, f.Detail)
-		for _, note := range Shorten(f.Notes, maxNotes) {
+		for _, note := range terminal.Shorten(f.Notes, maxNotes) {
 			out.Line("%*s%s", width+13, "", note)
 		}
 		if f.Fix != "" {
 			out.Line("%*sfix: %s", width+13, "", f.Fix)
 		}
 	}
-}
-
-// Shorten keeps the first items of a list, and counts the rest.
-func Shorten(items []string, limit int) []string {
-	if len(items) <= limit {
-		return items
-	}
-	return append(slices.Clone(items[:limit]), fmt.Sprintf("and %d more", len(items)-limit))
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
-	"github.com/pacer-lb/pacer/internal/cli/finding"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
@@ -135,7 +134,7 @@ func onDevice(device string, items []string) string {
 	if len(items) == 0 {
 		return ""
 	}
-	return strings.Join(finding.Shorten(items, maxNamed), "; ") + " (on " + device + ")"
+	return strings.Join(terminal.Shorten(items, maxNamed), "; ") + " (on " + device + ")"
 }
 
 func byHand(obj *v1alpha1.LoadBalancerService, report balancer.Report) []string {
@@ -182,7 +181,7 @@ func leavingTasks(before, after *v1alpha1.LoadBalancerService, running map[strin
 			}
 		}
 	}
-	return strings.Join(finding.Shorten(leaving, maxNamed), "; ")
+	return strings.Join(terminal.Shorten(leaving, maxNamed), "; ")
 }
 
 // rolloutNotices judges each Rollout as if its spec were deployed anew. What runs already carries on.

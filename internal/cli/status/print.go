@@ -43,7 +43,7 @@ func (r *Report) Print(out *terminal.Printer, all bool) {
 		f := &findings[i]
 		f.Detail = clip(f.Detail)
 		if len(f.Notes) > 0 {
-			f.Detail += ": " + strings.Join(finding.Shorten(f.Notes, maxExamples), ", ")
+			f.Detail += ": " + strings.Join(terminal.Shorten(f.Notes, maxExamples), ", ")
 		}
 		f.Notes = nil
 		if f.Level != finding.Failed {

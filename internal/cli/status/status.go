@@ -98,7 +98,7 @@ func (r *Report) conclude() {
 	r.Level, r.Verdict = finding.OK, "OK"
 	openings := map[finding.Level]string{finding.Failed: "NOT OK: look at ", finding.Warning: "OK, with warnings on "}
 	for level, opening := range openings {
-		subjects := finding.Shorten(named[level], 4)
+		subjects := terminal.Shorten(named[level], 4)
 		if services[level] > 0 {
 			subjects = append(subjects, terminal.Count(services[level], "service"))
 		}
