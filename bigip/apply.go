@@ -92,47 +92,47 @@ func (j *job) plan() *planner {
 
 // run gives a first refusal that may come from an outdated model one more try, after reading again.
 func (j *job) run(ctx context.Context) error {
-	p, err := j.refreshed(ctx)
+	p, err := j.freshPlan(ctx)
 	if err != nil || (p.empty() && p.waitFor == "") {
 		return err
 	}
-	if j.following() { // Nothing more is read for a unit that waits for a sync.
+	if j.receivesSync() { // Nothing more is read for a unit that waits for a sync.
 		if err := j.mayWrite(ctx, j.want); err != nil {
 			return err
 		}
 	}
 	err = j.runPlan(ctx, p)
-	if !outdated(err) || j.want.refused {
+	if !contradictsModel(err) || j.want.refused {
 		return err
 	}
 	j.refused = nil
-	if p, err = j.refreshed(ctx); err != nil {
+	if p, err = j.freshPlan(ctx); err != nil {
 		return err
 	}
 	return j.runPlan(ctx, p)
 }
 
-// outdated reports whether a refusal says that something exists, is missing or is in use, against what the plan assumed.
-func outdated(err error) bool {
+// contradictsModel reports whether a refusal says that something exists, is missing or is in use, against what the plan assumed.
+func contradictsModel(err error) bool {
 	coded := icontrol.HasCode(err, icontrol.CodeNotFound, icontrol.CodeExists, icontrol.CodeAddressExists, icontrol.CodeNodeClash,
 		icontrol.CodeOtherPartition, icontrol.CodeMonitorMissing, icontrol.CodeMonitorInUse, icontrol.CodePoolInUse)
 	return coded || icontrol.NotFound(err) || (icontrol.Refused(err) && strings.Contains(err.Error(), "could not be retrieved"))
 }
 
-// refreshed plans from the model, after reading whatever is in doubt: all of a service whose
+// freshPlan plans from the model, after reading whatever is in doubt: all of a service whose
 // last write had no clear outcome, or the pool of one that has nothing to do but wait for its members.
-func (j *job) refreshed(ctx context.Context) (*planner, error) {
+func (j *job) freshPlan(ctx context.Context) (*planner, error) {
 	j.mu.Lock()
 	p := j.planLocked()
 	collections, stale := j.stale[j.Name]
 	var keys []key
 	switch {
-	case stale || (j.following() && !p.empty()):
+	case stale || (j.receivesSync() && !p.empty()):
 		keys = union(j.keys, p.owned)
 	case !p.empty() || p.redeploys:
-		keys = union(p.edited(), p.atRisk())
+		keys = union(p.edited(), p.deletedOrMarked())
 	default:
-		if report := p.report(); report.Unsettled || report.Draining || report.Watching || p.warming {
+		if report := p.report(); report.Unsettled || report.Draining || report.Watching || p.awaitsNewPool {
 			keys = p.ownedOf(icontrol.Pools)
 			for _, app := range p.ownedOf(icontrol.IApps) {
 				keys = append(keys, j.model.iappParts(app)...)
@@ -161,7 +161,7 @@ func (j *job) refreshed(ctx context.Context) (*planner, error) {
 	return j.planLocked(), nil
 }
 
-// maxCorrectionRounds is more than the stages of the longest correction, which goes by way of a stand-in.
+// maxCorrectionRounds is more than the stages of the longest correction, which goes by way of an interim monitor.
 const maxCorrectionRounds = 10
 
 // runPlan runs a plan, and then takes a correction of monitors as far as the device's verdicts allow.
@@ -188,7 +188,7 @@ func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
 	var memberErr error
 	for in := range end {
 		steps := p.steps[in]
-		err := j.carryOver(ctx, p, steps)
+		err := j.copyUnknownFields(ctx, p, steps)
 		switch {
 		case err != nil:
 		case in == listenerPhase && p.waitFor != "":
@@ -203,13 +203,13 @@ func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
 		case in == listenerPhase && len(steps) > 1:
 			// Some versions will not release a node and delete it in one transaction.
 			err = j.commit(ctx, steps)
-			if len(p.carried) > 0 && icontrol.HasCode(err, icontrol.CodeNodeInUse) {
-				err = j.breakThenMake(ctx, p, steps)
+			if len(p.movedNodes) > 0 && icontrol.HasCode(err, icontrol.CodeNodeInUse) {
+				err = j.deleteThenCreate(ctx, p, steps)
 			}
 		case in == listenerPhase:
 			err = j.write(ctx, steps[0])
 			if icontrol.HasCode(err, icontrol.CodeDestinationTaken) {
-				err = j.displace(ctx, p, steps[0], err)
+				err = j.replaceOwnListener(ctx, p, steps[0], err)
 			}
 		default:
 			for i := 0; i < len(steps) && err == nil; i++ {
@@ -220,7 +220,7 @@ func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
 			return err
 		}
 		p = j.plan()
-		if p.warming && in == poolPhase {
+		if p.awaitsNewPool && in == poolPhase {
 			if err := j.reread(ctx, []key{j.desired.poolKey()}, nil); err != nil {
 				return err
 			}

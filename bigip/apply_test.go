@@ -34,14 +34,14 @@ func TestAChangeCostsOnlyItsOwnWrites(t *testing.T) {
 		r.device.ResetRequests()
 		r.apply(service("web", "10.0.0.1", 80, 2, 3))
 		r.equal("requests", 3, len(r.device.Requests()))
-		r.tidy()
+		r.cleanUp()
 		r.equal("replacing a task", []string{
 			"DELETE ltm/pool/~mesos~web_80/members/~mesos~10.1.0.1%250:31000", "POST ltm/node", "POST ltm/pool/~mesos~web_80/members",
 			"DELETE ltm/node/~mesos~10.1.0.1%250",
 		}, r.writes())
 
 		r.retire("web")
-		r.settle()
+		r.applyAll()
 		r.equal("what is left", 0, len(r.device.Virtuals())+len(r.device.Pools())+len(r.device.Monitors())+len(r.device.Nodes())+len(r.device.VirtualAddresses()))
 	})
 }
@@ -128,7 +128,7 @@ func TestManualEditsAreRepaired(t *testing.T) {
 			if len(r.driver.Check("web").Pending) == 0 {
 				t.Fatalf("%v was not noticed", edit)
 			}
-			r.settle()
+			r.applyAll()
 			r.equal("after "+edit[2], correct, r.device.Dump())
 		}
 	})
@@ -208,7 +208,7 @@ func TestIAppFollowsItsTasksEvenWhenItsSettingsAreRefused(t *testing.T) {
 		r.apply(asIApp(service("shop", "10.0.0.1", 80)))
 		r.atRest()
 		r.retire("shop")
-		r.settle()
+		r.applyAll()
 		r.equal("what is left", 0, len(r.device.IApps())+len(r.device.Nodes()))
 	})
 }
@@ -231,14 +231,14 @@ func TestEveryMisleadingReplyIsSurvived(t *testing.T) {
 				return fault
 			})
 			converge := func() {
-				for i := 0; len(r.driver.left) > 0 || r.try("web").Err != nil; i++ {
+				for i := 0; len(r.driver.unusedSince) > 0 || r.try("web").Err != nil; i++ {
 					if i == 40 {
 						t.Fatalf("no convergence: %v", r.try("web").Err)
 					}
-					for k := range r.driver.left {
+					for k := range r.driver.unusedSince {
 						_ = r.driver.removeUnused(t.Context(), k) // The next round tries again.
 					}
-					if r.objects["web"] == nil && len(r.driver.left) == 0 {
+					if r.objects["web"] == nil && len(r.driver.unusedSince) == 0 {
 						return
 					}
 				}
@@ -254,7 +254,7 @@ func TestEveryMisleadingReplyIsSurvived(t *testing.T) {
 			}
 			r.device.SetFault(nil)
 			r.must(r.driver.Verify(t.Context()))
-			r.tidy()
+			r.cleanUp()
 			r.equal("the device", empty, r.device.Dump())
 			r.must(r.driver.Close(t.Context(), true))
 			r.equal("tokens", 0, r.device.LiveTokens())
@@ -305,7 +305,7 @@ func TestEveryWriteIsAudited(t *testing.T) {
 	r := newRig(t, bigipsim.Quirks{}, func(c *Config) { c.Save = true })
 	r.apply(service("web", "10.0.0.1", 80, 1))
 	r.apply(service("web", "10.0.0.2", 80, 1))
-	r.tidy()
+	r.cleanUp()
 	r.must(r.driver.Close(t.Context(), true))
 	lines := strings.Split(strings.TrimSpace(r.audit.String()), "\n")
 	r.equal("lines, of which one is for the two requests of a save", len(r.writes())-1, len(lines))

@@ -96,7 +96,7 @@ func (p *planner) authored(k key) fieldSet {
 	if m.persist {
 		set = append(set, fieldPersist)
 	}
-	if p.firstSight && !whitelisted(obj) { // Earlier controllers let nobody else add this one.
+	if p.noRecordYet && !whitelisted(obj) { // Earlier controllers let nobody else add this one.
 		set = append(set, entryProfile+defaultHTTPProfile)
 	}
 	return set
@@ -105,23 +105,23 @@ func (p *planner) authored(k key) fieldSet {
 // memory is what the successive requests of one service share.
 type memory struct {
 	authorship v1alpha1.Authorship
-	// firstSight says that nothing was on record, and the service's objects have yet to be seen.
-	firstSight bool
+	// noRecordYet says that nothing was on record, and the service's objects have yet to be seen.
+	noRecordYet bool
 }
 
-// recall returns what a service's status has on record, or else assumes that pacer set what the settings name.
-func recall(svc *balancer.Service, d *desired) *memory {
+// memoryFrom returns what a service's status has on record, or else assumes that pacer set what the settings name.
+func memoryFrom(svc *balancer.Service, d *desired) *memory {
 	if svc.Placement != nil && svc.Placement.Authorship != nil {
 		return &memory{authorship: *svc.Placement.Authorship}
 	}
-	return &memory{firstSight: true, authorship: v1alpha1.Authorship{
+	return &memory{noRecordYet: true, authorship: v1alpha1.Authorship{
 		Listener: d.names(icontrol.Virtuals).String(), Pool: d.names(icontrol.Pools).String(), Weighted: svc.Weighted,
 	}}
 }
 
-// claimDrained takes for pacer's the members that the first release drained, as it did not mark them.
-func (p *planner) claimDrained() {
-	if !p.firstSight {
+// adoptUnmarkedDrains takes for pacer's the members that the first release drained, as it did not mark them.
+func (p *planner) adoptUnmarkedDrains() {
+	if !p.noRecordYet {
 		return
 	}
 	asked := map[string]bool{}
@@ -129,7 +129,7 @@ func (p *planner) claimDrained() {
 		asked[m.Member] = len(m.DrainTokens) > 0
 	}
 	for _, pool := range p.ownedOf(icontrol.Pools) {
-		members, _ := p.weighed(pool.path)
+		members, _ := p.weightedMembers(pool.path)
 		for _, m := range members {
 			if !serves(m) {
 				asked[m.Address.String()] = true
@@ -161,7 +161,7 @@ func (p *planner) remember() {
 		Weighted: p.Weighted || (p.authorship.Weighted && p.reweighs),
 		Switch:   p.switchDone(),
 	}
-	p.firstSight = false
+	p.noRecordYet = false
 }
 
 // unrecorded returns what pacer set on the objects of a kind whose marks do not say.

@@ -107,7 +107,7 @@ func newDriver(config Config, host string, pair *pair) (*driver, error) {
 	d := &driver{
 		config: config, client: client, pair: pair, claims: newClaims(), roles: maps.Clone(builtInRoles), statusLag: defaultStatusLag,
 		writer: semaphore.NewWeighted(1), marking: map[icontrol.Kind]marking{},
-		stale: map[string][]icontrol.Kind{}, left: map[key]time.Time{}, partitionSeen: map[string]time.Time{},
+		stale: map[string][]icontrol.Kind{}, unusedSince: map[key]time.Time{}, partitionSeen: map[string]time.Time{},
 		facts: balancer.Facts{
 			Name: deviceName(name, port), Driver: v1alpha1.DriverBigIP,
 			Endpoint: "https://" + net.JoinHostPort(name, port), Partitions: slices.Sorted(slices.Values(config.Partitions)),

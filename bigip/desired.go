@@ -71,8 +71,8 @@ func (d *desired) keys() []key {
 	return keys
 }
 
-// desire translates settings, or returns nil if they name no BIG-IP.
-func desire(s *v1alpha1.Settings, weighted bool) *desired {
+// desiredFrom translates settings, or returns nil if they name no BIG-IP.
+func desiredFrom(s *v1alpha1.Settings, weighted bool) *desired {
 	if s == nil || s.BigIP == nil {
 		return nil
 	}

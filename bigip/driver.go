@@ -46,19 +46,19 @@ type driver struct {
 	client client
 	pair   *pair
 
-	// writer is the lock of the device's one writer. It is held during I/O, and guards marking and administrator.
+	// writer is the lock of the device's one writer. It is held during I/O, and protects marking and administrator.
 	writer  *semaphore.Weighted
 	marking map[icontrol.Kind]marking
 	// administrator is nil until the device has been asked about the user's role.
 	administrator *bool
 
-	// choring is held while chores run, and guards what the device does for them in the background.
-	choring   sync.Mutex
-	push      push
-	saving    saveTask
-	statusLag time.Duration
+	// deferredMu is held during a sync or a save, and protects what the device does for them in the background.
+	deferredMu sync.Mutex
+	push       push
+	saving     saveTask
+	statusLag  time.Duration
 
-	// mu guards the rest. It is never held during I/O.
+	// mu protects the rest. It is never held during I/O.
 	mu     sync.Mutex
 	facts  balancer.Facts
 	claims *claims
@@ -70,12 +70,12 @@ type driver struct {
 	verifying bool
 	// stale names the services to read again before writing, with any collections to read along.
 	stale map[string][]icontrol.Kind
-	// left holds the nodes and virtual addresses that pacer stopped using, and when.
-	left map[key]time.Time
-	// halted, if set, is why nothing may be written.
-	halted        *balancer.Refusal
+	// unusedSince holds the nodes and virtual addresses that pacer stopped using, and when.
+	unusedSince map[key]time.Time
+	// writeRefusal, if set, is why nothing may be written.
+	writeRefusal  *balancer.Refusal
 	partitionSeen map[string]time.Time
-	save, sync    chore
+	save, sync    deferredJob
 	// unsynced says that the sync group leaves out the partitions in outsideGroup.
 	unsynced     string
 	outsideGroup []string
@@ -126,7 +126,7 @@ func (d *driver) Check(name string) balancer.Report {
 	p := d.planner(w).make()
 	p.remember()
 	report := p.report()
-	if len(report.Pending) > 0 && d.following() {
+	if len(report.Pending) > 0 && d.receivesSync() {
 		report.Err = d.awaitSync(w)
 	}
 	d.noteAccepted(report)
@@ -155,7 +155,7 @@ func (d *driver) Close(ctx context.Context, save bool) error {
 		err = d.writer.Acquire(ctx, 1)
 		if err == nil {
 			defer d.writer.Release(1)
-			err = d.runChores(ctx, true)
+			err = d.syncAndSave(ctx, true)
 		}
 	}
 	// A slow save must not use up the time for this.

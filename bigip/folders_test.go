@@ -22,7 +22,7 @@ func TestANodeInASubfolderIsUsedAndNeverDeleted(t *testing.T) {
 		r.apply(with(service("web", "10.0.0.1", 80, 2), func(s *spec) { s.Generated.Monitors[0].Path = "/tried" }))
 		r.equal("monitors", []string{"web_80_0_http GET /tried HTTP/1.1"}, r.monitorsInForce())
 		r.retire("web")
-		r.settle()
+		r.applyAll()
 		r.equal("the device", before, r.device.Dump())
 	})
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
-// behind returns the service as a pool may have it, given the listeners that lead there now and the one that is about to.
-func (p *planner) behind(pool string) *balancer.Service {
+// guardedService returns the service as a pool may have it, given the listeners that lead there now and the one that is about to.
+func (p *planner) guardedService(pool string) *balancer.Service {
 	if !p.Guarded() {
 		return p.Service
 	}

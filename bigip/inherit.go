@@ -66,7 +66,7 @@ func (d *driver) Compare(svc *balancer.Service) (changes []balancer.Change, refu
 		if change.Member || change.Kind == "node" || change.Trial || change.Correction {
 			continue
 		}
-		change.Fields = slices.DeleteFunc(slices.Clone(change.Fields), isNoSetting)
+		change.Fields = slices.DeleteFunc(slices.Clone(change.Fields), isMembersOrMark)
 		if change.Action != balancer.Update || len(change.Fields) > 0 {
 			changes = append(changes, change)
 		}
@@ -74,5 +74,7 @@ func (d *driver) Compare(svc *balancer.Service) (changes []balancer.Change, refu
 	return changes, p.refusal
 }
 
-// isNoSetting is true of a field that only follows tasks or renews a mark.
-func isNoSetting(field balancer.Field) bool { return field.Name == "mark" || field.Name == "members" }
+// isMembersOrMark is true of a field that only follows tasks or renews a mark.
+func isMembersOrMark(field balancer.Field) bool {
+	return field.Name == "mark" || field.Name == "members"
+}

@@ -110,8 +110,8 @@ func metadata(obj icontrol.Object, name string) string {
 	return ""
 }
 
-// legacy reports whether F5's marathon-bigip-ctlr marked the object.
-func legacy(obj icontrol.Object) bool {
+// madeByF5Controller reports whether F5's marathon-bigip-ctlr left its user agent on the object.
+func madeByF5Controller(obj icontrol.Object) bool {
 	return strings.HasPrefix(metadata(obj, "user_agent"), "marathon-bigip-ctlr")
 }
 

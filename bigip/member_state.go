@@ -21,8 +21,8 @@ const (
 
 var statusOf = map[string]v1alpha1.MemberState{disabled: v1alpha1.MemberDisabled, offline: v1alpha1.MemberOffline}
 
-// further returns the state that turns more traffic away.
-func further(a, b string) string {
+// stricterState returns the state that turns more traffic away.
+func stricterState(a, b string) string {
 	if a == enabled || b == offline {
 		return b
 	}
@@ -79,7 +79,7 @@ func asked(m balancer.Member) string {
 // noteFor is the mark of a member that pacer wants in one state and a person in another.
 func noteFor(asked, byHand string) string {
 	switch {
-	case further(asked, byHand) == byHand:
+	case stricterState(asked, byHand) == byHand:
 		return ""
 	case asked == disabled:
 		return noteDisabled
@@ -105,23 +105,23 @@ func (p *planner) drainedUnmarked(have member) bool {
 	return have.admin() != enabled && have.note() == "" && p.authorship.Drained[have.address()] == statusOf[have.admin()]
 }
 
-// forerunner returns the member in the serving pool, while another pool is made ready to take that one's place.
-func (p *planner) forerunner(pool string, m balancer.Member) (member, bool) {
+// memberInOldPool returns the member in the serving pool, while another pool is made ready to take that one's place.
+func (p *planner) memberInOldPool(pool string, m balancer.Member) (member, bool) {
 	next := key{icontrol.Pools, pool}
 	if !slices.Contains(p.keys, next) || len(p.model.users[next]) > 0 {
 		return member{}, false
 	}
-	if p.forerunners == nil {
-		p.forerunners = map[netip.AddrPort]member{}
+	if p.oldPoolMembers == nil {
+		p.oldPoolMembers = map[netip.AddrPort]member{}
 		for _, old := range p.ownedOf(icontrol.Pools) {
 			for _, have := range p.model.members[old.path] {
 				if old != next {
-					p.forerunners[have.at.addrPort()] = have
+					p.oldPoolMembers[have.at.addrPort()] = have
 				}
 			}
 		}
 	}
-	have, ok := p.forerunners[m.Address]
+	have, ok := p.oldPoolMembers[m.Address]
 	return have, ok
 }
 
@@ -131,15 +131,15 @@ func (p *planner) chosenFor(pool string, m balancer.Member, have *member) string
 		return enabled
 	}
 	state := enabled
-	if old, ok := p.forerunner(pool, m); ok {
+	if old, ok := p.memberInOldPool(pool, m); ok {
 		state = p.byHand(old)
 	}
 	if have != nil {
-		return further(state, p.byHand(*have))
+		return stricterState(state, p.byHand(*have))
 	}
 	for _, left := range p.authorship.ByHand {
 		if left.TaskID == m.TaskID && left.Member == m.Address.String() {
-			return further(state, strings.ToLower(string(left.State)))
+			return stricterState(state, strings.ToLower(string(left.State)))
 		}
 	}
 	return state
@@ -157,10 +157,10 @@ func setState(body *icontrol.Member, state string) {
 
 // setUp gives a new member its ratio, state and marks.
 func (p *planner) setUp(body *icontrol.Member, pool string, m balancer.Member) {
-	old, _ := p.forerunner(pool, m)
+	old, _ := p.memberInOldPool(pool, m)
 	body.Ratio = cmp.Or(p.ratioFor(m), old.ratio, 1)
 	byHand := p.chosenFor(pool, m, nil)
-	setState(body, further(asked(m), byHand))
+	setState(body, stricterState(asked(m), byHand))
 	if body.State == icontrol.StateUserUp {
 		body.State = ""
 	}
@@ -189,7 +189,7 @@ func (p *planner) adjust(pool, path string, m balancer.Member) {
 	}
 	byHand := p.chosenFor(pool, m, &have)
 	now := have.admin()
-	next := further(asked(m), byHand)
+	next := stricterState(asked(m), byHand)
 	note := noteFor(asked(m), byHand)
 	if now != next && p.holdsDrain(pool, m, have) {
 		return

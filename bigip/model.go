@@ -104,17 +104,17 @@ type model struct {
 	nodes     map[ip]string
 	addresses map[ip]string
 	nodeUse   map[string]int
-	// troubledNodes says, by path, why a node takes no new connections.
-	troubledNodes map[string]string
-	sockets       map[string]socket
-	listeners     index[ip, string]
+	// nodeOffReasons says, by path, why a node takes no new connections.
+	nodeOffReasons map[string]string
+	sockets        map[string]socket
+	listeners      index[ip, string]
 }
 
 func newModel(domains map[string]int) *model {
 	return &model{
 		domains: domains, objects: map[key]icontrol.Object{}, members: map[string]map[string]member{},
 		marked: index[string, key]{}, users: index[key, key]{}, nodes: map[ip]string{}, addresses: map[ip]string{},
-		nodeUse: map[string]int{}, sockets: map[string]socket{}, listeners: index[ip, string]{}, troubledNodes: map[string]string{},
+		nodeUse: map[string]int{}, sockets: map[string]socket{}, listeners: index[ip, string]{}, nodeOffReasons: map[string]string{},
 	}
 }
 
@@ -186,9 +186,9 @@ func (m *model) reindex(k key, obj icontrol.Object, present bool) {
 	}
 	switch obj := obj.(type) {
 	case *icontrol.Node:
-		m.place(m.nodes, k.path, obj.Address, present)
+		m.indexAddress(m.nodes, k.path, obj.Address, present)
 	case *icontrol.VirtualAddress:
-		m.place(m.addresses, k.path, obj.Address, present)
+		m.indexAddress(m.addresses, k.path, obj.Address, present)
 	case *icontrol.Pool:
 		for _, monitor := range monitorsOf(obj) {
 			m.users.set(key{anyMonitor, monitor}, k, present)
@@ -207,7 +207,7 @@ func (m *model) reindex(k key, obj icontrol.Object, present bool) {
 	}
 }
 
-func (m *model) place(places map[ip]string, path, address string, present bool) {
+func (m *model) indexAddress(places map[ip]string, path, address string, present bool) {
 	at, ok := namedIP(nameOf(path), address, m.domains[partitionOf(path)])
 	if ok && present {
 		places[at] = path
@@ -240,7 +240,7 @@ func (m *model) putMember(pool string, wire *icontrol.Member) {
 	node, port, _ := splitPort(path)
 	got := member{session: wire.Session, state: wire.State, ratio: max(wire.Ratio, 1), description: ptr.Deref(wire.Description, "")}
 	got.pod = slices.Contains(strings.Fields(got.description), podMark)
-	got.nodeOff = m.troubledNodes[node] != ""
+	got.nodeOff = m.nodeOffReasons[node] != ""
 	got.rule = normalRule(wire.Monitor)
 	address := wire.Address
 	if known := lookup[*icontrol.Node](m, key{icontrol.Nodes, node}); known != nil {

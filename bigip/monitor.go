@@ -22,7 +22,7 @@ const (
 	ownPort       = "*:*"
 	// defaultRule gives a pool no monitor, and a member those of its pool.
 	defaultRule   = "default"
-	standInSuffix = "_interim"
+	interimSuffix = "_interim"
 )
 
 // unsafeInSend is what would end the request line, be expanded by the device, or be refused by it.

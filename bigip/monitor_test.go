@@ -240,7 +240,7 @@ func TestARetiredServiceTakesItsTrialAlong(t *testing.T) {
 	r.restart()
 	r.equal("unclaimed", []string(nil), r.driver.Survey().Unclaimed)
 	r.retire("web")
-	r.settle()
+	r.applyAll()
 	r.equal("the device", empty, r.device.Dump())
 }
 
@@ -312,7 +312,7 @@ func TestAMonitorsPortChangesThoughItIsInUse(t *testing.T) {
 		r.admin("PATCH", "ltm/monitor/http/~mesos~web_80_0_http", `{"destination":"*:9"}`)
 		r.admin("PATCH", "ltm/pool/~mesos~web_80", `{"monitor":"web_80_0_http"}`)
 		r.restart()
-		r.settle()
+		r.applyAll()
 		monitors := r.device.Monitors()
 		r.equal("after a change by hand", "1 web_80_0_http *", fmt.Sprint(len(monitors), " ", monitors[0].Name, " ", monitors[0].Destination[2:]))
 		r.atRest()

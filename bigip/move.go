@@ -12,14 +12,14 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
-const gapRetry = time.Hour
+const replacementRetry = time.Hour
 
 // swap moves, in one transaction, services that each wait for the next one's address.
 // Where the waiting does not come full circle, it ends by itself and nothing is done.
 func (j *job) swap(ctx context.Context) error {
-	ring := j.ring()
-	for _, other := range ring[min(1, len(ring)):] {
-		p, err := other.refreshed(ctx)
+	swapCycle := j.swapCycle()
+	for _, other := range swapCycle[min(1, len(swapCycle)):] {
+		p, err := other.freshPlan(ctx)
 		if err == nil {
 			err = other.runPhases(ctx, p, listenerPhase)
 		}
@@ -31,7 +31,7 @@ func (j *job) swap(ctx context.Context) error {
 	var releases, moves []step
 	var planners []*planner
 	j.mu.Lock()
-	for _, member := range ring {
+	for _, member := range swapCycle {
 		p := j.planner(member.want)
 		p.swapping = true
 		if p.make().refusal != nil {
@@ -43,7 +43,7 @@ func (j *job) swap(ctx context.Context) error {
 		p.steps[listenerPhase] = slices.DeleteFunc(p.steps[listenerPhase], func(s step) bool { return s.action == balancer.Delete })
 		moves = append(moves, p.steps[listenerPhase]...)
 	}
-	for _, member := range ring {
+	for _, member := range swapCycle {
 		j.stale[member.Name] = nil
 	}
 	j.mu.Unlock()
@@ -51,33 +51,33 @@ func (j *job) swap(ctx context.Context) error {
 		return nil
 	}
 	for _, p := range planners {
-		if err := j.carryOver(ctx, p, p.steps[listenerPhase]); err != nil {
+		if err := j.copyUnknownFields(ctx, p, p.steps[listenerPhase]); err != nil {
 			return err
 		}
 	}
 	return j.commit(ctx, append(releases, moves...))
 }
 
-// ring returns the services that wait for each other, this one first, or nil if they do not.
-func (j *job) ring() []*job {
+// swapCycle returns the services that wait for each other, this one first, or nil if they do not.
+func (j *job) swapCycle() []*job {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	ring := []*job{j}
+	swapCycle := []*job{j}
 	for {
-		next := j.planner(ring[len(ring)-1].want).make().waitFor
+		next := j.planner(swapCycle[len(swapCycle)-1].want).make().waitFor
 		if next == j.Name {
-			return ring
+			return swapCycle
 		}
-		if next == "" || slices.ContainsFunc(ring, func(seen *job) bool { return seen.Name == next }) {
+		if next == "" || slices.ContainsFunc(swapCycle, func(seen *job) bool { return seen.Name == next }) {
 			return nil
 		}
-		ring = append(ring, &job{driver: j.driver, want: j.claims.wants[next], why: "swap addresses with service " + j.Name})
+		swapCycle = append(swapCycle, &job{driver: j.driver, want: j.claims.wants[next], why: "swap addresses with service " + j.Name})
 	}
 }
 
-// displace handles a listener refused because the service's own old one is in the way, where
+// replaceOwnListener handles a listener refused because the service's own old one is in the way, where
 // one of the two is an iApp and so cannot be part of a transaction.
-func (j *job) displace(ctx context.Context, p *planner, create step, refusal error) error {
+func (j *job) replaceOwnListener(ctx context.Context, p *planner, create step, refusal error) error {
 	named := strings.FieldsFunc(refusal.Error(), func(r rune) bool { return strings.ContainsRune(" ()", r) })
 	i := slices.IndexFunc(p.steps[cleanupPhase], func(s step) bool {
 		return slices.ContainsFunc(named, func(word string) bool {
@@ -90,15 +90,15 @@ func (j *job) displace(ctx context.Context, p *planner, create step, refusal err
 	if i < 0 {
 		return refusal
 	}
-	return j.breakThenMake(ctx, p, []step{p.steps[cleanupPhase][i], create})
+	return j.deleteThenCreate(ctx, p, []step{p.steps[cleanupPhase][i], create})
 }
 
-// breakThenMake runs deletions and creations that the device will not take as a transaction,
+// deleteThenCreate runs deletions and creations that the device will not take as a transaction,
 // and undoes them if one is refused. That leaves a short gap, so the same settings are seldom tried again.
-func (j *job) breakThenMake(ctx context.Context, p *planner, steps []step) error {
+func (j *job) deleteThenCreate(ctx context.Context, p *planner, steps []step) error {
 	undo := make([][]step, len(steps))
 	j.mu.Lock()
-	if last := j.gap; last.refusal != nil && time.Since(last.at) < gapRetry {
+	if last := j.lastFailure; last.refusal != nil && time.Since(last.at) < replacementRetry {
 		j.mu.Unlock()
 		return last.refusal
 	}
@@ -106,7 +106,7 @@ func (j *job) breakThenMake(ctx context.Context, p *planner, steps []step) error
 		undo[i] = p.undoing(s)
 	}
 	j.mu.Unlock()
-	if err := j.carryOver(ctx, p, slices.Concat(undo...)); err != nil {
+	if err := j.copyUnknownFields(ctx, p, slices.Concat(undo...)); err != nil {
 		return err
 	}
 	for i, s := range steps {
@@ -117,7 +117,7 @@ func (j *job) breakThenMake(ctx context.Context, p *planner, steps []step) error
 			continue
 		}
 		j.mu.Lock()
-		j.gap = gapTry{err, time.Now()}
+		j.lastFailure = failedReplacement{err, time.Now()}
 		j.mu.Unlock()
 		for _, back := range slices.Backward(slices.Concat(undo[:i]...)) {
 			err = errors.Join(err, j.write(ctx, back))

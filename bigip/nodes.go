@@ -16,8 +16,8 @@ const (
 	maxNamedNodes = 5
 )
 
-// nodeTrouble says why a node gives its members no new connections, whatever their own state. It is empty if it does.
-func nodeTrouble(node *icontrol.Node) string {
+// nodeOffReason says why a node gives its members no new connections, whatever their own state. It is empty if it does.
+func nodeOffReason(node *icontrol.Node) string {
 	switch {
 	case node == nil:
 		return ""
@@ -38,13 +38,13 @@ func turnedOff(node *icontrol.Node) bool {
 
 // noteNode passes a node's trouble on to its members.
 func (m *model) noteNode(path string, node *icontrol.Node) {
-	trouble := nodeTrouble(node)
-	if trouble == m.troubledNodes[path] {
+	trouble := nodeOffReason(node)
+	if trouble == m.nodeOffReasons[path] {
 		return
 	}
-	m.troubledNodes[path] = trouble
+	m.nodeOffReasons[path] = trouble
 	if trouble == "" {
-		delete(m.troubledNodes, path)
+		delete(m.nodeOffReasons, path)
 	}
 	for _, members := range m.members {
 		for memberPath, have := range members {
@@ -62,7 +62,7 @@ func (m *model) nodeWarnings(pool string) []string {
 	for path, have := range m.members[pool] {
 		if have.nodeOff {
 			node := nodeOf(path)
-			warnings = append(warnings, fmt.Sprintf("the node %s is %s, so its members get no new traffic", node, m.troubledNodes[node]))
+			warnings = append(warnings, fmt.Sprintf("the node %s is %s, so its members get no new traffic", node, m.nodeOffReasons[node]))
 		}
 	}
 	slices.Sort(warnings)

@@ -55,8 +55,8 @@ func (d *driver) Verify(ctx context.Context) error {
 	}
 	d.model = fresh
 	d.facts.Problems = problems
-	if d.halted != nil {
-		d.facts.Problems = append(d.facts.Problems, d.halted.Message)
+	if d.writeRefusal != nil {
+		d.facts.Problems = append(d.facts.Problems, d.writeRefusal.Message)
 	}
 	d.findLeftovers()
 	return nil

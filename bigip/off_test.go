@@ -116,7 +116,7 @@ func TestTheSwitchWorksWhateverTheSettings(t *testing.T) {
 	for _, edit := range [][2]string{{"PATCH", `{"enabled":true}`}, {"DELETE", ""}} {
 		r.admin(edit[0], webVirtualURL, edit[1])
 		r.verify()
-		r.settle()
+		r.applyAll()
 		r.equal("enabled after "+edit[0], false, r.virtual().Enabled)
 	}
 	clear(r.objects)
@@ -175,7 +175,7 @@ func TestADisabledNodeOutlivesItsMembers(t *testing.T) {
 	r.apply(web())
 	r.admin("PATCH", "ltm/node/~mesos~10.1.0.2%250", disableBody)
 	r.apply(service("web", "10.0.0.1", 80, 1))
-	r.tidy()
+	r.cleanUp()
 	r.apply(web())
 	r.equal("up with a new task there", int32(1), r.try("web").Up)
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // monitorName matches the names that pacer and the old controller give to a pool's monitors.
-var monitorName = regexp.MustCompile(`^(.+)_\d+_(?:https?|tcp)(?:_\d+)?(?:` + standInSuffix + `)?$`)
+var monitorName = regexp.MustCompile(`^(.+)_\d+_(?:https?|tcp)(?:_\d+)?(?:` + interimSuffix + `)?$`)
 
 // poolOfMonitor returns the pool that a monitor is named after, or nothing.
 func poolOfMonitor(monitor string) string {
@@ -30,7 +30,6 @@ func (p *planner) own(k key) {
 	}
 }
 
-// ownedOf returns the owned objects of one kind.
 func (p *planner) ownedOf(kind icontrol.Kind) []key {
 	return slices.DeleteFunc(slices.Clone(p.owned), func(k key) bool { return k.kind != kind })
 }
@@ -47,7 +46,7 @@ func (p *planner) findOwned() (conflict *balancer.Refusal) {
 			p.own(k)
 		}
 	}
-	if proposed := desire(p.Proposed, false); proposed != nil && !p.leaving && len(p.owned) == 0 {
+	if proposed := desiredFrom(p.Proposed, false); proposed != nil && !p.leaving && len(p.owned) == 0 {
 		p.ownProposed(proposed)
 	}
 	for _, k := range p.keys {
@@ -68,7 +67,7 @@ func (p *planner) ownProposed(proposed *desired) {
 	if p.AnyPort && p.model.objects[k] == nil {
 		k = p.poolOnAnyPort(k)
 	}
-	if obj := p.model.objects[k]; obj != nil && p.holderOf(k) == "" && (legacy(obj) || p.matches(k, proposed)) {
+	if obj := p.model.objects[k]; obj != nil && p.holderOf(k) == "" && (madeByF5Controller(obj) || p.matches(k, proposed)) {
 		p.own(k)
 	}
 }
@@ -77,7 +76,8 @@ func (p *planner) ownProposed(proposed *desired) {
 func (p *planner) poolOnAnyPort(guess key) key {
 	var found []key
 	for k, obj := range p.model.objects {
-		if k.kind == icontrol.Pools && withoutPort(k.path) == withoutPort(guess.path) && legacy(obj) && len(p.claims.byKey[k]) == 0 {
+		similar := k.kind == icontrol.Pools && withoutPort(k.path) == withoutPort(guess.path)
+		if similar && madeByF5Controller(obj) && len(p.claims.byKey[k]) == 0 {
 			found = append(found, k)
 		}
 	}
@@ -93,7 +93,7 @@ func withoutPort(path string) string { return strings.TrimRight(path, "012345678
 func (p *planner) ownDependants() {
 	for _, pool := range p.ownedOf(icontrol.Pools) {
 		k := key{icontrol.Virtuals, pool.path}
-		if v := lookup[*icontrol.Virtual](p.model, k); v != nil && v.Pool == pool.path && legacy(v) && p.holderOf(k) == "" {
+		if v := lookup[*icontrol.Virtual](p.model, k); v != nil && v.Pool == pool.path && madeByF5Controller(v) && p.holderOf(k) == "" {
 			p.own(k)
 		}
 		for _, path := range monitorsOf(lookup[*icontrol.Pool](p.model, pool)) {
@@ -146,7 +146,7 @@ func (p *planner) placed(k key) bool {
 func (p *planner) claim(k key) *balancer.Refusal {
 	obj := p.model.objects[k]
 	if obj == nil {
-		return p.lostTie(k)
+		return p.refusalIfRivalWins(k)
 	}
 	if p.owns(k) {
 		return nil
@@ -157,23 +157,23 @@ func (p *planner) claim(k key) *balancer.Refusal {
 	case obj.Common().AppService != "" && k.kind != icontrol.IApps:
 		return conflict("%s is part of the iApp %s", k, obj.Common().AppService)
 	case marked && m.owner != p.config.Owner:
-		return p.force(k, "%s belongs to the installation with owner id %s", k, m.owner)
+		return p.adoptOrRefuse(k, "%s belongs to the installation with owner id %s", k, m.owner)
 	case holder != nil && holder.Name != p.Name && (!marked || m.origin == holder.Origin || p.sameInstallation(k, m)):
 		if holder.keeps(k) {
 			p.blockedBy = holder.Name
 			return conflict("service %s holds %s", holder.Name, k)
 		}
 	case marked && !p.sameInstallation(k, m):
-		return p.force(k, "%s belongs to an installation that follows another Marathon (%s)", k, m.origin)
+		return p.adoptOrRefuse(k, "%s belongs to an installation that follows another Marathon (%s)", k, m.origin)
 	case marked && m.origin != v1alpha1.OriginDeclared:
 		// Its object may only be missing for a moment. If not, it is retired as an orphan and hands the name over.
 		return balancer.Refuse(v1alpha1.ReasonProgressing, "waiting for service %s to give up %s", m.service, k)
 	case marked && p.Origin != v1alpha1.OriginDeclared:
-		return p.force(k, "%s belongs to the hand-written service %s, which is not in the store", k, m.service)
-	case !marked && !legacy(obj) && !p.matches(k, p.desired):
-		return p.force(k, "%s exists, differs from what is wanted, and is not pacer's", k)
+		return p.adoptOrRefuse(k, "%s belongs to the hand-written service %s, which is not in the store", k, m.service)
+	case !marked && !madeByF5Controller(obj) && !p.matches(k, p.desired):
+		return p.adoptOrRefuse(k, "%s exists, differs from what is wanted, and is not pacer's", k)
 	case !marked:
-		if lost := p.lostTie(k); lost != nil {
+		if lost := p.refusalIfRivalWins(k); lost != nil {
 			return lost
 		}
 	}
@@ -181,8 +181,8 @@ func (p *planner) claim(k key) *balancer.Refusal {
 	return nil
 }
 
-// lostTie gives a name that nobody holds to the last service that asks for it, as the old controller did.
-func (p *planner) lostTie(k key) *balancer.Refusal {
+// refusalIfRivalWins gives a name that nobody holds to the last service that asks for it, as the old controller did.
+func (p *planner) refusalIfRivalWins(k key) *balancer.Refusal {
 	for _, rival := range p.claims.rivals(p.claims.byKey[k], p.want) {
 		if p.Before(rival.Service) && len(p.owned) == 0 {
 			return conflict("service %s also asks for %s", rival.Name, k)
@@ -191,7 +191,7 @@ func (p *planner) lostTie(k key) *balancer.Refusal {
 	return nil
 }
 
-func (p *planner) force(k key, format string, args ...any) *balancer.Refusal {
+func (p *planner) adoptOrRefuse(k key, format string, args ...any) *balancer.Refusal {
 	if !p.config.Adopt {
 		return conflict(format+"; remove it, or start pacer with --adopt to take it over", args...)
 	}
@@ -214,7 +214,7 @@ func (p *planner) matches(k key, d *desired) bool {
 		same := len(diffPool(obj, d).fields) == 0 || len(diffPool(obj, d.withFormerMonitors()).fields) == 0
 		return same && p.membersMatch(k.path)
 	case *icontrol.Virtual:
-		return d.unsafe == nil && d.virtual != nil && len(p.diffVirtual(k, d).fields) == 0 && len(p.beyond(k, d.names(k.kind))) == 0
+		return d.unsafe == nil && d.virtual != nil && len(p.diffVirtual(k, d).fields) == 0 && len(p.extrasOn(k, d.names(k.kind))) == 0
 	case *icontrol.Monitor:
 		i := slices.IndexFunc(d.monitors, func(m desiredMonitor) bool { return m.key == k })
 		return len(diffMonitor(obj, d.monitors[i]).fields) == 0 || d.monitors[i].matchesFormer(obj)

@@ -30,7 +30,7 @@ func TestTakeoverCorrectsOnlyTheMonitorAndOwnsFromThenOn(t *testing.T) {
 		r.equal("unclaimed", []string(nil), r.driver.Survey().Unclaimed)
 		r.restart()
 		r.retire("web")
-		r.settle()
+		r.applyAll()
 		r.equal("the device", empty, r.device.Dump())
 	})
 }
@@ -52,7 +52,7 @@ func TestAWhitelistedVirtualOutlivesItsService(t *testing.T) {
 	r.likeTheOldController(`,{"name":"cccl-whitelist","value":"true","persist":"true"}`)
 	r.apply(service("web", "10.0.0.1", 80, 1, 2))
 	r.retire("web")
-	r.settle()
+	r.applyAll()
 	r.equal("served", map[string][]int{"10.0.0.1:80": {}}, r.served())
 	r.equal("orphans", 0, len(r.driver.Survey().Orphans))
 }
@@ -65,7 +65,7 @@ func TestForeignObjectsNeedAdopt(t *testing.T) {
 	r.device.ResetRequests()
 	r.equal("unclaimed", []string{"pool /mesos/web_80"}, r.driver.Survey().Unclaimed)
 	r.retire("web")
-	r.settle()
+	r.applyAll()
 	r.equal("writes", []string(nil), r.writes())
 
 	r.restart(func(c *Config) { c.Adopt = true })
@@ -84,12 +84,12 @@ func TestInstallationsLeaveEachOtherAlone(t *testing.T) {
 	r.restart()
 	r.refused(with(service("web", "10.0.0.1", 80, 2), func(s *spec) { s.Source.Marathon = "fw-2" }), v1alpha1.ReasonConflict, "another Marathon")
 	r.retire("web")
-	r.settle()
+	r.applyAll()
 	r.restart(func(c *Config) { c.Owner = "blue" })
 	r.equal("orphans", 0, len(r.driver.Survey().Orphans))
 	r.refused(service("web", "10.0.0.1", 80, 2), v1alpha1.ReasonConflict, "owner id pacer")
 	r.retire("web")
-	r.settle()
+	r.applyAll()
 	r.equal("the device", theirs, r.device.Dump())
 }
 
@@ -114,7 +114,7 @@ func TestANewOriginSurvivesAnInterruptedChangeOfMarks(t *testing.T) {
 	r.equal("the first try failed", true, r.try("web").Err != nil)
 	r.device.SetFault(nil)
 	r.restart()
-	r.settle()
+	r.applyAll()
 	r.equal("old marks", false, strings.Contains(r.device.Dump(), "fw-1"))
 }
 
@@ -170,7 +170,7 @@ func TestNodesAreReusedAndShared(t *testing.T) {
 		r.atRest()
 		r.retire("a")
 		r.retire("b")
-		r.settle()
+		r.applyAll()
 		r.equal("the device", handMade, r.device.Dump())
 	})
 }

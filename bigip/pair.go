@@ -18,7 +18,7 @@ const (
 	peerTimeout = 2 * time.Second
 	peerTries   = 3
 	// writerGrace is how long the writer may be silent before a unit that was active beside it takes over.
-	// Changes on both make a conflict that only a person can settle.
+	// Changes on both make a conflict that only a person can resolve.
 	writerGrace = 30 * time.Second
 )
 
@@ -30,21 +30,21 @@ type pair struct {
 	writer atomic.Pointer[driver]
 	// silentSince is when the writer stopped answering another active unit, or nil.
 	silentSince atomic.Pointer[time.Time]
-	// behind is set by a standby that lacks changes, so that the active unit syncs even if it has made none since it started.
-	behind atomic.Bool
+	// standbyBehind is set by a standby that lacks changes, so that the active unit syncs even if it has made none since it started.
+	standbyBehind atomic.Bool
 	// accepted has the generation of each service that the active unit has in full. What it lacks too, no sync can bring.
 	accepted sync.Map
 	// syncFailure says why the last sync did not bring the units together.
 	syncFailure atomic.Pointer[string]
 }
 
-// following reports whether the unit gets its configuration by sync and must not be written.
-func (d *driver) following() bool { return d.config.SyncGroup != "" && d.pair.writer.Load() != d }
+// receivesSync reports whether the unit gets its configuration by sync and must not be written.
+func (d *driver) receivesSync() bool { return d.config.SyncGroup != "" && d.pair.writer.Load() != d }
 
 // noteAccepted needs mu.
 func (d *driver) noteAccepted(report balancer.Report) {
 	switch {
-	case d.config.SyncGroup == "" || d.following():
+	case d.config.SyncGroup == "" || d.receivesSync():
 	case len(report.Pending) == 0:
 		d.pair.accepted.Store(report.Service.Name, report.Service.Generation)
 	default:
@@ -58,7 +58,7 @@ func (d *driver) awaitSync(w *want) *balancer.Refusal {
 		return balancer.Refuse(v1alpha1.ReasonMisconfigured, "%s", d.unsynced)
 	}
 	if generation, ok := d.pair.accepted.Load(w.Name); ok && generation == w.Generation {
-		d.pair.behind.Store(true)
+		d.pair.standbyBehind.Store(true)
 	}
 	if failure := d.pair.syncFailure.Load(); failure != nil {
 		return balancer.Refuse(v1alpha1.ReasonRefused, "%s", *failure)
@@ -77,15 +77,15 @@ func (d *driver) mayWrite(ctx context.Context, w *want) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	switch {
-	case d.halted != nil:
-		return d.halted
-	case d.following():
+	case d.writeRefusal != nil:
+		return d.writeRefusal
+	case d.receivesSync():
 		return d.awaitSync(w)
 	}
 	return nil
 }
 
-// readRole reads whether the unit is active, and under a sync group settles which unit is written.
+// readRole reads whether the unit is active, and under a sync group decides which unit is written.
 func (d *driver) readRole(ctx context.Context) error {
 	status, err := d.client.FailoverStatus(ctx)
 	role := v1alpha1.RoleStandby
@@ -99,7 +99,7 @@ func (d *driver) readRole(ctx context.Context) error {
 	}
 	if role != v1alpha1.RoleActive {
 		d.pair.writer.CompareAndSwap(d, nil)
-	} else if d.following() {
+	} else if d.receivesSync() {
 		d.elect(ctx)
 	} else {
 		d.pair.silentSince.Store(nil)
@@ -187,14 +187,14 @@ func (d *driver) readPair(ctx context.Context) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.doubleActive = d.facts.Role == v1alpha1.RoleActive && d.following()
-	d.halted = nil
+	d.doubleActive = d.facts.Role == v1alpha1.RoleActive && d.receivesSync()
+	d.writeRefusal = nil
 	d.unsynced = ""
 	d.outsideGroup = folders.Outside
 	if len(folders.Outside) > 0 {
 		d.unsynced = folders.Problem
 	} else if folders.Problem != "" {
-		d.halted = balancer.Refuse(v1alpha1.ReasonMisconfigured, "%s", folders.Problem)
+		d.writeRefusal = balancer.Refuse(v1alpha1.ReasonMisconfigured, "%s", folders.Problem)
 	}
 	return nil
 }

@@ -57,12 +57,12 @@ func (r *pairRig) applyAll(obj *v1alpha1.LoadBalancerService) (reports []balance
 }
 
 // tidyUntil runs the first unit's chores as if they were always due.
-func (r *pairRig) tidyUntil(what string, done func() bool) {
+func (r *pairRig) cleanUpUntil(what string, done func() bool) {
 	r.t.Helper()
 	first := r.units[0]
 	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(5 * time.Millisecond) {
 		first.noteStandbyBehind()
-		for _, c := range []*chore{&first.sync, &first.save} {
+		for _, c := range []*deferredJob{&first.sync, &first.save} {
 			if c.pending() {
 				c.first, c.notBefore = time.Unix(1, 0), time.Time{}
 			}
@@ -79,7 +79,7 @@ func (r *pairRig) tidyUntil(what string, done func() bool) {
 
 func (r *pairRig) awaitSync() {
 	r.t.Helper()
-	r.tidyUntil("the sync", func() bool { return !r.units[0].sync.pending() })
+	r.cleanUpUntil("the sync", func() bool { return !r.units[0].sync.pending() })
 }
 
 func (r *pairRig) problems(unit int) string { return list(r.units[unit].Facts().Problems) }
@@ -102,10 +102,10 @@ func TestASyncIsDoneOnlyWhenTheDeviceSaysSo(t *testing.T) {
 	r.device.SetSync(bigipsim.SyncBehaviour{Failure: "no such VLAN"})
 	r.verifyAll()
 	r.applyAll(web())
-	r.tidyUntil("the failure to show", func() bool { return strings.Contains(r.problems(0), "no such VLAN") })
+	r.cleanUpUntil("the failure to show", func() bool { return strings.Contains(r.problems(0), "no such VLAN") })
 	r.equal("the standby says why", true, strings.Contains(r.units[1].Check("web").Err.Error(), "no such VLAN"))
 	r.equal("audited", true, strings.Contains(r.audit.String(), "Sync Failure"))
-	r.equal("backs off", true, r.units[0].push.wait >= choreRetry)
+	r.equal("backs off", true, r.units[0].push.wait >= deferredRetry)
 
 	r.device.SetSync(bigipsim.SyncBehaviour{Takes: 100 * time.Millisecond})
 	r.units[0].push.retryAt = time.Time{}
@@ -129,7 +129,7 @@ func TestAFalseNotFoundDoesNotPutOffASync(t *testing.T) {
 	for range 12 {
 		unit.sync.first, unit.sync.notBefore = time.Unix(1, 0), time.Time{}
 		r.equal("the sync fails", true, unit.CleanUp(t.Context()) != nil)
-		r.equal("the next try is soon", true, time.Until(unit.sync.notBefore) <= slowestChoreRetry)
+		r.equal("the next try is soon", true, time.Until(unit.sync.notBefore) <= slowestDeferredRetry)
 	}
 }
 
@@ -139,7 +139,7 @@ func TestAStatusThatLagsIsNotBelieved(t *testing.T) {
 	r.device.SetSync(bigipsim.SyncBehaviour{StatusLag: 300 * time.Millisecond})
 	r.verifyAll()
 	r.applyAll(web())
-	r.tidyUntil("the standby to have the service", func() bool { return len(r.standby.Virtuals()) == 1 })
+	r.cleanUpUntil("the standby to have the service", func() bool { return len(r.standby.Virtuals()) == 1 })
 }
 
 func TestOfTwoActiveUnitsOneIsWritten(t *testing.T) {
@@ -173,15 +173,15 @@ func TestAWriterThatMissesAnAnswerKeepsItsPlace(t *testing.T) {
 		return fault
 	})
 	r.must(second.readRole(t.Context()))
-	r.equal("the writer stays after one bad answer", false, first.following())
+	r.equal("the writer stays after one bad answer", false, first.receivesSync())
 
 	r.must(r.device.SetDown(bigipsim.Refusing))
 	r.must(second.readRole(t.Context()))
-	r.equal("and through a short silence", false, first.following())
+	r.equal("and through a short silence", false, first.receivesSync())
 
 	second.pair.silentSince.Store(new(time.Now().Add(-writerGrace)))
 	r.must(second.readRole(t.Context()))
-	r.equal("but not a long one", false, second.following())
+	r.equal("but not a long one", false, second.receivesSync())
 }
 
 func TestAStandbyThatTakesOverFromASilentUnitIsWrittenAtOnce(t *testing.T) {
@@ -190,7 +190,7 @@ func TestAStandbyThatTakesOverFromASilentUnitIsWrittenAtOnce(t *testing.T) {
 	r.must(r.device.SetDown(bigipsim.Refusing))
 	r.device.Failover()
 	r.must(r.units[1].readRole(t.Context()))
-	r.equal("following", false, r.units[1].following())
+	r.equal("following", false, r.units[1].receivesSync())
 }
 
 func TestWritesStopAtAFailover(t *testing.T) {

@@ -20,8 +20,8 @@ func isPinned(address *icontrol.VirtualAddress) bool {
 	return address != nil && strings.HasSuffix(ptr.Deref(address.Description, ""), pinMark)
 }
 
-// passedOn returns the addresses that the steps would have the device delete and make again.
-func (m *model) passedOn(steps []step) (addresses []key) {
+// recreatedAddresses returns the addresses that the steps would have the device delete and make again.
+func (m *model) recreatedAddresses(steps []step) (addresses []key) {
 	deleted, wanted := map[string]bool{}, map[string]bool{}
 	for _, s := range steps {
 		if v, ok := s.body.(*icontrol.Virtual); ok && v.Destination != "" {
@@ -45,7 +45,7 @@ func (m *model) passedOn(steps []step) (addresses []key) {
 // pin goes on without an address that the user may not write, as in Common.
 func (j *job) pin(ctx context.Context, steps []step) error {
 	j.mu.Lock()
-	addresses := j.model.passedOn(steps)
+	addresses := j.model.recreatedAddresses(steps)
 	j.mu.Unlock()
 	if err := j.reread(ctx, addresses, nil); err != nil {
 		return err
@@ -53,7 +53,7 @@ func (j *job) pin(ctx context.Context, steps []step) error {
 	for _, k := range addresses {
 		j.mu.Lock()
 		address := lookup[*icontrol.VirtualAddress](j.model, k)
-		j.left[k] = time.Now()
+		j.unusedSince[k] = time.Now()
 		j.mu.Unlock()
 		if address == nil || address.AutoDelete != "true" {
 			continue
@@ -89,7 +89,7 @@ func (d *driver) setAutoDelete(ctx context.Context, service string, k key, value
 	reply, err := d.client.Do(ctx, icontrol.Write{Method: http.MethodPatch, Kind: k.kind, FullPath: k.path, Body: body})
 	change := balancer.Change{Action: balancer.Update, Kind: k.noun(), Name: k.path}
 	change.Fields = []balancer.Field{{Name: "autoDelete", After: value}}
-	d.record(ctx, service, "an address keeps its settings while its virtual server is replaced", change, err)
+	d.auditWrite(ctx, service, "an address keeps its settings while its virtual server is replaced", change, err)
 	if err == nil {
 		d.edit(func(m *model) { m.put(k, reply) })
 	}

@@ -91,8 +91,8 @@ type plan struct {
 	waitFor string
 	// blockedBy is the service that holds the wanted name or address, leaving or not.
 	blockedBy string
-	// warming says that the listener waits for the members of its new pool.
-	warming bool
+	// awaitsNewPool says that the listener waits for the members of its new pool.
+	awaitsNewPool bool
 	// owned is what the service owns now; forced says that some of it is only owned through --adopt.
 	owned  []key
 	forced bool
@@ -122,12 +122,12 @@ func (p *plan) empty() bool {
 	return !slices.ContainsFunc(p.steps[:], func(steps []step) bool { return len(steps) > 0 })
 }
 
-// atRisk returns the virtual servers and pools that the plan deletes or marks, or that wait to go.
+// deletedOrMarked returns the virtual servers and pools that the plan deletes or marks, or that wait to go.
 // They are read again first, as someone may have whitelisted them since the last verify.
-func (p *planner) atRisk() []key {
+func (p *planner) deletedOrMarked() []key {
 	return slices.DeleteFunc(slices.Concat(p.ownedOf(icontrol.Virtuals), p.ownedOf(icontrol.Pools)), func(k key) bool {
 		marks := func(s step) bool { return s.key == k && s.mark != nil }
-		return p.keeps(k) && !p.warming && !slices.ContainsFunc(p.allSteps(), marks)
+		return p.keeps(k) && !p.awaitsNewPool && !slices.ContainsFunc(p.allSteps(), marks)
 	})
 }
 
@@ -149,11 +149,11 @@ type planner struct {
 	// planned holds the objects that a step creates or deletes.
 	planned  map[key]balancer.Action
 	newNodes map[ip]bool
-	// carried are nodes that must follow the service into another partition.
-	carried []key
-	// forerunners and heldDrains are worked out once, when first needed.
-	forerunners map[netip.AddrPort]member
-	heldDrains  map[string]bool
+	// movedNodes are nodes that must follow the service into another partition.
+	movedNodes []key
+	// oldPoolMembers and heldDrains are worked out once, when first needed.
+	oldPoolMembers map[netip.AddrPort]member
+	heldDrains     map[string]bool
 }
 
 func (p *planner) add(in phase, s step) {
@@ -168,7 +168,7 @@ func (p *planner) make() *planner {
 	p.newNodes = map[ip]bool{}
 	p.heldDrains = map[string]bool{}
 	blocked := p.findOwned()
-	p.claimDrained()
+	p.adoptUnmarkedDrains()
 	if p.desired != nil {
 		blocked = cmp.Or(p.desired.unusable, blocked)
 		if _, ok := p.model.domains[p.desired.partition]; !ok {
@@ -207,7 +207,7 @@ func (p *planner) make() *planner {
 	}
 	p.finishCorrection()
 	if !p.leaving {
-		p.holdIApp()
+		p.blockUnsafeRedeploy()
 		p.planSwitch()
 	}
 	p.markAdopted()

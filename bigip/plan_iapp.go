@@ -65,7 +65,7 @@ func (p *planner) redeploy(in phase, k key, d diff) {
 
 // planRows changes only the member table, when the iApp's other settings cannot or may not change with it.
 func (p *planner) planRows(k key, settings bool) {
-	d := cmp.Or(p.desired, desire(p.Proposed, false))
+	d := cmp.Or(p.desired, desiredFrom(p.Proposed, false))
 	have := lookup[*icontrol.IApp](p.model, k)
 	if d == nil || d.iapp == nil || d.iapp.MemberTable == nil {
 		return

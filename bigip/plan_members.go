@@ -57,7 +57,7 @@ func (p *planner) planMembers(pool string) {
 	present := p.present(pool)
 	var joining, staying []balancer.Member
 	kept := make(map[string]bool, len(present))
-	members, seen := p.weighed(pool)
+	members, seen := p.weightedMembers(pool)
 	for _, m := range members {
 		if path, ok := present[p.endpointOf(m, pool)]; ok {
 			kept[path] = true
@@ -137,7 +137,7 @@ func (p *planner) nodeFor(pool string, at ip) (path string, ok bool) {
 		return path, true
 	}
 	existing := key{icontrol.Nodes, path}
-	if exists && (!p.canCarry(existing) || p.model.objects[key{icontrol.Pools, pool}] != nil) {
+	if exists && (!p.canMoveNode(existing) || p.model.objects[key{icontrol.Pools, pool}] != nil) {
 		p.refuse(conflict("the node of %s is %s, which partition %s cannot use; "+
 			"delete that node, and start pacer with --shared-nodes to keep nodes in %s", at.addr, path, partition, sharedPartition))
 		return "", false
@@ -156,7 +156,7 @@ func (p *planner) nodeFor(pool string, at ip) (path string, ok bool) {
 	in := memberPhase
 	if exists {
 		in = listenerPhase
-		p.carried = append(p.carried, existing)
+		p.movedNodes = append(p.movedNodes, existing)
 	}
 	// The device would make the node by itself, but unmarked, and then a crash could strand it.
 	p.add(in, step{action: balancer.Create, key: k, mark: &mark{owner: p.config.Owner},
@@ -165,8 +165,8 @@ func (p *planner) nodeFor(pool string, at ip) (path string, ok bool) {
 	return k.path, true
 }
 
-// canCarry reports whether only this service uses a node, which can then move with it.
-func (p *planner) canCarry(node key) bool {
+// canMoveNode reports whether only this service uses a node, which can then move with it.
+func (p *planner) canMoveNode(node key) bool {
 	use := 0
 	for _, pool := range p.ownedOf(icontrol.Pools) {
 		use += len(slices.DeleteFunc(p.model.memberPaths(pool.path), func(path string) bool { return nodeOf(path) != node.path }))

@@ -36,7 +36,7 @@ type correction struct {
 
 // planMonitors plans the service's own monitors, and returns the settings that the pool may have now.
 func (p *planner) planMonitors() *desired {
-	want := p.withStandIns()
+	want := p.withInterimNames()
 	want.monitorPaths = union(p.addedMonitors(want.poolKey(), want.monitorPaths), want.monitorPaths)
 	slices.Sort(want.monitorPaths)
 	pool := lookup[*icontrol.Pool](p.model, want.poolKey())
@@ -56,7 +56,7 @@ func (p *planner) planMonitors() *desired {
 		}
 	}
 	if len(passed) > 0 {
-		p.planLead(pool, want, passed)
+		p.planFirstMember(pool, want, passed)
 	}
 	if c.held {
 		c.inUse = union(monitorsOf(pool), c.inUse)
@@ -77,17 +77,17 @@ func (p *planner) writeMonitor(pool *icontrol.Pool, m desiredMonitor) {
 	}
 }
 
-// withStandIns gives another name to a monitor whose port was changed on the device, which cannot be undone while a pool uses it.
-// Once the pool has the stand-in, the monitor is mended and takes its place again.
-func (p *planner) withStandIns() *desired {
+// withInterimNames gives another name to a monitor whose port was changed on the device, which cannot be undone while a pool uses it.
+// Once the pool has the interim one, the monitor is mended and takes its place again.
+func (p *planner) withInterimNames() *desired {
 	want := *p.desired
 	want.monitors = slices.Clone(want.monitors)
 	want.monitorPaths = slices.Clone(want.monitorPaths)
 	for i, m := range want.monitors {
 		have := lookup[*icontrol.Monitor](p.model, m.key)
 		if have != nil && destinationOf(have) != m.destination() && len(p.model.users[key{anyMonitor, m.path}]) > 0 {
-			want.monitors[i].path += standInSuffix
-			want.monitorPaths[slices.Index(want.monitorPaths, m.path)] += standInSuffix
+			want.monitors[i].path += interimSuffix
+			want.monitorPaths[slices.Index(want.monitorPaths, m.path)] += interimSuffix
 		}
 	}
 	slices.Sort(want.monitorPaths)
@@ -116,9 +116,9 @@ func (m member) mayServe() bool { return m.mayGetTraffic() && m.health() != bala
 // mayGetTraffic reports whether only its monitors could keep traffic from a member.
 func (m member) mayGetTraffic() bool { return m.admin() == enabled && !m.nodeOff }
 
-// planLead gives one member the new rule before its pool. A new rule has every member checked
+// planFirstMember gives one member the new rule before its pool. A new rule has every member checked
 // afresh, and meanwhile they may get no traffic, so one must be up under it already.
-func (p *planner) planLead(pool *icontrol.Pool, want *desired, passed []string) {
+func (p *planner) planFirstMember(pool *icontrol.Pool, want *desired, passed []string) {
 	rule := diffPool(pool, want).body.(*icontrol.Pool).Monitor
 	if rule == "" {
 		return
@@ -154,8 +154,8 @@ func (m *model) othersServe(pool, path string) bool {
 	return false
 }
 
-// releaseLeads puts members that went ahead back under their pool's rule.
-func (p *planner) releaseLeads() {
+// releaseFirstMembers puts members that went ahead back under their pool's rule.
+func (p *planner) releaseFirstMembers() {
 	for _, k := range p.ownedOf(icontrol.Pools) {
 		var leads []string
 		up, checking := false, false
@@ -189,7 +189,7 @@ func ruleOfMember(pool, path, before, after string) step {
 
 // finishCorrection clears away what a correction no longer needs, and tells its steps from the others.
 func (p *planner) finishCorrection() {
-	p.releaseLeads()
+	p.releaseFirstMembers()
 	p.removeOldTrials()
 	for _, steps := range p.steps {
 		for i, s := range steps {

@@ -34,7 +34,7 @@ func union[T comparable](wanted, existing []T) []T {
 func (p *planner) planPool(settings *desired) {
 	k := p.desired.poolKey()
 	have := lookup[*icontrol.Pool](p.model, k)
-	members, _ := p.weighed(k.path)
+	members, _ := p.weightedMembers(k.path)
 	want := *settings
 	want.keepRule = p.correction.held
 	if have != nil && len(members) > len(p.Members) { // Pods that the spec has lost keep their share, which needs the mode.
@@ -61,14 +61,14 @@ func (p *planner) planPool(settings *desired) {
 			return
 		}
 	}
-	if len(p.carried) == 0 {
+	if len(p.movedNodes) == 0 {
 		p.write(poolPhase, k, d)
 		return
 	}
 	// A node exists once on the device, so the old objects and the new cannot stand side by side.
 	creations := p.steps[listenerPhase]
 	p.steps[listenerPhase] = nil
-	for _, old := range slices.Concat(p.ownedOf(icontrol.Virtuals), p.ownedOf(icontrol.Pools), p.carried) {
+	for _, old := range slices.Concat(p.ownedOf(icontrol.Virtuals), p.ownedOf(icontrol.Pools), p.movedNodes) {
 		if whitelisted(p.model.objects[old]) {
 			p.refuse(conflict("%s is whitelisted, and its nodes are needed in partition %s", old, p.desired.partition))
 		}

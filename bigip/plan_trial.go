@@ -42,9 +42,9 @@ func trialOf(want *desired) *desired {
 	return trial
 }
 
-// witnesses returns, for each member set that is serving, the paths of the members whose word counts.
+// trialMembers returns, for each member set that is serving, the paths of the members whose word counts.
 // Every such set must pass, or a canary or one side of a split would lose its traffic.
-func (p *planner) witnesses(pool string) map[string][]string {
+func (p *planner) trialMembers(pool string) map[string][]string {
 	present := p.present(pool)
 	healthy := map[string][]string{}
 	serving := map[string]bool{}
@@ -59,23 +59,23 @@ func (p *planner) witnesses(pool string) map[string][]string {
 			healthy[m.Set] = append(healthy[m.Set], path)
 		}
 	}
-	witnesses := map[string][]string{}
+	trialMembers := map[string][]string{}
 	for set := range serving {
 		if serving[set] {
-			witnesses[set] = healthy[set]
+			trialMembers[set] = healthy[set]
 		}
 	}
-	return witnesses
+	return trialMembers
 }
 
 // planTrial keeps the trial going. Once the monitors are proven, it returns the members that passed.
 func (p *planner) planTrial(want *desired) (passed []string) {
 	c := &p.correction
 	trial := trialOf(want)
-	witnesses := p.witnesses(want.path())
-	members := slices.Concat(slices.Collect(maps.Values(witnesses))...)
+	trialMembers := p.trialMembers(want.path())
+	members := slices.Concat(slices.Collect(maps.Values(trialMembers))...)
 	if len(members) == 0 {
-		c.warning = keptBecause(want, "Marathon calls none of its members healthy")
+		c.warning = oldMonitorsWarning(want, "Marathon calls none of its members healthy")
 		return nil
 	}
 	slices.Sort(members)
@@ -87,20 +87,20 @@ func (p *planner) planTrial(want *desired) (passed []string) {
 	c.watched = append(c.watched, trial.poolKey())
 
 	tried := p.model.members[trial.path()]
-	for _, set := range slices.Sorted(maps.Keys(witnesses)) {
-		paths := witnesses[set]
+	for _, set := range slices.Sorted(maps.Keys(trialMembers)) {
+		paths := trialMembers[set]
 		up := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return tried[path].state != "up" })
 		switch {
 		case len(up) > 0:
 			passed = append(passed, up...)
 			continue
 		case len(paths) == 0:
-			c.warning = keptBecause(want, "Marathon calls no member of "+set+" healthy")
+			c.warning = oldMonitorsWarning(want, "Marathon calls no member of "+set+" healthy")
 		case slices.ContainsFunc(paths, func(path string) bool { return tried[path].state != "down" }):
 			c.waiting = true
-			c.warning = keptBecause(want, "no member of "+set+" has passed yet in "+trial.poolKey().String())
+			c.warning = oldMonitorsWarning(want, "no member of "+set+" has passed yet in "+trial.poolKey().String())
 		default:
-			c.warning = keptBecause(want, fmt.Sprintf("every healthy member of %s fails it in %s, such as %s; "+
+			c.warning = oldMonitorsWarning(want, fmt.Sprintf("every healthy member of %s fails it in %s, such as %s; "+
 				"correct the health check or its Host", set, trial.poolKey(), tried[paths[0]].at))
 		}
 		return nil
@@ -108,7 +108,7 @@ func (p *planner) planTrial(want *desired) (passed []string) {
 	return passed
 }
 
-func keptBecause(want *desired, why string) string {
+func oldMonitorsWarning(want *desired, why string) string {
 	probes := make([]string, len(want.monitors))
 	for i, m := range want.monitors {
 		probes[i] = m.describe()

@@ -30,7 +30,7 @@ func (p *planner) socketFor(k key, d *desired) socket {
 }
 
 func (p *planner) planVirtual() {
-	moving := len(p.carried) > 0
+	moving := len(p.movedNodes) > 0
 	hasOld := slices.ContainsFunc(p.owned, func(k key) bool {
 		return (k.kind == icontrol.Virtuals || k.kind == icontrol.IApps) && !slices.Contains(p.keys, k)
 	})
@@ -70,7 +70,7 @@ func (p *planner) awaitNewPool() *balancer.Refusal {
 		states[m.at.addrPort()] = m.status()
 	}
 	wanted := map[netip.AddrPort]bool{}
-	for _, m := range p.behind(next.path).Members {
+	for _, m := range p.guardedService(next.path).Members {
 		wanted[m.Address] = true
 		if p.model.objects[next] == nil && joins(m) {
 			states[m.Address] = v1alpha1.MemberUp // It is judged again once the pool is made.
@@ -81,15 +81,15 @@ func (p *planner) awaitNewPool() *balancer.Refusal {
 		for _, m := range p.model.members[pool.path] {
 			if at := m.at.addrPort(); pool != next && m.status() == v1alpha1.MemberUp && (wanted[at] || p.KeepMembers) {
 				up++
-				p.warming = p.warming || states[at] == "" || states[at] == v1alpha1.MemberChecking
+				p.awaitsNewPool = p.awaitsNewPool || states[at] == "" || states[at] == v1alpha1.MemberChecking
 				if states[at] == v1alpha1.MemberUp {
 					stillUp++
 				}
 			}
 		}
 	}
-	p.warming = p.warming || (up > 0 && stillUp == 0)
-	if !p.warming {
+	p.awaitsNewPool = p.awaitsNewPool || (up > 0 && stillUp == 0)
+	if !p.awaitsNewPool {
 		return nil
 	}
 	return balancer.Refuse(v1alpha1.ReasonProgressing, "the old listener serves until its members are up in %s too", next)
@@ -107,7 +107,7 @@ func (p *planner) freeSocket() *balancer.Refusal {
 	elsewhere := address.path != "" && !usableFrom(p.desired.partition, address.path)
 	for _, path := range p.model.listeners[wanted.ip] {
 		if k := (key{icontrol.Virtuals, path}); k != own && (elsewhere || p.model.sockets[path] == narrowed || p.claimsSocket(k, wanted)) {
-			if refusal := p.moveAside(k, wanted, elsewhere); refusal != nil {
+			if refusal := p.clearListener(k, wanted, elsewhere); refusal != nil {
 				return refusal
 			}
 		}
@@ -153,8 +153,8 @@ func addressLike(old *icontrol.VirtualAddress, meta icontrol.Meta, address strin
 	return &icontrol.VirtualAddress{Meta: meta, Address: address, AutoDelete: old.AutoDelete, Enabled: old.Enabled}
 }
 
-// moveAside deals with a virtual server that is in the way of the wanted one.
-func (p *planner) moveAside(k key, wanted socket, otherPartition bool) *balancer.Refusal {
+// clearListener deals with a virtual server that is in the way of the wanted one.
+func (p *planner) clearListener(k key, wanted socket, otherPartition bool) *balancer.Refusal {
 	obj := p.model.objects[k]
 	holder := p.claims.wants[p.holderOf(k)]
 	if holder != nil && holder.Name != p.Name {

@@ -37,7 +37,7 @@ func TestPlanApplyEmptyPlan(t *testing.T) {
 					r.try(name)
 				}
 			}
-			r.settle()
+			r.applyAll()
 			r.equal("served", wanted, r.served())
 			r.equal("pools", len(r.objects), len(r.device.Pools()))
 			for _, name := range r.names() {

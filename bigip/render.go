@@ -103,7 +103,7 @@ func Render(services []v1alpha1.LoadBalancerService) Document {
 	doc := Document{Partitions: map[string]*PartitionConfig{}}
 	for i := range services {
 		svc := balancer.ServiceOf(&services[i], "")
-		d := desire(svc.Settings, svc.Weighted)
+		d := desiredFrom(svc.Settings, svc.Weighted)
 		if d == nil || svc.Absent {
 			continue
 		}

@@ -83,7 +83,7 @@ func (p *planner) reportMembers(report *balancer.Report, pool key) {
 			report.Unsettled = true
 		}
 	}
-	wanted, seen := p.weighed(pool.path)
+	wanted, seen := p.weightedMembers(pool.path)
 	for _, m := range wanted {
 		at := p.endpointOf(m, pool.path)
 		status := v1alpha1.MemberStatus{TaskID: m.TaskID, State: v1alpha1.MemberMissing}

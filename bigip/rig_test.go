@@ -170,7 +170,7 @@ func (r *rig) refused(obj *v1alpha1.LoadBalancerService, reason, text string) ba
 }
 
 // settle applies every service until none has anything left to do.
-func (r *rig) settle() {
+func (r *rig) applyAll() {
 	r.t.Helper()
 	var errs []error
 	for range 8 {
@@ -178,7 +178,7 @@ func (r *rig) settle() {
 		for _, name := range r.names() {
 			errs = append(errs, r.try(name).Err)
 		}
-		if r.tidy(); errors.Join(errs...) == nil {
+		if r.cleanUp(); errors.Join(errs...) == nil {
 			return
 		}
 	}
@@ -194,10 +194,10 @@ func (r *rig) names() (names []string) {
 }
 
 // tidy runs the deferred work as if it had fallen due.
-func (r *rig) tidy() {
+func (r *rig) cleanUp() {
 	r.t.Helper()
-	for k := range r.driver.left {
-		r.driver.left[k] = time.Unix(1, 0)
+	for k := range r.driver.unusedSince {
+		r.driver.unusedSince[k] = time.Unix(1, 0)
 	}
 	r.must(r.driver.CleanUp(r.t.Context()))
 }
@@ -205,7 +205,7 @@ func (r *rig) tidy() {
 // atRest checks that neither this driver nor a new one finds anything to write.
 func (r *rig) atRest() {
 	r.t.Helper()
-	r.tidy()
+	r.cleanUp()
 	r.device.ResetRequests()
 	for range 2 {
 		for _, name := range r.names() {
@@ -213,7 +213,7 @@ func (r *rig) atRest() {
 				r.t.Fatalf("%s is not at rest: %v", name, report.Err)
 			}
 		}
-		r.tidy()
+		r.cleanUp()
 		r.restart()
 	}
 	r.equal("writes at rest", []string(nil), r.writes())

@@ -16,9 +16,9 @@ func (m *model) hasPods(pool string) bool {
 	return false
 }
 
-// weighed returns the members that a pool should have, and those that it has if they mattered.
-func (p *planner) weighed(pool string) ([]balancer.Member, balancer.Pool) {
-	svc := p.behind(pool)
+// weightedMembers returns the members that a pool should have, and those that it has if they mattered.
+func (p *planner) weightedMembers(pool string) ([]balancer.Member, balancer.Pool) {
+	svc := p.guardedService(pool)
 	if p.Split == nil && !p.model.hasPods(pool) {
 		return svc.Members, nil
 	}

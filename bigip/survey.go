@@ -71,7 +71,7 @@ func (d *driver) monitoredUp(keys []key) bool {
 
 func (d *driver) claimed(k key) bool {
 	obj := d.model.objects[k]
-	if d.claims.wants[d.claims.holder[k]] != nil || (len(d.claims.byKey[k]) > 0 && legacy(obj)) {
+	if d.claims.wants[d.claims.holder[k]] != nil || (len(d.claims.byKey[k]) > 0 && madeByF5Controller(obj)) {
 		return true
 	}
 	if m, marked := markOf(obj); marked {

@@ -74,8 +74,8 @@ func (p *planner) planSwitch() {
 	}
 }
 
-// holdIApp runs no template that would undo what a person did, since it builds its virtual server anew.
-func (p *planner) holdIApp() {
+// blockUnsafeRedeploy runs no template that would undo what a person did, since it builds its virtual server anew.
+func (p *planner) blockUnsafeRedeploy() {
 	deploys := func(s step) bool { return s.kind == icontrol.IApps && s.action != balancer.Delete }
 	if !slices.ContainsFunc(p.steps[memberPhase], deploys) && !slices.ContainsFunc(p.steps[listenerPhase], deploys) {
 		return

@@ -37,7 +37,7 @@ type push struct {
 func (d *driver) noteStandbyBehind() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.config.SyncGroup != "" && !d.following() && d.pair.behind.Swap(false) && !d.sync.pending() {
+	if d.config.SyncGroup != "" && !d.receivesSync() && d.pair.standbyBehind.Swap(false) && !d.sync.pending() {
 		d.sync.note()
 	}
 }
@@ -48,7 +48,7 @@ func (d *driver) syncPeers(ctx context.Context, stopping bool) error {
 	if err := d.readRole(ctx); err != nil {
 		return err
 	}
-	if d.following() {
+	if d.receivesSync() {
 		d.push = push{}
 		return nil
 	}
@@ -103,7 +103,7 @@ func (d *driver) reportSync(ctx context.Context, err error) {
 func (d *driver) startPush(ctx context.Context) error {
 	started := time.Now()
 	err := d.client.Sync(ctx, d.config.SyncGroup)
-	d.record(ctx, "", syncWhy, balancer.Change{Action: "start-sync", Kind: "device-group", Name: d.config.SyncGroup}, err)
+	d.auditWrite(ctx, "", syncWhy, balancer.Change{Action: "start-sync", Kind: "device-group", Name: d.config.SyncGroup}, err)
 	if err != nil {
 		return fmt.Errorf("sync the device group %s: %w", d.config.SyncGroup, err)
 	}
@@ -119,15 +119,15 @@ func (d *driver) endPush(ctx context.Context, failure *icontrol.Error) {
 	change := balancer.Change{Action: "sync", Kind: "device-group", Name: d.config.SyncGroup}
 	if failure == nil {
 		if d.push.underWay {
-			d.record(ctx, "", syncWhy, change, nil)
+			d.auditWrite(ctx, "", syncWhy, change, nil)
 		}
 		d.push = push{at: d.push.at}
 		d.pair.syncFailure.Store(nil)
 		return
 	}
-	d.record(ctx, "", syncWhy, change, failure)
+	d.auditWrite(ctx, "", syncWhy, change, failure)
 	log.FromContext(ctx).Info("The sync has failed; will retry", "group", d.config.SyncGroup, "status", failure.Message)
-	wait := backoff.Doubling{First: choreRetry, Max: refusedChoreRetry}.Next(d.push.wait)
+	wait := backoff.Doubling{First: deferredRetry, Max: refusedDeferredRetry}.Next(d.push.wait)
 	d.push = push{at: d.push.at, wait: wait, retryAt: time.Now().Add(wait)}
 	d.pair.syncFailure.Store(new(fmt.Sprintf("the standby lacks pacer's changes, as the device group %s does not sync: %s",
 		d.config.SyncGroup, failure.Message)))

@@ -27,14 +27,14 @@ type want struct {
 	refused bool
 	// waitsOn is the service that holds the name or address that this one wants.
 	waitsOn     string
-	gap         gapTry
+	lastFailure failedReplacement
 	connections map[endpoint]int64
 	// listenersRead says that the virtual servers have been read since this request came.
 	listenersRead bool
 }
 
-// gapTry is how and when a try at replacing a listener without a transaction failed.
-type gapTry struct {
+// failedReplacement is how and when a try at replacing a listener without a transaction failed.
+type failedReplacement struct {
 	refusal error
 	at      time.Time
 }
@@ -60,14 +60,14 @@ func newClaims() *claims {
 func newWant(svc *balancer.Service, partitions []string) *want {
 	w := &want{Service: svc, leaving: svc.Absent}
 	if !svc.Absent && svc.Settings != nil {
-		w.place(partitions)
+		w.resolveSettings(partitions)
 	}
-	w.memory = recall(svc, w.desired)
+	w.memory = memoryFrom(svc, w.desired)
 	return w
 }
 
-func (w *want) place(partitions []string) {
-	switch d := desire(w.Settings, w.Weighted); {
+func (w *want) resolveSettings(partitions []string) {
+	switch d := desiredFrom(w.Settings, w.Weighted); {
 	case d == nil:
 		w.leaving = true
 	case slices.Contains(partitions, d.partition):
@@ -88,7 +88,7 @@ func (c *claims) add(w *want) {
 	if old := c.wants[w.Name]; old != nil {
 		w.memory = old.memory
 		if reflect.DeepEqual(old.Settings, w.Settings) {
-			w.gap = old.gap
+			w.lastFailure = old.lastFailure
 		}
 	}
 	c.remove(w.Name)

@@ -36,16 +36,16 @@ func (j *job) write(ctx context.Context, s step) error {
 		j.mu.Unlock()
 	}
 	var reply icontrol.Object
-	err := j.marked(ctx, []step{s}, func(writes []icontrol.Write) (err error) {
+	err := j.sendMarked(ctx, []step{s}, func(writes []icontrol.Write) (err error) {
 		reply, err = j.client.Do(ctx, writes[0])
 		return err
 	})
 	if err != nil {
-		j.doubt(err, s)
+		j.markStale(err, s)
 		return fmt.Errorf("%s %s: %w", s.action, s.change().Object(), err)
 	}
 	j.wrote(s)
-	j.edit(func(m *model) { m.record(s, reply) })
+	j.edit(func(m *model) { m.applyWrite(s, reply) })
 	if s.kind == icontrol.IApps && s.action != balancer.Delete {
 		j.mu.Lock()
 		parts := j.model.iappParts(s.key)
@@ -84,8 +84,8 @@ func (j *job) commit(ctx context.Context, steps []step) error {
 	if err := j.mayWrite(ctx, j.want); err != nil {
 		return err
 	}
-	err := j.marked(ctx, steps, func(writes []icontrol.Write) error { return j.client.Commit(ctx, writes) })
-	j.doubt(err, steps...)
+	err := j.sendMarked(ctx, steps, func(writes []icontrol.Write) error { return j.client.Commit(ctx, writes) })
+	j.markStale(err, steps...)
 	if err != nil {
 		last := steps[len(steps)-1]
 		return fmt.Errorf("%s %s in place of the old one: %w", last.action, last.key, err)
@@ -102,9 +102,9 @@ func (j *job) commit(ctx context.Context, steps []step) error {
 	return j.reread(ctx, keys, []icontrol.Kind{icontrol.VirtualAddresses})
 }
 
-// marked sends steps with their marks. Some roles may not set metadata, and no code
+// sendMarked sends steps with their marks. Some roles may not set metadata, and no code
 // tells that refusal from others, so the first refusal of a kind is tried again with the description.
-func (j *job) marked(ctx context.Context, steps []step, send func([]icontrol.Write) error) error {
+func (j *job) sendMarked(ctx context.Context, steps []step, send func([]icontrol.Write) error) error {
 	var untried []icontrol.Kind
 	attempt := func(fallBack bool) error {
 		writes := make([]icontrol.Write, len(steps))
@@ -116,12 +116,12 @@ func (j *job) marked(ctx context.Context, steps []step, send func([]icontrol.Wri
 		}
 		err := send(writes)
 		for _, s := range steps {
-			j.record(ctx, j.Name, s.why(j.why), s.change(), err)
+			j.auditWrite(ctx, j.Name, s.why(j.why), s.change(), err)
 		}
 		return err
 	}
 	err := attempt(false)
-	if len(untried) == 0 || !icontrol.Refused(err) || outdated(err) || icontrol.HasCode(err, icontrol.CodeDestinationTaken) {
+	if len(untried) == 0 || !icontrol.Refused(err) || contradictsModel(err) || icontrol.HasCode(err, icontrol.CodeDestinationTaken) {
 		return err
 	}
 	if err = attempt(true); err == nil {
@@ -181,8 +181,7 @@ func (s step) method() string {
 	return http.MethodPatch
 }
 
-// record writes the audit line of one write.
-func (d *driver) record(ctx context.Context, service, why string, change balancer.Change, err error) {
+func (d *driver) auditWrite(ctx context.Context, service, why string, change balancer.Change, err error) {
 	entry := audit.Entry{Target: d.facts.Name, Service: service, Change: change, Why: why, Result: audit.Done}
 	if err != nil {
 		entry.Result, entry.Error = audit.Unknown, err.Error()
@@ -195,10 +194,10 @@ func (d *driver) record(ctx context.Context, service, why string, change balance
 	}
 }
 
-// doubt has the service read again before its next write, unless the device simply said no.
-func (j *job) doubt(err error, steps ...step) {
+// markStale has the service read again before its next write, unless the device simply said no.
+func (j *job) markStale(err error, steps ...step) {
 	refused := icontrol.Refused(err)
-	if refused && !outdated(err) {
+	if refused && !contradictsModel(err) {
 		return
 	}
 	var collections []icontrol.Kind
@@ -229,13 +228,13 @@ func (j *job) noteStep(s step) {
 	j.noteChange()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for _, k := range j.model.leftBy(s) {
-		j.left[k] = time.Now()
+	for _, k := range j.model.releasedBy(s) {
+		j.unusedSince[k] = time.Now()
 	}
 }
 
-// leftBy returns the nodes and virtual addresses that a step may leave unused. It is asked before the step is recorded.
-func (m *model) leftBy(s step) (left []key) {
+// releasedBy returns the nodes and virtual addresses that a step may leave unused. It is asked before the step is recorded.
+func (m *model) releasedBy(s step) (left []key) {
 	switch {
 	case s.action == balancer.Create:
 	case s.pool != "" && s.action == balancer.Delete:
@@ -250,14 +249,14 @@ func (m *model) leftBy(s step) (left []key) {
 		}
 	case s.kind == icontrol.IApps:
 		for _, part := range m.users[s.key] {
-			left = append(left, m.leftBy(step{action: balancer.Delete, key: part})...)
+			left = append(left, m.releasedBy(step{action: balancer.Delete, key: part})...)
 		}
 	}
 	return left
 }
 
-// record applies a write that succeeded. A reply has no subcollections, so those come from what was sent.
-func (m *model) record(s step, reply icontrol.Object) {
+// applyWrite is for a write that succeeded. A reply has no subcollections, so those come from what was sent.
+func (m *model) applyWrite(s step, reply icontrol.Object) {
 	switch reply := reply.(type) {
 	case nil:
 		if s.pool != "" {

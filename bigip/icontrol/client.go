@@ -59,8 +59,8 @@ type Client struct {
 	readers *semaphore.Weighted
 	// accepted is the last token that worked, which is then old enough.
 	accepted atomic.Value
-	// troubles counts passing failures in a row. All requests slow down by it, since a fixed pace makes an overload worse.
-	troubles atomic.Int32
+	// failuresInARow counts transient ones. All requests slow down by it, since a fixed pace makes an overload worse.
+	failuresInARow atomic.Int32
 
 	pageSizes pageSizes
 	// folderInName says that the device took a member's subfolder only as part of its name.
@@ -110,7 +110,7 @@ func into[T any](reply *T) decoder {
 	}
 }
 
-// read sends a GET, and repeats it after a passing failure.
+// read sends a GET, and repeats it after a transient failure.
 func (c *Client) read(ctx context.Context, path string, decode decoder) error {
 	return c.readWhile(ctx, path, decode, worthRepeating)
 }
@@ -132,7 +132,7 @@ func (c *Client) readWhile(ctx context.Context, path string, decode decoder, rep
 // worthRepeating is true of a busy device or a broken connection, and not of one that is away, slow or untrusted.
 func worthRepeating(err error) bool {
 	if reply, ok := errors.AsType[*Error](err); ok {
-		return reply.Passing && !errors.Is(err, ErrLoginRefused)
+		return reply.Transient && !errors.Is(err, ErrLoginRefused)
 	}
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
 }
@@ -149,7 +149,7 @@ func (c *Client) call(ctx context.Context, req request, decode decoder) error {
 		if req.token, made, err = c.token(ctx, rejected); err != nil {
 			break
 		}
-		err = c.sendPatiently(ctx, req, made, decode)
+		err = c.sendUntilTokenWorks(ctx, req, made, decode)
 		if !tokenRefused(err) {
 			break
 		}
@@ -159,23 +159,23 @@ func (c *Client) call(ctx context.Context, req request, decode decoder) error {
 		}
 	}
 	if err == nil || Refused(err) {
-		c.troubles.Store(0)
+		c.failuresInARow.Store(0)
 		progress.Note(ctx)
 	} else if ctx.Err() == nil {
-		c.troubles.Add(1)
+		c.failuresInARow.Add(1)
 	}
 	return err
 }
 
 func tokenRefused(err error) bool {
 	reply, ok := errors.AsType[*Error](err)
-	return ok && reply.Status == http.StatusUnauthorized && reply.Passing
+	return ok && reply.Status == http.StatusUnauthorized && reply.Transient
 }
 
-// sendPatiently repeats a request whose token may only be too young. Another login would give one that is younger still.
-func (c *Client) sendPatiently(ctx context.Context, req request, tokenMade time.Time, decode decoder) error {
+// sendUntilTokenWorks repeats a request whose token may only be too young. Another login would give one that is younger still.
+func (c *Client) sendUntilTokenWorks(ctx context.Context, req request, tokenMade time.Time, decode decoder) error {
 	for pause := pauses.First; ; pause = pauses.Next(pause) {
-		left := tokenYouth - time.Since(tokenMade)
+		left := tokenActivation - time.Since(tokenMade)
 		worked := c.accepted.Load() == req.token
 		err := c.send(ctx, req, decode)
 		if err == nil && !worked {
@@ -191,11 +191,11 @@ func (c *Client) sendPatiently(ctx context.Context, req request, tokenMade time.
 }
 
 func (c *Client) pause(ctx context.Context) error {
-	troubles := c.troubles.Load()
-	if troubles == 0 {
+	failuresInARow := c.failuresInARow.Load()
+	if failuresInARow == 0 {
 		return nil
 	}
-	return backoff.Sleep(ctx, backoff.Jitter(pauses.After(int(troubles)), 0.5))
+	return backoff.Sleep(ctx, backoff.Jitter(pauses.After(int(failuresInARow)), 0.5))
 }
 
 func (c *Client) send(ctx context.Context, req request, decode decoder) error {

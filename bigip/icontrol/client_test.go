@@ -64,7 +64,7 @@ func TestATokenIsRenewedEarlyAndReleased(t *testing.T) {
 	if use(2) != first {
 		t.Fatal("a young token took the place of one that works")
 	}
-	s.next.made = time.Now().Add(-tokenYouth)
+	s.next.made = time.Now().Add(-tokenActivation)
 	if use(1) == first {
 		t.Fatal("the new token was not taken up")
 	}

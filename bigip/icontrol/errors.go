@@ -33,9 +33,9 @@ var ErrLoginRefused = errors.New("the login was refused")
 type Error struct {
 	Status  int
 	Message string
-	// Passing says that the reply is about the device's own state and not about the
+	// Transient says that the reply is about the device's own state and not about the
 	// request, which may or may not have taken effect.
-	Passing bool
+	Transient bool
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("%s (HTTP %d)", e.Message, e.Status) }
@@ -46,7 +46,7 @@ func (e *Error) bareTimeout() bool { return strings.HasPrefix(e.Message, "remote
 // Refused reports whether the device understood the request and turned it down.
 func Refused(err error) bool {
 	var reply *Error
-	return errors.As(err, &reply) && !reply.Passing && !errors.Is(err, ErrLoginRefused)
+	return errors.As(err, &reply) && !reply.Transient && !errors.Is(err, ErrLoginRefused)
 }
 
 // NotFound reports whether the device said that an object is missing. It also says so while its configuration daemon restarts.
@@ -73,15 +73,15 @@ func parseError(status int, body []byte) *Error {
 	e := &Error{Status: status, Message: terminal.Clip(reply.Message, maxMessage)}
 	switch {
 	case !fromDaemon, status >= 500, status == http.StatusTooManyRequests, strings.Contains(e.Message, "TimeoutException"):
-		e.Passing = true
+		e.Transient = true
 	case e.bareTimeout():
-		e.Passing = true
+		e.Transient = true
 	case status == http.StatusNotFound:
 		// The front end answers 404 for everything while it starts.
-		e.Passing = reply.Kind == ":resterrorresponse" || strings.Contains(e.Message, "not registered")
+		e.Transient = reply.Kind == ":resterrorresponse" || strings.Contains(e.Message, "not registered")
 	case status == http.StatusUnauthorized:
 		// Only a refusal that names the user is about the role; the others are about the token, or sporadic.
-		e.Passing = !strings.Contains(e.Message, "user=") && !strings.Contains(e.Message, "Access Denied")
+		e.Transient = !strings.Contains(e.Message, "user=") && !strings.Contains(e.Message, "Access Denied")
 	}
 	return e
 }

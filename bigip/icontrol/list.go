@@ -23,8 +23,8 @@ const (
 	expandedPageSize = 100
 	plainPageSize    = 250
 	minPageSize      = 2
-	// regrowth is how often a size that timeouts have lowered is doubled again, in case their cause has passed.
-	regrowth = 10 * time.Minute
+	// pageRegrowthPeriod is how often a size that timeouts have lowered is doubled again, in case their cause has passed.
+	pageRegrowthPeriod = 10 * time.Minute
 	// maxTimeouts bounds one listing, as a device that has hung times out on a page of any size.
 	maxTimeouts = 4
 
@@ -55,7 +55,7 @@ func (s *pageSizes) of(kind Kind) int {
 	if !ok {
 		return full
 	}
-	doublings := min(time.Since(lowered.at)/regrowth, 8)
+	doublings := min(time.Since(lowered.at)/pageRegrowthPeriod, 8)
 	return min(lowered.size<<doublings, full)
 }
 

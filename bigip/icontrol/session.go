@@ -19,8 +19,8 @@ const (
 	// A wrong password is retried slowly, since repeats can lock the account.
 	firstLoginWait = time.Second
 	maxLoginWait   = time.Minute
-	// tokenYouth is how long after a login some versions may refuse its token.
-	tokenYouth = 2 * time.Second
+	// tokenActivation is how long after a login some versions may refuse its token.
+	tokenActivation = 2 * time.Second
 )
 
 type token struct {
@@ -56,7 +56,7 @@ func (c *Client) token(ctx context.Context, rejected string) (string, time.Time,
 		}
 	}
 	// The old token serves until the new one is sure to work.
-	if s.next.text != "" && (now.Sub(s.next.made) >= tokenYouth || !now.Before(s.current.expires)) {
+	if s.next.text != "" && (now.Sub(s.next.made) >= tokenActivation || !now.Before(s.current.expires)) {
 		// The old token may still count against the user's limit. If this fails it expires by itself.
 		_ = c.revoke(ctx, s.current)
 		s.current, s.next = s.next, token{}
@@ -114,7 +114,7 @@ func (c *Client) revoke(ctx context.Context, t token) error {
 		return nil
 	}
 	req := request{method: http.MethodDelete, path: "shared/authz/tokens/" + url.PathEscape(t.text), token: t.text}
-	err := c.sendPatiently(ctx, req, t.made, nil)
+	err := c.sendUntilTokenWorks(ctx, req, t.made, nil)
 	if reply := new(Error); errors.As(err, &reply) && (reply.Status == http.StatusUnauthorized || reply.Status == http.StatusNotFound) {
 		return nil
 	}

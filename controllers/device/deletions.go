@@ -20,7 +20,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
-// deletionQuiet is the lull that ends a batch of deletions, so that the guard judges the batch and not its first few.
+// deletionQuiet is the lull that ends a batch of deletions, so that the hold judges the batch and not its first few.
 const deletionQuiet = 2 * time.Second
 
 // deletions tracks hand-written objects that were seen deleted. It is kept in memory on purpose:
@@ -34,7 +34,7 @@ type deletions struct {
 	crd             types.UID
 }
 
-func (d *deletions) saw(obj *v1alpha1.LoadBalancerService, device string) {
+func (d *deletions) noteDeleted(obj *v1alpha1.LoadBalancerService, device string) {
 	svc := balancer.ServiceOf(obj, device)
 	if obj.Spec.Source != nil || svc.Absent || svc.Paused || svc.Placement == nil {
 		return
@@ -78,8 +78,8 @@ func readCRD(ctx context.Context, store *objects.Client) (*metav1.PartialObjectM
 	return crd, store.Live().Get(ctx, client.ObjectKey{Name: "loadbalancerservices." + v1alpha1.GroupVersion.Group}, crd)
 }
 
-// sweptAway reports whether objects went because their namespace or their CRD did, which nobody means as "take them off the device".
-func (d *deletions) sweptAway(ctx context.Context, store *objects.Client, oldest time.Time, fleet bool) (bool, error) {
+// deletedWithStore reports whether objects went because their namespace or their CRD did, which nobody means as "take them off the device".
+func (d *deletions) deletedWithStore(ctx context.Context, store *objects.Client, oldest time.Time, fleet bool) (bool, error) {
 	switch crd, err := readCRD(ctx, store); {
 	case apierrors.IsForbidden(err): // The trial below covers a CRD that is still going.
 	case apierrors.IsNotFound(err):
@@ -108,7 +108,7 @@ func (d *deletions) sweptAway(ctx context.Context, store *objects.Client, oldest
 	}
 }
 
-// judgeDeletions lets a settled batch of deletions through, holds it, or drops it.
+// judgeDeletions lets a finished batch of deletions through, holds it, or drops it.
 func (l *loop) judgeDeletions(ctx context.Context) {
 	d := &l.deletions
 	d.mu.Lock()
@@ -127,7 +127,7 @@ func (l *loop) judgeDeletions(ctx context.Context) {
 	if held != nil && held.ID == hold.ID && !released {
 		return
 	}
-	swept, err := d.sweptAway(ctx, l.store, oldest, l.Fleet)
+	withStore, err := d.deletedWithStore(ctx, l.store, oldest, l.Fleet)
 	if err != nil {
 		return
 	}
@@ -137,7 +137,7 @@ func (l *loop) judgeDeletions(ctx context.Context) {
 	defer d.mu.Unlock()
 	switch {
 	case !d.last.Equal(last):
-	case swept:
+	case withStore:
 		l.log.Info("Objects went with their namespace or CRD; the device keeps serving them", "services", len(names))
 		d.waiting, d.held = nil, nil
 	case tooMany && !released:

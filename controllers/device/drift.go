@@ -34,8 +34,8 @@ func (d *driftLog) current(now time.Time) []v1alpha1.Drift {
 	return slices.Clone(*d)
 }
 
-// admits reports whether all that is pending may come from a first check that has ended since the status was written.
-func admits(status *v1alpha1.DeviceStatus, pending []balancer.Change) bool {
+// onlyAddsCheckedMembers reports whether all that is pending may come from a first check that has ended since the status was written.
+func onlyAddsCheckedMembers(status *v1alpha1.DeviceStatus, pending []balancer.Change) bool {
 	states := map[string]v1alpha1.MemberState{}
 	for _, m := range status.Members {
 		states[m.Member] = m.State

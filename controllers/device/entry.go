@@ -17,7 +17,7 @@ const maxPending = 20
 func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, state state) *v1alpha1.DeviceStatus {
 	last := obj.Status.Device(l.name)
 	if state.down != nil || report.Service == nil {
-		return l.entryWhileAway(obj, last, state)
+		return l.entryWhileDown(obj, last, state)
 	}
 	absent := obj.Spec.State == v1alpha1.StateAbsent
 	untouched := report.Placement == nil && len(report.Pending) == 0 && report.Err == nil
@@ -64,8 +64,8 @@ func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, 
 	return entry
 }
 
-// entryWhileAway keeps the last report, and only adds that a newer generation has not reached the device.
-func (l *loop) entryWhileAway(obj *v1alpha1.LoadBalancerService, last *v1alpha1.DeviceStatus, state state) *v1alpha1.DeviceStatus {
+// entryWhileDown keeps the last report, and only adds that a newer generation has not reached the device.
+func (l *loop) entryWhileDown(obj *v1alpha1.LoadBalancerService, last *v1alpha1.DeviceStatus, state state) *v1alpha1.DeviceStatus {
 	if last == nil && !summary.Concerns(obj, l.identity()) {
 		return nil
 	}
@@ -87,7 +87,6 @@ func dropDeparted(status *v1alpha1.LoadBalancerServiceStatus, balancers []v1alph
 	})
 }
 
-// setEntry replaces one device's report.
 func setEntry(status *v1alpha1.LoadBalancerServiceStatus, name string, entry *v1alpha1.DeviceStatus) {
 	status.Devices = slices.DeleteFunc(status.Devices, func(other v1alpha1.DeviceStatus) bool { return other.Name == name })
 	if entry != nil {

@@ -23,8 +23,8 @@ import (
 	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
-// headStart lets the fleet report first. Its writes carry the summary, so the keeper's is seldom needed.
-const headStart = 250 * time.Millisecond
+// fleetReportDelay lets the fleet report first. Its writes carry the summary, so the central pacer's is seldom needed.
+const fleetReportDelay = 250 * time.Millisecond
 
 var errNameTaken = errors.New("give this one another --haproxy-name")
 
@@ -66,42 +66,43 @@ func Leave(ctx context.Context, store client.Client, name string, opts Options) 
 	return client.IgnoreNotFound(store.Delete(ctx, lb, client.Preconditions{UID: &lb.UID}))
 }
 
-// keeper is the central pacer's part in a fleet. It deletes retired objects, which members may not,
+// fleetReconciler is the central pacer's part in a fleet. It deletes retired objects, which members may not,
 // and keeps the summaries true when no member is there to write them.
-type keeper struct {
+type fleetReconciler struct {
 	store     *objects.Client
 	informers cache.Informers
 	// alone says that the central pacer has no device, whose loop would write the summaries.
 	alone bool
 }
 
-func setupKeeper(mgr manager.Manager, namespace string, alone bool) error {
-	k := &keeper{store: objects.New(mgr.GetClient(), mgr.GetAPIReader(), namespace, "pacer"), informers: mgr.GetCache(), alone: alone}
+func setupFleetReconciler(mgr manager.Manager, namespace string, alone bool) error {
+	store := objects.New(mgr.GetClient(), mgr.GetAPIReader(), namespace, "pacer")
+	r := &fleetReconciler{store: store, informers: mgr.GetCache(), alone: alone}
 	return builder.TypedControllerManagedBy[string](mgr).
 		Named("fleet").
-		WatchesRawSource(source.TypedFunc[string](k.subscribe)).
+		WatchesRawSource(source.TypedFunc[string](r.subscribe)).
 		WithOptions(controller.TypedOptions[string]{
-			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, maxPassingRetry),
+			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, maxTransientRetry),
 			ReconciliationTimeout: time.Minute,
 		}).
-		Complete(progress.Tracked("fleet", k))
+		Complete(progress.Tracked("fleet", r))
 }
 
-func (k *keeper) subscribe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
-	err := watch(ctx, k.informers, func(before, after *v1alpha1.LoadBalancerService, _ bool) {
+func (r *fleetReconciler) subscribe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
+	err := watch(ctx, r.informers, func(before, after *v1alpha1.LoadBalancerService, _ bool) {
 		if after == nil {
-			k.store.Forget(before)
-		} else if k.alone || after.Spec.State == v1alpha1.StateAbsent {
-			queue.AddAfter(after.Name, headStart)
+			r.store.Forget(before)
+		} else if r.alone || after.Spec.State == v1alpha1.StateAbsent {
+			queue.AddAfter(after.Name, fleetReportDelay)
 		}
 	})
-	if err == nil && k.alone {
-		err = watch(ctx, k.informers, func(before, after *v1alpha1.LoadBalancer, initial bool) {
+	if err == nil && r.alone {
+		err = watch(ctx, r.informers, func(before, after *v1alpha1.LoadBalancer, initial bool) {
 			if initial || !changesSummaries(before, after) {
 				return
 			}
-			for _, svc := range cachedServices(ctx, k.store) {
-				queue.AddAfter(svc.Name, headStart)
+			for _, svc := range cachedServices(ctx, r.store) {
+				queue.AddAfter(svc.Name, fleetReportDelay)
 			}
 		})
 	}
@@ -112,8 +113,8 @@ func (k *keeper) subscribe(ctx context.Context, queue workqueue.TypedRateLimitin
 }
 
 // Reconcile implements reconcile.TypedReconciler.
-func (k *keeper) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
-	err := k.keep(ctx, name)
+func (r *fleetReconciler) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
+	err := r.summarizeOrDelete(ctx, name)
 	// Whatever won the conflict queues the service again.
 	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) || ctx.Err() != nil {
 		err = nil
@@ -121,23 +122,23 @@ func (k *keeper) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 	return reconcile.Result{}, err
 }
 
-func (k *keeper) keep(ctx context.Context, name string) error {
+func (r *fleetReconciler) summarizeOrDelete(ctx context.Context, name string) error {
 	obj := &v1alpha1.LoadBalancerService{}
-	if err := k.store.Fetch(ctx, name, obj); err != nil {
+	if err := r.store.Fetch(ctx, name, obj); err != nil {
 		return err
 	}
 	gone := false
-	err := k.store.EditStatus(ctx, obj, func() error {
-		balancers, err := k.store.Balancers(ctx)
+	err := r.store.EditStatus(ctx, obj, func() error {
+		balancers, err := r.store.Balancers(ctx)
 		if err != nil {
 			return err
 		}
-		if k.alone {
+		if r.alone {
 			dropDeparted(&obj.Status, balancers)
 			summary.Service(obj, balancers)
 		}
 		// Beside central devices, wait for one to have looked: until then its LoadBalancer may not be there to count.
-		gone = confirmedGone(obj, balancers) && (k.alone || (obj.Status.ObservedGeneration == obj.Generation &&
+		gone = confirmedGone(obj, balancers) && (r.alone || (obj.Status.ObservedGeneration == obj.Generation &&
 			slices.ContainsFunc(balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.InFleet() }) &&
 			slices.ContainsFunc(balancers, func(lb v1alpha1.LoadBalancer) bool { return !lb.InFleet() })))
 		return nil
@@ -145,7 +146,7 @@ func (k *keeper) keep(ctx context.Context, name string) error {
 	if err != nil || !gone {
 		return err
 	}
-	return k.store.Delete(ctx, obj, client.Preconditions{UID: &obj.UID, ResourceVersion: &obj.ResourceVersion})
+	return r.store.Delete(ctx, obj, client.Preconditions{UID: &obj.UID, ResourceVersion: &obj.ResourceVersion})
 }
 
 // confirmedGone reports whether a service is retired and no device is still to remove it.

@@ -113,8 +113,8 @@ func (l *loop) wantVerified(ctx context.Context, obj *v1alpha1.LoadBalancerServi
 	return nil
 }
 
-// mayLetGo reports whether a service's inheritance can end with no change to its object or to the LoadBalancer.
-func (l *loop) mayLetGo(obj *v1alpha1.LoadBalancerService) bool {
+// inheritanceMayEnd reports whether a service's inheritance can end with no change to its object or to the LoadBalancer.
+func (l *loop) inheritanceMayEnd(obj *v1alpha1.LoadBalancerService) bool {
 	own := obj.Status.Device(l.name)
 	if own == nil {
 		return false
@@ -175,14 +175,14 @@ func (l *loop) stillOnDevice(services map[string]*v1alpha1.InheritedService) map
 	}
 	for _, holding := range holdings {
 		if had := services[holding.Service]; had != nil {
-			left[holding.Service] = remainder(had, holding.Inheritance())
+			left[holding.Service] = remainingInheritance(had, holding.Inheritance())
 		}
 	}
 	return left
 }
 
-// remainder is what is left of had. Drains that this store has added since are not part of it.
-func remainder(had *v1alpha1.InheritedService, now v1alpha1.InheritedService) *v1alpha1.InheritedService {
+// remainingInheritance is what is left of had. Drains that this store has added since are not part of it.
+func remainingInheritance(had *v1alpha1.InheritedService, now v1alpha1.InheritedService) *v1alpha1.InheritedService {
 	drains := map[string]v1alpha1.DrainMode{}
 	weighted := false
 	for _, m := range had.Members {

@@ -19,13 +19,13 @@ import (
 
 const (
 	firstRetry = 100 * time.Millisecond
-	// maxPassingRetry caps the wait after a failure that should pass by itself, and maxRetry any other.
-	maxPassingRetry = 3 * time.Second
-	maxRetry        = 10 * time.Second
-	firstLook       = time.Second
-	drainLook       = 300 * time.Millisecond
-	// splitLook is how soon a side that stands by learns that the other has failed its monitor.
-	splitLook    = 3 * time.Second
+	// maxTransientRetry caps the wait after a failure that should pass by itself, and maxRetry any other.
+	maxTransientRetry = 3 * time.Second
+	maxRetry          = 10 * time.Second
+	firstCheckPoll    = time.Second
+	drainPoll         = 300 * time.Millisecond
+	// splitPoll is how soon a side that stands by learns that the other has failed its monitor.
+	splitPoll    = 3 * time.Second
 	closeTimeout = 8 * time.Second
 )
 
@@ -72,7 +72,7 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 	return l.next(name, report), nil
 }
 
-// reconcileMissing removes nothing, unless the deletion of a hand-written object has passed the guard.
+// reconcileMissing removes nothing, unless the deletion of a hand-written object was not held, or has been released.
 func (l *loop) reconcileMissing(ctx context.Context, name string, state state) reconcile.Result {
 	svc := l.deletions.approved(name)
 	if svc == nil {
@@ -83,7 +83,7 @@ func (l *loop) reconcileMissing(ctx context.Context, name string, state state) r
 	}
 	l.driver.Want(svc)
 	if !state.writable() {
-		return reconcile.Result{RequeueAfter: maxPassingRetry}
+		return reconcile.Result{RequeueAfter: maxTransientRetry}
 	}
 	report := l.apply(ctx, name, "its hand-written object was deleted")
 	if report.Err == nil {
@@ -138,20 +138,20 @@ func (l *loop) next(name string, report balancer.Report) reconcile.Result {
 	}
 	switch refusal := refusalOf(report.Err); {
 	case report.Err != nil && refusal == nil && removesMember(report):
-		return after(min(l.retries.When(name), maxPassingRetry), priorityRemoval)
+		return after(min(l.retries.When(name), maxTransientRetry), priorityRemoval)
 	case report.Err != nil && (refusal == nil || refusal.Reason == v1alpha1.ReasonProgressing):
-		return after(min(l.retries.When(name), maxPassingRetry), priorityChange)
+		return after(min(l.retries.When(name), maxTransientRetry), priorityChange)
 	case report.Draining:
-		return after(drainLook, priorityChange)
+		return after(drainPoll, priorityChange)
 	case report.Err != nil:
 		return after(l.retries.When(name), prioritySweep)
 	case report.Watching && report.Unsettled:
-		return after(firstLook, prioritySplit)
+		return after(firstCheckPoll, prioritySplit)
 	case report.Watching:
 		l.retries.Forget(name)
-		return after(splitLook, prioritySplit)
+		return after(splitPoll, prioritySplit)
 	case report.Unsettled:
-		return after(max(l.retries.When(name), firstLook), priorityLook)
+		return after(max(l.retries.When(name), firstCheckPoll), priorityPoll)
 	}
 	l.retries.Forget(name)
 	return reconcile.Result{}

@@ -69,7 +69,7 @@ func TestAStandbyThatIsAwayBlocksNothingAndCatchesUp(t *testing.T) {
 		w.is("the retired object waits", "Absent", string(w.service("b").Spec.State))
 
 		standby.with(func() { standby.away = false })
-		w.wait(2 * maxPassingRetry)
+		w.wait(2 * maxTransientRetry)
 		w.is("standby", "a=2", standby.served())
 		w.is("conditions", "Ready=Applied", w.conditions("a"))
 		w.is("the retired object", "", string(w.service("b").UID))
@@ -165,16 +165,16 @@ func TestAdmittingMoreMembersThanAStatusListsIsNoDrift(t *testing.T) {
 		pending = append(pending, balancer.Change{Admits: name})
 	}
 	status := &v1alpha1.DeviceStatus{Members: shorten(members)}
-	if !admits(status, pending) {
+	if !onlyAddsCheckedMembers(status, pending) {
 		t.Error("the admissions count as drift")
 	}
-	if admits(status, append(pending, balancer.Change{Action: balancer.Update, Member: true})) {
+	if onlyAddsCheckedMembers(status, append(pending, balancer.Change{Action: balancer.Update, Member: true})) {
 		t.Error("another change passes for an admission")
 	}
 	for i := range status.Members {
 		status.Members[i].DrainTokens = []string{"token"}
 	}
-	if admits(status, pending[v1alpha1.MaxListedMembers:]) {
+	if onlyAddsCheckedMembers(status, pending[v1alpha1.MaxListedMembers:]) {
 		t.Error("a list of draining members, which is never shortened, excuses one that it lacks")
 	}
 }

@@ -120,7 +120,7 @@ func Setup(mgr manager.Manager, drivers []balancer.Driver, opts Options) error {
 			WithOptions(controller.TypedOptions[string]{
 				// While one worker writes status, the other keeps the device's one writer busy.
 				MaxConcurrentReconciles: cmp.Or(facts.Workers, 2),
-				RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, maxPassingRetry),
+				RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, maxTransientRetry),
 				ReconciliationTimeout:   reconcileTimeout,
 				LogConstructor:          l.logger,
 			}).
@@ -131,7 +131,7 @@ func Setup(mgr manager.Manager, drivers []balancer.Driver, opts Options) error {
 		loops = append(loops, l)
 	}
 	if !opts.Fleet {
-		if err := setupKeeper(mgr, opts.Namespace, len(loops) == 0); err != nil {
+		if err := setupFleetReconciler(mgr, opts.Namespace, len(loops) == 0); err != nil {
 			return err
 		}
 	}
@@ -236,7 +236,7 @@ func (l *loop) run(ctx context.Context, informers cache.Informers) error {
 	defer stop()
 	var running sync.WaitGroup
 	running.Go(func() { l.watchDevice(ctx) })
-	running.Go(func() { l.keepTidy(ctx) })
+	running.Go(func() { l.keepCleaningUp(ctx) })
 	running.Go(func() { l.followAlarms(ctx) })
 	err := l.keepPublished(ctx)
 	stop()

@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	tidyPeriod = 250 * time.Millisecond
+	cleanUpPeriod = 250 * time.Millisecond
 	// urgentRepairs of each verify rank as changes, so that churn cannot starve repair, nor a wiped device delay changes.
 	// One that has waited a whole interval, behind a stream of dead members, ranks with those.
 	urgentRepairs = 20
 )
 
-var verifyRetries = backoff.Doubling{First: 2 * firstRetry, Max: maxPassingRetry}
+var verifyRetries = backoff.Doubling{First: 2 * firstRetry, Max: maxTransientRetry}
 
 // health is what is known of the device as a whole.
 type health struct {
@@ -179,7 +179,7 @@ func (l *loop) compare(ctx context.Context, all bool) {
 	services := cachedServices(ctx, l.store)
 	for i := range services {
 		obj := &services[i]
-		if l.mayLetGo(obj) {
+		if l.inheritanceMayEnd(obj) {
 			l.enqueue(prioritySweep, obj.Name)
 		}
 		report := l.driver.Check(obj.Name)
@@ -193,7 +193,7 @@ func (l *loop) compare(ctx context.Context, all bool) {
 				rank := priorityChange
 				if acting && l.repairOverdue(obj.Name) {
 					rank = priorityRemoval
-				} else if !report.Reweighs() && !admits(obj.Status.Device(l.name), report.Pending) {
+				} else if !report.Reweighs() && !onlyAddsCheckedMembers(obj.Status.Device(l.name), report.Pending) {
 					l.noteDrift(obj.Name, report.Differences())
 				}
 				urgent++
@@ -247,10 +247,10 @@ func (l *loop) followAlarms(ctx context.Context) {
 	}
 }
 
-// keepTidy gives the driver its turns for deferred work.
-func (l *loop) keepTidy(ctx context.Context) {
+// keepCleaningUp gives the driver its turns for deferred work.
+func (l *loop) keepCleaningUp(ctx context.Context) {
 	failing := false
-	for pause(ctx, tidyPeriod, nil) {
+	for pause(ctx, cleanUpPeriod, nil) {
 		err := progress.Do(ctx, l.name+"/tidy", "", func(ctx context.Context) error {
 			if !l.state().writable() {
 				return nil

@@ -16,29 +16,29 @@ const RepeatedDrift = 3
 // Balancer recomputes Stalled and Degraded from Ready, MarathonFresh, the holds and the drift.
 func Balancer(lb *v1alpha1.LoadBalancer) {
 	status := &lb.Status
-	var stalled, held, stale, drifting, inherited finding
+	var stalled, held, stale, drifting, inherited cause
 	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
-	if ready != nil && ready.Status == metav1.ConditionFalse && !passes(ready.Reason) {
-		stalled = finding{ready.Reason, ready.Message}
+	if ready != nil && ready.Status == metav1.ConditionFalse && !isTransient(ready.Reason) {
+		stalled = cause{ready.Reason, ready.Message}
 	}
 	for _, hold := range status.Holds {
-		held = finding{v1alpha1.ReasonRemovalHeld, fmt.Sprintf(
+		held = cause{v1alpha1.ReasonRemovalHeld, fmt.Sprintf(
 			"the removal of %d services and %d members is held; if it is intended, run pacer release", hold.Services, hold.Members)}
 	}
 	fresh := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionMarathonFresh)
 	if fresh != nil && fresh.Status == metav1.ConditionFalse {
-		stale = finding{"MarathonStale", fresh.Message}
+		stale = cause{"MarathonStale", fresh.Message}
 	}
 	for _, drift := range status.Drift {
 		if drift.Count >= RepeatedDrift {
-			drifting = finding{v1alpha1.ReasonRepeatedDrift,
+			drifting = cause{v1alpha1.ReasonRepeatedDrift,
 				"something else keeps changing " + drift.Object + "; look for a second controller"}
 		}
 	}
 	if len(status.Inherited) > 0 && !lb.Acceptance().Restored {
-		inherited = finding{v1alpha1.ReasonNewStore,
+		inherited = cause{v1alpha1.ReasonNewStore,
 			"the store is new, so services keep what the device has; run pacer restore or pacer accept"}
 	}
-	flag(&status.Conditions, status.ObservedGeneration, v1alpha1.ConditionStalled, stalled)
-	flag(&status.Conditions, status.ObservedGeneration, v1alpha1.ConditionDegraded, cmp.Or(held, stale, drifting, inherited))
+	setWhileTrue(&status.Conditions, status.ObservedGeneration, v1alpha1.ConditionStalled, stalled)
+	setWhileTrue(&status.Conditions, status.ObservedGeneration, v1alpha1.ConditionDegraded, cmp.Or(held, stale, drifting, inherited))
 }

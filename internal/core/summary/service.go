@@ -17,10 +17,10 @@ import (
 
 const maxMessage = 4096
 
-// finding is a reason with its message. The zero value means that there is nothing to say.
-type finding struct{ reason, message string }
+// cause is a reason with its message. The zero value means that there is nothing to say.
+type cause struct{ reason, message string }
 
-func (f finding) condition(kind string, status metav1.ConditionStatus, generation int64) metav1.Condition {
+func (f cause) condition(kind string, status metav1.ConditionStatus, generation int64) metav1.Condition {
 	message := terminal.Clip(f.message, maxMessage)
 	return metav1.Condition{Type: kind, Status: status, ObservedGeneration: generation, Reason: f.reason, Message: message}
 }
@@ -30,35 +30,35 @@ func Service(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalance
 	status := &svc.Status
 	status.ObservedGeneration = svc.Generation
 	devices := Expected(svc, balancers)
-	blocked, behind := fromDevices(svc, devices)
-	invalid, doubtful := fromSource(status.Source)
+	blocked, standbyBehind := fromDevices(svc, devices)
+	invalid, sourceWarning := fromSource(status.Source)
 	serving := svc.ServingReport(balancers)
 	refused, shifted := fromKubernetes(svc, serving)
 	if refused.reason == v1alpha1.ReasonProgressing { // Any device's word says more.
 		blocked = cmp.Or(blocked, refused)
-		refused = finding{}
+		refused = cause{}
 	}
 	unready := cmp.Or(invalid, fromSettings(&svc.Spec, len(devices)), refused, blocked)
 	if svc.Spec.State == v1alpha1.StateAbsent {
-		unready = cmp.Or(blocked, finding{v1alpha1.ReasonRemoving, "the devices are removing the service"})
+		unready = cmp.Or(blocked, cause{v1alpha1.ReasonRemoving, "the devices are removing the service"})
 	}
 
 	disabled := turnedOff(svc, serving)
-	verdict := cmp.Or(disabled, finding{v1alpha1.ReasonApplied, "the devices accepted this generation"})
+	verdict := cmp.Or(disabled, cause{v1alpha1.ReasonApplied, "the devices accepted this generation"})
 	ready := verdict.condition(v1alpha1.ConditionReady, metav1.ConditionTrue, svc.Generation)
 	if unready.reason != "" {
 		ready = unready.condition(v1alpha1.ConditionReady, metav1.ConditionFalse, svc.Generation)
 	}
-	reconciling, stalled := finding{}, unready
-	if passes(unready.reason) {
-		reconciling, stalled = unready, finding{}
+	reconciling, stalled := cause{}, unready
+	if isTransient(unready.reason) {
+		reconciling, stalled = unready, cause{}
 	}
-	degraded := cmp.Or(disabled, shifted, doubtful, behind, warning(status), membersTurnedOff(status))
+	degraded := cmp.Or(disabled, shifted, sourceWarning, standbyBehind, warning(status), membersTurnedOff(status))
 	meta.SetStatusCondition(&status.Conditions, ready)
-	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionReconciling, reconciling)
-	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionStalled, stalled)
-	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionDegraded, degraded)
-	flag(&status.Conditions, svc.Generation, v1alpha1.ConditionOverridden, overridden(&svc.Spec))
+	setWhileTrue(&status.Conditions, svc.Generation, v1alpha1.ConditionReconciling, reconciling)
+	setWhileTrue(&status.Conditions, svc.Generation, v1alpha1.ConditionStalled, stalled)
+	setWhileTrue(&status.Conditions, svc.Generation, v1alpha1.ConditionDegraded, degraded)
+	setWhileTrue(&status.Conditions, svc.Generation, v1alpha1.ConditionOverridden, overridden(&svc.Spec))
 	status.Ready, status.Reason = ready.Status, ready.Reason
 	columns(svc, serving)
 }
@@ -86,94 +86,94 @@ func Accepted(svc *v1alpha1.LoadBalancerService, device string) bool {
 	return report != nil && report.AppliedGeneration == svc.Generation && report.Reason == v1alpha1.ReasonApplied
 }
 
-// passes reports whether a reason goes away without a person's help.
-func passes(reason string) bool {
+// isTransient reports whether a reason goes away without a person's help.
+func isTransient(reason string) bool {
 	return reason == v1alpha1.ReasonProgressing || reason == v1alpha1.ReasonRemoving || reason == v1alpha1.ReasonUnreachable
 }
 
-func fromDevices(svc *v1alpha1.LoadBalancerService, devices []*v1alpha1.LoadBalancer) (blocked, behind finding) {
+func fromDevices(svc *v1alpha1.LoadBalancerService, devices []*v1alpha1.LoadBalancer) (blocked, standbyBehind cause) {
 	accepting := slices.DeleteFunc(slices.Clone(devices), func(lb *v1alpha1.LoadBalancer) bool { return !Accepted(svc, lb.Name) })
 	var silent []string
 	for _, lb := range devices {
 		if Accepted(svc, lb.Name) {
 			continue
 		}
-		found := finding{v1alpha1.ReasonProgressing, "waiting for " + lb.Name}
+		found := cause{v1alpha1.ReasonProgressing, "waiting for " + lb.Name}
 		if report := svc.Status.Device(lb.Name); report != nil && report.ObservedGeneration == svc.Generation {
-			found = finding{cmp.Or(report.Reason, found.reason), lb.Name + ": " + report.Message}
+			found = cause{cmp.Or(report.Reason, found.reason), lb.Name + ": " + report.Message}
 		} else if lb.InFleet() {
 			silent = append(silent, lb.Name)
 			continue
 		}
 		switch {
 		case lb.Covered(accepting):
-			behind = finding{v1alpha1.ReasonStandbyBehind, lb.Name + " is away and will catch up when it returns"}
-		case blocked.reason == "" || (passes(blocked.reason) && !passes(found.reason)):
+			standbyBehind = cause{v1alpha1.ReasonStandbyBehind, lb.Name + " is away and will catch up when it returns"}
+		case blocked.reason == "" || (isTransient(blocked.reason) && !isTransient(found.reason)):
 			blocked = found
 		}
 	}
 	if len(silent) > 0 {
 		waiting := "waiting for " + strings.Join(silent, ", ") + " of the fleet; if one is gone for good, run pacer forget"
-		blocked = finding{cmp.Or(blocked.reason, v1alpha1.ReasonProgressing), strings.TrimPrefix(blocked.message+"; "+waiting, "; ")}
+		blocked = cause{cmp.Or(blocked.reason, v1alpha1.ReasonProgressing), strings.TrimPrefix(blocked.message+"; "+waiting, "; ")}
 	}
-	return blocked, behind
+	return blocked, standbyBehind
 }
 
-func fromSource(source *v1alpha1.SourceStatus) (invalid, doubtful finding) {
+func fromSource(source *v1alpha1.SourceStatus) (invalid, degraded cause) {
 	if source == nil {
-		return invalid, doubtful
+		return invalid, degraded
 	}
 	for _, problem := range source.Problems {
-		into := &doubtful
+		into := &degraded
 		if problem.Blocking {
 			into = &invalid
 		}
 		if into.reason == "" {
-			*into = finding{problem.Reason, problem.Message}
+			*into = cause{problem.Reason, problem.Message}
 		} else {
 			into.message += "; " + problem.Message
 		}
 	}
 	if source.Held {
-		doubtful = finding{v1alpha1.ReasonRemovalHeld,
+		degraded = cause{v1alpha1.ReasonRemovalHeld,
 			"vanished from Marathon unannounced, or is listed as unfit, and nothing is removed; if that is intended, run pacer release"}
 	}
-	return invalid, doubtful
+	return invalid, degraded
 }
 
-func fromSettings(spec *v1alpha1.LoadBalancerServiceSpec, devices int) finding {
+func fromSettings(spec *v1alpha1.LoadBalancerServiceSpec, devices int) cause {
 	switch {
 	case spec.Declared == nil && spec.Generated == nil:
-		return finding{v1alpha1.ReasonNoSettings, "neither spec.generated nor spec.declared is set"}
+		return cause{v1alpha1.ReasonNoSettings, "neither spec.generated nor spec.declared is set"}
 	case spec.Declared == nil && needsApproval(spec):
-		return finding{v1alpha1.ReasonAwaitingApproval, "no settings are approved yet: run pacer export, review the file and apply it"}
+		return cause{v1alpha1.ReasonAwaitingApproval, "no settings are approved yet: run pacer export, review the file and apply it"}
 	case devices == 0:
-		return finding{v1alpha1.ReasonNoDevice, "no device of this installation has the partition or group that the settings name"}
+		return cause{v1alpha1.ReasonNoDevice, "no device of this installation has the partition or group that the settings name"}
 	}
-	return finding{}
+	return cause{}
 }
 
 func needsApproval(spec *v1alpha1.LoadBalancerServiceSpec) bool {
 	return spec.Source != nil && spec.Source.RequireApproval
 }
 
-func overridden(spec *v1alpha1.LoadBalancerServiceSpec) finding {
+func overridden(spec *v1alpha1.LoadBalancerServiceSpec) cause {
 	switch {
 	case spec.Declared == nil || spec.Generated == nil || spec.Declared.Approves(spec.Generated):
-		return finding{}
+		return cause{}
 	case needsApproval(spec):
-		return finding{v1alpha1.ReasonAwaitingApproval, "the labels ask for settings that are not approved yet: see pacer diff"}
+		return cause{v1alpha1.ReasonAwaitingApproval, "the labels ask for settings that are not approved yet: see pacer diff"}
 	}
-	return finding{v1alpha1.ReasonDeclaredDiffers, "spec.declared applies, and differs from what the labels ask for"}
+	return cause{v1alpha1.ReasonDeclaredDiffers, "spec.declared applies, and differs from what the labels ask for"}
 }
 
-func warning(status *v1alpha1.LoadBalancerServiceStatus) finding {
+func warning(status *v1alpha1.LoadBalancerServiceStatus) cause {
 	for _, report := range status.Devices {
 		if len(report.Warnings) > 0 {
-			return finding{v1alpha1.ReasonDeviceWarning, report.Name + ": " + strings.Join(report.Warnings, "; ")}
+			return cause{v1alpha1.ReasonDeviceWarning, report.Name + ": " + strings.Join(report.Warnings, "; ")}
 		}
 	}
-	return finding{}
+	return cause{}
 }
 
 func columns(svc *v1alpha1.LoadBalancerService, serving *v1alpha1.DeviceStatus) {
@@ -192,8 +192,8 @@ func columns(svc *v1alpha1.LoadBalancerService, serving *v1alpha1.DeviceStatus) 
 	}
 }
 
-// flag keeps a condition present only while it holds, as kstatus expects.
-func flag(conditions *[]metav1.Condition, generation int64, kind string, found finding) {
+// setWhileTrue keeps a condition present only while it holds, as kstatus expects.
+func setWhileTrue(conditions *[]metav1.Condition, generation int64, kind string, found cause) {
 	if found.reason == "" {
 		meta.RemoveStatusCondition(conditions, kind)
 		return

@@ -7,25 +7,25 @@ import (
 )
 
 // fromKubernetes judges the Kubernetes side. serving is the report of the device that carries the traffic, or nil.
-func fromKubernetes(svc *v1alpha1.LoadBalancerService, serving *v1alpha1.DeviceStatus) (refused, doubtful finding) {
+func fromKubernetes(svc *v1alpha1.LoadBalancerService, serving *v1alpha1.DeviceStatus) (refused, degraded cause) {
 	side, read := svc.Spec.Side(), svc.KubernetesStatus()
 	switch {
 	case side == nil:
-		return refused, doubtful
+		return refused, degraded
 	case read == nil:
-		refused = finding{v1alpha1.ReasonProgressing, "waiting to read the Service " + side.Reference()}
+		refused = cause{v1alpha1.ReasonProgressing, "waiting to read the Service " + side.Reference()}
 	case read.Problem != nil && read.Problem.Blocking:
-		refused = finding{read.Problem.Reason, read.Problem.Message}
+		refused = cause{read.Problem.Reason, read.Problem.Message}
 	case read.Problem != nil:
-		doubtful = finding{read.Problem.Reason, read.Problem.Message}
+		degraded = cause{read.Problem.Reason, read.Problem.Message}
 	}
 	if handover := Handover(side, serving); handover != "" {
-		if doubtful.message != "" {
-			handover += ": " + doubtful.message
+		if degraded.message != "" {
+			handover += ": " + degraded.message
 		}
-		doubtful = finding{v1alpha1.ReasonHandedOver, handover}
+		degraded = cause{v1alpha1.ReasonHandedOver, handover}
 	}
-	return refused, doubtful
+	return refused, degraded
 }
 
 // Handover says which side has given its share to the other on a device, or is empty. report may be nil.

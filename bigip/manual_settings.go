@@ -18,13 +18,13 @@ func (p *planner) kept() (kept []string) {
 		return nil
 	}
 	for _, k := range p.ownedOf(icontrol.Virtuals) {
-		kept = union(p.beyond(k, slices.Concat(p.authored(k), p.desired.names(k.kind))), kept)
+		kept = union(p.extrasOn(k, slices.Concat(p.authored(k), p.desired.names(k.kind))), kept)
 	}
 	return kept
 }
 
-// beyond names what a virtual server has that is not in a set.
-func (p *planner) beyond(k key, set fieldSet) (found []string) {
+// extrasOn names what a virtual server has that is not in a set.
+func (p *planner) extrasOn(k key, set fieldSet) (found []string) {
 	v := lookup[*icontrol.Virtual](p.model, k)
 	note := func(has bool, name, text string) {
 		if has && !set.has(name) {
@@ -93,8 +93,8 @@ func (p *planner) original(s step) (key, bool) {
 	return from, s.action == balancer.Create && p.model.objects[from] != nil
 }
 
-// carryOver gives objects that are made in place of others all the fields that pacer knows nothing of.
-func (j *job) carryOver(ctx context.Context, p *planner, steps []step) error {
+// copyUnknownFields gives objects that are made in place of others all the fields that pacer knows nothing of.
+func (j *job) copyUnknownFields(ctx context.Context, p *planner, steps []step) error {
 	for _, s := range steps {
 		j.mu.Lock()
 		from, ok := p.original(s)
@@ -104,7 +104,7 @@ func (j *job) carryOver(ctx context.Context, p *planner, steps []step) error {
 		}
 		old, err := j.client.GetWhole(ctx, from.kind, from.path)
 		if icontrol.NotFound(err) { // It may be a restart's false answer, so the service is read again and nothing is made.
-			j.doubt(err)
+			j.markStale(err)
 			return fmt.Errorf("the settings of %s cannot be read: %s", from, err.Error())
 		} else if err != nil {
 			return err

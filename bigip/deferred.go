@@ -14,57 +14,57 @@ import (
 
 const (
 	// A save is slow and heavy, so it waits for a lull. A sync keeps the standby current, so it hardly waits.
-	saveQuiet         = 2 * time.Second
-	saveLimit         = time.Minute
-	syncQuiet         = 200 * time.Millisecond
-	syncLimit         = 2 * time.Second
-	choreRetry        = 2 * time.Second
-	slowestChoreRetry = 30 * time.Second
-	refusedChoreRetry = 10 * time.Minute
+	saveQuiet            = 2 * time.Second
+	saveLimit            = time.Minute
+	syncQuiet            = 200 * time.Millisecond
+	syncLimit            = 2 * time.Second
+	deferredRetry        = 2 * time.Second
+	slowestDeferredRetry = 30 * time.Second
+	refusedDeferredRetry = 10 * time.Minute
 	// Work that the device does in the background is asked about less often, the longer it takes.
 	firstPoll    = 100 * time.Millisecond
 	slowestPoll  = 3 * time.Second
 	saveDeadline = 10 * time.Minute
 )
 
-// errUnderWay says that a chore goes on in the background, and must be asked about again.
+// errUnderWay says that a job goes on in the background, and must be asked about again.
 var errUnderWay = errors.New("the device has not finished")
 
-// chore is work that follows changes, once for each batch of them.
-type chore struct {
+// deferredJob is work that follows changes, once for each batch of them.
+type deferredJob struct {
 	first, last, notBefore time.Time
 	wait                   time.Duration
 	refusal                string
 }
 
-func (c *chore) note() {
+func (c *deferredJob) note() {
 	c.last = time.Now()
 	if c.first.IsZero() {
 		c.first = c.last
 	}
 }
 
-func (c *chore) pending() bool { return !c.first.IsZero() }
+func (c *deferredJob) pending() bool { return !c.first.IsZero() }
 
-// finish keeps the chore pending if it failed, or if changes came after it started.
-func (c *chore) finish(started time.Time, err error) {
+// finish keeps the job pending if it failed, or if changes came after it started.
+func (c *deferredJob) finish(started time.Time, err error) {
 	switch {
 	case errors.Is(err, errUnderWay):
 		c.refusal = ""
 		c.notBefore = time.Now().Add(min(max(time.Since(c.last)/4, firstPoll), slowestPoll))
 	case icontrol.Refused(err) && !icontrol.NotFound(err): // A device that restarts answers 404 to anything.
 		c.refusal = err.Error()
-		c.notBefore = time.Now().Add(refusedChoreRetry)
+		c.notBefore = time.Now().Add(refusedDeferredRetry)
 	case err != nil:
-		c.wait = backoff.Doubling{First: choreRetry, Max: slowestChoreRetry}.Next(c.wait)
+		c.wait = backoff.Doubling{First: deferredRetry, Max: slowestDeferredRetry}.Next(c.wait)
 		if errors.Is(err, errPeerAway) {
-			c.wait = choreRetry // Asking costs one read.
+			c.wait = deferredRetry // Asking costs one read.
 		}
 		c.notBefore = time.Now().Add(c.wait)
 	case c.last.After(started):
-		*c = chore{first: started, last: c.last, notBefore: c.notBefore}
+		*c = deferredJob{first: started, last: c.last, notBefore: c.notBefore}
 	default:
-		*c = chore{}
+		*c = deferredJob{}
 	}
 }
 
@@ -87,10 +87,10 @@ func (d *driver) MarkUnsaved() {
 	}
 }
 
-// runChores syncs and saves when it is time, or at once if pacer is stopping.
-func (d *driver) runChores(ctx context.Context, stopping bool) error {
-	d.choring.Lock()
-	defer d.choring.Unlock()
+// syncAndSave syncs and saves when it is time, or at once if pacer is stopping.
+func (d *driver) syncAndSave(ctx context.Context, stopping bool) error {
+	d.deferredMu.Lock()
+	defer d.deferredMu.Unlock()
 	d.noteStandbyBehind()
 	var syncErr error
 	if started := time.Now(); d.isDue(&d.sync, syncQuiet, syncLimit, stopping) {
@@ -101,7 +101,7 @@ func (d *driver) runChores(ctx context.Context, stopping bool) error {
 	return errors.Join(syncErr, d.runSave(ctx, stopping))
 }
 
-func (d *driver) isDue(c *chore, quiet, limit time.Duration, stopping bool) bool {
+func (d *driver) isDue(c *deferredJob, quiet, limit time.Duration, stopping bool) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	batchEnded := time.Since(c.last) >= quiet || time.Since(c.first) >= limit
@@ -109,7 +109,7 @@ func (d *driver) isDue(c *chore, quiet, limit time.Duration, stopping bool) bool
 }
 
 // finish returns the error unless it only says to wait.
-func (d *driver) finish(c *chore, started time.Time, err error) error {
+func (d *driver) finish(c *deferredJob, started time.Time, err error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	c.finish(started, err)
@@ -133,7 +133,7 @@ func (d *driver) runSave(ctx context.Context, stopping bool) error {
 		if !errors.Is(err, errUnderWay) {
 			d.saving = saveTask{}
 			change := balancer.Change{Action: "save", Kind: "config", Name: "sys/config"}
-			d.record(ctx, "", "pacer changed the running configuration", change, err)
+			d.auditWrite(ctx, "", "pacer changed the running configuration", change, err)
 			progress.Report(ctx, d.Facts().Name+"/save", err)
 		}
 		if err != nil {

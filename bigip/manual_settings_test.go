@@ -114,9 +114,9 @@ func TestARefusedMoveAndASwapLoseNoHandEdit(t *testing.T) {
 		r.refused(service("rival", "10.0.0.1", 80, 3), v1alpha1.ReasonConflict, "service web")
 		r.apply(service("rival", "10.0.0.2", 81, 3))
 		r.want(service("web", "10.0.0.2", 81, 1, 2), service("rival", "10.0.0.1", 80, 3))
-		r.settle()
+		r.applyAll()
 		r.retire("rival")
-		r.settle()
+		r.applyAll()
 		r.isHardened()
 	})
 }
@@ -127,7 +127,7 @@ func TestAnAddressThatACrashLeftPinnedIsFreed(t *testing.T) {
 	r.apply(web(func(s *spec) { s.Generated.Name = "renamed" }))
 	r.equal("during the move", false, r.device.VirtualAddresses()[0].AutoDelete)
 	r.restart()
-	r.tidy()
+	r.cleanUp()
 	r.equal("afterwards", true, r.device.VirtualAddresses()[0].AutoDelete)
 }
 
@@ -192,6 +192,6 @@ func TestANamedProfileWinsOverAPersons(t *testing.T) {
 	correct := r.device.Dump()
 	r.admin("PATCH", webVirtualURL, `{"profiles":["http","tcp","weak"],"source":"0.0.0.0/0","connectionLimit":0,"rules":[]}`)
 	r.verify()
-	r.settle()
+	r.applyAll()
 	r.equal("the device", correct, r.device.Dump())
 }

@@ -11,17 +11,17 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
-// leftFor is how long an unused node stays, since the next task often lands on the same agent.
-const leftFor = time.Second
+// unusedGrace is how long an unused node stays, since the next task often lands on the same agent.
+const unusedGrace = time.Second
 
 func (d *driver) CleanUp(ctx context.Context) error {
 	d.mu.Lock()
 	var due []key
-	idle := d.model == nil || d.halted != nil
-	for k, since := range d.left {
-		if d.following() {
-			delete(d.left, k)
-		} else if time.Since(since) >= leftFor {
+	idle := d.model == nil || d.writeRefusal != nil
+	for k, since := range d.unusedSince {
+		if d.receivesSync() {
+			delete(d.unusedSince, k)
+		} else if time.Since(since) >= unusedGrace {
 			due = append(due, k)
 		}
 	}
@@ -34,7 +34,7 @@ func (d *driver) CleanUp(ctx context.Context) error {
 	for i := 0; i < len(due) && err == nil; i++ {
 		err = d.removeUnused(ctx, due[i])
 	}
-	return classify(errors.Join(err, d.runChores(ctx, false)))
+	return classify(errors.Join(err, d.syncAndSave(ctx, false)))
 }
 
 // findLeftovers picks up the addresses that a crash left pinned, and the marked nodes that it left unused.
@@ -48,8 +48,8 @@ func (d *driver) findLeftovers() {
 		case *icontrol.Node:
 			leftover = d.model.manages(k.path) && d.model.nodeUse[k.path] == 0 && isMarked(obj) && d.mayDeleteNode(k)
 		}
-		if leftover && d.left[k].IsZero() {
-			d.left[k] = time.Now()
+		if leftover && d.unusedSince[k].IsZero() {
+			d.unusedSince[k] = time.Now()
 		}
 	}
 }
@@ -66,10 +66,10 @@ func (d *driver) removeUnused(ctx context.Context, k key) error {
 		if err != nil && !icontrol.Refused(err) {
 			return err
 		}
-		d.edit(func(m *model) { m.record(step{key: k}, obj) })
+		d.edit(func(m *model) { m.applyWrite(step{key: k}, obj) })
 	}
 	if d.config.SyncGroup != "" {
-		if err := d.readRole(ctx); err != nil || d.following() {
+		if err := d.readRole(ctx); err != nil || d.receivesSync() {
 			return err
 		}
 	}
@@ -78,7 +78,7 @@ func (d *driver) removeUnused(ctx context.Context, k key) error {
 	}
 	if d.removable(k) {
 		_, err := d.client.Do(ctx, icontrol.Write{Method: http.MethodDelete, Kind: k.kind, FullPath: k.path})
-		d.record(ctx, "", "pacer left it unused", balancer.Change{Action: balancer.Delete, Kind: k.noun(), Name: k.path}, err)
+		d.auditWrite(ctx, "", "pacer left it unused", balancer.Change{Action: balancer.Delete, Kind: k.noun(), Name: k.path}, err)
 		if err != nil {
 			// A refusal is final only if the object is still there and something else uses it.
 			if readErr := d.reread(ctx, []key{k}, nil); readErr != nil || !icontrol.Refused(err) || icontrol.NotFound(err) {
@@ -91,7 +91,7 @@ func (d *driver) removeUnused(ctx context.Context, k key) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	delete(d.left, k)
+	delete(d.unusedSince, k)
 	return nil
 }
 

@@ -22,7 +22,7 @@ const (
 	priorityChange  = 0
 	prioritySplit   = -1 // Many splits may be watched at once, and must not hold up a change.
 	prioritySweep   = handler.LowPriority
-	priorityLook    = handler.LowPriority - 1
+	priorityPoll    = handler.LowPriority - 1
 )
 
 func (l *loop) enqueue(priority int, names ...string) {
@@ -74,12 +74,12 @@ func (l *loop) watchStore(ctx context.Context, informers cache.Informers) error 
 func (l *loop) serviceChanged(before, after *v1alpha1.LoadBalancerService, initial bool) {
 	if after == nil {
 		l.store.Forget(before)
-		l.deletions.saw(before, l.name)
+		l.deletions.noteDeleted(before, l.name)
 		l.driver.Forget(before.Name)
 		if before.Spec.State == v1alpha1.StateAbsent {
 			l.storeCheck.forget(before.Name)
 		}
-		l.resurvey()
+		l.invalidateSurvey()
 		l.enqueue(priorityChange, before.Name)
 		return
 	}
@@ -92,7 +92,7 @@ func (l *loop) serviceChanged(before, after *v1alpha1.LoadBalancerService, initi
 	switch {
 	case before == nil:
 		l.deletions.cancel(after.Name)
-		l.resurvey()
+		l.invalidateSurvey()
 		// A service found by a listing is part of a first sync, which no change should wait behind.
 		if initial || (after.Spec.Source != nil && !announced) {
 			l.enqueue(prioritySweep, after.Name)
@@ -175,7 +175,7 @@ func cachedServices(ctx context.Context, store *objects.Client) []v1alpha1.LoadB
 	return list.Items
 }
 
-func (l *loop) resurvey() {
+func (l *loop) invalidateSurvey() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.surveyed = false

@@ -12,7 +12,7 @@ import (
 const maxNamed = 5
 
 // turnedOff says that the service takes no traffic, or that it would not after a failover.
-func turnedOff(svc *v1alpha1.LoadBalancerService, serving *v1alpha1.DeviceStatus) finding {
+func turnedOff(svc *v1alpha1.LoadBalancerService, serving *v1alpha1.DeviceStatus) cause {
 	var devices []string
 	for _, report := range svc.Status.Devices {
 		if report.Disabled {
@@ -22,16 +22,16 @@ func turnedOff(svc *v1alpha1.LoadBalancerService, serving *v1alpha1.DeviceStatus
 	const fix = "; pacer service enable turns it on"
 	switch decision := svc.Spec.Switch; {
 	case len(devices) == 0:
-		return finding{}
+		return cause{}
 	case decision.Disables():
-		return finding{v1alpha1.ReasonDisabled, "an operator disabled it (" + cmp.Or(decision.Reason, "no reason given") + ")" + fix}
+		return cause{v1alpha1.ReasonDisabled, "an operator disabled it (" + cmp.Or(decision.Reason, "no reason given") + ")" + fix}
 	case serving != nil && !serving.Disabled:
-		return finding{v1alpha1.ReasonDisabled, serving.Name + " serves it, but it is disabled on " + strings.Join(devices, ", ") + fix}
+		return cause{v1alpha1.ReasonDisabled, serving.Name + " serves it, but it is disabled on " + strings.Join(devices, ", ") + fix}
 	}
-	return finding{v1alpha1.ReasonDisabled, "it is disabled on " + strings.Join(devices, ", ") + ", and pacer leaves it so" + fix}
+	return cause{v1alpha1.ReasonDisabled, "it is disabled on " + strings.Join(devices, ", ") + ", and pacer leaves it so" + fix}
 }
 
-func membersTurnedOff(status *v1alpha1.LoadBalancerServiceStatus) finding {
+func membersTurnedOff(status *v1alpha1.LoadBalancerServiceStatus) cause {
 	for _, report := range status.Devices {
 		var members []string
 		for _, m := range report.Members {
@@ -43,9 +43,9 @@ func membersTurnedOff(status *v1alpha1.LoadBalancerServiceStatus) finding {
 			members = append(slices.Clip(members[:maxNamed]), fmt.Sprintf("%d more", more))
 		}
 		if len(members) > 0 {
-			return finding{v1alpha1.ReasonDisabledByHand,
+			return cause{v1alpha1.ReasonDisabledByHand,
 				report.Name + ": turned off on the device, and left off until pacer member enable: " + strings.Join(members, ", ")}
 		}
 	}
-	return finding{}
+	return cause{}
 }
