@@ -122,9 +122,9 @@ func (r *reconciler) rival(ctx context.Context, ro *v1alpha1.Rollout, group stri
 
 // cachedFacts are shared with the caches and must not be changed.
 func (r *reconciler) cachedFacts(ctx context.Context, group string) (strategy.Facts, error) {
-	facts := strategy.Facts{Now: r.now(), Group: group}
-	var synced bool
-	if facts.Apps, synced = r.source.Group(group); !synced {
+	apps, synced := r.source.Group(group)
+	facts := strategy.Facts{Now: r.now(), Group: group, Apps: apps}
+	if !synced {
 		return facts, errNotListed
 	}
 	var err error

@@ -41,7 +41,7 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (after time.Dur
 	if err := r.store.Fetch(ctx, name, ro); client.IgnoreNotFound(err) != nil {
 		return 0, err
 	}
-	if r.Enabled && atRest(ro) {
+	if r.Enabled && strategy.AtRest(strategy.PhaseOf(ro, ro.Generation)) {
 		if after, done, err := r.passFromCaches(ctx, ro); done || err != nil {
 			return after, err
 		}
@@ -68,11 +68,6 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (after time.Dur
 	// It may have been deleted and made anew, for another app, before any pass saw it gone.
 	again, err := r.runner.CallOff(ctx, strategy.Requester(name), ro.Status.Group)
 	return cmp.Or(after, again), err
-}
-
-func atRest(ro *v1alpha1.Rollout) bool {
-	phase := strategy.PhaseOf(ro, ro.Generation)
-	return phase == v1alpha1.PhaseComplete || phase == v1alpha1.PhaseRolledBack
 }
 
 // passFromCaches answers from the caches, which is enough for a finished rollout that has nothing to do.
@@ -109,7 +104,7 @@ func (r *reconciler) carryOut(
 ) (time.Duration, error) {
 	acting := len(plan.Writes)+len(plan.Calls) > 0
 	intent := *plan.Status.DeepCopy()
-	if acting && !atRest(ro) {
+	if acting && !strategy.AtRest(strategy.PhaseOf(ro, ro.Generation)) {
 		// The summary waits for the outcome, or a write that keeps failing would change it twice a pass.
 		intent.ObservedGeneration, intent.Phase, intent.Conditions = ro.Status.ObservedGeneration, ro.Status.Phase, ro.Status.Conditions
 	}

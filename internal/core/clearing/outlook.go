@@ -98,7 +98,7 @@ const aboutToMove = "about to be moved"
 func rolloutOutlook(ro *v1alpha1.Rollout) (message string, blocked bool) {
 	phase, ready := ro.Status.Phase, meta.FindStatusCondition(ro.Status.Conditions, v1alpha1.ConditionReady)
 	switch {
-	case ready == nil || phase == v1alpha1.PhaseComplete || phase == v1alpha1.PhaseRolledBack:
+	case ready == nil || strategy.AtRest(phase):
 		return aboutToMove, false
 	case phase == v1alpha1.PhaseProgressing:
 		return ready.Message, false

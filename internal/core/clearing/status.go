@@ -58,7 +58,8 @@ func Hosts(e *v1alpha1.Evacuation) []string {
 
 func (inv *Inventory) verdict(e *v1alpha1.Evacuation, due bool, blocked int) metav1.Condition {
 	status := &e.Status
-	left := metav1.Condition{Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonMoving, Message: terminal.Count(status.Tasks, "task") + " left"}
+	left := metav1.Condition{Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonMoving}
+	left.Message = terminal.Count(status.Tasks, "task") + " left"
 	switch {
 	case inv.Doubt != "":
 		return metav1.Condition{Status: metav1.ConditionUnknown, Reason: v1alpha1.ReasonUnreachable, Message: inv.Doubt}

@@ -11,7 +11,7 @@ import (
 const unlistedMessage = "Marathon no longer lists these tasks, but a load balancer still has them; if they are gone, run pacer release"
 
 // AddUnlisted finds the members that a balancer still has, although Marathon neither lists their tasks nor announced their end.
-func (inv *Inventory) AddUnlisted(services []v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer, ended func(taskID string) bool) {
+func (inv *Inventory) AddUnlisted(services []v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalancer, ended func(string) bool) {
 	for i := range balancers {
 		status := &balancers[i].Status
 		hold := status.Hold(v1alpha1.HoldMarathon)

@@ -15,8 +15,10 @@ import (
 // balancerView is what the load balancers say of a group.
 type balancerView struct {
 	services []*serviceView
-	// blind says why it cannot be told which tasks serve, and silent why Marathon should not be touched at all.
-	blind, silent string
+	// unknownReason says why it cannot be told which tasks serve.
+	unknownReason string
+	// unresponsiveReason says why too few devices would follow a change, so that Marathon must be left alone.
+	unresponsiveReason string
 }
 
 type serviceView struct {
@@ -40,24 +42,24 @@ type deviceView struct {
 	listed map[string]*v1alpha1.MemberStatus
 }
 
-func (p *pass) viewBalancers() *balancerView {
+func (o *observation) viewBalancers() *balancerView {
 	view := &balancerView{}
-	for i := range p.Services {
-		if svc := &p.Services[i]; svc.Spec.State != v1alpha1.StateAbsent {
-			view.add(svc, p)
+	for i := range o.Services {
+		if svc := &o.Services[i]; svc.Spec.State != v1alpha1.StateAbsent {
+			view.add(svc, &o.input)
 		}
 	}
-	for _, want := range labels.ServicesFrom(p.Apps, workload.AppID(p.status.SettingsFrom), p.Labels) {
+	for _, want := range labels.ServicesFrom(o.Apps, workload.AppID(o.status.SettingsFrom), o.Labels) {
 		if !slices.ContainsFunc(view.services, func(s *serviceView) bool { return s.Name == want.Name }) {
-			view.blind = cmp.Or(view.blind, "the service "+want.Name+" does not exist yet")
+			view.unknownReason = cmp.Or(view.unknownReason, "the service "+want.Name+" does not exist yet")
 		}
 	}
-	if p.goal == nil {
+	if o.goal == nil {
 		// The first version has no service yet, and a later one may name other devices.
-		wants, _ := p.servicesOf(*p.status.Target)
+		wants, _ := o.servicesOf(*o.status.Target)
 		for _, want := range wants {
 			if want.Settings != nil {
-				view.silent = cmp.Or(view.silent, p.silence(&v1alpha1.LoadBalancerService{}, p.devicesFor(want.Settings)))
+				view.checkResponse(&v1alpha1.LoadBalancerService{}, o.devicesFor(want.Settings), &o.input)
 			}
 		}
 	}
@@ -65,12 +67,12 @@ func (p *pass) viewBalancers() *balancerView {
 }
 
 // devicesFor returns the devices that would serve a service with these settings.
-func (p *pass) devicesFor(settings *v1alpha1.Settings) []*v1alpha1.LoadBalancer {
+func (in *input) devicesFor(settings *v1alpha1.Settings) []*v1alpha1.LoadBalancer {
 	future := &v1alpha1.LoadBalancerService{Spec: v1alpha1.LoadBalancerServiceSpec{Generated: settings}}
-	return summary.Expected(future, p.Balancers)
+	return summary.Expected(future, in.Balancers)
 }
 
-func (v *balancerView) add(svc *v1alpha1.LoadBalancerService, p *pass) {
+func (v *balancerView) add(svc *v1alpha1.LoadBalancerService, in *input) {
 	s := &serviceView{
 		LoadBalancerService: svc, port: int(svc.Spec.MembersFrom().PortIndex),
 		members: map[string]v1alpha1.Member{}, tokens: map[string]bool{},
@@ -86,50 +88,52 @@ func (v *balancerView) add(svc *v1alpha1.LoadBalancerService, p *pass) {
 		s.tokens[drain.Token] = true
 	}
 
-	devices := summary.Expected(svc, p.Balancers)
+	devices := summary.Expected(svc, in.Balancers)
 	if len(devices) == 0 {
-		v.blind = cmp.Or(v.blind, "no load balancer serves "+svc.Name)
+		v.unknownReason = cmp.Or(v.unknownReason, "no load balancer serves "+svc.Name)
 		return
 	}
-	v.silent = cmp.Or(v.silent, p.silence(svc, devices))
-	asked, known, doubt := 0, 0, ""
+	v.checkResponse(svc, devices, in)
 	for _, lb := range devices {
-		device := p.viewDevice(svc, lb)
-		s.devices = append(s.devices, device)
-		if !lb.Covered(devices) {
-			asked++
-			if doubt = cmp.Or(doubt, device.unknown); device.unknown == "" {
-				known++
-			}
-		}
+		s.devices = append(s.devices, viewDevice(svc, lb))
 	}
-	if s.quorum = share(asked, percent(p.rollout.Spec.MinUpPercent)); known < s.quorum {
-		v.blind = cmp.Or(v.blind, doubt)
-	}
+	var doubt string
+	s.quorum, doubt = in.quorum(devices, func(i int) string { return s.devices[i].unknown })
+	v.unknownReason = cmp.Or(v.unknownReason, doubt)
 }
 
-// silence says why too few of a service's devices would follow a change, or is empty.
-func (p *pass) silence(svc *v1alpha1.LoadBalancerService, devices []*v1alpha1.LoadBalancer) string {
+func (v *balancerView) checkResponse(svc *v1alpha1.LoadBalancerService, devices []*v1alpha1.LoadBalancer, in *input) {
+	_, why := in.quorum(devices, func(i int) string { return whyUnresponsive(svc, devices[i]) })
 	if len(devices) == 0 {
-		return "no load balancer has the partition or group that the labels name"
+		why = "no load balancer has the partition or group that the labels name"
 	}
-	asked, answering, cause := 0, 0, ""
-	for _, lb := range devices {
-		if !lb.Covered(devices) {
-			asked++
-			why := deaf(svc, lb)
-			if cause = cmp.Or(cause, why); why == "" {
-				answering++
-			}
-		}
-	}
-	if answering >= share(asked, percent(p.rollout.Spec.MinUpPercent)) {
-		return ""
-	}
-	return cause
+	v.unresponsiveReason = cmp.Or(v.unresponsiveReason, why)
 }
 
-func deaf(svc *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBalancer) string {
+// quorum returns how many of the devices must have no objection and, if too few have none, the first objection.
+func (in *input) quorum(devices []*v1alpha1.LoadBalancer, objectionOf func(i int) string) (needed int, first string) {
+	asked, agreed := 0, 0
+	for i, lb := range devices {
+		if lb.Covered(devices) {
+			continue
+		}
+		asked++
+		if why := objectionOf(i); why == "" {
+			agreed++
+		} else {
+			first = cmp.Or(first, why)
+		}
+	}
+	needed = share(asked, percent(in.rollout.Spec.MinUpPercent))
+	if agreed >= needed {
+		return needed, ""
+	}
+	return needed, first
+}
+
+func (v *balancerView) known() bool { return v.unknownReason == "" }
+
+func whyUnresponsive(svc *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBalancer) string {
 	switch {
 	case svc.Spec.Paused:
 		return "the service " + svc.Name + " is paused"
@@ -143,8 +147,8 @@ func deaf(svc *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBalancer) string {
 	return ""
 }
 
-func (p *pass) viewDevice(svc *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBalancer) deviceView {
-	device := deviceView{name: lb.Name, unknown: deaf(svc, lb), reachable: lb.Status.Reachable}
+func viewDevice(svc *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBalancer) deviceView {
+	device := deviceView{name: lb.Name, unknown: whyUnresponsive(svc, lb), reachable: lb.Status.Reachable}
 	report := svc.Status.Device(lb.Name)
 	switch {
 	case device.unknown != "":
@@ -214,8 +218,8 @@ func (s *serviceView) leftOut(taskID string) string {
 	return ""
 }
 
-// asked reports whether a drain has reached any service. Until then its task may well be serving.
-func (v *balancerView) asked(drain *v1alpha1.DrainingTask) bool {
+// hasDrain reports whether a drain has reached any service. Until then its task may well be serving.
+func (v *balancerView) hasDrain(drain *v1alpha1.DrainingTask) bool {
 	return slices.ContainsFunc(v.services, func(s *serviceView) bool { return s.tokens[drain.Token] })
 }
 
@@ -264,9 +268,8 @@ func (v *balancerView) echo(drain *v1alpha1.DrainingTask) (e echo) {
 
 // everySet reports whether each service has a member set for the app, and the test holds for it.
 func (v *balancerView) everySet(app workload.AppID, test func(v1alpha1.MemberSet) bool) bool {
-	return !slices.ContainsFunc(v.services, func(s *serviceView) bool {
-		return !slices.ContainsFunc(s.Spec.MemberSets, func(set v1alpha1.MemberSet) bool { return set.Name == string(app) && test(set) })
-	})
+	passes := func(set v1alpha1.MemberSet) bool { return set.Name == string(app) && test(set) }
+	return !slices.ContainsFunc(v.services, func(s *serviceView) bool { return !slices.ContainsFunc(s.Spec.MemberSets, passes) })
 }
 
 // weight returns an app's weight if all services agree on one.
@@ -282,9 +285,7 @@ func (v *balancerView) weight(app workload.AppID) (weight *int32) {
 
 // listsOthers reports whether any service still has the members of an app other than those that stay.
 func (v *balancerView) listsOthers(staying []*workload.App) bool {
-	stays := func(name string) bool {
-		return slices.ContainsFunc(staying, func(app *workload.App) bool { return string(app.ID) == name })
-	}
+	stays := func(name string) bool { return slices.ContainsFunc(staying, hasID(name)) }
 	return slices.ContainsFunc(v.services, func(s *serviceView) bool {
 		return slices.ContainsFunc(s.Spec.MemberSets, func(set v1alpha1.MemberSet) bool { return set.FromApp() && !stays(set.Name) })
 	})

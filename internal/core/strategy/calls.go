@@ -60,11 +60,11 @@ func (c Call) Succeeded(status int) bool {
 	return false
 }
 
-func (p *pass) call(kind callKind, spec v1alpha1.HTTPCall, t *task) {
-	if p.frozen() && kind != callUndrain {
+func (dr *drains) call(kind callKind, spec v1alpha1.HTTPCall, t *task) {
+	if dr.frozen() && kind != callUndrain {
 		return
 	}
-	host, port := p.addressOf(t)
+	host, port := dr.addressOf(t)
 	if strings.Contains(host, ":") {
 		host = "[" + host + "]"
 	} else {
@@ -73,14 +73,14 @@ func (p *pass) call(kind callKind, spec v1alpha1.HTTPCall, t *task) {
 	call := newCall(kind, spec, http.MethodGet)
 	call.tasks = []string{t.ID}
 	call.URL = strings.NewReplacer(
-		"{host}", host, "{port}", strconv.Itoa(port), "{app}", url.QueryEscape(p.status.App), "{task}", url.QueryEscape(t.ID),
+		"{host}", host, "{port}", strconv.Itoa(port), "{app}", url.QueryEscape(dr.status.App), "{task}", url.QueryEscape(t.ID),
 	).Replace(spec.URL)
-	p.plan.Calls = append(p.plan.Calls, call)
+	dr.calls = append(dr.calls, call)
 }
 
 // addressOf returns where a task's first port listens, as the load balancers reach it if they do.
-func (p *pass) addressOf(t *task) (host string, port int) {
-	for _, s := range p.balancers.services {
+func (dr *drains) addressOf(t *task) (host string, port int) {
+	for _, s := range dr.balancers.services {
 		if member, ok := s.members[t.ID]; ok && s.port == 0 {
 			return member.Address, int(member.Port)
 		}
@@ -92,35 +92,29 @@ func (p *pass) addressOf(t *task) (host string, port int) {
 }
 
 // askApproval plans one pre-kill call for each app.
-func (p *pass) askApproval(tasks []*task) {
-	for _, app := range p.Apps {
-		var ids []string
-		for _, t := range tasks {
-			if t.app == app {
-				ids = append(ids, t.ID)
-			}
-		}
-		if len(ids) == 0 || p.frozen() {
+func (dr *drains) askApproval(tasks []*task) {
+	for _, app := range dr.Apps {
+		ids := sortedIDs(ofApp(tasks, app))
+		if len(ids) == 0 || dr.frozen() {
 			continue
 		}
-		slices.Sort(ids)
-		call := newCall(callPreKill, *p.rollout.Spec.Drain.PreKill, http.MethodPost)
+		call := newCall(callPreKill, *dr.rollout.Spec.Drain.PreKill, http.MethodPost)
 		call.tasks = ids
 		call.Body, _ = json.Marshal(struct {
 			Rollout string   `json:"rollout"`
 			App     string   `json:"app"`
 			Tasks   []string `json:"tasks"`
 			NewApp  string   `json:"newApp"`
-		}{p.rollout.Name, string(app.ID), ids, p.status.Target.App})
-		p.plan.Calls = append(p.plan.Calls, call)
+		}{dr.rollout.Name, string(app.ID), ids, dr.status.Target.App})
+		dr.calls = append(dr.calls, call)
 	}
 }
 
 // Called records the outcome of one of the plan's calls in its status.
 func (plan *Plan) Called(call Call, err error) {
-	drains := plan.Status.Draining
-	for i := range drains {
-		drain := &drains[i]
+	entries := plan.Status.Draining
+	for i := range entries {
+		drain := &entries[i]
 		if !slices.Contains(call.tasks, drain.TaskID) {
 			continue
 		}
@@ -129,14 +123,17 @@ func (plan *Plan) Called(call Call, err error) {
 			continue
 		}
 		if call.kind == callUndrain && strings.HasPrefix(drain.Token, hostToken) {
-			*drain = sparedEntry(drain.TaskID, nil)
+			*drain = undrainedEntry(drain.TaskID, nil)
 		}
-		drain.CallError, plan.After = "", soon
+		plan.After = soon
+		drain.CallError = ""
 		drain.Told = drain.Told || call.kind == callDrain
 		drain.Safe = drain.Safe || call.kind == callSafeToKill
 		drain.Approved = drain.Approved || call.kind == callPreKill
 	}
 	if err == nil && call.kind == callUndrain {
-		plan.Status.Draining = slices.DeleteFunc(drains, func(d v1alpha1.DrainingTask) bool { return d.Token != "" && slices.Contains(call.tasks, d.TaskID) })
+		plan.Status.Draining = slices.DeleteFunc(entries, func(d v1alpha1.DrainingTask) bool {
+			return d.Token != "" && slices.Contains(call.tasks, d.TaskID)
+		})
 	}
 }

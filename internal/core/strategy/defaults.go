@@ -52,117 +52,124 @@ func sameValues(a, b []byte) bool {
 }
 
 // chooseDefaults notes newer defaults, and takes them if the time has come.
-func (p *pass) chooseDefaults() {
-	in := p.Inputs.Defaults
-	if in.Values == nil {
+func (in *intent) chooseDefaults() {
+	offer := in.Inputs.Defaults
+	if offer.Values == nil {
 		return
 	}
-	readAt := &metav1.MicroTime{Time: in.ReadAt.Truncate(time.Microsecond)}
-	p.status.Defaults = cmp.Or(p.status.Defaults, &v1alpha1.DefaultsStatus{})
-	d := p.status.Defaults
+	readAt := &metav1.MicroTime{Time: offer.ReadAt.Truncate(time.Microsecond)}
+	in.status.Defaults = cmp.Or(in.status.Defaults, &v1alpha1.DefaultsStatus{})
+	d := in.status.Defaults
 	d.ReadAt = cmp.Or(d.ReadAt, readAt)
-	if !sameValues(in.Values, rawOf(cmp.Or(d.Pending, d.Taken))) || (d.FoundRevision != "" && d.Pending == nil) {
-		d.Pending, d.ReadAt, d.PendingSince = &runtime.RawExtension{Raw: in.Values}, readAt, cmp.Or(d.PendingSince, readAt)
+	if !sameValues(offer.Values, rawOf(cmp.Or(d.Pending, d.Taken))) || (d.FoundRevision != "" && d.Pending == nil) {
+		d.Pending = &runtime.RawExtension{Raw: offer.Values}
+		d.ReadAt, d.PendingSince = readAt, cmp.Or(d.PendingSince, readAt)
 	}
 	if d.Pending == nil {
 		return
 	}
-	next, err := specOver(p.rollout, d.Pending.Raw)
+	next, err := specOver(in.rollout, d.Pending.Raw)
 	if err != nil {
 		return
 	}
 	var old string
-	if spec, err := SpecOf(p.rollout, d); err == nil {
+	if spec, err := SpecOf(in.rollout, d); err == nil {
 		old = spec.Hash
 	}
 	switch {
 	case next.Hash == old:
-	case p.needsNoTurn(old, next.Hash):
-		if d.Unproven = true; d.TurnRevision != "" && d.TurnRevision == old {
+	case in.needsNoTurn(old, next.Hash):
+		d.Unproven = true
+		if d.TurnRevision != "" && d.TurnRevision == old {
 			d.TurnRevision = next.Hash
 		}
-	case in.Turn && d.State == v1alpha1.DefaultsWaiting && !p.rollout.Spec.Paused && !p.DryRun:
-		d.Unproven, d.TurnRevision, d.TurnAt = true, next.Hash, p.stamp()
+	case offer.Turn && d.State == v1alpha1.DefaultsWaiting && !in.rollout.Spec.Paused && !in.DryRun:
+		d.Unproven = true
+		d.TurnRevision, d.TurnAt = next.Hash, in.stamp()
 	default:
 		return
 	}
-	d.Taken, d.Pending, d.PendingSince, d.FoundRevision, d.FoundSpec = d.Pending, nil, nil, "", ""
+	d.Taken, d.Pending, d.PendingSince = d.Pending, nil, nil
+	d.FoundRevision, d.FoundSpec = "", ""
 }
 
 // takeOverDefaults makes a new Rollout wait for a turn if its stable version differs only in its defaults.
 // Otherwise every Rollout that was behind would roll at once after a lost store. ran is that version's definition.
-func (p *pass) takeOverDefaults(stable *workload.App, ran *Definition) {
-	own, err := specOver(p.rollout, nil)
+func (in *intent) takeOverDefaults(stable *workload.App, ran *Definition) {
+	own, err := specOver(in.rollout, nil)
 	if err != nil {
 		return
 	}
 	revision := hashOf(revisionOf(stable))
 	switch {
 	case revision != "" && cmp.Or(stable.Labels[specLabel], revision) == own.Hash:
-	case revision == "" && bytes.Equal(ran.canonical, own.canonical) && own.Hash != p.spec.Hash:
-		revision, p.status.Stable.Name = own.Hash, own.Hash
+	case revision == "" && bytes.Equal(ran.canonical, own.canonical) && own.Hash != in.spec.Hash:
+		revision, in.status.Stable.Name = own.Hash, own.Hash
 	default:
 		return
 	}
-	p.status.Defaults = cmp.Or(p.status.Defaults, &v1alpha1.DefaultsStatus{})
-	d := p.status.Defaults
-	if slices.ContainsFunc(p.Apps, func(app *workload.App) bool { return hashOf(revisionOf(app)) == p.spec.Hash }) {
-		d.Unproven, d.TurnRevision = true, p.spec.Hash // Its turn had begun.
+	in.status.Defaults = cmp.Or(in.status.Defaults, &v1alpha1.DefaultsStatus{})
+	d := in.status.Defaults
+	if slices.ContainsFunc(in.Apps, func(app *workload.App) bool { return hashOf(revisionOf(app)) == in.spec.Hash }) {
+		d.Unproven, d.TurnRevision = true, in.spec.Hash // Its turn had begun.
 		return
 	}
 	*d = v1alpha1.DefaultsStatus{
-		Pending: &runtime.RawExtension{Raw: rawOf(d.Taken)}, ReadAt: d.ReadAt, PendingSince: d.ReadAt, FoundRevision: revision, FoundSpec: own.Hash,
+		Pending: &runtime.RawExtension{Raw: rawOf(d.Taken)}, ReadAt: d.ReadAt, PendingSince: d.ReadAt,
+		FoundRevision: revision, FoundSpec: own.Hash,
 	}
-	p.spec, own.Hash = own, revision
+	own.Hash = revision
+	in.spec = own
 }
 
 // needsNoTurn reports whether the spec may go at once from one hash to the next, which has the newer defaults.
-func (p *pass) needsNoTurn(old, next string) bool {
-	status, d := &p.status, p.status.Defaults
-	if status.Target == nil || p.askedMethod() == v1alpha1.MethodDown || next == hashOf(status.Target.Name) {
+func (in *intent) needsNoTurn(old, next string) bool {
+	status, d := &in.status, in.status.Defaults
+	if status.Target == nil || in.askedMethod() == v1alpha1.MethodDown || next == hashOf(status.Target.Name) {
 		return true // There is nothing to replace.
 	}
-	aimed, stable := hashOf(status.Target.Name), ""
+	targeted, stable := hashOf(status.Target.Name), ""
 	if status.Setback != nil {
-		aimed = status.Setback.Revision
+		targeted = status.Setback.Revision
 	}
 	if status.Stable != nil {
 		stable = hashOf(status.Stable.Name)
 	}
 	switch {
-	case old != aimed:
+	case old != targeted:
 		return old != stable // A deploy brings a new version anyway, unless it only goes back to the one that serves.
-	case p.asked(v1alpha1.ActionRetry) && stopped(status), p.asked(v1alpha1.ActionRestart) && !p.goingBack():
+	case in.requested(v1alpha1.ActionRetry) && stopped(status), in.requested(v1alpha1.ActionRestart) && !in.goingBack():
 		return true
-	case p.rollout.Spec.Paused, p.goingBack() && !p.fellBack(), p.heldAsRestored(), p.DryRun:
+	case in.rollout.Spec.Paused, in.goingBack() && !in.fellBack(), in.status.Setback.Unconfirmed(), in.DryRun:
 		return false
 	}
 	// A version that may be failing because of its defaults gets the next ones, so that mending them recovers it.
-	return d.State == v1alpha1.DefaultsRolling || p.fellBack() || (d.Unproven && (next == stable || status.Phase == v1alpha1.PhaseStalled))
+	return d.State == v1alpha1.DefaultsRolling || in.fellBack() || (d.Unproven && (next == stable || status.Phase == v1alpha1.PhaseStalled))
 }
 
 // fellBack reports whether the version of its turn failed, and was given up with nobody asking.
-func (p *pass) fellBack() bool {
-	d, setback := p.status.Defaults, p.status.Setback
-	return d != nil && d.TurnRevision != "" && p.goingBack() && setback.Reason != v1alpha1.ReasonAborted && setback.Reason != v1alpha1.ReasonUndone
+func (in *intent) fellBack() bool {
+	d, setback := in.status.Defaults, in.status.Setback
+	return d != nil && d.TurnRevision != "" && in.goingBack() &&
+		setback.Reason != v1alpha1.ReasonAborted && setback.Reason != v1alpha1.ReasonUndone
 }
 
 // reportDefaults sets the state, from which turns are given out.
-func (p *pass) reportDefaults() {
-	status, d := &p.status, p.status.Defaults
+func (st *step) reportDefaults() {
+	status, d := &st.status, st.status.Defaults
 	if d == nil {
 		return
 	}
 	if status.Phase == v1alpha1.PhaseComplete {
 		d.Unproven, d.TurnRevision = false, ""
-	} else if p.spec != nil && p.spec.Hash != d.TurnRevision {
+	} else if st.spec != nil && st.spec.Hash != d.TurnRevision {
 		d.TurnRevision = "" // A deploy has overtaken it.
 	}
-	if p.spec != nil && p.spec.Hash != d.FoundRevision {
+	if st.spec != nil && st.spec.Hash != d.FoundRevision {
 		d.FoundRevision, d.FoundSpec = "", ""
 	}
-	if p.Inputs.Defaults.Watched {
-		d.State, d.Message = p.defaultsState()
+	if st.Inputs.Defaults.Watched {
+		d.State, d.Message = st.defaultsState()
 		return
 	}
 	// A flag that was forgotten must not strip every app of its defaults.
@@ -173,21 +180,23 @@ func (p *pass) reportDefaults() {
 	}
 }
 
-func (p *pass) defaultsState() (v1alpha1.DefaultsState, string) {
+func (st *step) defaultsState() (v1alpha1.DefaultsState, string) {
 	const later = "it takes the changed shared defaults "
-	status, d := &p.status, p.status.Defaults
+	status, d := &st.status, st.status.Defaults
 	inTurn := d.TurnRevision != ""
-	back := p.goingBack() && (status.Phase == v1alpha1.PhaseRolledBack || d.State != v1alpha1.DefaultsRolling)
+	back := st.goingBack() && (status.Phase == v1alpha1.PhaseRolledBack || d.State != v1alpha1.DefaultsRolling)
 	// Only success or a person frees a place.
-	placed := inTurn && !p.rollout.Spec.Paused && (!back || p.fellBack())
-	const keeps = " the changed shared defaults, and keeps its place so that they spread no further; mend them, or abort or pause this rollout"
+	placed := inTurn && !st.rollout.Spec.Paused && (!back || st.fellBack())
+	const keeps = " the changed shared defaults, and keeps its place so that they spread no further; " +
+		"mend them, or abort or pause this rollout"
 	switch {
-	case placed && p.fellBack():
+	case placed && st.fellBack():
 		return v1alpha1.DefaultsRolling, "it went back from" + keeps
 	case placed && status.Phase == v1alpha1.PhaseStalled:
 		return v1alpha1.DefaultsRolling, "it stalled with" + keeps
-	case placed && p.resting.reason == v1alpha1.ReasonAwaitingPromotion:
-		return v1alpha1.DefaultsRolling, "its canary has the changed shared defaults, and it keeps its place until pacer rollout promote, abort or pause"
+	case placed && st.canaryPause.reason == v1alpha1.ReasonAwaitingPromotion:
+		return v1alpha1.DefaultsRolling,
+			"its canary has the changed shared defaults, and it keeps its place until pacer rollout promote, abort or pause"
 	case placed:
 		return v1alpha1.DefaultsRolling, "it is rolling out the changed shared defaults"
 	case d.Pending == nil && inTurn && back:
@@ -197,16 +206,16 @@ func (p *pass) defaultsState() (v1alpha1.DefaultsState, string) {
 	case d.Pending == nil:
 		return v1alpha1.DefaultsCurrent, ""
 	}
-	switch _, err := specOver(p.rollout, d.Pending.Raw); {
+	switch _, err := specOver(st.rollout, d.Pending.Raw); {
 	case err != nil:
 		return v1alpha1.DefaultsHeld, terminal.Clip("it cannot take the changed shared defaults: "+err.Error(), maxMessage)
-	case p.DryRun:
+	case st.DryRun:
 		return v1alpha1.DefaultsHeld, "dry run: it would roll out the changed shared defaults"
-	case p.rollout.Spec.Paused:
+	case st.rollout.Spec.Paused:
 		return v1alpha1.DefaultsHeld, later + "after pacer rollout resume"
 	case status.Phase == v1alpha1.PhaseStalled, status.Setback != nil:
 		return v1alpha1.DefaultsHeld, later + "with its next deploy, or pacer rollout retry"
-	case !inTurn && (status.Stable == nil || p.replacing()):
+	case !inTurn && (status.Stable == nil || st.replacing()):
 		return v1alpha1.DefaultsHeld, later + "after the rollout that is under way"
 	}
 	return v1alpha1.DefaultsWaiting, "it waits for its turn to take the changed shared defaults"

@@ -71,7 +71,7 @@ func Parse(data []byte) (*Definition, error) {
 		return nil, fmt.Errorf("the app id %q has a folder named tasks, versions or restart, which Marathon's API cannot address", id)
 	}
 
-	tidy(doc)
+	dropIgnored(doc)
 	if _, isObject := doc["env"].(object); !isObject && doc["env"] != nil {
 		return nil, errors.New("env in the app definition must be an object of variables; a Rollout's status has only a reference to it")
 	}
@@ -105,8 +105,8 @@ func Parse(data []byte) (*Definition, error) {
 	return d, nil
 }
 
-// tidy drops what Marathon ignores, or writes in a reply and then refuses.
-func tidy(doc object) {
+// dropIgnored drops what Marathon ignores, or writes in a reply and then refuses.
+func dropIgnored(doc object) {
 	dropNulls(doc)
 	for _, field := range readOnlyFields {
 		delete(doc, field)
@@ -135,12 +135,10 @@ func dropNulls(value any) {
 	}
 }
 
-// list returns the array at a path, or nil.
-func list(doc object, path ...string) []any {
-	for _, key := range path[:len(path)-1] {
-		doc, _ = doc[key].(object)
-	}
-	items, _ := doc[path[len(path)-1]].([]any)
+// list returns the array at a dotted path, or nil.
+func list(doc object, path string) []any {
+	holder, key := locate(doc, path)
+	items, _ := holder[key].([]any)
 	return items
 }
 
@@ -154,8 +152,8 @@ type servicePorts struct {
 
 func servicePortsOf(doc object) servicePorts {
 	layouts := []servicePorts{
-		{doc, list(doc, "container", "portMappings"), "servicePort"},
-		{doc, list(doc, "container", "docker", "portMappings"), "servicePort"},
+		{doc, list(doc, "container.portMappings"), "servicePort"},
+		{doc, list(doc, "container.docker.portMappings"), "servicePort"},
 		{doc, list(doc, "portDefinitions"), "port"},
 		{doc, list(doc, "ports"), ""},
 	}

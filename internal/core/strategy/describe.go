@@ -3,6 +3,7 @@ package strategy
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,74 +15,57 @@ import (
 const maxWaits = 4
 
 // waiting says what the pass did, and what holds the next step up.
-func (p *pass) waiting() string {
+func (st *step) waiting() string {
 	var parts []string
-	for _, w := range p.plan.Writes {
+	for _, w := range st.plan.Writes {
 		parts = append(parts, "asked Marathon to "+w.String())
 	}
-	switch blind := p.balancers.blind; {
-	case blind != "" && blind == p.balancers.silent:
-		parts = append(parts, "nothing is drained or killed while "+blind)
-	case blind != "":
-		parts = append(parts, blind)
-	case p.goal != nil && p.happy < p.size:
-		parts = append(parts, p.unhappiness())
+	switch why := st.balancers.unknownReason; {
+	case why != "" && why == st.balancers.unresponsiveReason:
+		parts = append(parts, "nothing is drained or killed while "+why)
+	case why != "":
+		parts = append(parts, why)
+	case st.goal != nil && st.happy < st.size:
+		parts = append(parts, st.unhappiness())
 	}
-	parts = append(parts, p.waits...)
+	parts = append(parts, st.waits...)
 	return cmp.Or(strings.Join(parts[:min(len(parts), maxWaits)], "; "), "waiting for the load balancers to follow")
 }
 
-func (p *pass) intentions() string {
+func (st *step) intentions() string {
 	var steps []string
-	for _, w := range p.plan.Writes {
+	for _, w := range st.plan.Writes {
 		steps = append(steps, w.String())
 	}
-	if _, old := p.split(); len(old) > 0 {
-		steps = append(steps, fmt.Sprintf("drain and kill %s by %s", terminal.Count(len(old), "task"), p.askedMethod()))
+	if len(st.old) > 0 {
+		steps = append(steps, fmt.Sprintf("drain and kill %s by %s", terminal.Count(len(st.old), "task"), st.askedMethod()))
 	}
-	if leaving := p.count(isLeaving); leaving > 0 {
+	if leaving := st.count(isLeaving); leaving > 0 {
 		steps = append(steps, fmt.Sprintf("drain and kill %s at risk", terminal.Count(leaving, "task")))
 	}
 	if len(steps) == 0 {
-		return cmp.Or(strings.Join(p.waits, "; "), "there is nothing to write to Marathon")
+		return cmp.Or(strings.Join(st.waits, "; "), "there is nothing to write to Marathon")
 	}
 	return "would " + strings.Join(steps, ", then ")
 }
 
-func (p *pass) describeVersions() {
-	status, blind := &p.status, p.balancers.blind != ""
+func (st *step) describeVersions() {
+	status := &st.status
 	before := status.Versions
-	status.Versions, status.Instances, status.Happy = nil, int32(len(p.tasks)), 0
-	status.AtRisk = int32(p.count(func(t *task) bool { return t.atRisk }))
-	for _, app := range p.Apps {
-		v := v1alpha1.VersionStatus{App: string(app.ID), Revision: revisionOf(app), Instances: int32(app.Instances), Weight: p.balancers.weight(app.ID)}
-		connections, counted := int64(0), true
-		for _, t := range p.tasks {
-			if t.app != app {
-				continue
-			}
-			if v.Tasks++; isHappy(t) && t.drain == nil {
-				v.Happy++
-			}
-			if t.drain != nil {
-				if v.Draining++; t.drain.Connections != nil {
-					connections += *t.drain.Connections
-				} else {
-					counted = false
-				}
-			}
-		}
-		if v.Draining > 0 && counted {
-			v.Connections = &connections
-		}
-		if blind {
+	status.Versions, status.Happy = nil, 0
+	status.Instances = int32(len(st.tasks))
+	status.AtRisk = int32(st.count(isAtRisk))
+	for _, app := range st.Apps {
+		v := versionStatus(app, ofApp(st.tasks, app))
+		v.Weight = st.balancers.weight(app.ID)
+		if !st.balancers.known() {
 			// Every change to a service passes through here, and must not make the counts flicker.
 			v.Happy, v.Weight = 0, nil
 			if i := slices.IndexFunc(before, func(last v1alpha1.VersionStatus) bool { return last.App == v.App }); i >= 0 {
 				v.Happy, v.Weight = min(before[i].Happy, v.Tasks-v.Draining), before[i].Weight
 			}
 		}
-		if traffic := p.plan.Traffic; traffic != nil && traffic.canary == v.App {
+		if traffic := st.plan.Traffic; traffic != nil && traffic.canary == v.App {
 			v.WantedWeight = traffic.wantedWeight
 		}
 		if v.App == status.Target.App {
@@ -90,8 +74,52 @@ func (p *pass) describeVersions() {
 		status.Versions = append(status.Versions, v)
 	}
 	for _, v := range before {
-		if p.app(v.App) == nil && p.unlisted[workload.AppID(v.App)] > 0 {
+		if st.app(v.App) == nil && st.unlisted[workload.AppID(v.App)] > 0 {
 			status.Versions = append(status.Versions, v) // It is still this rollout's when Marathon shows it again.
 		}
 	}
+}
+
+func versionStatus(app *workload.App, tasks []*task) v1alpha1.VersionStatus {
+	v := v1alpha1.VersionStatus{App: string(app.ID), Revision: revisionOf(app), Instances: int32(app.Instances), Tasks: int32(len(tasks))}
+	connections, counted := int64(0), true
+	for _, t := range tasks {
+		switch {
+		case t.drain == nil && isHappy(t):
+			v.Happy++
+		case t.drain != nil:
+			v.Draining++
+			connections += *cmp.Or(t.drain.Connections, new(int64))
+			counted = counted && t.drain.Connections != nil
+		}
+	}
+	if v.Draining > 0 && counted {
+		v.Connections = &connections
+	}
+	return v
+}
+
+// unhappiness says what the goal lacks.
+func (st *step) unhappiness() string {
+	if st.goal == nil {
+		return "the new version is not in Marathon"
+	}
+	text := fmt.Sprintf("%d of %s of %s happy", st.happy, terminal.Count(st.size, "task"), st.goal.ID)
+	tally := map[string]int{}
+	for _, t := range st.tasks {
+		if t.ofGoal && t.unhappy != "" && !t.dying && !t.leaving {
+			tally[t.unhappy]++
+		}
+	}
+	causes := slices.Sorted(maps.Keys(tally))
+	for _, cause := range causes[:min(len(causes), 3)] {
+		text += fmt.Sprintf(", %d %s", tally[cause], cause)
+	}
+	if missing := min(st.size, st.places()) - st.count(func(t *task) bool { return t.ofGoal && !t.leaving }); missing > 0 {
+		text += fmt.Sprintf(", %d not launched by Marathon", missing) + st.portAdvice()
+	}
+	if leaving := st.count(isLeaving); leaving > 0 {
+		text += fmt.Sprintf(", not counting %d at risk", leaving)
+	}
+	return text
 }

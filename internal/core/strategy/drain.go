@@ -1,8 +1,8 @@
 package strategy
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,39 +12,52 @@ import (
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
-func (p *pass) drainMethod() v1alpha1.DrainMethod {
-	return cmp.Or(p.rollout.Spec.Drain.Method, v1alpha1.DrainByLoadBalancer)
+// drains is the fourth stage's result: what takes the selected tasks out of service, and which are out.
+type drains struct {
+	*selection
+	traffic     *Traffic
+	calls       []Call
+	readyToKill []*task
+}
+
+func drainTasks(sel *selection) *drains {
+	dr := &drains{selection: sel}
+	dr.chooseDrains(slices.Concat(sel.staying, sel.kept, sel.held), slices.Concat(sel.old[len(sel.kept):], sel.released))
+	dr.readyToKill = dr.followDrains()
+	dr.traffic = dr.recordDrains()
+	return dr
 }
 
 // chooseDrains starts the drains of the tasks that go, and calls off those of tasks that are needed again.
-func (p *pass) chooseDrains(needed, going []*task) {
+func (dr *drains) chooseDrains(needed, going []*task) {
 	for _, t := range going {
 		t.going = true
 	}
-	if p.balancers.blind != "" {
+	if !dr.balancers.known() {
 		return
 	}
 	for _, t := range needed {
 		if t.drain == nil {
 			continue
 		}
-		http := p.rollout.Spec.Drain.HTTP
+		http := dr.rollout.Spec.Drain.HTTP
 		// The drain call may have been made even if its answer was not recorded.
 		if http != nil && http.Undrain != nil && (t.drain.OfflineAt != nil || t.drain.Told) && running(t.Task) {
-			t.drain.Returning, t.drain.Told, t.drain.Safe, t.drain.Approved = true, false, false, false
+			t.drain.Returning = true
+			t.drain.Told, t.drain.Safe, t.drain.Approved = false, false, false
 		} else {
 			t.drain = nil
 		}
 	}
-	if p.frozen() {
+	if dr.frozen() {
 		return
 	}
-	room := v1alpha1.MaxDrainingTasks - p.count(func(t *task) bool { return t.drain != nil })
+	room := v1alpha1.MaxDrainingTasks - dr.count(isDraining)
 	for _, t := range slices.Backward(going) {
 		if t.drain != nil {
 			t.drain.Returning = false
 		} else if room > 0 {
-			t.drain = &v1alpha1.DrainingTask{TaskID: t.ID, Token: p.token(t.ID), WasDown: !isHappy(t)}
+			t.drain = &v1alpha1.DrainingTask{TaskID: t.ID, Token: dr.token(t.ID), WasDown: !isHappy(t)}
 			if t.leaving {
 				t.drain.Token = hostToken + t.drain.Token
 			}
@@ -54,59 +67,60 @@ func (p *pass) chooseDrains(needed, going []*task) {
 }
 
 // followDrains returns the tasks that the drain method and the pre-kill call have let go.
-func (p *pass) followDrains() (ripe []*task) {
+func (dr *drains) followDrains() (ready []*task) {
 	var unapproved []*task
-	var causes []string
 	waiting := map[string]int{}
-	for _, t := range p.tasks {
+	for _, t := range dr.tasks {
 		if t.drain == nil || t.dying {
 			continue
 		}
-		cause := p.objection(t)
-		if cause != "" && p.overdue(t) {
+		cause := dr.waitsFor(t)
+		if cause != "" && dr.overdue(t) {
 			t.cut, cause = cause, ""
 		}
-		if cause == "" && p.rollout.Spec.Drain.PreKill != nil && !t.drain.Approved {
-			unapproved, cause = append(unapproved, t), "the pre-kill call"+because(t.drain.CallError)
-			p.timed = p.timed || t.drain.CallError == ""
+		if cause == "" && dr.rollout.Spec.Drain.PreKill != nil && !t.drain.Approved {
+			unapproved = append(unapproved, t)
+			cause = "the pre-kill call" + because(t.drain.CallError)
+			dr.waitIsBounded = dr.waitIsBounded || t.drain.CallError == ""
 		}
 		if cause == "" {
-			ripe = append(ripe, t)
-		} else if waiting[cause]++; waiting[cause] == 1 {
-			causes = append(causes, cause)
+			ready = append(ready, t)
+		} else {
+			waiting[cause]++
 		}
 	}
-	p.askApproval(unapproved)
-	slices.Sort(causes)
-	for _, cause := range causes {
-		p.wait("the drain of %s waits for %s", terminal.Count(waiting[cause], "task"), cause)
+	dr.askApproval(unapproved)
+	for _, cause := range slices.Sorted(maps.Keys(waiting)) {
+		dr.wait("the drain of %s waits for %s", terminal.Count(waiting[cause], "task"), cause)
 	}
-	return ripe
+	return ready
 }
 
-// objection says what a drain is waiting for, or is empty if the drain method consents to the kill.
-func (p *pass) objection(t *task) string {
-	drain, policy, method := t.drain, p.rollout.Spec.Drain, p.drainMethod()
+// waitsFor says what a drain is waiting for, or is empty if the drain method consents to the kill.
+func (dr *drains) waitsFor(t *task) string {
+	drain, policy, method := t.drain, dr.rollout.Spec.Drain, dr.drainMethod()
 	switch {
 	case drain.Returning && policy.HTTP != nil && policy.HTTP.Undrain != nil:
-		p.call(callUndrain, *policy.HTTP.Undrain, t)
+		dr.call(callUndrain, *policy.HTTP.Undrain, t)
 		return "the undrain call" + because(drain.CallError)
-	case p.balancers.blind != "" || drain.Returning:
+	case !dr.balancers.known() || drain.Returning:
 		drain.Connections = nil
 		return "the load balancers"
 	case method == v1alpha1.DrainByNone:
 		return ""
 	}
 
-	e := p.balancers.echo(drain)
-	if drain.Connections = nil; e.online != "" {
+	e := dr.balancers.echo(drain)
+	drain.Connections = nil
+	if e.online != "" {
 		drain.OfflineAt = nil
 		return e.online + " to take them out of service" + because(e.why)
 	}
 	if drain.OfflineAt == nil {
-		drain.OfflineAt = p.stamp()
+		drain.OfflineAt = dr.stamp()
 	}
-	if t.counted = e.connections; e.uncounted == "" {
+	t.counted = e.connections
+	if e.uncounted == "" {
 		drain.Connections = new(e.connections)
 	}
 
@@ -117,52 +131,58 @@ func (p *pass) objection(t *task) string {
 		return "a count of connections, as " + e.uncounted
 	case !running(t.Task):
 	case method == v1alpha1.DrainByDelay:
-		if delay := orDefault(policy.Delay, defaultDrainDelay); p.Now.Sub(drain.OfflineAt.Time) < delay {
-			p.timed = true
+		if delay := orDefault(policy.Delay, defaultDrainDelay); dr.Now.Sub(drain.OfflineAt.Time) < delay {
+			dr.waitIsBounded = true
 			return fmt.Sprintf("the delay of %s", delay)
 		}
 	case policy.HTTP != nil && !drain.Told:
-		p.call(callDrain, policy.HTTP.Drain, t)
+		dr.call(callDrain, policy.HTTP.Drain, t)
 		return "the drain call" + because(drain.CallError)
 	case policy.HTTP != nil && !drain.Safe:
-		p.call(callSafeToKill, policy.HTTP.SafeToKill, t)
+		dr.call(callSafeToKill, policy.HTTP.SafeToKill, t)
 		return "the safeToKill call" + because(drain.CallError)
 	}
 	return ""
 }
 
 // overdue reports whether the drain timeout waives idleness. It never waives being out of service.
-func (p *pass) overdue(t *task) bool {
-	policy := p.rollout.Spec.Drain
-	if t.drain.OfflineAt == nil || t.drain.Returning || p.balancers.blind != "" ||
-		policy.OnTimeout == v1alpha1.TimeoutWait || p.drainMethod() == v1alpha1.DrainByDelay {
+func (dr *drains) overdue(t *task) bool {
+	policy := dr.rollout.Spec.Drain
+	if t.drain.OfflineAt == nil || t.drain.Returning || !dr.balancers.known() ||
+		policy.OnTimeout == v1alpha1.TimeoutWait || dr.drainMethod() == v1alpha1.DrainByDelay {
 		return false
 	}
-	over := p.Now.Sub(t.drain.OfflineAt.Time) >= orDefault(policy.Timeout, defaultDrainTimeout)
-	p.timed = p.timed || !over
+	over := dr.Now.Sub(t.drain.OfflineAt.Time) >= orDefault(policy.Timeout, defaultDrainTimeout)
+	dr.waitIsBounded = dr.waitIsBounded || !over
 	return over
 }
 
-// recordDrains puts the drains in the status, and in what the services should say.
-func (p *pass) recordDrains(method v1alpha1.Method) {
-	traffic := p.plan.Traffic
-	traffic.requester, traffic.since = Requester(p.rollout.Name), metav1.NewTime(p.Now)
-	traffic.reason = fmt.Sprintf("%s towards %s of revision %s", method, terminal.Count(p.status.Wanted, "task"), p.status.Target.Name)
-	traffic.keepWeights = p.balancers.blind != "" || p.frozen()
-	traffic.tokens, traffic.serving = map[string]string{}, map[string]bool{}
-	p.status.Draining = nil
-	for _, t := range p.tasks {
+// recordDrains puts the drains in the status, and returns what the services should say.
+func (dr *drains) recordDrains() *Traffic {
+	traffic := &Traffic{
+		requester: Requester(dr.rollout.Name), since: metav1.NewTime(dr.Now),
+		reason: fmt.Sprintf("%s towards %s of revision %s", dr.method, terminal.Count(dr.status.Wanted, "task"), dr.status.Target.Name),
+		tokens: map[string]string{}, serving: map[string]bool{},
+		upcoming: dr.settingsCheck.questions, keepWeights: !dr.balancers.known() || dr.frozen(),
+	}
+	surplus := count(dr.old, isOld) < len(dr.old)
+	dr.status.Draining = nil
+	for _, t := range dr.tasks {
 		if t.drain == nil {
 			traffic.serving[t.ID] = !t.dying
+			if t.undrainedAt != nil && surplus {
+				dr.status.Draining = append(dr.status.Draining, undrainedEntry(t.ID, t.undrainedAt))
+			}
 			continue
 		}
-		p.status.Draining = append(p.status.Draining, *t.drain)
+		dr.status.Draining = append(dr.status.Draining, *t.drain)
 		// A drain that was chosen but never stored must not start while it cannot be judged again.
-		if p.drainMethod() != v1alpha1.DrainByNone && (p.balancers.blind == "" || p.balancers.asked(t.drain)) {
+		if dr.drainMethod() != v1alpha1.DrainByNone && (dr.balancers.known() || dr.balancers.hasDrain(t.drain)) {
 			traffic.tokens[t.ID] = t.drain.Token
 		}
 	}
-	slices.SortFunc(p.status.Draining, func(a, b v1alpha1.DrainingTask) int { return strings.Compare(a.TaskID, b.TaskID) })
+	slices.SortFunc(dr.status.Draining, func(a, b v1alpha1.DrainingTask) int { return strings.Compare(a.TaskID, b.TaskID) })
+	return traffic
 }
 
 func because(cause string) string {

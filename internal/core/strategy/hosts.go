@@ -2,7 +2,6 @@ package strategy
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,8 +17,8 @@ const (
 	extraSpares = 2
 	// The bounds of the wait before spares that landed badly make way for another try.
 	leastRetry, mostRetry = 5 * time.Second, 5 * time.Minute
-	// sparedFor is how long an undrained task has to come up again before its spare is kept instead.
-	sparedFor = 2 * time.Minute
+	// recoveryTime is how long an undrained task has to come up again before its spare is kept instead.
+	recoveryTime = 2 * time.Minute
 	// hostToken begins the token of a drain that only the task's host calls for.
 	hostToken = "host-"
 )
@@ -66,41 +65,30 @@ func ImmovableReason(app *workload.App) string {
 	return ""
 }
 
-func (p *pass) judgeHost(t *task) {
-	_, t.atRisk = p.Hosts[v1alpha1.CanonicalHost(t.Host)]
-	t.leaving = t.atRisk && t.app == p.goal && !t.dying && Movable(t.Task) && ImmovableReason(t.app) == ""
+func (o *observation) judgeHost(t *task) {
+	_, t.atRisk = o.Hosts[v1alpha1.CanonicalHost(t.Host)]
+	t.leaving = t.atRisk && t.ofGoal && !t.dying && Movable(t.Task) && ImmovableReason(t.app) == ""
 
 	drain := t.drain
 	if drain == nil || drain.Token != "" && !strings.HasPrefix(drain.Token, hostToken) {
 		return
 	}
-	since := p.stamp()
+	since := o.stamp()
 	if drain.Token == "" {
-		t.drain, since = nil, cmp.Or(drain.OfflineAt, since)
+		t.drain = nil
+		since = cmp.Or(drain.OfflineAt, since)
 	}
-	if !t.atRisk && !t.dying && t.app == p.goal && p.Now.Sub(since.Time) < sparedFor {
-		t.spared = since
+	if !t.atRisk && !t.dying && t.ofGoal && o.Now.Sub(since.Time) < recoveryTime {
+		t.undrainedAt = since
 	}
 }
-
-func isLeaving(t *task) bool { return t.leaving }
 
 // places is the goal's size without the tasks that are leaving.
-func (p *pass) places() int { return p.goal.Instances - p.count(isLeaving) }
+func (o *observation) places() int { return o.goal.Instances - o.count(isLeaving) }
 
-// lacking is how many tasks the goal still needs on other hosts to have this size there.
-func (p *pass) lacking(size int) int {
-	return max(size-p.count(func(t *task) bool { return t.app == p.goal && !t.dying && !t.leaving }), 0)
-}
-
-// grow gives the goal this many places beside the tasks that are leaving, as far as the bound on spares allows.
-func (p *pass) grow(size int, why string) (planned bool) {
-	beside := p.lacking(size) + extraSpares
-	if size < int(p.status.Wanted) {
-		beside = max(beside, p.short) // More tasks may have to serve on than a step has places.
-	}
-	to := size + min(p.count(isLeaving), beside)
-	return size > 0 && to > p.goal.Instances && p.write(p.goal, Write{Verb: Scale, To: to, Why: why})
+// missingElsewhere is how many tasks the goal still needs on other hosts to have this size there.
+func (o *observation) missingElsewhere(size int) int {
+	return max(size-o.count(func(t *task) bool { return t.ofGoal && !t.dying && !t.leaving }), 0)
 }
 
 // launchedAt falls back on the task's version, which for a spare is the time of the scale-up.
@@ -109,38 +97,40 @@ func launchedAt(t *task) time.Time {
 	return at
 }
 
-// stray reports whether a task landed on a host that was already being cleared.
-func (p *pass) stray(t *task) bool {
-	return t.leaving && launchedAt(t).After(p.Hosts[v1alpha1.CanonicalHost(t.Host)])
+// misplaced reports whether a task landed on a host that was already being cleared.
+func (in *input) misplaced(t *task) bool {
+	return t.leaving && launchedAt(t).After(in.Hosts[v1alpha1.CanonicalHost(t.Host)])
 }
 
-// retryAt is when strays may go. Each stays as long as its host had been draining when it came, which
+// retryAt is when misplaced tasks may go. Each stays as long as its host had been draining when it came, which
 // doubles the wait at every try with no count to store.
-func (p *pass) retryAt() (at time.Time, strays int) {
-	for _, t := range p.tasks {
-		if p.stray(t) {
+func (o *observation) retryAt() (at time.Time, misplaced int) {
+	for _, t := range o.tasks {
+		if o.misplaced(t) {
 			launched := launchedAt(t)
-			pause := min(max(launched.Sub(p.Hosts[v1alpha1.CanonicalHost(t.Host)]), leastRetry), mostRetry)
-			if strays++; launched.Add(pause).After(at) {
+			pause := min(max(launched.Sub(o.Hosts[v1alpha1.CanonicalHost(t.Host)]), leastRetry), mostRetry)
+			misplaced++
+			if launched.Add(pause).After(at) {
 				at = launched.Add(pause)
 			}
 		}
 	}
-	return at, strays
+	return at, misplaced
 }
 
-// release parts the tasks that are leaving into those that must serve on and those that may drain.
+// splitLeaving parts the tasks that are leaving into those that must serve on and those that may drain.
 // Clearing a host is no deploy, so under every method the spare comes first.
-func (p *pass) release() (held, released []*task) {
-	retryAt, strays := p.retryAt()
-	pausing := p.Now.Before(retryAt) && p.lacking(int(p.status.Wanted)) > 0
+func (o *observation) splitLeaving(shortfall int) (held, released []*task) {
+	retryAt, misplaced := o.retryAt()
+	pausing := o.Now.Before(retryAt) && o.missingElsewhere(int(o.status.Wanted)) > 0
 	if pausing {
-		p.wait("Marathon put %s on a host that must be cleared; the next try is at %s", terminal.Count(strays, "new task"), clock(retryAt))
+		o.wait("Marathon put %s on a host that must be cleared; the next try is at %s",
+			terminal.Count(misplaced, "new task"), timeOfDay(retryAt))
 	}
-	for _, t := range p.tasks {
+	for _, t := range o.tasks {
 		switch {
 		case !t.leaving:
-		case len(held) < p.short, pausing && t.drain == nil:
+		case len(held) < shortfall, pausing && t.drain == nil:
 			held = append(held, t)
 		default:
 			released = append(released, t)
@@ -149,20 +139,7 @@ func (p *pass) release() (held, released []*task) {
 	return held, released
 }
 
-// sparedEntry has no token, and so is no drain. It keeps the task from being picked as surplus while it comes up again.
-func sparedEntry(taskID string, since *metav1.MicroTime) v1alpha1.DrainingTask {
+// undrainedEntry has no token, and so is no drain. It keeps the task from being picked as surplus while it comes up again.
+func undrainedEntry(taskID string, since *metav1.MicroTime) v1alpha1.DrainingTask {
 	return v1alpha1.DrainingTask{TaskID: taskID, Returning: true, OfflineAt: since}
-}
-
-// recordSpared remembers the undrained tasks for as long as the goal has a surplus.
-func (p *pass) recordSpared(old []*task) {
-	if !slices.ContainsFunc(old, func(t *task) bool { return t.app == p.goal }) {
-		return
-	}
-	for _, t := range p.tasks {
-		if t.spared != nil && t.drain == nil {
-			p.status.Draining = append(p.status.Draining, sparedEntry(t.ID, t.spared))
-		}
-	}
-	slices.SortFunc(p.status.Draining, func(a, b v1alpha1.DrainingTask) int { return strings.Compare(a.TaskID, b.TaskID) })
 }

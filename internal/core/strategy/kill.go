@@ -14,63 +14,67 @@ import (
 
 const (
 	maxCuts = 20
-	// killPatience is how long a kill that got no answer may still land.
-	killPatience = time.Minute
+	// killTimeout is how long a kill that got no answer may still land.
+	killTimeout = time.Minute
 )
 
-// kill records the intent to kill the ripe tasks, if what stays is what the method promises.
-func (p *pass) kill(ripe []*task, serving, promise int) {
+// kill records the intent to kill the tasks that are ready, if what stays is what the method promises.
+func (wr *writer) kill() {
+	ready, promise := wr.readyToKill, wr.promise
+	serving := wr.happy + count(wr.kept, isHappy) + count(wr.held, isHappy)
 	if serving < promise {
-		needed := func(t *task) bool { return !p.expendable(t) }
-		if held := count(ripe, needed); held > 0 {
-			p.wait("%s drained, but only %d of the %d promised are serving", terminal.Count(held, "task"), serving, promise)
+		needed := func(t *task) bool { return !wr.expendable(t) }
+		if held := count(ready, needed); held > 0 {
+			wr.wait("%s drained, but only %d of the %d promised are serving", terminal.Count(held, "task"), serving, promise)
 		}
-		ripe = slices.DeleteFunc(slices.Clone(ripe), needed)
+		ready = slices.DeleteFunc(slices.Clone(ready), needed)
 	}
-	status := &p.status
-	for _, app := range p.Apps {
-		var ids []string
-		var cuts []v1alpha1.Cut
-		for _, t := range ripe {
-			if t.app != app {
-				continue
-			}
-			if ids = append(ids, t.ID); t.cut != "" {
-				cut := v1alpha1.Cut{TaskID: t.ID, Connections: t.drain.Connections, Message: "it was waiting for " + t.cut, At: metav1.NewTime(p.Now)}
-				if t.counted > 0 {
-					cut.Connections = new(t.counted)
-				}
-				cuts = append(cuts, cut)
-			}
-		}
-		slices.Sort(ids)
+	status := &wr.status
+	for _, app := range wr.Apps {
+		victims := ofApp(ready, app)
+		ids, cuts := sortedIDs(victims), cutsOf(victims, wr.Now)
 		why := "they are drained"
 		switch {
 		case len(cuts) > 0:
 			why = describeCuts(cuts)
-		case p.drainMethod() == v1alpha1.DrainByNone:
+		case wr.drainMethod() == v1alpha1.DrainByNone:
 			why = "they are no longer needed, and the drain method is None"
 		}
-		if len(ids) == 0 || p.overfull(app, ids) || !p.write(app, Write{Verb: Kill, Tasks: ids, To: max(app.Instances-len(ids), 0), Why: why}) {
+		kill := Write{Verb: Kill, Tasks: ids, To: max(app.Instances-len(ids), 0), Why: why}
+		if len(ids) == 0 || wr.hasExtraTasks(app, ids) || !wr.write(app, kill) {
 			continue
 		}
-		p.timed = true
-		status.Kills = append(status.Kills, v1alpha1.Kill{App: string(app.ID), AppVersion: app.Version, Tasks: ids, At: *p.stamp()})
+		wr.waitIsBounded = true
+		status.Kills = append(status.Kills, v1alpha1.Kill{App: string(app.ID), AppVersion: app.Version, Tasks: ids, At: *wr.stamp()})
 		status.Cuts = append(status.Cuts, cuts...)
 		status.Cuts = status.Cuts[max(len(status.Cuts)-maxCuts, 0):]
 	}
 }
 
-// overfull reports whether Marathon would answer a kill by picking more victims of its own, as it does
+func cutsOf(victims []*task, now time.Time) (cuts []v1alpha1.Cut) {
+	for _, t := range victims {
+		if t.cut == "" {
+			continue
+		}
+		cut := v1alpha1.Cut{TaskID: t.ID, Connections: t.drain.Connections, Message: "it was waiting for " + t.cut, At: metav1.NewTime(now)}
+		if t.counted > 0 {
+			cut.Connections = new(t.counted)
+		}
+		cuts = append(cuts, cut)
+	}
+	return cuts
+}
+
+// hasExtraTasks reports whether Marathon would answer a kill by picking more victims of its own, as it does
 // when an upgrade or a kill that pacer did not ask for has left an app with more tasks than instances.
-func (p *pass) overfull(app *workload.App, victims []string) bool {
-	left := p.count(func(t *task) bool {
-		return t.app == app && !t.dying && t.State != "TASK_UNREACHABLE" && t.State != "TASK_LOST" && !slices.Contains(victims, t.ID)
+func (o *observation) hasExtraTasks(app *workload.App, victims []string) bool {
+	left := o.count(func(t *task) bool {
+		return t.app == app && !t.dying && Movable(t.Task) && !slices.Contains(victims, t.ID)
 	})
 	if left <= max(app.Instances-len(victims), 0) {
 		return false
 	}
-	p.wait("%s has more tasks than instances, so none is killed until that passes or all are drained", app.ID)
+	o.wait("%s has more tasks than instances, so none is killed until that passes or all are drained", app.ID)
 	return true
 }
 
@@ -84,41 +88,45 @@ func describeCuts(cuts []v1alpha1.Cut) string {
 			connections += *cut.Connections
 		}
 	}
-	text := fmt.Sprintf("the drain timeout ended %s with %s%s", terminal.Count(len(cuts), "task"), terminal.Count(connections, "open connection"), uncounted)
+	text := fmt.Sprintf("the drain timeout ended %s with %s%s",
+		terminal.Count(len(cuts), "task"), terminal.Count(connections, "open connection"), uncounted)
 	if connections > 0 {
 		text += " (on a BIG-IP, the profile /Common/oneconnect moves HTTP keep-alive clients off a drained task)"
 	}
 	return text
 }
 
-// settleKills drops the kills whose outcome is known. One that is not known is never repeated,
+// reviewKills drops the kills whose outcome is known. One that is not known is never repeated,
 // since Marathon would shrink the app a second time.
-func (p *pass) settleKills() {
-	status := &p.status
+func (o *observation) reviewKills() {
+	status := &o.status
 	status.Kills = slices.DeleteFunc(status.Kills, func(kill v1alpha1.Kill) bool {
-		app := p.app(kill.App)
+		app := o.app(kill.App)
 		if app == nil {
 			return true
 		}
 		active, left, signalled := 0, 0, false
 		for i := range app.Tasks {
 			if t := &app.Tasks[i]; !Ended(t) {
-				if active++; slices.Contains(kill.Tasks, t.ID) {
-					left, signalled = left+1, signalled || t.State == "TASK_KILLING"
+				active++
+				if slices.Contains(kill.Tasks, t.ID) {
+					left++
+					signalled = signalled || t.State == "TASK_KILLING"
 				}
 			}
 		}
 		landed := signalled || app.Version != kill.AppVersion && (len(app.Deployments) > 0 || active > app.Instances)
-		end := kill.At.Add(killPatience)
+		end := kill.At.Add(killTimeout)
 		switch {
 		case left == 0:
-			p.progressed = true
+			o.progressed = true
 			return true
 		case landed:
-			p.timed = p.timed || p.Now.Sub(kill.At.Time) < deadlineOf(p.rollout)
-			p.wait("Marathon is stopping %s of %s", terminal.Count(left, "task"), app.ID)
-		case p.Now.Before(end):
-			p.wait("the kill of %s of %s does not show in Marathon, and is not repeated before %s", terminal.Count(left, "task"), app.ID, clock(end))
+			o.waitIsBounded = o.waitIsBounded || o.Now.Sub(kill.At.Time) < deadlineOf(o.rollout)
+			o.wait("Marathon is stopping %s of %s", terminal.Count(left, "task"), app.ID)
+		case o.Now.Before(end):
+			o.wait("the kill of %s of %s does not show in Marathon, and is not repeated before %s",
+				terminal.Count(left, "task"), app.ID, timeOfDay(end))
 		default:
 			forgetCuts(status, kill.Tasks)
 			return true

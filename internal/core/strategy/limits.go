@@ -12,8 +12,8 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
-// noise keeps floating point from making 55% of 100 into 56.
-const noise = 1e-9
+// epsilon keeps floating point from making 55% of 100 into 56.
+const epsilon = 1e-9
 
 // vipLabel finds the label on a port in any of its layouts.
 var vipLabel = regexp.MustCompile(`"labels":\{[^}]*"VIP_?[0-9]+":`)
@@ -38,7 +38,7 @@ func (d *Definition) rules() (rules ownRules) {
 // bounds returns how many tasks must serve and how many may run, as Marathon reckons them.
 func (s *upgradeStrategy) bounds(wanted int) (least, most int) {
 	portion := func(fraction *float64) float64 { return float64(wanted) * min(max(*cmp.Or(fraction, new(1.0)), 0), 1) }
-	return int(math.Ceil(portion(s.MinimumHealthCapacity) - noise)), wanted + int(portion(s.MaximumOverCapacity)+noise)
+	return int(math.Ceil(portion(s.MinimumHealthCapacity) - epsilon)), wanted + int(portion(s.MaximumOverCapacity)+epsilon)
 }
 
 // hostPort returns a port that a task needs for itself on its agent, or 0.
@@ -67,21 +67,21 @@ type limits struct {
 }
 
 // readLimits leaves the upgrade strategy to crossover, since any other method is itself a choice of surge and capacity.
-func (p *pass) readLimits() (l limits) {
-	if p.goal != nil && len(p.Apps) == 1 && p.unlistedOld() == 0 {
+func (o *observation) readLimits() (l limits) {
+	if o.goal != nil && len(o.Apps) == 1 && o.unlistedOld() == 0 {
 		return l
 	}
-	target, err := p.definitionOf(p.status.Target)
+	target, err := o.definitionOf(o.status.Target)
 	if err != nil {
-		return l // aim has reported it.
+		return l // chooseTarget has reported it.
 	}
-	l.alone = singleInstance(target.app) || slices.ContainsFunc(p.Apps, singleInstance)
+	l.alone = singleInstance(target.app) || slices.ContainsFunc(o.Apps, singleInstance)
 	l.hostPort = target.hostPort()
-	upgrade, wanted := target.rules().UpgradeStrategy, int(p.status.Wanted)
-	if upgrade == nil || l.alone || p.askedMethod() != v1alpha1.MethodCrossover || p.oldTasks() == 0 {
+	upgrade, wanted := target.rules().UpgradeStrategy, int(o.status.Wanted)
+	if upgrade == nil || l.alone || o.askedMethod() != v1alpha1.MethodCrossover || o.oldTasks() == 0 {
 		return l
 	}
-	l.most, l.makeWay = upgrade.allowance(wanted, p.rollout.Spec.MarginPercent, l.hostPort != 0)
+	l.most, l.makeWay = upgrade.allowance(wanted, o.rollout.Spec.MarginPercent, l.hostPort != 0)
 	return l
 }
 
@@ -115,25 +115,27 @@ func (c Change) MostTasks() int {
 }
 
 // oldTasks counts the tasks of other versions than the goal, until they have ended.
-func (p *pass) oldTasks() int {
-	return p.count(func(t *task) bool { return t.app != p.goal }) + p.unlistedOld()
+func (o *observation) oldTasks() int {
+	return o.count(isOld) + o.unlistedOld()
 }
 
-// room is how large the goal may be by now.
-func (p *pass) room() int {
-	if p.limits.most == 0 {
-		return p.size
+// room is how much of a size the goal may have by now.
+func (o *observation) room(size int) int {
+	if o.limits.most == 0 {
+		return size
 	}
-	return min(max(p.limits.most-p.oldTasks(), 0), p.size)
+	return min(max(o.limits.most-o.oldTasks(), 0), size)
 }
 
-// crowded reports whether old tasks must go before new ones can start.
-func (p *pass) crowded() bool { return p.room() < p.size || p.limits.makeWay > 0 }
+// lacksRoom reports whether old tasks must go before new ones can start.
+func (o *observation) lacksRoom() bool {
+	return o.room(int(o.status.Wanted)) < int(o.status.Wanted) || o.limits.makeWay > 0
+}
 
 // expendable reports whether a drained task may go although too few are serving. With no room for a
 // new task, an old version that is down on the load balancers could otherwise never be replaced.
-func (p *pass) expendable(t *task) bool {
-	return t.useless() || t.drain.WasDown && t.app != p.goal && p.crowded()
+func (o *observation) expendable(t *task) bool {
+	return t.cannotServe() || t.drain.WasDown && !t.ofGoal && o.lacksRoom()
 }
 
 // unreadyLast moves the tasks that never got ready to the end, and counts them. They must go
@@ -151,11 +153,12 @@ func unreadyLast(old []*task) (sorted []*task, n int) {
 }
 
 // portAdvice explains why Marathon may find no agent for a new task.
-func (p *pass) portAdvice() string {
-	if p.limits.hostPort == 0 || p.oldTasks() == 0 {
+func (o *observation) portAdvice() string {
+	if o.limits.hostPort == 0 || o.oldTasks() == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" (each needs an agent where no old task holds the host port %d; crossover with a lower --margin-percent makes room)", p.limits.hostPort)
+	return fmt.Sprintf(" (each needs an agent where no old task holds the host port %d; "+
+		"crossover with a lower --margin-percent makes room)", o.limits.hostPort)
 }
 
 // Cautions says what a definition asks for that a deploy by this method does not keep.
@@ -164,18 +167,19 @@ func Cautions(d *Definition, method v1alpha1.Method) (cautions []string) {
 	overlaps := method != v1alpha1.MethodDownThenUp && method != v1alpha1.MethodDown && !singleInstance(d.app)
 	for _, constraint := range rules.Constraints {
 		if words := constraintWords(constraint); overlaps && len(words) > 1 && (words[1] == "UNIQUE" || words[1] == "MAX_PER") {
-			cautions = append(cautions, fmt.Sprintf(
-				"the constraint %.80s holds within each version, so an old and a new task may be placed together; --method downthenup keeps it throughout",
-				strings.Join(words, ":")))
+			cautions = append(cautions, fmt.Sprintf("the constraint %.80s holds within each version, so an old and a new task "+
+				"may be placed together; --method downthenup keeps it throughout", strings.Join(words, ":")))
 		}
 	}
-	if upgrade := rules.UpgradeStrategy; upgrade != nil && overlaps && cmp.Or(method, v1alpha1.MethodCrossover) != v1alpha1.MethodCrossover {
+	if upgrade := rules.UpgradeStrategy; upgrade != nil && overlaps && method != "" && method != v1alpha1.MethodCrossover {
 		if _, most := upgrade.bounds(100); most < 200 {
-			cautions = append(cautions, fmt.Sprintf("the method %s may run more tasks than maximumOverCapacity allows; --method crossover keeps to it", method))
+			cautions = append(cautions,
+				fmt.Sprintf("the method %s may run more tasks than maximumOverCapacity allows; --method crossover keeps to it", method))
 		}
 	}
 	if singleInstance(d.app) && method != v1alpha1.MethodDown {
-		cautions = append(cautions, "with the label "+singleInstanceLabel+" the old task ends before the new one starts, so there is an outage")
+		cautions = append(cautions,
+			"with the label "+singleInstanceLabel+" the old task ends before the new one starts, so there is an outage")
 	}
 	if vipLabel.Match(d.canonical) {
 		cautions = append(cautions, "traffic to a VIP_ label's address passes no load balancer of pacer's, so it is not drained")

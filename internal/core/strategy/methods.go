@@ -18,8 +18,8 @@ type counts struct {
 	old, dying int
 }
 
-// verdict is a method's answer.
-type verdict struct {
+// quota is a method's answer.
+type quota struct {
 	// start lets the new app be created, or grow.
 	start bool
 	// drain is how many old tasks should be out of service, counted from the worst.
@@ -28,9 +28,9 @@ type verdict struct {
 	promise int
 }
 
-// bounce applies a method. The steps of canary come before its verdict here.
-func bounce(method v1alpha1.Method, c counts) (verdict, error) {
-	v := verdict{start: true, drain: c.old}
+// applyMethod leaves the steps of canary and bluegreen to pace.
+func applyMethod(method v1alpha1.Method, c counts) (quota, error) {
+	v := quota{start: true, drain: c.old}
 	switch method {
 	case v1alpha1.MethodBrutal:
 	case v1alpha1.MethodDown:
@@ -38,25 +38,28 @@ func bounce(method v1alpha1.Method, c counts) (verdict, error) {
 	case v1alpha1.MethodDownThenUp:
 		v.start = c.old+c.dying == 0
 	case v1alpha1.MethodUpThenDown:
-		if v.promise = c.wanted; !c.exists || c.happy < c.wanted {
+		v.promise = c.wanted
+		if !c.exists || c.happy < c.wanted {
 			v.drain = 0
 		}
 	case v1alpha1.MethodCanary:
-		if v.promise = c.wanted; c.happy < c.wanted {
+		v.promise = c.wanted
+		if c.happy < c.wanted {
 			v.drain = max(c.old-c.wanted, 0)
 		}
 	case v1alpha1.MethodBlueGreen:
-		if v.promise = c.wanted; c.happy < c.wanted {
+		v.promise = c.wanted
+		if c.happy < c.wanted {
 			v.drain = min(c.happy, max(c.happy+c.old-c.wanted, 0))
 		}
 	case v1alpha1.MethodCrossover:
 		if c.marginPercent < 1 || c.marginPercent > 100 {
-			return verdict{}, fmt.Errorf("marginPercent is %d, but must be from 1 to 100", c.marginPercent)
+			return quota{}, fmt.Errorf("marginPercent is %d, but must be from 1 to 100", c.marginPercent)
 		}
 		v.promise = share(c.wanted, c.marginPercent) - c.makeWay
 		v.drain = max(c.old-max(v.promise-c.happy, 0), 0)
 	default:
-		return verdict{}, fmt.Errorf("there is no method %q", method)
+		return quota{}, fmt.Errorf("there is no method %q", method)
 	}
 	return v, nil
 }

@@ -43,13 +43,13 @@ func TestBounceVectors(t *testing.T) {
 		{"downthenup", 5, 100, yes, 0, 2, no, 2},
 		{"down", 5, 100, no, 0, 4, no, 4},
 	} {
-		v, err := bounce(c.method, counts{wanted: c.wanted, marginPercent: c.margin, exists: c.exists, happy: c.happy, old: c.old})
+		v, err := applyMethod(c.method, counts{wanted: c.wanted, marginPercent: c.margin, exists: c.exists, happy: c.happy, old: c.old})
 		if create := v.start && !c.exists; err != nil || create != c.create || v.drain != c.drain {
 			t.Errorf("%+v: create %t, drain %d, error %v", c, create, v.drain, err)
 		}
 	}
 	for _, margin := range []int{0, 110} {
-		if _, err := bounce("crossover", counts{wanted: 5, marginPercent: margin, exists: true, old: 5}); err == nil {
+		if _, err := applyMethod("crossover", counts{wanted: 5, marginPercent: margin, exists: true, old: 5}); err == nil {
 			t.Errorf("a margin of %d%% was accepted", margin)
 		}
 	}

@@ -10,41 +10,41 @@ import (
 )
 
 // mayHaveLostHistory reports whether a Rollout that starts now may have had an undo, a pause or a size in a store that is lost.
-func (p *pass) mayHaveLostHistory() bool {
-	if len(p.Apps) == 0 || asked(p.rollout) {
+func (in *input) mayHaveLostHistory() bool {
+	if len(in.Apps) == 0 || askedByPerson(in.rollout) {
 		return false
 	}
-	if slices.ContainsFunc(p.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Acceptance().All }) {
+	if slices.ContainsFunc(in.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Acceptance().All }) {
 		return false
 	}
-	for _, service := range labels.Services(p.Apps, p.Labels) {
-		if slices.ContainsFunc(p.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Inherited(service.Name) != nil }) {
+	for _, service := range labels.Services(in.Apps, in.Labels) {
+		if slices.ContainsFunc(in.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Inherited(service.Name) != nil }) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(p.Apps, p.deployedBeforeStore)
+	return slices.ContainsFunc(in.Apps, in.deployedBeforeStore)
 }
 
-func asked(rollout *v1alpha1.Rollout) bool {
+func askedByPerson(rollout *v1alpha1.Rollout) bool {
 	_, ok := rollout.Annotations[v1alpha1.AskedAnnotation]
 	return ok
 }
 
 // deployedBeforeStore is the only sign of a lost store for an app with no service, or one whose service is accepted.
 // With no LoadBalancer yet, pacer has only just started on this store.
-func (p *pass) deployedBeforeStore(app *workload.App) bool {
+func (in *input) deployedBeforeStore(app *workload.App) bool {
 	deployed, err := time.Parse(time.RFC3339Nano, app.VersionInfo.LastConfigChangeAt)
 	if revisionOf(app) == "" || err != nil {
 		return false
 	}
 	// The store keeps whole seconds.
 	deployed = deployed.Truncate(time.Second)
-	return !slices.ContainsFunc(p.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.CreationTimestamp.Time.Before(deployed) })
+	return !slices.ContainsFunc(in.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.CreationTimestamp.Time.Before(deployed) })
 }
 
 // AwaitsDevice reports whether a Rollout may not start yet, since only a device that has been read can tell that the store is new.
 func AwaitsDevice(rollout *v1alpha1.Rollout, facts Facts, opts Options) bool {
-	if rollout.Status.Target != nil || len(facts.Apps) == 0 || asked(rollout) {
+	if rollout.Status.Target != nil || len(facts.Apps) == 0 || askedByPerson(rollout) {
 		return false
 	}
 	return slices.ContainsFunc(labels.Services(facts.Apps, opts.Labels), func(service labels.Service) bool {

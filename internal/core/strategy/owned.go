@@ -12,27 +12,27 @@ import (
 )
 
 // setForeignAside leaves in Apps only those that pacer made or was told to take over. No step sees the others.
-func (p *pass) setForeignAside() {
+func (in *intent) setForeignAside() {
 	var own []*workload.App
-	for _, app := range p.Apps {
-		if p.made(app) || p.adopted(app) {
+	for _, app := range in.Apps {
+		if in.made(app) || in.adopted(app) {
 			own = append(own, app)
 		} else {
-			p.foreign = append(p.foreign, app)
+			in.foreign = append(in.foreign, app)
 		}
 	}
-	p.Apps = own
+	in.Apps = own
 }
 
-func (p *pass) made(app *workload.App) bool {
-	return revisionOf(app) != "" && isVersionOf(app, p.status.App)
+func (in *intent) made(app *workload.App) bool {
+	return revisionOf(app) != "" && isVersionOf(app, in.status.App)
 }
 
 // adopted goes by status.versions, once the first pass has filled it.
-func (p *pass) adopted(app *workload.App) bool {
-	before := &p.rollout.Status
+func (in *intent) adopted(app *workload.App) bool {
+	before := &in.rollout.Status
 	if before.Target == nil {
-		return p.foundAtStart(app)
+		return in.foundAtStart(app)
 	}
 	return slices.ContainsFunc(before.Versions, func(v v1alpha1.VersionStatus) bool {
 		// An emptied app is deleted before its entry goes, and someone may have used the id again meanwhile.
@@ -42,13 +42,13 @@ func (p *pass) adopted(app *workload.App) bool {
 }
 
 // foundAtStart reports whether making the Rollout is the order to take an app over.
-func (p *pass) foundAtStart(app *workload.App) bool {
-	if labels.PinnedGroup(app) != "" && string(app.ID) != p.status.App && app.Labels[labels.AppLabel] == "" {
+func (in *intent) foundAtStart(app *workload.App) bool {
+	if labels.PinnedGroup(app) != "" && string(app.ID) != in.status.App && app.Labels[labels.AppLabel] == "" {
 		return false // Only a label that anyone can write ties it to the group.
 	}
 	// With the store lost, an app that is newer than a version was not there to be taken over.
-	return revisionOf(app) != "" || !slices.ContainsFunc(p.Apps, func(version *workload.App) bool {
-		return p.made(version) && configuredAt(version) < configuredAt(app)
+	return revisionOf(app) != "" || !slices.ContainsFunc(in.Apps, func(version *workload.App) bool {
+		return in.made(version) && configuredAt(version) < configuredAt(app)
 	})
 }
 
@@ -57,22 +57,19 @@ func configuredAt(app *workload.App) string {
 }
 
 // adoptForeign answers a TakeOver.
-func (p *pass) adoptForeign() (message string, accepted bool) {
-	if len(p.foreign) == 0 {
+func (in *intent) adoptForeign() (message string, accepted bool) {
+	if len(in.foreign) == 0 {
 		return "there is no other app to take over", false
 	}
-	for _, app := range p.foreign {
+	for _, app := range in.foreign {
 		if data := LocalData(app); data != "" {
 			return fmt.Sprintf("%s has %s, so pacer will not replace it", app.ID, data), false
 		}
 	}
-	message = "taking over " + idsOf(p.foreign)
-	p.Apps, p.foreign, p.progressed = slices.Concat(p.Apps, p.foreign), nil, true
+	message = "taking over " + idsOf(in.foreign)
+	in.Apps, in.foreign = slices.Concat(in.Apps, in.foreign), nil
+	in.progressed = true
 	return message, true
-}
-
-func (p *pass) isForeign(id string) bool {
-	return slices.ContainsFunc(p.foreign, func(app *workload.App) bool { return string(app.ID) == id })
 }
 
 // LeavesAlone reports whether an app of a Rollout's group is, by its status, none of its versions.
@@ -84,25 +81,26 @@ func LeavesAlone(rollout *v1alpha1.Rollout, id workload.AppID) bool {
 	return !slices.ContainsFunc(status.Versions, func(v v1alpha1.VersionStatus) bool { return v.App == string(id) })
 }
 
-// parked reports whether an old app has done with its tasks, and stays only for its data.
-func (p *pass) parked(app *workload.App) bool {
-	return app != p.goal && app.Instances == 0 && LocalData(app) != "" && p.tasksOf(app) == 0
+// keptForData reports whether an old app has done with its tasks, and stays only for its data.
+func (o *observation) keptForData(app *workload.App) bool {
+	return app != o.goal && app.Instances == 0 && LocalData(app) != "" && o.tasksOf(app) == 0
 }
 
 // leftAlone reports the apps of the group that the rollout will not remove.
-func (p *pass) leftAlone() finding {
-	if len(p.foreign) > 0 {
-		return finding{v1alpha1.ReasonForeignApp, fmt.Sprintf("pacer did not make %s, which shares this rollout's services and is left running; %s",
-			idsOf(p.foreign), p.takeOverAdvice())}
+func (o *observation) leftAlone() finding {
+	if len(o.foreign) > 0 {
+		message := "pacer did not make " + idsOf(o.foreign) + ", which shares this rollout's services and is left running; "
+		return finding{v1alpha1.ReasonForeignApp, message + o.takeOverAdvice()}
 	}
-	if i := slices.IndexFunc(p.Apps, p.parked); i >= 0 {
-		return finding{v1alpha1.ReasonAppKept, fmt.Sprintf("%s is kept with no tasks, as deleting it would destroy %s", p.Apps[i].ID, LocalData(p.Apps[i]))}
+	if app := o.find(o.keptForData); app != nil {
+		message := fmt.Sprintf("%s is kept with no tasks, as deleting it would destroy %s", app.ID, LocalData(app))
+		return finding{v1alpha1.ReasonAppKept, message}
 	}
 	return finding{}
 }
 
-func (p *pass) takeOverAdvice() string {
-	return "remove it in Marathon, or have it drained and deleted with: pacer rollout take-over " + p.rollout.Name
+func (in *input) takeOverAdvice() string {
+	return "remove it in Marathon, or have it drained and deleted with: pacer rollout take-over " + in.rollout.Name
 }
 
 func idsOf(apps []*workload.App) string {

@@ -45,9 +45,10 @@ func PreviewOf(rollout *v1alpha1.Rollout, opts Options, now time.Time) (*Preview
 	if d := status.Defaults; d != nil {
 		facts.Inputs.Defaults.Values = rawOf(cmp.Or(d.Pending, d.Taken))
 	}
-	first := newPass(rollout, facts, opts)
+	first := newIntent(rollout, facts, opts)
 	first.chooseDefaults() // While it can still see a Retry.
-	rollout.Spec.Request, status.Setback, status.Defaults = nil, nil, first.status.Defaults
+	rollout.Spec.Request, status.Setback = nil, nil
+	status.Defaults = first.status.Defaults
 
 	if status.Target != nil {
 		for _, v := range status.Versions {
@@ -61,17 +62,20 @@ func PreviewOf(rollout *v1alpha1.Rollout, opts Options, now time.Time) (*Preview
 			facts.Apps = append(facts.Apps, app)
 		}
 	}
-	p := newPass(rollout, facts, opts)
-	blocked := p.aim()
-	if blocked = cmp.Or(blocked, p.invalid); blocked.reason != "" {
+	p := &observation{intent: *newIntent(rollout, facts, opts)}
+	blocked := p.chooseTarget()
+	blocked = cmp.Or(blocked, p.invalid)
+	if blocked.reason != "" {
 		return nil, errors.New(blocked.message)
 	}
 	p.chooseGoal()
 	target := p.status.Target
-	preview := &Preview{Revision: target.Name, Wanted: p.status.Wanted, Exists: p.atTarget(), HeldBack: heldBack, Defaults: p.status.Defaults}
+	preview := &Preview{Revision: target.Name, Wanted: p.status.Wanted, Exists: p.atTarget(), HeldBack: heldBack}
+	preview.Defaults = p.status.Defaults
 	preview.Unserved = labels.Unserved(p.spec.app, opts.Labels)
 	if target.App == "" && p.askedMethod() == v1alpha1.MethodBlueGreen {
-		if target.App = status.App + "-" + blue; target.App == string(p.goal.ID) {
+		target.App = status.App + "-" + blue
+		if target.App == string(p.goal.ID) {
 			target.App = status.App + "-" + green
 		}
 	}

@@ -41,13 +41,15 @@ func Refusal(c Change) string {
 	}
 	for _, volume := range next.Volumes() {
 		if external := volume.External; external != nil && !external.Shared {
-			return fmt.Sprintf("Marathon lets only one app name the external volume %.80q, and each version is an app", external.Name) + useMarathon
+			return fmt.Sprintf("Marathon lets only one app name the external volume %.80q, and each version is an app",
+				external.Name) + useMarathon
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(next.Secrets)) {
 		source := next.Secrets[name].Source
 		if strings.HasPrefix(string(workload.ParseAppID(source)), string(next.ID)+"/") {
-			return fmt.Sprintf("the secret %.200q is tied to the id %s, which no version has; move it to a folder above the app", source, next.ID) + useMarathon
+			return fmt.Sprintf("the secret %.200q is tied to the id %s, which no version has; move it to a folder above the app",
+				source, next.ID) + useMarathon
 		}
 	}
 	if longest := maxVersionIDLength - len("-") - hashLength - len("-") - restartLength; len(next.ID) > longest {
@@ -65,7 +67,8 @@ func singleInstanceRefusal(c Change) string {
 	}
 	switch c.Method {
 	case v1alpha1.MethodUpThenDown, v1alpha1.MethodCanary, v1alpha1.MethodBlueGreen, v1alpha1.MethodBrutal:
-		return fmt.Sprintf("the method %s runs two versions at once, which the label %s forbids; use downthenup", c.Method, singleInstanceLabel)
+		return fmt.Sprintf("the method %s runs two versions at once, which the label %s forbids; use downthenup",
+			c.Method, singleInstanceLabel)
 	}
 	return ""
 }
@@ -88,30 +91,31 @@ func singleInstance(app *workload.App) bool {
 }
 
 // refusalOf judges a revision that would have to be started. One that runs already carries on.
-func (p *pass) refusalOf(revision *v1alpha1.Revision) finding {
-	if p.askedMethod() == v1alpha1.MethodDown || p.appOf(revision) != nil {
+func (in *intent) refusalOf(revision *v1alpha1.Revision) finding {
+	if in.askedMethod() == v1alpha1.MethodDown || in.appOf(revision) != nil {
 		return finding{}
 	}
-	next, err := p.definitionOf(revision)
+	next, err := in.definitionOf(revision)
 	if err != nil {
 		return finding{v1alpha1.ReasonInvalidSpec, err.Error()}
 	}
-	if why := Refusal(Change{Next: next, Running: p.Apps, Method: p.askedMethod(), Wanted: int(p.status.Wanted)}); why != "" {
+	if why := Refusal(Change{Next: next, Running: in.Apps, Method: in.askedMethod(), Wanted: int(in.status.Wanted)}); why != "" {
 		return finding{v1alpha1.ReasonUnsafe, why}
 	}
-	if i := slices.IndexFunc(p.foreign, func(app *workload.App) bool { return singleInstance(app) && app.Instances > 0 }); i >= 0 {
-		return finding{v1alpha1.ReasonUnsafe, fmt.Sprintf("%s has the label %s, and is not this rollout's to stop; %s", p.foreign[i].ID, singleInstanceLabel, p.takeOverAdvice())}
+	if i := slices.IndexFunc(in.foreign, func(app *workload.App) bool { return singleInstance(app) && app.Instances > 0 }); i >= 0 {
+		message := fmt.Sprintf("%s has the label %s, and is not this rollout's to stop; ", in.foreign[i].ID, singleInstanceLabel)
+		return finding{v1alpha1.ReasonUnsafe, message + in.takeOverAdvice()}
 	}
 	return finding{}
 }
 
 // definitionOf reads a revision as a version of this Rollout's app, whichever id it had when it was taken over.
-func (p *pass) definitionOf(revision *v1alpha1.Revision) (*Definition, error) {
+func (in *intent) definitionOf(revision *v1alpha1.Revision) (*Definition, error) {
 	d, err := Parse(revision.Definition.Raw)
 	if err != nil {
 		return nil, fmt.Errorf("revision %s: %w", revision.Name, err)
 	}
-	d.ID = workload.AppID(p.status.App)
+	d.ID = workload.AppID(in.status.App)
 	d.app.ID = d.ID
 	return d, nil
 }

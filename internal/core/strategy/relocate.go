@@ -38,7 +38,8 @@ func Relocate(relocation *v1alpha1.Relocation, facts Facts, opts MoveOptions) *M
 	followSize(status, app, facts.Now)
 
 	hold := opts.Forbidden
-	if i := slices.IndexFunc(app.Deployments, func(d workload.DeploymentRef) bool { return !slices.Contains(status.Deployments, d.ID) }); i >= 0 {
+	foreign := func(d workload.DeploymentRef) bool { return !slices.Contains(status.Deployments, d.ID) }
+	if i := slices.IndexFunc(app.Deployments, foreign); i >= 0 {
 		hold = cmp.Or(hold, "waiting for the deployment "+app.Deployments[i].ID+", which pacer did not begin")
 	}
 	if opts.Forbidden != "" {
@@ -47,32 +48,35 @@ func Relocate(relocation *v1alpha1.Relocation, facts Facts, opts MoveOptions) *M
 			hold += fmt.Sprintf("; it keeps its spares, so scale it back from %d to %d", status.Instances, status.Size)
 		}
 	}
-	run := func() *pass {
-		p := newPass(&v1alpha1.Rollout{
+	drain := v1alpha1.DrainPolicy{Timeout: &metav1.Duration{Duration: opts.DrainTimeout}}
+	target := &v1alpha1.Revision{Name: revisionOf(app), App: string(app.ID)}
+	run := func() *step {
+		return advance(*newIntent(&v1alpha1.Rollout{
 			ObjectMeta: relocation.ObjectMeta,
-			Spec:       v1alpha1.RolloutSpec{Paused: hold != "", Drain: v1alpha1.DrainPolicy{Timeout: &metav1.Duration{Duration: opts.DrainTimeout}}},
-			Status: v1alpha1.RolloutStatus{
-				Wanted: status.Size, Target: &v1alpha1.Revision{Name: revisionOf(app), App: string(app.ID)}, Draining: status.Draining, Kills: status.Kills,
-			},
-		}, facts, opts.Options)
-		p.advance()
-		return p
+			Spec:       v1alpha1.RolloutSpec{Paused: hold != "", Drain: drain},
+			Status:     v1alpha1.RolloutStatus{Wanted: status.Size, Target: target, Draining: status.Draining, Kills: status.Kills},
+		}, facts, opts.Options))
 	}
 	p := run()
-	if open := status.Resize; open != nil && slices.ContainsFunc(p.plan.Writes, func(w Write) bool { return open.Kill || w.Verb != Scale || w.To != int(open.To) }) {
+	open := status.Resize
+	differs := func(w Write) bool { return open.Kill || w.Verb != Scale || w.To != int(open.To) }
+	if open != nil && slices.ContainsFunc(p.plan.Writes, differs) {
 		// Were the first to land after a second, it would pass for someone else's choice of size.
-		hold = fmt.Sprintf("the change to %d instances does not show in Marathon, and may still until %s", open.To, clock(open.At.Add(killPatience)))
+		end := timeOfDay(open.At.Add(killTimeout))
+		hold = fmt.Sprintf("the change to %d instances does not show in Marathon, and may still until %s", open.To, end)
 		p = run()
 	}
 
-	status.AtRisk = int32(p.count(func(t *task) bool { return t.atRisk }))
+	status.AtRisk = int32(p.count(isAtRisk))
 	status.Message, status.Blocked = terminal.Clip(cmp.Or(hold, p.waiting()), maxMessage), opts.Forbidden != ""
-	move.Done = status.Size == status.Instances && status.Resize == nil && len(p.status.Draining)+len(p.status.Kills)+p.count(isLeaving) == 0
+	underWay := len(p.status.Draining) + len(p.status.Kills) + p.count(isLeaving)
+	move.Done = status.Size == status.Instances && open == nil && underWay == 0
 	if opts.DryRun {
 		status.Message, status.Blocked = "dry run: "+p.intentions(), true
 		return move
 	}
-	status.Draining, status.Kills, move.Traffic = p.status.Draining, p.status.Kills, p.plan.Traffic
+	status.Draining, status.Kills = p.status.Draining, p.status.Kills
+	move.Traffic = p.plan.Traffic
 	move.Traffic.requester, move.Traffic.keepWeights = RelocationRequester(relocation.Name), true
 	move.Traffic.reason = "moving " + terminal.Clip(string(app.ID), 900) + " off hosts that must be cleared"
 	if len(p.plan.Writes) > 0 {
@@ -103,7 +107,7 @@ func followSize(status *v1alpha1.RelocationStatus, app *workload.App, now time.T
 	if !landed && instances != status.Instances {
 		status.Size = instances
 	}
-	if landed || open != nil && now.Sub(open.At.Time) >= killPatience {
+	if landed || open != nil && now.Sub(open.At.Time) >= killTimeout {
 		status.Resize = nil
 	}
 	status.Instances, status.Deployments = instances, own

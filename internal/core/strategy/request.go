@@ -7,43 +7,45 @@ import (
 )
 
 // answerRequest acts on a request and uses up its token in the same status.
-func (p *pass) answerRequest() {
-	status, request := &p.status, p.rollout.Spec.Request
+func (in *intent) answerRequest() {
+	status, request := &in.status, in.rollout.Spec.Request
 	if request != nil && request.Token == status.RequestToken {
-		message, accepted := p.act(request.Action)
+		message, accepted := in.perform(request.Action)
 		status.LastRequest = &v1alpha1.RequestResult{RolloutRequest: *request, Accepted: accepted, Message: message}
 		status.RequestToken = ""
 	}
 	if status.RequestToken == "" {
-		status.RequestToken = p.token("request")
+		status.RequestToken = in.token("request")
 	}
 }
 
-// asked reports whether this pass will answer a request for the action.
-func (p *pass) asked(action v1alpha1.RolloutAction) bool {
-	request := p.rollout.Spec.Request
-	return request != nil && request.Token == p.status.RequestToken && request.Action == action
+// requested reports whether this pass will answer a request for the action.
+func (in *intent) requested(action v1alpha1.RolloutAction) bool {
+	request := in.rollout.Spec.Request
+	return request != nil && request.Token == in.status.RequestToken && request.Action == action
 }
 
 func stopped(status *v1alpha1.RolloutStatus) bool {
 	return status.Setback != nil || status.Phase == v1alpha1.PhaseStalled
 }
 
-func (p *pass) act(action v1alpha1.RolloutAction) (message string, accepted bool) {
-	status := &p.status
-	if p.heldAsRestored() && action != v1alpha1.ActionRetry {
+func (in *intent) perform(action v1alpha1.RolloutAction) (message string, accepted bool) {
+	status := &in.status
+	if in.status.Setback.Unconfirmed() && action != v1alpha1.ActionRetry {
 		return status.Setback.Message, false
 	}
 	switch action {
 	case v1alpha1.ActionPromote, v1alpha1.ActionPromoteFull:
-		steps := int32(len(p.canarySteps()))
-		if p.askedMethod() != v1alpha1.MethodCanary || !p.replacing() || p.goingBack() || status.Step >= steps {
+		steps := int32(len(CanarySteps(&in.rollout.Spec)))
+		if in.askedMethod() != v1alpha1.MethodCanary || !in.replacing() || in.goingBack() || status.Step >= steps {
 			return "no canary step is under way", false
 		}
-		if status.Step++; action == v1alpha1.ActionPromoteFull {
+		status.Step++
+		if action == v1alpha1.ActionPromoteFull {
 			status.Step = steps
 		}
-		status.StepReachedAt, status.Setback, p.progressed = nil, nil, true
+		status.StepReachedAt, status.Setback = nil, nil
+		in.progressed = true
 		return fmt.Sprintf("promoted past step %d of %d", status.Step, steps), true
 
 	case v1alpha1.ActionAbort, v1alpha1.ActionUndo:
@@ -54,11 +56,11 @@ func (p *pass) act(action v1alpha1.RolloutAction) (message string, accepted bool
 		switch {
 		case status.Stable == nil:
 			return "there is no earlier version to go back to", false
-		case p.goingBack() && (p.replacing() || action == v1alpha1.ActionUndo && status.Phase != v1alpha1.PhaseRolledBack):
+		case in.goingBack() && (in.replacing() || action == v1alpha1.ActionUndo && status.Phase != v1alpha1.PhaseRolledBack):
 			return "the rollout is already going back; pacer rollout retry turns it round", false
-		case action == v1alpha1.ActionUndo && p.goingBack() && status.Setback.Reason == v1alpha1.ReasonUndone:
+		case action == v1alpha1.ActionUndo && in.goingBack() && status.Setback.Reason == v1alpha1.ReasonUndone:
 			return "it is already undone; deploy the version that should run", false
-		case p.replacing(), action == v1alpha1.ActionAbort && p.fellBack(): // The abort frees its place.
+		case in.replacing(), action == v1alpha1.ActionAbort && in.fellBack(): // The abort frees its place.
 		case action == v1alpha1.ActionAbort:
 			return "no new version is being rolled out; undo goes back from a finished one", false
 		case status.Previous == nil:
@@ -68,33 +70,34 @@ func (p *pass) act(action v1alpha1.RolloutAction) (message string, accepted bool
 		default:
 			to = status.Previous
 		}
-		if refusal := p.refusalOf(to); refusal.reason != "" {
+		if refusal := in.refusalOf(to); refusal.reason != "" {
 			return refusal.message, false
 		}
-		p.goBack(to, reason, message)
+		in.goBack(to, reason, message)
 		return "going back to revision " + to.Name, true
 
 	case v1alpha1.ActionRetry:
-		if !stopped(&p.rollout.Status) {
+		if !stopped(&in.rollout.Status) {
 			return "the rollout has not stopped", false
 		}
-		status.Setback, p.progressed = nil, true
-		p.followSpec()
+		status.Setback = nil
+		in.progressed = true
+		in.followSpec()
 		return "moving towards revision " + status.Target.Name, true
 
 	case v1alpha1.ActionTakeOver:
-		return p.adoptForeign()
+		return in.adoptForeign()
 
 	case v1alpha1.ActionRestart:
 		again := status.Target.DeepCopy()
-		again.Name, again.App = hashOf(again.Name)+"-"+p.token("restart")[:restartLength], ""
-		if refusal := p.refusalOf(again); refusal.reason != "" {
+		again.Name, again.App = hashOf(again.Name)+"-"+in.token("restart")[:restartLength], ""
+		if refusal := in.refusalOf(again); refusal.reason != "" {
 			return refusal.message, false
 		}
-		if !p.goingBack() {
+		if !in.goingBack() {
 			status.Setback = nil
 		}
-		p.retarget(again)
+		in.retarget(again)
 		return "restarting as revision " + again.Name, true
 	}
 	return fmt.Sprintf("there is no action %q", action), false

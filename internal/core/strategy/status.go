@@ -32,6 +32,11 @@ func PhaseOf(rollout *v1alpha1.Rollout, generation int64) v1alpha1.RolloutPhase 
 	return cmp.Or(rollout.Status.Phase, v1alpha1.PhaseProgressing)
 }
 
+// AtRest reports whether a rollout in this phase has reached its target.
+func AtRest(phase v1alpha1.RolloutPhase) bool {
+	return phase == v1alpha1.PhaseComplete || phase == v1alpha1.PhaseRolledBack
+}
+
 // Stall is the plan of a rollout that can take no step until a person acts.
 func Stall(rollout *v1alpha1.Rollout, reason, message string) *Plan {
 	plan := &Plan{Status: *rollout.Status.DeepCopy(), After: IdleInterval}
@@ -47,8 +52,8 @@ func Wait(rollout *v1alpha1.Rollout, now time.Time, err error) *Plan {
 	if status.Progress == nil {
 		status.Progress = &v1alpha1.Progress{At: metav1.NewMicroTime(now)}
 	}
-	if late(rollout, status, now) {
-		status.Progress.Happy = unseen
+	if pastDeadline(rollout, status, now) {
+		status.Progress.Happy = progressUnknown
 	}
 	phase, found := progressing(rollout, status, now, err.Error())
 	setPhase(status, rollout.Generation, phase, found)
@@ -94,132 +99,146 @@ func (plan *Plan) Failed(f Failure, now time.Time) {
 	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil {
 		found.reason = ready.Reason
 	}
-	if plan.late {
+	if plan.pastDeadline {
 		phase, found.reason = v1alpha1.PhaseStalled, v1alpha1.ReasonDeadlineExceeded
 	}
 	if f.Outcome == Invalid && failed.Verb == Create {
 		phase, found.reason = v1alpha1.PhaseStalled, v1alpha1.ReasonRefused
 		if status.Setback == nil {
-			status.Setback = &v1alpha1.Setback{Revision: hashOf(status.Target.Name), Reason: found.reason, Message: terminal.Clip(found.message, maxMessage)}
+			status.Setback = setbackOf(status, found)
 		}
 	}
 	setPhase(status, status.ObservedGeneration, phase, found)
 }
 
+// step is what the stages arrived at. The last stage makes its report from it.
+type step struct {
+	*selection
+	// size is how many tasks the goal should have by now.
+	size        int
+	canaryPause finding
+	plan        Plan
+}
+
 // finished reports whether the rollout is at rest. Once it is, a task that fails does not start it again.
-func (p *pass) finished() bool {
-	status, before := &p.status, &p.rollout.Status
-	apps := slices.DeleteFunc(slices.Clone(p.Apps), p.parked)
-	if p.askedMethod() == v1alpha1.MethodDown {
-		return len(p.tasks)+len(p.unlisted) == 0 && (len(apps) == 0 || len(apps) == 1 && p.goal.Instances == 0)
+func (st *step) finished() bool {
+	status, before := &st.status, &st.rollout.Status
+	apps := slices.DeleteFunc(slices.Clone(st.Apps), st.keptForData)
+	if st.askedMethod() == v1alpha1.MethodDown {
+		return len(st.tasks)+len(st.unlisted) == 0 && (len(apps) == 0 || len(apps) == 1 && st.goal.Instances == 0)
 	}
-	if !p.atTarget() || len(apps) > 1 || !p.sized() || len(status.Draining)+len(status.Kills)+p.count(isLeaving) > 0 {
+	if !st.atTarget() || len(apps) > 1 || !st.sized() || len(status.Draining)+len(status.Kills)+st.count(isLeaving) > 0 {
 		return false
 	}
-	if !p.moved && !p.replacing() && before.Progress == nil && (before.Phase == v1alpha1.PhaseComplete || before.Phase == v1alpha1.PhaseRolledBack) {
+	if !st.retargeted && !st.replacing() && before.Progress == nil && AtRest(before.Phase) {
 		return true
 	}
-	if p.balancers.listsOthers(slices.Concat(p.Apps, p.foreign)) {
-		if slices.ContainsFunc(p.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Status.Hold(v1alpha1.HoldMarathon) != nil }) {
-			p.wait("the services keep an old version while removals are held; see pacer release")
+	if st.balancers.listsOthers(slices.Concat(st.Apps, st.foreign)) {
+		if slices.ContainsFunc(st.Balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Status.Hold(v1alpha1.HoldMarathon) != nil }) {
+			st.wait("the services keep an old version while removals are held; see pacer release")
 		} else {
-			p.wait("the services still list an old version")
+			st.wait("the services still list an old version")
 		}
 		return false
 	}
-	return p.happy >= int(status.Wanted) && p.balancers.blind == ""
+	return st.happy >= int(status.Wanted) && st.balancers.known()
 }
 
 // sized reports whether the goal has the wanted size. Instances beyond it that find no agent harm nobody,
 // so they hold the rollout up only until its deadline. Any that launches later is drained.
-func (p *pass) sized() bool {
-	wanted, before := int(p.status.Wanted), &p.rollout.Status
-	if p.goal.Instances <= wanted || p.tasksOf(p.goal) != wanted || len(p.unlisted) > 0 {
-		return p.goal.Instances == wanted
+func (st *step) sized() bool {
+	wanted, before := int(st.status.Wanted), &st.rollout.Status
+	if st.goal.Instances <= wanted || st.tasksOf(st.goal) != wanted || len(st.unlisted) > 0 {
+		return st.goal.Instances == wanted
 	}
 	degraded := meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionDegraded)
-	return late(p.rollout, &p.status, p.Now) || degraded != nil && degraded.Reason == v1alpha1.ReasonInstancesWaiting
+	return pastDeadline(st.rollout, &st.status, st.Now) || degraded != nil && degraded.Reason == v1alpha1.ReasonInstancesWaiting
 }
 
-// conclude sums the pass up.
-func (p *pass) conclude() {
-	status := &p.status
-	p.noteProgress()
-	p.describeVersions()
-	finished := p.finished()
-	phase, found := p.phase(finished)
-	if p.invalid.reason != "" {
-		phase, found = v1alpha1.PhaseStalled, p.invalid
+// report sets the phase and the conditions, and when to look again.
+func (st *step) report() *Plan {
+	status := &st.status
+	st.noteProgress()
+	st.describeVersions()
+	finished := st.finished()
+	phase, found := st.phase(finished)
+	if st.invalid.reason != "" {
+		phase, found = v1alpha1.PhaseStalled, st.invalid
 	}
-	if p.DryRun {
-		before := p.rollout.Status.DeepCopy()
-		status.Draining, status.Kills, status.Cuts, p.plan = before.Draining, before.Kills, before.Cuts, Plan{}
+	if st.DryRun {
+		before := st.rollout.Status.DeepCopy()
+		status.Draining, status.Kills, status.Cuts = before.Draining, before.Kills, before.Cuts
+		st.plan = Plan{}
 	}
-	setPhase(status, p.rollout.Generation, phase, found)
-	p.plan.late = late(p.rollout, status, p.Now)
+	setPhase(status, st.rollout.Generation, phase, found)
+	st.plan.pastDeadline = pastDeadline(st.rollout, status, st.Now)
 
 	var degraded finding
-	if moved := p.movedPort(); moved != "" {
+	if moved := st.movedPort(); moved != "" {
 		degraded = finding{v1alpha1.ReasonPortPinned, moved}
 	}
-	degraded = cmp.Or(p.leftAlone(), degraded)
-	if finished && p.goal != nil && p.goal.Instances > int(status.Wanted) {
-		degraded = finding{v1alpha1.ReasonInstancesWaiting, p.describeWaiting(p.goal.Instances - int(status.Wanted))}
+	degraded = cmp.Or(st.leftAlone(), degraded)
+	if finished && st.goal != nil && st.goal.Instances > int(status.Wanted) {
+		degraded = finding{v1alpha1.ReasonInstancesWaiting, st.describeWaiting(st.goal.Instances - int(status.Wanted))}
 	}
-	if finished && p.happy < p.size {
-		degraded = finding{v1alpha1.ReasonTasksUnhappy, p.unhappiness()}
+	if finished && st.happy < st.size {
+		degraded = finding{v1alpha1.ReasonTasksUnhappy, st.unhappiness()}
 	}
-	if !finished || p.balancers.blind == "" {
-		flag(status, v1alpha1.ConditionDegraded, degraded)
+	if !finished || st.balancers.known() {
+		setWhileTrue(status, v1alpha1.ConditionDegraded, degraded)
 	}
 
-	busy := len(status.Kills) > 0 || len(p.plan.Calls) > 0 || phase == v1alpha1.PhaseProgressing
+	busy := len(status.Kills) > 0 || len(st.plan.Calls) > 0 || phase == v1alpha1.PhaseProgressing
 	switch {
-	case p.plan.After != 0:
+	case st.again:
+		st.plan.After = soon
 	case busy:
-		p.plan.After = BusyInterval
-	case !finished || p.happy < p.size:
-		p.plan.After = IdleInterval
+		st.plan.After = BusyInterval
+	case !finished || st.happy < st.size:
+		st.plan.After = IdleInterval
 	}
+	st.reportDefaults()
+	st.plan.Status = st.status
+	return &st.plan
 }
 
-func (p *pass) phase(finished bool) (v1alpha1.RolloutPhase, finding) {
-	status := &p.status
+func (st *step) phase(finished bool) (v1alpha1.RolloutPhase, finding) {
+	status := &st.status
 	switch {
 	case finished:
-		return p.finish()
-	case status.Setback != nil && !p.goingBack():
+		return st.finish()
+	case status.Setback != nil && !st.goingBack():
 		return v1alpha1.PhaseStalled, finding{status.Setback.Reason, status.Setback.Message}
-	case p.rollout.Spec.Paused:
+	case st.rollout.Spec.Paused:
 		return v1alpha1.PhasePaused, finding{v1alpha1.ReasonPaused, "nothing moves until pacer rollout resume"}
-	case p.DryRun:
-		return v1alpha1.PhasePaused, finding{v1alpha1.ReasonDryRun, "dry run: " + p.intentions()}
-	case p.resting.reason == v1alpha1.ReasonAwaitingPromotion:
-		return v1alpha1.PhasePaused, p.resting
-	case p.resting.reason != "":
-		return v1alpha1.PhaseProgressing, p.resting
+	case st.DryRun:
+		return v1alpha1.PhasePaused, finding{v1alpha1.ReasonDryRun, "dry run: " + st.intentions()}
+	case st.canaryPause.reason == v1alpha1.ReasonAwaitingPromotion:
+		return v1alpha1.PhasePaused, st.canaryPause
+	case st.canaryPause.reason != "":
+		return v1alpha1.PhaseProgressing, st.canaryPause
 	}
-	if p.timed {
-		return progressing(p.rollout, status, time.Time{}, p.waiting()) // A wait with an end of its own is never late.
+	if st.waitIsBounded {
+		return progressing(st.rollout, status, time.Time{}, st.waiting()) // A wait with an end of its own is never late.
 	}
-	return progressing(p.rollout, status, p.Now, p.waiting())
+	return progressing(st.rollout, status, st.Now, st.waiting())
 }
 
-func (p *pass) finish() (v1alpha1.RolloutPhase, finding) {
-	status := &p.status
+func (st *step) finish() (v1alpha1.RolloutPhase, finding) {
+	status := &st.status
 	status.Progress, status.Step, status.StepReachedAt = nil, 0, nil
-	if p.askedMethod() == v1alpha1.MethodDown {
+	if st.askedMethod() == v1alpha1.MethodDown {
 		return v1alpha1.PhaseComplete, finding{v1alpha1.ReasonComplete, "every task is stopped"}
 	}
-	p.promote()
-	message := fmt.Sprintf("%s runs %s", p.goal.ID, terminal.Count(status.Wanted, "task"))
-	if len(p.balancers.services) == 0 {
+	st.promote()
+	message := fmt.Sprintf("%s runs %s", st.goal.ID, terminal.Count(status.Wanted, "task"))
+	if len(st.balancers.services) == 0 {
 		message += ", on no load balancer"
 	}
 	if len(status.Cuts) > 0 {
 		message += "; " + describeCuts(status.Cuts)
 	}
-	if p.goingBack() {
+	if st.goingBack() {
 		return v1alpha1.PhaseRolledBack, finding{status.Setback.Reason, status.Setback.Message + "; " + message}
 	}
 	status.Setback = nil
@@ -242,12 +261,12 @@ func setPhase(status *v1alpha1.RolloutStatus, generation int64, phase v1alpha1.R
 		reconciling = found
 	}
 	meta.SetStatusCondition(&status.Conditions, ready)
-	flag(status, v1alpha1.ConditionReconciling, reconciling)
-	flag(status, v1alpha1.ConditionStalled, stalled)
+	setWhileTrue(status, v1alpha1.ConditionReconciling, reconciling)
+	setWhileTrue(status, v1alpha1.ConditionStalled, stalled)
 }
 
-// flag keeps a condition present only while it holds, as kstatus expects.
-func flag(status *v1alpha1.RolloutStatus, kind string, found finding) {
+// setWhileTrue keeps a condition present only while it holds, as kstatus expects.
+func setWhileTrue(status *v1alpha1.RolloutStatus, kind string, found finding) {
 	if found.reason == "" {
 		meta.RemoveStatusCondition(&status.Conditions, kind)
 		return

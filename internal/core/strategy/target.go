@@ -5,101 +5,131 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
-// aim settles which version should run, and at what size. It returns what forbids any step at all.
-func (p *pass) aim() (blocked finding) {
-	status := &p.status
-	if blocked = p.readSpec(); blocked.reason != "" {
+// intent is the first stage's result: which version should run, and at what size. Both are in its status.
+type intent struct {
+	input
+	notes
+	// status is the next status. Each later stage fills in its own fields.
+	status v1alpha1.RolloutStatus
+	// spec is nil if spec.app cannot be rolled out.
+	spec *Definition
+	// foreign are the apps of the group that are not this rollout's. They are not among Apps.
+	foreign []*workload.App
+	// retargeted says that there is a new target or size.
+	retargeted bool
+}
+
+func newIntent(rollout *v1alpha1.Rollout, facts Facts, opts Options) *intent {
+	facts.Now = facts.Now.Truncate(time.Microsecond) // As the store does.
+	facts.Apps = slices.SortedFunc(slices.Values(facts.Apps), func(a, b *workload.App) int { return cmp.Compare(a.ID, b.ID) })
+	return &intent{input: input{opts, facts, rollout}, status: *rollout.Status.DeepCopy()}
+}
+
+// chooseTarget returns what forbids any step at all.
+func (in *intent) chooseTarget() finding {
+	status := &in.status
+	if blocked := in.readSpec(); blocked.reason != "" {
 		return blocked
 	}
-	p.setForeignAside()
+	in.setForeignAside()
 	if status.Target == nil {
-		if err := p.takeOver(); err != nil {
+		if err := in.takeOver(); err != nil {
 			return finding{v1alpha1.ReasonInvalidSpec, err.Error()}
 		}
 	}
-	p.pin()
-	p.resize()
-	if p.spec != nil {
-		p.invalid = cmp.Or(p.checkSpec(), p.checkLabels())
-		if p.invalid.reason != "" {
-			p.spec, status.Pins, status.Wanted = nil, p.rollout.Status.Pins, p.rollout.Status.Wanted
+	in.pin()
+	in.resize()
+	if in.spec != nil {
+		in.invalid = cmp.Or(in.checkSpec(), in.checkLabels())
+		if in.invalid.reason != "" {
+			in.spec = nil
+			status.Pins, status.Wanted = in.rollout.Status.Pins, in.rollout.Status.Wanted
 			if status.Target == nil {
-				return p.invalid
+				return in.invalid
 			}
-			p.resize()
+			in.resize()
 		}
 	}
-	p.moved = status.Wanted != p.rollout.Status.Wanted
-	p.followSpec()
-	p.checkRestored()
-	p.answerRequest()
+	in.retargeted = status.Wanted != in.rollout.Status.Wanted
+	in.followSpec()
+	in.checkRestored()
+	in.answerRequest()
 	// A refused version will never make progress, and the old one may have made way for it.
-	if s := status.Setback; s != nil && s.Reason == v1alpha1.ReasonRefused && !s.GoingBack && p.replacing() &&
-		p.rollout.Spec.OnDeadline == v1alpha1.DeadlineRollback {
-		p.goBack(status.Stable, s.Reason, s.Message)
+	if s := status.Setback; s != nil && s.Reason == v1alpha1.ReasonRefused && !s.GoingBack && in.replacing() &&
+		in.rollout.Spec.OnDeadline == v1alpha1.DeadlineRollback {
+		in.goBack(status.Stable, s.Reason, s.Message)
 	}
-	if slices.Contains(p.Others, workload.AppID(status.Target.App)) {
-		return finding{v1alpha1.ReasonConflict, fmt.Sprintf("%s exists and is not in the group %q; delete or rename it", status.Target.App, p.Group)}
+	id := status.Target.App
+	if slices.Contains(in.Others, workload.AppID(id)) {
+		return finding{v1alpha1.ReasonConflict, fmt.Sprintf("%s exists and is not in the group %q; delete or rename it", id, in.Group)}
 	}
-	if p.isForeign(status.Target.App) {
-		return finding{v1alpha1.ReasonConflict, fmt.Sprintf("pacer did not make %s, whose id it needs; %s", status.Target.App, p.takeOverAdvice())}
+	if slices.ContainsFunc(in.foreign, hasID(id)) {
+		return finding{v1alpha1.ReasonConflict, fmt.Sprintf("pacer did not make %s, whose id it needs; %s", id, in.takeOverAdvice())}
 	}
-	return p.refusalOf(status.Target)
+	return in.refusalOf(status.Target)
 }
 
 // checkSpec refuses an unsafe spec.app before it becomes the target, so that the version that runs is still looked after.
-func (p *pass) checkSpec() finding {
-	if p.goingBack() && p.status.Setback.Revision == p.spec.Hash && !p.asked(v1alpha1.ActionRetry) {
+func (in *intent) checkSpec() finding {
+	if in.goingBack() && in.status.Setback.Revision == in.spec.Hash && !in.requested(v1alpha1.ActionRetry) {
 		return finding{} // It was given up, and will not start.
 	}
-	return p.refusalOf(p.specRevision())
+	return in.refusalOf(in.specRevision())
 }
 
-func (p *pass) readSpec() (blocked finding) {
-	status := &p.status
-	p.chooseDefaults()
-	spec, err := SpecOf(p.rollout, status.Defaults)
+func (in *intent) readSpec() (blocked finding) {
+	status := &in.status
+	in.chooseDefaults()
+	spec, err := SpecOf(in.rollout, status.Defaults)
 	if err == nil && status.App != "" && status.App != string(spec.ID) {
 		err = fmt.Errorf("the app id cannot change from %s to %s; make another Rollout", status.App, spec.ID)
 	}
 	if err == nil {
-		_, err = bounce(p.askedMethod(), counts{marginPercent: percent(p.rollout.Spec.MarginPercent)})
+		_, err = applyMethod(in.askedMethod(), counts{marginPercent: percent(in.rollout.Spec.MarginPercent)})
 	}
 	if err == nil {
-		p.spec, status.App, status.Group = spec, string(spec.ID), p.Group
-	} else if p.invalid = (finding{v1alpha1.ReasonInvalidSpec, err.Error()}); status.Target == nil {
-		return p.invalid
+		in.spec = spec
+		status.App, status.Group = string(spec.ID), in.Group
+	} else {
+		in.invalid = finding{v1alpha1.ReasonInvalidSpec, err.Error()}
+		if status.Target == nil {
+			return in.invalid
+		}
 	}
 
-	allowed := labels.Options{Prefixes: p.Prefixes}
+	allowed := labels.Options{Prefixes: in.Prefixes}
 	switch {
 	case !allowed.InScope(status.App):
 		return finding{v1alpha1.ReasonNotAllowed, status.App + " is not under any --rollout-prefix"}
-	case !p.Labels.InScope(p.Group):
-		return finding{v1alpha1.ReasonNotAllowed, fmt.Sprintf("%q is not under any --app-prefix, so its tasks could not be drained", p.Group)}
+	case !in.Labels.InScope(in.Group):
+		message := fmt.Sprintf("%q is not under any --app-prefix, so its tasks could not be drained", in.Group)
+		return finding{v1alpha1.ReasonNotAllowed, message}
 	}
-	for _, app := range p.Apps {
+	for _, app := range in.Apps {
 		if app.Err != nil {
 			return finding{labels.ReasonInvalidApp, fmt.Sprintf("%s cannot be read: %v", app.ID, app.Err)}
 		}
 		if !allowed.InScope(string(app.ID)) && !isVersionOf(app, status.App) {
-			return finding{v1alpha1.ReasonNotAllowed, fmt.Sprintf("%s is in the group %q but not under any --rollout-prefix", app.ID, p.Group)}
+			message := fmt.Sprintf("%s is in the group %q but not under any --rollout-prefix", app.ID, in.Group)
+			return finding{v1alpha1.ReasonNotAllowed, message}
 		}
 	}
 	return finding{}
 }
 
 // checkLabels keeps a version from starting whose labels would be refused at its promotion.
-func (p *pass) checkLabels() finding {
-	services, err := p.servicesOf(*p.specRevision())
+func (in *intent) checkLabels() finding {
+	services, err := in.servicesOf(*in.specRevision())
 	if err != nil {
 		return finding{v1alpha1.ReasonInvalidSpec, err.Error()}
 	}
@@ -114,119 +144,117 @@ func (p *pass) checkLabels() finding {
 }
 
 // takeOver makes the biggest app that is not spec.app the stable version. It also recovers from a lost store.
-func (p *pass) takeOver() error {
+func (in *intent) takeOver() error {
 	var stable *workload.App
-	for _, app := range p.Apps {
-		if hashOf(revisionOf(app)) != p.spec.Hash && (stable == nil || countHealthy(app) > countHealthy(stable)) {
+	for _, app := range in.Apps {
+		if hashOf(revisionOf(app)) != in.spec.Hash && (stable == nil || countHealthy(app) > countHealthy(stable)) {
 			stable = app
 		}
 	}
 	if stable == nil {
 		return nil
 	}
-	d, err := Parse(p.Definitions[stable.ID])
+	d, err := Parse(in.Definitions[stable.ID])
 	if err != nil {
 		return fmt.Errorf("%s cannot be taken over: %w", stable.ID, err)
 	}
-	if bytes.Equal(d.canonical, p.spec.canonical) {
-		d.Hash = p.spec.Hash // An app that pacer did not make has seen no restart token, so the first is no change.
+	if bytes.Equal(d.canonical, in.spec.canonical) {
+		d.Hash = in.spec.Hash // An app that pacer did not make has seen no restart token, so the first is no change.
 	}
-	p.status.Stable = &v1alpha1.Revision{
+	in.status.Stable = &v1alpha1.Revision{
 		Name: cmp.Or(revisionOf(stable), d.Hash), App: string(stable.ID), Definition: runtime.RawExtension{Raw: d.canonical},
 	}
-	p.takeOverDefaults(stable, d)
+	in.takeOverDefaults(stable, d)
 	return nil
 }
 
-func (p *pass) specRevision() *v1alpha1.Revision {
-	if stable := p.status.Stable; stable != nil && hashOf(stable.Name) == p.spec.Hash {
+func (in *intent) specRevision() *v1alpha1.Revision {
+	if stable := in.status.Stable; stable != nil && hashOf(stable.Name) == in.spec.Hash {
 		return stable.DeepCopy()
 	}
-	revision := &v1alpha1.Revision{Name: p.spec.Hash, Definition: runtime.RawExtension{Raw: p.spec.canonical}}
-	for _, app := range p.Apps {
-		if hashOf(revisionOf(app)) == p.spec.Hash {
+	revision := &v1alpha1.Revision{Name: in.spec.Hash, Definition: runtime.RawExtension{Raw: in.spec.canonical}}
+	for _, app := range in.Apps {
+		if hashOf(revisionOf(app)) == in.spec.Hash {
 			revision.Name = revisionOf(app) // It may have been restarted.
 		}
 	}
 	return revision
 }
 
-func (p *pass) followSpec() {
-	status := &p.status
-	if p.spec == nil {
+func (in *intent) followSpec() {
+	status := &in.status
+	if in.spec == nil {
 		return
 	}
-	if status.Setback != nil && status.Setback.Revision != p.spec.Hash {
-		status.Setback, p.moved = nil, true
+	if status.Setback != nil && status.Setback.Revision != in.spec.Hash {
+		status.Setback = nil
+		in.retargeted = true
 	}
-	if status.Setback == nil && (status.Target == nil || hashOf(status.Target.Name) != p.spec.Hash) {
-		p.retarget(p.specRevision())
+	if status.Setback == nil && (status.Target == nil || hashOf(status.Target.Name) != in.spec.Hash) {
+		in.retarget(in.specRevision())
 	}
 }
 
-func (p *pass) retarget(revision *v1alpha1.Revision) {
-	status := &p.status
-	status.Target, status.Step, status.StepReachedAt, p.moved = revision.DeepCopy(), 0, nil, true
-	if p.appOf(revision) == nil {
+func (in *intent) retarget(revision *v1alpha1.Revision) {
+	status := &in.status
+	status.Target = revision.DeepCopy()
+	status.Step, status.StepReachedAt = 0, nil
+	in.retargeted = true
+	if in.appOf(revision) == nil {
 		status.Target.App = ""
 	}
 }
 
-// goBack aims at an earlier version until spec.app changes.
-func (p *pass) goBack(to *v1alpha1.Revision, reason, message string) {
-	status := &p.status
+// goBack targets an earlier version until spec.app changes.
+func (in *intent) goBack(to *v1alpha1.Revision, reason, message string) {
+	status := &in.status
 	given := hashOf(status.Target.Name)
-	if p.spec != nil {
-		given = p.spec.Hash
+	if in.spec != nil {
+		given = in.spec.Hash
 	}
 	status.Setback = &v1alpha1.Setback{Revision: given, Reason: reason, Message: message, GoingBack: true}
 	if hashOf(to.Name) == given && (reason == v1alpha1.ReasonAborted || reason == v1alpha1.ReasonUndone) {
 		status.Setback = nil // It is spec.app after all, as after a restart or a second undo.
 	}
-	p.retarget(to)
+	in.retarget(to)
 }
 
 // giveUp acts on a missed progress deadline.
-func (p *pass) giveUp(cause string) {
-	message := fmt.Sprintf("no progress for %s: %s", deadlineOf(p.rollout), cause)
-	if p.rollout.Spec.OnDeadline == v1alpha1.DeadlineRollback {
-		p.goBack(p.status.Stable, v1alpha1.ReasonDeadlineExceeded, message)
+func (in *intent) giveUp(cause string) {
+	missed := noProgress(in.rollout, cause)
+	if in.rollout.Spec.OnDeadline == v1alpha1.DeadlineRollback {
+		in.goBack(in.status.Stable, missed.reason, missed.message)
 		return
 	}
-	p.status.Setback = &v1alpha1.Setback{Revision: hashOf(p.status.Target.Name), Reason: v1alpha1.ReasonDeadlineExceeded, Message: message}
+	in.status.Setback = setbackOf(&in.status, missed)
+}
+
+// setbackOf stops the rollout at its present target.
+func setbackOf(status *v1alpha1.RolloutStatus, why finding) *v1alpha1.Setback {
+	return &v1alpha1.Setback{Revision: hashOf(status.Target.Name), Reason: why.reason, Message: terminal.Clip(why.message, maxMessage)}
 }
 
 // replacing reports whether the target is on its way to replace a stable version.
-func (p *pass) replacing() bool {
-	return p.status.Stable != nil && p.status.Stable.Name != p.status.Target.Name
+func (in *intent) replacing() bool {
+	return in.status.Stable != nil && in.status.Stable.Name != in.status.Target.Name
 }
 
-func (p *pass) goingBack() bool { return p.status.Setback != nil && p.status.Setback.GoingBack }
-
-func (p *pass) askedMethod() v1alpha1.Method {
-	return cmp.Or(p.rollout.Spec.Method, v1alpha1.MethodCrossover)
-}
+func (in *intent) goingBack() bool { return in.status.Setback != nil && in.status.Setback.GoingBack }
 
 // promote makes the target the stable version.
-func (p *pass) promote() {
-	status := &p.status
+func (in *intent) promote() {
+	status := &in.status
 	if status.Stable != nil && hashOf(status.Stable.Name) != hashOf(status.Target.Name) {
 		status.Previous = status.Stable
-		status.Previous.GivenUp = p.goingBack()
+		status.Previous.GivenUp = in.goingBack()
 	}
-	if p.goingBack() && status.Previous != nil && hashOf(status.Previous.Name) == status.Setback.Revision {
+	if in.goingBack() && status.Previous != nil && hashOf(status.Previous.Name) == status.Setback.Revision {
 		status.Previous.GivenUp = true
 	}
 	status.Stable, status.SettingsFrom = status.Target.DeepCopy(), status.Target.App
 }
 
-// chooseSettings prefers the stable app, unless its labels are what the new version is there to mend.
-func (p *pass) chooseSettings() {
-	p.status.SettingsFrom = p.status.Target.App
-	if stable := p.appOf(p.status.Stable); stable != nil {
-		broken := slices.ContainsFunc(labels.Services([]*workload.App{stable}, p.Labels), func(s labels.Service) bool { return s.Settings == nil })
-		if !broken || p.goal == nil {
-			p.status.SettingsFrom = string(stable.ID)
-		}
-	}
+// frozen reports whether the rollout must stand still. It may still give a task back its traffic.
+func (in *intent) frozen() bool {
+	return in.rollout.Spec.Paused || (in.status.Setback != nil && !in.goingBack())
 }

@@ -44,11 +44,15 @@ type Traffic struct {
 	// upcoming holds what the devices should judge, by service.
 	upcoming map[string]*v1alpha1.Upcoming
 
-	// canary is the one app that has a weight.
-	canary               string
-	weight, wantedWeight *int32
+	weights
 	// keepWeights leaves the weights that are set, since they may only go together with a drain.
 	keepWeights bool
+}
+
+// weights are a canary's share of the traffic. No other app has a weight.
+type weights struct {
+	canary               string
+	weight, wantedWeight *int32
 }
 
 // Apply edits a service's spec. The drain of a task that is gone is left to the app reconciler,
@@ -73,7 +77,8 @@ func (t *Traffic) Apply(service string, spec *v1alpha1.LoadBalancerServiceSpec) 
 	})
 	for _, id := range slices.Sorted(maps.Keys(missing)) {
 		spec.Drain = append(spec.Drain, v1alpha1.Drain{
-			Token: missing[id], TaskID: id, Mode: v1alpha1.DrainOffline, RequestedBy: t.requester, Reason: t.reason, Since: t.since.DeepCopy(),
+			Token: missing[id], TaskID: id, Mode: v1alpha1.DrainOffline,
+			RequestedBy: t.requester, Reason: t.reason, Since: t.since.DeepCopy(),
 		})
 	}
 

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
@@ -55,49 +54,50 @@ func hashOf(revision string) string {
 }
 
 // pin adds the pins that are still missing: from what runs, the stable app first, and then from the spec.
-func (p *pass) pin() {
-	if p.status.Stable == nil && len(p.Apps) == 0 {
-		p.status.Pins = nil // Nothing has served yet.
+func (in *intent) pin() {
+	if in.status.Stable == nil && len(in.Apps) == 0 {
+		in.status.Pins = nil // Nothing has served yet.
 	}
 	pins := map[string]string{}
-	if p.spec != nil {
-		pins = labels.Pins(p.spec.app, p.Labels)
+	if in.spec != nil {
+		pins = labels.Pins(in.spec.app, in.Labels)
 	}
-	for _, app := range append(slices.Clone(p.Apps), p.appOf(p.status.Stable)) {
+	for _, app := range append(slices.Clone(in.Apps), in.appOf(in.status.Stable)) {
 		if app == nil {
 			continue
 		}
-		carried := labels.Pins(app, p.Labels)
+		carried := labels.Pins(app, in.Labels)
 		if first := labels.PortLabel(0); carried[first] != "" && carried[first] == app.Labels[altPortLabel] {
 			// This colour holds the alternate port, at which nothing listens.
 			carried[first] = cmp.Or(app.Labels[publicPortLabel], carried[first])
 		}
 		maps.Copy(pins, carried)
 	}
-	maps.Copy(pins, p.status.Pins)
-	pins[labels.GroupLabel] = p.Group
-	p.status.Pins = pins
+	maps.Copy(pins, in.status.Pins)
+	pins[labels.GroupLabel] = in.Group
+	in.status.Pins = pins
 }
 
 // movedPort describes a service port in the spec that a pin overrides, if there is one.
-func (p *pass) movedPort() string {
-	if p.spec == nil {
+func (in *intent) movedPort() string {
+	if in.spec == nil {
 		return ""
 	}
-	for i, port := range p.spec.app.ServicePorts() {
-		pinned, asked := p.status.Pins[labels.PortLabel(i)], p.spec.app.Labels
+	for i, port := range in.spec.app.ServicePorts() {
+		pinned, asked := in.status.Pins[labels.PortLabel(i)], in.spec.app.Labels
 		if port.Service != 0 && pinned != "" && pinned != strconv.Itoa(port.Service) &&
 			asked[fmt.Sprintf("F5_%d_PORT", i)] == "" && asked[fmt.Sprintf("HAPROXY_%d_PORT", i)] == "" {
-			return fmt.Sprintf("service port %d does not move the listener from port %s; to move it, set F5_%d_PORT or HAPROXY_%[3]d_PORT", port.Service, pinned, i)
+			return fmt.Sprintf("service port %d does not move the listener from port %s; to move it, set F5_%d_PORT or HAPROXY_%[3]d_PORT",
+				port.Service, pinned, i)
 		}
 	}
 	return ""
 }
 
 // freeID names the target's app. It is empty while other versions hold both colours.
-func (p *pass) freeID() string {
-	status := &p.status
-	if p.rollout.Spec.Method != v1alpha1.MethodBlueGreen {
+func (in *intent) freeID() string {
+	status := &in.status
+	if in.rollout.Spec.Method != v1alpha1.MethodBlueGreen {
 		return status.App + "-" + status.Target.Name
 	}
 	colours := []string{blue, green}
@@ -105,7 +105,7 @@ func (p *pass) freeID() string {
 		slices.Reverse(colours)
 	}
 	for _, colour := range colours {
-		if id := status.App + "-" + colour; p.app(id) == nil {
+		if id := status.App + "-" + colour; in.app(id) == nil {
 			return id
 		}
 	}
@@ -113,7 +113,7 @@ func (p *pass) freeID() string {
 }
 
 // render makes the Marathon app of a revision.
-func (p *pass) render(revision *v1alpha1.Revision, instances int) ([]byte, error) {
+func (in *intent) render(revision *v1alpha1.Revision, instances int) ([]byte, error) {
 	var doc object
 	if err := kjson.Unmarshal(revision.Definition.Raw, &doc); err != nil {
 		return nil, fmt.Errorf("the definition of revision %s cannot be read: %w", revision.Name, err)
@@ -127,13 +127,13 @@ func (p *pass) render(revision *v1alpha1.Revision, instances int) ([]byte, error
 		// They were copied from some version, and the status has those that count.
 		maps.DeleteFunc(tags, func(name string, _ any) bool { return labels.IsPin(name) })
 	}
-	for name, value := range p.status.Pins {
+	for name, value := range in.status.Pins {
 		tags[name] = value
 	}
 	tags[revisionLabel], tags[labels.AppLabel] = revision.Name, revision.App
-	if p.spec != nil && p.spec.Hash == hashOf(revision.Name) {
+	if in.spec != nil && in.spec.Hash == hashOf(revision.Name) {
 		delete(tags, specLabel)
-		if own, err := specOver(p.rollout, nil); err == nil && own.Hash != p.spec.Hash {
+		if own, err := specOver(in.rollout, nil); err == nil && own.Hash != in.spec.Hash {
 			tags[specLabel] = own.Hash
 		}
 	}
@@ -142,29 +142,29 @@ func (p *pass) render(revision *v1alpha1.Revision, instances int) ([]byte, error
 	// With requirePorts the numbers are host ports.
 	fixed := doc["requirePorts"] == true && ports.key != "servicePort"
 	for i := range ports.items {
-		if pinned, _ := strconv.Atoi(p.status.Pins[labels.PortLabel(i)]); ports.get(i) == 0 && !fixed {
+		if pinned, _ := strconv.Atoi(in.status.Pins[labels.PortLabel(i)]); ports.get(i) == 0 && !fixed {
 			ports.set(i, pinned) // Or Marathon would give the listener's port to another app.
 		}
 	}
-	if p.rollout.Spec.Method == v1alpha1.MethodBlueGreen {
-		if err := p.colour(revision, tags, ports); err != nil {
+	if in.rollout.Spec.Method == v1alpha1.MethodBlueGreen {
+		if err := in.addColour(revision, tags, ports); err != nil {
 			return nil, err
 		}
 	}
 	for i := range ports.items {
-		if p.UniquePorts && !fixed && p.held(ports.get(i)) {
+		if in.UniquePorts && !fixed && in.portTaken(ports.get(i)) {
 			ports.set(i, 0)
 		}
 	}
 	return json.Marshal(doc)
 }
 
-// colour adds marathon-lb's deployment labels, and takes the alternate port if the other colour has the first.
-func (p *pass) colour(revision *v1alpha1.Revision, tags object, ports servicePorts) error {
-	tags[appIDLabel] = p.status.App
-	tags["HAPROXY_DEPLOYMENT_COLOUR"] = strings.TrimPrefix(revision.App, p.status.App+"-")
-	tags["HAPROXY_DEPLOYMENT_STARTED_AT"] = p.Now.UTC().Format("2006-01-02T15:04:05.000000Z")
-	tags["HAPROXY_DEPLOYMENT_TARGET_INSTANCES"] = strconv.Itoa(int(p.status.Wanted))
+// addColour adds marathon-lb's deployment labels, and takes the alternate port if the other colour has the first.
+func (in *intent) addColour(revision *v1alpha1.Revision, tags object, ports servicePorts) error {
+	tags[appIDLabel] = in.status.App
+	tags["HAPROXY_DEPLOYMENT_COLOUR"] = strings.TrimPrefix(revision.App, in.status.App+"-")
+	tags["HAPROXY_DEPLOYMENT_STARTED_AT"] = in.Now.UTC().Format("2006-01-02T15:04:05.000000Z")
+	tags["HAPROXY_DEPLOYMENT_TARGET_INSTANCES"] = strconv.Itoa(int(in.status.Wanted))
 	tags["HAPROXY_DEPLOYMENT_NEW_INSTANCES"] = "0"
 
 	text, ok := tags[altPortLabel].(string)
@@ -179,25 +179,25 @@ func (p *pass) colour(revision *v1alpha1.Revision, tags object, ports servicePor
 		return errors.New(altPortLabel + " needs a first service port to alternate with")
 	}
 	if _, ok := tags[publicPortLabel]; !ok {
-		tags[publicPortLabel] = cmp.Or(p.status.Pins[labels.PortLabel(0)], strconv.Itoa(ports.get(0)))
+		tags[publicPortLabel] = cmp.Or(in.status.Pins[labels.PortLabel(0)], strconv.Itoa(ports.get(0)))
 	}
-	if p.held(ports.get(0)) {
+	if in.portTaken(ports.get(0)) {
 		ports.set(0, int(alternate))
 	}
 	return nil
 }
 
-// held reports whether an app of the group has the service port.
-func (p *pass) held(port int) bool {
-	return slices.ContainsFunc(slices.Concat(p.Apps, p.foreign), func(app *workload.App) bool {
+// portTaken reports whether an app of the group has the service port.
+func (in *intent) portTaken(port int) bool {
+	return slices.ContainsFunc(slices.Concat(in.Apps, in.foreign), func(app *workload.App) bool {
 		return slices.ContainsFunc(app.ServicePorts(), func(other workload.Port) bool { return other.Service == port })
 	})
 }
 
 // servicesOf returns what a revision would ask of the load balancers once it runs.
-func (p *pass) servicesOf(revision v1alpha1.Revision) ([]labels.Service, error) {
-	revision.App = p.status.App + "-" + revision.Name
-	data, err := p.render(&revision, 0)
+func (in *intent) servicesOf(revision v1alpha1.Revision) ([]labels.Service, error) {
+	revision.App = in.status.App + "-" + revision.Name
+	data, err := in.render(&revision, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -214,15 +214,11 @@ func (p *pass) servicesOf(revision v1alpha1.Revision) ([]labels.Service, error) 
 		const standIn = 10000
 		app.Ports = make([]int, max(len(ports.items), 1))
 		for i := range app.Ports {
-			if app.Ports[i] = standIn + i; i < len(ports.items) {
+			app.Ports[i] = standIn + i
+			if i < len(ports.items) {
 				app.Ports[i] = cmp.Or(ports.get(i), app.Ports[i])
 			}
 		}
 	}
-	return labels.Services([]*workload.App{app}, p.Labels), nil
-}
-
-func startedAt(task *workload.Task) (time.Time, bool) {
-	at, err := time.Parse(time.RFC3339, task.StartedAt)
-	return at, err == nil
+	return labels.Services([]*workload.App{app}, in.Labels), nil
 }

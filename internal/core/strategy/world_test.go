@@ -107,7 +107,7 @@ func (w *world) request(action v1alpha1.RolloutAction) {
 }
 
 func (w *world) app(id workload.AppID) *workload.App {
-	return (&pass{Facts: Facts{Apps: w.apps}}).app(string(id))
+	return (&input{Facts: Facts{Apps: w.apps}}).app(string(id))
 }
 
 func (w *world) tasks() (all []*workload.Task) {

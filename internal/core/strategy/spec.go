@@ -33,7 +33,7 @@ func specOver(rollout *v1alpha1.Rollout, defaults []byte) (*Definition, error) {
 	app := rollout.Spec.App.Raw
 	var own, under object
 	if kjson.Unmarshal(defaults, &under) == nil && kjson.Unmarshal(app, &own) == nil {
-		for _, pair := range rivals {
+		for _, pair := range alternativeFields {
 			for i, field := range pair {
 				holder, key := locate(own, field)
 				if items, isList := holder[key].([]any); holder[key] != nil && (!isList || len(items) > 0) {
@@ -54,8 +54,8 @@ func specOver(rollout *v1alpha1.Rollout, defaults []byte) (*Definition, error) {
 	return d, err
 }
 
-// rivals are the fields that set the same thing. An app that has one of a pair does not take the other from the defaults.
-var rivals = [][2]string{
+// alternativeFields are the fields that set the same thing. An app that has one of a pair does not take the other from the defaults.
+var alternativeFields = [][2]string{
 	{"cmd", "args"}, {"uris", "fetch"}, {"ports", "portDefinitions"}, {"networks", "ipAddress"},
 	{"networks", "container.docker.network"}, {"container.portMappings", "container.docker.portMappings"},
 }
@@ -82,6 +82,3 @@ func overlay(under, own object) object {
 	}
 	return own
 }
-
-// reportInputs needs the phase, so it follows conclude.
-func (p *pass) reportInputs() { p.reportDefaults() }
