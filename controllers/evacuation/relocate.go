@@ -19,7 +19,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/store/objects"
-	"github.com/pacer-lb/pacer/internal/store/traffic"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -41,7 +40,7 @@ func (m *mover) all(context.Context, client.Object) (names []string) {
 
 func (m *mover) concerned(_ context.Context, obj client.Object) []string {
 	svc := obj.(*v1alpha1.LoadBalancerService)
-	names := traffic.Requesters(svc, strategy.RelocationOf)
+	names := strategy.Relocations.Draining(svc)
 	for name, group := range m.groups.Range {
 		if group == objects.GroupOf(svc) {
 			names = append(names, name.(string))
@@ -60,7 +59,7 @@ func (m *mover) step(ctx context.Context, name string) (after time.Duration, err
 	relocation := &v1alpha1.Relocation{}
 	if err := m.store.Live().Get(ctx, client.ObjectKey{Namespace: m.Namespace, Name: name}, relocation); apierrors.IsNotFound(err) {
 		m.groups.Delete(name)
-		return m.runner.CallOff(ctx, strategy.RelocationRequester(name))
+		return m.runner.CallOff(ctx, strategy.Relocations.Requester(name))
 	} else if err != nil {
 		return 0, fmt.Errorf("read the Relocation %s: %w", name, err)
 	}

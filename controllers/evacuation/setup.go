@@ -11,11 +11,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/go-logr/logr"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -109,37 +106,21 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, o
 	everything := handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, client.Object) []string { return []string{"hosts"} })
 	return watcher, errors.Join(
 		mgr.Add(manager.RunnableFunc(s.followSchedule)),
-		newController(mgr, "evacuation", 1).
+		steps.NewController(mgr, "evacuation", 1, 100*time.Millisecond).
 			Watches(&v1alpha1.Evacuation{}, everything).
 			Complete(progress.Tracked("evacuation", &surveyor{shared: s, watcher: watcher})),
-		newController(mgr, "relocation", 8).
+		steps.NewController(mgr, "relocation", 8, 100*time.Millisecond).
 			Watches(&v1alpha1.Relocation{}, steps.ByName, specChanged).
 			Watches(&v1alpha1.Evacuation{}, handler.TypedEnqueueRequestsFromMapFunc(mover.all), specChanged).
 			Watches(&v1alpha1.LoadBalancerService{}, handler.TypedEnqueueRequestsFromMapFunc(mover.concerned)).
 			Complete(progress.Tracked("relocation", mover)))
 }
 
-func newController(mgr manager.Manager, name string, workers int) *builder.TypedBuilder[string] {
-	logger := mgr.GetLogger().WithName(name)
-	return builder.TypedControllerManagedBy[string](mgr).Named(name).
-		WithLogConstructor(func(*string) logr.Logger { return logger }).
-		WithOptions(controller.TypedOptions[string]{
-			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](100*time.Millisecond, 10*time.Second),
-			ReconciliationTimeout:   3 * time.Minute,
-		})
-}
-
-// list reads from the cache. The objects are shared with it and must not be changed.
-func (s *shared) list(ctx context.Context, list client.ObjectList) error {
-	return s.store.List(ctx, list, client.InNamespace(s.Namespace), client.UnsafeDisableDeepCopy)
-}
-
 // claims returns the Rollouts by the group that each has claimed.
 func (s *shared) claims(ctx context.Context) (map[string]*v1alpha1.Rollout, error) {
 	var all v1alpha1.RolloutList
 	if s.hasRollouts {
-		if err := s.list(ctx, &all); err != nil {
+		if err := steps.List(ctx, s.store, &all); err != nil {
 			return nil, fmt.Errorf("list Rollouts: %w", err)
 		}
 	}
@@ -152,7 +133,7 @@ func (s *shared) claims(ctx context.Context) (map[string]*v1alpha1.Rollout, erro
 
 func (s *shared) hosts(ctx context.Context, now time.Time) (strategy.Hosts, error) {
 	var all v1alpha1.EvacuationList
-	if err := s.list(ctx, &all); err != nil {
+	if err := steps.List(ctx, s.store, &all); err != nil {
 		return nil, fmt.Errorf("list Evacuations: %w", err)
 	}
 	return strategy.HostsOf(all.Items, now), nil

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/core/clearing"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
@@ -42,7 +43,7 @@ type surveyor struct {
 // Reconcile surveys all hosts.
 func (s *surveyor) Reconcile(ctx context.Context, _ string) (reconcile.Result, error) {
 	var all v1alpha1.EvacuationList
-	if err := s.list(ctx, &all); err != nil {
+	if err := steps.List(ctx, s.store, &all); err != nil {
 		return reconcile.Result{}, fmt.Errorf("list Evacuations: %w", err)
 	}
 	claims, err := s.claims(ctx)
@@ -137,7 +138,7 @@ func (s *surveyor) describe(
 			apps = append(apps, entry)
 		}
 	}
-	inv.Describe(e, apps, due, s.source.Health().Synced)
+	inv.Describe(e, apps, now, s.source.Health().Synced)
 	return e.Status
 }
 

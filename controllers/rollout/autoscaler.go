@@ -13,18 +13,15 @@ import (
 // Autoscaler is the Watcher that takes sizes from ZooKeeper. The manager must run it.
 type Autoscaler struct {
 	steps.Waker
-	nodes *zookeeper.Source
+	*zookeeper.Source
 }
 
 // NewAutoscaler follows only the nodes that Rollouts name. report is told how each read went.
 func NewAutoscaler(ensemble zookeeper.Ensemble, report func(error)) *Autoscaler {
 	a := &Autoscaler{}
-	a.nodes = zookeeper.New(zookeeper.Options{Ensemble: ensemble, Report: report, Changed: func(name string) { a.Wake(urgent, name) }})
+	a.Source = zookeeper.New(zookeeper.Options{Ensemble: ensemble, Report: report, Changed: func(name string) { a.Wake(urgent, name) }})
 	return a
 }
-
-// Start implements manager.Runnable.
-func (a *Autoscaler) Start(ctx context.Context) error { return a.nodes.Start(ctx) }
 
 var sizeReasons = map[zookeeper.State]string{
 	zookeeper.Found: v1alpha1.ReasonNodeRead, zookeeper.Missing: v1alpha1.ReasonNodeMissing,
@@ -38,7 +35,7 @@ func (a *Autoscaler) Observe(_ context.Context, ro *v1alpha1.Rollout, facts *str
 		return nil
 	}
 	node := ro.Spec.Autoscaling.Node()
-	reading := a.nodes.Follow(ro.Name, node)
+	reading := a.Follow(ro.Name, node)
 	if reading.State == zookeeper.Unread && ro.Status.Target == nil {
 		return fmt.Errorf("waiting for the first read of %s", node) // Or it would start at one size, only to change.
 	}
@@ -47,4 +44,4 @@ func (a *Autoscaler) Observe(_ context.Context, ro *v1alpha1.Rollout, facts *str
 }
 
 // Forget implements Watcher.
-func (a *Autoscaler) Forget(name string) { a.nodes.Unfollow(name) }
+func (a *Autoscaler) Forget(name string) { a.Unfollow(name) }

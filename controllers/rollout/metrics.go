@@ -7,10 +7,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 )
@@ -42,7 +42,7 @@ func countCuts(plan *strategy.Plan) {
 
 func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 	var all v1alpha1.RolloutList
-	if store.List(ctx, &all, client.InNamespace(store.Namespace), client.UnsafeDisableDeepCopy) != nil {
+	if steps.List(ctx, store, &all) != nil {
 		return
 	}
 	phases := map[v1alpha1.RolloutPhase]int32{}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
@@ -22,7 +23,7 @@ import (
 func (r *reconciler) decide(ctx context.Context, stored *v1alpha1.Rollout) (*strategy.Plan, strategy.Facts) {
 	ro, err := envs.Open(ctx, r.store, stored)
 	if errors.Is(err, envs.ErrLost) {
-		return strategy.Stall(stored, v1alpha1.ReasonEnvLost, err.Error()), strategy.Facts{}
+		return strategy.Stall(stored, r.now(), v1alpha1.ReasonEnvLost, err.Error()), strategy.Facts{}
 	} else if err != nil {
 		return strategy.Wait(stored, r.now(), err), strategy.Facts{}
 	}
@@ -30,7 +31,7 @@ func (r *reconciler) decide(ctx context.Context, stored *v1alpha1.Rollout) (*str
 	if group == "" {
 		spec, invalid := strategy.Parse(ro.Spec.App.Raw)
 		if invalid != nil {
-			return strategy.Stall(ro, v1alpha1.ReasonInvalidSpec, invalid.Error()), strategy.Facts{}
+			return strategy.Stall(ro, r.now(), v1alpha1.ReasonInvalidSpec, invalid.Error()), strategy.Facts{}
 		}
 		id = spec.ID
 		group, err = r.findGroup(ctx, spec)
@@ -41,7 +42,7 @@ func (r *reconciler) decide(ctx context.Context, stored *v1alpha1.Rollout) (*str
 	}
 	if rival != "" {
 		message := fmt.Sprintf("the Rollout %s has claimed %q; change that one, or delete it", rival, group)
-		return strategy.Stall(ro, v1alpha1.ReasonConflict, message), strategy.Facts{}
+		return strategy.Stall(ro, r.now(), v1alpha1.ReasonConflict, message), strategy.Facts{}
 	}
 
 	var facts strategy.Facts
@@ -94,12 +95,12 @@ func (r *reconciler) findGroup(ctx context.Context, spec *strategy.Definition) (
 // rival returns the Rollout that has the better claim to a group, if there is one.
 func (r *reconciler) rival(ctx context.Context, ro *v1alpha1.Rollout, group string, id workload.AppID) (string, error) {
 	var all v1alpha1.RolloutList
-	among := []client.ListOption{client.InNamespace(r.Namespace), client.UnsafeDisableDeepCopy}
+	var among []client.ListOption
 	claimed := ro.Status.Group != ""
 	if claimed {
 		among = append(among, client.MatchingFields{claimIndex: group})
 	}
-	if err := r.store.List(ctx, &all, among...); err != nil {
+	if err := steps.List(ctx, r.store, &all, among...); err != nil {
 		return "", fmt.Errorf("cannot list the Rollouts: %w", err)
 	}
 	for i := range all.Items {

@@ -54,7 +54,8 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (after time.Dur
 		return 0, fmt.Errorf("read the Rollout: %w", err)
 	}
 	if !r.Enabled {
-		plan := strategy.Stall(ro, v1alpha1.ReasonRolloutsDisabled, "pacer acts on Rollouts only when it runs with --enable-rollouts")
+		const message = "pacer acts on Rollouts only when it runs with --enable-rollouts"
+		plan := strategy.Stall(ro, r.now(), v1alpha1.ReasonRolloutsDisabled, message)
 		return 0, r.storeStatus(ctx, ro, plan.Status, false)
 	}
 	if ro.Status.Group == "" {
@@ -66,7 +67,7 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (after time.Dur
 		return 0, err
 	}
 	// It may have been deleted and made anew, for another app, before any pass saw it gone.
-	again, err := r.runner.CallOff(ctx, strategy.Requester(name), ro.Status.Group)
+	again, err := r.runner.CallOff(ctx, strategy.Rollouts.Requester(name), ro.Status.Group)
 	return cmp.Or(after, again), err
 }
 
@@ -163,10 +164,9 @@ func (r *reconciler) release(ctx context.Context, name string) (after time.Durat
 	for _, watcher := range r.Watchers {
 		watcher.Forget(name)
 	}
-	r.claimants.Range(func(group, _ any) bool {
+	for group := range r.claimants.Range {
 		r.claimants.CompareAndDelete(group, name)
-		return true
-	})
-	after, err = r.runner.CallOff(ctx, strategy.Requester(name))
+	}
+	after, err = r.runner.CallOff(ctx, strategy.Rollouts.Requester(name))
 	return after, errors.Join(err, envs.Delete(ctx, r.store, name))
 }

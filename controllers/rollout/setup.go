@@ -11,11 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -28,7 +26,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/internal/store/objects"
-	"github.com/pacer-lb/pacer/internal/store/traffic"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -116,29 +113,17 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, o
 	}
 	collector.From(r.store)
 
-	logger := mgr.GetLogger().WithName("rollout")
-	b := builder.TypedControllerManagedBy[string](mgr)
+	b := steps.NewController(mgr, "rollout", 8, 50*time.Millisecond)
 	for _, watcher := range opts.Watchers {
 		b = b.WatchesRawSource(watcher.Keys())
 	}
-	return b.Named("rollout").
+	return b.
 		Watches(&v1alpha1.Rollout{}, steps.ByName, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.RolloutEnv{}, steps.ByName).
 		Watches(&v1alpha1.LoadBalancerService{}, handler.TypedEnqueueRequestsFromMapFunc(r.rolloutsOf)).
 		WatchesRawSource(source.TypedFunc[string](func(ctx context.Context, q steps.Queue) error {
 			return src.Keys().Start(ctx, groupQueue{q, &r.claimants})
 		})).
-		WithLogConstructor(func(name *string) logr.Logger {
-			if name == nil {
-				return logger
-			}
-			return logger.WithValues("rollout", *name)
-		}).
-		WithOptions(controller.TypedOptions[string]{
-			MaxConcurrentReconciles: 8,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, 5*time.Second),
-			ReconciliationTimeout:   3 * time.Minute,
-		}).
 		Complete(progress.Tracked("rollout", r))
 }
 
@@ -162,7 +147,7 @@ func (q groupQueue) Add(group string) {
 
 func (r *reconciler) rolloutsOf(_ context.Context, obj client.Object) []string {
 	svc := obj.(*v1alpha1.LoadBalancerService)
-	names := traffic.Requesters(svc, strategy.RolloutOf)
+	names := strategy.Rollouts.Draining(svc)
 	if name, ok := r.claimants.Load(objects.GroupOf(svc)); ok {
 		names = append(names, name.(string))
 	}

@@ -18,7 +18,7 @@ const maxApps, maxMessage = 200, 1024
 
 // Describe brings an Evacuation's status up to date. apps are the outlooks of its tenants.
 // Before Marathon's first listing, the counts stay as they were.
-func (inv *Inventory) Describe(e *v1alpha1.Evacuation, apps []v1alpha1.AppAtRisk, due, listed bool) {
+func (inv *Inventory) Describe(e *v1alpha1.Evacuation, apps []v1alpha1.AppAtRisk, now time.Time, listed bool) {
 	for _, host := range Hosts(e) {
 		apps = append(apps, inv.Pods[host]...)
 	}
@@ -46,8 +46,10 @@ func (inv *Inventory) Describe(e *v1alpha1.Evacuation, apps []v1alpha1.AppAtRisk
 		status.Apps = apps[:min(len(apps), maxApps)]
 		status.Tasks, status.MostTasks = int32(tasks), max(status.MostTasks, int32(tasks))
 	}
+	_, due := e.Due(now)
 	condition := inv.verdict(e, due, blocked)
 	condition.Type, condition.ObservedGeneration = v1alpha1.ConditionClear, e.Generation
+	condition.LastTransitionTime = metav1.NewTime(now)
 	meta.SetStatusCondition(&status.Conditions, condition)
 }
 

@@ -94,7 +94,7 @@ func (dr *drains) addressOf(t *task) (host string, port int) {
 // askApproval plans one pre-kill call for each app.
 func (dr *drains) askApproval(tasks []*task) {
 	for _, app := range dr.Apps {
-		ids := sortedIDs(ofApp(tasks, app))
+		ids := sortedIDs(only(tasks, ofApp(app)))
 		if len(ids) == 0 || dr.frozen() {
 			continue
 		}

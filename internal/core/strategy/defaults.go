@@ -39,10 +39,7 @@ func NewestDefaults(rollouts []v1alpha1.Rollout) (newest Defaults) {
 }
 
 func rawOf(values *runtime.RawExtension) []byte {
-	if values == nil {
-		return []byte("{}")
-	}
-	return values.Raw
+	return cmp.Or(values, &runtime.RawExtension{Raw: []byte("{}")}).Raw
 }
 
 // sameValues allows for the store, which writes JSON its own way.

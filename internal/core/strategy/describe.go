@@ -56,7 +56,7 @@ func (st *step) describeVersions() {
 	status.Instances = int32(len(st.tasks))
 	status.AtRisk = int32(st.count(isAtRisk))
 	for _, app := range st.Apps {
-		v := versionStatus(app, ofApp(st.tasks, app))
+		v := versionStatus(app, only(st.tasks, ofApp(app)))
 		v.Weight = st.balancers.weight(app.ID)
 		if !st.balancers.known() {
 			// Every change to a service passes through here, and must not make the counts flicker.

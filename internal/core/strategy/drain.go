@@ -160,7 +160,7 @@ func (dr *drains) overdue(t *task) bool {
 // recordDrains puts the drains in the status, and returns what the services should say.
 func (dr *drains) recordDrains() *Traffic {
 	traffic := &Traffic{
-		requester: Requester(dr.rollout.Name), since: metav1.NewTime(dr.Now),
+		kind: Rollouts, name: dr.rollout.Name, since: metav1.NewTime(dr.Now),
 		reason: fmt.Sprintf("%s towards %s of revision %s", dr.method, terminal.Count(dr.status.Wanted, "task"), dr.status.Target.Name),
 		tokens: map[string]string{}, serving: map[string]bool{},
 		upcoming: dr.settingsCheck.questions, keepWeights: !dr.balancers.known() || dr.frozen(),

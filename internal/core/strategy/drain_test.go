@@ -201,8 +201,8 @@ func TestOtherWritersDrainsAndWeightsStay(t *testing.T) {
 		MemberSets: []v1alpha1.MemberSet{{Name: "static", Weight: new(int32(5))}},
 		Drain: []v1alpha1.Drain{
 			{Token: "operator's", TaskID: "needed", RequestedBy: "operator"},
-			{Token: "called off", TaskID: "needed", RequestedBy: Requester("web")},
-			{Token: "of a dead task", TaskID: "gone", RequestedBy: Requester("web")},
+			{Token: "called off", TaskID: "needed", RequestedBy: Rollouts.Requester("web")},
+			{Token: "of a dead task", TaskID: "gone", RequestedBy: Rollouts.Requester("web")},
 		},
 	}
 	(&Traffic{serving: map[string]bool{"needed": true}}).Apply("web", &spec)

@@ -127,12 +127,10 @@ func (o *observation) splitLeaving(shortfall int) (held, released []*task) {
 		o.wait("Marathon put %s on a host that must be cleared; the next try is at %s",
 			terminal.Count(misplaced, "new task"), timeOfDay(retryAt))
 	}
-	for _, t := range o.tasks {
-		switch {
-		case !t.leaving:
-		case len(held) < shortfall, pausing && t.drain == nil:
+	for _, t := range only(o.tasks, isLeaving) {
+		if len(held) < shortfall || pausing && t.drain == nil {
 			held = append(held, t)
-		default:
+		} else {
 			released = append(released, t)
 		}
 	}

@@ -27,11 +27,11 @@ func (wr *writer) kill() {
 		if held := count(ready, needed); held > 0 {
 			wr.wait("%s drained, but only %d of the %d promised are serving", terminal.Count(held, "task"), serving, promise)
 		}
-		ready = slices.DeleteFunc(slices.Clone(ready), needed)
+		ready = only(ready, wr.expendable)
 	}
 	status := &wr.status
 	for _, app := range wr.Apps {
-		victims := ofApp(ready, app)
+		victims := only(ready, ofApp(app))
 		ids, cuts := sortedIDs(victims), cutsOf(victims, wr.Now)
 		why := "they are drained"
 		switch {

@@ -141,15 +141,8 @@ func (o *observation) expendable(t *task) bool {
 // unreadyLast moves the tasks that never got ready to the end, and counts them. They must go
 // together, as killing one would end the readiness checks of the others.
 func unreadyLast(old []*task) (sorted []*task, n int) {
-	var unready []*task
-	for _, t := range old {
-		if t.unready {
-			unready = append(unready, t)
-		} else {
-			sorted = append(sorted, t)
-		}
-	}
-	return append(sorted, unready...), len(unready)
+	unready := only(old, func(t *task) bool { return t.unready })
+	return append(only(old, func(t *task) bool { return !t.unready }), unready...), len(unready)
 }
 
 // portAdvice explains why Marathon may find no agent for a new task.

@@ -15,7 +15,7 @@ import (
 func Next(rollout *v1alpha1.Rollout, facts Facts, opts Options) *Plan {
 	in := newIntent(rollout, facts, opts)
 	if blocked := in.chooseTarget(); blocked.reason != "" {
-		return Stall(rollout, blocked.reason, blocked.message)
+		return Stall(rollout, in.Now, blocked.reason, blocked.message)
 	}
 	next := advance(*in)
 	if next.missedDeadline() {

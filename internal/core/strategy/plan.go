@@ -3,6 +3,7 @@
 package strategy
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -120,18 +121,10 @@ func Claim(d *Definition, running *workload.App, versions bool) string {
 }
 
 func orDefault(d *metav1.Duration, fallback time.Duration) time.Duration {
-	if d == nil {
-		return fallback
-	}
-	return d.Duration
+	return cmp.Or(d, &metav1.Duration{Duration: fallback}).Duration
 }
 
-func percent(value *int32) int {
-	if value == nil {
-		return 100
-	}
-	return int(*value)
-}
+func percent(value *int32) int { return int(*cmp.Or(value, new(int32(100)))) }
 
 // timeOfDay is a moment, where a countdown would rewrite the status every second.
 func timeOfDay(t time.Time) string { return t.UTC().Format("15:04:05 UTC") }

@@ -77,7 +77,8 @@ func Relocate(relocation *v1alpha1.Relocation, facts Facts, opts MoveOptions) *M
 	}
 	status.Draining, status.Kills = p.status.Draining, p.status.Kills
 	move.Traffic = p.plan.Traffic
-	move.Traffic.requester, move.Traffic.keepWeights = RelocationRequester(relocation.Name), true
+	move.Traffic.kind = Relocations
+	move.Traffic.keepWeights = true
 	move.Traffic.reason = "moving " + terminal.Clip(string(app.ID), 900) + " off hosts that must be cleared"
 	if len(p.plan.Writes) > 0 {
 		move.Writes = p.plan.Writes[:1]

@@ -429,3 +429,12 @@ func TestWithNoRoomAnOldVersionThatNeverGotReadyIsStillReplaced(t *testing.T) {
 		}
 	}
 }
+
+func TestConditionsTakeTheirTimeFromTheFacts(t *testing.T) {
+	w := newWorld(t, v1alpha1.MethodCrossover, 1)
+	for _, plan := range []*Plan{w.next(), Stall(&w.ro, w.now, v1alpha1.ReasonConflict, "taken")} {
+		if c := plan.Status.Conditions; len(c) != 2 || !c[0].LastTransitionTime.Time.Equal(w.now) || !c[1].LastTransitionTime.Time.Equal(w.now) {
+			t.Errorf("at %s the conditions are %+v", w.now, c)
+		}
+	}
+}

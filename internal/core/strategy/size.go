@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 // Size is what is known of the node that spec.autoscaling names.
@@ -84,14 +83,8 @@ func (in *intent) autoscale(scaling *v1alpha1.Autoscaling, given *int32) {
 }
 
 func (in *intent) reportSize(reason, message string) {
-	c := metav1.Condition{
-		Type: v1alpha1.ConditionAutoscaled, Status: metav1.ConditionFalse, ObservedGeneration: in.rollout.Generation,
-		Reason: reason, Message: terminal.Clip(message, maxMessage),
-	}
-	if reason == v1alpha1.ReasonNodeRead || reason == v1alpha1.ReasonNodeMissing {
-		c.Status = metav1.ConditionTrue
-	}
-	meta.SetStatusCondition(&in.status.Conditions, c)
+	follows := reason == v1alpha1.ReasonNodeRead || reason == v1alpha1.ReasonNodeMissing
+	in.conditions().set(v1alpha1.ConditionAutoscaled, follows, finding{reason, message})
 }
 
 // NotAutoscaled returns the condition of a Rollout that should follow ZooKeeper and cannot, or nil.

@@ -38,10 +38,10 @@ func AtRest(phase v1alpha1.RolloutPhase) bool {
 }
 
 // Stall is the plan of a rollout that can take no step until a person acts.
-func Stall(rollout *v1alpha1.Rollout, reason, message string) *Plan {
+func Stall(rollout *v1alpha1.Rollout, now time.Time, reason, message string) *Plan {
 	plan := &Plan{Status: *rollout.Status.DeepCopy(), After: IdleInterval}
 	plan.Status.Progress = nil
-	setPhase(&plan.Status, rollout.Generation, v1alpha1.PhaseStalled, finding{reason, message})
+	conditionWriter{&plan.Status, rollout.Generation, now}.setPhase(v1alpha1.PhaseStalled, finding{reason, message})
 	return plan
 }
 
@@ -56,7 +56,7 @@ func Wait(rollout *v1alpha1.Rollout, now time.Time, err error) *Plan {
 		status.Progress.Happy = progressUnknown
 	}
 	phase, found := progressing(rollout, status, now, err.Error())
-	setPhase(status, rollout.Generation, phase, found)
+	conditionWriter{status, rollout.Generation, now}.setPhase(phase, found)
 	return plan
 }
 
@@ -108,7 +108,7 @@ func (plan *Plan) Failed(f Failure, now time.Time) {
 			status.Setback = setbackOf(status, found)
 		}
 	}
-	setPhase(status, status.ObservedGeneration, phase, found)
+	conditionWriter{status, status.ObservedGeneration, now}.setPhase(phase, found)
 }
 
 // step is what the stages arrived at. The last stage makes its report from it.
@@ -170,7 +170,7 @@ func (st *step) report() *Plan {
 		status.Draining, status.Kills, status.Cuts = before.Draining, before.Kills, before.Cuts
 		st.plan = Plan{}
 	}
-	setPhase(status, st.rollout.Generation, phase, found)
+	st.conditions().setPhase(phase, found)
 	st.plan.pastDeadline = pastDeadline(st.rollout, status, st.Now)
 
 	var degraded finding
@@ -185,7 +185,7 @@ func (st *step) report() *Plan {
 		degraded = finding{v1alpha1.ReasonTasksUnhappy, st.unhappiness()}
 	}
 	if !finished || st.balancers.known() {
-		setWhileTrue(status, v1alpha1.ConditionDegraded, degraded)
+		st.conditions().set(v1alpha1.ConditionDegraded, true, degraded)
 	}
 
 	busy := len(status.Kills) > 0 || len(st.plan.Calls) > 0 || phase == v1alpha1.PhaseProgressing
@@ -245,36 +245,44 @@ func (st *step) finish() (v1alpha1.RolloutPhase, finding) {
 	return v1alpha1.PhaseComplete, finding{v1alpha1.ReasonComplete, message}
 }
 
-func setPhase(status *v1alpha1.RolloutStatus, generation int64, phase v1alpha1.RolloutPhase, found finding) {
-	status.ObservedGeneration, status.Phase = generation, phase
-	ready := metav1.Condition{
-		Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, ObservedGeneration: generation,
-		Reason: found.reason, Message: terminal.Clip(found.message, maxMessage),
-	}
-	var reconciling, stalled finding
-	switch phase {
-	case v1alpha1.PhaseComplete:
-		ready.Status = metav1.ConditionTrue
-	case v1alpha1.PhaseStalled, v1alpha1.PhaseRolledBack:
-		stalled = found
-	default:
-		reconciling = found
-	}
-	meta.SetStatusCondition(&status.Conditions, ready)
-	setWhileTrue(status, v1alpha1.ConditionReconciling, reconciling)
-	setWhileTrue(status, v1alpha1.ConditionStalled, stalled)
+// conditionWriter takes its time from the caller, as apimachinery would otherwise read the clock.
+type conditionWriter struct {
+	status     *v1alpha1.RolloutStatus
+	generation int64
+	now        time.Time
 }
 
-// setWhileTrue keeps a condition present only while it holds, as kstatus expects.
-func setWhileTrue(status *v1alpha1.RolloutStatus, kind string, found finding) {
+func (in *intent) conditions() conditionWriter {
+	return conditionWriter{&in.status, in.rollout.Generation, in.Now}
+}
+
+func (c conditionWriter) setPhase(phase v1alpha1.RolloutPhase, found finding) {
+	c.status.ObservedGeneration, c.status.Phase = c.generation, phase
+	var reconciling, stalled finding
+	if phase == v1alpha1.PhaseStalled || phase == v1alpha1.PhaseRolledBack {
+		stalled = found
+	} else if phase != v1alpha1.PhaseComplete {
+		reconciling = found
+	}
+	c.set(v1alpha1.ConditionReady, phase == v1alpha1.PhaseComplete, found)
+	c.set(v1alpha1.ConditionReconciling, true, reconciling)
+	c.set(v1alpha1.ConditionStalled, true, stalled)
+}
+
+// set removes a condition of which there is nothing to say, as kstatus expects.
+func (c conditionWriter) set(kind string, holds bool, found finding) {
 	if found.reason == "" {
-		meta.RemoveStatusCondition(&status.Conditions, kind)
+		meta.RemoveStatusCondition(&c.status.Conditions, kind)
 		return
 	}
-	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
-		Type: kind, Status: metav1.ConditionTrue, ObservedGeneration: status.ObservedGeneration,
+	condition := metav1.Condition{
+		Type: kind, Status: metav1.ConditionFalse, ObservedGeneration: c.generation, LastTransitionTime: metav1.NewTime(c.now),
 		Reason: found.reason, Message: terminal.Clip(found.message, maxMessage),
-	})
+	}
+	if holds {
+		condition.Status = metav1.ConditionTrue
+	}
+	meta.SetStatusCondition(&c.status.Conditions, condition)
 }
 
 func isDryRun(c metav1.Condition) bool {

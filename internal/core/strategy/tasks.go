@@ -142,7 +142,7 @@ func (o *observation) sortBestFirst(tasks []*task) {
 
 func (o *observation) count(test func(*task) bool) int { return count(o.tasks, test) }
 
-func (o *observation) tasksOf(app *workload.App) int { return len(ofApp(o.tasks, app)) }
+func (o *observation) tasksOf(app *workload.App) int { return o.count(ofApp(app)) }
 
 func count(tasks []*task, test func(*task) bool) (n int) {
 	for _, t := range tasks {
@@ -159,10 +159,11 @@ func isAtRisk(t *task) bool   { return t.atRisk }
 func isLeaving(t *task) bool  { return t.leaving }
 func isDraining(t *task) bool { return t.drain != nil }
 
-// ofApp picks one app's tasks.
-func ofApp(tasks []*task, app *workload.App) []*task {
-	return slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.app != app })
+func only(tasks []*task, test func(*task) bool) []*task {
+	return slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return !test(t) })
 }
+
+func ofApp(app *workload.App) func(*task) bool { return func(t *task) bool { return t.app == app } }
 
 func sortedIDs(tasks []*task) (ids []string) {
 	for _, t := range tasks {

@@ -10,33 +10,39 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
-const requesterPrefix, relocationPrefix = "rollout/", "relocation/"
+// Kind begins the requestedBy of the drains that objects of that kind ask for.
+type Kind string
 
-// Requester is the requestedBy of a Rollout's drains.
-func Requester(name string) string { return requesterPrefix + name }
+// The kinds that drain tasks in order to kill them.
+const Rollouts, Relocations Kind = "rollout/", "relocation/"
 
-// RelocationRequester is the requestedBy of a Relocation's drains.
-func RelocationRequester(name string) string { return relocationPrefix + name }
+// Requester is the requestedBy of one object's drains.
+func (k Kind) Requester(name string) string { return string(k) + name }
 
-// RolloutOf returns the name of the Rollout that asked for a drain, if one did.
-func RolloutOf(drain v1alpha1.Drain) (name string, ok bool) {
-	return strings.CutPrefix(drain.RequestedBy, requesterPrefix)
+func (k Kind) asked(drain v1alpha1.Drain) bool {
+	return strings.HasPrefix(drain.RequestedBy, string(k))
 }
 
-// RelocationOf returns the name of the Relocation that asked for a drain, if one did.
-func RelocationOf(drain v1alpha1.Drain) (name string, ok bool) {
-	return strings.CutPrefix(drain.RequestedBy, relocationPrefix)
+// Draining names the objects of this kind that drain a service, once for each drain.
+func (k Kind) Draining(svc *v1alpha1.LoadBalancerService) (names []string) {
+	for _, drain := range svc.Spec.Drain {
+		if name, ok := strings.CutPrefix(drain.RequestedBy, string(k)); ok {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // PrecedesKill tells the drain of a Rollout or Relocation from one that people asked for.
 func PrecedesKill(drain v1alpha1.Drain) bool {
-	return strings.HasPrefix(drain.RequestedBy, requesterPrefix) || strings.HasPrefix(drain.RequestedBy, relocationPrefix)
+	return Rollouts.asked(drain) || Relocations.asked(drain)
 }
 
 // Traffic is a rollout's part of each service: its drains, and the weights of the apps.
 type Traffic struct {
-	requester, reason string
-	since             metav1.Time
+	kind         Kind
+	name, reason string
+	since        metav1.Time
 	// tokens are the wanted drains, and serving the tasks that must have none, both by task id.
 	tokens  map[string]string
 	serving map[string]bool
@@ -60,12 +66,8 @@ type weights struct {
 func (t *Traffic) Apply(service string, spec *v1alpha1.LoadBalancerServiceSpec) {
 	spec.Upcoming = t.upcoming[service].DeepCopy()
 	missing := maps.Clone(t.tokens)
-	owner := RolloutOf
-	if strings.HasPrefix(t.requester, relocationPrefix) {
-		owner = RelocationOf
-	}
 	spec.Drain = slices.DeleteFunc(spec.Drain, func(drain v1alpha1.Drain) bool {
-		if _, ours := owner(drain); !ours {
+		if !t.kind.asked(drain) {
 			return false
 		}
 		token, wanted := t.tokens[drain.TaskID]
@@ -78,7 +80,7 @@ func (t *Traffic) Apply(service string, spec *v1alpha1.LoadBalancerServiceSpec) 
 	for _, id := range slices.Sorted(maps.Keys(missing)) {
 		spec.Drain = append(spec.Drain, v1alpha1.Drain{
 			Token: missing[id], TaskID: id, Mode: v1alpha1.DrainOffline,
-			RequestedBy: t.requester, Reason: t.reason, Since: t.since.DeepCopy(),
+			RequestedBy: t.kind.Requester(t.name), Reason: t.reason, Since: t.since.DeepCopy(),
 		})
 	}
 
