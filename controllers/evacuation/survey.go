@@ -74,7 +74,8 @@ func (s *surveyor) Reconcile(ctx context.Context, _ string) (reconcile.Result, e
 		status := s.describe(ctx, e, inv, claims, now)
 		if isClear(status) && (!isClear(e.Status) || e.Status.ObservedGeneration != e.Generation) && !afresh {
 			// Someone may switch the host off on this word, so it rests on a listing newer than the request.
-			inv, afresh = s.takeInventory(ctx, true), true
+			afresh = true
+			inv = s.takeInventory(ctx, afresh)
 			status = s.describe(ctx, e, inv, claims, now)
 		}
 		errs = append(errs, s.storeStatus(ctx, e, status))

@@ -67,7 +67,8 @@ func SetupDefaults(mgr manager.Manager, opts DefaultsOptions) (*Defaults, error)
 func (d *Defaults) Offer(values []byte, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.offered, d.failure = true, err
+	d.offered = true
+	d.failure = err
 	if err == nil && !bytes.Equal(values, d.good.Values) {
 		d.good = strategy.Defaults{Values: values, ReadAt: time.Now()}
 		d.announced = false
@@ -87,7 +88,8 @@ func (d *Defaults) Observe(ctx context.Context, ro *v1alpha1.Rollout, facts *str
 		if all, err = envs.DefaultsOf(ctx, d.store, all); err != nil {
 			return err
 		}
-		d.good, d.recovered = strategy.NewestDefaults(all), true
+		d.good = strategy.NewestDefaults(all)
+		d.recovered = true
 	}
 	if d.good.Values == nil && ro.Status.Target == nil {
 		return fmt.Errorf("it cannot start without the shared defaults: %w", d.failure)

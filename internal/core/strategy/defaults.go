@@ -108,7 +108,8 @@ func (in *intent) takeOverDefaults(stable *workload.App, ran *Definition) {
 	in.status.Defaults = cmp.Or(in.status.Defaults, &v1alpha1.DefaultsStatus{})
 	d := in.status.Defaults
 	if slices.ContainsFunc(in.Apps, func(app *workload.App) bool { return hashOf(revisionOf(app)) == in.spec.Hash }) {
-		d.Unproven, d.TurnRevision = true, in.spec.Hash // Its turn had begun.
+		d.Unproven = true
+		d.TurnRevision = in.spec.Hash // Its turn had begun.
 		return
 	}
 	*d = v1alpha1.DefaultsStatus{

@@ -205,7 +205,7 @@ func TestOtherWritersDrainsAndWeightsStay(t *testing.T) {
 			{Token: "of a dead task", TaskID: "gone", RequestedBy: Rollouts.Requester("web")},
 		},
 	}
-	(&Traffic{serving: map[string]bool{"needed": true}}).Apply("web", &spec)
+	(&Traffic{kind: Rollouts, serving: map[string]bool{"needed": true}}).Apply("web", &spec)
 	if len(spec.Drain) != 2 || spec.Drain[0].Token != "operator's" || spec.Drain[1].TaskID != "gone" || spec.MemberSets[0].Weight == nil {
 		t.Errorf("got %+v", spec)
 	}

@@ -68,11 +68,12 @@ func Relocate(relocation *v1alpha1.Relocation, facts Facts, opts MoveOptions) *M
 	}
 
 	status.AtRisk = int32(p.count(isAtRisk))
-	status.Message, status.Blocked = terminal.Clip(cmp.Or(hold, p.waiting()), maxMessage), opts.Forbidden != ""
+	status.Message = terminal.Clip(cmp.Or(hold, p.waiting()), maxMessage)
+	status.Blocked = opts.Forbidden != "" || opts.DryRun
 	underWay := len(p.status.Draining) + len(p.status.Kills) + p.count(isLeaving)
 	move.Done = status.Size == status.Instances && open == nil && underWay == 0
 	if opts.DryRun {
-		status.Message, status.Blocked = "dry run: "+p.intentions(), true
+		status.Message = "dry run: " + p.intentions()
 		return move
 	}
 	status.Draining, status.Kills = p.status.Draining, p.status.Kills

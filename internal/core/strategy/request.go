@@ -90,7 +90,8 @@ func (in *intent) perform(action v1alpha1.RolloutAction) (message string, accept
 
 	case v1alpha1.ActionRestart:
 		again := status.Target.DeepCopy()
-		again.Name, again.App = hashOf(again.Name)+"-"+in.token("restart")[:restartLength], ""
+		again.Name = hashOf(again.Name) + "-" + in.token("restart")[:restartLength]
+		again.App = ""
 		if refusal := in.refusalOf(again); refusal.reason != "" {
 			return refusal.message, false
 		}

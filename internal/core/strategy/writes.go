@@ -88,13 +88,13 @@ func (wr *writer) retireApps() {
 	short := wr.credited+len(wr.kept)+len(wr.held) < wr.promise
 	// The services must know the goal first, or they would see their last app go and be retired.
 	anySet := func(v1alpha1.MemberSet) bool { return true }
-	succeeded := wr.goal != nil && (!labels.Labelled(wr.goal, wr.Labels) || wr.balancers.everySet(wr.goal.ID, anySet))
+	goalIsKnown := wr.goal != nil && (!labels.Labelled(wr.goal, wr.Labels) || wr.balancers.everySet(wr.goal.ID, anySet))
 	for _, app := range wr.Apps {
 		switch {
 		case app == wr.goal, short && app == wr.appOf(wr.status.Stable):
 		case app.Instances > 0:
 			wr.dropWaitingInstances(app, 0)
-		case succeeded && wr.tasksOf(app)+wr.unlisted[app.ID] == 0 && LocalData(app) == "":
+		case goalIsKnown && wr.tasksOf(app)+wr.unlisted[app.ID] == 0 && LocalData(app) == "":
 			wr.write(app, Write{Verb: Delete, Why: "it is an old version with no task left"})
 		}
 	}
