@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/holds"
+	"github.com/pacer-lb/pacer/internal/core/services"
 	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/internal/store/objects"
@@ -30,16 +31,12 @@ type conditionWriter struct {
 	log     logr.Logger
 	changed chan struct{}
 
-	mu   sync.Mutex
-	hold *v1alpha1.Hold
-	// holdKnown is false until the removal check has read the stored hold, which must not be wiped before then.
-	holdKnown bool
+	// hold is nil until the removal check has read the stored hold, which must not be wiped before then.
+	hold atomic.Pointer[services.Hold]
 }
 
-func (w *conditionWriter) showHold(hold *v1alpha1.Hold) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.hold, w.holdKnown = hold, true
+func (w *conditionWriter) showHold(hold services.Hold) {
+	w.hold.Store(&hold)
 	signal(w.changed)
 }
 
@@ -71,9 +68,7 @@ func (w *conditionWriter) publish(ctx context.Context, starting bool) error {
 	if err != nil {
 		return err
 	}
-	w.mu.Lock()
-	hold, holdKnown := w.hold, w.holdKnown
-	w.mu.Unlock()
+	hold := w.hold.Load()
 	health := w.source.Health()
 	followed := w.source.FrameworkID()
 	// The stream may connect a moment after the first listing.
@@ -91,8 +86,8 @@ func (w *conditionWriter) publish(ctx context.Context, starting bool) error {
 				}
 				lb.Status.FrameworkID = cmp.Or(followed, lb.Status.FrameworkID, health.OtherCluster.Followed)
 				lb.Status.OtherFrameworkID = health.OtherCluster.Found
-				if holdKnown {
-					holds.Show(&lb.Status, v1alpha1.HoldMarathon, hold.DeepCopy())
+				if hold != nil {
+					holds.Show(&lb.Status, v1alpha1.HoldMarathon, hold.Shown.DeepCopy())
 				}
 				summary.Balancer(lb)
 				return nil

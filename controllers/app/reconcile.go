@@ -106,7 +106,7 @@ func (r *reconciler) reconcileService(ctx context.Context, v *visit, name string
 	}
 	if svc.Spec.State == v1alpha1.StateAbsent {
 		if isOrphan {
-			r.verdicts.noteRetired(name)
+			r.retiredOrphans.Store(name, true)
 		}
 		if before.Spec.State != v1alpha1.StateAbsent {
 			log.FromContext(ctx).Info("Retiring a service", "service", name)
@@ -193,7 +193,7 @@ func (r *reconciler) blank(name string) *v1alpha1.LoadBalancerService {
 // reconcileOrphan makes one tombstone for as long as the orphan is listed, as the list may outlive the removal.
 func (r *reconciler) reconcileOrphan(ctx context.Context, orphan v1alpha1.Orphan, f *services.Facts) error {
 	name := orphan.Service
-	if r.verdicts.isRetired(name) {
+	if r.isRetired(name) {
 		r.verdicts.replace(name, nil)
 		return nil
 	}
@@ -203,7 +203,7 @@ func (r *reconciler) reconcileOrphan(ctx context.Context, orphan v1alpha1.Orphan
 		if err := client.IgnoreAlreadyExists(r.store.Create(ctx, tombstone)); err != nil {
 			return fmt.Errorf("retire orphan %s: %w", name, err)
 		}
-		r.verdicts.noteRetired(name)
+		r.retiredOrphans.Store(name, true)
 		log.FromContext(ctx).Info("Retiring a service that only the device has", "service", name)
 	}
 	r.verdicts.replace(name, losses)

@@ -92,7 +92,7 @@ func (c *removalCheck) resume(ctx context.Context) error {
 		keys = append(keys, orphan.Group)
 	}
 	c.enqueue(handler.LowPriority, keys)
-	c.conditions.showHold(c.hold.Shown)
+	c.conditions.showHold(c.hold)
 	signal(c.verdicts.changed)
 	return nil
 }
@@ -158,7 +158,7 @@ func (c *removalCheck) findMissing(ctx context.Context) (*services.Missing, erro
 	if err != nil {
 		return nil, err
 	}
-	missing := services.FindMissing(stored, balancers, c.source.Groups(), c.verdicts.isRetired, c.facts())
+	missing := services.FindMissing(stored, balancers, c.source.Groups(), c.isRetired, c.facts())
 	resumed := c.hold.ResumedWithDrained(missing)
 	missing.CountDrained(func(it services.Item) bool { return resumed || c.verdicts.held(it) })
 	c.enqueue(priorityRemoval, c.verdicts.advance(missing.Displaced, approved))
@@ -250,7 +250,7 @@ func (c *removalCheck) updateHold(ctx context.Context, missing *services.Missing
 	} else {
 		signal(c.verdicts.changed) // Drains have waited.
 	}
-	c.conditions.showHold(hold)
+	c.conditions.showHold(c.hold)
 }
 
 func within(ctx context.Context, read func(context.Context) error) error {

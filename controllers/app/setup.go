@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -82,6 +83,9 @@ type reconciler struct {
 	ownWrites  ownWrites
 	problems   problemCounts
 
+	// retiredOrphans has the names of the listed orphans that have had their tombstone.
+	retiredOrphans sync.Map
+
 	// started is closed once queue is set.
 	started chan struct{}
 	queue   priorityqueue.PriorityQueue[string]
@@ -147,6 +151,11 @@ func (r *reconciler) enqueue(priority int, keys []string) {
 		slices.Sort(keys)
 		r.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, slices.Compact(keys)...)
 	}
+}
+
+func (r *reconciler) isRetired(orphan string) bool {
+	_, retired := r.retiredOrphans.Load(orphan)
+	return retired
 }
 
 func (r *reconciler) facts() *services.Facts {

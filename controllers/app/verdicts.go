@@ -1,12 +1,10 @@
 package app
 
 import (
-	"maps"
 	"net/netip"
 	"slices"
 	"sync"
 
-	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/services"
 )
 
@@ -36,14 +34,12 @@ type verdicts struct {
 	// records are by service, then by task.
 	records map[string]map[string]*record
 	at      map[netip.AddrPort][]*record
-	// retired has the listed orphans that have had their tombstone.
-	retired map[string]bool
 }
 
 func newVerdicts() *verdicts {
 	return &verdicts{
 		changed: make(chan struct{}, 1),
-		records: map[string]map[string]*record{}, at: map[netip.AddrPort][]*record{}, retired: map[string]bool{},
+		records: map[string]map[string]*record{}, at: map[netip.AddrPort][]*record{},
 	}
 }
 
@@ -69,18 +65,15 @@ func (v *verdicts) empty() bool {
 func (v *verdicts) replace(service string, losses []services.Loss) (anyHeld bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	lost := make(map[string]bool, len(losses))
+	lost := services.Items(losses)
 	for _, found := range losses {
-		lost[found.Task] = true
-		r := v.records[service][found.Task]
-		if r == nil {
-			r = v.add(found)
+		if v.records[service][found.Task] == nil {
 			signal(v.changed)
 		}
-		anyHeld = anyHeld || r.verdict == held
+		anyHeld = v.recordOf(found).verdict == held || anyHeld
 	}
-	for task, r := range v.records[service] {
-		if !lost[task] {
+	for _, r := range v.records[service] {
+		if !lost[r.Item] {
 			v.remove(r)
 			if r.verdict == held {
 				signal(v.changed)
@@ -110,11 +103,7 @@ func (v *verdicts) advance(losses []services.Loss, to verdict) (keys []string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, found := range losses {
-		r := v.records[found.Service][found.Task]
-		if r == nil {
-			r = v.add(found)
-		}
-		if r.verdict < to {
+		if r := v.recordOf(found); r.verdict < to {
 			r.verdict = to
 			keys = append(keys, r.Key)
 		}
@@ -158,7 +147,11 @@ func (v *verdicts) approveDisplaced(g *services.Group, preferContainer bool) (ke
 	return keys
 }
 
-func (v *verdicts) add(found services.Loss) *record {
+// recordOf adds a loss that is new, as a suspect.
+func (v *verdicts) recordOf(found services.Loss) *record {
+	if r := v.records[found.Service][found.Task]; r != nil {
+		return r
+	}
 	r := &record{Loss: found}
 	if v.records[r.Service] == nil {
 		v.records[r.Service] = map[string]*record{}
@@ -179,25 +172,6 @@ func (v *verdicts) remove(r *record) {
 	if len(v.at[r.Endpoint]) == 0 {
 		delete(v.at, r.Endpoint)
 	}
-}
-
-func (v *verdicts) noteRetired(orphan string) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.retired[orphan] = true
-}
-
-func (v *verdicts) isRetired(orphan string) bool {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.retired[orphan]
-}
-
-// keepRetired forgets the orphans that no device lists any more.
-func (v *verdicts) keepRetired(listed map[string]v1alpha1.Orphan) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	maps.DeleteFunc(v.retired, func(name string, _ bool) bool { return listed[name].Service == "" })
 }
 
 func signal(slot chan<- struct{}) {

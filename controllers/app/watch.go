@@ -104,7 +104,12 @@ func (r *reconciler) onBalancer() handler.TypedEventHandler[client.Object, strin
 				keys = append(keys, orphan.Group)
 			}
 			if balancers, err := r.store.Balancers(ctx); err == nil {
-				r.verdicts.keepRetired(f.Orphans(balancers, ""))
+				listed := f.Orphans(balancers, "")
+				for name := range r.retiredOrphans.Range {
+					if _, ok := listed[name.(string)]; !ok {
+						r.retiredOrphans.Delete(name)
+					}
+				}
 			}
 			signal(r.verdicts.changed)
 		}

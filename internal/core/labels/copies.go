@@ -60,8 +60,3 @@ func pinOf(app *workload.App, name string) string {
 	}
 	return ""
 }
-
-func (r *reader) warnOfCopy() {
-	r.warn(reasonCopiedVersion, "%s is a copy of a version in the group %s, so its PACER_ labels and deployment group are ignored; remove the PACER_ labels",
-		quote(string(r.app.ID)), quote(r.app.Labels[GroupLabel]))
-}

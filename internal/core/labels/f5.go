@@ -21,9 +21,6 @@ var (
 	labelSSLProfile = define("F5_n_SSL_PROFILE")
 )
 
-// f5Steps fill in, in order, the settings of a service that is not an iApp.
-var f5Steps = []func(*reader, *v1alpha1.Settings){readMonitors, readMonitorExtras, readMonitorHost, readMode, readBalance, readSSLProfile, readVirtualExtras}
-
 var balanceModes = []v1alpha1.Balance{
 	v1alpha1.BalanceRoundRobin, "fastest-app-response", "fastest-node", "least-sessions", "ratio-session",
 	"dynamic-ratio-member", "dynamic-ratio-node",
@@ -66,9 +63,9 @@ func f5Partition(app *workload.App, opts Options) string {
 func readF5(r *reader, s *v1alpha1.Settings) {
 	s.BigIP = &v1alpha1.BigIPSettings{Partition: f5Partition(r.app, r.opts), IApp: readIApp(r)}
 	if len(s.BigIP.Partition) > maxNameLength {
-		r.refuse(string(labelPartition), "is longer than %d characters", maxNameLength)
+		r.refuse(labelPartition, "is longer than %d characters", maxNameLength)
 	}
-	r.refusePasted(string(labelPartition), strings.TrimSpace(r.app.Labels[string(labelPartition)]))
+	r.refusePasted(labelPartition, strings.TrimSpace(r.app.Labels[string(labelPartition)]))
 	port := readPort(r, labelPort, s.BigIP.IApp != nil)
 	s.Name = r.deviceName(r.stem(), port.String())
 	if s.BigIP.IApp != nil {
@@ -76,9 +73,13 @@ func readF5(r *reader, s *v1alpha1.Settings) {
 		return
 	}
 	readListener(r, s, int32(port.Int64()))
-	for _, step := range f5Steps {
-		step(r, s)
-	}
+	readMonitors(r, s)
+	readMonitorExtras(r, s)
+	readMonitorHost(r, s)
+	readMode(r, s)
+	readBalance(r, s)
+	readSSLProfile(r, s)
+	readVirtualExtras(r, s)
 }
 
 // lookup returns what finds an invalid service on a BIG-IP, from as much of its settings as could be read.
@@ -95,40 +96,38 @@ func (r *reader) lookup(s *v1alpha1.Settings) *v1alpha1.Lookup {
 
 // readPort returns a big.Int because an iApp's port only goes into its name, and may be any integer.
 func readPort(r *reader, l label, iApp bool) *big.Int {
-	name := r.name(l)
-	value, labelled := r.word(name)
+	value, labelled := r.word(l)
 	port := big.NewInt(int64(r.ports[r.index].Service))
 	if labelled {
 		if _, ok := port.SetString(value, 10); !ok {
-			r.refuse(name, "is not a whole number")
+			r.refuse(l, "is not a whole number")
 			return new(big.Int)
 		}
 	}
 	switch {
 	case !labelled && port.Sign() == 0:
 		const unassigned = "is not set and the service port is 0, which Marathon replaces on deployment: set the label or a service port"
-		r.report(r.labelProblem(v1alpha1.ReasonInvalidLabel, name, unassigned, !iApp))
+		r.complain(l, unassigned, !iApp)
 	case iApp || (port.Sign() > 0 && port.Cmp(big.NewInt(math.MaxUint16)) <= 0):
 	case labelled:
-		r.refuse(name, "is not a port from 1 to 65535")
+		r.refuse(l, "is not a port from 1 to 65535")
 		return new(big.Int)
 	default:
-		r.refuse(name, "is not set and the service port %s is not from 1 to 65535", port)
+		r.refuse(l, "is not set and the service port %s is not from 1 to 65535", port)
 	}
 	return port
 }
 
 func readListener(r *reader, s *v1alpha1.Settings, port int32) {
-	name := r.name(labelBindAddr)
-	address, ok := r.word(name)
+	address, ok := r.word(labelBindAddr)
 	if !ok {
 		return
 	}
 	ip, err := netip.ParseAddr(routeDomain.ReplaceAllString(address, ""))
 	if err != nil || ip.Zone() != "" || len(address) > maxAddressLength {
-		r.refuse(name, "is not an IPv4 or IPv6 address, with an optional %%ID route domain")
+		r.refuse(labelBindAddr, "is not an IPv4 or IPv6 address, with an optional %%ID route domain")
 	}
-	r.refuseWildcard(name, address)
+	r.refuseWildcard(labelBindAddr, address)
 	if len(r.opts.SNATPool) > maxNameLength {
 		r.fail(v1alpha1.ReasonMisconfigured, "the name of the SNAT pool is longer than %d characters", maxNameLength)
 	}
@@ -136,17 +135,16 @@ func readListener(r *reader, s *v1alpha1.Settings, port int32) {
 }
 
 // refuseWildcard stops an app from taking a port on every address that has no virtual server of its own.
-func (r *reader) refuseWildcard(name, address string) {
+func (r *reader) refuseWildcard(l label, address string) {
 	address = routeDomain.ReplaceAllString(strings.TrimSpace(address), "")
 	ip, _ := netip.ParseAddr(address)
 	if !r.opts.AllowWildcard && (ip.Unmap().IsUnspecified() || address == "any" || address == "any6") {
-		r.refuse(name, "is a wildcard, which takes the port on all addresses; it needs pacer's --allow-wildcard-address, or declared settings")
+		r.refuse(l, "is a wildcard, which takes the port on all addresses; it needs pacer's --allow-wildcard-address, or declared settings")
 	}
 }
 
 func readMode(r *reader, s *v1alpha1.Settings) {
-	name := r.name(labelMode)
-	value, ok := r.word(name)
+	value, ok := r.word(labelMode)
 	if !ok {
 		s.Mode = defaultMode(r)
 		if r.ports[r.index].UDP {
@@ -156,29 +154,27 @@ func readMode(r *reader, s *v1alpha1.Settings) {
 	}
 	s.Mode = v1alpha1.Mode(strings.ToLower(value))
 	if s.Mode != v1alpha1.ModeTCP && s.Mode != v1alpha1.ModeHTTP && s.Mode != v1alpha1.ModeUDP {
-		r.refuse(name, "is not tcp, http or udp")
+		r.refuse(labelMode, "is not tcp, http or udp")
 	}
 }
 
 func readBalance(r *reader, s *v1alpha1.Settings) {
-	name := r.name(labelBalance)
 	s.Balance = v1alpha1.BalanceRoundRobin
-	if value, ok := r.word(name); ok {
+	if value, ok := r.word(labelBalance); ok {
 		s.Balance = v1alpha1.Balance(strings.ToLower(value))
 	}
 	if !slices.Contains(balanceModes, s.Balance) {
-		r.refuse(name, "is not a BIG-IP balance mode, such as round-robin or least-connections-member")
+		r.refuse(labelBalance, "is not a BIG-IP balance mode, such as round-robin or least-connections-member")
 	}
 }
 
 func readSSLProfile(r *reader, s *v1alpha1.Settings) {
-	name := r.name(labelSSLProfile)
-	value, _ := r.word(name)
+	value, _ := r.word(labelSSLProfile)
 	path := "/" + strings.TrimPrefix(value, "/")
 	switch {
 	case value == "":
 	case !profileName.MatchString(path) || len(path) > maxNameLength:
-		r.refuse(name, "is not PARTITION/NAME, such as Common/clientssl")
+		r.refuse(labelSSLProfile, "is not PARTITION/NAME, such as Common/clientssl")
 	case s.Listener != nil:
 		s.Listener.TLS = &v1alpha1.TLS{Profile: v1alpha1.Path(path)}
 	}

@@ -34,62 +34,61 @@ var (
 
 const maxPaths = 32
 
-// set returns the names of those labels that the port has.
-func (r *reader) set(labels ...label) []string {
-	var names []string
-	for _, l := range labels {
-		if _, ok := r.app.Labels[r.name(l)]; ok {
-			names = append(names, r.name(l))
-		}
-	}
-	return names
+// present returns those of the labels that the port has.
+func (r *reader) present(labels ...label) []label {
+	return slices.DeleteFunc(slices.Clone(labels), func(l label) bool { return !r.has(l) })
+}
+
+func (r *reader) has(l label) bool {
+	_, ok := r.app.Labels[r.name(l)]
+	return ok
 }
 
 func reportIAppExtras(r *reader) {
-	guards := r.set(guardLabels...)
-	for _, name := range r.set(append([]label{labelMonitorType, labelMonitorHost, labelMonitors}, virtualLabels...)...) {
-		if slices.Contains(guards, name) {
-			r.refuse(name, "cannot be applied to an iApp, which is not served without it; use the template's variables")
+	for _, l := range r.present(append([]label{labelMonitorType, labelMonitorHost, labelMonitors}, virtualLabels...)...) {
+		if slices.Contains(guardLabels, l) {
+			r.refuse(l, "cannot be applied to an iApp, which is not served without it; use the template's variables")
 		} else {
-			r.ignore(name, "an iApp takes its settings from the template's variables")
+			r.ignore(l, "an iApp takes its settings from the template's variables")
 		}
 	}
 }
 
 func readVirtualExtras(r *reader, s *v1alpha1.Settings) {
 	if s.Listener == nil {
-		for _, name := range r.set(virtualLabels...) {
-			r.ignore(name, "there is no virtual server without "+r.name(labelBindAddr))
+		for _, l := range r.present(virtualLabels...) {
+			r.ignore(l, "there is no virtual server without "+r.name(labelBindAddr))
 		}
 		return
 	}
 	s.BigIP.IRules = r.paths(labelIRules)
 	s.BigIP.Profiles = r.paths(labelProfiles)
 	s.BigIP.ServerTLSProfile = r.path(labelServerSSLProfile)
-	if s.BigIP.TCPProfile = r.path(labelTCPProfile); s.BigIP.TCPProfile != "" && s.Mode == v1alpha1.ModeUDP {
-		r.refuse(r.name(labelTCPProfile), "cannot be used in the mode udp")
+	s.BigIP.TCPProfile = r.path(labelTCPProfile)
+	if s.BigIP.TCPProfile != "" && s.Mode == v1alpha1.ModeUDP {
+		r.refuse(labelTCPProfile, "cannot be used in the mode udp")
 	}
-	if s.BigIP.HTTPProfile = r.path(labelHTTPProfile); s.BigIP.HTTPProfile != "" && s.Mode != v1alpha1.ModeHTTP {
-		r.refuse(r.name(labelHTTPProfile), "needs %s=http", r.name(labelMode))
+	s.BigIP.HTTPProfile = r.path(labelHTTPProfile)
+	if s.BigIP.HTTPProfile != "" && s.Mode != v1alpha1.ModeHTTP {
+		r.refuse(labelHTTPProfile, "needs %s=http", r.name(labelMode))
 	}
 	readPersistence(r, s)
 	readAllowedSource(r, s.Listener)
-	if value, ok := r.word(r.name(labelConnectionLimit)); ok {
+	if value, ok := r.word(labelConnectionLimit); ok {
 		limit, err := strconv.ParseUint(value, 10, 31)
 		if err != nil {
-			r.refuse(r.name(labelConnectionLimit), "is not a whole number from 0 to 2147483647")
+			r.refuse(labelConnectionLimit, "is not a whole number from 0 to 2147483647")
 		}
 		s.Listener.ConnectionLimit = int32(limit)
 	}
 }
 
 func readPersistence(r *reader, s *v1alpha1.Settings) {
-	name := r.name(labelPersistence)
-	value, ok := r.word(name)
+	value, ok := r.word(labelPersistence)
 	switch word := strings.ToLower(value); {
 	case !ok || word == "none":
 	case word == "cookie" && s.Mode != v1alpha1.ModeHTTP:
-		r.refuse(name, "needs %s=http", r.name(labelMode))
+		r.refuse(labelPersistence, "needs %s=http", r.name(labelMode))
 	case word == "cookie":
 		s.Stickiness = &v1alpha1.Stickiness{Type: v1alpha1.StickyCookie}
 	case word == "source-address":
@@ -98,37 +97,35 @@ func readPersistence(r *reader, s *v1alpha1.Settings) {
 		// The profile decides how clients are recognised. This type is the one that every mode allows.
 		s.Stickiness = &v1alpha1.Stickiness{Type: v1alpha1.StickySourceAddress, Profile: r.path(labelPersistence)}
 	default:
-		r.refuse(name, "is not cookie, source-address, none or a profile as /PARTITION/NAME")
+		r.refuse(labelPersistence, "is not cookie, source-address, none or a profile as /PARTITION/NAME")
 	}
 }
 
 func readAllowedSource(r *reader, listener *v1alpha1.Listener) {
-	name := r.name(labelAllowedSources)
-	value, ok := r.word(name)
+	value, ok := r.word(labelAllowedSources)
 	listener.AllowedSources = r.networks(labelAllowedSources)
 	switch sources := listener.AllowedSources; {
 	case ok && value == "":
-		r.refuse(name, "names no network; remove the label to admit everyone")
+		r.refuse(labelAllowedSources, "names no network; remove the label to admit everyone")
 	case len(sources) > 1:
-		r.refuse(name, "names %d networks, but a virtual server takes one; use an iRule for more", len(sources))
+		r.refuse(labelAllowedSources, "names %d networks, but a virtual server takes one; use an iRule for more", len(sources))
 	case len(sources) == 1:
 		address, err := netip.ParseAddr(routeDomain.ReplaceAllString(listener.Address, ""))
 		if err == nil && address.Unmap().Is6() != strings.Contains(sources[0], ":") {
-			r.refuse(name, "is not of the same IP version as %s", r.name(labelBindAddr))
+			r.refuse(labelAllowedSources, "is not of the same IP version as %s", r.name(labelBindAddr))
 		}
 	}
 }
 
 func readMonitorExtras(r *reader, s *v1alpha1.Settings) {
 	s.BigIP.Monitors = r.paths(labelMonitors)
-	name := r.name(labelMonitorType)
-	value, ok := r.word(name)
+	value, ok := r.word(labelMonitorType)
 	switch word := strings.ToLower(value); {
 	case !ok:
 	case word == "none":
 		s.Monitors = nil
 	case word != "https":
-		r.refuse(name, "is not https or none")
+		r.refuse(labelMonitorType, "is not https or none")
 	case len(s.Monitors) == 0:
 		s.Monitors = []v1alpha1.Monitor{{Type: v1alpha1.MonitorHTTPS, Path: "/", IntervalSeconds: 5, TimeoutSeconds: 5}}
 	default:
@@ -140,25 +137,24 @@ func readMonitorExtras(r *reader, s *v1alpha1.Settings) {
 
 // paths reads a list of objects that exist on the device, in order and each once.
 func (r *reader) paths(l label) []v1alpha1.Path {
-	name := r.name(l)
 	var paths []v1alpha1.Path
-	for _, text := range r.list(name) {
+	for _, text := range r.list(l) {
 		path := v1alpha1.Path("/" + strings.TrimPrefix(text, "/"))
 		switch {
 		case len(path) > maxNameLength || !objectPath.MatchString(string(path)):
-			r.refuse(name, "has %s, which is not /PARTITION/NAME", quote(text))
+			r.refuse(l, "has %s, which is not /PARTITION/NAME", quote(text))
 			return nil
 		case slices.Contains(paths, path):
 		case len(paths) == maxPaths:
-			r.refuse(name, "names more than %d objects", maxPaths)
+			r.refuse(l, "names more than %d objects", maxPaths)
 			return nil
 		default:
 			paths = append(paths, path)
 		}
 	}
 	// An empty value is most often a variable that a deployment script did not fill in.
-	if _, ok := r.app.Labels[name]; ok && len(paths) == 0 {
-		r.refuse(name, "names nothing; give /PARTITION/NAME, or remove the label")
+	if r.has(l) && len(paths) == 0 {
+		r.refuse(l, "names nothing; give /PARTITION/NAME, or remove the label")
 	}
 	return paths
 }
@@ -166,7 +162,7 @@ func (r *reader) paths(l label) []v1alpha1.Path {
 func (r *reader) path(l label) v1alpha1.Path {
 	paths := r.paths(l)
 	if len(paths) > 1 {
-		r.refuse(r.name(l), "may name only one profile")
+		r.refuse(l, "may name only one profile")
 	}
 	if len(paths) != 1 {
 		return ""

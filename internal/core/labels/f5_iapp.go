@@ -25,26 +25,25 @@ const addressVariable = "pool__addr"
 // readIApp returns nil for a service that is not an iApp. Bad member table labels make even that one invalid.
 func readIApp(r *reader) *v1alpha1.IApp {
 	memberTable := readMemberTable(r)
-	name := r.name(labelTemplate)
-	template, _ := r.word(name)
+	template, _ := r.word(labelTemplate)
 	if template == "" {
 		return nil
 	}
 	if len(template) > maxNameLength {
-		r.refuse(name, "is longer than %d characters", maxNameLength)
+		r.refuse(labelTemplate, "is longer than %d characters", maxNameLength)
 	}
 	iapp := &v1alpha1.IApp{Template: template, MemberTable: memberTable}
-	r.keyed(labelVariable, func(key, name, value string) {
+	r.keyed(labelVariable, func(l label, key, value string) {
 		if key == addressVariable {
-			r.refuseWildcard(name, value)
+			r.refuseWildcard(l, value)
 		}
 		put(&iapp.Variables, key, value)
 	})
-	r.keyed(labelOption, func(key, _, value string) { put(&iapp.Options, key, value) })
-	r.keyed(labelTable, func(key, name, value string) {
+	r.keyed(labelOption, func(_ label, key, value string) { put(&iapp.Options, key, value) })
+	r.keyed(labelTable, func(l label, key, value string) {
 		table, err := parseTable(value)
 		if err != nil {
-			r.refuse(name, "is not a table: %v", err)
+			r.refuse(l, "is not a table: %v", err)
 		}
 		put(&iapp.Tables, key, table)
 	})
@@ -60,12 +59,11 @@ func put[V any](m *map[string]V, key string, value V) {
 }
 
 func readMemberTable(r *reader) *v1alpha1.IAppMemberTable {
-	name, oldName := r.name(labelMemberTable), r.name(labelMemberTableName)
-	value, full := r.text(name)
-	tableName, short := r.text(oldName)
+	value, full := r.text(labelMemberTable)
+	tableName, short := r.text(labelMemberTableName)
 	switch {
 	case full && short:
-		r.refuse(oldName, "cannot be used together with %s", name)
+		r.refuse(labelMemberTableName, "cannot be used together with %s", r.name(labelMemberTable))
 	case short:
 		return &v1alpha1.IAppMemberTable{Name: tableName, Columns: []v1alpha1.IAppColumn{
 			{Name: "addr", Kind: v1alpha1.ColumnIPAddress},
@@ -75,7 +73,7 @@ func readMemberTable(r *reader) *v1alpha1.IAppMemberTable {
 	case full:
 		table, err := parseMemberTable(value)
 		if err != nil {
-			r.refuse(name, "is not a member table: %v", err)
+			r.refuse(labelMemberTable, "is not a member table: %v", err)
 		}
 		return table
 	}
@@ -152,10 +150,11 @@ func parseTable(text string) (v1alpha1.IAppTable, error) {
 	if !get(o, "columns", &columns) || !get(o, "rows", &rows) {
 		return table, errors.New(`it needs a list "columns" and a list of lists "rows"`)
 	}
-	var ok bool
-	if table.Columns, ok = cells(columns); !ok {
+	names, ok := cells(columns)
+	if !ok {
 		return table, errors.New(`"columns" may hold only strings and numbers`)
 	}
+	table.Columns = names
 	for i, raw := range rows {
 		row, ok := cells(raw)
 		if !ok || raw == nil {

@@ -40,27 +40,27 @@ var monitorTypes = map[string]v1alpha1.MonitorType{
 
 var controlCharacter = regexp.MustCompile(`\p{Cc}`)
 
-// checks returns the positions of the service's health checks: those aimed at its port, and
+// checks returns the positions of the service's health checks: those that name its port, and
 // those that name no port and so fall to the first. F5's controller missed the latter, so they
 // must not shift the numbers in monitor names or change the default mode.
-func (r *reader) checks() (aimed, implied []int) {
+func (r *reader) checks() (named, implied []int) {
 	for i, check := range r.app.HealthChecks {
 		has := func(p workload.Port) bool { return hasNumber(p, check.Port) }
 		switch {
 		case check.Protocol == "COMMAND":
 		case check.Port != 0:
 			if has(r.ports[r.index]) || !slices.ContainsFunc(r.ports, has) {
-				aimed = append(aimed, i)
+				named = append(named, i)
 			}
 		case check.PortIndex != nil:
 			if *check.PortIndex == r.index {
-				aimed = append(aimed, i)
+				named = append(named, i)
 			}
 		case r.index == 0:
 			implied = append(implied, i)
 		}
 	}
-	return aimed, implied
+	return named, implied
 }
 
 func hasNumber(p workload.Port, number int) bool {
@@ -68,8 +68,8 @@ func hasNumber(p workload.Port, number int) bool {
 }
 
 func defaultMode(r *reader) v1alpha1.Mode {
-	aimed, _ := r.checks()
-	for _, i := range aimed {
+	named, _ := r.checks()
+	for _, i := range named {
 		if cmp.Or(r.app.HealthChecks[i].Protocol, defaultProtocol) == "HTTP" {
 			return v1alpha1.ModeHTTP
 		}
@@ -78,8 +78,8 @@ func defaultMode(r *reader) v1alpha1.Mode {
 }
 
 func readMonitors(r *reader, s *v1alpha1.Settings) {
-	aimed, implied := r.checks()
-	for _, i := range append(aimed, implied...) {
+	named, implied := r.checks()
+	for _, i := range append(named, implied...) {
 		if monitor, ok := r.monitor(i); ok {
 			s.Monitors = append(s.Monitors, monitor)
 		}
@@ -124,13 +124,12 @@ func (r *reader) monitor(i int) (v1alpha1.Monitor, bool) {
 }
 
 func readMonitorHost(r *reader, s *v1alpha1.Settings) {
-	name := r.name(labelMonitorHost)
-	host, ok := r.word(name)
+	host, ok := r.word(labelMonitorHost)
 	if !ok {
 		return
 	}
 	if len(host) > maxHostLength || !hostHeader.MatchString(host) {
-		r.refuse(name, "is not a host name, with an optional :PORT")
+		r.refuse(labelMonitorHost, "is not a host name, with an optional :PORT")
 		return
 	}
 	used := false
@@ -141,7 +140,7 @@ func readMonitorHost(r *reader, s *v1alpha1.Settings) {
 		}
 	}
 	if !used {
-		r.ignore(name, "the port has no HTTP or HTTPS health check")
+		r.ignore(labelMonitorHost, "the port has no HTTP or HTTPS health check")
 	}
 }
 
@@ -154,7 +153,8 @@ func monitorPath(r *reader, check int) string {
 	if len(path) > maxPathLength {
 		r.fail(ReasonInvalidHealthCheck, "healthChecks[%d].path=%s is longer than %d characters", check, quote(*written), maxPathLength)
 	} else if path != *written {
-		r.warn(ReasonInvalidHealthCheck, "healthChecks[%d].path=%s has a line break or another control character, so the monitor asks for %s", check, quote(*written), quote(path))
+		r.warn(ReasonInvalidHealthCheck, "healthChecks[%d].path=%s has a line break or another control character, "+
+			"so the monitor asks for %s", check, quote(*written), quote(path))
 	}
 	return path
 }

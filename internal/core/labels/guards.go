@@ -40,14 +40,14 @@ func respelt(app *workload.App, index int) *workload.App {
 
 // guard returns no guard if the label is absent.
 func (r *reader) guard(l label, kind v1alpha1.GuardKind, values []string) []v1alpha1.Guard {
-	if len(r.set(l)) == 0 {
+	if !r.has(l) {
 		return nil
 	}
 	return []v1alpha1.Guard{{Kind: kind, Values: values}}
 }
 
 func (r *reader) filled(l label) bool {
-	return len(r.list(r.name(l))) > 0 || len(r.app.Labels[r.name(l)]) > maxLabelBytes
+	return len(r.list(l)) > 0 || len(r.app.Labels[r.name(l)]) > maxLabelBytes
 }
 
 func (r *reader) pathTexts(l label) (texts []string) {
@@ -59,7 +59,11 @@ func (r *reader) pathTexts(l label) (texts []string) {
 
 func f5Guards(r *reader) []v1alpha1.Guard {
 	if r.filled(labelTemplate) {
-		return unsupportedGuard(r.set(guardLabels...))
+		var names []string
+		for _, l := range r.present(guardLabels...) {
+			names = append(names, r.name(l))
+		}
+		return unsupportedGuard(names)
 	}
 	guards := slices.Concat(
 		r.guard(labelServerSSLProfile, v1alpha1.GuardServerTLS, r.pathTexts(labelServerSSLProfile)),

@@ -26,7 +26,8 @@ var (
 
 var (
 	algorithm     = regexp.MustCompile(`^(roundrobin|static-rr|leastconn|first|source|random(\(\d{1,3}\))?|rdp-cookie(\([\w-]+\))?)$`)
-	httpAlgorithm = regexp.MustCompile(`^(uri( whole| path-only| (len|depth) \d{1,5})*|url_param [\w.-]+( check_post)?|hdr\([\w-]+\)( use_domain_only)?)$`)
+	httpAlgorithm = regexp.MustCompile(`^(uri( whole| path-only| (len|depth) \d{1,5})*` +
+		`|url_param [\w.-]+( check_post)?|hdr\([\w-]+\)( use_domain_only)?)$`)
 	// marathon-lb pasted the value, so what follows a space may be a bind option such as "verify required".
 	certificateFile = regexp.MustCompile(`^/[\w.@+=,:~*/-]+$`)
 )
@@ -63,14 +64,12 @@ func hasHAProxyGroup(app *workload.App) bool {
 }
 
 // haproxyGroups returns a port's groups and the label that gave them. As in marathon-lb, spaces count.
-func haproxyGroups(app *workload.App, portIndex int) (groups []string, name string) {
-	name = labelHAPortGroup.at(portIndex)
-	value, ok := intended(app, labelHAPortGroup, portIndex)
-	if !ok {
-		name = string(labelHAGroup)
-		value, _ = intended(app, labelHAGroup, portIndex)
+func haproxyGroups(app *workload.App, portIndex int) (groups []string, from label) {
+	if value, ok := intended(app, labelHAPortGroup, portIndex); ok {
+		return splitGroups(value), labelHAPortGroup
 	}
-	return splitGroups(value), name
+	value, _ := intended(app, labelHAGroup, portIndex)
+	return splitGroups(value), labelHAGroup
 }
 
 func splitGroups(value string) []string {
@@ -81,8 +80,8 @@ func asksForHAProxy(app *workload.App, portIndex int, opts Options) bool {
 	if app.Err != nil && namesServedPortGroup(app, opts) { // Its ports cannot be told apart.
 		return true
 	}
-	groups, name := haproxyGroups(app, portIndex)
-	if _, spelt := app.Labels[name]; !spelt && !opts.servesGroups(groups) {
+	groups, from := haproxyGroups(app, portIndex)
+	if _, spelt := app.Labels[from.at(portIndex)]; !spelt && !opts.servesGroups(groups) {
 		// A misspelt label of the port must not take it out of the app's groups.
 		value, _ := intended(app, labelHAGroup, portIndex)
 		groups = splitGroups(value)
@@ -123,24 +122,25 @@ func isFalse(value string) bool {
 
 // flag reads a label that is false unless set.
 func (r *reader) flag(l label) bool {
-	value, _ := r.text(r.name(l))
+	value, _ := r.text(l)
 	value = withoutPasted(value)
 	if !isTrue(value) && !isFalse(value) {
-		r.ignore(r.name(l), "only true, t, yes and y mean true")
+		r.ignore(l, "only true, t, yes and y mean true")
 	}
 	return isTrue(value)
 }
 
 func readHAProxy(r *reader, s *v1alpha1.Settings) {
-	groups, name := haproxyGroups(r.app, r.index)
+	groups, from := haproxyGroups(r.app, r.index)
 	if len(groups) > maxHAProxyGroups || slices.ContainsFunc(groups, func(g string) bool { return len(g) > maxNameLength }) {
-		r.refuse(name, "may name %d groups of up to %d characters", maxHAProxyGroups, maxNameLength)
+		r.refuse(from, "may name %d groups of up to %d characters", maxHAProxyGroups, maxNameLength)
 	}
-	r.refusePasted(name, r.app.Labels[name])
+	r.refusePasted(from, r.app.Labels[r.name(from)])
 	s.HAProxy = &v1alpha1.HAProxySettings{Groups: slices.Compact(slices.Sorted(slices.Values(groups)))}
 
 	if r.ports[r.index].UDP {
-		r.fail(v1alpha1.ReasonUnsupported, "the port's protocol is udp, which HAProxy does not balance; label it %s=false", r.name(labelHAEnabled))
+		r.fail(v1alpha1.ReasonUnsupported, "the port's protocol is udp, which HAProxy does not balance; label it %s=false",
+			r.name(labelHAEnabled))
 	}
 	port := readPort(r, labelHAPort, false)
 	stem := r.stem()
@@ -159,7 +159,7 @@ func readHAProxy(r *reader, s *v1alpha1.Settings) {
 		if s.Mode == v1alpha1.ModeHTTP {
 			s.Stickiness = &v1alpha1.Stickiness{Type: v1alpha1.StickyCookie}
 		} else {
-			r.ignore(r.name(labelHASticky), "a cookie needs the mode http")
+			r.ignore(labelHASticky, "a cookie needs the mode http")
 		}
 	}
 	reportUnsupported(r)
@@ -167,11 +167,11 @@ func readHAProxy(r *reader, s *v1alpha1.Settings) {
 
 // readHAProxyCheck takes the port's first check, as a backend has only one, and reports whether its protocol is HTTP.
 func readHAProxyCheck(r *reader, s *v1alpha1.Settings) bool {
-	aimed, implied := r.checks()
-	if len(aimed)+len(implied) == 0 {
+	named, implied := r.checks()
+	if len(named)+len(implied) == 0 {
 		return false
 	}
-	first := slices.Min(append(aimed, implied...))
+	first := slices.Min(append(named, implied...))
 	monitor, ok := r.monitor(first)
 	if !ok {
 		return false
@@ -183,12 +183,12 @@ func readHAProxyCheck(r *reader, s *v1alpha1.Settings) bool {
 }
 
 func readHAProxyMode(r *reader, s *v1alpha1.Settings, httpCheck bool) {
-	name := r.name(labelHAMode)
-	value, _ := r.word(name)
-	switch s.Mode = v1alpha1.Mode(strings.ToLower(value)); {
+	value, _ := r.word(labelHAMode)
+	s.Mode = v1alpha1.Mode(strings.ToLower(value))
+	switch {
 	case s.Mode == v1alpha1.ModeTCP, s.Mode == v1alpha1.ModeHTTP:
 	case s.Mode != "":
-		r.refuse(name, "is not tcp or http")
+		r.refuse(labelHAMode, "is not tcp or http")
 	case httpCheck || strings.TrimSpace(r.app.Labels[r.name(labelHAVHost)]) != "":
 		s.Mode = v1alpha1.ModeHTTP
 	default:
@@ -197,18 +197,16 @@ func readHAProxyMode(r *reader, s *v1alpha1.Settings, httpCheck bool) {
 }
 
 func readHAProxyListener(r *reader, listener *v1alpha1.Listener) {
-	name := r.name(labelHABindAddr)
-	if address, _ := r.word(name); address != "" && address != "*" {
+	if address, _ := r.word(labelHABindAddr); address != "" && address != "*" {
 		ip, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(address, "["), "]"))
 		if err != nil || ip.Zone() != "" {
-			r.refuse(name, "is not an IPv4 or IPv6 address, or *")
+			r.refuse(labelHABindAddr, "is not an IPv4 or IPv6 address, or *")
 		}
 		listener.Address = ip.String()
 	}
-	name = r.name(labelHACert)
-	if file, _ := r.word(name); file != "" {
+	if file, _ := r.word(labelHACert); file != "" {
 		if len(file) > maxFileLength || !certificateFile.MatchString(file) {
-			r.refuse(name, "is not the absolute path of one PEM file, with no spaces or quotes")
+			r.refuse(labelHACert, "is not the absolute path of one PEM file, with no spaces or quotes")
 		}
 		listener.TLS = &v1alpha1.TLS{CertificateFile: file}
 	}
@@ -216,45 +214,44 @@ func readHAProxyListener(r *reader, listener *v1alpha1.Listener) {
 }
 
 func readAlgorithm(r *reader, s *v1alpha1.Settings) {
-	name := r.name(labelHABalance)
-	value, _ := r.word(name)
+	value, _ := r.word(labelHABalance)
 	switch http := httpAlgorithm.MatchString(value); {
 	case value == "":
 	case len(value) > maxAlgorithmLength || (!http && !algorithm.MatchString(value)):
-		r.refuse(name, "is not a balance algorithm, such as roundrobin, leastconn, source or hdr(NAME)")
+		r.refuse(labelHABalance, "is not a balance algorithm, such as roundrobin, leastconn, source or hdr(NAME)")
 	case http && s.Mode != v1alpha1.ModeHTTP:
-		r.refuse(name, "needs the mode http")
+		r.refuse(labelHABalance, "needs the mode http")
 	}
 	s.HAProxy.Algorithm = value
 }
 
 // list splits a value at commas and white space.
-func (r *reader) list(name string) []string {
-	value, _ := r.text(name)
+func (r *reader) list(l label) []string {
+	value, _ := r.text(l)
 	return strings.Fields(strings.ReplaceAll(value, ",", " "))
 }
 
 // networks reads addresses and CIDR networks. One bad entry refuses them all, since an empty list admits everyone.
 func (r *reader) networks(l label) []string {
-	name := r.name(l)
 	var networks []string
-	for _, text := range r.list(name) {
+	for _, text := range r.list(l) {
 		network, err := netip.ParsePrefix(text)
 		if ip, ipErr := netip.ParseAddr(text); ipErr == nil && ip.Zone() == "" {
 			network, err = ip.Prefix(ip.BitLen())
 		}
 		if err != nil || network.Addr().Is4In6() {
-			r.refuse(name, "has %s, which is not an address or a network such as 192.0.2.0/24", quote(text))
+			r.refuse(l, "has %s, which is not an address or a network such as 192.0.2.0/24", quote(text))
 			return nil
 		}
 		networks = append(networks, network.Masked().String())
 	}
-	if networks == nil && strings.Contains(r.app.Labels[name], ",") {
-		r.refuse(name, "names no network")
+	if networks == nil && strings.Contains(r.app.Labels[r.name(l)], ",") {
+		r.refuse(l, "names no network")
 	}
 	slices.Sort(networks)
-	if networks = slices.Compact(networks); len(networks) > maxSources {
-		r.refuse(name, "has more than %d networks", maxSources)
+	networks = slices.Compact(networks)
+	if len(networks) > maxSources {
+		r.refuse(l, "has more than %d networks", maxSources)
 	}
 	return networks
 }

@@ -33,38 +33,39 @@ func readRoutes(r *reader, s *v1alpha1.Settings) {
 	switch {
 	case len(hosts) == 0:
 		if len(paths) > 0 {
-			r.ignore(r.name(labelHAPath), "it needs "+r.name(labelHAVHost))
+			r.ignore(labelHAPath, "it needs "+r.name(labelHAVHost))
 		}
 		if redirect {
-			r.ignore(r.name(labelHARedirect), "it needs "+r.name(labelHAVHost))
+			r.ignore(labelHARedirect, "it needs "+r.name(labelHAVHost))
 		}
 		return
 	case s.Mode == v1alpha1.ModeTCP:
-		r.ignore(r.name(labelHAVHost), "routes need the mode http")
+		r.ignore(labelHAVHost, "routes need the mode http")
 		return
 	case len(hosts)*max(len(paths), 1) > maxRoutes:
-		r.refuse(r.name(labelHAVHost), "gives more than %d routes, counting each path of each host", maxRoutes)
+		r.refuse(labelHAVHost, "gives more than %d routes, counting each path of each host", maxRoutes)
 		return
 	case len(paths) == 0:
 		paths = []string{""}
 	}
 	for _, host := range hosts {
 		for _, path := range paths {
-			s.Routes = append(s.Routes, v1alpha1.Route{Host: host, Path: path, IgnoreCase: ignoreCase, Priority: priority, RedirectToHTTPS: redirect})
+			route := v1alpha1.Route{Host: host, Path: path, IgnoreCase: ignoreCase, Priority: priority, RedirectToHTTPS: redirect}
+			s.Routes = append(s.Routes, route)
 		}
 	}
 }
 
 func readHosts(r *reader) []string {
-	name := r.name(labelHAVHost)
-	value, _ := r.text(name)
+	value, _ := r.text(labelHAVHost)
 	var hosts []string
 	for host := range strings.SplitSeq(strings.ToLower(value), ",") {
-		if host = strings.TrimSpace(host); host == "" {
+		host = strings.TrimSpace(host)
+		if host == "" {
 			continue
 		}
 		if !routeHost.MatchString(host) {
-			r.refuse(name, "is not a list of host names with commas between them, and with no port or wildcard")
+			r.refuse(labelHAVHost, "is not a list of host names with commas between them, and with no port or wildcard")
 			return nil
 		}
 		hosts = append(hosts, host)
@@ -74,16 +75,17 @@ func readHosts(r *reader) []string {
 }
 
 func readPaths(r *reader) (paths []string, ignoreCase bool) {
-	name := r.name(labelHAPath)
-	value, _ := r.word(name)
+	value, _ := r.word(labelHAPath)
 	// Only spaces separate paths: what follows a line break was config to marathon-lb.
 	paths = strings.FieldsFunc(value, func(c rune) bool { return c == ' ' })
-	if ignoreCase = len(paths) > 1 && paths[0] == "-i"; ignoreCase {
+	ignoreCase = len(paths) > 1 && paths[0] == "-i"
+	if ignoreCase {
 		paths = paths[1:]
 	}
 	for _, path := range paths {
 		if len(path) > maxRoutePathLength || !routePath.MatchString(path) {
-			r.refuse(name, "has %s, but a path begins with / and has up to %d printable ASCII characters", quote(path), maxRoutePathLength)
+			r.refuse(labelHAPath, "has %s, but a path begins with / and has up to %d printable ASCII characters",
+				quote(path), maxRoutePathLength)
 			return nil, false
 		}
 	}
@@ -92,12 +94,11 @@ func readPaths(r *reader) (paths []string, ignoreCase bool) {
 }
 
 func readPriority(r *reader, hasPaths bool) int32 {
-	name := r.name(labelHAWeight)
 	var weight int64
-	if value, ok := r.word(name); ok {
+	if value, ok := r.word(labelHAWeight); ok {
 		var err error
 		if weight, err = strconv.ParseInt(value, 10, 32); err != nil {
-			r.refuse(name, "is not a whole number that fits in 32 bits")
+			r.refuse(labelHAWeight, "is not a whole number that fits in 32 bits")
 		}
 	}
 	if weight == 0 && hasPaths {

@@ -17,7 +17,8 @@ var (
 	// guardLabel matches those that decide who gets in, even when empty: that takes a port or a route away.
 	guardLabel = regexp.MustCompile(`AUTH|USERLIST|ACL|FRONTEND|REDIRECT`)
 	// tuningLine matches the config lines that are known to limit neither access nor encryption.
-	tuningLine = regexp.MustCompile(`^($|#|(backend|balance|mode|timeout|retries|maxconn|fullconn|cookie|compression|log|hash-type|http-reuse|http-check|tcp-check|check|(no +)?option)\b` +
+	tuningLine = regexp.MustCompile(`^($|#|(backend|balance|mode|timeout|retries|maxconn|fullconn|cookie|compression|log` +
+		`|hash-type|http-reuse|http-check|tcp-check|check|(no +)?option)\b` +
 		`|server +\{serverName\} +\{host_ipv4\}:\{port\}|http-request +(set|add)-header +X-Forwarded-(Port|Proto) )`)
 	tlsWord = regexp.MustCompile(`\b(ssl|verify|crt|disabled)\b`)
 )
@@ -25,25 +26,20 @@ var (
 // reportUnsupported leaves values out of its messages, as they may hold passwords.
 func reportUnsupported(r *reader) {
 	prefix := "HAPROXY_" + strconv.Itoa(r.index) + "_"
-	var names []string
-	for name := range r.app.Labels {
-		if strings.HasPrefix(name, prefix) && len(name) <= maxNameLength {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	for _, name := range names {
+	for _, name := range r.namesAfter(prefix) {
 		key, value := name[len(prefix):], r.app.Labels[name]
 		problem := v1alpha1.Problem{Reason: v1alpha1.ReasonUnsupported, Label: name}
 		switch {
-		case key == "USE_HSTS" && !isTrue(value), key == "BIND_OPTIONS" && value == "":
+		case len(name) > maxNameLength, key == "USE_HSTS" && !isTrue(value), key == "BIND_OPTIONS" && value == "":
 			continue
 		case featureLabel.MatchString(key):
 			problem.Message = "is not supported, so the service runs without it"
 		case slices.Contains(catalog, label("HAPROXY_n_"+key)), !rawLabel.MatchString(key), spell(name).nearMiss():
 			continue
 		case guardLabel.MatchString(key) || !onlyTunes(value):
-			problem.Message, problem.Blocking = "is not supported and may limit access, so no task that has it joins the pool; remove it only once the app itself, or something before it, gives that protection", true
+			problem.Blocking = true
+			problem.Message = "is not supported and may limit access, so no task that has it joins the pool; " +
+				"remove it only once the app itself, or something before it, gives that protection"
 		default:
 			problem.Message = "is raw HAProxy config, which is never applied"
 		}

@@ -40,8 +40,8 @@ func invisibleIn(name, value string) string {
 }
 
 // refusePasted is for the values that choose a balancer, which are matched without such characters so that the service stays.
-func (r *reader) refusePasted(name, value string) {
+func (r *reader) refusePasted(l label, value string) {
 	if strings.ContainsFunc(value, isPasted) {
-		r.refuse(name, "must be typed again")
+		r.refuse(l, "must be typed again")
 	}
 }

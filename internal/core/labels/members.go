@@ -24,8 +24,8 @@ const (
 	ReasonNotReady      = "NotReady"
 )
 
-// maxApps leaves half of an object's member sets to other writers.
-const maxApps = 16
+// MaxApps leaves half of an object's member sets to other writers.
+const MaxApps = 16
 
 // candidate is a task with its verdict. One with no valid endpoint is not a member; one with a reason is left out.
 type candidate struct {
@@ -39,14 +39,9 @@ type candidate struct {
 }
 
 // Members returns one set for each app, in the order of their ids, and the tasks that take
-// no traffic on that port. Of the labels it reads only the guards. Past the limit for one service the sets are
-// empty and incomplete, so that a device keeps the members it has.
-func Members(apps []*workload.App, portIndex int, opts Options) (sets []v1alpha1.MemberSet, leftOut []v1alpha1.LeftOutTask) {
-	sets, leftOut, _ = members(apps, portIndex, opts)
-	return sets, leftOut
-}
-
-func members(apps []*workload.App, portIndex int, opts Options) (sets []v1alpha1.MemberSet, leftOut []v1alpha1.LeftOutTask, fits bool) {
+// no traffic on that port. Of the labels it reads only the guards. Unless they fit the limit
+// for one service, the sets are empty and incomplete, so that a device keeps the members it has.
+func Members(apps []*workload.App, portIndex int, opts Options) (sets []v1alpha1.MemberSet, leftOut []v1alpha1.LeftOutTask, fits bool) {
 	apps = slices.SortedFunc(slices.Values(apps), func(a, b *workload.App) int { return cmp.Compare(a.ID, b.ID) })
 	var all []candidate
 	for i, app := range apps {
@@ -57,7 +52,8 @@ func members(apps []*workload.App, portIndex int, opts Options) (sets []v1alpha1
 	}
 	// Of tasks with one endpoint, the confirmed one sorts first and is kept.
 	slices.SortFunc(all, func(a, b candidate) int {
-		return cmp.Or(a.endpoint.Compare(b.endpoint), cmp.Compare(a.reason, b.reason), cmp.Compare(a.taskID, b.taskID), cmp.Compare(a.set, b.set))
+		return cmp.Or(a.endpoint.Compare(b.endpoint), cmp.Compare(a.reason, b.reason),
+			cmp.Compare(a.taskID, b.taskID), cmp.Compare(a.set, b.set))
 	})
 	count := 0
 	for i := range all {
@@ -65,7 +61,7 @@ func members(apps []*workload.App, portIndex int, opts Options) (sets []v1alpha1
 			count++
 		}
 	}
-	fits = count <= v1alpha1.MaxMembers && len(apps) <= maxApps
+	fits = count <= v1alpha1.MaxMembers && len(apps) <= MaxApps
 
 	for i, c := range all {
 		set := &sets[c.set]
@@ -90,7 +86,7 @@ func members(apps []*workload.App, portIndex int, opts Options) (sets []v1alpha1
 		slices.SortFunc(set.Guards, func(a, b v1alpha1.GuardSet) int { return cmp.Compare(a.ID, b.ID) })
 	}
 	if !fits {
-		sets = sets[:min(len(sets), maxApps)]
+		sets = sets[:min(len(sets), MaxApps)]
 		for i := range sets {
 			sets[i].Incomplete = true
 		}
@@ -122,7 +118,8 @@ func appendCandidates(all []candidate, index int, set *v1alpha1.MemberSet, app *
 		}
 
 		checked := healthDecides(app, task, opts)
-		c := candidate{set: index, guards: guards[task.Version], taskID: task.ID, unhealthy: len(app.HealthChecks) > 0 && task.Health() == workload.Unhealthy}
+		c := candidate{set: index, guards: guards[task.Version], taskID: task.ID}
+		c.unhealthy = len(app.HealthChecks) > 0 && task.Health() == workload.Unhealthy
 		switch {
 		case !task.Serving():
 			c.reason, c.message = ReasonNotRunning, "its state is "+task.State

@@ -43,7 +43,7 @@ func TestTaskVerdicts(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			app := newApp(t, "/a", tc.app+`"version":"v2","ports":[1],"tasks":[{"id":"t","host":"192.0.2.1","ports":[2],`+tc.task+`}]`)
-			sets, leftOut := Members([]*workload.App{app}, 0, Options{HealthCheck: tc.gate})
+			sets, leftOut, _ := Members([]*workload.App{app}, 0, Options{HealthCheck: tc.gate})
 			got := ""
 			for _, m := range sets[0].Members {
 				got += map[bool]string{false: "member", true: "unconfirmed "}[m.Unconfirmed]
@@ -70,7 +70,7 @@ func TestMembersAreSortedAndListedOnce(t *testing.T) {
 			{ID: "a2", Host: "agent", HostUnknown: true, Ports: []int{6}, HealthCheckResults: alive},
 		}},
 	}
-	sets, leftOut := Members(apps, 0, Options{HealthCheck: true})
+	sets, leftOut, _ := Members(apps, 0, Options{HealthCheck: true})
 	want := []v1alpha1.MemberSet{
 		{Name: "/a", Incomplete: true},
 		{Name: "/b", Members: []v1alpha1.Member{{Address: "192.0.2.9", Port: 5, TaskID: "b2"}, {Address: "192.0.2.10", Port: 5, TaskID: "b1"}}},

@@ -75,19 +75,20 @@ func parsePort(text string) (int, bool) {
 
 func (r *reader) checkPins() {
 	if CopyOfVersion(r.app) {
-		r.warnOfCopy()
+		r.warn(reasonCopiedVersion, "%s is a copy of a version in the group %s, so its PACER_ labels and deployment group are ignored; "+
+			"remove the PACER_ labels", quote(string(r.app.ID)), quote(r.app.Labels[GroupLabel]))
 		return
 	}
 	if group := strings.TrimSpace(r.app.Labels[GroupLabel]); len(group) > maxGroupLength {
-		r.refuse(GroupLabel, "is longer than %d characters", maxGroupLength)
+		r.refuse(labelPinnedGroup, "is longer than %d characters", maxGroupLength)
 	}
-	if value, ok := r.word(PortLabel(r.index)); ok {
+	if value, ok := r.word(labelPinnedPort); ok {
 		if _, ok := parsePort(value); !ok {
-			r.refuse(PortLabel(r.index), "is not a port from 1 to 65535")
+			r.refuse(labelPinnedPort, "is not a port from 1 to 65535")
 		}
 	}
-	if value, ok := r.word(NameLabel(r.index)); ok && !deviceName.MatchString(value) {
-		r.refuse(NameLabel(r.index), "may have only letters, digits, dots, dashes and underscores")
+	if value, ok := r.word(labelPinnedName); ok && !deviceName.MatchString(value) {
+		r.refuse(labelPinnedName, "may have only letters, digits, dots, dashes and underscores")
 	}
 }
 
@@ -104,8 +105,8 @@ func flatten(id string) string { return strings.ReplaceAll(strings.TrimPrefix(id
 func (r *reader) deviceName(stem, port string) string {
 	name := stem + "_" + port
 	if len(name) > maxNameLength || !deviceName.MatchString(name) {
-		r.fail(ReasonInvalidApp, "the app id or group and the port give the name %s, but a name on the device has at most %d letters, digits, dots, dashes and underscores",
-			quote(name), maxNameLength)
+		r.fail(ReasonInvalidApp, "the app id or group and the port give the name %s, "+
+			"but a name on the device has at most %d letters, digits, dots, dashes and underscores", quote(name), maxNameLength)
 	}
 	return name
 }

@@ -53,69 +53,77 @@ type reader struct {
 	bytesRead int
 }
 
+// at leaves alone a name that has its index already.
 func (l label) at(portIndex int) string {
+	if !l.perPort() {
+		return string(l)
+	}
 	return strings.Replace(string(l), "_n_", "_"+strconv.Itoa(portIndex)+"_", 1)
 }
 
 func (r *reader) name(l label) string { return l.at(r.index) }
 
 // text returns a label's value as written. One over the limit or with a control character is refused, and reads as absent.
-func (r *reader) text(name string) (string, bool) {
+func (r *reader) text(l label) (string, bool) {
+	name := r.name(l)
 	value, ok := r.app.Labels[name]
 	if !ok || r.bytesRead > maxServiceBytes {
 		return "", false
 	}
 	size := len(name) + len(value)
 	if size > maxLabelBytes {
-		r.refuse(name, "is longer than the limit of %d KiB", maxLabelBytes>>10)
+		r.refuse(l, "is longer than the limit of %d KiB", maxLabelBytes>>10)
 		return "", false
 	}
-	if r.bytesRead += size; r.bytesRead > maxServiceBytes {
-		r.refuse(name, "takes this service's labels past the limit of %d KiB in all", maxServiceBytes>>10)
+	r.bytesRead += size
+	if r.bytesRead > maxServiceBytes {
+		r.refuse(l, "takes this service's labels past the limit of %d KiB in all", maxServiceBytes>>10)
 		return "", false
 	}
 	if i := strings.IndexFunc(name+value, terminal.IsControl); i >= 0 {
 		char, _ := utf8.DecodeRuneInString((name + value)[i:])
-		r.refuse(name, "has the control character %U", char)
+		r.refuse(l, "has the control character %U", char)
 		return "", false
 	}
 	return value, true
 }
 
 // word is text without the spaces around it.
-func (r *reader) word(name string) (string, bool) {
-	value, ok := r.text(name)
+func (r *reader) word(l label) (string, bool) {
+	value, ok := r.text(l)
 	return strings.TrimSpace(value), ok
 }
 
-// keyed yields, in order, the key, full name and value of each label of a _key family.
-func (r *reader) keyed(l label, each func(key, name, value string)) {
-	prefix := strings.TrimSuffix(r.name(l), "key")
-	var names []string
+// namesAfter returns, in order, the app's labels that begin with the prefix.
+func (r *reader) namesAfter(prefix string) (names []string) {
 	for name := range r.app.Labels {
 		if strings.HasPrefix(name, prefix) {
 			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
-	for _, name := range names {
+	return names
+}
+
+// keyed yields, in order, each label of a _key family with its key and value.
+func (r *reader) keyed(l label, each func(l label, key, value string)) {
+	prefix := strings.TrimSuffix(r.name(l), "key")
+	for _, name := range r.namesAfter(prefix) {
 		if len(name) > maxNameLength {
-			r.refuse(name, "has a name longer than %d characters", maxNameLength)
-		} else if value, ok := r.text(name); ok {
-			each(name[len(prefix):], name, value)
+			r.refuse(label(name), "has a name longer than %d characters", maxNameLength)
+		} else if value, ok := r.text(label(name)); ok {
+			each(label(name), name[len(prefix):], value)
 		}
 	}
 }
 
 // refuse makes the service invalid because of a label.
-func (r *reader) refuse(name, format string, args ...any) {
-	r.report(r.labelProblem(v1alpha1.ReasonInvalidLabel, name, fmt.Sprintf(format, args...), true))
+func (r *reader) refuse(l label, format string, args ...any) {
+	r.complain(l, fmt.Sprintf(format, args...), true)
 }
 
 // ignore reports a label that has no effect, which leaves the service valid.
-func (r *reader) ignore(name, why string) {
-	r.report(r.labelProblem(v1alpha1.ReasonInvalidLabel, name, "has no effect: "+why, false))
-}
+func (r *reader) ignore(l label, why string) { r.complain(l, "has no effect: "+why, false) }
 
 // fail makes the service invalid for a cause that is not a label.
 func (r *reader) fail(reason, format string, args ...any) {
@@ -135,7 +143,8 @@ func (r *reader) report(p v1alpha1.Problem) {
 	r.invalid = r.invalid || p.Blocking
 }
 
-func (r *reader) labelProblem(reason, name, complaint string, blocking bool) v1alpha1.Problem {
+func (r *reader) complain(l label, complaint string, blocking bool) {
+	name := r.name(l)
 	value, present := r.app.Labels[name]
 	name = strings.ToValidUTF8(name[:min(len(name), maxNameLength)], "")
 	subject := Printable(name)
@@ -145,7 +154,8 @@ func (r *reader) labelProblem(reason, name, complaint string, blocking bool) v1a
 	if present {
 		subject += "=" + quote(value)
 	}
-	return v1alpha1.Problem{Reason: reason, Label: name, Message: subject + " " + complaint + invisibleIn("", value), Blocking: blocking}
+	message := subject + " " + complaint + invisibleIn("", value)
+	r.report(v1alpha1.Problem{Reason: v1alpha1.ReasonInvalidLabel, Label: name, Message: message, Blocking: blocking})
 }
 
 func quote(value string) string {

@@ -116,7 +116,8 @@ func (f family) services(lead *workload.App, group []*workload.App, opts Options
 	if lead.Err == nil {
 		ports = pinnedPorts(lead)
 	}
-	key, unread := Group(lead), unreadLabels(lead, len(ports))
+	key := Group(lead)
+	unread := unreadLabels(lead, len(ports))
 	var services []Service
 	for i := range max(len(ports), 1) {
 		if lead.Err == nil && !f.asks(lead, i, opts) {
@@ -135,8 +136,9 @@ func (f family) services(lead *workload.App, group []*workload.App, opts Options
 			memberOptions.borrowed = f.borrowGuards(settings, r, apps)
 		}
 		var fits bool
-		if s.MemberSets, s.LeftOut, fits = members(apps, i, memberOptions); !fits {
-			r.fail(ReasonTooManyMembers, "one service may have %d members from %d apps at most", v1alpha1.MaxMembers, maxApps)
+		s.MemberSets, s.LeftOut, fits = Members(apps, i, memberOptions)
+		if !fits {
+			r.fail(ReasonTooManyMembers, "one service may have %d members from %d apps at most", v1alpha1.MaxMembers, MaxApps)
 		}
 		for _, app := range apps {
 			if app != lead && app.Err != nil {

@@ -67,7 +67,7 @@ func (l label) word() string {
 	return strings.TrimPrefix(string(l)[len(l.prefix())+1:], "n_")
 }
 
-func (l label) perPort() bool { return strings.Contains(string(l), "_n_") }
+func (l label) perPort() bool { return strings.HasPrefix(string(l)[len(l.prefix()):], "_n_") }
 
 // nearMiss reports whether the name is a misspelling of a label that has an effect.
 func (s spelling) nearMiss() bool {
@@ -220,16 +220,16 @@ func slipsAtStart(written, right string) int {
 	return count
 }
 
-// stray is a label that is meant for pacer, but whose name pacer does not know.
-type stray struct {
+// unknownLabel is a label that is meant for pacer, but whose name pacer does not know.
+type unknownLabel struct {
 	name string
 	spelling
 }
 
 // intended returns the value of a label, or else of a near miss of it. It is for the labels that
 // say which services an app has: a slip in one must make those invalid, and not take them away.
-func intended(app *workload.App, l label, port int) (value string, ok bool) {
-	if value, ok = app.Labels[l.at(port)]; ok {
+func intended(app *workload.App, l label, port int) (string, bool) {
+	if value, ok := app.Labels[l.at(port)]; ok {
 		return value, true
 	}
 	if name, found := nearMissOf(app, l, port); found {

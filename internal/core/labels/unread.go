@@ -22,18 +22,18 @@ func Unread(app *workload.App) (problems []v1alpha1.Problem) {
 	return problems
 }
 
-func unreadLabels(app *workload.App, ports int) (found []stray) {
+func unreadLabels(app *workload.App, ports int) (found []unknownLabel) {
 	for name := range app.Labels {
 		if s := spell(name); s.prefix != "" && (!s.exact || s.port >= max(ports, 1)) {
-			found = append(found, stray{name, s})
+			found = append(found, unknownLabel{name, s})
 		}
 	}
-	slices.SortFunc(found, func(a, b stray) int { return strings.Compare(a.name, b.name) })
+	slices.SortFunc(found, func(a, b unknownLabel) int { return strings.Compare(a.name, b.name) })
 	return found
 }
 
 // problem leaves the value out, as it may be a password.
-func (s stray) problem(port, ports int) v1alpha1.Problem {
+func (s unknownLabel) problem(port, ports int) v1alpha1.Problem {
 	complaint := "is not a label that pacer reads"
 	switch {
 	case s.exact:
@@ -46,7 +46,7 @@ func (s stray) problem(port, ports int) v1alpha1.Problem {
 }
 
 // rightName keeps the key that the user wrote, where the label takes one.
-func (s stray) rightName(port int) string {
+func (s unknownLabel) rightName(port int) string {
 	stem, keyed := strings.CutSuffix(s.meant.at(port), "key")
 	words := strings.Count(stem, "_")
 	if parts := strings.SplitN(s.name, "_", words+1); keyed && len(parts) > words && len(s.name) <= maxNameLength {
@@ -56,7 +56,7 @@ func (s stray) rightName(port int) string {
 }
 
 // reportUnread makes the service invalid if a label that it would obey is misspelt, and warns of the others.
-func (r *reader) reportUnread(f family, unread []stray) {
+func (r *reader) reportUnread(f family, unread []unknownLabel) {
 	for _, s := range unread {
 		if s.port < len(r.ports) && !s.concerns(r.index) {
 			continue

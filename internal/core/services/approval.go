@@ -42,8 +42,8 @@ func (d *Decision) checkApprovedPort(want *labels.Service, f *Facts) {
 	}
 	for _, app := range f.Group(d.Spec.MembersFrom().App).apps {
 		if app.Err == nil && !labels.HasPort(app, *pin) {
-			d.report(v1alpha1.ReasonAwaitingApproval, true, "the approval is for %s, which %q does not have, so no new task joins; approve another in spec.declared.appPort",
-				labels.DescribePort(*pin), app.ID)
+			d.block(v1alpha1.ReasonAwaitingApproval, "the approval is for %s, which %q does not have, so no new task joins; "+
+				"approve another in spec.declared.appPort", labels.DescribePort(*pin), app.ID)
 			return
 		}
 	}

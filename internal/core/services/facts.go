@@ -104,8 +104,8 @@ func (g *Group) Service(name string) *labels.Service {
 	return nil
 }
 
-func (g *Group) unreadable() bool {
-	return slices.ContainsFunc(g.apps, func(app *workload.App) bool { return app.Err != nil })
+func anyUnreadable(apps []*workload.App) bool {
+	return slices.ContainsFunc(apps, func(app *workload.App) bool { return app.Err != nil })
 }
 
 // Endpoints yields every address and port that a task of the group has, member or not, with the task's id.

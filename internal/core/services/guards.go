@@ -17,15 +17,11 @@ func (m *merge) keepGuards(stored, now []v1alpha1.MemberSet) {
 			known[guards.ID] = guards
 		}
 	}
-	held := make(map[netip.AddrPort]v1alpha1.Member, len(m.before))
+	byEndpoint := make(map[netip.AddrPort]v1alpha1.Member, len(m.before))
 	for _, member := range m.before {
-		held[endpointOf(member)] = member
+		byEndpoint[endpointOf(member)] = member
 	}
-	for i := range m.sets {
-		set := &m.sets[i]
-		if !set.FromApp() {
-			continue
-		}
+	for _, set := range appSets(m.sets) {
 		set.Guards = nil
 		for j := range set.Members {
 			member := &set.Members[j]
@@ -34,7 +30,7 @@ func (m *merge) keepGuards(stored, now []v1alpha1.MemberSet) {
 			if member.Guards == "" {
 				continue
 			}
-			if last, ok := held[endpointOf(*member)]; ok {
+			if last, ok := byEndpoint[endpointOf(*member)]; ok {
 				member.Successor = last.Successor || (last.TaskID != member.TaskID && last.Guards != member.Guards)
 			}
 			guards, ok := known[member.Guards]
@@ -56,7 +52,7 @@ func (d *Decision) checkDeclared(want *labels.Service) {
 		unmet = slices.DeleteFunc(unmet, func(g v1alpha1.Guard) bool { return g.Kind != v1alpha1.GuardUnsupported })
 	}
 	if len(unmet) > 0 {
-		d.report(v1alpha1.ReasonGuardNotInForce, true, "the labels ask for a guard that spec.declared does not give (%s), so no new task joins",
+		d.block(v1alpha1.ReasonGuardNotInForce, "the labels ask for a guard that spec.declared does not give (%s), so no new task joins",
 			v1alpha1.DescribeGuards(unmet))
 	}
 }

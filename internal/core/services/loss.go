@@ -3,6 +3,7 @@ package services
 import (
 	"net/netip"
 
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
@@ -30,6 +31,10 @@ type Loss struct {
 	Endpoint netip.AddrPort
 	// stillUp says that the whole app has vanished, while a device's monitor has this part of it up.
 	stillUp bool
+}
+
+func lossOfService(name string, spec *v1alpha1.LoadBalancerServiceSpec) Loss {
+	return Loss{Item: Item{Service: name}, kind: lostService, Key: spec.Source.Group, Apps: appsOf(spec)}
 }
 
 // CarriesTraffic is false of a drain, and of a member that was drained for a kill.

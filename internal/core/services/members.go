@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/labels"
@@ -16,7 +17,6 @@ const (
 	maxMemberBytes = 1 << 20
 	memberOverhead = len(`{"address":"","port":65535,"taskID":""},`)
 	guardsOverhead = len(`"guards":"0123456789ab","successor":true,`)
-	maxAppSets     = 16
 )
 
 // merge joins the members that Marathon shows now with those that are stored.
@@ -25,28 +25,34 @@ type merge struct {
 	drain   []v1alpha1.Drain
 	leftOut []v1alpha1.LeftOutTask
 	losses  []Loss
-	// lostApp says that members stay whose whole app is missing.
-	lostApp, noApps, overLimit bool
+	// lostApp says that members stay whose whole app is missing, and lostOwnApp that the labels are that app's too.
+	lostApp, lostOwnApp bool
+	noApps, overLimit   bool
 	// lastMembers is how many stay although they fail a check in Marathon.
 	lastMembers int
 
 	*Facts
-	stored    *v1alpha1.LoadBalancerService
-	monitored monitored
+	stored *v1alpha1.LoadBalancerService
+	// confirmedCount walks the stored members, so it runs at most once, and only if a member is in doubt.
+	confirmedCount func() int
 	// key is the group that gives the members.
 	key string
-	// before has the stored members, and left the reason why a task is left out now, by task id.
+	// before has the stored members, and leftOutFor the reason why a task is left out now, by task id.
 	before     map[string]v1alpha1.Member
 	leftOutFor map[string]string
-	listed     map[string]bool
-	// doomed are the tasks that pacer drained in order to kill them. Word of their end is lost if it restarts just then.
+	// listed are the tasks that Marathon shows, and placed those that have their place in sets.
+	listed, placed map[string]bool
+	// drainedForKill matters because word of such a task's end is lost if pacer restarts just then.
 	drainedForKill map[string]bool
 }
 
 // mergeMembers works out the sets and drains of spec, which is stored's spec with its new settings.
 func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalancerServiceSpec, want *labels.Service, f *Facts) *merge {
-	m := &merge{Facts: f, stored: stored, monitored: monitoredOf(stored), drain: spec.Drain,
-		before: map[string]v1alpha1.Member{}, leftOutFor: map[string]string{}, listed: map[string]bool{}, drainedForKill: drainedForKill(spec.Drain)}
+	m := &merge{
+		Facts: f, stored: stored, drain: spec.Drain, drainedForKill: drainedForKill(spec.Drain),
+		before: map[string]v1alpha1.Member{}, leftOutFor: map[string]string{}, listed: map[string]bool{}, placed: map[string]bool{},
+		confirmedCount: sync.OnceValue(func() int { return countConfirmed(stored.Spec.MemberSets) }),
+	}
 	from := spec.MembersFrom()
 	if from == nil {
 		m.sets = slices.DeleteFunc(slices.Clone(spec.MemberSets), v1alpha1.MemberSet.FromApp)
@@ -56,37 +62,49 @@ func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalan
 	apps := f.Group(m.key).apps
 	m.noApps = len(apps) == 0
 
-	now := m.currentMembers(spec, want, apps)
 	for _, app := range apps {
 		m.noteListed(app)
 	}
-	for _, task := range m.leftOut {
-		m.leftOutFor[task.TaskID] = task.Reason
-		m.overLimit = m.overLimit || task.Reason == labels.ReasonTooManyMembers
-	}
-	for _, set := range spec.MemberSets {
-		if set.FromApp() {
-			for _, member := range set.Members {
-				m.before[member.TaskID] = member
-			}
-		}
+	for _, member := range appMembers(spec.MemberSets) {
+		m.before[member.TaskID] = member
 	}
 
-	m.join(spec.MemberSets, m.withLastHealth(now))
+	now := m.currentMembers(spec, want, apps)
+	failing := m.join(spec.MemberSets, m.withLastHealth(now))
+	m.keepLastMembers(failing)
+	m.finishSets(spec.MemberSets)
 	m.limit()
 	m.keepGuards(spec.MemberSets, now)
 	m.pruneDrains()
+	m.lostOwnApp = m.lostApp && !namesMembers(spec)
 	return m
 }
 
-func drainedForKill(drains []v1alpha1.Drain) map[string]bool {
-	doomed := map[string]bool{}
-	for _, drain := range drains {
-		if strategy.PrecedesKill(drain) {
-			doomed[drain.TaskID] = true
+// appSets returns the sets that the app reconciler writes.
+func appSets(sets []v1alpha1.MemberSet) (own []*v1alpha1.MemberSet) {
+	for i := range sets {
+		if sets[i].FromApp() {
+			own = append(own, &sets[i])
 		}
 	}
-	return doomed
+	return own
+}
+
+func appMembers(sets []v1alpha1.MemberSet) (members []v1alpha1.Member) {
+	for _, set := range appSets(sets) {
+		members = append(members, set.Members...)
+	}
+	return members
+}
+
+func drainedForKill(drains []v1alpha1.Drain) map[string]bool {
+	drained := map[string]bool{}
+	for _, drain := range drains {
+		if strategy.PrecedesKill(drain) {
+			drained[drain.TaskID] = true
+		}
+	}
+	return drained
 }
 
 func (m *merge) noteListed(app *workload.App) {
@@ -95,46 +113,15 @@ func (m *merge) noteListed(app *workload.App) {
 	}
 }
 
-// withVerdicts copies the sets, giving each task of unknown health its last verdict.
-func (m *merge) withLastHealth(now []v1alpha1.MemberSet) []v1alpha1.MemberSet {
-	failed := map[string]v1alpha1.LeftOutTask{}
-	if status := m.stored.Status.Source; status != nil {
-		for _, task := range status.LeftOut {
-			if task.Reason == labels.ReasonUnhealthy {
-				failed[task.TaskID] = task
-			}
-		}
+// join makes the sets, and returns by set the members that leave for a failed Marathon check alone.
+// It keeps the stored order of the sets, so that other writers see no change in theirs.
+func (m *merge) join(stored, now []v1alpha1.MemberSet) (failing map[string][]v1alpha1.Member) {
+	taken := map[netip.AddrPort]bool{}
+	for _, member := range appMembers(now) {
+		taken[endpointOf(member)] = true
+		m.placed[member.TaskID] = true
 	}
-	for i, task := range m.leftOut {
-		_, member := m.before[task.TaskID]
-		if last, ok := failed[task.TaskID]; ok && !member && task.Reason == labels.ReasonHealthUnknown {
-			m.leftOut[i], m.leftOutFor[task.TaskID] = last, last.Reason
-		}
-	}
-	sets := make([]v1alpha1.MemberSet, len(now))
-	for i, set := range now {
-		sets[i] = v1alpha1.MemberSet{Name: set.Name}
-		for _, member := range set.Members {
-			if last, ok := m.before[member.TaskID]; ok && !last.Unconfirmed {
-				member.Unconfirmed = false
-			}
-			if m.leftOutFor[member.TaskID] != labels.ReasonUnhealthy {
-				sets[i].Members = append(sets[i].Members, member)
-			}
-		}
-	}
-	return sets
-}
-
-// join keeps the stored order of the sets, so that other writers see no change in theirs.
-func (m *merge) join(stored, now []v1alpha1.MemberSet) {
-	taken, placed := map[netip.AddrPort]bool{}, map[string]bool{}
-	for _, set := range now {
-		for _, member := range set.Members {
-			taken[endpointOf(member)], placed[member.TaskID] = true, true
-		}
-	}
-	failing := map[string][]v1alpha1.Member{}
+	failing = map[string][]v1alpha1.Member{}
 	for _, old := range stored {
 		if !old.FromApp() {
 			m.sets = append(m.sets, old)
@@ -146,27 +133,9 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 			set.Members = now[i].Members
 			now = slices.Delete(now, i, i+1)
 		}
-		id := workload.AppID(old.Name)
-		app := m.app(m.key, id)
-		if app != nil {
-			m.noteListed(app)
-		}
-		vanished := app == nil || (app.Instances > 0 && len(set.Members) == 0)
-		for _, member := range old.Members {
-			switch {
-			case member.TaskID == "" || placed[member.TaskID] || taken[endpointOf(member)]:
-			case m.stays(member, id, app, vanished):
-				set.Members = append(set.Members, member)
-				placed[member.TaskID] = true
-			case m.leftOutFor[member.TaskID] == labels.ReasonUnhealthy && !m.cache.TaskEnded(member.TaskID) && m.monitored.vouchesFor(member):
-				failing[set.Name] = append(failing[set.Name], member)
-			}
-		}
-		if (app != nil && app.Err != nil) || (app == nil && len(set.Members) > 0) {
-			set.Incomplete = old.Incomplete
-		}
+		failing[set.Name] = m.carryOver(&set, old, taken)
 		// A weight can be set before its app exists.
-		if i >= 0 || len(set.Members) > 0 || m.noApps || (set.Weight != nil && !m.cache.AppEnded(id)) {
+		if i >= 0 || len(set.Members) > 0 || m.noApps || (set.Weight != nil && !m.cache.AppEnded(workload.AppID(set.Name))) {
 			m.sets = append(m.sets, set)
 		}
 	}
@@ -174,30 +143,55 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) {
 		set.Incomplete = m.app(m.key, workload.AppID(set.Name)).Err != nil
 		m.sets = append(m.sets, set)
 	}
-	m.keepLastMembers(failing)
+	return failing
+}
 
-	serving := map[string]bool{}
-	for i := range m.sets {
-		set := &m.sets[i]
-		if !set.FromApp() {
-			continue
+// carryOver adds the members of old that stay although Marathon does not show them as such, and returns the failing ones.
+func (m *merge) carryOver(set *v1alpha1.MemberSet, old v1alpha1.MemberSet, taken map[netip.AddrPort]bool) (failing []v1alpha1.Member) {
+	id := workload.AppID(old.Name)
+	app := m.app(m.key, id)
+	if app != nil {
+		m.noteListed(app)
+	}
+	vanished := app == nil || (app.Instances > 0 && len(set.Members) == 0)
+	for _, member := range old.Members {
+		switch task := member.TaskID; {
+		case task == "" || m.placed[task] || taken[endpointOf(member)]:
+		case m.stays(member, id, app, vanished):
+			set.Members = append(set.Members, member)
+			m.placed[task] = true
+		case m.leftOutFor[task] == labels.ReasonUnhealthy && !m.cache.TaskEnded(task) && m.monitorHasUp(member):
+			failing = append(failing, member)
 		}
+	}
+	if (app != nil && app.Err != nil) || (app == nil && len(set.Members) > 0) {
+		set.Incomplete = old.Incomplete
+	}
+	return failing
+}
+
+// finishSets sorts the members, marks the sets that may lack some, and takes those that serve off the left-out tasks.
+func (m *merge) finishSets(stored []v1alpha1.MemberSet) {
+	serving := map[string]bool{}
+	for _, set := range appSets(m.sets) {
 		slices.SortFunc(set.Members, func(a, b v1alpha1.Member) int { return endpointOf(a).Compare(endpointOf(b)) })
 		for _, member := range set.Members {
 			serving[member.TaskID] = !member.Unconfirmed
 		}
+		empty := len(set.Members) == 0
+		// One name that does not resolve is that agent's trouble. When none does, it is more likely the resolver's.
+		unresolved := func(task workload.Task) bool {
+			reason := m.leftOutFor[task.ID]
+			return !m.placed[task.ID] && (reason == labels.ReasonHostUnknown || (reason == labels.ReasonNoAddress && empty))
+		}
 		if app := m.app(m.key, workload.AppID(set.Name)); app != nil && !set.Incomplete {
-			set.Incomplete = slices.ContainsFunc(app.Tasks, func(task workload.Task) bool {
-				// One name that does not resolve is that agent's trouble. When none does, it is more likely the resolver's.
-				reason := m.leftOutFor[task.ID]
-				return !placed[task.ID] && (reason == labels.ReasonHostUnknown || (reason == labels.ReasonNoAddress && len(set.Members) == 0))
-			}) || (len(set.Members) == 0 && app.Instances > 0 && neverListed(stored, set.Name))
+			set.Incomplete = slices.ContainsFunc(app.Tasks, unresolved) || (empty && app.Instances > 0 && neverListed(stored, set.Name))
 		}
 	}
 	m.leftOut = slices.DeleteFunc(m.leftOut, func(task v1alpha1.LeftOutTask) bool { return serving[task.TaskID] })
 }
 
-// neverListed reports whether the store has yet to hold an app's tasks. The guard then has nothing
+// neverListed reports whether the store has yet to hold an app's tasks. There is then nothing
 // to compare a reply with, so one that shows no task fit to serve must not empty a pool that the device already has.
 func neverListed(stored []v1alpha1.MemberSet, name string) bool {
 	i := slices.IndexFunc(stored, func(set v1alpha1.MemberSet) bool { return set.Name == name })
@@ -211,12 +205,12 @@ func neverListed(stored []v1alpha1.MemberSet, name string) bool {
 // vanished says that Marathon shows nothing of the app that could serve.
 func (m *merge) stays(member v1alpha1.Member, id workload.AppID, app *workload.App, vanished bool) bool {
 	task := Item{m.stored.Name, member.TaskID}
+	reason := m.leftOutFor[member.TaskID]
 	switch {
 	case app != nil && app.Err != nil:
 		return !m.cache.TaskEnded(member.TaskID)
 	case m.listed[member.TaskID] && !m.unfitUnannounced(member):
 		// With no apps, the task is listed elsewhere: a slip in membersFrom must not empty the pool.
-		reason := m.leftOutFor[member.TaskID]
 		return reason == labels.ReasonHostUnknown || reason == labels.ReasonNoAddress || reason == labels.ReasonTooManyMembers || m.noApps
 	case m.stored.Spec.State == v1alpha1.StateAbsent, m.approved(task), m.cache.TaskEnded(member.TaskID):
 		return false
@@ -224,13 +218,13 @@ func (m *merge) stays(member v1alpha1.Member, id workload.AppID, app *workload.A
 		return false
 	}
 	m.lostApp = m.lostApp || app == nil
-	kind := lostMember
-	if m.drainedForKill[member.TaskID] {
-		kind = lostDrain
+	lost := Loss{Item: task, kind: lostDrain, Key: m.key, Apps: []workload.AppID{id}, Endpoint: endpointOf(member)}
+	if !m.drainedForKill[member.TaskID] {
+		lost.kind = lostMember
+		// A task that only fails its checks has not vanished. keepLastMembers sees to it.
+		lost.stillUp = vanished && reason != labels.ReasonUnhealthy && m.monitorHasUp(member)
 	}
-	// A task that only fails its checks has not vanished. keepLastMembers sees to it.
-	stillUp := vanished && kind == lostMember && m.leftOutFor[member.TaskID] != labels.ReasonUnhealthy && m.monitored.vouchesFor(member)
-	m.losses = append(m.losses, Loss{Item: task, kind: kind, Key: m.key, Apps: []workload.AppID{id}, Endpoint: endpointOf(member), stillUp: stillUp})
+	m.losses = append(m.losses, lost)
 	return true
 }
 
@@ -250,11 +244,7 @@ func (m *merge) limit() {
 	if !m.overLimit {
 		return
 	}
-	for i := range m.sets {
-		set := &m.sets[i]
-		if !set.FromApp() {
-			continue
-		}
+	for _, set := range appSets(m.sets) {
 		set.Members = slices.DeleteFunc(set.Members, func(member v1alpha1.Member) bool {
 			_, known := m.before[member.TaskID]
 			if !known && m.leftOutFor[member.TaskID] == "" {
@@ -279,7 +269,7 @@ func (m *merge) pruneDrains() {
 			members[member.TaskID] = true
 		}
 	}
-	unreadable := m.Group(m.key).unreadable()
+	unreadable := anyUnreadable(m.Group(m.key).apps)
 	m.drain = slices.DeleteFunc(slices.Clone(m.drain), func(drain v1alpha1.Drain) bool {
 		task := Item{m.stored.Name, drain.TaskID}
 		switch {

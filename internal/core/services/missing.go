@@ -57,7 +57,12 @@ func FindMissing(
 			l.stillUp = !listed || key == l.Key // An app that has joined another group has not vanished.
 		}
 	}
-	up := orphansUp(balancers)
+	up := map[string]bool{}
+	for i := range balancers {
+		for _, orphan := range balancers[i].Status.Orphans {
+			up[orphan.Service] = up[orphan.Service] || orphan.Up
+		}
+	}
 	for name, orphan := range orphans {
 		m.Seen[name] = true
 		if _, losses := DecideOrphan(orphan, f); len(losses) > 0 && !retired(name) {
@@ -74,11 +79,9 @@ func FindMissing(
 // add leaves out the tasks that are drained for a kill, or they would make the loss of those that serve look small.
 func (m *Missing) add(sets []v1alpha1.MemberSet, drained map[string]bool) {
 	m.services++
-	for _, set := range sets {
-		for _, member := range set.Members {
-			if set.FromApp() && !drained[member.TaskID] {
-				m.members++
-			}
+	for _, member := range appMembers(sets) {
+		if !drained[member.TaskID] {
+			m.members++
 		}
 	}
 }

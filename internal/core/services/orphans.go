@@ -34,30 +34,19 @@ func (f *Facts) mayHaveBeenDeclared(lb *v1alpha1.LoadBalancer, orphan v1alpha1.O
 	return lb.Inherited(orphan.Service) != nil && len(f.Group(orphan.Group).apps) > 0
 }
 
-// orphansUp has the names of the orphans that have a member up on some device.
-func orphansUp(balancers []v1alpha1.LoadBalancer) map[string]bool {
-	up := map[string]bool{}
-	for i := range balancers {
-		for _, orphan := range balancers[i].Status.Orphans {
-			up[orphan.Service] = up[orphan.Service] || orphan.Up
-		}
-	}
-	return up
-}
-
 // DecideOrphan rules on an orphan that has no object and that no app asks for: the tombstone retires it, or it is lost.
 // With no record of what pacer saw before, even a present app's silence needs approval.
 func DecideOrphan(orphan v1alpha1.Orphan, f *Facts) (tombstone *v1alpha1.LoadBalancerService, losses []Loss) {
-	service, key := Item{Service: orphan.Service}, orphan.Group
+	key := orphan.Group
 	spec := v1alpha1.LoadBalancerServiceSpec{
 		State:  v1alpha1.StateAbsent,
 		Source: &v1alpha1.Source{Marathon: orphan.Origin, Group: key, RequireApproval: f.opts.RequireApproval},
 	}
 	switch {
-	case f.Group(key).unreadable():
+	case anyUnreadable(f.Group(key).apps):
 		return nil, nil
-	case !f.approved(service) && !f.cache.GroupEnded(key):
-		return nil, []Loss{{Item: service, kind: lostService, Key: key, Apps: appsOf(&spec)}}
+	case !f.approved(Item{Service: orphan.Service}) && !f.cache.GroupEnded(key):
+		return nil, []Loss{lossOfService(orphan.Service, &spec)}
 	}
 	// The device's mark has no port index, and only people read it here.
 	for index := range 64 {

@@ -59,7 +59,8 @@ func WrongValues(app *workload.App, opts Options) (found []WrongValue) {
 		if meant == "" || !opts.InScope(Group(app)) {
 			continue
 		}
-		message := fmt.Sprintf("%s=%s asks for no balancer that pacer serves%s; did you mean %s?", name, quote(value), invisibleIn("", value), Printable(meant))
+		message := fmt.Sprintf("%s=%s asks for no balancer that pacer serves%s; did you mean %s?",
+			name, quote(value), invisibleIn("", value), Printable(meant))
 		found = append(found, WrongValue{
 			Problem: v1alpha1.Problem{Reason: v1alpha1.ReasonInvalidLabel, Label: name, Message: message},
 			Port:    max(s.port, 0), everyPort: s.port == noPort, objectName: objectName,

@@ -2,7 +2,6 @@ package labels
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -28,8 +27,9 @@ func (s *Service) After(stored *v1alpha1.LoadBalancerService) *Service {
 	invalid := *s
 	invalid.Settings, invalid.Problems = nil, slices.Clone(s.Problems)
 	problem := &invalid.Problems[i]
-	problem.Reason, problem.Blocking = v1alpha1.ReasonInvalidLabel, true
-	problem.Message += fmt.Sprintf("; the service would lose its %s, so it keeps its settings until that label is corrected or removed", lost)
+	problem.Reason = v1alpha1.ReasonInvalidLabel
+	problem.Blocking = true
+	problem.Message += "; the service would lose its " + lost + ", so it keeps its settings until that label is corrected or removed"
 	return &invalid
 }
 
