@@ -3,16 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip"
-	"github.com/pacer-lb/pacer/haproxy"
-	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/cli/render"
-	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/settings"
 )
 
@@ -51,15 +46,22 @@ func newRenderCommand() *cobra.Command {
 				cmd.PrintErrf("note: no app is labelled with an F5_PARTITION among %q\n", opts.Partitions)
 			}
 			objects, reports := render.Objects(apps, opts)
-			switch out := cmd.OutOrStdout(); output.name {
+			var haproxyConfig []byte
+			if len(opts.HAProxyGroups) > 0 {
+				var more []render.Report
+				if haproxyConfig, more, err = render.HAProxy(layout.Config(opts.HAProxyGroups), objects); err != nil {
+					return usageError{err}
+				}
+				reports = append(reports, more...)
+			}
+			out := cmd.OutOrStdout()
+			switch output.name {
 			case formatJSON:
 				err = render.WriteList(out, objects)
 			case "bigip":
 				err = render.WriteJSON(out, bigip.Render(objects))
 			case "haproxy":
-				var more []render.Report
-				more, err = renderHAProxy(out, layout.Config(scope.HAProxyGroups), objects)
-				reports = append(reports, more...)
+				_, err = out.Write(haproxyConfig)
 			default:
 				err = render.WriteYAML(out, objects)
 			}
@@ -80,32 +82,4 @@ func newRenderCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 if any app has a problem")
 	bind(cmd, &scope, &layout, &auth)
 	return cmd
-}
-
-// renderHAProxy prints the configuration, and returns a line for each thing that HAProxy would leave out.
-func renderHAProxy(w io.Writer, config haproxy.Config, objects []v1alpha1.LoadBalancerService) (problems []render.Report, err error) {
-	services := make([]*balancer.Service, len(objects))
-	for i := range objects {
-		services[i] = balancer.ServiceOf(&objects[i], "")
-	}
-	text, reports, err := haproxy.Render(config, services)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	for _, report := range reports {
-		note := func(message string, blocking bool) {
-			problems = append(problems, render.Report{
-				App: workload.AppID(report.Service.Group), PortIndex: int(report.Service.PortIndex), Service: report.Service.Name,
-				Problem: v1alpha1.Problem{Message: message, Blocking: blocking},
-			})
-		}
-		if report.Err != nil {
-			note(report.Err.Error(), true)
-		}
-		for _, warning := range report.Warnings {
-			note(warning, false)
-		}
-	}
-	_, err = w.Write(text)
-	return problems, err
 }

@@ -69,11 +69,8 @@ func (p *Plan) On(topic Topic) (lines []string) {
 // notices needs the drivers to have been verified and told of the services.
 func (w *wanted) notices(drivers []balancer.Driver) []Notice {
 	all := w.clusterNotices()
-	stored := map[string]*v1alpha1.LoadBalancerService{}
-	for i := range w.Stored.Services {
-		stored[w.Stored.Services[i].Name] = &w.Stored.Services[i]
-	}
-	running, blocking := w.runningTasks(), w.blockingProblems()
+	running := w.runningTasks()
+	blocking := w.blockingProblems()
 	for _, name := range slices.Sorted(maps.Keys(w.objects)) {
 		obj := w.objects[name]
 		if obj.Spec.State == v1alpha1.StateAbsent {
@@ -86,14 +83,16 @@ func (w *wanted) notices(drivers []balancer.Driver) []Notice {
 		}
 		unready := blocking[name]
 		for _, driver := range drivers {
-			device, report := driver.Facts().Name, driver.Check(name)
+			report := driver.Check(name)
 			if report.Service == nil {
 				continue
 			}
 			unready = cmp.Or(unready, lastingRefusal(report))
-			note(TopicKept, onDevice(device, byHand(obj, report)))
+			if kept := byHand(obj, report); len(kept) > 0 {
+				note(TopicKept, strings.Join(terminal.Shorten(kept, maxNamed), "; ")+" (on "+driver.Facts().Name+")")
+			}
 		}
-		if before := stored[name]; before != nil {
+		if before := w.before[name]; before != nil {
 			if before.Status.Ready == metav1.ConditionTrue {
 				note(TopicNotReady, unready)
 			}
@@ -128,13 +127,6 @@ func lastingRefusal(report balancer.Report) string {
 		return ""
 	}
 	return refusal.Message
-}
-
-func onDevice(device string, items []string) string {
-	if len(items) == 0 {
-		return ""
-	}
-	return strings.Join(terminal.Shorten(items, maxNamed), "; ") + " (on " + device + ")"
 }
 
 func byHand(obj *v1alpha1.LoadBalancerService, report balancer.Report) []string {

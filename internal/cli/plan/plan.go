@@ -152,9 +152,11 @@ func (w *wanted) device(driver balancer.Driver, failure error) Device {
 		device.Errors = []string{failure.Error()}
 		return device
 	}
-	held, created := w.held(), map[string]bool{}
+	held := w.held()
+	created := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(w.objects)) {
-		obj, report := w.objects[name], driver.Check(name)
+		obj := w.objects[name]
+		report := driver.Check(name)
 		service := Service{Name: name, App: appOf(obj), Paused: obj.Spec.Paused, Changes: []balancer.Change{}}
 		for _, change := range report.Outstanding() {
 			if change.Correction || slices.ContainsFunc(report.Unproven, change.SameObject) {
@@ -176,13 +178,13 @@ func (w *wanted) device(driver balancer.Driver, failure error) Device {
 		case refusal.Reason == v1alpha1.ReasonProgressing:
 			service.Waiting = refusal.Message
 		default:
-			device.Problems = append(device.Problems, problemOf(obj, refusal.Reason, refusal.Message))
+			device.note(obj, refusal.Reason, refusal.Message)
 		}
 		for _, change := range report.Service.Withheld(driver) {
-			device.Problems = append(device.Problems, problemOf(obj, v1alpha1.ReasonNewStore, "the store is new, so this waits for pacer accept: "+change))
+			device.note(obj, v1alpha1.ReasonNewStore, "the store is new, so this waits for pacer accept: "+change)
 		}
 		for _, warning := range report.Warnings {
-			device.Problems = append(device.Problems, problemOf(obj, v1alpha1.ReasonDeviceWarning, warning))
+			device.note(obj, v1alpha1.ReasonDeviceWarning, warning)
 		}
 		if len(service.Changes) > 0 || len(service.Corrections) > 0 || service.Waiting != "" {
 			device.Services = append(device.Services, service)
@@ -191,6 +193,10 @@ func (w *wanted) device(driver balancer.Driver, failure error) Device {
 	survey := driver.Survey()
 	device.Orphans, device.Unclaimed = survey.Orphans, survey.Unclaimed
 	return device
+}
+
+func (d *Device) note(obj *v1alpha1.LoadBalancerService, reason, message string) {
+	d.Problems = append(d.Problems, problemOf(obj, reason, message))
 }
 
 func problemOf(obj *v1alpha1.LoadBalancerService, reason, message string) Problem {

@@ -95,16 +95,10 @@ func (d *Device) Verdict() string {
 func (s *Service) changesMoreThanMonitors() bool { return len(s.Changes) > 0 || s.Waiting != "" }
 
 func (d *Device) printCorrections(out *terminal.Printer) {
-	if !slices.ContainsFunc(d.Services, func(s Service) bool { return len(s.Corrections) > 0 }) {
-		return
-	}
-	out.Line("")
-	out.Styled(terminal.Bold, "Monitor corrections. A pool that is serving gets them only once healthy members have passed them:")
-	for _, service := range d.Services {
-		if len(service.Corrections) > 0 {
-			service.Changes, service.Held, service.Waiting = service.Corrections, false, ""
-			service.print(out)
-		}
+	corrected := slices.DeleteFunc(slices.Clone(d.Services), func(s Service) bool { return len(s.Corrections) == 0 })
+	printHeading(out, "Monitor corrections. A pool that is serving gets them only once healthy members have passed them:", len(corrected))
+	for _, s := range corrected {
+		(&Service{Name: s.Name, App: s.App, Paused: s.Paused, Changes: s.Corrections}).print(out)
 	}
 }
 
@@ -115,7 +109,8 @@ func (s *Service) print(out *terminal.Printer) {
 		out.Styled(terminal.Yellow, "  paused: nothing is written until pacer resume")
 	}
 	if s.Held {
-		out.Styled(terminal.Yellow, "  held: much is missing from Marathon, or its members are still up, so removals wait for pacer release")
+		out.Styled(terminal.Yellow, "  held: much is missing from Marathon, or its members are still up, "+
+			"so removals wait for pacer release")
 	}
 	for _, change := range s.Changes {
 		look := looks[change.Action]
@@ -134,23 +129,23 @@ func (s *Service) print(out *terminal.Printer) {
 	}
 }
 
-func printProblems(out *terminal.Printer, heading string, problems []Problem) {
-	if len(problems) == 0 {
-		return
+// printHeading leaves out the heading of an empty section.
+func printHeading(out *terminal.Printer, heading string, entries int) {
+	if entries > 0 {
+		out.Line("")
+		out.Styled(terminal.Bold, "%s", heading)
 	}
-	out.Line("")
-	out.Styled(terminal.Bold, "%s", heading)
+}
+
+func printProblems(out *terminal.Printer, heading string, problems []Problem) {
+	printHeading(out, heading, len(problems))
 	for _, problem := range problems {
 		out.Line("  %s: %s: %s", title(problem.Service, problem.App), problem.Reason, problem.Message)
 	}
 }
 
 func printList(out *terminal.Printer, heading string, lines []string) {
-	if len(lines) == 0 {
-		return
-	}
-	out.Line("")
-	out.Styled(terminal.Bold, "%s", heading)
+	printHeading(out, heading, len(lines))
 	for _, line := range lines[:min(len(lines), maxListed)] {
 		out.Line("  %s", line)
 	}

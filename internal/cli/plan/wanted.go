@@ -12,26 +12,25 @@ import (
 // wanted is the store as the app reconciler would leave it once every removal had gone ahead.
 type wanted struct {
 	*Input
-	objects  map[string]*v1alpha1.LoadBalancerService
-	problems []Problem
+	before, objects map[string]*v1alpha1.LoadBalancerService
+	problems        []Problem
 
 	// snapshot has the orphans that the devices show now, in place of the stored lists.
 	snapshot services.Snapshot
 }
 
 func want(in *Input) *wanted {
-	w := &wanted{Input: in, objects: map[string]*v1alpha1.LoadBalancerService{}}
+	w := &wanted{Input: in, before: map[string]*v1alpha1.LoadBalancerService{}, objects: map[string]*v1alpha1.LoadBalancerService{}}
 	w.snapshot = services.Snapshot{
 		Options: services.Options{Labels: in.Labels, RequireApproval: in.RequireApproval},
 		Apps:    in.Apps, Framework: in.Framework, Guess: in.guess,
 		Services: in.Stored.Services, Balancers: slices.Clone(in.Stored.Balancers), Rollouts: in.Stored.Rollouts,
 	}
-	stored := map[string]*v1alpha1.LoadBalancerService{}
 	for i := range in.Stored.Services {
-		stored[in.Stored.Services[i].Name] = &in.Stored.Services[i]
+		w.before[in.Stored.Services[i].Name] = &in.Stored.Services[i]
 	}
 	if in.NoMarathon {
-		w.objects = stored
+		w.objects = w.before
 		return w
 	}
 	definitions := map[string]bool{}
@@ -41,7 +40,7 @@ func want(in *Input) *wanted {
 	for _, out := range w.snapshot.Preview() {
 		obj, spec := out.Object, &out.Object.Spec
 		w.objects[obj.Name] = obj
-		keepMembers(spec, stored[obj.Name], definitions)
+		keepMembers(spec, w.before[obj.Name], definitions)
 		for _, problem := range out.Problems {
 			found := problemOf(obj, problem.Reason, problem.Message)
 			found.Blocking = problem.Blocking

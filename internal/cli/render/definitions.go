@@ -23,7 +23,8 @@ func servicesOf(apps []*workload.App, opts labels.Options) []labels.Service {
 	var services []labels.Service
 	groups := map[string][]*workload.App{}
 	for _, definitions := range byID {
-		if definitions = distinct(definitions); len(definitions) == 1 {
+		definitions = distinct(definitions)
+		if len(definitions) == 1 {
 			group := labels.Group(definitions[0])
 			groups[group] = append(groups[group], definitions[0])
 			continue
@@ -59,8 +60,8 @@ func distinct(definitions []*workload.App) []*workload.App {
 	return kept
 }
 
-// settleObjectNames keeps apart the objects of an id that has several valid definitions.
-func settleObjectNames(services []labels.Service) {
+// separateObjectNames keeps apart the objects of an id that has several valid definitions.
+func separateObjectNames(services []labels.Service) {
 	uses := map[string]int{}
 	for i := range services {
 		if s := &services[i]; s.Settings != nil {

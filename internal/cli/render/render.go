@@ -38,9 +38,9 @@ func Objects(apps []*workload.App, opts labels.Options) ([]v1alpha1.LoadBalancer
 	slices.SortStableFunc(services, func(a, b labels.Service) int {
 		return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.PortIndex, b.PortIndex))
 	})
-	settleNames(services)
-	settleAddresses(services)
-	settleObjectNames(services)
+	assignNames(services)
+	assignAddresses(services)
+	separateObjectNames(services)
 
 	var objects []v1alpha1.LoadBalancerService
 	var reports []Report

@@ -14,16 +14,13 @@ const GroupLabel = "PACER_GROUP"
 
 var (
 	labelPinnedGroup = define(GroupLabel)
-	labelPinnedName  = define("PACER_n_NAME")
-	labelPinnedPort  = define("PACER_n_PORT")
+	// labelPinnedName stands in for the app id in a name on a device. The port still follows, as it may differ between balancers.
+	labelPinnedName = define("PACER_n_NAME")
+	labelPinnedPort = define("PACER_n_PORT")
 
 	pinLabel   = regexp.MustCompile(`^PACER_(GROUP|[0-9]+_(NAME|PORT))$`)
 	deviceName = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
 )
-
-// NameLabel is the label that stands in for the app id in a port's name on a device. The
-// listener's port still follows it, since that may differ between a BIG-IP and HAProxy.
-func NameLabel(portIndex int) string { return labelPinnedName.at(portIndex) }
 
 // PortLabel is the label that stands in for a service port. F5_n_PORT and HAPROXY_n_PORT win over it.
 func PortLabel(portIndex int) string { return labelPinnedPort.at(portIndex) }
@@ -50,7 +47,7 @@ func PinnedGroup(app *workload.App) string {
 func Pins(app *workload.App, _ Options) map[string]string {
 	pins := map[string]string{GroupLabel: Group(app)}
 	for i, port := range pinnedPorts(app) {
-		pins[NameLabel(i)] = (&reader{app: app, index: i}).stem()
+		pins[labelPinnedName.at(i)] = (&reader{app: app, index: i}).stem()
 		if port.Service != 0 {
 			pins[PortLabel(i)] = strconv.Itoa(port.Service)
 		}
@@ -94,7 +91,7 @@ func (r *reader) checkPins() {
 
 // stem is the part of a name on a device that comes before the port.
 func (r *reader) stem() string {
-	if pinned := pinOf(r.app, NameLabel(r.index)); deviceName.MatchString(pinned) {
+	if pinned := pinOf(r.app, labelPinnedName.at(r.index)); deviceName.MatchString(pinned) {
 		return pinned
 	}
 	return flatten(cmp.Or(PinnedGroup(r.app), string(r.app.ID)))

@@ -7,14 +7,17 @@ import (
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/haproxy"
+	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 // The operator lets a service keep a name or an address that it holds. Here there is no
 // history, so the order of the services decides.
 
-// settleNames gives a name to the last service that wants it, which is the one that F5's controller wrote.
-func settleNames(services []labels.Service) {
+// assignNames gives a name to the last service that wants it, which is the one that F5's controller wrote.
+func assignNames(services []labels.Service) {
 	type name struct {
 		partition, name string
 		iApp            bool
@@ -39,8 +42,8 @@ func settleNames(services []labels.Service) {
 	}
 }
 
-// settleAddresses gives an address to the first service that wants it. The others keep their pools.
-func settleAddresses(services []labels.Service) {
+// assignAddresses gives an address to the first service that wants it. The others keep their pools.
+func assignAddresses(services []labels.Service) {
 	type destination struct {
 		partition, routeDomain string
 		address                netip.Addr
@@ -56,7 +59,8 @@ func settleAddresses(services []labels.Service) {
 		listener := s.Settings.Listener
 		text, domain, _ := strings.Cut(listener.Address, "%")
 		address, _ := netip.ParseAddr(text) // Valid settings have a valid address.
-		key := destination{s.Settings.BigIP.Partition, strings.TrimLeft(domain, "0"), address, listener.Port, s.Settings.Mode == v1alpha1.ModeUDP}
+		udp := s.Settings.Mode == v1alpha1.ModeUDP
+		key := destination{s.Settings.BigIP.Partition, strings.TrimLeft(domain, "0"), address, listener.Port, udp}
 		holder, taken := holders[key]
 		if !taken {
 			holders[key] = s
@@ -70,4 +74,29 @@ func settleAddresses(services []labels.Service) {
 				label, listener.Address, listener.Port, labels.Printable(string(holder.App)), holder.PortIndex),
 		})
 	}
+}
+
+// HAProxy asks the driver for the configuration, and for all that it would leave out, such as a port that is wanted twice.
+func HAProxy(config haproxy.Config, objects []v1alpha1.LoadBalancerService) (text []byte, problems []Report, err error) {
+	var services []*balancer.Service
+	for i := range objects {
+		if objects[i].Spec.Generated.HAProxy != nil {
+			services = append(services, balancer.ServiceOf(&objects[i], ""))
+		}
+	}
+	text, reports, err := haproxy.Render(config, services)
+	for _, report := range reports {
+		svc := report.Service
+		app := workload.AppID(svc.Group)
+		note := func(problem v1alpha1.Problem) {
+			problems = append(problems, Report{App: app, PortIndex: int(svc.PortIndex), Service: svc.Name, Problem: problem})
+		}
+		if report.Err != nil {
+			note(v1alpha1.Problem{Message: report.Err.Error(), Blocking: true})
+		}
+		for _, warning := range report.Warnings {
+			note(v1alpha1.Problem{Message: warning})
+		}
+	}
+	return text, problems, err
 }
