@@ -146,7 +146,11 @@ func (r *traffic) allServe() error {
 			return fmt.Errorf("%s has %d tasks, want %d", app.ID, len(tasks), app.Instances)
 		}
 		for _, unit := range r.units {
-			if err := harness.HasMembers(unit, virtualAt(unit, app.at[onBigIP]).Pool, tasks); err != nil {
+			// An offline member that has left the pool, after two wrong replies, is not added again until it is enabled.
+			members := slices.DeleteFunc(slices.Clone(tasks), func(task marathonsim.Task) bool {
+				return task.ID == r.disabled.ID && len(membersAt(unit, task)) == 0
+			})
+			if err := harness.HasMembers(unit, virtualAt(unit, app.at[onBigIP]).Pool, members); err != nil {
 				return fmt.Errorf("%s: %w", unit.URL(), err)
 			}
 		}
