@@ -69,8 +69,8 @@ func (f *configFile) written() bool {
 	return f.saved != nil
 }
 
-// load reads the record once, and tells ports what the file binds. After that it only reports whether someone has edited the file.
-func (f *configFile) load(ports *ports) (edited bool, err error) {
+// load reads the record once, and tells p what the file binds. After that it only reports whether someone has edited the file.
+func (f *configFile) load(p *ports) (edited bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	text, err := f.read()
@@ -90,7 +90,7 @@ func (f *configFile) load(ports *ports) (edited bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	ports.held = conf.Listeners(string(text))
+	p.held = conf.Listeners(string(text))
 	if ours {
 		f.saved = text
 	}

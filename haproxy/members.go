@@ -141,7 +141,8 @@ func planMembers(s *conf.Service, live socket.Backend) memberPlan {
 	}
 	for _, name := range slices.Sorted(maps.Keys(live)) {
 		// In maintenance it gets nothing new. CleanUp deletes it once its connections have ended.
-		if path := s.Proxy.Name + "/" + name; !listed[name] && !live[name].Maint {
+		if !listed[name] && !live[name].Maint {
+			path := s.Proxy.Name + "/" + name
 			loss := serverStep(balancer.Delete, path)
 			loss.set("address", live[name].Address.String(), "", takeOut(path)...)
 			losses = append(losses, loss)
@@ -176,7 +177,8 @@ func setWeight(path string, weight int) string {
 }
 
 func addServer(s *conf.Service, m conf.Member) step {
-	p, path := s.Proxy, serverPath(s.Proxy, m.Address)
+	p := s.Proxy
+	path := serverPath(p, m.Address)
 	add := fmt.Sprintf("add server %s %s weight %d%s", path, m.Address, m.Weight, p.ServerOptions())
 	if id := conf.ServerID(m.Address); p.Hashed() && !slices.ContainsFunc(s.Members, func(other conf.Member) bool {
 		return other.Address != m.Address && conf.ServerID(other.Address) == id

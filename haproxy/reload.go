@@ -116,7 +116,8 @@ func (d *driver) refuse(refusal *balancer.Refusal, w *want) {
 func (d *driver) refuseUnfit(wants []*want) (found bool) {
 	for _, w := range wants {
 		st := d.state.lock()
-		goal, frame := st.goal(w), st.frame
+		goal := st.goal(w)
+		frame := st.frame
 		d.state.unlock()
 		if goal == nil {
 			continue

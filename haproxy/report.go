@@ -23,7 +23,8 @@ func (st *state) report(w *want) balancer.Report {
 	if st.onlySettingsDeleted(w) {
 		return report
 	}
-	have, refusal := st.applied[w.Name], st.refusal(w)
+	have := st.applied[w.Name]
+	refusal := st.refusal(w)
 	switch {
 	case refusal == nil && st.needsReload(w):
 		report.Pending = st.reloadChanges(have, st.successor(w))

@@ -90,7 +90,6 @@ func (d *driver) observe(ctx context.Context, edited bool) error {
 	return nil
 }
 
-// Resume implements balancer.Resumer.
 func (d *driver) Resume(ctx context.Context) (resumed bool, err error) {
 	// Verify needs HAProxy to answer, which the watchdog may first have to see to.
 	err = d.write(ctx, func(context.Context) error {

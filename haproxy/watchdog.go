@@ -102,7 +102,6 @@ func (d *driver) startWatchdog() {
 	go wait.NonSlidingUntilWithContext(d.background, d.watchdog.checkAll, d.limits.checkEvery)
 }
 
-// Alarms implements balancer.Alarmer.
 func (d *driver) Alarms() <-chan error { return d.watchdog.alarms }
 
 // setTrouble records or, with nil, clears the reason why HAProxy cannot be used.

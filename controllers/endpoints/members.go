@@ -42,7 +42,8 @@ func problem(reason, format string, args ...any) *v1alpha1.Problem {
 
 // resolve returns a Service's endpoints, or why it has none to give.
 func resolve(side *v1alpha1.KubernetesSide, mode v1alpha1.Mode, in kubernetes.Snapshot) (endpoints, *v1alpha1.Problem) {
-	name, svc := side.Namespace+"/"+side.Service, in.Service
+	name := side.Namespace + "/" + side.Service
+	svc := in.Service
 	switch {
 	case svc == nil:
 		return nil, problem(v1alpha1.ReasonServiceNotFound, "the cluster has no Service %s", name)
