@@ -55,7 +55,8 @@ func resolve(side *v1alpha1.KubernetesSide, mode v1alpha1.Mode, in kubernetes.Sn
 		return nil, missing
 	}
 	family := corev1.IPFamily(side.IPFamily)
-	if families := svc.Spec.IPFamilies; family == "" {
+	families := svc.Spec.IPFamilies
+	if family == "" {
 		family = append(slices.Clip(families), corev1.IPv4Protocol)[0]
 	} else if len(families) > 0 && !slices.Contains(families, family) {
 		return nil, problem(v1alpha1.ReasonUnsupported, "the Service %s has no %s addresses", name, family)
