@@ -15,8 +15,8 @@ import (
 const (
 	// maxWaiting bounds the bytes that wait for a slow reader. It holds the lines of a first sync of thousands of services.
 	maxWaiting = 8 << 20
-	// patience is how long Sync waits.
-	patience = 2 * time.Second
+	// syncTimeout is how long Sync waits.
+	syncTimeout = 2 * time.Second
 )
 
 var droppedLines = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
@@ -129,7 +129,7 @@ func (o *Output) Sync() error {
 	select {
 	case <-idle:
 		return nil
-	case <-time.After(patience):
+	case <-time.After(syncTimeout):
 		return errBehind
 	}
 }

@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"context"
 	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -10,7 +9,7 @@ import (
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
-func (o *Operator) watchAppFiles(_ context.Context, mgr manager.Manager) error {
+func (o *Operator) watchAppFiles(mgr manager.Manager) error {
 	s, files := o.settings, o.settings.AppFiles
 	if files.Dir == "" {
 		return appfiles.SetupOff(mgr, s.Store.Namespace)

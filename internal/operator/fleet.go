@@ -120,14 +120,15 @@ func (m *FleetMember) identify() (*flock.Flock, error) {
 		return nil, err
 	}
 	// The embedded store locks the same file.
-	lock := flock.New(filepath.Join(dir, "lock"), flock.SetPermissions(0o600))
+	lock := flock.New(store.LockPath(dir), flock.SetPermissions(0o600))
 	if locked, err := lock.TryLock(); !locked {
 		return nil, cmp.Or(err, fmt.Errorf("%s is in use by another pacer: stop that one, or give this one its own", dir))
 	}
 	path := m.idFile()
 	id, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && len(id) == 0) {
-		id, m.newcomer = []byte(rand.Text()+"\n"), true
+		id = []byte(rand.Text() + "\n")
+		m.newcomer = true
 		err = renameio.WriteFile(path, id, 0o600)
 	}
 	if err != nil {
@@ -208,7 +209,8 @@ func (m *FleetMember) close(ctx context.Context) {
 		err = m.leave(ctx)
 	}
 	if err != nil {
-		m.log.Warn("Did not leave the fleet; services wait for this member until it returns or you run pacer forget", zap.String("device", name), zap.Error(err))
+		m.log.Warn("Did not leave the fleet; services wait for this member until it returns or you run pacer forget",
+			zap.String("device", name), zap.Error(err))
 	}
 }
 

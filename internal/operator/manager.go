@@ -138,7 +138,8 @@ func (o *Operator) addProbes(ctx context.Context, mgr manager.Manager) error {
 		}
 		return nil
 	})
-	return mgr.Add(&manager.Server{Name: "probes", Server: &http.Server{Addr: address, Handler: probes, ReadHeaderTimeout: 30 * time.Second}})
+	server := &http.Server{Addr: address, Handler: probes, ReadHeaderTimeout: 30 * time.Second}
+	return mgr.Add(&manager.Server{Name: "probes", Server: server})
 }
 
 // checkFree exists to name the flag, which the manager's own error would not.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pacer-lb/pacer/controllers/app"
 	"github.com/pacer-lb/pacer/controllers/device"
+	"github.com/pacer-lb/pacer/controllers/endpoints"
 	"github.com/pacer-lb/pacer/controllers/rollout"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
@@ -40,12 +41,12 @@ type Operator struct {
 	marathon *marathon.Client
 	drivers  []balancer.Driver
 	audit    *audit.Log
-	health   *health.Board
+	health   *health.Registry
 }
 
 // New uses no network and starts nothing, so an error from it is a wrong setting.
 func New(s *settings.Run, log *zap.Logger) (*Operator, error) {
-	o := &Operator{settings: s, log: log, health: health.NewBoard(zapr.NewLogger(log))}
+	o := &Operator{settings: s, log: log, health: health.NewRegistry(zapr.NewLogger(log))}
 	var err error
 	if s.Store.Kind == settings.StoreKubernetes {
 		if o.cluster, err = store.Cluster(s.Store.Kubeconfig, s.Store.Context); err != nil {
@@ -67,6 +68,18 @@ func New(s *settings.Run, log *zap.Logger) (*Operator, error) {
 		return nil, errors.Join(err, o.audit.Close())
 	}
 	return o, nil
+}
+
+func (o *Operator) newKubernetesSource() (*kubernetes.Source, error) {
+	s := o.settings
+	if len(s.Kubernetes.Namespaces) == 0 {
+		return kubernetes.New(nil, kubernetes.Options{})
+	}
+	config, err := s.EndpointsCluster()
+	if err != nil {
+		return nil, err
+	}
+	return kubernetes.New(config, kubernetes.Options{Namespaces: s.Kubernetes.Namespaces, Report: o.health.Watch("kubernetes")})
 }
 
 // Run works until ctx ends, which is not an error, or until the store or the lease is lost.
@@ -102,7 +115,8 @@ func (o *Operator) runEmbedded(ctx context.Context, start store.StartFunc) error
 	}
 	o.log.Info("The store is ready", zap.String("kubeconfig", store.KubeconfigPath(s.DataDir)))
 	if opts.Listen != "" {
-		o.log.Info("The store is open to a fleet", zap.String("address", opts.Listen), zap.String("kubeconfig", store.FleetKubeconfigPath(s.DataDir)))
+		o.log.Info("The store is open to a fleet", zap.String("address", opts.Listen),
+			zap.String("kubeconfig", store.FleetKubeconfigPath(s.DataDir)))
 	}
 
 	managing, stop := context.WithCancel(ctx)
@@ -143,8 +157,9 @@ func (o *Operator) addControllers(ctx context.Context, mgr manager.Manager) erro
 	} else if err := o.followMarathon(ctx, mgr); err != nil {
 		return err
 	}
-	if err := o.followKubernetes(ctx, mgr); err != nil {
-		return err
+	// Even if no namespace is allowed, so that a reference gets its refusal.
+	if err := endpoints.Setup(ctx, mgr, o.pods, s.Store.Namespace); err != nil {
+		return fmt.Errorf("set up the members from Kubernetes: %w", err)
 	}
 	for _, driver := range o.drivers {
 		// After a reboot HAProxy must serve again, even if it is paused or Marathon is away.
@@ -169,7 +184,7 @@ func (o *Operator) addControllers(ctx context.Context, mgr manager.Manager) erro
 func (o *Operator) followMarathon(ctx context.Context, mgr manager.Manager) error {
 	s := o.settings
 	cluster := &app.Cluster{Store: mgr.GetClient(), Namespace: s.Store.Namespace, Guess: marathon.GuessID(o.marathon.Endpoints())}
-	o.marathon.Only(cluster.Admit)
+	o.marathon.AdmitOnly(cluster.Admit)
 	source := marathon.NewSource(o.marathon, marathon.NewResolver(marathon.ResolverOptions{}), marathon.SourceOptions{
 		VerifyInterval: s.Changes.VerifyInterval, StreamTimeout: s.Marathon.StreamTimeout, Group: labels.Group,
 	})
@@ -177,8 +192,8 @@ func (o *Operator) followMarathon(ctx context.Context, mgr manager.Manager) erro
 		return err
 	}
 	if err := app.Setup(mgr, source, app.Options{
-		Namespace: s.Store.Namespace, Labels: s.Labels.Options(), RequireApproval: s.Changes.RequireApproval, Threshold: s.Changes.Threshold,
-		Rollouts: s.Rollouts.Enabled,
+		Namespace: s.Store.Namespace, Labels: s.Labels.Options(), RequireApproval: s.Changes.RequireApproval,
+		Threshold: s.Changes.Threshold, Rollouts: s.Rollouts.Enabled,
 	}); err != nil {
 		return fmt.Errorf("set up the app reconciler: %w", err)
 	}
@@ -186,9 +201,9 @@ func (o *Operator) followMarathon(ctx context.Context, mgr manager.Manager) erro
 		return fmt.Errorf("index the services: %w", err)
 	}
 	hosts, hostsErr := o.watchMaintenance(ctx, mgr, source)
-	defaults, defaultsErr := o.watchDefaults(ctx, mgr)
-	sizes, sizesErr := o.watchAutoscaler(ctx, mgr)
-	if err := errors.Join(hostsErr, defaultsErr, sizesErr, o.watchAppFiles(ctx, mgr)); err != nil {
+	defaults, defaultsErr := o.watchDefaults(mgr)
+	sizes, sizesErr := o.watchAutoscaler(mgr)
+	if err := errors.Join(hostsErr, defaultsErr, sizesErr, o.watchAppFiles(mgr)); err != nil {
 		return err
 	}
 	if err := rollout.Setup(ctx, mgr, source, marathon.Writer{Client: o.marathon}, rollout.Options{

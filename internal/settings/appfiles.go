@@ -27,7 +27,8 @@ func (a *AppTree) declare(s *Set) {
 	s.text(&a.Dir, "apps-dir", "", "`folder` of app files, each of whose apps gets a Rollout")
 	s.text(&a.Cluster, "apps-cluster", "", "read the instances in SERVICE/marathon-`name`.yaml")
 	s.text(&a.Registry, "apps-registry", "", "Docker registry `host` for the images in deployments.json that name none")
-	s.text(&a.SecretEnvironment, "apps-secret-environment", "", "restart tasks only when a secret's signature for this `name` changes, not for any")
+	s.text(&a.SecretEnvironment, "apps-secret-environment", "",
+		"restart tasks only when a secret's signature for this `name` changes, not for any")
 }
 
 // Validate implements Group.
@@ -54,14 +55,4 @@ func (a *AppFiles) declare(s *Set) {
 	a.AppTree.declare(s)
 	s.toggle(&a.Prune, "prune", false, "drain and delete an app that has left the app files, under the removal guard")
 	s.duration(&a.PruneDelay, "prune-delay", 10*time.Second, time.Second, "how long an app must be missing before it is pruned")
-}
-
-func (a *AppFiles) needs(r *Run) error {
-	switch {
-	case a.Prune && a.Dir == "":
-		return errors.New("--prune needs --apps-dir")
-	case a.Dir != "" && !r.Rollouts.Enabled:
-		return errors.New("--apps-dir needs --enable-rollouts")
-	}
-	return nil
 }

@@ -1,9 +1,6 @@
 package settings
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/pacer-lb/pacer/sources/zookeeper"
 )
 
@@ -19,15 +16,9 @@ func (a *Autoscaler) declare(s *Set) {
 
 // Validate implements Group.
 func (a *Autoscaler) Validate() error {
-	if _, err := zookeeper.ParseEnsemble(a.ZooKeeper); a.ZooKeeper != "" && err != nil {
-		return fmt.Errorf("--zookeeper: %w", err)
+	if a.ZooKeeper == "" {
+		return nil
 	}
-	return nil
-}
-
-func (a *Autoscaler) needs(r *Run) error {
-	if a.ZooKeeper != "" && !r.Rollouts.Enabled {
-		return errors.New("--zookeeper needs --enable-rollouts")
-	}
-	return nil
+	_, err := zookeeper.ParseEnsemble(a.ZooKeeper)
+	return named("zookeeper", err)
 }

@@ -11,34 +11,24 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pacer-lb/pacer/bigip"
 	"github.com/pacer-lb/pacer/internal/document/textfile"
 	"github.com/pacer-lb/pacer/internal/transport/trust"
 )
 
-// BigIP says which devices to configure and how to log in.
-type BigIP struct {
-	Hosts         []string
-	Username      string
-	Password      string
-	PasswordFile  string
-	LoginProvider string
-	CACert        string
-	Fingerprint   string
-	Timeout       time.Duration
-	SyncGroup     string
-	Save          bool
-	SharedNodes   bool
-}
+// BigIP says which devices to configure and how to log in. Run.BigIPConfig adds what other groups set.
+type BigIP struct{ bigip.Config }
 
 func (b *BigIP) declare(s *Set) {
 	s.section = "BIG-IP"
 	s.list(&b.Hosts, "hostname", "`HOST[:PORT]` or https:// URL of the BIG-IP; repeat it for each unit of a pair")
 	s.text(&b.Username, "username", "", "`name` of the BIG-IP user")
 	s.text(&b.Password, "password", "", "the user's `password`; prefer --password-file, as others can see a command line")
-	s.text(&b.PasswordFile, "password-file", "", "`file` whose first line is the password").rival = "password"
+	s.text(&b.PasswordFile, "password-file", "", "`file` whose first line is the password").alternative = "password"
 	s.text(&b.LoginProvider, "bigip-login-provider", "tmos", "`name` of the login provider")
 	s.text(&b.CACert, "bigip-ca-cert", "", "PEM `file` of the CAs to trust for the BIG-IP")
-	s.text(&b.Fingerprint, "bigip-cert-fingerprint", "", "trust the certificate with this SHA-256 `fingerprint`; for a pair, give both with a comma between")
+	s.text(&b.Fingerprint, "bigip-cert-fingerprint", "",
+		"trust the certificate with this SHA-256 `fingerprint`; for a pair, give both with a comma between")
 	s.duration(&b.Timeout, "bigip-timeout", time.Minute, 100*time.Millisecond, "time limit for one request to the BIG-IP")
 	s.text(&b.SyncGroup, "bigip-sync-group", "", "write the active unit only, then sync the device `group` of this name")
 	s.toggle(&b.Save, "bigip-save", true, "save the running configuration after changes")

@@ -32,13 +32,6 @@ func (d *Defaults) Validate() error {
 	return nil
 }
 
-func (d *Defaults) needs(r *Run) error {
-	if d.Dir != "" && !r.Rollouts.Enabled {
-		return errors.New("--defaults-dir needs --enable-rollouts")
-	}
-	return nil
-}
-
 // Spacing is the time from one start to the next.
 func (d *Defaults) Spacing() time.Duration {
 	return time.Duration(float64(time.Minute) / d.Rate)

@@ -25,7 +25,8 @@ type FleetMember struct {
 
 func (m *FleetMember) declare(s *Set) {
 	s.section = "Joining the fleet"
-	s.text(&m.Kubeconfig, "kubeconfig", "", "kubeconfig `file`, such as the fleet.kubeconfig that --store-listen writes; without it, the pod's service account")
+	s.text(&m.Kubeconfig, "kubeconfig", "",
+		"kubeconfig `file`, such as the fleet.kubeconfig that --store-listen writes; without it, the pod's service account")
 	s.text(&m.Context, "context", "", "`name` of the kubeconfig context")
 	s.text(&m.Namespace, "namespace,n", "", "`name` of the central pacer's namespace; by default the context's")
 	s.list(&m.Groups, "haproxy-group", "`name` of an HAProxy group to serve, or * for all; repeats")

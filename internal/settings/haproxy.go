@@ -14,23 +14,20 @@ import (
 )
 
 // HAProxyLayout is what shapes HAProxy's configuration besides the services.
-type HAProxyLayout struct {
-	Template     string
-	BindAddress  string
-	HTTPAddress  string
-	HTTPSAddress string
-	StatsAddress string
-	Certificates []string
-}
+type HAProxyLayout struct{ config haproxy.Config }
 
 func (h *HAProxyLayout) declare(s *Set) {
 	s.section = "HAProxy"
-	s.text(&h.BindAddress, "haproxy-bind-address", "0.0.0.0", "`IP` address for the listeners that name none")
-	s.text(&h.HTTPAddress, "haproxy-http-address", ":80", "`address` of the shared HTTP port, bound once a service has a route; 0 is off")
-	s.text(&h.HTTPSAddress, "haproxy-https-address", ":443", "`address` of the shared HTTPS port, which also needs --haproxy-certificate; 0 is off")
-	s.list(&h.Certificates, "haproxy-certificate", "PEM `file` with certificate and key, or a folder of them, for the shared HTTPS port; repeats")
-	s.text(&h.StatsAddress, "haproxy-stats-address", Off, "`address` for HAProxy's /haproxy?stats, /metrics and /_haproxy_health_check; 0 is off")
-	s.text(&h.Template, "haproxy-template", "", "`file` that replaces the global and defaults sections")
+	s.text(&h.config.BindAddress, "haproxy-bind-address", "0.0.0.0", "`IP` address for the listeners that name none")
+	s.text(&h.config.HTTPAddress, "haproxy-http-address", ":80",
+		"`address` of the shared HTTP port, bound once a service has a route; 0 is off")
+	s.text(&h.config.HTTPSAddress, "haproxy-https-address", ":443",
+		"`address` of the shared HTTPS port, which also needs --haproxy-certificate; 0 is off")
+	s.list(&h.config.Certificates, "haproxy-certificate",
+		"PEM `file` with certificate and key, or a folder of them, for the shared HTTPS port; repeats")
+	s.text(&h.config.StatsAddress, "haproxy-stats-address", Off,
+		"`address` for HAProxy's /haproxy?stats, /metrics and /_haproxy_health_check; 0 is off")
+	s.text(&h.config.Template, "haproxy-template", "", "`file` that replaces the global and defaults sections")
 }
 
 // Validate implements Group.
@@ -38,10 +35,9 @@ func (h *HAProxyLayout) Validate() error { return h.Config(nil).Check() }
 
 // Config is enough to render a configuration for the groups.
 func (h *HAProxyLayout) Config(groups []string) haproxy.Config {
-	return haproxy.Config{
-		Groups: groups, Template: h.Template, BindAddress: h.BindAddress, Certificates: h.Certificates,
-		HTTPAddress: h.HTTPAddress, HTTPSAddress: h.HTTPSAddress, StatsAddress: h.StatsAddress,
-	}
+	config := h.config
+	config.Groups = groups
+	return config
 }
 
 // HAProxy says which HAProxy to drive. The groups that it serves are in Labels.
@@ -63,7 +59,8 @@ func (h *HAProxy) declare(s *Set) {
 func (h *HAProxy) declareProcess(s *Set) {
 	s.section = "HAProxy"
 	s.text(&h.Binary, "haproxy-binary", "haproxy", "`program` that pacer starts, and checks each configuration with; version 2.6 or newer")
-	s.toggle(&h.StopOnExit, "haproxy-stop-on-exit", false, "stop the HAProxy that pacer started when pacer stops; for demos, tests and containers")
+	s.toggle(&h.StopOnExit, "haproxy-stop-on-exit", false,
+		"stop the HAProxy that pacer started when pacer stops; for demos, tests and containers")
 	s.text(&h.MasterSocket, "haproxy-master-socket", "", "master `socket` of an HAProxy that something else runs; pacer then starts none")
 	s.text(&h.ConfigFile, "haproxy-config", "", "configuration `file` that HAProxy loads and pacer writes; by default under --data-dir")
 	h.Layout.declare(s)
@@ -80,7 +77,8 @@ func (h *HAProxy) Validate() error {
 		errs = append(errs, errors.New("--haproxy-master-socket needs --haproxy-config, the file which that HAProxy loads"))
 	}
 	if h.MasterSocket != "" && h.StopOnExit {
-		errs = append(errs, errors.New("set only one of --haproxy-master-socket and --haproxy-stop-on-exit: pacer stops only an HAProxy that it started"))
+		errs = append(errs, errors.New("set only one of --haproxy-master-socket and --haproxy-stop-on-exit: "+
+			"pacer stops only an HAProxy that it started"))
 	}
 	return errors.Join(errs...)
 }
@@ -89,8 +87,10 @@ func (h *HAProxy) Validate() error {
 func (h *HAProxy) Config(groups []string, dataDir string, changes Changes, log *audit.Log) haproxy.Config {
 	config := h.Layout.Config(groups)
 	config.Name, config.Binary, config.StopOnExit = h.Name, h.Binary, h.StopOnExit
-	config.Dir, config.MasterSocket, config.ConfigFile = filepath.Join(dataDir, "haproxy"), h.MasterSocket, h.ConfigFile
-	config.Owner, config.Adopt, config.Audit = changes.OwnerID, changes.Adopt, log
+	config.MasterSocket, config.ConfigFile = h.MasterSocket, h.ConfigFile
+	config.Dir = filepath.Join(dataDir, "haproxy")
+	config.Owner, config.Adopt = changes.OwnerID, changes.Adopt
+	config.Audit = log
 	return config
 }
 

@@ -53,27 +53,3 @@ func Usage(flags *pflag.FlagSet) string {
 type blank struct{ pflag.Value }
 
 func (blank) String() string { return "" }
-
-// Reference returns Markdown tables of the groups' settings.
-func Reference(groups ...Group) string {
-	var out strings.Builder
-	section := ""
-	for _, st := range Bind(pflag.NewFlagSet("", pflag.ContinueOnError), groups...).settings {
-		if title := st.flag.Annotations[sectionAnnotation][0]; title != section {
-			section = title
-			fmt.Fprintf(&out, "\n### %s\n\n| Flag | Variables | Default | Meaning |\n|---|---|---|---|\n", title)
-		}
-		argument, usage := pflag.UnquoteUsage(st.flag)
-		names := "`" + strings.TrimSpace("--"+st.flag.Name+" "+strings.ToUpper(argument)) + "`"
-		if st.flag.Shorthand != "" {
-			names += ", `-" + st.flag.Shorthand + "`"
-		}
-		value := ""
-		if st.flag.DefValue != "" {
-			value = "`" + st.flag.DefValue + "`"
-		}
-		usage = strings.ToUpper(usage[:1]) + usage[1:]
-		fmt.Fprintf(&out, "| %s | `%s` | %s | %s. |\n", names, strings.Join(st.variables[:min(2, len(st.variables))], "`, `"), value, usage)
-	}
-	return out.String()
-}

@@ -20,7 +20,8 @@ type Kubernetes struct {
 func (k *Kubernetes) declare(s *Set) {
 	s.section = "Members from Kubernetes"
 	s.list(&k.Namespaces, "endpoints-namespace", "`name` of a namespace whose Services may give members; repeats; by default none may")
-	s.text(&k.Kubeconfig, "endpoints-kubeconfig", "", "kubeconfig `file` of the cluster that has those Services; by default the cluster of --store kubernetes")
+	s.text(&k.Kubeconfig, "endpoints-kubeconfig", "",
+		"kubeconfig `file` of the cluster that has those Services; by default the cluster of --store kubernetes")
 	s.text(&k.Context, "endpoints-context", "", "`name` of the context in --endpoints-kubeconfig")
 }
 
@@ -46,11 +47,4 @@ func (r *Run) EndpointsCluster() (*rest.Config, error) {
 		return store.Cluster(r.Store.Kubeconfig, r.Store.Context)
 	}
 	return store.EndpointsCluster(r.Kubernetes.Kubeconfig, r.Kubernetes.Context)
-}
-
-func (k *Kubernetes) needs(r *Run) error {
-	if len(k.Namespaces) > 0 && k.Kubeconfig == "" && r.Store.Kind == StoreEmbedded {
-		return errors.New("--endpoints-namespace needs --endpoints-kubeconfig or --store kubernetes")
-	}
-	return nil
 }

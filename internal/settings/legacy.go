@@ -46,7 +46,8 @@ func Normalize(flags *pflag.FlagSet, args []string) ([]string, error) {
 			if err != nil {
 				return nil, err
 			}
-			arg, flag, hasValue = "--"+name+arg[2+len(written):], flags.Lookup(name), found
+			arg = "--" + name + arg[2+len(written):]
+			flag, hasValue = flags.Lookup(name), found
 		case strings.HasPrefix(arg, "-"):
 			flag, hasValue = lastShorthand(flags, arg[1:])
 		}
@@ -90,7 +91,8 @@ func expand(flags *pflag.FlagSet, name string) (string, error) {
 // lastShorthand finds the flag that takes a value in a cluster such as "Hm" or "t30".
 func lastShorthand(flags *pflag.FlagSet, cluster string) (flag *pflag.Flag, hasValue bool) {
 	for i := range len(cluster) {
-		if flag = flags.ShorthandLookup(cluster[i : i+1]); flag == nil || flag.NoOptDefVal == "" {
+		flag = flags.ShorthandLookup(cluster[i : i+1])
+		if flag == nil || flag.NoOptDefVal == "" {
 			return flag, i+1 < len(cluster)
 		}
 	}

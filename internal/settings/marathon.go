@@ -9,7 +9,9 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 	"github.com/pacer-lb/pacer/internal/transport/trust"
+	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 // Marathon says which Marathon to follow.
@@ -23,7 +25,8 @@ type Marathon struct {
 func (m *Marathon) declare(s *Set) {
 	s.section = "Marathon"
 	s.list(&m.URLs, "marathon,m", "`URL` of Marathon; give several for failover, or the word none to serve only hand-written objects")
-	s.duration(&m.StreamTimeout, "sse-timeout,t", 30*time.Second, time.Second, "how long the event stream may be silent before pacer reconnects")
+	s.duration(&m.StreamTimeout, "sse-timeout,t", 30*time.Second, time.Second,
+		"how long the event stream may be silent before pacer reconnects")
 }
 
 // Followed reports whether there is a Marathon. With none, only hand-written objects are served.
@@ -39,7 +42,7 @@ func (m *Marathon) Validate() error {
 	}
 	for i, text := range m.URLs {
 		// The URL is not quoted, as it may hold a password.
-		if u, err := url.Parse(text); err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") {
+		if u, err := url.Parse(text); err != nil || !httpapi.IsHTTP(u) {
 			return fmt.Errorf("--marathon: URL %d must look like http://HOST:PORT or https://HOST/PATH", i+1)
 		}
 	}
@@ -48,41 +51,39 @@ func (m *Marathon) Validate() error {
 
 // MarathonAuth says how to reach Marathon and log in.
 type MarathonAuth struct {
-	CACert              string
-	CredentialFile      string
-	DCOSCredentials     string
-	DCOSCredentialsFile string
-	DCOSToken           string
-	DCOSTokenFile       string
-	Timeout             time.Duration
-	// Insecure covers Marathon alone; InsecureEverywhere covers the BIG-IP too.
-	Insecure           bool
+	client marathon.Config
+	// InsecureEverywhere covers the BIG-IP too.
 	InsecureEverywhere bool
 }
 
 func (m *MarathonAuth) declare(s *Set) {
 	s.section = "Marathon"
-	s.duration(&m.Timeout, "marathon-timeout", 10*time.Second, 100*time.Millisecond, "how long a Marathon may be silent before the next is tried; a listing gets three times this")
-	s.text(&m.CredentialFile, "marathon-auth-credential-file", "", "`file` holding user:password for basic auth; overrides the DC/OS settings")
-	s.text(&m.DCOSToken, "dcos-auth-token", "", "DC/OS `token`; overrides the service account")
-	s.text(&m.DCOSTokenFile, "dcos-auth-token-file", "", "`file` holding the DC/OS token").rival = "dcos-auth-token"
-	s.text(&m.DCOSCredentials, "dcos-auth-credentials", "", "DC/OS service account as `JSON` with scheme, uid, private_key and login_endpoint")
-	s.text(&m.DCOSCredentialsFile, "dcos-auth-credentials-file", "", "`file` holding the DC/OS service account").rival = "dcos-auth-credentials"
-	s.text(&m.CACert, "marathon-ca-cert", "", "PEM `file` of the CAs to trust for Marathon and the DC/OS login")
-	s.toggle(&m.Insecure, "marathon-insecure-skip-verify", false, "do not verify Marathon's certificate")
-	s.toggle(&m.InsecureEverywhere, "insecure-skip-verify", false, "do not verify the certificate of Marathon or the BIG-IP; one with a CA file or fingerprint is still verified")
+	s.duration(&m.client.Timeout, "marathon-timeout", 10*time.Second, 100*time.Millisecond,
+		"how long a Marathon may be silent before the next is tried; a listing gets three times this")
+	s.text(&m.client.CredentialFile, "marathon-auth-credential-file", "",
+		"`file` holding user:password for basic auth; overrides the DC/OS settings")
+	s.text(&m.client.DCOSToken, "dcos-auth-token", "", "DC/OS `token`; overrides the service account")
+	s.text(&m.client.DCOSTokenFile, "dcos-auth-token-file", "", "`file` holding the DC/OS token").alternative = "dcos-auth-token"
+	s.text(&m.client.DCOSCredentials, "dcos-auth-credentials", "",
+		"DC/OS service account as `JSON` with scheme, uid, private_key and login_endpoint")
+	s.text(&m.client.DCOSCredentialsFile, "dcos-auth-credentials-file", "",
+		"`file` holding the DC/OS service account").alternative = "dcos-auth-credentials"
+	s.text(&m.client.CACertFile, "marathon-ca-cert", "", "PEM `file` of the CAs to trust for Marathon and the DC/OS login")
+	s.toggle(&m.client.InsecureSkipVerify, "marathon-insecure-skip-verify", false, "do not verify Marathon's certificate")
+	s.toggle(&m.InsecureEverywhere, "insecure-skip-verify", false,
+		"do not verify the certificate of Marathon or the BIG-IP; one with a CA file or fingerprint is still verified")
 }
 
 // Validate implements Group.
 func (m *MarathonAuth) Validate() error {
-	if m.CACert != "" && m.Insecure {
+	if m.client.CACertFile != "" && m.client.InsecureSkipVerify {
 		return errors.New("set only one of --marathon-ca-cert and --marathon-insecure-skip-verify")
 	}
 	return errors.Join(
-		named("marathon-ca-cert", trust.Options{CAFile: m.CACert}.Check()),
-		readable("marathon-auth-credential-file", m.CredentialFile),
-		readable("dcos-auth-token-file", m.DCOSTokenFile),
-		readable("dcos-auth-credentials-file", m.DCOSCredentialsFile))
+		named("marathon-ca-cert", trust.Options{CAFile: m.client.CACertFile}.Check()),
+		readable("marathon-auth-credential-file", m.client.CredentialFile),
+		readable("dcos-auth-token-file", m.client.DCOSTokenFile),
+		readable("dcos-auth-credentials-file", m.client.DCOSCredentialsFile))
 }
 
 // Labels says which apps are served and how their labels are read.
@@ -103,12 +104,14 @@ func (l *Labels) declare(s *Set) {
 	s.section = "Apps"
 	s.list(&l.Partitions, "partition", "`name` of a BIG-IP partition to manage; repeats")
 	s.list(&l.HAProxyGroups, "haproxy-group", "`name` of an HAProxy group to serve, or * for every app; repeats")
-	s.list(&l.FleetGroups, "haproxy-fleet-group", "`name` of an HAProxy group to leave to a fleet of pacer haproxy, or * for every app; repeats")
+	s.list(&l.FleetGroups, "haproxy-fleet-group",
+		"`name` of an HAProxy group to leave to a fleet of pacer haproxy, or * for every app; repeats")
 	s.toggle(&l.HAProxyStrict, "haproxy-strict-mode", false, "serve on HAProxy only the ports whose HAPROXY_n_ENABLED is true")
 	s.toggle(&l.HealthCheck, "health-check,H", false, "leave out tasks that do not pass their Marathon health checks")
 	s.text(&l.SNATPool, "vs-snat-pool-name", "", "`name` of the SNAT pool for virtual servers, in place of automap")
 	s.list(&l.AppPrefixes, "app-prefix", "serve only apps under this `path`, such as /shop; repeats")
-	s.toggle(&l.PreferContainerAddress, "prefer-container-address", false, "send traffic to a task's own address where it has one, not to its agent")
+	s.toggle(&l.PreferContainerAddress, "prefer-container-address", false,
+		"send traffic to a task's own address where it has one, not to its agent")
 	s.toggle(&l.AllowWildcard, "allow-wildcard-address", false, "let an app's labels listen on every address, as 0.0.0.0 and :: do")
 	framework := s.text(&l.FrameworkName, "framework-name", "", "ignore the app whose id is / and this `name`")
 	framework.variables = append(framework.variables, "FRAMEWORK_NAME")
@@ -127,10 +130,5 @@ func (l *Labels) Validate() error {
 			return fmt.Errorf("--partition: %q is not a partition name; repeat the flag for each one, as there is no wildcard", name)
 		}
 	}
-	for _, prefix := range l.AppPrefixes {
-		if !strings.HasPrefix(prefix, "/") {
-			return fmt.Errorf("--app-prefix: %q must start with /, as app ids do", prefix)
-		}
-	}
-	return nil
+	return validPrefixes("app-prefix", l.AppPrefixes)
 }

@@ -2,11 +2,14 @@ package settings
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/spf13/pflag"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/flags.md")
@@ -59,9 +62,9 @@ kubectl's usual rules.
 func TestFlagReference(t *testing.T) {
 	const path = "../../docs/flags.md"
 	backticks := strings.NewReplacer("´", "`")
-	client, _, _ := strings.Cut(Reference(&Client{}), "\n### Settings file")
-	member, _, _ := strings.Cut(Reference(&FleetMember{}), "\n### HAProxy")
-	want := backticks.Replace(introduction) + Reference(&Run{}) + backticks.Replace(memberIntroduction) + member + backticks.Replace(clientIntroduction) + client
+	client, _, _ := strings.Cut(reference(&Client{}), "\n### Settings file")
+	member, _, _ := strings.Cut(reference(&FleetMember{}), "\n### HAProxy")
+	want := backticks.Replace(introduction) + reference(&Run{}) + backticks.Replace(memberIntroduction) + member + backticks.Replace(clientIntroduction) + client
 	if *update {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
@@ -74,4 +77,28 @@ func TestFlagReference(t *testing.T) {
 	if diff := cmp.Diff(string(got), want); diff != "" {
 		t.Errorf("docs/flags.md is out of date; run make generate:\n%s", diff)
 	}
+}
+
+// reference returns Markdown tables of the groups' settings.
+func reference(groups ...Group) string {
+	var out strings.Builder
+	section := ""
+	for _, st := range Bind(pflag.NewFlagSet("", pflag.ContinueOnError), groups...).settings {
+		if title := st.flag.Annotations[sectionAnnotation][0]; title != section {
+			section = title
+			fmt.Fprintf(&out, "\n### %s\n\n| Flag | Variables | Default | Meaning |\n|---|---|---|---|\n", title)
+		}
+		argument, usage := pflag.UnquoteUsage(st.flag)
+		names := "`" + strings.TrimSpace("--"+st.flag.Name+" "+strings.ToUpper(argument)) + "`"
+		if st.flag.Shorthand != "" {
+			names += ", `-" + st.flag.Shorthand + "`"
+		}
+		value := ""
+		if st.flag.DefValue != "" {
+			value = "`" + st.flag.DefValue + "`"
+		}
+		usage = strings.ToUpper(usage[:1]) + usage[1:]
+		fmt.Fprintf(&out, "| %s | `%s` | %s | %s. |\n", names, strings.Join(st.variables[:min(2, len(st.variables))], "`, `"), value, usage)
+	}
+	return out.String()
 }

@@ -60,14 +60,28 @@ func (r *Run) Validate() error {
 		err = fmt.Errorf("%w for the BIG-IP", missing("partition"))
 	}
 	r.Marathon.Optional = r.Marathon.Optional || r.servesHAProxy()
-	if len(r.Labels.FleetGroups) > 0 && r.Store.Kind == StoreEmbedded && r.Store.Listen == Off {
-		err = errors.Join(err, errors.New("--haproxy-fleet-group needs --store-listen or --store kubernetes, so that the fleet can reach the store"))
+	return errors.Join(validateAll(groups), err, r.unmetNeeds())
+}
+
+// unmetNeeds names each setting that lacks one from another group.
+func (r *Run) unmetNeeds() (err error) {
+	need := func(given, met bool, text string) {
+		if given && !met {
+			err = errors.Join(err, errors.New(text))
+		}
 	}
-	if r.Rollouts.Enabled && !r.Marathon.Followed() {
-		err = errors.Join(err, errors.New("--enable-rollouts needs a Marathon: set --marathon"))
-	}
-	return errors.Join(validateAll(groups), err,
-		r.Maintenance.needs(r), r.AppFiles.needs(r), r.Defaults.needs(r), r.Autoscaler.needs(r), r.Kubernetes.needs(r))
+	followed, inCluster := r.Marathon.Followed(), r.Store.Kind != StoreEmbedded
+	need(len(r.Labels.FleetGroups) > 0, inCluster || r.Store.Listen != Off,
+		"--haproxy-fleet-group needs --store-listen or --store kubernetes, so that the fleet can reach the store")
+	need(r.Rollouts.Enabled, followed, "--enable-rollouts needs a Marathon: set --marathon")
+	need(r.Maintenance.Asked(), followed, "--mesos and --evacuate-prefix need a Marathon: set --marathon")
+	need(r.AppFiles.Prune, r.AppFiles.Dir != "", "--prune needs --apps-dir")
+	need(r.AppFiles.Dir != "", r.Rollouts.Enabled, "--apps-dir needs --enable-rollouts")
+	need(r.Defaults.Dir != "", r.Rollouts.Enabled, "--defaults-dir needs --enable-rollouts")
+	need(r.Autoscaler.ZooKeeper != "", r.Rollouts.Enabled, "--zookeeper needs --enable-rollouts")
+	need(len(r.Kubernetes.Namespaces) > 0, inCluster || r.Kubernetes.Kubeconfig != "",
+		"--endpoints-namespace needs --endpoints-kubeconfig or --store kubernetes")
+	return err
 }
 
 // DrivesHAProxy reports whether an HAProxy is among the devices.
@@ -100,10 +114,12 @@ func (c *Changes) declare(s *Set) {
 
 func (c *Changes) declareForDevices(s *Set) {
 	s.section = "Changes"
-	s.duration(&c.VerifyInterval, "verify-interval,v", 30*time.Second, time.Second, "time between full comparisons with Marathon and each device")
+	s.duration(&c.VerifyInterval, "verify-interval,v", 30*time.Second, time.Second,
+		"time between full comparisons with Marathon and each device")
 	s.text(&c.OwnerID, "owner-id", "pacer", "`id` that marks this installation's objects on a device")
 	s.toggle(&c.Adopt, "adopt", false, "take over device objects that have a wanted name and that someone else made")
-	s.count(&c.Threshold.Percent, "hold-percent", holds.Default.Percent, "hold unannounced removals from this `percentage` of services or members; above 100, never")
+	s.count(&c.Threshold.Percent, "hold-percent", holds.Default.Percent,
+		"hold unannounced removals from this `percentage` of services or members; above 100, never")
 	s.count(&c.Threshold.Minimum, "hold-minimum", holds.Default.Minimum, "never hold fewer removals than this")
 }
 
@@ -113,7 +129,8 @@ func (c *Changes) Validate() error {
 		return errors.New("--hold-minimum must be at least 1")
 	}
 	if !ownerID.MatchString(c.OwnerID) {
-		return fmt.Errorf("--owner-id: %q must be 1 to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit", c.OwnerID)
+		return fmt.Errorf("--owner-id: %q must be 1 to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit",
+			c.OwnerID)
 	}
 	return nil
 }

@@ -38,9 +38,9 @@ type setting struct {
 	flag *pflag.Flag
 	// variables lists the PACER_ name first, then those of marathon-bigip-ctlr.
 	variables []string
-	// rival names a flag that gives the same thing another way.
-	rival  string
-	origin origin
+	// alternative names a flag that gives the same thing another way.
+	alternative string
+	origin      origin
 }
 
 // Set is the settings of one command.
@@ -78,7 +78,7 @@ func (s *Set) Load() error {
 			return fmt.Errorf("--config: %w", err)
 		}
 	}
-	return s.settleRivals()
+	return s.chooseAlternatives()
 }
 
 // Validate checks every group.
@@ -126,18 +126,18 @@ func (st *setting) isList() bool {
 	return ok
 }
 
-// settleRivals lets --password-file on the command line replace a password in a variable, and so on.
-func (s *Set) settleRivals() error {
+// chooseAlternatives lets --password-file on the command line replace a password in a variable, and so on.
+func (s *Set) chooseAlternatives() error {
 	for _, st := range s.settings {
-		rival := s.lookup(st.rival)
-		if rival == nil || st.flag.Value.String() == "" || rival.flag.Value.String() == "" {
+		other := s.lookup(st.alternative)
+		if other == nil || st.flag.Value.String() == "" || other.flag.Value.String() == "" {
 			continue
 		}
-		if st.origin == rival.origin {
-			return fmt.Errorf("set only one of --%s and --%s", rival.flag.Name, st.flag.Name)
+		if st.origin == other.origin {
+			return fmt.Errorf("set only one of --%s and --%s", other.flag.Name, st.flag.Name)
 		}
-		loser := rival
-		if st.origin < rival.origin {
+		loser := other
+		if st.origin < other.origin {
 			loser = st
 		}
 		if err := loser.flag.Value.Set(""); err != nil {
@@ -159,13 +159,14 @@ func (s *Set) add(value pflag.Value, names, usage string) *setting {
 	name, short, _ := strings.Cut(names, ",")
 	flag := s.flags.VarPF(value, name, short, usage)
 	flag.Annotations = map[string][]string{sectionAnnotation: {s.section}}
-	st := &setting{flag: flag, variables: append([]string{variableOf(name)}, legacyVariables[name]...)}
+	st := &setting{flag: flag, variables: variablesOf(name)}
 	s.settings = append(s.settings, st)
 	return st
 }
 
-func variableOf(flag string) string {
-	return "PACER_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+func variablesOf(flag string) []string {
+	own := "PACER_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+	return append([]string{own}, legacyVariables[flag]...)
 }
 
 func (s *Set) text(p *string, names, value, usage string) *setting {
@@ -173,9 +174,7 @@ func (s *Set) text(p *string, names, value, usage string) *setting {
 	return s.add((*textValue)(p), names, usage)
 }
 
-func (s *Set) list(p *[]string, names, usage string) {
-	s.add((*listValue)(p), names, usage)
-}
+func (s *Set) list(p *[]string, names, usage string) { s.add((*listValue)(p), names, usage) }
 
 func (s *Set) toggle(p *bool, names string, value bool, usage string) {
 	*p = value
@@ -194,6 +193,5 @@ func (s *Set) duration(p *time.Duration, names string, value, least time.Duratio
 
 // missing is the error for a required setting.
 func missing(flag string) error {
-	variables := append([]string{variableOf(flag)}, legacyVariables[flag]...)
-	return fmt.Errorf("--%s is required (or set %s)", flag, strings.Join(variables, " or "))
+	return fmt.Errorf("--%s is required (or set %s)", flag, strings.Join(variablesOf(flag), " or "))
 }

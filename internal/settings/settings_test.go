@@ -226,7 +226,7 @@ func TestSkippingVerificationSparesWhatHasItsOwnTrust(t *testing.T) {
 	equal(t, r.BigIPConfig(nil).Hosts, []string{"lb:443", "[2001:db8::1]:443"})
 	equal(t, []bool{r.BigIPConfig(nil).Insecure, r.MarathonAuth.Config().InsecureSkipVerify}, []bool{true, true})
 
-	r.BigIP.Fingerprint, r.MarathonAuth.CACert = "pinned", "ca.pem"
+	r.BigIP.Fingerprint, r.MarathonAuth.client.CACertFile = "pinned", "ca.pem"
 	equal(t, []bool{r.BigIPConfig(nil).Insecure, r.MarathonAuth.Config().InsecureSkipVerify}, []bool{false, false})
 
 	r = mustRead(t, required+"--marathon-insecure-skip-verify", nil, "")

@@ -41,8 +41,10 @@ func (o *Store) declare(s *Set) {
 	s.section = "Store"
 	s.text(&o.Kind, "store", StoreEmbedded, "`kind` of store for pacer's objects: embedded or kubernetes")
 	s.text(&o.DataDir, "data-dir", store.DefaultDataDir, "`directory` of the embedded store, and of an HAProxy that pacer starts")
-	s.text(&o.Listen, "store-listen", Off, "`address` that opens the embedded store to a fleet, with TLS and a token that can only read and report; 0 is off")
-	s.list(&o.Names, "store-tls-name", "host `name` or IP address by which the fleet reaches --store-listen; repeats; by default its host, or this machine's name")
+	s.text(&o.Listen, "store-listen", Off,
+		"`address` that opens the embedded store to a fleet, with TLS and a token that can only read and report; 0 is off")
+	s.list(&o.Names, "store-tls-name",
+		"host `name` or IP address by which the fleet reaches --store-listen; repeats; by default its host, or this machine's name")
 	s.text(&o.Namespace, "namespace,n", "default", "`name` of the namespace for pacer's objects; one installation to a namespace")
 	s.text(&o.Kubeconfig, "kubeconfig", "", "kubeconfig `file` for --store kubernetes; without it, the pod's service account")
 	s.text(&o.Context, "context", "", "`name` of the kubeconfig context")
@@ -108,7 +110,8 @@ type Client store.Location
 func (c *Client) declare(s *Set) {
 	s.section = "Finding pacer"
 	s.text(&c.DataDir, "data-dir", "", "data `directory` of a running pacer; by default ./"+store.DefaultDataDir+" if it is there")
-	s.text(&c.Kubeconfig, "kubeconfig", "", "kubeconfig `file`; with no data directory, kubectl's usual rules apply").rival = "data-dir"
+	s.text(&c.Kubeconfig, "kubeconfig", "",
+		"kubeconfig `file`; with no data directory, kubectl's usual rules apply").alternative = "data-dir"
 	s.text(&c.Context, "context", "", "`name` of the kubeconfig context")
 	s.text(&c.Namespace, "namespace,n", "", "`name` of the namespace; by default that of the running pacer or the context")
 }

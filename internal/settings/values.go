@@ -22,7 +22,8 @@ func (*textValue) Type() string            { return "string" }
 type listValue []string
 
 func (v *listValue) Set(text string) error {
-	if text = strings.TrimSpace(text); !slices.Contains(*v, text) {
+	text = strings.TrimSpace(text)
+	if !slices.Contains(*v, text) {
 		*v = append(*v, text)
 	}
 	return nil

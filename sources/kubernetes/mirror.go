@@ -45,7 +45,8 @@ type mirror[T object] struct {
 	err       error
 }
 
-func newMirror[T object](client cache.Getter, resource, namespace string, example T, trim func(T) (T, string), changed func(string)) *mirror[T] {
+func newMirror[T object](client cache.Getter, resource, namespace string, example T, trim func(T) (T, string), changed func(string),
+) *mirror[T] {
 	m := &mirror[T]{
 		what: resource, example: example, trim: trim, changed: changed,
 		source: cache.NewListWatchFromClient(noRetries{client}, resource, namespace, fields.Everything()),
@@ -104,14 +105,15 @@ func (m *mirror[T]) note(err error) {
 		return // The reflector lists again, or pacer is stopping.
 	}
 	m.mu.Lock()
-	news := (err == nil) != (m.err == nil) || apierrors.ReasonForError(err) != apierrors.ReasonForError(m.err)
-	if news {
-		if m.err = nil; err != nil {
+	changed := (err == nil) != (m.err == nil) || apierrors.ReasonForError(err) != apierrors.ReasonForError(m.err)
+	if changed {
+		m.err = nil
+		if err != nil {
 			m.err = fmt.Errorf("read %s: %w", m.what, err)
 		}
 	}
 	m.mu.Unlock()
-	if news {
+	if changed {
 		m.changed("")
 	}
 }
@@ -132,7 +134,8 @@ func (m *mirror[T]) healthLocked() error {
 func (m *mirror[T]) read(service string) ([]T, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return slices.SortedFunc(maps.Values(m.byService[service]), func(a, b T) int { return strings.Compare(a.GetName(), b.GetName()) }), m.healthLocked()
+	byName := func(a, b T) int { return strings.Compare(a.GetName(), b.GetName()) }
+	return slices.SortedFunc(maps.Values(m.byService[service]), byName), m.healthLocked()
 }
 
 // Add implements cache.ReflectorStore, as do the methods below.
@@ -166,7 +169,8 @@ func (m *mirror[T]) Delete(obj any) error {
 
 func (m *mirror[T]) Replace(all []any, _ string) error {
 	m.mu.Lock()
-	m.byService, m.serviceOf, m.synced = map[string]map[string]T{}, map[string]string{}, true
+	m.byService, m.serviceOf = map[string]map[string]T{}, map[string]string{}
+	m.synced = true
 	for _, obj := range all {
 		m.put(m.trim(obj.(T)))
 	}
@@ -181,13 +185,15 @@ func (m *mirror[T]) put(obj T, service string) {
 	if m.byService[service] == nil {
 		m.byService[service] = map[string]T{}
 	}
-	m.byService[service][obj.GetName()], m.serviceOf[obj.GetName()] = obj, service
+	m.byService[service][obj.GetName()] = obj
+	m.serviceOf[obj.GetName()] = service
 }
 
 func (m *mirror[T]) remove(name string) (service string, known bool) {
 	service, known = m.serviceOf[name]
 	delete(m.serviceOf, name)
-	if delete(m.byService[service], name); len(m.byService[service]) == 0 {
+	delete(m.byService[service], name)
+	if len(m.byService[service]) == 0 {
 		delete(m.byService, service)
 	}
 	return service, known

@@ -132,13 +132,13 @@ func (s *Source) reportHealth() {
 	if err := s.nodes.health(); !errors.Is(err, ErrNotSynced) {
 		errs = append(errs, err)
 	}
-	if err := worst(errs...); !errors.Is(err, ErrNotSynced) {
+	if err := firstFailure(errs...); !errors.Is(err, ErrNotSynced) {
 		s.report(err)
 	}
 }
 
-// worst prefers a failure to ErrNotSynced.
-func worst(errs ...error) error {
+// firstFailure prefers a failure to ErrNotSynced.
+func firstFailure(errs ...error) error {
 	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil && !errors.Is(err, ErrNotSynced) }); i >= 0 {
 		return errs[i]
 	}
@@ -162,7 +162,7 @@ func (s *Source) Read(namespace, service string, withNodes bool) (Snapshot, erro
 		s.once.Do(func() { close(s.needNodes) })
 		snapshot.Nodes, nodesErr = s.nodes.read("")
 	}
-	if err := worst(err, slicesErr, nodesErr); err != nil {
+	if err := firstFailure(err, slicesErr, nodesErr); err != nil {
 		return Snapshot{}, err
 	}
 	return snapshot, nil

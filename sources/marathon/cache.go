@@ -59,10 +59,10 @@ func (c *cache) replace(id workload.AppID, old, next entry) {
 func (s *Source) store(id workload.AppID, next entry) []string {
 	old := s.cache.apps[id]
 	if next.app != nil && len(next.app.ReadinessChecks) > 0 && len(next.app.Deployments) > 0 {
-		s.request(id, want{}, readinessPoll) // No event reports readiness.
+		s.request(id, readRequest{}, readinessPoll) // No event reports readiness.
 	}
 	if next.app != nil && slices.ContainsFunc(next.app.Tasks, inheritsHealth) {
-		s.request(id, want{}, readinessPoll) // Nor a first pass that follows the predecessor's.
+		s.request(id, readRequest{}, readinessPoll) // Nor a first pass that follows the predecessor's.
 	}
 	s.ended.observe(id, old, next)
 	if old == next {
@@ -118,7 +118,8 @@ func (s *Source) addOldVersions(ctx context.Context, apps []*workload.App) {
 				if old, err = s.api.AppVersion(ctx, app.ID, version); err != nil {
 					s.log.V(1).Info("Could not read an earlier version", "app", app.ID, "version", version, "error", err.Error())
 				}
-				ok, failed = err == nil, err != nil
+				failed = err != nil
+				ok = !failed
 			}
 			if !ok {
 				continue
@@ -132,7 +133,7 @@ func (s *Source) addOldVersions(ctx context.Context, apps []*workload.App) {
 }
 
 func inheritsHealth(task workload.Task) bool {
-	return task.Serving() && slices.ContainsFunc(task.HealthCheckResults, func(result workload.HealthResult) bool { return result.Inherited })
+	return task.Serving() && slices.ContainsFunc(task.HealthCheckResults, func(r workload.HealthResult) bool { return r.Inherited })
 }
 
 // incomplete reports whether reading the app again soon might tell more.

@@ -64,7 +64,7 @@ func readAt[T any](ctx context.Context, c *Client, i int, req call, decode func(
 	if err != nil && !errors.Is(err, errMissing) {
 		return none, err
 	}
-	if err := c.vouch(ctx, i, leader); err != nil {
+	if err := c.checkCluster(ctx, i, leader); err != nil {
 		return none, err
 	}
 	return result, err

@@ -38,7 +38,7 @@ func (s *Source) handleEvent(raw sse.Event) {
 	eventsTotal.WithLabelValues(raw.Type).Inc()
 	e, err := parseEvent(raw.Data)
 	if err == nil {
-		err = s.dispatch(raw.Type, e, want{received: received})
+		err = s.dispatch(raw.Type, e, readRequest{received: received})
 	}
 	if err != nil {
 		s.log.V(1).Info("Listing in place of an event", "type", raw.Type, "cause", err.Error())
@@ -47,7 +47,7 @@ func (s *Source) handleEvent(raw sse.Event) {
 }
 
 // dispatch fails when it cannot tell which apps an event is about.
-func (s *Source) dispatch(kind string, e *event, w want) error {
+func (s *Source) dispatch(kind string, e *event, w readRequest) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch kind {
@@ -82,7 +82,7 @@ func (s *Source) dispatch(kind string, e *event, w want) error {
 	case kind == eventStatusUpdate && e.TaskStatus == "TASK_RUNNING":
 		s.ended.tasks.remove(e.TaskID)
 	case kind == eventInstanceChanged && endedCondition(e.Condition):
-		w.suspects = tasksOfInstance(s.cache.apps[id].app, e.InstanceID)
+		w.maybeEnded = tasksOfInstance(s.cache.apps[id].app, e.InstanceID)
 		w.announced, w.priority = true, priorityDeath
 	case kind == eventHealthChanged, kind == eventInstanceHealth:
 		w.announced = s.ended.noteHealth(e, s.cache.apps[id].app)
@@ -91,7 +91,7 @@ func (s *Source) dispatch(kind string, e *event, w want) error {
 	return nil
 }
 
-func (s *Source) groupChanged(version string, w want) {
+func (s *Source) groupChanged(version string, w readRequest) {
 	if apps, ok := s.plans.byVersion.get(version); ok {
 		s.requestAll(apps, w)
 		return
@@ -107,7 +107,7 @@ func (s *Source) groupChanged(version string, w want) {
 	})
 }
 
-func (s *Source) deploymentMoved(kind string, e *event, w want) error {
+func (s *Source) deploymentMoved(kind string, e *event, w readRequest) error {
 	id := e.DeploymentID
 	if e.Plan != nil {
 		id = cmp.Or(e.Plan.ID, id)
@@ -130,7 +130,7 @@ func (s *Source) deploymentMoved(kind string, e *event, w want) error {
 
 // learnPlan takes a plan's word on starts and stops only once, since a later event of the
 // same plan may come after another deployment has reused an id.
-func (s *Source) learnPlan(id, version string, actions []action, w want) {
+func (s *Source) learnPlan(id, version string, actions []action, w readRequest) {
 	var apps []workload.AppID
 	for _, a := range actions {
 		app, w := workload.ParseAppID(a.App), w
@@ -157,7 +157,7 @@ func (s *Source) learnPlan(id, version string, actions []action, w want) {
 	}
 }
 
-func (s *Source) requestAll(apps []workload.AppID, w want) {
+func (s *Source) requestAll(apps []workload.AppID, w readRequest) {
 	for _, id := range apps {
 		s.request(id, w, 0)
 	}

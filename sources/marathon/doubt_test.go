@@ -179,7 +179,7 @@ func TestAnotherClusterIsNeitherReadNorWritten(t *testing.T) {
 			defer proxy.Close()
 			urls := map[string][]string{"a second URL": {ours.URL(), theirs.URL()}, "a proxy": {proxy.URL}}[route]
 			client := clientFor(t, Config{URLs: urls})
-			client.Only(only("ours"))
+			client.AdmitOnly(only("ours"))
 			_, err := client.Apps(t.Context())
 			noError(t, err)
 
@@ -206,7 +206,7 @@ func TestLosingTheRightToInfoIsNoMove(t *testing.T) {
 	t.Parallel()
 	cluster := startCluster(t, sim.Options{FrameworkID: "ours"}, "/web")
 	client := clientFor(t, Config{URLs: cluster.URLs()})
-	client.Only(only("ours"))
+	client.AdmitOnly(only("ours"))
 	r := runSource(t, client, nil, SourceOptions{})
 	r.awaitReason(ReasonFresh)
 	cluster.SetFault(failing("/v2/info", sim.Fault{Status: 403}))

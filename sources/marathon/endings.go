@@ -169,11 +169,12 @@ func tasksOfInstance(app *workload.App, instanceID string) []string {
 	return ids
 }
 
-// confirm marks the suspects that a later read no longer shows alive. From 1.8 an instance
+// confirm marks the tasks that a later read no longer shows alive. From 1.8 an instance
 // outlives its task, so by the time of its event the cache may hold the successor.
-func (e *endings) confirm(suspects []string, app *workload.App) {
-	for _, id := range suspects {
-		if app == nil || !slices.ContainsFunc(app.Tasks, func(task workload.Task) bool { return task.ID == id && !endedState(task.State) }) {
+func (e *endings) confirm(maybeEnded []string, app *workload.App) {
+	for _, id := range maybeEnded {
+		alive := func(task workload.Task) bool { return task.ID == id && !endedState(task.State) }
+		if app == nil || !slices.ContainsFunc(app.Tasks, alive) {
 			e.tasks.add(id)
 		}
 	}

@@ -12,13 +12,13 @@ import (
 // Its times are Marathon's own, in milliseconds.
 type history struct {
 	mu   sync.Mutex
-	apps map[workload.AppID]sighting
+	apps map[workload.AppID]appRead
 	// ends has the time at which each task or app was announced to have ended for good.
 	ends timeSet
 }
 
-// sighting is the latest read of an app. It has no version if the app was gone.
-type sighting struct {
+// appRead is the latest read of an app. It has no version if the app was gone.
+type appRead struct {
 	readAt  time.Time
 	version int64
 	// task is the app's youngest.
@@ -26,7 +26,7 @@ type sighting struct {
 	taskBegan int64
 }
 
-func newHistory() *history { return &history{apps: map[workload.AppID]sighting{}, ends: newTimeSet()} }
+func newHistory() *history { return &history{apps: map[workload.AppID]appRead{}, ends: newTimeSet()} }
 
 // millis is 0 for anything but a time.
 func millis(text string) int64 {
@@ -39,8 +39,8 @@ func millis(text string) int64 {
 
 func beganAt(t *workload.Task) int64 { return millis(max(t.StagedAt, t.StartedAt)) }
 
-func sight(app *workload.App) sighting {
-	s := sighting{version: millis(app.Version)}
+func summarize(app *workload.App) appRead {
+	s := appRead{version: millis(app.Version)}
 	for i := range app.Tasks {
 		task := &app.Tasks[i]
 		if began := beganAt(task); began > s.taskBegan && !endedState(task.State) {
@@ -53,7 +53,7 @@ func sight(app *workload.App) sighting {
 // newestOf is the time of the last change that left a trace in the apps.
 func newestOf(apps ...*workload.App) (newest int64) {
 	for _, app := range apps {
-		s := sight(app)
+		s := summarize(app)
 		newest = max(newest, s.version, s.taskBegan)
 	}
 	return newest
@@ -67,8 +67,8 @@ func (c *Client) NoteEnd(id, timestamp string) {
 	h.ends.set(id, millis(timestamp))
 }
 
-// standing is the newest trace that any current reply must still show of an app. It needs the lock.
-func (h *history) standing(id workload.AppID) int64 {
+// newestTrace is the newest trace that any current reply must still show of an app. It needs the lock.
+func (h *history) newestTrace(id workload.AppID) int64 {
 	s := h.apps[id]
 	switch {
 	case h.ends.get(string(id)) >= s.version:
@@ -84,7 +84,7 @@ func (h *history) newest() (newest int64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for id := range h.apps {
-		newest = max(newest, h.standing(id))
+		newest = max(newest, h.newestTrace(id))
 	}
 	return newest
 }
@@ -147,10 +147,10 @@ func (h *history) appIsBehind(id workload.AppID, app *workload.App) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if app == nil {
-		return h.standing(id) != 0
+		return h.newestTrace(id) != 0
 	}
 	revives := slices.ContainsFunc(app.Tasks, func(task workload.Task) bool { return h.endOf(&task) != 0 })
-	return revives || newestOf(app) < h.standing(id) || h.wasDeleted(app)
+	return revives || newestOf(app) < h.newestTrace(id) || h.wasDeleted(app)
 }
 
 // takeListing records a listing that was asked for at began, and takes the tasks that have ended out of it.
@@ -175,10 +175,10 @@ func (h *history) takeApp(id workload.AppID, app *workload.App, began time.Time)
 }
 
 func (h *history) take(id workload.AppID, app *workload.App, began time.Time) {
-	var s sighting
+	var s appRead
 	if app != nil {
 		app.Tasks = slices.DeleteFunc(app.Tasks, func(task workload.Task) bool { return h.endOf(&task) != 0 })
-		s = sight(app)
+		s = summarize(app)
 	}
 	s.readAt = began
 	if !h.apps[id].readAt.After(began) {
@@ -190,5 +190,5 @@ func (h *history) take(id workload.AppID, app *workload.App, began time.Time) {
 func (h *history) forget() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.apps, h.ends = map[workload.AppID]sighting{}, newTimeSet()
+	h.apps, h.ends = map[workload.AppID]appRead{}, newTimeSet()
 }

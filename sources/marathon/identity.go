@@ -29,8 +29,8 @@ func (e *OtherClusterError) Error() string {
 // Admit decides whether a framework id is that of the Marathon to follow. If not, it returns an *OtherClusterError.
 type Admit func(ctx context.Context, frameworkID string) error
 
-// Only has the client ask each endpoint who it is, and use none that admit refuses. Call it before any request.
-func (c *Client) Only(admit Admit) { c.admit = admit }
+// AdmitOnly has the client ask each endpoint who it is, and use none that admit refuses. Call it before any request.
+func (c *Client) AdmitOnly(admit Admit) { c.admit = admit }
 
 // GuessID makes a framework id from the endpoints' URLs, for a Marathon that gives none.
 func GuessID(endpoints []string) string {
@@ -99,9 +99,9 @@ func (in *instances) admitted(i int, id, leader string) (moved bool) {
 	return moved
 }
 
-// vouch makes sure that an endpoint is of the right cluster. leader is the one that a reply has just
+// checkCluster makes sure that an endpoint is of the right cluster. leader is the one that a reply has just
 // named, if any: behind a proxy, a new name is the only sign that another Marathon may be answering.
-func (c *Client) vouch(ctx context.Context, i int, leader string) error {
+func (c *Client) checkCluster(ctx context.Context, i int, leader string) error {
 	at, _ := c.instances.get(i)
 	if c.admit == nil || (at.identified && (leader == "" || leader == at.leader)) {
 		return nil
@@ -122,7 +122,7 @@ func (c *Client) vouch(ctx context.Context, i int, leader string) error {
 
 // usable returns why an endpoint may not be given a request of this kind, or nil.
 func (c *Client) usable(ctx context.Context, i int, kind string) error {
-	if err := c.vouch(ctx, i, ""); err != nil {
+	if err := c.checkCluster(ctx, i, ""); err != nil {
 		return err
 	}
 	if at, _ := c.instances.get(i); at.behind && kind != kindList {

@@ -50,8 +50,8 @@ func (s *Source) keepListing(ctx context.Context) {
 	}
 }
 
-// keepCurrent looks for an instance with newer data, apart from the listings, which a hung endpoint must not delay.
-func (s *Source) keepCurrent(ctx context.Context) {
+// keepComparing looks for an instance with newer data, apart from the listings, which a hung endpoint must not delay.
+func (s *Source) keepComparing(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -70,8 +70,9 @@ func (s *Source) list(ctx context.Context) error {
 	case <-s.listNow: // This listing answers that request too.
 	default:
 	}
-	waiters, connection := s.listWaiters, s.status.connections
+	waiters := s.listWaiters
 	s.listWaiters = nil
+	connection := s.status.connections
 	who, identify := s.status.identity, !s.status.identified()
 	s.cache.listingBegan = s.cache.tick()
 	s.mu.Unlock()
@@ -110,9 +111,10 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 	var info Info
 	var infoErr error
 	if identify {
-		if info, infoErr = s.api.Info(ctx); infoErr != nil && !lastingRefusal(infoErr) {
-			return nil, who, infoErr
-		}
+		info, infoErr = s.api.Info(ctx)
+	}
+	if infoErr != nil && !lastingRefusal(infoErr) {
+		return nil, who, infoErr
 	}
 	apps, err := s.listApps(ctx)
 	if err != nil {
@@ -123,7 +125,8 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 		if err := backoff.Sleep(ctx, retryDelay(try)); err != nil {
 			return nil, who, err
 		}
-		if info, infoErr = s.api.Info(ctx); infoErr != nil && !lastingRefusal(infoErr) {
+		info, infoErr = s.api.Info(ctx)
+		if infoErr != nil && !lastingRefusal(infoErr) {
 			return nil, who, infoErr
 		}
 	}

@@ -22,30 +22,30 @@ const (
 	failuresBeforeListing = 3
 )
 
-// want is everything that one read of an app has to answer for.
-type want struct {
+// readRequest is everything that one read of an app has to answer for.
+type readRequest struct {
 	priority int
 	// received is when the oldest event arrived, if there was one.
 	received time.Time
 	// announced queues the group even if nothing changed, to free a removal that is being held.
 	announced bool
-	// suspects are the tasks of instances that ended. The read tells which of them did.
-	suspects []string
-	waiters  []chan<- error
+	// maybeEnded are the tasks of instances that ended. The read tells which of them did.
+	maybeEnded []string
+	waiters    []chan<- error
 	// asked is the cache's clock at the latest request.
 	asked    uint64
 	failures int
 }
 
-func (w *want) merge(other want) {
+func (w *readRequest) merge(other readRequest) {
 	w.priority = max(w.priority, other.priority)
 	if w.received.IsZero() || !other.received.IsZero() && other.received.Before(w.received) {
 		w.received = other.received
 	}
 	w.announced = w.announced || other.announced
-	for _, id := range other.suspects {
-		if !slices.Contains(w.suspects, id) {
-			w.suspects = append(w.suspects, id)
+	for _, id := range other.maybeEnded {
+		if !slices.Contains(w.maybeEnded, id) {
+			w.maybeEnded = append(w.maybeEnded, id)
 		}
 	}
 	w.waiters = append(w.waiters, other.waiters...)
@@ -55,12 +55,12 @@ func (w *want) merge(other want) {
 
 // request asks for a read. The queue merges repeats and hands an app to one reader at
 // a time, so a request made during a read causes exactly one more. It needs the lock.
-func (s *Source) request(id workload.AppID, w want, after time.Duration) {
+func (s *Source) request(id workload.AppID, w readRequest, after time.Duration) {
 	if w.asked == 0 {
 		w.asked = s.cache.tick()
 	}
 	if s.wanted[id] == nil {
-		s.wanted[id] = &want{}
+		s.wanted[id] = &readRequest{}
 	}
 	s.wanted[id].merge(w)
 	s.reads.AddWithOpts(priorityqueue.AddOpts{After: after, Priority: &w.priority}, id)
@@ -83,13 +83,13 @@ func (s *Source) keepReading(ctx context.Context) {
 }
 
 // beginRead returns nil when there is nothing left to read for.
-func (s *Source) beginRead(id workload.AppID) (*want, uint64) {
+func (s *Source) beginRead(id workload.AppID) (*readRequest, uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	w := s.wanted[id]
 	delete(s.wanted, id)
 	if w != nil && w.failures > 0 && w.asked < s.cache.listedAt && len(w.waiters) == 0 {
-		s.settle(id, w, nil) // A listing has answered since.
+		s.queueResult(id, w, nil) // A listing has answered since.
 		return nil, 0
 	}
 	return w, s.cache.tick()
@@ -106,7 +106,7 @@ func (s *Source) readApp(ctx context.Context, id workload.AppID) (entry, error) 
 	return s.prepare(ctx, app)[0], nil
 }
 
-func (s *Source) finishRead(id workload.AppID, w *want, began uint64, next entry, err error) {
+func (s *Source) finishRead(id workload.AppID, w *readRequest, began uint64, next entry, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer func(waiters []chan<- error) { // Last, so that the keys are queued by then.
@@ -126,13 +126,13 @@ func (s *Source) finishRead(id workload.AppID, w *want, began uint64, next entry
 			s.cache.overtaken[id] = true
 		}
 	}
-	s.settle(id, w, changed)
+	s.queueResult(id, w, changed)
 	if incomplete(next.app) {
-		s.request(id, want{asked: w.asked, failures: w.failures + 1}, retryDelay(w.failures+1))
+		s.request(id, readRequest{asked: w.asked, failures: w.failures + 1}, retryDelay(w.failures+1))
 	}
 }
 
-func (s *Source) retry(id workload.AppID, w *want, err error) {
+func (s *Source) retry(id workload.AppID, w *readRequest, err error) {
 	if httpapi.Answered(err, http.StatusForbidden) && s.cache.apps[id].app == nil {
 		return // The stream also names apps that this account may not see.
 	}
@@ -144,10 +144,10 @@ func (s *Source) retry(id workload.AppID, w *want, err error) {
 	s.request(id, *w, retryDelay(w.failures))
 }
 
-// settle queues what a want led to, once the cache is at least as new as it is.
-func (s *Source) settle(id workload.AppID, w *want, keys []string) {
+// queueResult queues what a readRequest led to, once the cache is at least as new as it is.
+func (s *Source) queueResult(id workload.AppID, w *readRequest, keys []string) {
 	current := s.cache.apps[id]
-	s.ended.confirm(w.suspects, current.app)
+	s.ended.confirm(w.maybeEnded, current.app)
 	if w.announced {
 		group, known := current.group, current.app != nil
 		if !known {

@@ -85,7 +85,7 @@ func (r *Resolver) Resolve(ctx context.Context, apps ...*workload.App) {
 			}
 		}
 	}
-	unseen, expired := r.triage(waiting)
+	unseen, expired := r.dueForLookup(waiting)
 	r.lookUpAll(ctx, unseen)
 
 	r.mu.Lock()
@@ -117,7 +117,7 @@ func withoutLookup(name string) (netip.Addr, bool) {
 	return netip.Addr{}, name == "" || name == "invalid" || strings.HasSuffix(name, ".invalid")
 }
 
-func (r *Resolver) triage(names map[string][]*workload.Task) (unseen, expired []string) {
+func (r *Resolver) dueForLookup(names map[string][]*workload.Task) (unseen, expired []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
@@ -190,13 +190,8 @@ func (r *Resolver) lookUp(ctx context.Context, name string) {
 // pickAddr keeps the address in use while it is still offered, and otherwise takes the
 // lowest, so that the order of DNS answers moves no member. IPv4 sorts first.
 func pickAddr(addrs []netip.Addr, inUse netip.Addr) netip.Addr {
-	best := addrs[0].Unmap()
+	best := slices.MinFunc(addrs, func(a, b netip.Addr) int { return a.Unmap().Compare(b.Unmap()) }).Unmap()
 	offered := slices.ContainsFunc(addrs, func(addr netip.Addr) bool { return addr.Unmap() == inUse })
-	for _, addr := range addrs {
-		if addr.Unmap().Less(best) {
-			best = addr.Unmap()
-		}
-	}
 	if offered && inUse.Is4() == best.Is4() {
 		return inUse
 	}

@@ -74,11 +74,11 @@ type Source struct {
 	plans  plans
 	status status
 	// wanted says why each app in reads is there.
-	wanted map[workload.AppID]*want
+	wanted map[workload.AppID]*readRequest
 	// listWaiters are answered by the next listing to begin.
 	listWaiters []chan<- error
 	eventTimes  recent[string, time.Time]
-	queues      []workqueue.TypedRateLimitingInterface[string]
+	queues      []priorityqueue.PriorityQueue[string]
 }
 
 // NewSource returns a Source that does nothing until it is started.
@@ -100,7 +100,7 @@ func NewSource(api API, resolver *Resolver, options SourceOptions) *Source {
 		ended:         newEndings(),
 		plans:         newPlans(),
 		status:        newStatus(),
-		wanted:        map[workload.AppID]*want{},
+		wanted:        map[workload.AppID]*readRequest{},
 		eventTimes:    newRecent[string, time.Time](rememberApps),
 	}
 }
@@ -111,7 +111,7 @@ func (s *Source) Start(ctx context.Context) error {
 	var running sync.WaitGroup
 	running.Go(func() { s.followStream(ctx) })
 	running.Go(func() { s.keepListing(ctx) })
-	running.Go(func() { s.keepCurrent(ctx) })
+	running.Go(func() { s.keepComparing(ctx) })
 	for range readers {
 		running.Go(func() { s.keepReading(ctx) })
 	}
@@ -129,12 +129,16 @@ func (s *Source) NeedLeaderElection() bool { return false }
 // Keys queues the key of each group that changes, ahead of the rest if one of its tasks
 // died. A controller first gets every group, sorted and at low priority.
 func (s *Source) Keys() source.TypedSource[string] {
-	return source.TypedFunc[string](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
+	return source.TypedFunc[string](func(_ context.Context, given workqueue.TypedRateLimitingInterface[string]) error {
+		queue, ok := given.(priorityqueue.PriorityQueue[string])
+		if !ok {
+			return errors.New("the Marathon source needs a priority queue")
+		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.queues = append(s.queues, queue)
 		if s.status.synced() {
-			addKeys(queue, handler.LowPriority, slices.Sorted(maps.Keys(s.cache.groups)))
+			queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, slices.Sorted(maps.Keys(s.cache.groups))...)
 		}
 		return nil
 	})
@@ -143,17 +147,7 @@ func (s *Source) Keys() source.TypedSource[string] {
 // queueKeys needs the lock.
 func (s *Source) queueKeys(priority int, keys []string) {
 	for _, queue := range s.queues {
-		addKeys(queue, priority, keys)
-	}
-}
-
-func addKeys(queue workqueue.TypedRateLimitingInterface[string], priority int, keys []string) {
-	if q, ok := queue.(priorityqueue.PriorityQueue[string]); ok {
-		q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, keys...)
-		return
-	}
-	for _, key := range keys {
-		queue.Add(key)
+		queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, keys...)
 	}
 }
 
@@ -170,6 +164,16 @@ func (s *Source) Group(key string) (apps []*workload.App, synced bool) {
 
 // HasApp reports whether the app is in any group.
 func (s *Source) HasApp(id workload.AppID) bool { return s.cached(id) != nil }
+
+// Apps returns every app, in no order. They are shared and must not be changed.
+func (s *Source) Apps() (apps []*workload.App, synced bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, e := range s.cache.apps {
+		apps = append(apps, e.app)
+	}
+	return apps, s.status.synced()
+}
 
 // Groups returns the key of every group that has an app, in no order.
 func (s *Source) Groups() []string {
@@ -202,7 +206,7 @@ func (s *Source) Relist(ctx context.Context) error {
 func (s *Source) Refresh(ctx context.Context, id workload.AppID) error {
 	done := make(chan error, 1)
 	s.mu.Lock()
-	s.request(workload.ParseAppID(string(id)), want{waiters: []chan<- error{done}}, 0)
+	s.request(workload.ParseAppID(string(id)), readRequest{waiters: []chan<- error{done}}, 0)
 	s.mu.Unlock()
 	return s.await(ctx, done)
 }

@@ -77,8 +77,9 @@ func (s *Source) consumeStream(ctx context.Context) (lasted time.Duration, err e
 		})
 	}
 	grace := time.AfterFunc(attachGrace, func() { defer timer.Done(); subscribe() })
-	endGrace := sync.OnceValue(func() (ranOut bool) {
-		if ranOut = !grace.Stop(); ranOut {
+	endGrace := sync.OnceValue(func() bool {
+		ranOut := !grace.Stop()
+		if ranOut {
 			timer.Wait()
 		}
 		return ranOut
@@ -86,7 +87,8 @@ func (s *Source) consumeStream(ctx context.Context) (lasted time.Duration, err e
 
 	first := true
 	for raw, readErr := range readEvents(body, maxEventBytes) {
-		if err = readErr; err != nil {
+		if readErr != nil {
+			err = readErr
 			break
 		}
 		// Any other event this late shows a server that sends no attach event, not a late subscription.

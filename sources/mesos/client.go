@@ -47,7 +47,8 @@ func NewClient(config Config) (_ *Client, err error) {
 	for i, text := range config.URLs {
 		master, user, ok := httpapi.ParseServer(text)
 		if !ok {
-			return nil, fmt.Errorf("--mesos: URL %d must look like http://HOST:5050 or https://HOST/PATH; repeat the flag for each master", i+1)
+			return nil, fmt.Errorf("--mesos: URL %d must look like http://HOST:5050 or https://HOST/PATH; "+
+				"repeat the flag for each master", i+1)
 		}
 		if user != nil {
 			return nil, fmt.Errorf("--mesos: URL %d holds credentials; put them in --mesos-auth-credential-file", i+1)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -68,7 +67,8 @@ func readOnce(get getter) ([]Machine, error) {
 	}
 	byID := map[machineID]*Machine{}
 	machine := func(id machineID) *Machine {
-		if id.Hostname = strings.ToLower(id.Hostname); byID[id] == nil {
+		id.Hostname = strings.ToLower(id.Hostname)
+		if byID[id] == nil {
 			byID[id] = &Machine{Hostname: id.Hostname, IP: id.IP}
 		}
 		return byID[id]
@@ -86,7 +86,8 @@ func readOnce(get getter) ([]Machine, error) {
 		}
 		for _, id := range window.Machines {
 			m := machine(id)
-			if m.Start = time.Unix(0, when.Start.Nanoseconds).UTC(); when.Duration != nil {
+			m.Start = time.Unix(0, when.Start.Nanoseconds).UTC()
+			if when.Duration != nil {
 				m.End = m.Start.Add(time.Duration(when.Duration.Nanoseconds))
 			}
 		}
@@ -95,7 +96,7 @@ func readOnce(get getter) ([]Machine, error) {
 		return nil, errors.New("a machine under maintenance has neither a hostname nor an ip")
 	}
 	var machines []Machine
-	for m := range maps.Values(byID) {
+	for _, m := range byID {
 		machines = append(machines, *m)
 	}
 	slices.SortFunc(machines, func(a, b Machine) int { return cmp.Or(cmp.Compare(a.Hostname, b.Hostname), cmp.Compare(a.IP, b.IP)) })

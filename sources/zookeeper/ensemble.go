@@ -42,10 +42,13 @@ func ParseEnsemble(text string) (e Ensemble, _ error) {
 		}
 		e.Servers = append(e.Servers, net.JoinHostPort(host, port))
 	}
-	if chroot = strings.TrimSuffix(chroot, "/"); chroot != "" {
-		if e.Chroot = "/" + chroot; path.Clean(e.Chroot) != e.Chroot || !plainPath.MatchString(chroot) || strings.Contains(chroot, ",") {
-			return e, fmt.Errorf("%q must be one path, after the last server", e.Chroot)
-		}
+	chroot = strings.TrimSuffix(chroot, "/")
+	if chroot == "" {
+		return e, nil
+	}
+	e.Chroot = "/" + chroot
+	if path.Clean(e.Chroot) != e.Chroot || !plainPath.MatchString(chroot) || strings.Contains(chroot, ",") {
+		return e, fmt.Errorf("%q must be one path, after the last server", e.Chroot)
 	}
 	return e, nil
 }

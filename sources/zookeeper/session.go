@@ -40,8 +40,8 @@ type session struct {
 func (s *Source) follow(ctx context.Context, server string) (served bool, err error) {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	patience := time.AfterFunc(connectTimeout, func() { end(fmt.Errorf("no answer within %s", connectTimeout)) })
-	defer patience.Stop()
+	handshake := time.AfterFunc(connectTimeout, func() { end(fmt.Errorf("no answer within %s", connectTimeout)) })
+	defer handshake.Stop()
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", server)
 	if err != nil {
 		return false, cmp.Or(context.Cause(ctx), err)
@@ -68,7 +68,7 @@ func (s *Source) follow(ctx context.Context, server string) (served bool, err er
 
 	// A server that lags could call a node missing that exists.
 	_, err = c.conn.Sync("/")
-	patience.Stop()
+	handshake.Stop()
 	reread := time.NewTicker(rereadInterval)
 	defer reread.Stop()
 	for all := true; err == nil; {

@@ -94,7 +94,8 @@ func (s *Source) Unfollow(follower string) {
 
 func (s *Source) drop(follower string) {
 	node, ok := s.nodes[follower]
-	if delete(s.nodes, follower); ok && !slices.Contains(slices.Collect(maps.Values(s.nodes)), node) {
+	delete(s.nodes, follower)
+	if ok && !slices.Contains(slices.Collect(maps.Values(s.nodes)), node) {
 		delete(s.readings, node)
 		delete(s.stale, node)
 	}
@@ -147,7 +148,8 @@ func (s *Source) Start(ctx context.Context) error {
 			return nil
 		}
 		pause := 100 * time.Millisecond
-		if failures++; served {
+		failures++
+		if served {
 			failures = 0
 		} else if failures >= len(s.Servers) {
 			pause = time.Second

@@ -24,7 +24,7 @@ func checkWatchers(ctx context.Context, s *settings.Run) []Subject {
 		read      func(context.Context, *settings.Run) (found string, err error)
 	}
 	var on []watcher
-	if len(s.Maintenance.MesosURLs) > 0 {
+	if len(s.Maintenance.Mesos.URLs) > 0 {
 		on = append(on, watcher{"mesos", "check --mesos, and the credentials and CA for it", readMesos})
 	}
 	if s.AppFiles.Dir != "" {

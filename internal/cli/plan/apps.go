@@ -13,7 +13,7 @@ import (
 func (in *Input) ReadMarathon(ctx context.Context, client *marathon.Client) error {
 	// The client names Marathon as it does for the operator: by its URLs, if it withholds its id.
 	var framework string
-	client.Only(func(_ context.Context, id string) error {
+	client.AdmitOnly(func(_ context.Context, id string) error {
 		framework = id
 		return nil
 	})

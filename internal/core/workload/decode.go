@@ -132,7 +132,8 @@ func (w *wireApp) app(shapeErr error) *App {
 		if text, ok := value.(string); ok {
 			app.Labels[name] = text
 		} else if value != nil {
-			app.Labels[name], notText = fmt.Sprint(value), append(notText, name)
+			app.Labels[name] = fmt.Sprint(value)
+			notText = append(notText, name)
 		}
 	}
 	if len(notText) > 0 {

@@ -43,7 +43,8 @@ type TaskCount int
 
 // Add counts an app's tasks, and fails past the limit.
 func (c *TaskCount) Add(app *App) error {
-	if *c += TaskCount(len(app.Tasks)); *c > maxListedTasks {
+	*c += TaskCount(len(app.Tasks))
+	if *c > maxListedTasks {
 		return fmt.Errorf("the apps have more than the limit of %d tasks in all", maxListedTasks)
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"k8s.io/utils/ptr"
 )
 
 // PortDefinition is a port of an app on the host's network.
@@ -112,7 +114,8 @@ func (a *App) ServicePorts() []Port {
 	var ports []Port
 	for _, p := range a.IPAddress.Discovery.Ports {
 		// This layout has no service ports, so the task's own port stands in.
-		ports = append(ports, Port{Name: p.Name, Service: p.Number, Container: p.Number, UDP: onlyUDP(p.Protocol), slot: noSlot, routable: true})
+		port := Port{Name: p.Name, Service: p.Number, Container: p.Number, UDP: onlyUDP(p.Protocol), slot: noSlot, routable: true}
+		ports = append(ports, port)
 	}
 	return ports
 }
@@ -140,15 +143,11 @@ func (a *App) definedPorts() []Port {
 
 func (a *App) mappedPorts(mappings []PortMapping) []Port {
 	var ports []Port
-	routable, slot := a.onContainerNetwork(), 0
+	routable := a.onContainerNetwork()
+	slot := 0
 	for _, m := range mappings {
 		port := Port{Name: m.Name, Container: m.ContainerPort, UDP: onlyUDP(m.Protocol), slot: noSlot, routable: routable}
-		if m.ServicePort != nil {
-			port.Service = *m.ServicePort
-		}
-		if m.HostPort != nil {
-			port.Host = *m.HostPort
-		}
+		port.Service, port.Host = ptr.Deref(m.ServicePort, 0), ptr.Deref(m.HostPort, 0)
 		// On a bridge every mapping gets a host port, asked for or not.
 		if m.HostPort != nil || !routable {
 			port.slot = slot

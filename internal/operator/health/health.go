@@ -27,8 +27,8 @@ var (
 
 var errUnread = errors.New("not read yet; a standby reads nothing")
 
-// Board holds the health of every source that is turned on.
-type Board struct {
+// Registry holds the health of every source that is turned on.
+type Registry struct {
 	log     logr.Logger
 	mu      sync.Mutex
 	sources map[string]state
@@ -40,42 +40,42 @@ type state struct {
 	since time.Time
 }
 
-// NewBoard returns a board that logs each change of health.
-func NewBoard(log logr.Logger) *Board {
-	return &Board{log: log, sources: map[string]state{}, checks: map[string]func() error{}}
+// NewRegistry returns a registry that logs each change of health.
+func NewRegistry(log logr.Logger) *Registry {
+	return &Registry{log: log, sources: map[string]state{}, checks: map[string]func() error{}}
 }
 
 // Watch adds a source, and returns the function that takes the outcome of each of its reads.
-func (b *Board) Watch(name string) (report func(error)) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.sources[name] = state{errUnread, time.Now()}
+func (h *Registry) Watch(name string) (report func(error)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.sources[name] = state{errUnread, time.Now()}
 	sourceUp.WithLabelValues(name).Set(0)
 	lastSuccess.WithLabelValues(name).Set(0)
-	return func(err error) { b.report(name, err) }
+	return func(err error) { h.report(name, err) }
 }
 
 // Check adds to the probes something that is no source, and is asked each time.
-func (b *Board) Check(name string, check func() error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.checks[name] = check
+func (h *Registry) Check(name string, check func() error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.checks[name] = check
 }
 
-func (b *Board) report(name string, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	was := b.sources[name]
+func (h *Registry) report(name string, err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	was := h.sources[name]
 	is := state{err, was.since}
 	if first := errors.Is(was.err, errUnread); first || (err == nil) != (was.err == nil) {
 		is.since = time.Now()
 		if err != nil {
-			b.log.Error(err, "Cannot read a source; keeping what it last said", "source", name)
+			h.log.Error(err, "Cannot read a source; keeping what it last said", "source", name)
 		} else if !first {
-			b.log.Info("A source can be read again", "source", name)
+			h.log.Info("A source can be read again", "source", name)
 		}
 	}
-	b.sources[name] = is
+	h.sources[name] = is
 	if err != nil {
 		sourceUp.WithLabelValues(name).Set(0)
 		return
@@ -84,11 +84,11 @@ func (b *Board) report(name string, err error) {
 	lastSuccess.WithLabelValues(name).SetToCurrentTime()
 }
 
-func (b *Board) snapshot() (names []string, states map[string]state) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	states = maps.Clone(b.sources)
-	for name, check := range b.checks {
+func (h *Registry) snapshot() (names []string, states map[string]state) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	states = maps.Clone(h.sources)
+	for name, check := range h.checks {
 		states[name] = state{err: check()}
 	}
 	return slices.Sorted(maps.Keys(states)), states

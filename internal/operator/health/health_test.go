@@ -12,7 +12,7 @@ import (
 )
 
 func TestASourceThatIsAwayShowsButFailsNoProbe(t *testing.T) {
-	board := NewBoard(logr.Discard())
+	board := NewRegistry(logr.Discard())
 	var storeErr error
 	probes, report := board.Probes(func() error { return storeErr }), board.Watch("mesos")
 	expect := func(path string, status int, text string) {

@@ -12,7 +12,7 @@ import (
 
 // Probes serves /healthz, /readyz and /readyz/NAME. Only store decides /readyz: a restart would
 // mend no source, and a standby must be ready for a rolling update to go on.
-func (b *Board) Probes(store func() error) http.Handler {
+func (h *Registry) Probes(store func() error) http.Handler {
 	mux := http.NewServeMux()
 	alive := func(w http.ResponseWriter, _ *http.Request) { answer(w, nil, "ok\n") }
 	mux.HandleFunc("/healthz", alive)
@@ -25,7 +25,7 @@ func (b *Board) Probes(store func() error) http.Handler {
 		}
 		var detail strings.Builder
 		detail.WriteString(state{err: err}.line("store"))
-		names, states := b.snapshot()
+		names, states := h.snapshot()
 		for _, name := range names {
 			detail.WriteString(states[name].line(name))
 		}
@@ -33,7 +33,7 @@ func (b *Board) Probes(store func() error) http.Handler {
 	})
 	mux.HandleFunc("/readyz/{name}", func(w http.ResponseWriter, r *http.Request) {
 		name := r.PathValue("name")
-		_, states := b.snapshot()
+		_, states := h.snapshot()
 		states["store"] = state{err: store()}
 		if s, ok := states[name]; ok {
 			answer(w, s.err, s.line(name))

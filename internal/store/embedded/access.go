@@ -46,16 +46,7 @@ type access struct {
 // openAccess returns the credentials and a TLS listener, on the last port if that is free.
 func openAccess(dir *dataDir) (*access, net.Listener, error) {
 	a := &access{}
-	text, err := os.ReadFile(dir.file(accessFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		err = a.generate()
-	} else if err == nil {
-		err = json.Unmarshal(text, a)
-	}
-	var pair tls.Certificate
-	if err == nil {
-		pair, err = tls.X509KeyPair(a.Certificate, a.Key)
-	}
+	pair, err := a.load(dir.file(accessFile))
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w; delete it to get new credentials", dir.file(accessFile), err)
 	}
@@ -68,16 +59,35 @@ func openAccess(dir *dataDir) (*access, net.Listener, error) {
 		}
 	}
 	a.Port = listener.Addr().(*net.TCPAddr).Port
-	if text, err = json.Marshal(a); err == nil {
-		err = dir.write(accessFile, text)
-	}
-	if err != nil {
+	if err := a.save(dir, accessFile); err != nil {
 		return nil, nil, errors.Join(err, listener.Close())
 	}
-	return a, secure(listener, pair), nil
+	return a, withTLS(listener, pair), nil
 }
 
-func secure(listener net.Listener, certificate tls.Certificate) net.Listener {
+// load reads the credentials, or makes them if there is no file.
+func (a *access) load(path string) (tls.Certificate, error) {
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = a.generate()
+	} else if err == nil {
+		err = json.Unmarshal(text, a)
+	}
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(a.Certificate, a.Key)
+}
+
+func (a *access) save(dir *dataDir, file string) error {
+	text, err := json.Marshal(a)
+	if err != nil {
+		return err
+	}
+	return dir.write(file, text)
+}
+
+func withTLS(listener net.Listener, certificate tls.Certificate) net.Listener {
 	return tls.NewListener(listener, &tls.Config{
 		Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"},
 	})
@@ -103,7 +113,8 @@ func (a *access) generate() error {
 	if err != nil {
 		return err
 	}
-	a.Token, a.Certificate = rand.Text(), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+	a.Token = rand.Text()
+	a.Certificate = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 	a.Key, err = keyutil.MarshalPrivateKeyToPEM(key)
 	return err
 }
@@ -119,14 +130,11 @@ func (a *access) restConfig(token string) *rest.Config {
 	})
 }
 
-func (a *access) writeKubeconfig(dir *dataDir, namespace string) error {
-	return a.writeKubeconfigAs(dir, filepath.Base(store.KubeconfigPath(dir.path)), a.address(), namespace)
-}
-
-func (a *access) writeKubeconfigAs(dir *dataDir, file, address, namespace string) error {
+func (a *access) writeKubeconfig(dir *dataDir, path, address, namespace string) error {
 	const name = "pacer"
+	cluster := &clientcmdapi.Cluster{Server: "https://" + address, CertificateAuthorityData: a.Certificate, DisableCompression: true}
 	text, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + address, CertificateAuthorityData: a.Certificate, DisableCompression: true}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: cluster},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: a.Token}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
 		CurrentContext: name,
@@ -134,7 +142,7 @@ func (a *access) writeKubeconfigAs(dir *dataDir, file, address, namespace string
 	if err != nil {
 		return err
 	}
-	return dir.write(file, text)
+	return dir.write(filepath.Base(path), text)
 }
 
 // role is a token and what its holder may do.

@@ -37,8 +37,8 @@ type api struct {
 	stop    context.CancelFunc
 }
 
-func startAPI(client *clientv3.Client, access *access, listener net.Listener, fleet *fleet, log *zap.Logger, fail func(error)) (*api, error) {
-	server, err := apiConfig(client, access, fleet).Complete().New(genericapiserver.NewEmptyDelegate())
+func startAPI(config *apiserver.Config, listener net.Listener, fleet *fleet, log *zap.Logger, fail func(error)) (*api, error) {
+	server, err := config.Complete().New(genericapiserver.NewEmptyDelegate())
 	if err != nil {
 		return nil, err
 	}
@@ -49,13 +49,14 @@ func startAPI(client *clientv3.Client, access *access, listener net.Listener, fl
 	a.running, a.stop = context.WithCancel(context.Background())
 	a.serve(listener, a, log, fail)
 	if fleet != nil {
-		a.serve(fleet.listener, fleet.only(a), log, fail)
+		a.serve(fleet.listener, fleet.requireToken(a), log, fail)
 	}
 	return a, nil
 }
 
 func (a *api) serve(listener net.Listener, handler http.Handler, log *zap.Logger, fail func(error)) {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 90 * time.Second, ErrorLog: zap.NewStdLog(log)}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 90 * time.Second}
+	server.ErrorLog = zap.NewStdLog(log)
 	a.http = append(a.http, server)
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -117,7 +118,8 @@ func (a *api) becomeReady(ctx context.Context) error {
 }
 
 func await(ctx context.Context, done func() bool) error {
-	return wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, 2*time.Minute, true, func(context.Context) (bool, error) { return done(), nil })
+	check := func(context.Context) (bool, error) { return done(), nil }
+	return wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, 2*time.Minute, true, check)
 }
 
 // ServeHTTP holds back early requests, as a 404 for a kind not yet served would read as a deleted object.

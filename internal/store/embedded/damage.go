@@ -28,8 +28,8 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
-// withWayOut adds what to do about a store that cannot be read.
-func withWayOut(dir *dataDir, cause error) error {
+// withRecoveryAdvice adds what to do about a store that cannot be read.
+func withRecoveryAdvice(dir *dataDir, cause error) error {
 	if errors.Is(cause, os.ErrPermission) {
 		return fmt.Errorf("%w; run pacer as the user that owns the directory", cause)
 	}
@@ -41,21 +41,21 @@ func withWayOut(dir *dataDir, cause error) error {
 func checkFiles(dir string) error {
 	file, folder := datadir.ToBackendFileName(dir), datadir.ToWALDir(dir)
 	var applied uint64
-	err := surviving(func() (err error) {
+	err := catchPanic(func() (err error) {
 		applied, err = checkDatabase(file)
 		return err
 	})
 	if err != nil {
 		return fmt.Errorf("the database %s cannot be read: %w", file, err)
 	}
-	if err := surviving(func() error { return checkLog(folder, applied) }); err != nil {
+	if err := catchPanic(func() error { return checkLog(folder, applied) }); err != nil {
 		return fmt.Errorf("the write-ahead log %s cannot be read: %w", folder, err)
 	}
 	return nil
 }
 
-// surviving turns a panic into an error, even that of a read outside a mapped file.
-func surviving(run func() error) (err error) {
+// catchPanic turns a panic into an error, even that of a read outside a mapped file.
+func catchPanic(run func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {

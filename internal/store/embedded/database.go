@@ -49,14 +49,14 @@ func openDatabase(ctx context.Context, dir *dataDir, log *zap.Logger) (*database
 			return nil, err
 		}
 	} else if err := checkFiles(dir.file(etcdDir)); err != nil {
-		return nil, withWayOut(dir, err)
+		return nil, withRecoveryAdvice(dir, err)
 	}
 	db, err := startDatabase(ctx, dir.file(etcdDir), log)
 	switch {
 	case err != nil && (fresh || ctx.Err() != nil):
 		return nil, err
 	case err != nil:
-		return nil, withWayOut(dir, err)
+		return nil, withRecoveryAdvice(dir, err)
 	case !fresh:
 		return db, nil
 	}
@@ -69,9 +69,10 @@ func openDatabase(ctx context.Context, dir *dataDir, log *zap.Logger) (*database
 // startDatabase leaves behind an etcd that has given up or hangs, as the process is about to end.
 func startDatabase(ctx context.Context, path string, log *zap.Logger) (*database, error) {
 	broken, giveUp := context.WithCancelCause(context.Background())
-	log = log.WithOptions(zap.WithPanicHook(lastWords(giveUp)), zap.WithFatalHook(lastWords(giveUp)))
-	db, started := &database{broken: broken}, make(chan error, 1)
-	go func() { started <- surviving(func() error { return db.start(ctx, etcdConfig(path, log)) }) }()
+	log = log.WithOptions(zap.WithPanicHook(fatalHook(giveUp)), zap.WithFatalHook(fatalHook(giveUp)))
+	db := &database{broken: broken}
+	started := make(chan error, 1)
+	go func() { started <- catchPanic(func() error { return db.start(ctx, etcdConfig(path, log)) }) }()
 	select {
 	case err := <-started:
 		return db, err
@@ -96,11 +97,11 @@ func (db *database) start(ctx context.Context, config *embed.Config) (err error)
 	return nil
 }
 
-// lastWords is told why etcd gives up, which it does by logging a panic or a fatal error in any of its goroutines.
-type lastWords func(error)
+// fatalHook is told why etcd gives up, which it does by logging a panic or a fatal error in any of its goroutines.
+type fatalHook func(error)
 
 // OnWrite never returns, since the caller counts on that.
-func (tell lastWords) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
+func (tell fatalHook) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
 	cause := fmt.Errorf("etcd gave up: %s", entry.Message)
 	for _, field := range fields {
 		if err, ok := field.Interface.(error); ok {
@@ -114,7 +115,8 @@ func (tell lastWords) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Fiel
 func etcdConfig(path string, log *zap.Logger) *embed.Config {
 	config := embed.NewConfig()
 	config.Name, config.Dir = "pacer", path
-	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core { return calmCore{core} })))
+	filter := zap.WrapCore(func(core zapcore.Core) zapcore.Core { return falseAlarmFilter{core} })
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(log.WithOptions(filter))
 
 	// A member must have a peer URL. Nothing listens on this one or dials it.
 	config.AdvertisePeerUrls = []url.URL{{Scheme: "unix", Host: "pacer:0"}}
@@ -130,11 +132,11 @@ func etcdConfig(path string, log *zap.Logger) *embed.Config {
 	return config
 }
 
-// calmCore drops a false alarm. A new etcd may look for its raft term before the first
+// falseAlarmFilter drops a false alarm. A new etcd may look for its raft term before the first
 // commit has stored it, and succeeds when it looks again.
-type calmCore struct{ zapcore.Core }
+type falseAlarmFilter struct{ zapcore.Core }
 
-func (c calmCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
+func (c falseAlarmFilter) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
 	if entry.Message == "failed to update storage version" && !c.Enabled(zapcore.InfoLevel) {
 		return checked
 	}

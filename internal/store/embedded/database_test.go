@@ -45,7 +45,7 @@ func TestUpgradeWritesOnlyTheChangedCRD(t *testing.T) {
 
 func TestSizeLevelsOffAndShrinksAtRest(t *testing.T) {
 	db := openTestDatabase(t)
-	backend, j := db.etcd.Server.Backend(), janitor{db: db}
+	backend, j := db.etcd.Server.Backend(), compactor{db: db}
 	const rounds, perRound = 24, 2 << 20
 	value := strings.Repeat("x", perRound/8)
 	for range rounds {
@@ -62,7 +62,7 @@ func TestSizeLevelsOffAndShrinksAtRest(t *testing.T) {
 	for range 3 {
 		must(t, j.pass(t.Context()))
 	}
-	if size := backend.Size(); size > 2*slack {
+	if size := backend.Size(); size > 2*toleratedWaste {
 		t.Errorf("at rest the database keeps %d MiB", size>>20)
 	}
 	found, err := db.client.Get(t.Context(), "key")

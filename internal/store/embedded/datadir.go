@@ -71,10 +71,11 @@ func (d *dataDir) checkFormat() error {
 	}
 	switch found, err := strconv.Atoi(strings.TrimSpace(string(text))); {
 	case err != nil || found < 1:
-		return fmt.Errorf("%s does not hold a format version: --data-dir must name an empty directory or one that pacer made", d.file("format"))
+		return fmt.Errorf("%s does not hold a format version: --data-dir must name an empty directory or one that pacer made",
+			d.file("format"))
 	case found > formatVersion:
-		return fmt.Errorf("the data directory %s has format %d, from a newer pacer, and this one reads format %d: upgrade, or use another --data-dir",
-			d.path, found, formatVersion)
+		return fmt.Errorf("the data directory %s has format %d, from a newer pacer, and this one reads format %d: "+
+			"upgrade, or use another --data-dir", d.path, found, formatVersion)
 	}
 	return nil
 }

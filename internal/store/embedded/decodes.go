@@ -28,7 +28,8 @@ type decoding struct {
 	result func() (runtime.Object, error)
 }
 
-func (c *sharedDecodes) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+func (c *sharedDecodes) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object,
+) (runtime.Object, *schema.GroupVersionKind, error) {
 	target, untyped := into.(*unstructured.Unstructured)
 	if defaults != nil || (into != nil && !untyped) {
 		return c.Codec.Decode(data, defaults, into)
@@ -53,7 +54,8 @@ func (c *sharedDecodes) find(data []byte) decoding {
 		if bytes.Equal(d.data, data) {
 			return d
 		}
-		if size += len(d.data); size <= maxDecodedBytes && i+1 < maxDecodes {
+		size += len(d.data)
+		if size <= maxDecodedBytes && i+1 < maxDecodes {
 			keep++
 		}
 	}

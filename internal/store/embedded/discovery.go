@@ -30,14 +30,16 @@ func installDiscovery(server *genericapiserver.GenericAPIServer) {
 // coreAPI is the least of Kubernetes' own API. Without it kubectl cannot apply a file of kind List,
 // and reports a missing object as a missing namespace. Here every namespace exists.
 func coreAPI() http.Handler {
+	namespaces := metav1.APIResource{Name: "namespaces", SingularName: "namespace", Kind: "Namespace", Verbs: metav1.Verbs{"get"}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /api", func(w http.ResponseWriter, _ *http.Request) {
-		responsewriters.WriteRawJSON(http.StatusOK, metav1.APIVersions{TypeMeta: metav1.TypeMeta{Kind: "APIVersions"}, Versions: []string{"v1"}}, w)
+		versions := metav1.APIVersions{TypeMeta: metav1.TypeMeta{Kind: "APIVersions"}, Versions: []string{"v1"}}
+		responsewriters.WriteRawJSON(http.StatusOK, versions, w)
 	})
 	mux.HandleFunc("GET /api/v1", func(w http.ResponseWriter, _ *http.Request) {
 		responsewriters.WriteRawJSON(http.StatusOK, metav1.APIResourceList{
 			TypeMeta: metav1.TypeMeta{Kind: "APIResourceList"}, GroupVersion: "v1",
-			APIResources: []metav1.APIResource{{Name: "namespaces", SingularName: "namespace", Kind: "Namespace", Verbs: metav1.Verbs{"get"}}},
+			APIResources: []metav1.APIResource{namespaces},
 		}, w)
 	})
 	mux.HandleFunc("GET /api/v1/namespaces/{name}", func(w http.ResponseWriter, r *http.Request) {

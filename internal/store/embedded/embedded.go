@@ -63,7 +63,7 @@ func (s *server) start(ctx context.Context, opts store.EmbeddedOptions) error {
 	if err != nil {
 		return err
 	}
-	api, err := startAPI(db.client, access, listener, remote, logging.Library(opts.Log, "store"), s.fail)
+	api, err := startAPI(apiConfig(db.client, access, remote), listener, remote, logging.Library(opts.Log, "store"), s.fail)
 	if err != nil {
 		return errors.Join(fmt.Errorf("start the store's API: %w", err), listener.Close())
 	}
@@ -88,7 +88,7 @@ func (s *server) start(ctx context.Context, opts store.EmbeddedOptions) error {
 	})
 
 	s.config = access.restConfig(access.Token)
-	return access.writeKubeconfig(dir, opts.Namespace)
+	return access.writeKubeconfig(dir, store.KubeconfigPath(dir.path), access.address(), opts.Namespace)
 }
 
 func (s *server) fail(err error) {

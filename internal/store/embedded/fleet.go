@@ -8,14 +8,10 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 
 	"github.com/pacer-lb/pacer/internal/store"
 )
@@ -41,9 +37,9 @@ func openFleet(dir *dataDir, opts store.EmbeddedOptions) (*fleet, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--store-listen: %w", err)
 	}
-	f.listener = secure(listener, certificate)
+	f.listener = withTLS(listener, certificate)
 	address := net.JoinHostPort(opts.Names[0], fmt.Sprint(listener.Addr().(*net.TCPAddr).Port))
-	if err := f.access.writeKubeconfigAs(dir, filepath.Base(store.FleetKubeconfigPath(dir.path)), address, opts.Namespace); err != nil {
+	if err := f.access.writeKubeconfig(dir, store.FleetKubeconfigPath(dir.path), address, opts.Namespace); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return f, nil
@@ -51,19 +47,7 @@ func openFleet(dir *dataDir, opts store.EmbeddedOptions) (*fleet, error) {
 
 // load reads or makes the credentials. The certificate is new at each start, so its names can change under the same CA.
 func (f *fleet) load(dir *dataDir, names []string) (none tls.Certificate, err error) {
-	text, err := os.ReadFile(dir.file(fleetAccessFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = f.access.generate(); err == nil {
-			text, err = json.Marshal(f.access)
-		}
-	}
-	if err == nil {
-		err = json.Unmarshal(text, &f.access)
-	}
-	if err != nil {
-		return none, err
-	}
-	ca, err := tls.X509KeyPair(f.access.Certificate, f.access.Key)
+	ca, err := f.access.load(dir.file(fleetAccessFile))
 	if err != nil {
 		return none, err
 	}
@@ -89,11 +73,11 @@ func (f *fleet) load(dir *dataDir, names []string) (none tls.Certificate, err er
 	if err != nil {
 		return none, err
 	}
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, dir.write(fleetAccessFile, text)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, f.access.save(dir, fleetAccessFile)
 }
 
-// only turns away every other token, so that the local one, which may do anything, is of no use from another host.
-func (f *fleet) only(next http.Handler) http.Handler {
+// requireToken turns away every other token, so that the local one, which may do anything, is of no use from another host.
+func (f *fleet) requireToken(next http.Handler) http.Handler {
 	want := []byte("Bearer " + f.access.Token)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), want) != 1 {

@@ -31,7 +31,8 @@ func (f *fleet) allows(r authorizer.Attributes) bool {
 	switch {
 	case !r.IsResourceRequest():
 		path := r.GetPath()
-		return r.GetVerb() == "get" && (slices.Contains([]string{"/api", "/api/v1", "/apis", "/version"}, path) || strings.HasPrefix(path, "/apis/"))
+		discovery := slices.Contains([]string{"/api", "/api/v1", "/apis", "/version"}, path) || strings.HasPrefix(path, "/apis/")
+		return r.GetVerb() == "get" && discovery
 	case r.GetAPIGroup() == apiextensionsv1.GroupName: // A member must tell the CRD's deletion from a service's.
 		return r.GetVerb() == "get" && r.GetName() == "loadbalancerservices."+v1alpha1.GroupVersion.Group
 	}

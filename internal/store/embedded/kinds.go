@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/yaml"
 
 	"github.com/pacer-lb/pacer/config/crd"
@@ -91,7 +92,8 @@ func (k *kinds) installOne(ctx context.Context, want *apiextensionsv1.CustomReso
 		return false, err
 	}
 	// Losing this race is harmless: the winner's write brings keep back here.
-	result, err := k.client.Txn(ctx).If(clientv3.Compare(clientv3.ModRevision(key), "=", revision)).Then(clientv3.OpPut(key, string(value))).Commit()
+	unchanged := clientv3.Compare(clientv3.ModRevision(key), "=", revision)
+	result, err := k.client.Txn(ctx).If(unchanged).Then(clientv3.OpPut(key, string(value))).Commit()
 	return err == nil && result.Succeeded, err
 }
 
@@ -103,24 +105,21 @@ func established(want *apiextensionsv1.CustomResourceDefinition) *apiextensionsv
 	since := metav1.NewTime(next.CreationTimestamp.Add(-3 * time.Second))
 	next.Status.AcceptedNames = want.Spec.Names
 	next.Status.Conditions = []apiextensionsv1.CustomResourceDefinitionCondition{
-		{Type: apiextensionsv1.NamesAccepted, Status: apiextensionsv1.ConditionTrue, LastTransitionTime: since, Reason: "NoConflicts", Message: "no conflicts found"},
-		{Type: apiextensionsv1.Established, Status: apiextensionsv1.ConditionTrue, LastTransitionTime: since, Reason: "InitialNamesAccepted", Message: "the initial names have been accepted"},
+		{Type: apiextensionsv1.NamesAccepted, Status: apiextensionsv1.ConditionTrue, LastTransitionTime: since,
+			Reason: "NoConflicts", Message: "no conflicts found"},
+		{Type: apiextensionsv1.Established, Status: apiextensionsv1.ConditionTrue, LastTransitionTime: since,
+			Reason: "InitialNamesAccepted", Message: "the initial names have been accepted"},
 	}
 	return next
 }
 
 // keep puts back a CRD that someone deletes or edits.
 func (k *kinds) keep(ctx context.Context, log *zap.Logger) {
-	for {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		if err := k.watch(ctx, log); err != nil && ctx.Err() == nil {
 			log.Error("Cannot keep the CRDs in place", zap.Error(err))
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Second):
-		}
-	}
+	}, time.Second)
 }
 
 func (k *kinds) watch(ctx context.Context, log *zap.Logger) error {

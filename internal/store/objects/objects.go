@@ -66,20 +66,20 @@ func (c *Client) Edit(ctx context.Context, obj client.Object, change func() erro
 		if err := change(); err != nil || before != nil { // An object that is stored already must stay editable.
 			return err
 		}
-		return checkText(obj)
+		return refuseText(obj)
 	}
 	return c.edit(ctx, obj, checked, func(ctx context.Context) error { return c.Update(ctx, obj) })
 }
 
 // Create refuses text that kubectl could not print.
 func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
-	if err := checkText(obj); err != nil {
+	if err := refuseText(obj); err != nil {
 		return err
 	}
 	return c.Client.Create(ctx, obj, opts...)
 }
 
-func checkText(obj client.Object) error {
+func refuseText(obj client.Object) error {
 	if err := CheckText(obj); err != nil {
 		return apierrors.NewBadRequest(fmt.Sprintf("write %s: %v", obj.GetName(), err))
 	}

@@ -55,16 +55,18 @@ func Requesters(svc *v1alpha1.LoadBalancerService, owner func(v1alpha1.Drain) (n
 // CallOff gives the tasks that a deleted object had drained their traffic back. The drain of a task that is dead,
 // or may be dying, stays until neither Marathon nor the service has that task, and CallOff must be called again.
 // The groups in except are left to a new object of the same name.
-func CallOff(ctx context.Context, store *objects.Client, cache Cache, api Marathon, requester string, except ...string) (again bool, err error) {
+func CallOff(ctx context.Context, store *objects.Client, cache Cache, api Marathon, requester string, except ...string,
+) (again bool, err error) {
 	services, err := store.DrainedBy(ctx, requester)
 	for i := range services {
 		svc := &services[i]
 		if slices.Contains(except, objects.GroupOf(svc)) {
 			continue
 		}
-		serving, settled, readErr := servingTasks(ctx, cache, api, objects.GroupOf(svc))
-		if !settled {
-			again, err = true, errors.Join(err, readErr)
+		serving, certain, readErr := servingTasks(ctx, cache, api, objects.GroupOf(svc))
+		if !certain {
+			again = true
+			err = errors.Join(err, readErr)
 			continue
 		}
 		err = errors.Join(err, client.IgnoreNotFound(store.Edit(ctx, svc, func() error {
@@ -86,8 +88,8 @@ func CallOff(ctx context.Context, store *objects.Client, cache Cache, api Marath
 	return again, err
 }
 
-// servingTasks is not settled while Marathon scales down, when dying tasks still read as running.
-func servingTasks(ctx context.Context, cache Cache, api Marathon, group string) (serving map[string]bool, settled bool, err error) {
+// servingTasks is not certain while Marathon scales down, when dying tasks still read as running.
+func servingTasks(ctx context.Context, cache Cache, api Marathon, group string) (serving map[string]bool, certain bool, err error) {
 	apps, synced := cache.Group(group)
 	serving = map[string]bool{}
 	for _, cached := range apps {

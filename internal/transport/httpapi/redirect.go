@@ -25,8 +25,8 @@ func (c *Client) Get(ctx context.Context, req Request) (*Reply, error) {
 		}
 		if withheld && (r.StatusCode == http.StatusUnauthorized || r.StatusCode == http.StatusForbidden) {
 			r.Close()
-			return nil, Fail(RedirectRefused, "redirected to %s, which wants credentials; they go only to hosts named in %s, so add it there",
-				req.URL.Host, c.Flag)
+			return nil, Fail(RedirectRefused, "redirected to %s, which wants credentials; they go only to hosts named in %s, "+
+				"so add it there", req.URL.Host, c.Flag)
 		}
 		next, err := r.Location()
 		if err != nil || r.StatusCode/100 != 3 {

@@ -7,9 +7,12 @@ import (
 	"os"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/pacer-lb/pacer/internal/settings"
 )
@@ -70,5 +73,18 @@ func (l *timedLease) write(send func() error) error {
 	} else {
 		l.timer.Reset(time.Until(l.until))
 	}
+	return nil
+}
+
+var leader = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
+	Name: "pacer_leader",
+	Help: "1 while this process acts, with or without an election, and 0 on a standby, whose other values mean nothing.",
+})
+
+// reportLeading is started by the manager along with the controllers, so only once it leads.
+func reportLeading(ctx context.Context) error {
+	leader.Set(1)
+	<-ctx.Done()
+	leader.Set(0)
 	return nil
 }

@@ -34,18 +34,13 @@ func (l *Labels) Options() labels.Options {
 
 // Config configures a client for the Marathon at urls.
 func (m *MarathonAuth) Config(urls ...string) marathon.Config {
-	return marathon.Config{
-		URLs:                urls,
-		CredentialFile:      m.CredentialFile,
-		DCOSToken:           m.DCOSToken,
-		DCOSTokenFile:       m.DCOSTokenFile,
-		DCOSCredentials:     m.DCOSCredentials,
-		DCOSCredentialsFile: m.DCOSCredentialsFile,
-		CACertFile:          m.CACert,
-		InsecureSkipVerify:  m.Insecure || (m.InsecureEverywhere && m.CACert == ""),
-		Timeout:             m.Timeout,
-		UserAgent:           "pacer/" + version.String(),
+	config := m.client
+	config.URLs = urls
+	config.UserAgent = "pacer/" + version.String()
+	if m.InsecureEverywhere && config.CACertFile == "" {
+		config.InsecureSkipVerify = true
 	}
+	return config
 }
 
 // Drivers returns a driver for each device, BIG-IP units first. It reaches none of them, so an
@@ -67,27 +62,14 @@ func (r *Run) Drivers(log *audit.Log) ([]balancer.Driver, error) {
 
 // BigIPConfig configures the BIG-IP drivers. A command that writes nothing passes a nil log.
 func (r *Run) BigIPConfig(log *audit.Log) bigip.Config {
-	b := r.BigIP
-	hosts := make([]string, len(b.Hosts))
-	for i, host := range b.Hosts {
-		hosts[i], _ = hostPort(host) // Validate has reported any error.
+	config := r.BigIP.Config
+	config.Hosts = make([]string, len(r.BigIP.Hosts))
+	for i, host := range r.BigIP.Hosts {
+		config.Hosts[i], _ = hostPort(host) // Validate has reported any error.
 	}
-	return bigip.Config{
-		Hosts:         hosts,
-		Username:      b.Username,
-		Password:      b.Password,
-		PasswordFile:  b.PasswordFile,
-		LoginProvider: b.LoginProvider,
-		CACert:        b.CACert,
-		Fingerprint:   b.Fingerprint,
-		Insecure:      r.MarathonAuth.InsecureEverywhere && b.CACert == "" && b.Fingerprint == "",
-		Timeout:       b.Timeout,
-		Partitions:    r.Labels.Partitions,
-		Owner:         r.Changes.OwnerID,
-		Adopt:         r.Changes.Adopt,
-		SharedNodes:   b.SharedNodes,
-		Save:          b.Save,
-		SyncGroup:     b.SyncGroup,
-		Audit:         log,
-	}
+	config.Insecure = r.MarathonAuth.InsecureEverywhere && config.CACert == "" && config.Fingerprint == ""
+	config.Partitions = r.Labels.Partitions
+	config.Owner, config.Adopt = r.Changes.OwnerID, r.Changes.Adopt
+	config.Audit = log
+	return config
 }

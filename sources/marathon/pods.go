@@ -3,8 +3,6 @@ package marathon
 import (
 	"context"
 	"regexp"
-
-	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 var beforePods = regexp.MustCompile(`^(0|1\.[0-3])\.`)
@@ -44,14 +42,4 @@ func (c *Client) Pods(ctx context.Context) ([]Pod, error) {
 		}
 	}
 	return pods, err
-}
-
-// Apps returns every app, in no order. They are shared and must not be changed.
-func (s *Source) Apps() (apps []*workload.App, synced bool) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for _, e := range s.cache.apps {
-		apps = append(apps, e.app)
-	}
-	return apps, s.status.synced()
 }
