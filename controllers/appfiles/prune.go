@@ -21,7 +21,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/marathonwriter"
 )
 
 // pruneGuard is what the reconciler remembers of missing apps.
@@ -224,7 +224,7 @@ func (p *pass) stop(ro *v1alpha1.Rollout) {
 // deleteApp deletes an app that a fresh read shows to have no task and no data.
 func (p *pass) deleteApp(ctx context.Context, ro *v1alpha1.Rollout, id workload.AppID) (done bool, err error) {
 	switch app, err := p.marathon.App(ctx, id); {
-	case errors.Is(err, marathon.ErrAppGone):
+	case errors.Is(err, workload.ErrAppGone):
 		return true, nil
 	case err != nil:
 		return false, fmt.Errorf("read %s: %w", id, err)
@@ -240,7 +240,7 @@ func (p *pass) deleteApp(ctx context.Context, ro *v1alpha1.Rollout, id workload.
 	}
 	if err = p.marathon.Delete(ctx, id, false); err != nil {
 		entry.Result, entry.Error = audit.Unknown, err.Error()
-		if failed, ok := errors.AsType[*marathon.WriteError](err); ok && !failed.MayHaveLanded {
+		if failed, ok := errors.AsType[*marathonwriter.Error](err); ok && !failed.MayHaveLanded {
 			entry.Result = audit.Refused
 		}
 		err = fmt.Errorf("delete %s: %w", id, err)

@@ -17,7 +17,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/appfile"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/store/objects"
-	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 const shop = "shop/marathon-prod.yaml"
@@ -35,7 +34,7 @@ type world struct {
 
 func (w *world) App(_ context.Context, id workload.AppID) (*workload.App, error) {
 	if w.apps[id] == nil {
-		return nil, marathon.ErrAppGone
+		return nil, workload.ErrAppGone
 	}
 	return w.apps[id], nil
 }

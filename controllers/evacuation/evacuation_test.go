@@ -26,6 +26,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/core/clearing"
 	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/marathonwriter"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/sources/marathon"
 	"github.com/pacer-lb/pacer/sources/mesos"
@@ -73,7 +74,7 @@ func sideBySide(t *testing.T, tests map[string]func(*testing.T)) {
 }
 
 type withPods struct {
-	marathon.Writer
+	marathonwriter.Writer
 	w *world
 }
 
@@ -91,7 +92,7 @@ func (w *world) start() {
 	w.must(err)
 	source := marathon.NewSource(api, w.opts.Resolver, marathon.SourceOptions{Group: labels.Group, VerifyInterval: time.Second})
 	w.stop = w.store.Run(w, func(mgr manager.Manager) error {
-		_, err := Setup(w.Context(), mgr, source, withPods{marathon.Writer{Client: api}, w}, w.opts)
+		_, err := Setup(w.Context(), mgr, source, withPods{marathonwriter.Writer{Client: api}, w}, w.opts)
 		return errors.Join(err, mgr.Add(source), objects.IndexServices(w.Context(), mgr.GetFieldIndexer()))
 	})
 }

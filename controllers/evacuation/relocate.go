@@ -19,7 +19,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/store/objects"
-	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 var errClaimed = errors.New("a Rollout has taken the app over")
@@ -69,7 +68,7 @@ func (m *mover) step(ctx context.Context, name string) (after time.Duration, err
 	earlier := *relocation.Status.DeepCopy()
 	move, services, err := m.decide(ctx, relocation)
 	switch {
-	case errors.Is(err, marathon.ErrAppGone), errors.Is(err, errClaimed):
+	case errors.Is(err, workload.ErrAppGone), errors.Is(err, errClaimed):
 		return time.Millisecond, m.remove(ctx, relocation, err.Error())
 	case err != nil:
 		earlier.Message = err.Error()

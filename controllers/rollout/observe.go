@@ -16,7 +16,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/store/envs"
-	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 // decide makes a plan from fresh reads. What cannot be read gives a plan that does nothing.
@@ -86,7 +85,7 @@ func (r *reconciler) findGroup(ctx context.Context, spec *strategy.Definition) (
 		return "", errNotListed
 	}
 	running, err := r.marathon.App(ctx, spec.ID)
-	if err != nil && !errors.Is(err, marathon.ErrAppGone) {
+	if err != nil && !errors.Is(err, workload.ErrAppGone) {
 		return "", fmt.Errorf("cannot read %s from Marathon: %w", spec.ID, err)
 	}
 	return strategy.Claim(spec, running, len(versions) > 0), nil
@@ -150,7 +149,7 @@ func (r *reconciler) freshFacts(ctx context.Context, ro *v1alpha1.Rollout, group
 	for _, id := range idsToRead(ro, id, cached.Apps) {
 		app, err := r.marathon.App(ctx, id)
 		switch {
-		case errors.Is(err, marathon.ErrAppGone):
+		case errors.Is(err, workload.ErrAppGone):
 		case err != nil:
 			return facts, fmt.Errorf("cannot read %s from Marathon: %w", id, err)
 		case app.Err != nil || labels.Group(app) == group:

@@ -83,7 +83,7 @@ func (e *estate) App(_ context.Context, id workload.AppID) (*workload.App, error
 	case e.down:
 		return nil, errors.New("no answer")
 	case e.apps[id] == nil:
-		return nil, marathon.ErrAppGone
+		return nil, workload.ErrAppGone
 	}
 	return e.view(e.apps[id]), nil
 }

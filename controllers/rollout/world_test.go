@@ -27,6 +27,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
+	"github.com/pacer-lb/pacer/internal/marathonwriter"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
@@ -72,7 +73,7 @@ func newWorld(t *testing.T, options marathonsim.Options) *world {
 	w.sim.SetFault(w.inspect)
 	api, err := marathon.NewClient(marathon.Config{URLs: w.sim.URLs()})
 	w.must(err)
-	w.api = marathon.Writer{Client: api}
+	w.api = marathonwriter.Writer{Client: api}
 	w.source = marathon.NewSource(api, marathon.NewResolver(marathon.ResolverOptions{}), marathon.SourceOptions{Group: labels.Group})
 
 	lb := &v1alpha1.LoadBalancer{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "lb"}}

@@ -20,6 +20,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
+	"github.com/pacer-lb/pacer/internal/marathonwriter"
 	"github.com/pacer-lb/pacer/internal/operator/health"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/store"
@@ -206,7 +207,7 @@ func (o *Operator) followMarathon(ctx context.Context, mgr manager.Manager) erro
 	if err := errors.Join(hostsErr, defaultsErr, sizesErr, o.watchAppFiles(mgr)); err != nil {
 		return err
 	}
-	if err := rollout.Setup(ctx, mgr, source, marathon.Writer{Client: o.marathon}, rollout.Options{
+	if err := rollout.Setup(ctx, mgr, source, marathonwriter.Writer{Client: o.marathon}, rollout.Options{
 		Namespace: s.Store.Namespace, Enabled: s.Rollouts.Enabled, Audit: o.audit, Watchers: slices.Concat(hosts, defaults, sizes),
 		Options: strategy.Options{Labels: s.Labels.Options(), Prefixes: s.Rollouts.Prefixes, DryRun: s.Changes.DryRun},
 	}); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/pacer-lb/pacer/controllers/evacuation"
 	"github.com/pacer-lb/pacer/controllers/rollout"
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/marathonwriter"
 	"github.com/pacer-lb/pacer/sources/defaults"
 	"github.com/pacer-lb/pacer/sources/marathon"
 	"github.com/pacer-lb/pacer/sources/zookeeper"
@@ -32,7 +33,7 @@ func (o *Operator) watchMaintenance(ctx context.Context, mgr manager.Manager, so
 		report := o.health.Watch("mesos")
 		opts.Schedule = &evacuation.Schedule{Machines: client.Machines, Interval: m.PollInterval, Lead: m.Lead, Report: report}
 	}
-	watcher, err := evacuation.Setup(ctx, mgr, source, marathon.Writer{Client: o.marathon}, opts)
+	watcher, err := evacuation.Setup(ctx, mgr, source, marathonwriter.Writer{Client: o.marathon}, opts)
 	if err != nil {
 		return nil, fmt.Errorf("set up the evacuation reconciler: %w", err)
 	}

@@ -55,7 +55,7 @@ func TestAnAppIsPresentGoneOrUnknown(t *testing.T) {
 			}
 		}
 		for _, id := range []workload.AppID{"/shop", "/shop/web/tasks", "/shop/*", "/shop/web?x=1"} {
-			if _, err := client.App(t.Context(), id); !errors.Is(err, ErrAppGone) {
+			if _, err := client.App(t.Context(), id); !errors.Is(err, workload.ErrAppGone) {
 				t.Errorf("%s should be gone, got %v", id, err)
 			}
 		}
@@ -66,7 +66,7 @@ func TestAnAppIsPresentGoneOrUnknown(t *testing.T) {
 		} {
 			cluster.SetFault(failing("/", fault))
 			for _, id := range []workload.AppID{"/shop/web", "/a/versions/b"} {
-				if _, err := client.App(t.Context(), id); err == nil || errors.Is(err, ErrAppGone) || strings.Contains(err.Error(), "s3cret") {
+				if _, err := client.App(t.Context(), id); err == nil || errors.Is(err, workload.ErrAppGone) || strings.Contains(err.Error(), "s3cret") {
 					t.Errorf("%s under %+v: got %v", id, fault, err)
 				}
 			}

@@ -16,6 +16,7 @@ import (
 
 	sim "github.com/pacer-lb/pacer/hack/sim/marathon"
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 )
 
 // tick lets Marathon's clock move on, so that the next change has a time of its own.
@@ -194,7 +195,7 @@ func TestAnotherClusterIsNeitherReadNorWritten(t *testing.T) {
 					t.Errorf("got %v", err)
 				}
 			}
-			err = Writer{client}.Scale(t.Context(), "/web", 9, true)
+			err = put(t, client, "/v2/apps/web", []byte(`{"instances":9}`))
 			if err == nil || slices.ContainsFunc(theirs.Requests(), func(r sim.Request) bool { return r.Method != http.MethodGet }) {
 				t.Errorf("a write gave %v", err)
 			}
@@ -286,7 +287,7 @@ func TestReadinessOutlastsItsStep(t *testing.T) {
 		db := cluster.JSON(sim.App{ID: "/db", Instances: 1, ReadinessPath: "/"})
 		web := cluster.JSON(sim.App{ID: "/web", Instances: 1, ReadinessPath: "/", Fields: map[string]any{"dependencies": []string{"/db"}}})
 		client := clientFor(t, Config{URLs: cluster.URLs()})
-		noError(t, Writer{client}.write(t.Context(), http.MethodPut, "/v2/apps", nil, fmt.Appendf(nil, "[%s,%s]", db, web)))
+		noError(t, put(t, client, "/v2/apps", fmt.Appendf(nil, "[%s,%s]", db, web)))
 		r := follow(t, cluster, SourceOptions{})
 		running := func(id string) func() bool {
 			return func() bool { return len(cluster.Tasks(id)) == 1 && cluster.Tasks(id)[0].State == sim.Running }
@@ -326,4 +327,19 @@ func TestVersionsThatLoseTheirZeros(t *testing.T) {
 		return
 	}
 	t.Fatal("no version ended in a zero")
+}
+
+// put writes at the endpoint that the client gives a writer.
+func put(t *testing.T, client *Client, path string, body []byte) error {
+	return client.ForWrite(t.Context(), func(at Endpoint) error {
+		reply, err := at.Via.Send(t.Context(), http.MethodPut, httpapi.Request{URL: at.Via.URL(at.Server, path, nil), Body: body})
+		if err != nil {
+			return err
+		}
+		defer reply.Close()
+		if reply.StatusCode/100 != 2 {
+			return httpapi.Status(reply.StatusCode)
+		}
+		return nil
+	})
 }

@@ -7,10 +7,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 )
 
-// ErrAppGone is Marathon's own answer that an app does not exist. Any other error
-// says nothing about the app.
-var ErrAppGone = errors.New("the app does not exist")
-
 // The values of SourceHealth.Reason, besides those of an httpapi.Failure.
 const (
 	ReasonFresh        = "Fresh"

@@ -64,7 +64,7 @@ func (m *slowMarathon) App(ctx context.Context, id workload.AppID) (*workload.Ap
 	m.mu.Unlock()
 	pause(ctx, delay)
 	if err == nil && !ok {
-		err = ErrAppGone
+		err = workload.ErrAppGone
 	}
 	return &app, err
 }

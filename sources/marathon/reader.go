@@ -97,7 +97,7 @@ func (s *Source) beginRead(id workload.AppID) (*readRequest, uint64) {
 
 func (s *Source) readApp(ctx context.Context, id workload.AppID) (entry, error) {
 	app, err := s.api.App(ctx, id)
-	if errors.Is(err, ErrAppGone) {
+	if errors.Is(err, workload.ErrAppGone) {
 		return entry{}, nil
 	}
 	if err != nil {

@@ -65,7 +65,7 @@ func AppPath(id workload.AppID) (string, error) {
 	return "/v2/apps" + string(id), nil
 }
 
-// App reads one app with its tasks and readiness results. It returns ErrAppGone
+// App reads one app with its tasks and readiness results. It returns workload.ErrAppGone
 // only when Marathon itself says that there is no such app.
 func (c *Client) App(ctx context.Context, id workload.AppID) (*workload.App, error) {
 	id = workload.ParseAppID(string(id))
@@ -82,7 +82,7 @@ func (c *Client) App(ctx context.Context, id workload.AppID) (*workload.App, err
 		return app, err
 	})
 	if errors.Is(err, errMissing) {
-		return nil, ErrAppGone
+		return nil, workload.ErrAppGone
 	}
 	if err == nil {
 		c.notePassedSteps(ctx, app)

@@ -11,7 +11,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
-	"github.com/pacer-lb/pacer/sources/marathon"
+	"github.com/pacer-lb/pacer/internal/marathonwriter"
 )
 
 // record audits and logs a write that ended with err. If it failed, the outcome says how.
@@ -34,7 +34,7 @@ func record(ctx context.Context, to *audit.Log, w strategy.Write, who string, er
 }
 
 func outcomeOf(err error) strategy.Outcome {
-	switch failed, ok := errors.AsType[*marathon.WriteError](err); {
+	switch failed, ok := errors.AsType[*marathonwriter.Error](err); {
 	case !ok || failed.MayHaveLanded:
 		return strategy.MayHaveLanded
 	case failed.Invalid:

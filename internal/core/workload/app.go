@@ -2,9 +2,13 @@
 package workload
 
 import (
+	"errors"
 	"net/netip"
 	"path"
 )
+
+// ErrAppGone is Marathon's own answer that an app does not exist. Any other error says nothing about the app.
+var ErrAppGone = errors.New("the app does not exist")
 
 // AppID is an app's absolute id, such as /shop/cart.
 type AppID string

@@ -14,7 +14,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/store/objects"
-	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 // Cache has Marathon's apps, grouped by labels.Group.
@@ -95,7 +94,7 @@ func servingTasks(ctx context.Context, cache Cache, api Marathon, group string) 
 	for _, cached := range apps {
 		app, err := api.App(ctx, cached.ID)
 		switch {
-		case errors.Is(err, marathon.ErrAppGone):
+		case errors.Is(err, workload.ErrAppGone):
 			continue
 		case err != nil:
 			return nil, false, fmt.Errorf("read %s from Marathon: %w", cached.ID, err)

@@ -1,12 +1,15 @@
-package marathon
+package marathonwriter
 
 import (
+	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
+	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 func newWriter(t *testing.T, options marathonsim.Options) (*marathonsim.Cluster, Writer) {
@@ -17,7 +20,7 @@ func newWriter(t *testing.T, options marathonsim.Options) (*marathonsim.Cluster,
 		t.Fatal(err)
 	}
 	t.Cleanup(sim.Close)
-	client, err := NewClient(Config{URLs: sim.URLs()})
+	client, err := marathon.NewClient(marathon.Config{URLs: sim.URLs()})
 	if err = errors.Join(err, sim.Deploy(marathonsim.App{ID: "/web", Instances: 1})); err != nil {
 		t.Fatal(err)
 	}
@@ -45,7 +48,7 @@ func TestAWriteGoesOnceAndSaysWhetherItMayHaveLanded(t *testing.T) {
 		}
 		sim.ClearLogs()
 		sim.SetFault(func(marathonsim.Request) marathonsim.Fault { return c.fault })
-		failed, ok := errors.AsType[*WriteError](writer.Delete(t.Context(), "/web", false))
+		failed, ok := errors.AsType[*Error](writer.Delete(t.Context(), "/web", false))
 		if !ok || failed.MayHaveLanded != c.landed || failed.Invalid != c.invalid || !strings.Contains(failed.Error(), c.text) || len(sim.Requests()) != 1 {
 			t.Errorf("%+v: got %#v after %d requests", c.fault, failed, len(sim.Requests()))
 		}
@@ -57,7 +60,7 @@ func TestAWriteDoesNotMoveToAnotherEndpoint(t *testing.T) {
 	if err := sim.SetDown(0, true); err != nil {
 		t.Fatal(err)
 	}
-	if failed, ok := errors.AsType[*WriteError](writer.Scale(t.Context(), "/web", 2, false)); !ok || failed.MayHaveLanded || len(sim.Requests()) > 0 {
+	if failed, ok := errors.AsType[*Error](writer.Scale(t.Context(), "/web", 2, false)); !ok || failed.MayHaveLanded || len(sim.Requests()) > 0 {
 		t.Errorf("got %#v and %v", failed, sim.Requests())
 	}
 }
@@ -66,5 +69,17 @@ func TestAWriteNeverReachesAnotherAppsRoute(t *testing.T) {
 	sim, writer := newWriter(t, marathonsim.Options{})
 	if err := writer.Delete(t.Context(), "/web/tasks", false); err == nil || len(sim.Requests()) > 0 {
 		t.Errorf("got %v and %v", err, sim.Requests())
+	}
+}
+
+func TestAWriteNeverReachesAnotherCluster(t *testing.T) {
+	sim, writer := newWriter(t, marathonsim.Options{FrameworkID: "theirs"})
+	writer.AdmitOnly(func(_ context.Context, id string) error {
+		return &marathon.OtherClusterError{Followed: "ours", Found: id}
+	})
+	failed, ok := errors.AsType[*Error](writer.Scale(t.Context(), "/web", 9, true))
+	wrote := slices.ContainsFunc(sim.Requests(), func(r marathonsim.Request) bool { return r.Method != http.MethodGet })
+	if !ok || failed.MayHaveLanded || marathon.ReasonOf(failed) != marathon.ReasonOtherCluster || wrote {
+		t.Errorf("got %#v and %v", failed, sim.Requests())
 	}
 }

@@ -1,4 +1,5 @@
-package marathon
+// Package marathonwriter makes every change that pacer makes in Marathon.
+package marathonwriter
 
 import (
 	"bytes"
@@ -14,12 +15,13 @@ import (
 
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/transport/httpapi"
+	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 const maxExplanation = 1024
 
-// WriteError is a write that did not succeed.
-type WriteError struct {
+// Error is a write that did not succeed.
+type Error struct {
 	// MayHaveLanded says that Marathon may have acted, or may yet. Read before trying again.
 	MayHaveLanded bool
 	// Invalid says that Marathon will never accept this request.
@@ -30,12 +32,12 @@ type WriteError struct {
 	forbidden bool
 }
 
-func (e *WriteError) Error() string { return e.Err.Error() }
-func (e *WriteError) Unwrap() error { return e.Err }
+func (e *Error) Error() string { return e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
 
 // Writer changes apps. Each write goes once, to the endpoint that last answered a read, and its
-// error is a *WriteError. force overrides the deployments that lock the app, and cancels them whole.
-type Writer struct{ *Client }
+// error is a *Error. force overrides the deployments that lock the app, and cancels them whole.
+type Writer struct{ *marathon.Client }
 
 // Create posts a whole app definition.
 func (w Writer) Create(ctx context.Context, definition []byte) error {
@@ -57,10 +59,10 @@ func (w Writer) Delete(ctx context.Context, id workload.AppID, force bool) error
 func (w Writer) KillAndScale(ctx context.Context, taskIDs []string, force bool) error {
 	body, err := json.Marshal(map[string][]string{"ids": taskIDs})
 	if err != nil {
-		return &WriteError{Err: err}
+		return &Error{Err: err}
 	}
 	err = w.write(ctx, http.MethodPost, "/v2/tasks/delete", url.Values{"scale": {"true"}, "force": {fmt.Sprint(force)}}, body)
-	if failed, ok := errors.AsType[*WriteError](err); ok && failed.forbidden {
+	if failed, ok := errors.AsType[*Error](err); ok && failed.forbidden {
 		failed.Err = fmt.Errorf("%w; before Marathon 1.8.244, the last 1.9 and 1.10.5, "+
 			"killing a task needs the right to update every app in the cluster, so give pacer's account that", failed.Err)
 	}
@@ -68,22 +70,22 @@ func (w Writer) KillAndScale(ctx context.Context, taskIDs []string, force bool) 
 }
 
 func (w Writer) writeApp(ctx context.Context, method string, id workload.AppID, force bool, body []byte) error {
-	path, err := AppPath(id)
+	path, err := marathon.AppPath(id)
 	if err != nil {
-		return &WriteError{Invalid: true, Err: err}
+		return &Error{Invalid: true, Err: err}
 	}
 	return w.write(ctx, method, path, url.Values{"force": {fmt.Sprint(force)}}, body)
 }
 
 func (w Writer) write(ctx context.Context, method, path string, query url.Values, body []byte) error {
-	err := w.ForWrite(ctx, func(at Endpoint) error {
+	err := w.ForWrite(ctx, func(at marathon.Endpoint) error {
 		target := at.Via.URL(at.Server, path, query)
 		return httpapi.Authorized(ctx, at.Credentials, func(header string) error {
 			return send(ctx, at.Via, method, httpapi.Request{URL: target, Authorization: header, Body: body, Patience: 3 * at.Via.Timeout})
 		})
 	})
-	if _, sent := errors.AsType[*WriteError](err); err != nil && !sent {
-		return &WriteError{Err: err}
+	if _, sent := errors.AsType[*Error](err); err != nil && !sent {
+		return &Error{Err: err}
 	}
 	return err
 }
@@ -93,20 +95,20 @@ func send(ctx context.Context, via *httpapi.Client, method string, req httpapi.R
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	r, err := via.Send(ctx, method, req)
 	if err != nil {
-		return &WriteError{MayHaveLanded: connected.Load(), Err: err}
+		return &Error{MayHaveLanded: connected.Load(), Err: err}
 	}
 	answer, status := r.ShortBody(), httpapi.Status(r.StatusCode)
 	switch {
 	case status/100 == 2:
 		return nil
 	case status/100 == 3:
-		return &WriteError{Err: errors.New("redirected, which a write does not follow; name Marathon itself in --marathon")}
+		return &Error{Err: errors.New("redirected, which a write does not follow; name Marathon itself in --marathon")}
 	case status == http.StatusUnauthorized:
-		return &WriteError{Err: Refusal(r.StatusCode)}
+		return &Error{Err: marathon.Refusal(r.StatusCode)}
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout:
-		return &WriteError{MayHaveLanded: true, Err: errors.New("Marathon " + status.Error())}
+		return &Error{MayHaveLanded: true, Err: errors.New("Marathon " + status.Error())}
 	}
-	return &WriteError{
+	return &Error{
 		Invalid: status == http.StatusBadRequest || status == http.StatusUnprocessableEntity,
 		Err:     errors.New("Marathon " + status.Error() + explanation(answer)),
 		// Too many running deployments are a 403 as well.
