@@ -66,7 +66,7 @@ func write(t *testing.T, content string) string {
 
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(Logging{})); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(MarathonAuth{}, HAProxyLayout{}, Logging{})); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
 	}
 }
