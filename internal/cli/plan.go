@@ -55,7 +55,8 @@ func newPlanCommand() *cobra.Command {
 		} else {
 			err = result.WriteText(cmd.OutOrStdout())
 		}
-		if err = errors.Join(incomplete, err); err == nil && result.Changes {
+		err = errors.Join(incomplete, err)
+		if err == nil && result.Changes {
 			return errChanges
 		}
 		return err
