@@ -6,7 +6,7 @@ import (
 )
 
 func TestImportCommand(t *testing.T) {
-	const guarded = "elb ../elb/testdata/shop.yaml --instance WebServer=192.0.2.11 --instance i-0a1=192.0.2.12 "
+	const guarded = "elb elb/testdata/shop.yaml --instance WebServer=192.0.2.11 --instance i-0a1=192.0.2.12 "
 	const shop = guarded + "--allowed-source any "
 	for _, c := range []struct {
 		args, stdin    string
@@ -24,7 +24,7 @@ func TestImportCommand(t *testing.T) {
 		{args: shop + "--instance a=web.test", stderr: "is not the IP address of a host"},
 		{args: shop + "--instance WebServer=192.0.2.13", stderr: "two values"},
 		{args: shop + "--parameter WebPort", stderr: "takes NAME=VALUE"},
-		{args: "elb ../elb/testdata/shop.yaml", stderr: `Resources.Shop.Properties.Instances[0]: the instance "WebServer" has no address`},
+		{args: "elb elb/testdata/shop.yaml", stderr: `Resources.Shop.Properties.Instances[0]: the instance "WebServer" has no address`},
 		{args: "elb -", stdin: strings.Repeat(" ", 1<<20+1), stderr: "limit of 1 MiB"},
 		{args: "elb -", stderr: "the template is empty"},
 		{args: "elb", stderr: "give one template"},
