@@ -95,11 +95,12 @@ func (v *Value) Nearest(field string) *Value {
 	return v
 }
 
-func (v *Value) isScalar() bool { return v.Kind == Text || v.Kind == Number || v.Kind == Boolean }
+// IsScalar is false for a null too.
+func (v *Value) IsScalar() bool { return v.Kind == Text || v.Kind == Number || v.Kind == Boolean }
 
 // Str is empty for a value that is absent or no scalar.
 func (v *Value) Str() string {
-	if v == nil || !v.isScalar() {
+	if v == nil || !v.IsScalar() {
 		return ""
 	}
 	return v.Text
@@ -116,7 +117,7 @@ func (v *Value) Float() float64 {
 
 // Is checks the kind. Any scalar will do for text.
 func (v *Value) Is(want Kind) error {
-	if v.Kind == want || (want == Text && v.isScalar()) {
+	if v.Kind == want || (want == Text && v.IsScalar()) {
 		return nil
 	}
 	return FaultAt(v.Line, "%s must be %s, not %s", v.Key, want, v.Kind)
@@ -163,7 +164,7 @@ func (v *Value) Plain(quoted bool, textKeys ...string) any {
 			}
 		}
 		return fields
-	case quoted && v.isScalar():
+	case quoted && v.IsScalar():
 		return v.Text
 	}
 	return v.Scalar

@@ -75,7 +75,8 @@ func Import(text []byte, opts Options) (services []v1alpha1.LoadBalancerService,
 	}
 	t := &template{given: opts.Parameters}
 	root := value{t: t}.with(node).object()
-	t.parameters, t.resources = root.section("Parameters").object().fields, root.section("Resources").object().fields
+	t.parameters = root.section("Parameters").object().fields
+	t.resources = root.section("Resources").object().fields
 	for _, name := range slices.Sorted(maps.Keys(opts.Parameters)) {
 		if _, declared := t.parameters[name]; !declared && !isPseudo(name) {
 			t.errs = append(t.errs, fmt.Errorf("--parameter: the template has no parameter %s", quote(name)))
@@ -93,7 +94,7 @@ func Import(text []byte, opts Options) (services []v1alpha1.LoadBalancerService,
 			continue
 		}
 		resource := t.resources[name].object()
-		if kind := resource.section("Type").node; kind != nil && kind.Value == resourceType {
+		if kind := resource.section("Type").node; kind.Str() == resourceType {
 			im.addLoadBalancer(name, resource)
 		}
 	}
@@ -112,7 +113,8 @@ func Import(text []byte, opts Options) (services []v1alpha1.LoadBalancerService,
 }
 
 func (im *importer) addService(resource string, at value, settings *v1alpha1.Settings, addresses []netip.Addr, instancePort int32) {
-	if im.members += len(addresses); len(im.services) == maxServices || im.members > maxMembers {
+	im.members += len(addresses)
+	if len(im.services) == maxServices || im.members > maxMembers {
 		at.fail("takes the template past the limit of %d listeners or %d members in all", maxServices, maxMembers)
 		return
 	}

@@ -80,7 +80,7 @@ func TestEditsToATemplate(t *testing.T) {
 		{"Protocol: HTTP", "Protocol: HTTPS", "Listeners[0].Protocol", ""},
 		{"Protocol: HTTP", "Protocol: TCP", "stickiness needs the protocol HTTP", ""},
 		{"Protocol: TCP}", "Protocol: TCP, InstanceProtocol: SSL}", "Listeners[1].InstanceProtocol", ""},
-		{"Protocol: TCP}", "Protocol: TCP, Protocol: HTTP}", `has "Protocol" twice`, ""},
+		{"Protocol: TCP}", "Protocol: TCP, Protocol: HTTP}", `"Protocol" is there twice`, ""},
 		{"Names: [hour]", "Names: [day]", `has no policy "day"`, ""},
 		{"Subnets: [subnet-1]", "", "Spare.Properties.AvailabilityZones: is required", ""},
 		{"- {LoadBalancerPort: 81, InstancePort: 81, Protocol: TCP}", "  []", "Spare.Properties.Listeners: must have a listener", ""},
@@ -138,8 +138,8 @@ func TestAliasesCannotMultiplyTheWork(t *testing.T) {
 	for i := range 9 {
 		text += fmt.Sprintf("a%d: &a%[1]d {<<: [%s]}\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 30))
 	}
-	for _, text := range []string{text + "Resources: *a9", "Resources: &a {<<: *a}"} {
-		if _, _, err := Import([]byte(text), options); !strings.Contains(fmt.Sprint(err), "too complex") {
+	for text, want := range map[string]string{text + "Resources: *a9": "past the limit", "Resources: &a {<<: *a}": "deeper than the limit"} {
+		if _, _, err := Import([]byte(text), options); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/pacer-lb/pacer/internal/document"
 )
 
 // maxTextLength bounds what functions may build. The longest property that is read has 1,024 characters.
@@ -21,22 +21,17 @@ var (
 
 // call recognises a function in its long form, {Ref: x}, and in its short one, !Ref x.
 func (v value) call() (name string, argument value, ok bool) {
-	if tag, short := strings.CutPrefix(v.node.Tag, "!"); short && tag != "" && tag[0] != '!' {
-		bare := *v.node
-		bare.Tag = ""
-		if tag != "Ref" {
-			tag = "Fn::" + tag
-		}
-		return tag, v.with(&bare), true
-	}
-	if v.node.Kind != yaml.MappingNode || len(v.node.Content) != 2 {
+	if v.node.Kind != document.Mapping || len(v.node.Items) != 1 {
 		return "", v, false
 	}
-	name = v.node.Content[0].Value
+	name, short := strings.CutPrefix(v.node.Items[0].Key, "!")
+	if short && name != "Ref" {
+		name = "Fn::" + name
+	}
 	if name != "Ref" && !strings.HasPrefix(name, "Fn::") && !slices.Contains(heatFunctions, name) {
 		return "", v, false
 	}
-	return name, v.with(v.node.Content[1]), true
+	return name, v.with(v.node.Items[0]), true
 }
 
 // resolve replaces a function by its result.
@@ -51,7 +46,7 @@ func (v value) resolve() value {
 	case name == "Ref", name == "get_param", name == "get_resource":
 		target, ok := argument.text()
 		if !ok {
-			return v.spoilt()
+			return v.asFailed()
 		}
 		return v.lookUp(target, name)
 	case name == "Fn::Join", name == "list_join":
@@ -62,8 +57,8 @@ func (v value) resolve() value {
 	return v.fail("the function %s is not supported; write its result, or use a parameter", quote(name))
 }
 
-// spoilt is the result of a function whose fault has been reported.
-func (v value) spoilt() value {
+// asFailed is a value whose fault has been reported.
+func (v value) asFailed() value {
 	v.node, v.failed = nil, true
 	return v
 }
@@ -106,9 +101,10 @@ func (v value) join(argument value) value {
 	for _, item := range arguments[1].list(maxTextLength) {
 		part, read := item.text()
 		if !ok || !read {
-			return v.spoilt()
+			return v.asFailed()
 		}
-		if length += len(part) + len(separator); length > maxTextLength {
+		length += len(part) + len(separator)
+		if length > maxTextLength {
 			return v.fail("is longer than %d characters", maxTextLength)
 		}
 		parts = append(parts, part)
@@ -135,7 +131,7 @@ func (v value) substitute(argument value) value {
 	})
 	switch {
 	case !ok:
-		return v.spoilt()
+		return v.asFailed()
 	case length > maxTextLength:
 		return v.fail("is longer than %d characters", maxTextLength)
 	}

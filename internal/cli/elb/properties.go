@@ -72,7 +72,8 @@ func (im *importer) addLoadBalancer(name string, resource object) {
 		settings.Stickiness = policies.apply(listener.get("PolicyNames"), settings.Mode)
 		if settings.Stickiness != nil && len(im.HAProxyGroups) > 0 {
 			// A browser sends one cookie to every port of a host, so two listeners would undo each other's.
-			if settings.Stickiness.CookieName = cookieName; sticky > 0 {
+			settings.Stickiness.CookieName = cookieName
+			if sticky > 0 {
 				settings.Stickiness.CookieName = fmt.Sprint(cookieName, "_", settings.Listener.Port)
 			}
 			sticky++
@@ -102,7 +103,7 @@ func (im *importer) checkAccess(properties object) {
 		limit(groups)
 	}
 	// It is not resolved, as it may use any function.
-	if scheme := properties.get("Scheme"); scheme.node != nil && scheme.node.Value != "internet-facing" {
+	if scheme := properties.get("Scheme"); scheme.node != nil && scheme.node.Str() != "internet-facing" {
 		limit(scheme)
 	}
 }
@@ -150,7 +151,8 @@ func readHealthCheck(check object) *v1alpha1.Monitor {
 		check.fail("Interval must be larger than Timeout")
 	}
 	if target, ok := check.get("Target").text(); ok && !readTarget(target, monitor) {
-		check.get("Target").fail("%s is not TCP:PORT, SSL:PORT, HTTP:PORT/PATH or HTTPS:PORT/PATH, in up to %d characters", quote(target), maxTargetLength)
+		const forms = "TCP:PORT, SSL:PORT, HTTP:PORT/PATH or HTTPS:PORT/PATH"
+		check.get("Target").fail("%s is not %s, in up to %d characters", quote(target), forms, maxTargetLength)
 	}
 	return monitor
 }
@@ -161,7 +163,8 @@ func readTarget(target string, monitor *v1alpha1.Monitor) bool {
 		return false
 	}
 	port, err := strconv.ParseUint(parts[2], 10, 16)
-	monitor.Type, monitor.Port, monitor.Path = monitorTypes[strings.ToUpper(parts[1])], int32(port), parts[3]
+	monitor.Type = monitorTypes[strings.ToUpper(parts[1])]
+	monitor.Port, monitor.Path = int32(port), parts[3]
 	requests := monitor.Type == v1alpha1.MonitorHTTP || monitor.Type == v1alpha1.MonitorHTTPS
 	if requests {
 		monitor.ExpectStatus = 200
@@ -211,11 +214,13 @@ func readPolicies(properties object) *policySet {
 	set := &policySet{others: properties.has("Policies")}
 	for _, kind := range []string{lbCookiePolicy, appCookiePolicy} {
 		for _, item := range properties.get(kind).list(maxListeners) {
-			fields, policy := item.required().object(), cookiePolicy{value: item}
+			fields := item.required().object()
+			policy := cookiePolicy{value: item}
 			policy.name, _ = fields.get("PolicyName").text()
 			if kind == appCookiePolicy {
 				// Inserting a cookie of the application's name would overwrite its session.
-				fields.expect(map[string]string{"CookieName": ": the balancer sets a cookie of its own, which lasts for the browser's session"}, "PolicyName")
+				const effect = ": the balancer sets a cookie of its own, which lasts for the browser's session"
+				fields.expect(map[string]string{"CookieName": effect}, "PolicyName")
 			} else {
 				fields.expect(nil, "PolicyName", "CookieExpirationPeriod")
 				if period := fields.get("CookieExpirationPeriod").resolve(); period.node != nil {

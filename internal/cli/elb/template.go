@@ -1,23 +1,21 @@
 package elb
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/pacer-lb/pacer/internal/document"
 )
 
 const (
 	maxErrors = 20
-	// maxSteps and maxDepth bound the work that YAML aliases can multiply.
+	// maxSteps and maxDepth bound the work that functions and parameters can multiply.
 	maxSteps = 250_000
 	maxDepth = 32
 )
@@ -36,7 +34,7 @@ type template struct {
 // value is one place in a template. Its node is nil if nothing is there, or if reading it has failed.
 type value struct {
 	t    *template
-	node *yaml.Node
+	node *document.Value
 	path string
 	// failed keeps one fault from being reported again as a missing value.
 	failed bool
@@ -45,32 +43,22 @@ type value struct {
 	depth     int
 }
 
-func parse(text []byte) (*yaml.Node, error) {
-	var root yaml.Node
-	// YAML lacks some of JSON's escapes.
-	if json.Valid(text) {
-		var document any
-		decoder := json.NewDecoder(bytes.NewReader(text))
-		decoder.UseNumber()
-		if err := decoder.Decode(&document); err != nil {
-			return nil, err
-		}
-		return &root, root.Encode(document)
+var rules = document.Rules{MaxValues: 1_000_000, MaxDepth: 256, Tags: true}
+
+func parse(text []byte) (*document.Value, error) {
+	name := "template.yaml"
+	if json.Valid(text) { // A template's name often says nothing, and YAML lacks some of JSON's escapes.
+		name = "template.json"
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+	switch docs, err := rules.Decode(name, text); {
+	case errors.Is(err, document.ErrEmpty):
 		return nil, errors.New("the template is empty")
-	} else if err != nil {
-		return nil, fmt.Errorf("not JSON or YAML: %w", err)
-	}
-	for {
-		var more yaml.Node
-		err := decoder.Decode(&more)
-		if errors.Is(err, io.EOF) {
-			return root.Content[0], nil
-		} else if err != nil || more.Content[0].Tag != "!!null" {
-			return nil, errors.New("something follows the template, and a file may hold only one")
-		}
+	case err != nil:
+		return nil, document.InFile("template", err)
+	case len(docs) > 1:
+		return nil, errors.New("something follows the template, and a file may hold only one")
+	default:
+		return docs[0], nil
 	}
 }
 
@@ -78,8 +66,7 @@ func (v value) fail(format string, args ...any) value {
 	if !v.failed && len(v.t.errs) < maxErrors {
 		v.t.errs = append(v.t.errs, errors.New(cmp.Or(v.path, "the template")+": "+fmt.Sprintf(format, args...)))
 	}
-	v.node, v.failed = nil, true
-	return v
+	return v.asFailed()
 }
 
 func (v value) note(format string, args ...any) {
@@ -87,41 +74,41 @@ func (v value) note(format string, args ...any) {
 }
 
 // with is another node at the same place.
-func (v value) with(node *yaml.Node) value {
-	if node != nil && node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
-	if node != nil && node.Tag == "!!null" {
+func (v value) with(node *document.Value) value {
+	if node != nil && node.Kind == document.Null {
 		node = nil
 	}
 	v.node, v.parameter = node, false
 	v.depth++
-	if v.t.steps++; v.t.steps > maxSteps || v.depth > maxDepth {
+	v.t.steps++
+	if v.t.steps > maxSteps || v.depth > maxDepth {
 		return v.fail("the template is too complex: it nests or repeats its parts too often")
 	}
 	return v
 }
 
 func (v value) withText(text string) value {
-	return v.with(&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text})
+	return v.with(&document.Value{Kind: document.Text, Text: text})
 }
 
 func (v value) required() value {
-	if v = v.resolve(); v.node == nil {
+	v = v.resolve()
+	if v.node == nil {
 		return v.fail("is required")
 	}
 	return v
 }
 
 func (v value) text() (string, bool) {
-	if v = v.required(); v.node == nil {
+	v = v.required()
+	if v.node == nil {
 		return "", false
 	}
-	if v.node.Kind != yaml.ScalarNode {
+	if !v.node.IsScalar() {
 		v.fail("must be text or a number")
 		return "", false
 	}
-	return v.node.Value, true
+	return v.node.Text, true
 }
 
 // number takes numbers written as strings too, as most templates have them. It returns 0 after a fault.
@@ -139,18 +126,19 @@ func (v value) number(lowest, highest int32) int32 {
 }
 
 func (v value) list(limit int) []value {
-	if v = v.resolve(); v.node == nil {
+	v = v.resolve()
+	if v.node == nil {
 		return nil
 	}
-	nodes := v.node.Content
+	nodes := v.node.Items
 	switch {
-	case v.parameter && v.node.Kind == yaml.ScalarNode:
-		for item := range strings.SplitSeq(v.node.Value, ",") {
+	case v.parameter && v.node.IsScalar():
+		for item := range strings.SplitSeq(v.node.Text, ",") {
 			if item = strings.TrimSpace(item); item != "" {
 				nodes = append(nodes, v.withText(item).node)
 			}
 		}
-	case v.node.Kind != yaml.SequenceNode:
+	case v.node.Kind != document.List:
 		v.fail("must be a list")
 		return nil
 	}
@@ -166,7 +154,7 @@ func (v value) list(limit int) []value {
 	return items
 }
 
-func (v value) emptyList() bool { return v.node.Tag == "!!seq" && len(v.node.Content) == 0 }
+func (v value) emptyList() bool { return v.node.Kind == document.List && len(v.node.Items) == 0 }
 
 // object is a map whose values are not resolved yet, so those that are never read may use any function.
 type object struct {
@@ -178,41 +166,19 @@ func (v value) object() object {
 	o := object{value: v.resolve(), fields: map[string]value{}}
 	switch {
 	case o.node == nil:
-	case o.node.Kind != yaml.MappingNode:
+	case o.node.Kind != document.Mapping:
 		o.value = o.fail("must be a map")
 	default:
-		o.fill()
-	}
-	return o
-}
-
-func (o object) fill() {
-	var bases []value
-	for pair := range slices.Chunk(o.node.Content, 2) {
-		key, field := pair[0].Value, o.with(pair[1])
-		_, repeated := o.fields[key]
-		switch {
-		case o.t.steps > maxSteps:
-			return
-		case pair[0].Tag == "!!merge" && field.node != nil && field.node.Kind == yaml.SequenceNode:
-			bases = field.list(maxDepth)
-		case pair[0].Tag == "!!merge":
-			bases = []value{field}
-		case repeated:
-			o.fail("has %s twice", quote(key))
-		default:
-			field.path = o.pathOf(key)
-			o.fields[key] = field
-		}
-	}
-	for _, base := range bases {
-		for key, field := range base.object().fields {
-			if _, own := o.fields[key]; !own {
-				field.path = o.pathOf(key)
-				o.fields[key] = field
+		for _, item := range o.node.Items {
+			field := o.with(item)
+			field.path = o.pathOf(item.Key)
+			o.fields[item.Key] = field
+			if o.t.steps > maxSteps {
+				break
 			}
 		}
 	}
+	return o
 }
 
 func (o object) pathOf(key string) string {

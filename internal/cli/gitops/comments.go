@@ -70,3 +70,12 @@ func commentsIn(node *yaml.Node) (comments []string) {
 	}
 	return comments
 }
+
+func keyIndex(node *yaml.Node, key string) int {
+	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+		if node.Content[i].Value == key {
+			return i
+		}
+	}
+	return -1
+}

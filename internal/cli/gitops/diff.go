@@ -56,7 +56,8 @@ func (d *Folder) Diff(state *State) (*Report, error) {
 	var errs []error
 	add := func(name, path string, kind Kind, before, after *v1alpha1.LoadBalancerService) {
 		diff, err := hunks(before, after)
-		if errs = append(errs, err); diff != "" || kind == Invalid {
+		errs = append(errs, err)
+		if diff != "" || kind == Invalid {
 			app := cmp.Or(state.services[name], &service{}).app
 			report.Differences = append(report.Differences, Difference{Service: name, App: app, File: path, Kind: kind, Diff: diff})
 		}
@@ -65,7 +66,8 @@ func (d *Folder) Diff(state *State) (*Report, error) {
 		for _, problem := range s.problems {
 			report.Problems = append(report.Problems, Problem{Service: s.name, App: s.app, Message: problem})
 		}
-		switch f := d.files[s.name]; {
+		f := d.files[s.name]
+		switch {
 		case s.settings == nil:
 			add(s.name, cmp.Or(f, &File{path: d.pathFor(s.name)}).path, Invalid, nil, nil)
 		case f == nil:
@@ -76,7 +78,7 @@ func (d *Folder) Diff(state *State) (*Report, error) {
 			next.Spec.Kubernetes = cmp.Or(f.object.Spec.Kubernetes, next.Spec.Kubernetes)
 			add(s.name, f.path, Changed, &f.object, next)
 		}
-		if f := d.files[s.name]; f != nil && s.overrides(f) {
+		if f != nil && s.overrides(f) {
 			next := f.object.DeepCopy()
 			next.Spec.Kubernetes = s.kubernetes.Exported()
 			add(s.name, f.path, Shifted, &f.object, next)
@@ -102,7 +104,8 @@ func applied(f *File, stored *v1alpha1.LoadBalancerServiceSpec) *v1alpha1.LoadBa
 	}
 	obj := f.object.DeepCopy()
 	spec := &obj.Spec
-	spec.Declared, spec.Paused = stored.Declared, spec.Paused && stored.Paused
+	spec.Declared = stored.Declared
+	spec.Paused = spec.Paused && stored.Paused
 	if spec.Kubernetes != nil && !spec.Kubernetes.Equal(stored.Kubernetes) {
 		spec.Kubernetes = stored.Kubernetes
 	}

@@ -54,7 +54,8 @@ func (f *File) edited() bool {
 // has changed stays. It is an error if the service has changed in the same part.
 func (f *File) merge(s *service, overwrite bool) (*v1alpha1.LoadBalancerService, checksums, error) {
 	obj := s.file(f)
-	last, own, found := f.checksums(), checksumsOf(&f.object), checksumsOf(obj)
+	last := f.checksums()
+	own, found := checksumsOf(&f.object), checksumsOf(obj)
 	clash := false
 	switch {
 	case own.settings == last.settings, own.settings == found.settings:
@@ -77,7 +78,9 @@ func (f *File) merge(s *service, overwrite bool) (*v1alpha1.LoadBalancerService,
 	case !clash || overwrite:
 		return obj, found, nil
 	case last.settings == "":
-		return nil, last, fmt.Errorf("%s differs from its service, and has no checksum to rule out a hand edit; see pacer diff, and give --overwrite to replace it", f.path)
+		return nil, last, fmt.Errorf("%s differs from its service, and has no checksum to rule out a hand edit; "+
+			"see pacer diff, and give --overwrite to replace it", f.path)
 	}
-	return nil, last, fmt.Errorf("%s was edited by hand, and its service has changed too; see pacer diff, give --overwrite, and make the edit again", f.path)
+	return nil, last, fmt.Errorf("%s was edited by hand, and its service has changed too; "+
+		"see pacer diff, give --overwrite, and make the edit again", f.path)
 }

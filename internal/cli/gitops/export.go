@@ -48,38 +48,43 @@ func (d *Folder) Export(state *State, opts ExportOptions, out, notes *terminal.P
 			errs = append(errs, d.create(s, out))
 		case f.exported:
 			written, err := f.update(s, opts.Overwrite, out, notes)
-			if errs = append(errs, err); !written && err == nil {
+			errs = append(errs, err)
+			if !written && err == nil {
 				unchanged++
 			}
 		case equality.Semantic.DeepEqual(f.object, *s.file(f)):
 			unchanged++
 		case s.handWritten:
-			notes.Line("note: %s:%d is not applied yet; see pacer diff", f.path, f.line)
+			notes.Line("note: %s is not applied yet; see pacer diff", f.place())
 		case f.object.Spec.Declared.Approves(s.settings):
-			errs = append(errs, fmt.Errorf("%s:%d does not have the spec.kubernetes that is in force, and export did not write that file; edit it, or apply it", f.path, f.line))
+			errs = append(errs, fmt.Errorf("%s does not have the spec.kubernetes that is in force, "+
+				"and export did not write that file; edit it, or apply it", f.place()))
 		default:
-			errs = append(errs, fmt.Errorf("%s:%d differs from the labels, but export did not write that file; edit it, or take %s out of it", f.path, f.line, s.name))
+			errs = append(errs, fmt.Errorf("%s differs from the labels, but export did not write that file; "+
+				"edit it, or take %s out of it", f.place(), s.name))
 		}
 		if s.handWritten && s.app != "" && len(s.static) > 0 {
 			notes.Line("note: %s has both static members and an app's, so apply its file with --server-side", s.name)
 		}
 	}
 	for _, f := range d.sorted() {
+		unstored := state.stored != nil && state.stored[f.object.Name] == nil
 		switch {
-		case f.exported && f.handWritten() && state.stored != nil && state.stored[f.object.Name] == nil:
+		case unstored && f.exported && f.handWritten():
 			notes.Line("note: the store lacks the hand-written service of %s; apply that file, or delete it", f.path)
-		case f.object.Spec.Kubernetes != nil && state.stored != nil && state.stored[f.object.Name] == nil:
+		case unstored && f.object.Spec.Kubernetes != nil:
 			notes.Line("note: the store lacks the service of %s, which has a Kubernetes side; apply that file, or delete it", f.path)
 		case !state.lacks(f):
 		case !f.exported:
-			out.Line("vanished %s:%d, which export did not write and will not remove", f.path, f.line)
+			out.Line("vanished %s, which export did not write and will not remove", f.place())
 		case !opts.Prune:
 			out.Line("vanished %s, which --prune removes", f.path)
 		case f.edited() && !opts.Overwrite:
 			errs = append(errs, fmt.Errorf("%s was edited by hand, and its service has vanished; delete it, or give --overwrite", f.path))
 		default:
 			err := os.Remove(f.path)
-			if errs = append(errs, err); err == nil {
+			errs = append(errs, err)
+			if err == nil {
 				out.Line("removed %s", f.path)
 			}
 		}
@@ -89,7 +94,8 @@ func (d *Folder) Export(state *State, opts ExportOptions, out, notes *terminal.P
 }
 
 func (d *Folder) create(s *service, out *terminal.Printer) error {
-	path, obj := d.pathFor(s.name), s.file(nil)
+	path := d.pathFor(s.name)
+	obj := s.file(nil)
 	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s is in the way of the service %s; move it", path, s.name)
 	}
@@ -143,7 +149,8 @@ func (s *service) overrides(f *File) bool {
 // file returns the object that the service's file should hold. What people added to f, such as labels, stays.
 func (s *service) file(f *File) *v1alpha1.LoadBalancerService {
 	obj := &v1alpha1.LoadBalancerService{}
-	obj.APIVersion, obj.Kind, obj.Name = v1alpha1.GroupVersion.String(), serviceKind, s.name
+	obj.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(serviceKind))
+	obj.Name = s.name
 	if f != nil {
 		obj = f.object.DeepCopy()
 	}

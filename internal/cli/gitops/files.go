@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/document"
 	"github.com/pacer-lb/pacer/internal/document/textfile"
 )
 
@@ -48,7 +50,8 @@ func ReadFolder(dir string) (*Folder, error) {
 	folder := &Folder{dir: dir, files: map[string]*File{}}
 	var errs []error
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch hidden := name != "." && strings.HasPrefix(filepath.Base(name), "."); {
+		hidden := name != "." && strings.HasPrefix(filepath.Base(name), ".")
+		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", dir, err)
 		case hidden && entry.IsDir():
@@ -62,9 +65,8 @@ func ReadFolder(dir string) (*Folder, error) {
 }
 
 func isManifest(name string) bool {
-	ext := filepath.Ext(name)
 	// A kustomization need not say what kind it is.
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(ext)) && name != "kustomization"+ext
+	return document.IsJSONOrYAML(name) && name != "kustomization"+filepath.Ext(name)
 }
 
 func (d *Folder) read(path string) error {
@@ -72,13 +74,13 @@ func (d *Folder) read(path string) error {
 	if err != nil {
 		return err
 	}
-	files, documents, err := parse(path, text)
+	files, objects, err := parse(path, text)
 	for _, f := range files {
 		if other := d.files[f.object.Name]; other != nil {
-			err = errors.Join(err, fmt.Errorf("%s:%d: the service %s is also at %s:%d", path, f.line, f.object.Name, other.path, other.line))
+			err = errors.Join(err, fmt.Errorf("%s: the service %s is also at %s", f.place(), f.object.Name, other.place()))
 			continue
 		}
-		f.exported = documents == 1 && bytes.HasPrefix(text, []byte(header))
+		f.exported = objects == 1 && bytes.HasPrefix(text, []byte(header))
 		if f.exported {
 			f.text = string(text)
 		}
@@ -88,15 +90,12 @@ func (d *Folder) read(path string) error {
 }
 
 func (d *Folder) sorted() []*File {
-	files := make([]*File, 0, len(d.files))
-	for _, f := range d.files {
-		files = append(files, f)
-	}
-	slices.SortFunc(files, func(a, b *File) int { return strings.Compare(a.object.Name, b.object.Name) })
-	return files
+	return slices.SortedFunc(maps.Values(d.files), func(a, b *File) int { return strings.Compare(a.object.Name, b.object.Name) })
 }
 
 func (d *Folder) pathFor(name string) string { return filepath.Join(d.dir, name+".yaml") }
+
+func (f *File) place() string { return fmt.Sprintf("%s:%d", f.path, f.line) }
 
 // handWritten reports whether the service stands without an app's labels.
 func (f *File) handWritten() bool {

@@ -161,7 +161,7 @@ func TestBadFilesAreRefusedWithTheirLine(t *testing.T) {
 		`a.yaml:17: unknown field "spec.declared.Mode"`:                edit("mode:", "Mode:"),
 		"a.yaml:16: spec.declared.listener.port cannot be this string": edit("port: 80", `port: "80"`),
 		"a.yaml:13: spec.declared.bigip.partition cannot be this bool": edit("mesos", "no"),
-		`line 19: mapping key "mode" already defined`:                  webFile + "    mode: http\n",
+		`a.yaml:19: "mode" is there twice`:                             webFile + "    mode: http\n",
 		"a.yaml:7: spec.generated is pacer's":                          edit("declared", "generated"),
 		"a.yaml:19: a member set whose name starts with /":             webFile + "  memberSets: [{name: /web}]\n",
 		"a.yaml:2: apiVersion must be":                                 edit("pacer.dev/", "pacer.io/"),

@@ -48,7 +48,7 @@ type service struct {
 	problems   []string
 }
 
-// FromApps is the state that the apps' labels ask for. Clashes are the devices' to settle, as in the operator.
+// FromApps is the state that the apps' labels ask for. Clashes are the devices' to decide, as in the operator.
 func FromApps(apps []*workload.App, opts labels.Options) *State {
 	groups := map[string][]*workload.App{}
 	for _, app := range apps {
@@ -88,7 +88,8 @@ func FromStore(estate *find.Estate) *State {
 
 // serviceOf returns nil for an object that is being retired, or that only its approved file keeps in being.
 func serviceOf(obj *v1alpha1.LoadBalancerService) *service {
-	spec, problems := &obj.Spec, cmp.Or(obj.Status.Source, &v1alpha1.SourceStatus{}).Problems
+	spec := &obj.Spec
+	problems := cmp.Or(obj.Status.Source, &v1alpha1.SourceStatus{}).Problems
 	s := &service{name: obj.Name, settings: spec.Generated, kubernetes: spec.Side(), problems: messages(problems)}
 	if spec.Shifted() {
 		s.overridden = spec.Kubernetes
@@ -105,7 +106,8 @@ func serviceOf(obj *v1alpha1.LoadBalancerService) *service {
 	case spec.Declared == nil:
 		return nil
 	case spec.Declared.MembersFrom != nil, spec.Source == nil && (len(static) > 0 || !generatedName.MatchString(obj.Name)):
-		s.settings, s.handWritten, s.static = spec.Declared, true, static
+		s.handWritten = true
+		s.settings, s.static = spec.Declared, static
 	case spec.Kubernetes != nil: // It has outlived its labels.
 		s.settings = spec.Declared
 	case spec.Source == nil, appIsGone:
@@ -135,7 +137,8 @@ func (s *State) lacks(f *File) bool {
 
 // staticSets are the member sets that people write. An empty one is kept: it empties a pool, which no set at all does not.
 func staticSets(spec *v1alpha1.LoadBalancerServiceSpec) []v1alpha1.MemberSet {
-	return slices.DeleteFunc(slices.Clone(spec.MemberSets), func(set v1alpha1.MemberSet) bool { return set.FromApp() || set.FromKubernetes() })
+	generated := func(set v1alpha1.MemberSet) bool { return set.FromApp() || set.FromKubernetes() }
+	return slices.DeleteFunc(slices.Clone(spec.MemberSets), generated)
 }
 
 func messages(problems []v1alpha1.Problem) []string {
