@@ -15,8 +15,9 @@ import (
 )
 
 // follow makes a stored Rollout say what its file does, apart from what people set on call.
-func follow(ro, want *v1alpha1.Rollout) {
-	if !sameSpec(ro, want) {
+func follow(ro, want *v1alpha1.Rollout) (specChanged bool) {
+	specChanged = !sameSpec(ro, want)
+	if specChanged {
 		paused, request := ro.Spec.Paused, ro.Spec.Request
 		ro.Spec = *want.Spec.DeepCopy()
 		ro.Spec.Paused, ro.Spec.Request = paused, request
@@ -29,6 +30,7 @@ func follow(ro, want *v1alpha1.Rollout) {
 		delete(ro.Annotations, key)
 	}
 	ro.Labels, ro.Annotations = labels.Merge(ro.Labels, want.Labels), labels.Merge(ro.Annotations, want.Annotations)
+	return specChanged
 }
 
 func follows(ro, want *v1alpha1.Rollout) bool {
@@ -37,12 +39,7 @@ func follows(ro, want *v1alpha1.Rollout) bool {
 }
 
 func includes(all, some map[string]string) bool {
-	for key, value := range some {
-		if got, ok := all[key]; !ok || got != value {
-			return false
-		}
-	}
-	return true
+	return labels.ValidatedSetSelector(some).Matches(labels.Set(all))
 }
 
 func sameSpec(ro, want *v1alpha1.Rollout) bool {

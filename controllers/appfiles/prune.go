@@ -24,8 +24,8 @@ import (
 	"github.com/pacer-lb/pacer/internal/marathonwriter"
 )
 
-// pruneGuard is what the reconciler remembers of missing apps.
-type pruneGuard struct {
+// absences is what the reconciler remembers of missing apps.
+type absences struct {
 	// missing has been the same since the given time.
 	missing []string
 	since   time.Time
@@ -34,7 +34,7 @@ type pruneGuard struct {
 	resumed bool
 }
 
-func (g *pruneGuard) resume(balancers []v1alpha1.LoadBalancer) {
+func (g *absences) resume(balancers []v1alpha1.LoadBalancer) {
 	if !g.resumed {
 		g.hold = holds.Stored(v1alpha1.HoldAppFiles, balancers)
 	}
@@ -85,34 +85,35 @@ func (p *pass) prune(ctx context.Context, lost []*v1alpha1.Rollout, balancers []
 	for _, ro := range lost {
 		switch {
 		case !p.Prune && ro.Annotations[v1alpha1.PruningAnnotation] != "":
-			p.miss(ctx, ro, "--prune is off now, but its tasks are drained unless the file returns")
+			p.noteMissing(ctx, ro, "--prune is off now, but its tasks are drained unless the file returns")
 		case !p.Prune:
-			p.miss(ctx, ro, "it is left as it is, as --prune is off")
+			p.noteMissing(ctx, ro, "it is left as it is, as --prune is off")
 		case p.DryRun:
-			p.miss(ctx, ro, "without --dry-run it would be pruned")
+			p.noteMissing(ctx, ro, "without --dry-run it would be pruned")
 		case !(labels.Options{Prefixes: p.Prefixes}).InScope(appOf(ro)):
-			p.miss(ctx, ro, "it is left as it is, as it is not under any --rollout-prefix")
+			p.noteMissing(ctx, ro, "it is left as it is, as it is not under any --rollout-prefix")
 		case ro.Annotations[v1alpha1.PruningAnnotation] != "":
 			p.remove(ctx, ro)
 		default:
 			waiting = append(waiting, ro)
 		}
 	}
-	passed := p.judge(ctx, waiting, balancers)
+	passed := p.mayPrune(ctx, waiting, balancers)
 	for _, ro := range waiting {
 		switch {
 		case passed:
-			log.FromContext(ctx).Info("Pruning an app that has left the app files", "rollout", ro.Name, "file", ro.Annotations[v1alpha1.FileAnnotation])
+			log.FromContext(ctx).Info("Pruning an app that has left the app files",
+				"rollout", ro.Name, "file", ro.Annotations[v1alpha1.FileAnnotation])
 			p.remove(ctx, ro)
-		case p.guard.hold != nil:
-			p.miss(ctx, ro, "its removal is held until the file returns, or pacer release")
+		case p.absent.hold != nil:
+			p.noteMissing(ctx, ro, "its removal is held until the file returns, or pacer release")
 		default:
-			p.miss(ctx, ro, "it will be pruned unless the file returns")
+			p.noteMissing(ctx, ro, "it will be pruned unless the file returns")
 		}
 	}
 }
 
-func (p *pass) miss(ctx context.Context, ro *v1alpha1.Rollout, outcome string) {
+func (p *pass) noteMissing(ctx context.Context, ro *v1alpha1.Rollout, outcome string) {
 	p.missing++
 	p.note(ctx, ro, absence(ro, outcome), false)
 }
@@ -121,16 +122,17 @@ func absence(ro *v1alpha1.Rollout, outcome string) string {
 	return fmt.Sprintf("no file defines %s any more; %s", appOf(ro), outcome)
 }
 
-// judge reports whether the apps may go: the same ones must be missing at a second look, and be few or released.
-func (p *pass) judge(ctx context.Context, waiting []*v1alpha1.Rollout, balancers []v1alpha1.LoadBalancer) (passed bool) {
-	g := &p.guard
+// mayPrune reports whether the apps may go: the same ones must be missing at a second look, and be few or released.
+func (p *pass) mayPrune(ctx context.Context, waiting []*v1alpha1.Rollout, balancers []v1alpha1.LoadBalancer) (passed bool) {
+	g := &p.absent
 	var apps []string
 	tasks := 0
 	for _, ro := range waiting {
 		apps = append(apps, appOf(ro))
 		tasks += int(ro.Status.Instances)
 	}
-	if slices.Sort(apps); !slices.Equal(apps, g.missing) {
+	slices.Sort(apps)
+	if !slices.Equal(apps, g.missing) {
 		g.missing, g.since = apps, p.now()
 	}
 	if len(apps) == 0 {
@@ -149,7 +151,8 @@ func (p *pass) judge(ctx context.Context, waiting []*v1alpha1.Rollout, balancers
 	// However few they are, a tree with no app is more likely a bad mount or checkout than a wish.
 	tooMany := len(p.tree.Apps) == 0 && !p.tree.BeingWritten || p.Threshold.Exceeded(len(apps)+p.pruning, total)
 	if g.hold == nil && tooMany {
-		log.FromContext(ctx).Info("Holding the removal of apps that have left the app files; run pacer release to go ahead", "apps", len(apps))
+		log.FromContext(ctx).Info("Holding the removal of apps that have left the app files; run pacer release to go ahead",
+			"apps", len(apps))
 	}
 	if g.hold != nil || tooMany {
 		removals := holds.Removals{Source: v1alpha1.HoldAppFiles, Items: apps, Names: apps, Services: len(apps), Members: tasks}

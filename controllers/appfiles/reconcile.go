@@ -42,10 +42,10 @@ func (r *reconciler) Reconcile(ctx context.Context, _ whole) (reconcile.Result, 
 	if err = errors.Join(err, p.list(ctx)); err != nil {
 		return reconcile.Result{}, err
 	}
-	r.guard.resume(balancers)
+	r.absent.resume(balancers)
 	p.read()
 	if r.unread != nil {
-		r.guard.missing = nil // The second look starts again.
+		r.absent.missing = nil // The second look starts again.
 	} else {
 		if r.tree.BeingWritten {
 			r.fresh.Store(false)
@@ -58,7 +58,7 @@ func (r *reconciler) Reconcile(ctx context.Context, _ whole) (reconcile.Result, 
 		}
 		p.prune(ctx, p.lost(ctx, defined), balancers)
 		r.reader.AssumeWhole(func(file string) bool {
-			return slices.ContainsFunc(p.problems, func(problem appfile.Problem) bool { return problem.File == file && problem.Level == appfile.Error })
+			return slices.ContainsFunc(p.problems, func(own appfile.Problem) bool { return own.File == file && own.Level == appfile.Error })
 		})
 	}
 	p.report(ctx)
@@ -131,8 +131,10 @@ func nameTaken(app appfile.App, by *v1alpha1.Rollout) appfile.Problem {
 func (p *pass) apply(ctx context.Context, app appfile.App) {
 	ro, namesake := p.byApp[app.ID], p.byName[app.Rollout.Name]
 	if ro != nil && managed(ro) && app.Named && ro != namesake {
-		p.problems = append(p.problems, problemAt(app, "the name %s is ignored while %s has the Rollout %s", app.Rollout.Name, app.ID, ro.Name))
+		ignored := problemAt(app, "the name %s is ignored while %s has the Rollout %s", app.Rollout.Name, app.ID, ro.Name)
+		p.problems = append(p.problems, ignored)
 	}
+	hasImage := func(ro *v1alpha1.Rollout) bool { return ro.Annotations[v1alpha1.DeployGroupAnnotation] != "" }
 	var err error
 	switch {
 	case ro == nil && namesake != nil && app.Named:
@@ -140,17 +142,19 @@ func (p *pass) apply(ctx context.Context, app appfile.App) {
 	case ro == nil:
 		err = p.create(ctx, app, namesake != nil)
 	case !managed(ro):
-		p.raise(problemAt(app, "%s has the Rollout %s, which does not follow app files; to hand it over, run: kubectl label ro %[2]s %s=true", app.ID, ro.Name, v1alpha1.AppFilesLabel))
+		p.raise(problemAt(app, "%s has the Rollout %s, which does not follow app files; "+
+			"to hand it over, run: kubectl label ro %[2]s %s=true", app.ID, ro.Name, v1alpha1.AppFilesLabel))
 	case ro.Annotations[v1alpha1.FileAnnotation] != app.File && p.tree.WhyMissing(app.ID, ro.Annotations[v1alpha1.FileAnnotation]) != nil:
 		p.keep(ctx, ro, *p.tree.WhyMissing(app.ID, ro.Annotations[v1alpha1.FileAnnotation])) // Its old file may still define it.
-	case app.Instance && ro.Annotations[v1alpha1.DeployGroupAnnotation] != "" && app.Rollout.Annotations[v1alpha1.DeployGroupAnnotation] == "":
-		p.keep(ctx, ro, problemAt(app, "deployments.json no longer gives %s its image; if that is meant, run: kubectl annotate ro %s %s-", app.ID, ro.Name, v1alpha1.DeployGroupAnnotation))
+	case app.Instance && hasImage(ro) && !hasImage(app.Rollout):
+		p.keep(ctx, ro, problemAt(app, "deployments.json no longer gives %s its image; if that is meant, run: kubectl annotate ro %s %s-",
+			app.ID, ro.Name, v1alpha1.DeployGroupAnnotation))
 	case follows(ro, app.Rollout):
 	case p.tree.MayBeCut(app.File) != nil && shrinks(ro, app.Rollout):
 		p.keep(ctx, ro, *p.tree.MayBeCut(app.File))
 	default:
 		changed := false
-		err = p.edit(ctx, ro, func(ro *v1alpha1.Rollout) { changed = !sameSpec(ro, app.Rollout); follow(ro, app.Rollout) })
+		err = p.edit(ctx, ro, func(ro *v1alpha1.Rollout) { changed = follow(ro, app.Rollout) })
 		if err == nil && changed {
 			log.FromContext(ctx).Info("Changed a Rollout to match its file", "rollout", ro.Name, "file", app.File)
 		}
@@ -174,7 +178,8 @@ func (p *pass) check(err error) {
 
 func (p *pass) create(ctx context.Context, app appfile.App, otherName bool) error {
 	ro := app.Rollout.DeepCopy()
-	if ro.Namespace = p.Namespace; otherName {
+	ro.Namespace = p.Namespace
+	if otherName {
 		ro.Name = app.OtherName()
 	}
 	if err := p.store.Create(ctx, ro); apierrors.IsAlreadyExists(err) {

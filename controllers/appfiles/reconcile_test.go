@@ -285,3 +285,32 @@ func TestMetadataFollowsAManifest(t *testing.T) {
 	w.must(w.health)
 	w.writes(0)
 }
+
+func TestACutIsKnownAfterAnUpgrade(t *testing.T) {
+	w := newWorld(t, true)
+	w.write(shop, "web:\n  cmd: run\n  instances: 10\nworker:\n  cmd: work\n")
+	w.pass()
+	w.write(shop, "web:\n  cmd: run\n")
+	w.later()
+	for _, name := range []string{"shop.web", "shop.worker"} {
+		// The first release wrote none.
+		w.edit(name, func(ro *v1alpha1.Rollout) { delete(ro.Annotations, v1alpha1.FileCutAnnotation) })
+	}
+	w.restart()
+	w.later()
+	w.notes("shop.worker", "the file has lost its end")
+	w.says("the size", fmt.Sprint(*w.rollout("shop.web").Spec.Instances), "10")
+}
+
+func TestAnErrorMendedWhileDownIsNoCut(t *testing.T) {
+	w := newWorld(t, true)
+	w.write(shop, "web:\n  cmd: old\n")
+	w.pass()
+	w.write(shop, "web:\n  cmd: [mended\n")
+	w.later()
+	w.notes("shop.web", shop+":2: bad YAML")
+	w.write(shop, "web:\n  cmd: new\n")
+	w.restart()
+	w.later()
+	w.runs("shop.web", "new")
+}

@@ -41,18 +41,18 @@ var (
 
 // report shows the pass in the log, the metrics, the probes and the LoadBalancers.
 func (p *pass) report(ctx context.Context) {
-	condition := &metav1.Condition{Type: v1alpha1.ConditionAppFilesValid, Status: metav1.ConditionTrue, Reason: "Valid", Message: "no app file has an error"}
-	failure := p.unread
+	reason, failure := "Unreadable", p.unread
 	if failure != nil {
-		condition.Reason = "Unreadable"
 		problemsGauge.WithLabelValues("error").Set(1)
-	} else if failure = p.count(ctx); failure != nil {
-		condition.Reason = "InvalidFile"
+	} else {
+		reason, failure = "InvalidFile", p.count(ctx)
 	}
+	condition := &metav1.Condition{Status: metav1.ConditionTrue, Reason: "Valid", Message: "no app file has an error"}
 	if failure != nil {
-		condition.Status, condition.Message = metav1.ConditionFalse, failure.Error()
+		condition = &metav1.Condition{Status: metav1.ConditionFalse, Reason: reason, Message: failure.Error()}
 	}
-	p.check(publish(ctx, p.store, condition, p.guard.hold))
+	condition.Type = v1alpha1.ConditionAppFilesValid
+	p.check(publish(ctx, p.store, condition, p.absent.hold))
 	if failure == nil && len(p.errs) > 0 {
 		failure = p.errs[0]
 	}
@@ -64,17 +64,20 @@ func (p *pass) report(ctx context.Context) {
 // count logs each problem once, and sums up the errors.
 func (p *pass) count(ctx context.Context) error {
 	var failures []string
-	warnings, seen := 0, map[string]bool{}
+	warnings := 0
+	seen := map[string]bool{}
 	for _, problem := range slices.Concat(p.problems, p.tree.Problems) {
 		line := clip(problem.String())
 		if problem.Level == appfile.Quiet || seen[line] {
 			continue
 		}
 		message := "An app file has an error; its Rollouts stay as they are"
-		if seen[line] = true; problem.Level == appfile.Error {
+		seen[line] = true
+		if problem.Level == appfile.Error {
 			failures = append(failures, line)
 		} else {
-			warnings, message = warnings+1, "An app file has a warning"
+			warnings++
+			message = "An app file has a warning"
 		}
 		if !p.logged[line] {
 			log.FromContext(ctx).Info(message, "problem", line)
@@ -87,7 +90,8 @@ func (p *pass) count(ctx context.Context) error {
 	appsGauge.WithLabelValues("missing").Set(float64(p.missing))
 	appsGauge.WithLabelValues("pruning").Set(float64(p.pruning))
 
-	if slices.Sort(failures); len(failures) > maxShown {
+	slices.Sort(failures)
+	if len(failures) > maxShown {
 		failures = append(failures[:maxShown], fmt.Sprintf("and %d more", len(failures)-maxShown))
 	}
 	if len(failures) == 0 {
@@ -103,7 +107,8 @@ func publish(ctx context.Context, store *objects.Client, condition *metav1.Condi
 	balancers, err := store.Balancers(ctx)
 	errs := []error{err}
 	for i := range balancers {
-		if status := &balancers[i].Status; condition == nil && status.Hold(v1alpha1.HoldAppFiles) == nil && meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionAppFilesValid) == nil {
+		shown := meta.FindStatusCondition(balancers[i].Status.Conditions, v1alpha1.ConditionAppFilesValid)
+		if condition == nil && shown == nil && balancers[i].Status.Hold(v1alpha1.HoldAppFiles) == nil {
 			continue
 		}
 		lb := &v1alpha1.LoadBalancer{}

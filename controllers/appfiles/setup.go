@@ -61,7 +61,7 @@ type Options struct {
 	Report func(error)
 }
 
-// whole is the one key: clashes and the guard concern the tree as a whole.
+// whole is the one key: clashes and the hold concern the tree as a whole.
 type whole struct{}
 
 type reconciler struct {
@@ -77,7 +77,7 @@ type reconciler struct {
 	unread error
 	readAt time.Time
 
-	guard pruneGuard
+	absent absences
 	// logged holds the problems of the last pass.
 	logged map[string]bool
 }

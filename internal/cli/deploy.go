@@ -16,7 +16,7 @@ func newDeployCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "deploy APP.json",
 		Short: "Deploy a Marathon app, draining each old task before it is killed",
-		Long: "Give an ordinary Marathon app file (- for standard input) to the app's Rollout, which is made if there is none.\n" +
+		Long: "Give an ordinary Marathon app file (JSON or YAML; - for JSON on stdin) to the app's Rollout, which is made if there is none.\n" +
 			"An app that already runs is taken over. pacer must run with --enable-rollouts.\n\n" +
 			"The Rollout remembers its method and settings, so a flag that is left out keeps its last value.",
 		Example: "  pacer deploy web.json --wait\n" +

@@ -69,7 +69,8 @@ func newImportELBCommand() *cobra.Command {
 	flags.StringSliceVar(&opts.HAProxyGroups, "haproxy-group", nil,
 		"`name` of an HAProxy group to serve them; repeats; "+elb.DefaultGroup+" if there is no --partition")
 	flags.StringVar(&opts.Partition, "partition", "", "`name` of a BIG-IP partition to serve them")
-	flags.StringVar(&opts.BindAddress, "bind-address", "", "`IP` to listen on; a BIG-IP needs one, and HAProxy otherwise takes its default")
+	flags.StringVar(&opts.BindAddress, "bind-address", "",
+		"`IP` to listen on; a BIG-IP needs one, and HAProxy otherwise takes its default")
 	flags.StringSliceVar(&opts.AllowedSources, "allowed-source", nil,
 		"`network` that may connect, or "+elb.AnySource+"; repeats; needed for SecurityGroups or an internal Scheme")
 	flags.StringVar(&opts.NamePrefix, "name-prefix", "", "`text` to put before each name, to keep templates apart")

@@ -68,9 +68,11 @@ func Read(dir string) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		documents, err := parse(name, text)
-		if err != nil {
-			return nil, err
+		documents, err := rules.Decode(name, text)
+		if errors.Is(err, document.ErrEmpty) { // As a file is while it is being written.
+			return nil, fmt.Errorf("%s is empty; delete it, or write {} in it", name)
+		} else if err != nil {
+			return nil, document.InFile(name, err)
 		}
 		for _, doc := range documents {
 			if err := check(doc); err != nil {
@@ -92,17 +94,6 @@ func Read(dir string) ([]byte, error) {
 		return nil, err
 	}
 	return values, nil
-}
-
-func parse(name string, text []byte) ([]*document.Value, error) {
-	documents, err := rules.Decode(name, text)
-	if errors.Is(err, document.ErrEmpty) { // As a file is while it is being written.
-		return nil, fmt.Errorf("%s is empty; delete it, or write {} in it", name)
-	}
-	if err != nil {
-		return nil, document.InFile(name, err)
-	}
-	return documents, nil
 }
 
 // merge joins objects key by key. No file outranks another, so any other overlap is an error.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/document"
 )
 
 // The limits of v1alpha1.Monitor, and ELB's for a target.
@@ -43,7 +44,8 @@ func (im *importer) addLoadBalancer(name string, resource object) {
 		condition.note("ignored, so the load balancer is always imported")
 	}
 	properties := resource.section("Properties").required().object()
-	properties.expect(ignoredProperties, "Listeners", "HealthCheck", "Instances", "Scheme", "SecurityGroups", lbCookiePolicy, appCookiePolicy)
+	properties.expect(ignoredProperties,
+		"Listeners", "HealthCheck", "Instances", "Scheme", "SecurityGroups", lbCookiePolicy, appCookiePolicy)
 	im.checkAccess(properties)
 	// Heat always asks for zones, but CloudFormation takes subnets in their place.
 	if !properties.has("AvailabilityZones") && !properties.has("Subnets") {
@@ -99,7 +101,8 @@ func (im *importer) checkAccess(properties object) {
 			v.note("replaced by --allowed-source")
 		}
 	}
-	if groups := properties.get("SecurityGroups"); groups.node != nil && !groups.emptyList() {
+	groups := properties.get("SecurityGroups")
+	if groups.node != nil && (groups.node.Kind != document.List || len(groups.node.Items) > 0) {
 		limit(groups)
 	}
 	// It is not resolved, as it may use any function.

@@ -78,7 +78,8 @@ func (v value) with(node *document.Value) value {
 	if node != nil && node.Kind == document.Null {
 		node = nil
 	}
-	v.node, v.parameter = node, false
+	v.node = node
+	v.parameter = false
 	v.depth++
 	v.t.steps++
 	if v.t.steps > maxSteps || v.depth > maxDepth {
@@ -133,8 +134,8 @@ func (v value) list(limit int) []value {
 	nodes := v.node.Items
 	switch {
 	case v.parameter && v.node.IsScalar():
-		for item := range strings.SplitSeq(v.node.Text, ",") {
-			if item = strings.TrimSpace(item); item != "" {
+		for part := range strings.SplitSeq(v.node.Text, ",") {
+			if item := strings.TrimSpace(part); item != "" {
 				nodes = append(nodes, v.withText(item).node)
 			}
 		}
@@ -154,8 +155,6 @@ func (v value) list(limit int) []value {
 	return items
 }
 
-func (v value) emptyList() bool { return v.node.Kind == document.List && len(v.node.Items) == 0 }
-
 // object is a map whose values are not resolved yet, so those that are never read may use any function.
 type object struct {
 	value
@@ -173,9 +172,6 @@ func (v value) object() object {
 			field := o.with(item)
 			field.path = o.pathOf(item.Key)
 			o.fields[item.Key] = field
-			if o.t.steps > maxSteps {
-				break
-			}
 		}
 	}
 	return o

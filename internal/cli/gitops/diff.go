@@ -64,7 +64,7 @@ func (d *Folder) Diff(state *State) (*Report, error) {
 	}
 	for _, s := range state.sorted() {
 		for _, problem := range s.problems {
-			report.Problems = append(report.Problems, Problem{Service: s.name, App: s.app, Message: problem})
+			report.Problems = append(report.Problems, Problem{Service: s.name, App: s.app, Message: problem.Message})
 		}
 		f := d.files[s.name]
 		switch {

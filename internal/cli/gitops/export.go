@@ -1,7 +1,6 @@
 package gitops
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -38,7 +37,7 @@ func (d *Folder) Export(state *State, opts ExportOptions, out, notes *terminal.P
 	unchanged := 0
 	for _, s := range state.sorted() {
 		for _, problem := range s.problems {
-			notes.Line("warning: %s (%s): %s", s.name, s.app, problem)
+			notes.Line("warning: %s (%s): %s", s.name, s.app, problem.Message)
 		}
 		f := d.files[s.name]
 		switch {
@@ -179,7 +178,6 @@ func (s *service) declared(inFile *v1alpha1.Settings) *v1alpha1.Settings {
 }
 
 func toYAML(obj *v1alpha1.LoadBalancerService) (string, error) {
-	var text bytes.Buffer
-	err := render.WriteYAML(&text, []v1alpha1.LoadBalancerService{*obj})
-	return strings.TrimPrefix(text.String(), "---\n"), err
+	text, err := render.YAML(obj)
+	return string(text), err
 }

@@ -45,7 +45,7 @@ type service struct {
 	kubernetes *v1alpha1.KubernetesSide
 	// overridden is the applied split, if pacer shift has put kubernetes in its place.
 	overridden *v1alpha1.KubernetesSide
-	problems   []string
+	problems   []v1alpha1.Problem
 }
 
 // FromApps is the state that the apps' labels ask for. Clashes are the devices' to decide, as in the operator.
@@ -57,7 +57,7 @@ func FromApps(apps []*workload.App, opts labels.Options) *State {
 	state := &State{services: map[string]*service{}, scope: opts}
 	for _, group := range groups {
 		for _, asked := range labels.Services(group, opts) {
-			s := &service{name: asked.Name, app: asked.Group, settings: asked.Settings, problems: messages(asked.Problems)}
+			s := &service{name: asked.Name, app: asked.Group, settings: asked.Settings, problems: asked.Problems}
 			if asked.Unreadable {
 				state.unreadable = append(state.unreadable, asked.Group)
 			}
@@ -90,7 +90,7 @@ func FromStore(estate *find.Estate) *State {
 func serviceOf(obj *v1alpha1.LoadBalancerService) *service {
 	spec := &obj.Spec
 	problems := cmp.Or(obj.Status.Source, &v1alpha1.SourceStatus{}).Problems
-	s := &service{name: obj.Name, settings: spec.Generated, kubernetes: spec.Side(), problems: messages(problems)}
+	s := &service{name: obj.Name, settings: spec.Generated, kubernetes: spec.Side(), problems: problems}
 	if spec.Shifted() {
 		s.overridden = spec.Kubernetes
 	}
@@ -139,12 +139,4 @@ func (s *State) lacks(f *File) bool {
 func staticSets(spec *v1alpha1.LoadBalancerServiceSpec) []v1alpha1.MemberSet {
 	generated := func(set v1alpha1.MemberSet) bool { return set.FromApp() || set.FromKubernetes() }
 	return slices.DeleteFunc(slices.Clone(spec.MemberSets), generated)
-}
-
-func messages(problems []v1alpha1.Problem) []string {
-	var texts []string
-	for _, problem := range problems {
-		texts = append(texts, problem.Message)
-	}
-	return texts
 }

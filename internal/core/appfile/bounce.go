@@ -16,20 +16,22 @@ import (
 
 func (in *instance) bounce() {
 	spec := &in.ro.Spec
-	spec.Method = v1alpha1.Method(in.choice(in.Get("bounce_method"), "crossover", "upthendown", "downthenup", "brutal", "down", "bluegreen", "canary"))
+	method := in.choice(in.Get("bounce_method"), "crossover", "upthendown", "downthenup", "brutal", "down", "bluegreen", "canary")
+	spec.Method = v1alpha1.Method(method)
 	spec.MarginPercent = in.percent(in.Get("bounce_margin_factor"))
 	health := in.Get("bounce_health_params")
 	in.allowOnly(health, "min_task_uptime", "haproxy_min_fraction_up", "check_haproxy")
 	spec.MinUptime = in.seconds(health.Get("min_task_uptime"))
 	spec.MinUpPercent = in.percent(health.Get("haproxy_min_fraction_up"))
-	if check := health.Get("check_haproxy"); check != nil && !slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(check.Str())) {
+	check := health.Get("check_haproxy")
+	if check != nil && !slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(check.Str())) {
 		in.warn(check.Line, "check_haproxy is ignored: the tasks of an app that has a load balancer must always be up on it")
 	}
 }
 
 func (in *instance) drain() {
-	drain, params := &in.ro.Spec.Drain, in.Get("drain_method_params")
-	method := in.Get("drain_method")
+	drain := &in.ro.Spec.Drain
+	method, params := in.Get("drain_method"), in.Get("drain_method_params")
 	if method == nil && params == nil {
 		return
 	}
@@ -45,7 +47,8 @@ func (in *instance) drain() {
 			}
 		}
 		// With no delay to keep to, counting connections is both quicker and safer.
-		if drain.Delay = in.seconds(params.Get("delay")); drain.Delay != nil {
+		drain.Delay = in.seconds(params.Get("delay"))
+		if drain.Delay != nil {
 			drain.Method = v1alpha1.DrainByDelay
 			if drain.Delay.Duration >= 5*time.Minute { // The usual timeout would cut it short.
 				drain.Timeout = &metav1.Duration{Duration: drain.Delay.Duration + time.Minute}
@@ -81,7 +84,9 @@ func (in *instance) call(v *document.Value) *v1alpha1.HTTPCall {
 	if all := in.Get("registrations"); all != nil && len(all.Items) > 0 {
 		_, namespace, _ = strings.Cut(all.Items[0].Str(), ".")
 	}
-	known := map[string]string{"{service}": in.service, "{instance}": in.Key, "{nerve_ns}": namespace, "{host}": "{host}", "{port}": "{port}"}
+	known := map[string]string{
+		"{service}": in.service, "{instance}": in.Key, "{nerve_ns}": namespace, "{host}": "{host}", "{port}": "{port}",
+	}
 	return &v1alpha1.HTTPCall{
 		URL: placeholder.ReplaceAllStringFunc(url.Str(), func(name string) string {
 			if known[name] == "" {

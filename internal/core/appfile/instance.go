@@ -52,7 +52,7 @@ func (p *parser) instances(doc *document.Value) {
 }
 
 func (in *instance) fail(at *document.Value, format string, args ...any) {
-	in.errs = append(in.errs, document.FaultAt(at.Line, format, args...))
+	in.errs = append(in.errs, &document.Fault{File: at.File, Line: at.Line, Message: fmt.Sprintf(format, args...)})
 }
 
 // ok records an error.
@@ -67,7 +67,8 @@ func (in *instance) read() {
 	in.app = object{"id": instanceID(in.service, in.Key)}
 	switch {
 	case !validName.MatchString(in.service) || !validName.MatchString(in.Key):
-		in.fail(in.Value, "the names %.80q and %.80q may have only lower-case letters and digits, with - or _ between them", in.service, in.Key)
+		in.fail(in.Value, "the names %.80q and %.80q may have only lower-case letters and digits, with - or _ between them",
+			in.service, in.Key)
 	case in.Kind != document.Mapping || len(in.Items) == 0:
 		in.fail(in.Value, "the instance %s must be a mapping with at least one setting", in.Key)
 	default:
@@ -127,10 +128,12 @@ func (in *instance) count(key string, most int32) *int32 {
 func (in *instance) size() {
 	delete(in.app, "instances")
 	spec := &in.ro.Spec
-	fixed, least, most := in.count("instances", maxInstances), in.count("min_instances", maxInstances), in.count("max_instances", maxInstances)
+	fixed := in.count("instances", maxInstances)
+	least, most := in.count("min_instances", maxInstances), in.count("max_instances", maxInstances)
 	switch {
 	case most == nil:
-		if spec.Instances = fixed; least != nil {
+		spec.Instances = fixed
+		if least != nil {
 			in.warn(in.Get("min_instances").Line, "min_instances is ignored without max_instances")
 		}
 		return
@@ -157,6 +160,6 @@ func (in *instance) choice(v *document.Value, choices ...string) string {
 		}
 	}
 	last := len(choices) - 1
-	in.fail(v, "%s must be %s", v.Key, fmt.Sprintf("%s or %s", strings.Join(choices[:last], ", "), choices[last]))
+	in.fail(v, "%s must be %s or %s", v.Key, strings.Join(choices[:last], ", "), choices[last])
 	return choices[0]
 }

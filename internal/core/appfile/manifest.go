@@ -80,7 +80,8 @@ func decodeRollout(doc *document.Value, ro *v1alpha1.Rollout) (errs []error) {
 		errs = append(errs, document.FaultAt(doc.Nearest(err.Field).Line, "%v", err))
 	}
 	for mark, keys := range map[string][]string{
-		v1alpha1.FileLabelsAnnotation: slices.Sorted(maps.Keys(ro.Labels)), v1alpha1.FileAnnotationsAnnotation: slices.Sorted(maps.Keys(ro.Annotations)),
+		v1alpha1.FileLabelsAnnotation:      slices.Sorted(maps.Keys(ro.Labels)),
+		v1alpha1.FileAnnotationsAnnotation: slices.Sorted(maps.Keys(ro.Annotations)),
 	} {
 		if len(keys) > 0 {
 			metav1.SetMetaDataAnnotation(&ro.ObjectMeta, mark, strings.Join(keys, ","))

@@ -26,7 +26,6 @@ type parser struct {
 	// These last only as long as the parsing.
 	files  map[string]*version
 	opened map[string]*document.Value
-	warned map[string]bool
 }
 
 // paastaFiles are those in a service's folder that other parts of PaaSTA read.
@@ -34,11 +33,8 @@ var paastaFiles = regexp.MustCompile(`^(service|smartstack|monitoring|deploy|dep
 	`(adhoc|chronos|tron|kubernetes|eks|flink|cassandracluster|kafkacluster|slo)-.*)\.yaml$`)
 
 func parse(name string, files map[string]*version, options Options) *parser {
-	p := &parser{
-		Options: options, name: name, files: files,
-		used: map[string]*version{}, opened: map[string]*document.Value{}, warned: map[string]bool{},
-	}
-	defer func() { p.files, p.opened, p.warned = nil, nil, nil }()
+	p := &parser{Options: options, name: name, files: files, used: map[string]*version{}, opened: map[string]*document.Value{}}
+	defer func() { p.files, p.opened = nil, nil }()
 	f := p.use(name)
 	base := path.Base(name)
 	if base == deploymentsFile || path.Base(path.Dir(name)) == secretsFolder && !document.IsYAML(name) {
@@ -117,11 +113,7 @@ func (p *parser) leaveOut(id string, level Level, line int, errs ...error) {
 func (p Problem) BeingWritten() bool { return p.Message == errBeingWritten.Message }
 
 func (p *parser) warn(line int, format string, args ...any) {
-	warning := Problem{File: p.name, Line: line, Message: fmt.Sprintf(format, args...), Level: Warning}
-	if !p.warned[warning.String()] { // A template's key comes up once for each instance.
-		p.warned[warning.String()] = true
-		p.problems = append(p.problems, warning)
-	}
+	p.problems = append(p.problems, Problem{File: p.name, Line: line, Message: fmt.Sprintf(format, args...), Level: Warning})
 }
 
 // addDocument takes a Marathon app or a manifest. Anything else is a problem of the given level.

@@ -62,27 +62,30 @@ func (in *instance) release() (r release, undeployed error) {
 		}
 		control = deployment
 	default:
-		in.ok(&document.Fault{File: name, Line: doc.Line, Message: `expected an object with "v2" or "v1"`})
+		in.fail(doc, `expected an object with "v2" or "v1"`)
 	}
 
-	if state := control.Get("desired_state"); state != nil {
-		if r.stopped = state.Str() == "stop"; !r.stopped && state.Str() != "start" {
-			in.ok(&document.Fault{File: name, Line: state.Line, Message: "desired_state must be start or stop"})
-		}
+	state := control.Get("desired_state")
+	r.stopped = state.Str() == "stop"
+	if state != nil && !r.stopped && state.Str() != "start" {
+		in.fail(state, "desired_state must be start or stop")
 	}
 	r.forceBounce = control.Get("force_bounce").Str()
+	hasCommand := cmp.Or(in.Get("cmd"), in.Get("args")) != nil
 	switch image := deployment.Get("docker_image").Str(); {
 	case image != "":
-		if r.image = image; in.Registry != "" && !hasRegistry(image) {
+		r.image = image
+		if in.Registry != "" && !hasRegistry(image) {
 			r.image = strings.TrimSuffix(in.Registry, "/") + "/" + image
 		}
 		metav1.SetMetaDataAnnotation(&in.ro.ObjectMeta, v1alpha1.DeployGroupAnnotation, group)
 	case deployment != nil:
-		in.ok(&document.Fault{File: name, Line: deployment.Line, Message: fmt.Sprintf("%.80q has no docker_image", deployment.Key)})
-	case in.Get("deploy_group") == nil && (in.Get("container", "docker", "image") != nil || doc == nil && cmp.Or(in.Get("cmd"), in.Get("args")) != nil):
+		in.fail(deployment, "%.80q has no docker_image", deployment.Key)
+	case in.Get("deploy_group") == nil && (in.Get("container", "docker", "image") != nil || doc == nil && hasCommand):
 		// It brings its own image, or runs with none.
 	default:
-		r.image, undeployed = "undeployed", fmt.Errorf("%s is not deployed: %s has no image for the deploy group %.80q", in.Key, name, group)
+		r.image = "undeployed"
+		undeployed = fmt.Errorf("%s is not deployed: %s has no image for the deploy group %.80q", in.Key, name, group)
 	}
 	return r, undeployed
 }
@@ -114,15 +117,16 @@ func (in *instance) restartToken(forceBounce string) {
 			parts = append(parts, match[0]+"="+signature)
 		}
 	}
-	if slices.Sort(parts); len(parts) > 0 {
+	slices.Sort(parts)
+	if len(parts) > 0 {
 		in.ro.Spec.RestartToken = fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", slices.Compact(parts))))
 	}
 }
 
 func (in *instance) signatures(variable *document.Value, name string) (found []string) {
 	doc, err := in.open(name)
-	if cause, ok := errors.AsType[*document.Fault](err); ok && cause.Line > 0 {
-		err = &document.Fault{File: name, Line: cause.Line, Message: "the secret's file is not valid JSON"} // The parser's words would quote it.
+	if cause, ok := errors.AsType[*document.Fault](err); ok && cause.Line > 0 { // The parser's words would quote the secret.
+		err = &document.Fault{File: name, Line: cause.Line, Message: "the secret's file is not valid JSON"}
 	}
 	if !in.ok(err) {
 		return nil
@@ -132,12 +136,13 @@ func (in *instance) signatures(variable *document.Value, name string) (found []s
 		return nil
 	}
 	for _, environment := range cmp.Or(doc.Get("environments"), &document.Value{}).Items {
-		if signature := environment.Get("signature").Str(); signature != "" && environment.Key == cmp.Or(in.SecretEnvironment, environment.Key) {
+		signature := environment.Get("signature").Str()
+		if signature != "" && environment.Key == cmp.Or(in.SecretEnvironment, environment.Key) {
 			found = append(found, environment.Key+":"+signature)
 		}
 	}
 	if len(found) == 0 {
-		in.ok(&document.Fault{File: name, Line: doc.Line, Message: fmt.Sprintf("expected environments.%s.signature", cmp.Or(in.SecretEnvironment, "NAME"))})
+		in.fail(doc, "expected environments.%s.signature", cmp.Or(in.SecretEnvironment, "NAME"))
 	}
 	return found
 }

@@ -18,7 +18,8 @@ func (in *instance) task(image string) {
 		child(container, "docker")["image"] = image
 	}
 	for _, names := range [][2]string{
-		{"backoff_factor", "backoffFactor"}, {"max_launch_delay_seconds", "maxLaunchDelaySeconds"}, {"accepted_resource_roles", "acceptedResourceRoles"},
+		{"backoff_factor", "backoffFactor"}, {"max_launch_delay_seconds", "maxLaunchDelaySeconds"},
+		{"accepted_resource_roles", "acceptedResourceRoles"},
 	} {
 		if v := in.Get(names[0]); v != nil && in.exclusive(v, in.Get(names[1])) {
 			in.app[names[1]] = plain(v)
@@ -83,7 +84,8 @@ func (in *instance) network(deployed bool) {
 		port := *cmp.Or(in.count("container_port", 65535), new(int32(defaultContainerPort)))
 		// The older layout, which every Marathon accepts.
 		settings := child(child(in.app, "container"), "docker")
-		settings["network"], settings["portMappings"] = "BRIDGE", []any{object{"containerPort": port, "hostPort": hostPort, "protocol": "tcp"}}
+		settings["network"] = "BRIDGE"
+		settings["portMappings"] = []any{object{"containerPort": port, "hostPort": hostPort, "protocol": "tcp"}}
 		excludeDefaults(in.app, "networks", "ipAddress", "portDefinitions", "ports")
 		excludeDefaults(child(in.app, "container"), "portMappings")
 	}

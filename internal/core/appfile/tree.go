@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/document"
 )
 
 // Options say how files are read.
@@ -31,7 +32,8 @@ type Options struct {
 // Tree is what the files say. It shares its Rollouts with later readings, so they must not be changed.
 type Tree struct {
 	// Apps are sorted by id, which no two share.
-	Apps     []App
+	Apps []App
+	// Problems may repeat, as a template's key comes up once for each instance.
 	Problems []Problem
 	// BeingWritten says that a file has only just changed, and must be read again.
 	BeingWritten bool
@@ -78,21 +80,16 @@ type Problem struct {
 }
 
 func (p Problem) String() string {
-	if p.Line == 0 {
-		return p.File + ": " + p.Message
-	}
-	return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
+	return document.InFile(p.File, document.FaultAt(p.Line, "%s", p.Message)).Error()
 }
 
 // WhyMissing returns the problem that may be why the tree lacks an app that was in file, or nil if the app is really gone.
 func (t *Tree) WhyMissing(id, file string) *Problem {
-	if p := t.find(func(p Problem) bool { return p.app == id }); p != nil {
-		return p
-	}
-	if p := t.find(func(p Problem) bool { return p.unknown != "" && strings.HasPrefix(file+"/", p.unknown+"/") }); p != nil {
-		return p
-	}
-	return t.find(func(p Problem) bool { return p.mayHaveTaken(id) })
+	return cmp.Or(
+		t.find(func(p Problem) bool { return p.app == id }),
+		t.find(func(p Problem) bool { return p.unknown != "" && strings.HasPrefix(file+"/", p.unknown+"/") }),
+		t.find(func(p Problem) bool { return p.mayHaveTaken(id) }),
+	)
 }
 
 // mayHaveTaken reports whether the app may have moved to the file that cannot be read.

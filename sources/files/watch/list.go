@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pacer-lb/pacer/internal/document"
 )
@@ -25,9 +24,8 @@ type File struct {
 	// Name is the path below the root, with slashes.
 	Name string
 	// Path is what to open. Links are resolved, so a swap does not change what it holds.
-	Path    string
-	Size    int64
-	ModTime time.Time
+	Path string
+	Size int64
 	// Err marks a broken link, a loop or a folder that cannot be listed. What is at or below
 	// Name is then unknown, which is not the same as absent.
 	Err error
@@ -114,7 +112,7 @@ func (w *walker) entry(file File, link bool, trail []string) (err error) {
 	case err != nil:
 		return err
 	case info.Mode().IsRegular():
-		file.Size, file.ModTime = info.Size(), info.ModTime()
+		file.Size = info.Size()
 		w.files = append(w.files, file)
 		w.folders[filepath.Dir(file.Path)] = true
 		return nil
