@@ -41,16 +41,6 @@ func Apply(ctx context.Context, store *objects.Client, services []v1alpha1.LoadB
 	return err
 }
 
-// Requesters names the objects of one kind that drain a service. owner is strategy.RolloutOf or strategy.RelocationOf.
-func Requesters(svc *v1alpha1.LoadBalancerService, owner func(v1alpha1.Drain) (name string, ok bool)) (names []string) {
-	for _, drain := range svc.Spec.Drain {
-		if name, ok := owner(drain); ok && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
 // CallOff gives the tasks that a deleted object had drained their traffic back. The drain of a task that is dead,
 // or may be dying, stays until neither Marathon nor the service has that task, and CallOff must be called again.
 // The groups in except are left to a new object of the same name.
