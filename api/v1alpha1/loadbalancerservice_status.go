@@ -170,6 +170,10 @@ type DeviceStatus struct {
 	// +optional
 	Split *SplitStatus `json:"split,omitempty"`
 
+	// Sample answers spec.sample. A device that has no such counts leaves it out.
+	// +optional
+	Sample *SampleStatus `json:"sample,omitempty"`
+
 	// Members has detail for every draining member and the first 100 others that are not up.
 	// +optional
 	// +listType=atomic

@@ -106,6 +106,10 @@ type LoadBalancerServiceSpec struct {
 	// +optional
 	Upcoming *Upcoming `json:"upcoming,omitempty"`
 
+	// Sample asks the devices to count how each member set's requests end. A Rollout writes it while it judges a canary.
+	// +optional
+	Sample *Sample `json:"sample,omitempty"`
+
 	// Paused stops every device write for this service, member changes included.
 	// +optional
 	Paused bool `json:"paused,omitempty"`

@@ -123,6 +123,10 @@ type RolloutStatus struct {
 	// +optional
 	StepReachedAt *metav1.MicroTime `json:"stepReachedAt,omitempty"`
 
+	// Canary has both versions' figures and the verdict on the latest canary.
+	// +optional
+	Canary *CanaryStatus `json:"canary,omitempty"`
+
 	// Progress is what the progress deadline counts from. It is absent at rest and in a pause.
 	// +optional
 	Progress *Progress `json:"progress,omitempty"`

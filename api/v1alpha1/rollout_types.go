@@ -193,6 +193,17 @@ type Canary struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	Steps []CanaryStep `json:"steps,omitempty"`
+
+	// Errors tunes the comparison of the two versions' 5xx answers and failed connections, which is on by default.
+	// +optional
+	Errors CanaryErrors `json:"errors,omitzero"`
+
+	// Analysis holds Prometheus queries that must all be within their limits for a step to end. It needs pacer's --prometheus.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=10
+	Analysis []CanaryQuery `json:"analysis,omitempty"`
 }
 
 // CanaryStep is one share of traffic, and the pause at it.

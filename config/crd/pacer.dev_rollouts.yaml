@@ -142,6 +142,85 @@ spec:
               canary:
                 description: Canary tunes the canary method.
                 properties:
+                  analysis:
+                    description: Analysis holds Prometheus queries that must all be
+                      within their limits for a step to end. It needs pacer's --prometheus.
+                    items:
+                      description: CanaryQuery is a Prometheus query whose result
+                        must stay within limits.
+                      properties:
+                        failAfter:
+                          description: FailAfter is how many readings beyond a limit,
+                            with none within the limits between them, fail the canary.
+                            Absent means 3.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        interval:
+                          description: Interval is the time between two readings.
+                            Absent means 10s.
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration such as 10s, and at least
+                              1s
+                            rule: duration(self) >= duration('1s')
+                        max:
+                          description: Max is the greatest.
+                          type: number
+                        min:
+                          description: Min is the least value that any series may
+                            have.
+                          type: number
+                        name:
+                          description: Name identifies the query in the status.
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+                          type: string
+                        query:
+                          description: |-
+                            Query is PromQL that gives a number or an instant vector. Inside its quoted strings, {{canary}} and {{stable}}
+                            stand for the ids of the two Marathon apps, {{app}} for the id in spec.app, and {{revision}} for the new version's name.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      - query
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set min, max or both
+                        rule: has(self.min) || has(self.max)
+                      - message: min is above max
+                        rule: '!has(self.min) || !has(self.max) || self.min <= self.max'
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  errors:
+                    description: Errors tunes the comparison of the two versions'
+                      5xx answers and failed connections, which is on by default.
+                    properties:
+                      marginPercent:
+                        description: |-
+                          MarginPercent is by how many percentage points the canary's share of bad requests may exceed the
+                          stable version's. Absent means 2, and 100 turns the comparison off.
+                        format: int32
+                        maximum: 100
+                        minimum: 0
+                        type: integer
+                      minRequests:
+                        description: MinRequests is how many requests the canary must
+                          have had before it passes or fails. Absent means 20.
+                        format: int32
+                        minimum: 1
+                        type: integer
+                      required:
+                        description: |-
+                          Required holds a step until the canary has passed. Otherwise one that cannot be judged, for
+                          want of requests or of a load balancer that counts them, goes on.
+                        type: boolean
+                    type: object
                   steps:
                     description: |-
                       Steps are taken in order, and then the new version gets all traffic.
@@ -480,6 +559,237 @@ spec:
                   spec.autoscaling bounds it.
                 format: int32
                 type: integer
+              canary:
+                description: Canary has both versions' figures and the verdict on
+                  the latest canary.
+                properties:
+                  message:
+                    description: Message gives the grounds.
+                    type: string
+                  queries:
+                    description: Queries holds the latest reading of each query in
+                      spec.canary.analysis.
+                    items:
+                      description: QueryAnalysis is the latest reading of one query.
+                      properties:
+                        breaches:
+                          description: Breaches counts the readings beyond a limit
+                            since the last one within the limits.
+                          format: int32
+                          type: integer
+                        message:
+                          description: Message gives the grounds.
+                          type: string
+                        name:
+                          description: Name is the query's name in the spec.
+                          type: string
+                        query:
+                          description: Query is the text that is sent, with its placeholders
+                            filled in.
+                          type: string
+                        readAt:
+                          description: ReadAt is when the reading was asked for.
+                          format: date-time
+                          type: string
+                        value:
+                          description: Value is that of the series which is nearest
+                            to a limit, or furthest beyond one. Absent means no data.
+                          type: string
+                        verdict:
+                          description: Verdict is Passing, Failed, Inconclusive, which
+                            holds the step, or NotJudged, which does not.
+                          type: string
+                      required:
+                      - name
+                      - query
+                      - verdict
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  revision:
+                    description: Revision is the name of the version on trial.
+                    type: string
+                  sample:
+                    description: Sample is what the load balancers and Prometheus
+                      are asked for. Absent means that the trial is over.
+                    properties:
+                      requestedBy:
+                        description: RequestedBy names the writer, as in a drain.
+                        type: string
+                      round:
+                        description: Round grows when a step's pause is over, so that
+                          the step ends on evidence that is read afterwards.
+                        format: int32
+                        type: integer
+                      token:
+                        description: Token is new for each trial. Counts start from
+                          zero when it changes.
+                        maxLength: 64
+                        type: string
+                    required:
+                    - token
+                    type: object
+                  services:
+                    description: Services holds the load balancers' counts.
+                    items:
+                      description: ServiceAnalysis compares the two versions on one
+                        service.
+                      properties:
+                        message:
+                          description: Message gives the grounds.
+                          type: string
+                        name:
+                          description: Name is the name of the LoadBalancerService.
+                          type: string
+                        passed:
+                          description: Passed is the part of the total that has passed
+                            and is set aside, so that a good start hides no later
+                            fault.
+                          properties:
+                            canary:
+                              description: Canary is the new version's.
+                              properties:
+                                failures:
+                                  description: Failures is how many had their connection
+                                    refused, cut or timed out.
+                                  format: int64
+                                  type: integer
+                                requests:
+                                  description: Requests is how many were answered
+                                    or failed. One that is retried counts for each
+                                    member that it went to.
+                                  format: int64
+                                  type: integer
+                                serverErrors:
+                                  description: ServerErrors is how many of those got
+                                    a 5xx answer.
+                                  format: int64
+                                  type: integer
+                                unanswered:
+                                  description: Unanswered is how many more were sent,
+                                    and have neither an answer nor a failure.
+                                  format: int64
+                                  type: integer
+                              required:
+                              - requests
+                              type: object
+                            stable:
+                              description: Stable is the old version's.
+                              properties:
+                                failures:
+                                  description: Failures is how many had their connection
+                                    refused, cut or timed out.
+                                  format: int64
+                                  type: integer
+                                requests:
+                                  description: Requests is how many were answered
+                                    or failed. One that is retried counts for each
+                                    member that it went to.
+                                  format: int64
+                                  type: integer
+                                serverErrors:
+                                  description: ServerErrors is how many of those got
+                                    a 5xx answer.
+                                  format: int64
+                                  type: integer
+                                unanswered:
+                                  description: Unanswered is how many more were sent,
+                                    and have neither an answer nor a failure.
+                                  format: int64
+                                  type: integer
+                              required:
+                              - requests
+                              type: object
+                          required:
+                          - canary
+                          - stable
+                          type: object
+                        since:
+                          description: Since is when the requests that are being judged
+                            began.
+                          format: date-time
+                          type: string
+                        total:
+                          description: Total counts the requests since the canary
+                            first had traffic. Absent means that no load balancer
+                            counts them.
+                          properties:
+                            canary:
+                              description: Canary is the new version's.
+                              properties:
+                                failures:
+                                  description: Failures is how many had their connection
+                                    refused, cut or timed out.
+                                  format: int64
+                                  type: integer
+                                requests:
+                                  description: Requests is how many were answered
+                                    or failed. One that is retried counts for each
+                                    member that it went to.
+                                  format: int64
+                                  type: integer
+                                serverErrors:
+                                  description: ServerErrors is how many of those got
+                                    a 5xx answer.
+                                  format: int64
+                                  type: integer
+                                unanswered:
+                                  description: Unanswered is how many more were sent,
+                                    and have neither an answer nor a failure.
+                                  format: int64
+                                  type: integer
+                              required:
+                              - requests
+                              type: object
+                            stable:
+                              description: Stable is the old version's.
+                              properties:
+                                failures:
+                                  description: Failures is how many had their connection
+                                    refused, cut or timed out.
+                                  format: int64
+                                  type: integer
+                                requests:
+                                  description: Requests is how many were answered
+                                    or failed. One that is retried counts for each
+                                    member that it went to.
+                                  format: int64
+                                  type: integer
+                                serverErrors:
+                                  description: ServerErrors is how many of those got
+                                    a 5xx answer.
+                                  format: int64
+                                  type: integer
+                                unanswered:
+                                  description: Unanswered is how many more were sent,
+                                    and have neither an answer nor a failure.
+                                  format: int64
+                                  type: integer
+                              required:
+                              - requests
+                              type: object
+                          required:
+                          - canary
+                          - stable
+                          type: object
+                        verdict:
+                          description: Verdict is Passing, Failed, Inconclusive, which
+                            holds the step, or NotJudged, which does not.
+                          type: string
+                      required:
+                      - name
+                      - verdict
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  verdict:
+                    description: Verdict is Passing, Failed, Inconclusive, which holds
+                      the step, or NotJudged, which does not.
+                    type: string
+                required:
+                - revision
+                - verdict
+                type: object
               conditions:
                 description: |-
                   Conditions are Ready, whose message says what the rollout waits for, and, while they hold,

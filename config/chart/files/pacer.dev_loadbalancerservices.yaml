@@ -1285,6 +1285,26 @@ spec:
                 description: Paused stops every device write for this service, member
                   changes included.
                 type: boolean
+              sample:
+                description: Sample asks the devices to count how each member set's
+                  requests end. A Rollout writes it while it judges a canary.
+                properties:
+                  requestedBy:
+                    description: RequestedBy names the writer, as in a drain.
+                    type: string
+                  round:
+                    description: Round grows when a step's pause is over, so that
+                      the step ends on evidence that is read afterwards.
+                    format: int32
+                    type: integer
+                  token:
+                    description: Token is new for each trial. Counts start from zero
+                      when it changes.
+                    maxLength: 64
+                    type: string
+                required:
+                - token
+                type: object
               shift:
                 description: Shift is the last pacer shift. It overrides a spec.kubernetes
                   that comes from an older file.
@@ -1917,6 +1937,57 @@ spec:
                       description: Reason is Applied, or a stable word for why not,
                         such as Refused or Unreachable.
                       type: string
+                    sample:
+                      description: Sample answers spec.sample. A device that has no
+                        such counts leaves it out.
+                      properties:
+                        error:
+                          description: Error says why the latest reading failed. The
+                            counts are then those of the one before.
+                          type: string
+                        http:
+                          description: HTTP says that the device reads the answers.
+                            Otherwise it cannot tell a 5xx from any other.
+                          type: boolean
+                        sets:
+                          additionalProperties:
+                            description: RequestCounts says how requests ended. On
+                              a TCP service each connection is one request.
+                            properties:
+                              failures:
+                                description: Failures is how many had their connection
+                                  refused, cut or timed out.
+                                format: int64
+                                type: integer
+                              requests:
+                                description: Requests is how many were answered or
+                                  failed. One that is retried counts for each member
+                                  that it went to.
+                                format: int64
+                                type: integer
+                              serverErrors:
+                                description: ServerErrors is how many of those got
+                                  a 5xx answer.
+                                format: int64
+                                type: integer
+                              unanswered:
+                                description: Unanswered is how many more were sent,
+                                  and have neither an answer nor a failure.
+                                format: int64
+                                type: integer
+                            required:
+                            - requests
+                            type: object
+                          description: Sets holds the counts of each member set, by
+                            its name. They survive reloads, restarts and members that
+                            leave.
+                          type: object
+                        token:
+                          description: Token is that of the request.
+                          type: string
+                      required:
+                      - token
+                      type: object
                     split:
                       description: Split is how the device divides the traffic of
                         a service that has spec.kubernetes, or has lost it and still
