@@ -87,6 +87,12 @@ func (c *Cluster) place(t *task) error {
 	if t.hold.Unplaced || !t.acceptedByMesos() {
 		return errNoAgent
 	}
+	if v := t.app.freeVolume(); v != nil {
+		if v.agent.lost || c.declines(v.agent) {
+			return errNoAgent
+		}
+		return c.occupy(t, v.agent)
+	}
 	agents, cursor := c.placement.agents, &c.placement.cursor
 	if pin := byPrefix(c.placement.pins, t.app.id); pin != nil {
 		if len(pin.next) > 0 {

@@ -69,7 +69,7 @@ type app struct {
 	tasks       []*task
 	vacated     []*task // ended tasks whose instances are to be relaunched
 	waiting     int     // from 1.8, the instances that await an offer
-	volumes     []string
+	volumes     []*volume
 	deployment  *deployment
 	restarting  bool
 	retrying    bool

@@ -199,7 +199,7 @@ func (c *Cluster) redefine(a *app, ch change) {
 		a.versions = append(a.versions[max(0, len(a.versions)+1-maxVersions):], ch.def)
 	}
 	if ch.def == nil {
-		c.lostVolumes = append(c.lostVolumes, a.volumes...)
+		c.lostVolumes = append(c.lostVolumes, a.volumeIDs()...)
 		a.volumes, a.waiting = nil, 0
 	}
 	if ch.def == nil && !c.profile.networks() {

@@ -19,6 +19,8 @@ type Task struct {
 	State   State
 	Health  Health
 	Version string
+	// Volume is the id of a resident task's local volume.
+	Volume string
 	// Dying is true from the kill signal on, whatever State says.
 	Dying bool
 }
@@ -27,6 +29,9 @@ func (t *task) snapshot() Task {
 	out := Task{
 		ID: t.id, InstanceID: t.instanceID, AppID: t.app.id, Host: t.agent.Host, Ports: slices.Clone(t.ports),
 		State: t.state, Health: t.verdict(), Version: t.version, Dying: t.dying,
+	}
+	if t.volume != nil {
+		out.Volume = t.volume.id
 	}
 	hostPorts := t.ports
 	for _, p := range t.def.ports() {

@@ -125,6 +125,9 @@ func (c *Cluster) encodeTask(t *task) []byte {
 	if c.profile.since(9, 0) {
 		fields["role"], fields["localVolumes"] = "*", []object{}
 	}
+	if t.volume != nil {
+		fields["localVolumes"] = []object{{"persistenceId": t.volume.id}}
+	}
 	results := c.healthResults(t)
 	if len(results) == 0 && len(t.health) > 0 && c.opts.Quirks.NullHealthResults {
 		results = []object{nil}

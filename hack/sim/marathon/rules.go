@@ -11,8 +11,9 @@ import (
 const maxTaskIDLength = 255
 
 type volumeSpec struct {
-	Persistent *struct{}
-	External   *struct {
+	ContainerPath string
+	Persistent    *struct{ Size int }
+	External      *struct {
 		Name   string
 		Shared bool
 	}
@@ -44,6 +45,9 @@ func (c *Cluster) checkRules(d *definition) *refusal {
 		return invalid("/upgradeStrategy", "both capacities of a single instance app must be 0")
 	case d.resident() && strategy.MaximumOverCapacity > 0:
 		return invalid("/upgradeStrategy/maximumOverCapacity", "must be 0 for a resident app")
+	}
+	if r := checkResidentUpdate(c.current(d.id), d); r != nil {
+		return r
 	}
 	for _, name := range d.exclusiveVolumes() {
 		for id, other := range c.apps {
@@ -96,27 +100,4 @@ func (t *task) mayShare(a *agent) bool {
 	return !unique || !slices.ContainsFunc(t.app.tasks, func(other *task) bool {
 		return other.agent == a && !other.expunged && other.def.configAt == t.def.configAt
 	})
-}
-
-// reserveVolumes gives each resident task a volume. A scale-down leaves them for later tasks.
-func (a *app) reserveVolumes() {
-	for a.def.resident() && len(a.volumes) < len(a.tasks) {
-		a.volumes = append(a.volumes, a.id+"#"+newUUID())
-	}
-}
-
-// Volumes returns the ids of an app's local persistent volumes.
-func (c *Cluster) Volumes(appID string) (ids []string) {
-	c.do(func() {
-		if a := c.apps[canonicalID(appID)]; a != nil {
-			ids = slices.Clone(a.volumes)
-		}
-	})
-	return ids
-}
-
-// DestroyedVolumes returns the ids of the volumes that went with their apps.
-func (c *Cluster) DestroyedVolumes() (ids []string) {
-	c.do(func() { ids = slices.Clone(c.lostVolumes) })
-	return ids
 }

@@ -104,10 +104,18 @@ func (c *Cluster) replace(a *app) bool {
 	}
 	want, strategy := a.def.instances, a.def.UpgradeStrategy
 	floor := int(math.Ceil(float64(want) * strategy.MinimumHealthCapacity))
-	ceiling := max(int(float64(want)*(1+strategy.MaximumOverCapacity)), floor+1)
+	ceiling := int(float64(want) * (1 + strategy.MaximumOverCapacity))
+	switch {
+	case floor < ceiling:
+	case a.def.resident():
+		floor = max(floor-1, 0) // An extra task would have no volume.
+	default:
+		ceiling++
+	}
 	available := countAvailable(fresh)
 	keep := min(len(old), max(0, floor-available))
-	c.kill(victims(old, a.def.KillSelection)[:len(old)-keep], true)
+	// A restart heeds no killSelection, and most versions no health. The oldest are the likeliest to be serving.
+	c.kill(old[:len(old)-keep], true)
 	c.kill(victims(fresh, a.def.KillSelection)[:max(0, len(fresh)-want)], true)
 	c.launch(a, min(want-len(fresh), ceiling-len(live)-dying))
 	return len(old) == 0 && dying == 0 && len(fresh) == want && available == want

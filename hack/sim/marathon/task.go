@@ -50,6 +50,7 @@ type task struct {
 	id, instanceID      string
 	incarnation         int
 	agent               *agent
+	volume              *volume // nil unless the app is resident
 	ip                  string
 	ports               []int
 	state               State
@@ -115,6 +116,7 @@ func (c *Cluster) launch(a *app, n int) {
 			c.retryLaunch(a, err)
 			break
 		}
+		t.takeVolume()
 		a.tasks, c.instances[t.instanceID] = append(a.tasks, t), t
 		if c.profile.reusesInstances() {
 			c.publishInstance(t, "Scheduled")
@@ -126,7 +128,6 @@ func (c *Cluster) launch(a *app, n int) {
 	if c.profile.countsWaiting() {
 		a.waiting = max(n-len(batch), 0)
 	}
-	a.reserveVolumes()
 	c.start(batch)
 }
 
