@@ -78,7 +78,7 @@ type Source struct {
 	// listWaiters are answered by the next listing to begin.
 	listWaiters []chan<- error
 	eventTimes  recent[string, time.Time]
-	queues      []priorityqueue.PriorityQueue[string]
+	queues      []workqueue.TypedRateLimitingInterface[string]
 }
 
 // NewSource returns a Source that does nothing until it is started.
@@ -129,16 +129,12 @@ func (s *Source) NeedLeaderElection() bool { return false }
 // Keys queues the key of each group that changes, ahead of the rest if one of its tasks
 // died. A controller first gets every group, sorted and at low priority.
 func (s *Source) Keys() source.TypedSource[string] {
-	return source.TypedFunc[string](func(_ context.Context, given workqueue.TypedRateLimitingInterface[string]) error {
-		queue, ok := given.(priorityqueue.PriorityQueue[string])
-		if !ok {
-			return errors.New("the Marathon source needs a priority queue")
-		}
+	return source.TypedFunc[string](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.queues = append(s.queues, queue)
 		if s.status.synced() {
-			queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, slices.Sorted(maps.Keys(s.cache.groups))...)
+			addKeys(queue, handler.LowPriority, slices.Sorted(maps.Keys(s.cache.groups)))
 		}
 		return nil
 	})
@@ -147,7 +143,18 @@ func (s *Source) Keys() source.TypedSource[string] {
 // queueKeys needs the lock.
 func (s *Source) queueKeys(priority int, keys []string) {
 	for _, queue := range s.queues {
-		queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, keys...)
+		addKeys(queue, priority, keys)
+	}
+}
+
+// addKeys also serves a queue with no priorities, as the Rollouts' is, which maps each group to its Rollout.
+func addKeys(queue workqueue.TypedRateLimitingInterface[string], priority int, keys []string) {
+	if q, ok := queue.(priorityqueue.PriorityQueue[string]); ok {
+		q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, keys...)
+		return
+	}
+	for _, key := range keys {
+		queue.Add(key)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	sim "github.com/pacer-lb/pacer/hack/sim/marathon"
@@ -110,6 +111,17 @@ func TestStaleDefinitionsAreReadAgainWithoutAListing(t *testing.T) {
 			t.Errorf("%d listings", n)
 		}
 	})
+}
+
+func TestAQueueWithNoPrioritiesGetsTheGroups(t *testing.T) {
+	t.Parallel()
+	r := follow(t, startCluster(t, sim.Options{}, "/web"), SourceOptions{})
+	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[string]())
+	defer queue.ShutDown()
+	noError(t, r.Keys().Start(t.Context(), queue))
+	if n := queue.Len(); n != 1 {
+		t.Errorf("%d groups are queued, want 1", n)
+	}
 }
 
 func TestAnAppThatMovesQueuesBothGroups(t *testing.T) {
