@@ -62,6 +62,14 @@ type RolloutStatus struct {
 	// +optional
 	Group string `json:"group,omitempty"`
 
+	// IDPolicy is the policy in force. Absent beside a target means Versioned.
+	// +optional
+	IDPolicy IDPolicy `json:"idPolicy,omitempty"`
+
+	// Own describes the app under the Rollout's own id, if the policy is Keep.
+	// +optional
+	Own *OwnApp `json:"own,omitempty"`
+
 	// Pins are the labels that keep the names and ports on the devices the same for every version.
 	// +optional
 	Pins map[string]string `json:"pins,omitempty"`

@@ -5,8 +5,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Rollout is a Marathon app definition, a deployment method and a size. pacer runs each version as
-// an app of its own, and kills a task only after the load balancer has drained it.
+// Rollout is a Marathon app definition, a deployment method and a size. pacer starts the new
+// version beside the old, and kills a task only after the load balancer has drained it.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
@@ -88,6 +88,12 @@ type RolloutSpec struct {
 	// +optional
 	// +kubebuilder:default=crossover
 	Method Method `json:"method,omitempty"`
+
+	// IDPolicy is Keep, under which the app has its own id at rest, or Versioned, under which each version is an
+	// app of its own. Absent means Keep for a new Rollout, unless versioned apps run or the method is bluegreen,
+	// and after that whatever status.idPolicy says.
+	// +optional
+	IDPolicy IDPolicy `json:"idPolicy,omitempty"`
 
 	// MarginPercent is the share of the wanted tasks that crossover keeps serving. Absent means 100,
 	// or less if the app's upgradeStrategy allows that and leaves no other room for new tasks.

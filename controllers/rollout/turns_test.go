@@ -112,6 +112,10 @@ func (e *estate) Create(_ context.Context, definition []byte) error {
 	return nil
 }
 
+func (e *estate) Update(ctx context.Context, _ workload.AppID, definition []byte, _ bool) error {
+	return e.Create(ctx, definition)
+}
+
 func (e *estate) Scale(_ context.Context, id workload.AppID, instances int, _ bool) error {
 	e.locked(func() { e.apps[id].Instances, e.apps[id].Version = instances, time.Now().String() })
 	return nil

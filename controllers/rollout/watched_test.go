@@ -50,3 +50,7 @@ func (m watchedMarathon) KillAndScale(ctx context.Context, taskIDs []string, for
 func (m watchedMarathon) Delete(ctx context.Context, id workload.AppID, force bool) error {
 	return m.w.around(func() error { return m.Marathon.Delete(ctx, id, force) })
 }
+
+func (m watchedMarathon) Update(ctx context.Context, id workload.AppID, definition []byte, force bool) error {
+	return m.w.around(func() error { return m.Marathon.Update(ctx, id, definition, force) })
+}

@@ -44,6 +44,15 @@ func (w Writer) Create(ctx context.Context, definition []byte) error {
 	return w.write(ctx, http.MethodPost, "/v2/apps", nil, definition)
 }
 
+// Update replaces an app's definition whole. Marathon restarts its tasks, unless only the size differs.
+func (w Writer) Update(ctx context.Context, id workload.AppID, definition []byte, force bool) error {
+	path, err := marathon.AppPath(id)
+	if err != nil {
+		return &Error{Invalid: true, Err: err}
+	}
+	return w.write(ctx, http.MethodPut, path, url.Values{"force": {fmt.Sprint(force)}, "partialUpdate": {"false"}}, definition)
+}
+
 // Scale sets an app's size. If that is below its tasks, Marathon picks the ones to kill.
 func (w Writer) Scale(ctx context.Context, id workload.AppID, instances int, force bool) error {
 	return w.writeApp(ctx, http.MethodPut, id, force, fmt.Appendf(nil, `{"instances":%d}`, instances))

@@ -58,8 +58,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Rollout is a Marathon app definition, a deployment method and a size. pacer runs each version as
-          an app of its own, and kills a task only after the load balancer has drained it.
+          Rollout is a Marathon app definition, a deployment method and a size. pacer starts the new
+          version beside the old, and kills a task only after the load balancer has drained it.
         properties:
           apiVersion:
             description: |-
@@ -443,6 +443,15 @@ spec:
                   rule: has(self.http) == (has(self.method) && self.method == 'HTTP')
                 - message: delay needs method Delay
                   rule: '!has(self.delay) || (has(self.method) && self.method == ''Delay'')'
+              idPolicy:
+                description: |-
+                  IDPolicy is Keep, under which the app has its own id at rest, or Versioned, under which each version is an
+                  app of its own. Absent means Keep for a new Rollout, unless versioned apps run or the method is bluegreen,
+                  and after that whatever status.idPolicy says.
+                enum:
+                - Keep
+                - Versioned
+                type: string
               instances:
                 description: |-
                   Instances is the wanted number of tasks. Absent means the number in the app definition,
@@ -993,6 +1002,13 @@ spec:
                 description: Happy is the number of happy tasks of the target version.
                 format: int32
                 type: integer
+              idPolicy:
+                description: IDPolicy is the policy in force. Absent beside a target
+                  means Versioned.
+                enum:
+                - Keep
+                - Versioned
+                type: string
               instances:
                 description: Instances is the number of tasks of all versions.
                 format: int32
@@ -1070,6 +1086,84 @@ spec:
                   describes; -1 until pacer has seen the object.
                 format: int64
                 type: integer
+              own:
+                description: Own describes the app under the Rollout's own id, if
+                  the policy is Keep.
+                properties:
+                  asked:
+                    description: Asked are the sizes that pacer has asked for and
+                      not yet seen. Any other new size is someone else's.
+                    items:
+                      format: int32
+                      type: integer
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  askedAt:
+                    description: AskedAt is when pacer last wrote to the app, while
+                      the outcome is open or stale tasks run.
+                    format: date-time
+                    type: string
+                  configVersion:
+                    description: ConfigVersion is Marathon's lastConfigChangeAt for
+                      that definition.
+                    type: string
+                  instances:
+                    description: Instances is the app's size when it was last read.
+                    format: int32
+                    type: integer
+                  revision:
+                    description: Revision is the version whose definition the app
+                      has.
+                    type: string
+                  scaled:
+                    description: Scaled is someone else's size, while it stands in
+                      for the Rollout's.
+                    properties:
+                      instances:
+                        description: Instances is that size.
+                        format: int32
+                        type: integer
+                      insteadOf:
+                        description: InsteadOf is the size that the Rollout asked
+                          for then. Asking for another ends this one.
+                        format: int32
+                        type: integer
+                      revision:
+                        description: Revision is the hash that spec.app had then.
+                          A new one ends this size too.
+                        type: string
+                    required:
+                    - instances
+                    - insteadOf
+                    type: object
+                  staleUpTo:
+                    description: StaleUpTo is the app's version in Marathon before
+                      its update, while tasks of that or an older version run.
+                    type: string
+                  update:
+                    description: Update is written before Marathon is given a definition,
+                      and stays until a later read shows the outcome.
+                    properties:
+                      accepted:
+                        description: Accepted says that Marathon has answered with
+                          success.
+                        type: boolean
+                      appVersion:
+                        description: AppVersion is the app's version in Marathon just
+                          before. Absent if the app is being created.
+                        type: string
+                      fingerprint:
+                        description: Fingerprint tells that definition from one that
+                          someone else sent meanwhile.
+                        type: string
+                      revision:
+                        description: Revision is the version that was sent.
+                        type: string
+                    required:
+                    - fingerprint
+                    - revision
+                    type: object
+                type: object
               phase:
                 description: Phase is Progressing, Paused, Stalled, Complete, or RolledBack
                   when an earlier version runs in place of spec.app.

@@ -51,7 +51,7 @@ func changeOf(w strategy.Write) balancer.Change {
 	case strategy.Create:
 		size.Before = ""
 		change.Fields = []balancer.Field{size}
-	case strategy.Scale:
+	case strategy.Scale, strategy.Update:
 		change.Fields = []balancer.Field{size}
 	case strategy.Kill:
 		change.Fields = []balancer.Field{size, {Name: "tasks", Before: strings.Join(w.Tasks, ",")}}

@@ -30,6 +30,7 @@ type Marathon interface {
 	Deployments(ctx context.Context) ([]marathon.Deployment, error)
 
 	Create(ctx context.Context, definition []byte) error
+	Update(ctx context.Context, id workload.AppID, definition []byte, force bool) error
 	Scale(ctx context.Context, id workload.AppID, instances int, force bool) error
 	KillAndScale(ctx context.Context, taskIDs []string, force bool) error
 	Delete(ctx context.Context, id workload.AppID, force bool) error
@@ -68,6 +69,8 @@ func (r Runner) send(ctx context.Context, w strategy.Write) error {
 	switch w.Verb {
 	case strategy.Create:
 		return envs.Hide(r.Marathon.Create(ctx, w.Definition), w.Definition)
+	case strategy.Update:
+		return envs.Hide(r.Marathon.Update(ctx, w.App, w.Definition, w.Force), w.Definition)
 	case strategy.Scale:
 		return r.Marathon.Scale(ctx, w.App, w.To, w.Force)
 	case strategy.Kill:

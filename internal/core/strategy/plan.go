@@ -78,6 +78,8 @@ type Verb string
 // The verbs.
 const (
 	Create Verb = "create"
+	// Update replaces an app's whole definition, on which Marathon restarts its tasks.
+	Update Verb = "update"
 	Scale  Verb = "scale"
 	Kill   Verb = "kill"
 	Delete Verb = "delete"
@@ -100,6 +102,8 @@ func (w Write) String() string {
 	switch w.Verb {
 	case Create:
 		return fmt.Sprintf("create %s with %s", w.App, terminal.Count(w.To, "task"))
+	case Update:
+		return fmt.Sprintf("update %s", w.App)
 	case Scale:
 		return fmt.Sprintf("scale %s from %d to %d", w.App, w.From, w.To)
 	case Kill:

@@ -102,7 +102,7 @@ func (plan *Plan) Failed(f Failure, now time.Time) {
 	if plan.pastDeadline {
 		phase, found.reason = v1alpha1.PhaseStalled, v1alpha1.ReasonDeadlineExceeded
 	}
-	if f.Outcome == Invalid && failed.Verb == Create {
+	if f.Outcome == Invalid && (failed.Verb == Create || failed.Verb == Update) {
 		phase, found.reason = v1alpha1.PhaseStalled, v1alpha1.ReasonRefused
 		if status.Setback == nil {
 			status.Setback = setbackOf(status, found)
