@@ -97,11 +97,12 @@ func (d *driver) readRole(ctx context.Context) error {
 	case status == "ACTIVE":
 		role = v1alpha1.RoleActive
 	}
-	if role != v1alpha1.RoleActive {
+	switch {
+	case role != v1alpha1.RoleActive:
 		d.pair.writer.CompareAndSwap(d, nil)
-	} else if d.receivesSync() {
+	case d.receivesSync():
 		d.elect(ctx)
-	} else {
+	default:
 		d.pair.silentSince.Store(nil)
 	}
 	d.mu.Lock()

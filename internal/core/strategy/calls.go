@@ -3,7 +3,6 @@ package strategy
 import (
 	"cmp"
 	"encoding/json"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -70,7 +69,7 @@ func (dr *drains) call(kind callKind, spec v1alpha1.HTTPCall, t *task) {
 	} else {
 		host = url.QueryEscape(host)
 	}
-	call := newCall(kind, spec, http.MethodGet)
+	call := newCall(kind, spec, "GET")
 	call.tasks = []string{t.ID}
 	call.URL = strings.NewReplacer(
 		"{host}", host, "{port}", strconv.Itoa(port), "{app}", url.QueryEscape(dr.status.App), "{task}", url.QueryEscape(t.ID),
@@ -98,7 +97,7 @@ func (dr *drains) askApproval(tasks []*task) {
 		if len(ids) == 0 || dr.frozen() {
 			continue
 		}
-		call := newCall(callPreKill, *dr.rollout.Spec.Drain.PreKill, http.MethodPost)
+		call := newCall(callPreKill, *dr.rollout.Spec.Drain.PreKill, "POST")
 		call.tasks = ids
 		call.Body, _ = json.Marshal(struct {
 			Rollout string   `json:"rollout"`

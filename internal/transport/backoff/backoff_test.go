@@ -11,9 +11,9 @@ import (
 func TestWaitsDoubleUpToTheLimit(t *testing.T) {
 	d := Doubling{First: time.Second, Max: 5 * time.Second}
 	var last time.Duration
-	for i, seconds := range []time.Duration{1, 2, 4, 5, 5} {
+	for i, seconds := range []int{1, 2, 4, 5, 5} {
 		last = d.Next(last)
-		if want := seconds * time.Second; last != want || d.After(i+1) != want {
+		if want := time.Duration(seconds) * time.Second; last != want || d.After(i+1) != want {
 			t.Errorf("failure %d: Next gives %s and After %s, want %s", i+1, last, d.After(i+1), want)
 		}
 	}
