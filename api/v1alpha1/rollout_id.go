@@ -14,6 +14,13 @@ const (
 	IDVersioned IDPolicy = "Versioned"
 )
 
+const (
+	// GitOwnedAnnotation is "true" on a Rollout that Git owns through a tool which leaves no mark that pacer knows.
+	GitOwnedAnnotation = "pacer.dev/git-owned"
+	// KeptIDAnnotation is "true" on a restored Rollout whose policy was Keep when the backup was taken.
+	KeptIDAnnotation = "pacer.dev/kept-id"
+)
+
 // ConditionChangedInMarathon says that someone else has changed or scaled an app that keeps its id.
 // Its reason is ReasonRespected or ReasonUndone.
 const ConditionChangedInMarathon = "ChangedInMarathon"

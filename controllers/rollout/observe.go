@@ -158,9 +158,9 @@ func (r *reconciler) freshFacts(ctx context.Context, ro *v1alpha1.Rollout, group
 			facts.Others = append(facts.Others, id)
 		}
 	}
-	if ro.Status.Target == nil {
-		facts.Definitions = map[workload.AppID][]byte{}
-		for _, app := range facts.Apps {
+	facts.Definitions = map[workload.AppID][]byte{}
+	for _, app := range facts.Apps {
+		if strategy.NeedsDefinition(ro, app) {
 			if facts.Definitions[app.ID], err = r.marathon.Definition(ctx, app.ID); err != nil {
 				return facts, fmt.Errorf("cannot read %s from Marathon: %w", app.ID, err)
 			}
@@ -173,10 +173,11 @@ func (r *reconciler) freshFacts(ctx context.Context, ro *v1alpha1.Rollout, group
 // idsToRead adds what the status knows of, since the cache may not have seen an app that was just made.
 func idsToRead(ro *v1alpha1.Rollout, id workload.AppID, cached []*workload.App) []workload.AppID {
 	var ids []workload.AppID
-	if target := ro.Status.Target; target == nil {
-		ids = append(ids, id)
-	} else if target.App != "" {
+	if target := ro.Status.Target; target != nil && target.App != "" {
 		ids = append(ids, workload.AppID(target.App))
+	}
+	if ro.Status.Target == nil || ro.Status.IDPolicy == v1alpha1.IDKeep || ro.Spec.IDPolicy == v1alpha1.IDKeep {
+		ids = append(ids, id)
 	}
 	for _, app := range cached {
 		ids = append(ids, app.ID)
@@ -190,13 +191,15 @@ func idsToRead(ro *v1alpha1.Rollout, id workload.AppID, cached []*workload.App) 
 
 // addWriteFacts reads what only some writes depend on, and reports whether that changes the facts.
 func (r *reconciler) addWriteFacts(ctx context.Context, plan *strategy.Plan, facts *strategy.Facts) (changed bool, err error) {
-	if len(facts.Apps) > 0 && slices.ContainsFunc(plan.Writes, func(w strategy.Write) bool { return w.Verb == strategy.Create }) {
+	defines := func(w strategy.Write) bool { return w.Definition != nil }
+	if len(facts.Apps) > 0 && slices.ContainsFunc(plan.Writes, defines) {
 		info, err := r.marathon.Info(ctx)
 		if err != nil {
 			return false, fmt.Errorf("cannot read Marathon's version: %w", err)
 		}
 		facts.UniquePorts = strings.HasPrefix(info.Version, "1.1.") || strings.HasPrefix(info.Version, "1.2.")
+		facts.PartialUpdates = facts.UniquePorts || strings.HasPrefix(info.Version, "1.3.")
 	}
 	facts.SharedDeployments, err = r.runner.SharedDeployments(ctx, plan.Writes, facts.Apps)
-	return facts.UniquePorts || len(facts.SharedDeployments) > 0, err
+	return facts.PartialUpdates || len(facts.SharedDeployments) > 0, err
 }

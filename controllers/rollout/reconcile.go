@@ -88,6 +88,9 @@ func (r *reconciler) passFromCaches(ctx context.Context, ro *v1alpha1.Rollout) (
 	if plan.Status.Phase != ro.Status.Phase || len(plan.Writes)+len(plan.Calls) > 0 || changesTraffic(plan, facts.Services) {
 		return 0, false, nil
 	}
+	if !equality.Semantic.DeepEqual(plan.Status.Own, ro.Status.Own) {
+		return 0, false, nil // Only a fresh read can tell someone else's change from a cache that is behind.
+	}
 	return plan.After, true, r.storeStatus(ctx, ro, plan.Status, false)
 }
 
@@ -118,6 +121,7 @@ func (r *reconciler) carryOut(
 	case !acting:
 		return plan.After, err
 	case failure == nil:
+		plan.Succeeded()
 		r.retries.Forget(ro.Name)
 	default:
 		plan.Failed(*failure, r.now())

@@ -12,6 +12,8 @@ const (
 	RevisionLabel = "PACER_REVISION"
 	// AppLabel is the id that the version was made with, so that a copy under another id is known for one.
 	AppLabel = "PACER_APP"
+	// CopyLabel marks the temporary version of an app that keeps its id, and holds that id.
+	CopyLabel = "PACER_COPY_OF"
 )
 
 const reasonCopiedVersion = "CopiedVersion"

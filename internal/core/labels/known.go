@@ -6,7 +6,7 @@ import "strings"
 var passiveLabels = []label{
 	"HAPROXY_APP_ID", "HAPROXY_DEPLOYMENT_ALT_PORT", "HAPROXY_DEPLOYMENT_COLOUR",
 	"HAPROXY_DEPLOYMENT_NEW_INSTANCES", "HAPROXY_DEPLOYMENT_TARGET_INSTANCES",
-	"PACER_REVISION", "PACER_SPEC", AppLabel,
+	"PACER_REVISION", "PACER_SPEC", AppLabel, CopyLabel,
 }
 
 // marathonLBNames are the labels of a port that marathon-lb has and pacer does not apply. Some are a slip away from one that it does.

@@ -25,6 +25,9 @@ var (
 // PortLabel is the label that stands in for a service port. F5_n_PORT and HAPROXY_n_PORT win over it.
 func PortLabel(portIndex int) string { return labelPinnedPort.at(portIndex) }
 
+// NameLabel is the label that stands in for the app id in a name on a device.
+func NameLabel(portIndex int) string { return labelPinnedName.at(portIndex) }
+
 // IsPin reports whether a label is one of those that Pins returns.
 func IsPin(name string) bool { return pinLabel.MatchString(name) }
 

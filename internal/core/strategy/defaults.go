@@ -100,8 +100,10 @@ func (in *intent) takeOverDefaults(stable *workload.App, ran *Definition) {
 	revision := hashOf(revisionOf(stable))
 	switch {
 	case revision != "" && cmp.Or(stable.Labels[specLabel], revision) == own.Hash:
-	case revision == "" && bytes.Equal(ran.canonical, own.canonical) && own.Hash != in.spec.Hash:
+	case revision == "" && stable != in.ownApp() && bytes.Equal(ran.canonical, own.canonical) && own.Hash != in.spec.Hash:
 		revision, in.status.Stable.Name = own.Hash, own.Hash
+	case stable == in.ownApp() && own.Hash != in.spec.Hash && (own.RunsAs(ran) || !askedByPerson(in.rollout) && in.isOverDefaults(ran)):
+		revision, in.status.Stable.Name, in.status.Own.Revision = own.Hash, own.Hash, own.Hash
 	default:
 		return
 	}
@@ -118,6 +120,12 @@ func (in *intent) takeOverDefaults(stable *workload.App, ran *Definition) {
 	}
 	own.Hash = revision
 	in.spec = own
+}
+
+// isOverDefaults reports whether a definition is spec.app over some defaults. An app that keeps its id has no label to say so.
+func (in *intent) isOverDefaults(ran *Definition) bool {
+	merged, err := specOver(in.rollout, ran.canonical)
+	return err == nil && merged.RunsAs(ran)
 }
 
 // needsNoTurn reports whether the spec may go at once from one hash to the next, which has the newer defaults.
@@ -149,7 +157,7 @@ func (in *intent) needsNoTurn(old, next string) bool {
 func (in *intent) fellBack() bool {
 	d, setback := in.status.Defaults, in.status.Setback
 	return d != nil && d.TurnRevision != "" && in.goingBack() &&
-		setback.Reason != v1alpha1.ReasonAborted && setback.Reason != v1alpha1.ReasonUndone
+		setback.Reason != v1alpha1.ReasonAborted && setback.Reason != v1alpha1.ReasonUndone && !editedOutside(&in.status)
 }
 
 // reportDefaults sets the state, from which turns are given out.

@@ -57,6 +57,7 @@ func (st *step) describeVersions() {
 	status.AtRisk = int32(st.count(isAtRisk))
 	for _, app := range st.Apps {
 		v := versionStatus(app, only(st.tasks, ofApp(app)))
+		v.Revision = st.runs(app)
 		v.Weight = st.balancers.weight(app.ID)
 		if !st.balancers.known() {
 			// Every change to a service passes through here, and must not make the counts flicker.
@@ -81,7 +82,7 @@ func (st *step) describeVersions() {
 }
 
 func versionStatus(app *workload.App, tasks []*task) v1alpha1.VersionStatus {
-	v := v1alpha1.VersionStatus{App: string(app.ID), Revision: revisionOf(app), Instances: int32(app.Instances), Tasks: int32(len(tasks))}
+	v := v1alpha1.VersionStatus{App: string(app.ID), Instances: int32(app.Instances), Tasks: int32(len(tasks))}
 	connections, counted := int64(0), true
 	for _, t := range tasks {
 		switch {

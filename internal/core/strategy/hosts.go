@@ -83,8 +83,8 @@ func (o *observation) judgeHost(t *task) {
 	}
 }
 
-// places is the goal's size without the tasks that are leaving.
-func (o *observation) places() int { return o.goal.Instances - o.count(isLeaving) }
+// places is the goal's size without the tasks that are leaving or stale.
+func (o *observation) places() int { return max(o.goal.Instances-o.count(isLeaving)-o.staleTasks(), 0) }
 
 // missingElsewhere is how many tasks the goal still needs on other hosts to have this size there.
 func (o *observation) missingElsewhere(size int) int {

@@ -29,6 +29,8 @@ func (wr *writer) kill() {
 		}
 		ready = only(ready, wr.expendable)
 	}
+	lingering := wr.lingering()
+	ready = only(ready, func(t *task) bool { return !slices.Contains(lingering, t) })
 	status := &wr.status
 	for _, app := range wr.Apps {
 		victims := only(ready, ofApp(app))
@@ -46,9 +48,14 @@ func (wr *writer) kill() {
 		}
 		wr.waitIsBounded = true
 		status.Kills = append(status.Kills, v1alpha1.Kill{App: string(app.ID), AppVersion: app.Version, Tasks: ids, At: *wr.stamp()})
-		status.Cuts = append(status.Cuts, cuts...)
-		status.Cuts = status.Cuts[max(len(status.Cuts)-maxCuts, 0):]
+		wr.recordCuts(cuts)
 	}
+}
+
+func (wr *writer) recordCuts(cuts []v1alpha1.Cut) {
+	status := &wr.status
+	status.Cuts = append(status.Cuts, cuts...)
+	status.Cuts = status.Cuts[max(len(status.Cuts)-maxCuts, 0):]
 }
 
 func cutsOf(victims []*task, now time.Time) (cuts []v1alpha1.Cut) {

@@ -121,6 +121,9 @@ func (o *observation) oldTasks() int {
 
 // room is how much of a size the goal may have by now.
 func (o *observation) room(size int) int {
+	if stale := o.staleTasks(); stale > 0 && o.goingHome() {
+		return min(stale, size) // Room was left for one new task beside each.
+	}
 	if o.limits.most == 0 {
 		return size
 	}
@@ -129,7 +132,7 @@ func (o *observation) room(size int) int {
 
 // lacksRoom reports whether old tasks must go before new ones can start.
 func (o *observation) lacksRoom() bool {
-	return o.room(int(o.status.Wanted)) < int(o.status.Wanted) || o.limits.makeWay > 0
+	return o.limits.most > 0 && o.room(int(o.status.Wanted)) < int(o.status.Wanted) || o.limits.makeWay > 0
 }
 
 // expendable reports whether a drained task may go although too few are serving. With no room for a

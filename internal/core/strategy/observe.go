@@ -47,11 +47,14 @@ func (o *observation) chooseGoal() {
 	switch {
 	case o.askedMethod() == v1alpha1.MethodDown:
 		// One app stays, with no task, and so do the listener and the pins.
-		o.goal = cmp.Or(stable, o.goal)
+		o.goal = cmp.Or(o.ownApp(), stable, o.goal)
 		if o.goal == nil && len(o.Apps) > 0 {
 			o.goal = o.Apps[0]
 		}
 	case o.goal != nil:
+		if o.goal == o.ownApp() && target.App != string(o.goal.ID) {
+			o.status.Progress = nil // The way home counts its happy tasks from none.
+		}
 		target.App = string(o.goal.ID)
 	default:
 		target.App = o.freeID()
@@ -76,7 +79,11 @@ func (o *observation) goalGrew() bool {
 // chooseSettings prefers the stable app, unless its labels are what the new version is there to mend.
 func (o *observation) chooseSettings() {
 	o.status.SettingsFrom = o.status.Target.App
-	if stable := o.appOf(o.status.Stable); stable != nil {
+	stable := o.appOf(o.status.Stable)
+	if stable == nil && !o.goingBack() {
+		stable = o.ownApp() // It has a later version, which has served.
+	}
+	if stable != nil {
 		broken := func(s labels.Service) bool { return s.Settings == nil }
 		if !slices.ContainsFunc(labels.Services([]*workload.App{stable}, o.Labels), broken) || o.goal == nil {
 			o.status.SettingsFrom = string(stable.ID)

@@ -25,6 +25,9 @@ func (in *intent) setForeignAside() {
 }
 
 func (in *intent) made(app *workload.App) bool {
+	if string(app.ID) == in.status.App && in.status.Own != nil {
+		return true
+	}
 	return revisionOf(app) != "" && isVersionOf(app, in.status.App)
 }
 
@@ -48,7 +51,7 @@ func (in *intent) foundAtStart(app *workload.App) bool {
 	}
 	// With the store lost, an app that is newer than a version was not there to be taken over.
 	return revisionOf(app) != "" || !slices.ContainsFunc(in.Apps, func(version *workload.App) bool {
-		return in.made(version) && configuredAt(version) < configuredAt(app)
+		return in.made(version) && version.Labels[labels.CopyLabel] == "" && configuredAt(version) < configuredAt(app)
 	})
 }
 
@@ -69,13 +72,17 @@ func (in *intent) adoptForeign() (message string, accepted bool) {
 	message = "taking over " + idsOf(in.foreign)
 	in.Apps, in.foreign = slices.Concat(in.Apps, in.foreign), nil
 	in.progressed = true
+	if own := in.ownApp(); own != nil && in.status.Own == nil {
+		// The next pass reads its definition.
+		in.status.Own = &v1alpha1.OwnApp{Revision: takenOver, Instances: int32(own.Instances)}
+	}
 	return message, true
 }
 
 // LeavesAlone reports whether an app of a Rollout's group is, by its status, none of its versions.
 func LeavesAlone(rollout *v1alpha1.Rollout, id workload.AppID) bool {
 	status := &rollout.Status
-	if status.Target == nil || status.Target.App == string(id) {
+	if status.Target == nil || status.Target.App == string(id) || status.Own != nil && status.App == string(id) {
 		return false
 	}
 	return !slices.ContainsFunc(status.Versions, func(v v1alpha1.VersionStatus) bool { return v.App == string(id) })

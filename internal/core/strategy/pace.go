@@ -41,6 +41,9 @@ func pace(sel *selection, readyToKill []*task) *pacing {
 	case v1alpha1.MethodBlueGreen:
 		p.stepBlueGreen()
 	}
+	if p.copyStaysEmpty() {
+		p.size = 0
+	}
 	return p
 }
 

@@ -2,6 +2,7 @@ package strategy
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,7 +15,9 @@ import (
 // Next decides what a rollout does now. It changes none of its arguments.
 func Next(rollout *v1alpha1.Rollout, facts Facts, opts Options) *Plan {
 	in := newIntent(rollout, facts, opts)
-	if blocked := in.chooseTarget(); blocked.reason != "" {
+	if blocked := in.chooseTarget(); blocked.reason == reasonUnread {
+		return Wait(rollout, in.Now, errors.New(blocked.message))
+	} else if blocked.reason != "" {
 		return Stall(rollout, in.Now, blocked.reason, blocked.message)
 	}
 	next := advance(*in)
@@ -76,14 +79,17 @@ func (in *input) find(test func(*workload.App) bool) *workload.App {
 func (in *input) app(id string) *workload.App { return in.find(hasID(id)) }
 
 // appOf returns the app that runs a revision, or nil. A colour's id is used again, so the label decides.
-func (in *input) appOf(revision *v1alpha1.Revision) *workload.App {
+func (in *intent) appOf(revision *v1alpha1.Revision) *workload.App {
 	if revision == nil {
 		return nil
 	}
-	if app := in.app(revision.App); app != nil && cmp.Or(revisionOf(app), revision.Name) == revision.Name {
+	if own := in.ownApp(); own != nil && in.runs(own) == revision.Name {
+		return own
+	}
+	if app := in.app(revision.App); app != nil && cmp.Or(in.runs(app), revision.Name) == revision.Name {
 		return app
 	}
-	return in.find(func(app *workload.App) bool { return revisionOf(app) == revision.Name })
+	return in.find(func(app *workload.App) bool { return in.runs(app) == revision.Name })
 }
 
 // token differs for each subject and each stored state of the Rollout.

@@ -38,10 +38,12 @@ type Facts struct {
 	// Apps are the group's apps. Others are ids, such as the target's, that apps of other groups hold.
 	Apps   []*workload.App
 	Others []workload.AppID
-	// Definitions has each app's whole JSON. It is needed until the status has a target.
+	// Definitions has each app's whole JSON. NeedsDefinition says for which apps.
 	Definitions map[workload.AppID][]byte
 	// UniquePorts says that this Marathon lets no two apps have the same service port.
 	UniquePorts bool
+	// PartialUpdates says that an update on this Marathon keeps the fields that it leaves out.
+	PartialUpdates bool
 	// SharedDeployments are the running deployments that also affect apps outside the group.
 	SharedDeployments []string
 

@@ -21,6 +21,10 @@ type Preview struct {
 	Exists bool
 	// Definition is the app as it would be created, at its full size.
 	Definition []byte
+	// Copy is the temporary app that would take the traffic while App is updated, if one is needed.
+	Copy workload.AppID
+	// KeepsID says that App is the app's own id.
+	KeepsID bool
 	// Replaces are the apps that would be drained and deleted.
 	Replaces []workload.AppID
 	// HeldBack says that the rollout gave this definition up, and takes it up again only after a Retry.
@@ -48,6 +52,9 @@ func PreviewOf(rollout *v1alpha1.Rollout, opts Options, now time.Time) (*Preview
 	first := newIntent(rollout, facts, opts)
 	first.chooseDefaults() // While it can still see a Retry.
 	rollout.Spec.Request, status.Setback = nil, nil
+	if status.Own != nil {
+		status.Own.Scaled = nil // A deploy ends it.
+	}
 	status.Defaults = first.status.Defaults
 
 	if status.Target != nil {
@@ -55,6 +62,12 @@ func PreviewOf(rollout *v1alpha1.Rollout, opts Options, now time.Time) (*Preview
 			app := &workload.App{ID: workload.AppID(v.App), Instances: int(v.Instances), Labels: map[string]string{
 				revisionLabel: v.Revision, labels.AppLabel: v.App, appIDLabel: status.App,
 			}}
+			if status.Own != nil && v.App == status.App {
+				app.Labels = map[string]string{labels.GroupLabel: status.Group}
+				app.Instances, app.Version = int(status.Own.Instances), status.Own.ConfigVersion
+			} else if v.App == status.App && rollout.Spec.IDPolicy == v1alpha1.IDKeep {
+				status.Own = &v1alpha1.OwnApp{Revision: cmp.Or(status.Stable, status.Target).Name, Instances: v.Instances}
+			}
 			// Colours take turns at the first port, starting with blue.
 			if port, _ := strconv.Atoi(status.Pins[labels.PortLabel(0)]); v.App != status.App+"-"+green && port != 0 {
 				app.Ports = []int{port}
@@ -73,16 +86,21 @@ func PreviewOf(rollout *v1alpha1.Rollout, opts Options, now time.Time) (*Preview
 	preview := &Preview{Revision: target.Name, Wanted: p.status.Wanted, Exists: p.atTarget(), HeldBack: heldBack}
 	preview.Defaults = p.status.Defaults
 	preview.Unserved = labels.Unserved(p.spec.app, opts.Labels)
-	if target.App == "" && p.askedMethod() == v1alpha1.MethodBlueGreen {
+	if target.App == "" && p.usesColours() {
 		target.App = status.App + "-" + blue
 		if target.App == string(p.goal.ID) {
 			target.App = status.App + "-" + green
 		}
 	}
 	target.App = cmp.Or(target.App, p.freeID())
+	preview.KeepsID = p.keepsID()
+	if p.onCopy() {
+		preview.Copy, preview.Exists = workload.AppID(target.App), false
+		target.App = p.status.App
+	}
 	preview.App = workload.AppID(target.App)
 	for _, app := range p.Apps {
-		if app != p.appOf(target) {
+		if app != p.ownApp() && app.ID != preview.App && app.ID != preview.Copy {
 			preview.Replaces = append(preview.Replaces, app.ID)
 		}
 	}

@@ -77,7 +77,7 @@ func (in *intent) perform(action v1alpha1.RolloutAction) (message string, accept
 		return "going back to revision " + to.Name, true
 
 	case v1alpha1.ActionRetry:
-		if !stopped(&in.rollout.Status) {
+		if !stopped(&in.rollout.Status) && !ScaledOutside(&in.rollout.Status) {
 			return "the rollout has not stopped", false
 		}
 		status.Setback = nil

@@ -41,6 +41,7 @@ func selectTasks(o *observation) (*selection, error) {
 		// Marathon or a load balancer may yet refuse the new version, so nothing more makes way for it.
 		sel.drain = min(sel.drain, count(sel.old, isDraining))
 	}
+	sel.keepStaleDrained()
 	sel.kept = sel.old[:len(sel.old)-sel.drain]
 	sel.credited = c.happy
 	floor := share(c.wanted, c.marginPercent)
@@ -81,6 +82,9 @@ func (o *observation) methodInForce(old []*task) v1alpha1.Method {
 	}
 	if !o.replacing() && o.status.Wanted > 0 && o.count(func(t *task) bool { return t.undrainedAt != nil }) > 0 {
 		return v1alpha1.MethodCrossover // The spares serve until the tasks that they stood in for do.
+	}
+	if o.goingHome() && method != v1alpha1.MethodUpThenDown && method != v1alpha1.MethodDown {
+		return v1alpha1.MethodCrossover // Both apps run the same version.
 	}
 	if method != v1alpha1.MethodCanary && method != v1alpha1.MethodBlueGreen {
 		return method

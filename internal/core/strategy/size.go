@@ -21,8 +21,8 @@ type Size struct {
 	Problem string
 }
 
-// resize sets the wanted number of tasks.
-func (in *intent) resize() {
+// resizeAsAsked sets the number of tasks that the Rollout asks for.
+func (in *intent) resizeAsAsked() {
 	status, given := &in.status, in.rollout.Spec.Instances
 	if given == nil && in.spec != nil {
 		given = in.spec.Instances

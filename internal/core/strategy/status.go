@@ -102,6 +102,9 @@ func (plan *Plan) Failed(f Failure, now time.Time) {
 	if plan.pastDeadline {
 		phase, found.reason = v1alpha1.PhaseStalled, v1alpha1.ReasonDeadlineExceeded
 	}
+	if own := status.Own; own != nil && f.Outcome == Invalid && string(failed.App) == status.App {
+		own.Update = nil
+	}
 	if f.Outcome == Invalid && (failed.Verb == Create || failed.Verb == Update) {
 		phase, found.reason = v1alpha1.PhaseStalled, v1alpha1.ReasonRefused
 		if status.Setback == nil {
@@ -126,6 +129,9 @@ func (st *step) finished() bool {
 	apps := slices.DeleteFunc(slices.Clone(st.Apps), st.keptForData)
 	if st.askedMethod() == v1alpha1.MethodDown {
 		return len(st.tasks)+len(st.unlisted) == 0 && (len(apps) == 0 || len(apps) == 1 && st.goal.Instances == 0)
+	}
+	if st.onCopy() || st.updateOpen() || st.staleTasks() > 0 {
+		return false
 	}
 	if !st.atTarget() || len(apps) > 1 || !st.sized() || len(status.Draining)+len(status.Kills)+st.count(isLeaving) > 0 {
 		return false
@@ -170,6 +176,8 @@ func (st *step) report() *Plan {
 		status.Draining, status.Kills, status.Cuts = before.Draining, before.Kills, before.Cuts
 		st.plan = Plan{}
 	}
+	st.recordOwnWrites()
+	st.reportOutside()
 	st.conditions().setPhase(phase, found)
 	st.plan.pastDeadline = pastDeadline(st.rollout, status, st.Now)
 
@@ -234,6 +242,9 @@ func (st *step) finish() (v1alpha1.RolloutPhase, finding) {
 	message := fmt.Sprintf("%s runs %s", st.goal.ID, terminal.Count(status.Wanted, "task"))
 	if len(st.balancers.services) == 0 {
 		message += ", on no load balancer"
+	}
+	if ScaledOutside(status) {
+		message += "; " + describeOutsideScale(status)
 	}
 	if len(status.Cuts) > 0 {
 		message += "; " + describeCuts(status.Cuts)

@@ -27,6 +27,8 @@ type intent struct {
 	foreign []*workload.App
 	// retargeted says that there is a new target or size.
 	retargeted bool
+	// undoing describes someone else's change that this pass has found and will undo.
+	undoing string
 }
 
 func newIntent(rollout *v1alpha1.Rollout, facts Facts, opts Options) *intent {
@@ -41,26 +43,32 @@ func (in *intent) chooseTarget() finding {
 	if blocked := in.readSpec(); blocked.reason != "" {
 		return blocked
 	}
+	policyFault := in.chooseIDPolicy()
 	in.setForeignAside()
+	if blocked := in.followOwnApp(); blocked.reason != "" {
+		return blocked
+	}
 	if status.Target == nil {
 		if err := in.takeOver(); err != nil {
 			return finding{v1alpha1.ReasonInvalidSpec, err.Error()}
 		}
 	}
 	in.pin()
+	own := status.Own.DeepCopy()
 	in.resize()
 	if in.spec != nil {
-		in.invalid = cmp.Or(in.checkSpec(), in.checkLabels())
+		in.invalid = cmp.Or(policyFault, in.checkOwnID(), in.checkSpec(), in.checkLabels())
 		if in.invalid.reason != "" {
 			in.spec = nil
 			status.Pins, status.Wanted = in.rollout.Status.Pins, in.rollout.Status.Wanted
+			status.Own = own
 			if status.Target == nil {
 				return in.invalid
 			}
 			in.resize()
 		}
 	}
-	in.retargeted = status.Wanted != in.rollout.Status.Wanted
+	in.retargeted = in.retargeted || status.Wanted != in.rollout.Status.Wanted
 	in.followSpec()
 	in.checkRestored()
 	in.answerRequest()
@@ -70,6 +78,14 @@ func (in *intent) chooseTarget() finding {
 		in.goBack(status.Stable, s.Reason, s.Message)
 	}
 	id := status.Target.App
+	if in.keepsID() && slices.Contains(in.Others, workload.AppID(status.App)) {
+		message := fmt.Sprintf("the labels of %s put it outside the group %q; "+
+			"mend them in Marathon, or delete this Rollout and deploy again", status.App, in.Group)
+		return finding{v1alpha1.ReasonConflict, message}
+	}
+	if in.keepsID() && slices.ContainsFunc(in.foreign, hasID(status.App)) {
+		id = status.App
+	}
 	if slices.Contains(in.Others, workload.AppID(id)) {
 		return finding{v1alpha1.ReasonConflict, fmt.Sprintf("%s exists and is not in the group %q; delete or rename it", id, in.Group)}
 	}
@@ -147,9 +163,12 @@ func (in *intent) checkLabels() finding {
 func (in *intent) takeOver() error {
 	var stable *workload.App
 	for _, app := range in.Apps {
-		if hashOf(revisionOf(app)) != in.spec.Hash && (stable == nil || countHealthy(app) > countHealthy(stable)) {
+		if hashOf(in.runs(app)) != in.spec.Hash && (stable == nil || countHealthy(app) > countHealthy(stable)) {
 			stable = app
 		}
+	}
+	if own := in.ownApp(); own != nil && len(in.Apps) == 1 {
+		stable = own // Even if it runs spec.app, so that an abort of the next version has somewhere to go.
 	}
 	if stable == nil {
 		return nil
@@ -162,7 +181,11 @@ func (in *intent) takeOver() error {
 		d.Hash = in.spec.Hash // An app that pacer did not make has seen no restart token, so the first is no change.
 	}
 	in.status.Stable = &v1alpha1.Revision{
-		Name: cmp.Or(revisionOf(stable), d.Hash), App: string(stable.ID), Definition: runtime.RawExtension{Raw: d.canonical},
+		Name: cmp.Or(in.runs(stable), d.Hash), App: string(stable.ID), Definition: runtime.RawExtension{Raw: d.canonical},
+	}
+	if stable == in.ownApp() && in.runs(stable) == in.spec.Hash {
+		in.status.Stable.Definition.Raw = in.spec.canonical
+		return nil
 	}
 	in.takeOverDefaults(stable, d)
 	return nil
@@ -174,8 +197,8 @@ func (in *intent) specRevision() *v1alpha1.Revision {
 	}
 	revision := &v1alpha1.Revision{Name: in.spec.Hash, Definition: runtime.RawExtension{Raw: in.spec.canonical}}
 	for _, app := range in.Apps {
-		if hashOf(revisionOf(app)) == in.spec.Hash {
-			revision.Name = revisionOf(app) // It may have been restarted.
+		if hashOf(in.runs(app)) == in.spec.Hash {
+			revision.Name = in.runs(app) // It may have been restarted.
 		}
 	}
 	return revision
@@ -186,7 +209,7 @@ func (in *intent) followSpec() {
 	if in.spec == nil {
 		return
 	}
-	if status.Setback != nil && status.Setback.Revision != in.spec.Hash {
+	if status.Setback != nil && status.Setback.Revision != in.spec.Hash || editedOutside(status) && in.fileOwner() != "" {
 		status.Setback = nil
 		in.retargeted = true
 	}
@@ -248,7 +271,7 @@ func (in *intent) promote() {
 		status.Previous = status.Stable
 		status.Previous.GivenUp = in.goingBack()
 	}
-	if in.goingBack() && status.Previous != nil && hashOf(status.Previous.Name) == status.Setback.Revision {
+	if in.goingBack() && !editedOutside(status) && status.Previous != nil && hashOf(status.Previous.Name) == status.Setback.Revision {
 		status.Previous.GivenUp = true
 	}
 	status.Stable, status.SettingsFrom = status.Target.DeepCopy(), status.Target.App

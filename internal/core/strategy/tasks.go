@@ -19,6 +19,8 @@ type task struct {
 	app *workload.App
 	// ofGoal tells the new version's tasks from the old. The stages go by this, and not by the task's app.
 	ofGoal bool
+	// stale says that it is from before its app's update.
+	stale bool
 	// unhappy says why the task does not count as serving.
 	unhappy string
 	// dying says that it is being killed, by pacer or by anyone else.
@@ -90,7 +92,8 @@ func (o *observation) judgeTasks() (tasks []*task) {
 	for _, app := range o.Apps {
 		unready, ports, labelled := app.Unready(), len(app.ServicePorts()), labels.Labelled(app, o.Labels)
 		for i := range app.Tasks {
-			t := &task{Task: &app.Tasks[i], app: app, ofGoal: app == o.goal}
+			t := &task{Task: &app.Tasks[i], app: app, stale: o.isStale(app, &app.Tasks[i])}
+			t.ofGoal = app == o.goal && !t.stale
 			if Ended(t.Task) {
 				continue
 			}

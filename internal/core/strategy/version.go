@@ -74,13 +74,16 @@ func (in *intent) pin() {
 		maps.Copy(pins, carried)
 	}
 	maps.Copy(pins, in.status.Pins)
+	if own := in.ownApp(); own != nil {
+		maps.Copy(pins, labels.Pins(own, in.Labels)) // It has no pins, so its copies follow it.
+	}
 	pins[labels.GroupLabel] = in.Group
 	in.status.Pins = pins
 }
 
 // movedPort describes a service port in the spec that a pin overrides, if there is one.
 func (in *intent) movedPort() string {
-	if in.spec == nil {
+	if in.spec == nil || in.keepsID() {
 		return ""
 	}
 	for i, port := range in.spec.app.ServicePorts() {
@@ -97,7 +100,10 @@ func (in *intent) movedPort() string {
 // freeID names the target's app. It is empty while other versions hold both colours.
 func (in *intent) freeID() string {
 	status := &in.status
-	if in.rollout.Spec.Method != v1alpha1.MethodBlueGreen {
+	if in.keepsID() && len(in.Apps) == 0 {
+		return status.App
+	}
+	if !in.usesColours() {
 		return status.App + "-" + status.Target.Name
 	}
 	colours := []string{blue, green}
@@ -114,6 +120,9 @@ func (in *intent) freeID() string {
 
 // render makes the Marathon app of a revision.
 func (in *intent) render(revision *v1alpha1.Revision, instances int) ([]byte, error) {
+	if in.keepsID() && revision.App == in.status.App {
+		return in.renderOwn(revision, instances)
+	}
 	var doc object
 	if err := kjson.Unmarshal(revision.Definition.Raw, &doc); err != nil {
 		return nil, fmt.Errorf("the definition of revision %s cannot be read: %w", revision.Name, err)
@@ -139,6 +148,18 @@ func (in *intent) render(revision *v1alpha1.Revision, instances int) ([]byte, er
 	}
 
 	ports := servicePortsOf(doc)
+	delete(tags, labels.CopyLabel)
+	if in.keepsID() {
+		if err := in.checkPartialUpdate(doc); err != nil {
+			return nil, err
+		}
+		tags[labels.CopyLabel] = in.status.App
+		for i := range ports.items {
+			if port := ports.get(i); port != 0 {
+				tags[labels.PortLabel(i)] = strconv.Itoa(port) // The listener will follow the original there.
+			}
+		}
+	}
 	// With requirePorts the numbers are host ports.
 	fixed := doc["requirePorts"] == true && ports.key != "servicePort"
 	for i := range ports.items {
@@ -146,13 +167,13 @@ func (in *intent) render(revision *v1alpha1.Revision, instances int) ([]byte, er
 			ports.set(i, pinned) // Or Marathon would give the listener's port to another app.
 		}
 	}
-	if in.rollout.Spec.Method == v1alpha1.MethodBlueGreen {
+	if in.usesColours() {
 		if err := in.addColour(revision, tags, ports); err != nil {
 			return nil, err
 		}
 	}
 	for i := range ports.items {
-		if in.UniquePorts && !fixed && in.portTaken(ports.get(i)) {
+		if in.UniquePorts && !fixed && (in.keepsID() || in.portTaken(ports.get(i))) {
 			ports.set(i, 0)
 		}
 	}

@@ -27,6 +27,7 @@ func planWrites(paced *pacing) []Write {
 	wr.sizeGoal()
 	wr.kill()
 	wr.retireApps()
+	wr.bringHome()
 	return wr.writes
 }
 
@@ -54,11 +55,12 @@ func (wr *writer) sizeGoal() {
 	case wr.settingsCheck.pending:
 	case !wr.start:
 		wr.wait("the old tasks must be gone before the new version starts")
+	case wr.places() >= size && wr.staleTasks() > 0:
 	case wr.places() >= size:
 		wr.wait("its upgradeStrategy allows %s at once", terminal.Count(wr.limits.most, "task"))
 	case awaitsWeight:
 		wr.wait("the canary's weight must be stored before its tasks start")
-	case goal.Instances >= size:
+	case goal.Instances >= size && wr.staleTasks() == 0:
 		wr.grow(size, "it needs spares for its tasks on hosts that must be cleared")
 	default:
 		wr.grow(size, "it has fewer instances than wanted")
@@ -94,6 +96,7 @@ func (wr *writer) retireApps() {
 		case app == wr.goal, short && app == wr.appOf(wr.status.Stable):
 		case app.Instances > 0:
 			wr.dropWaitingInstances(app, 0)
+		case app == wr.ownApp(): // It is updated, and never deleted.
 		case goalIsKnown && wr.tasksOf(app)+wr.unlisted[app.ID] == 0 && LocalData(app) == "":
 			wr.write(app, Write{Verb: Delete, Why: "it is an old version with no task left"})
 		}
@@ -122,6 +125,9 @@ func (wr *writer) write(app *workload.App, w Write) (planned bool) {
 			slices.ContainsFunc(wr.writes, func(other Write) bool { return other.App == app.ID }) {
 			return false
 		}
+		if wr.holdsOwnApp(app, w) {
+			return false
+		}
 		if wr.skipsReadiness(app, w.Tasks) {
 			wr.wait("a change to %s now would end its readiness checks", app.ID)
 			return false
@@ -144,6 +150,6 @@ func (wr *writer) grow(size int, why string) (planned bool) {
 	if size < int(wr.status.Wanted) {
 		beside = max(beside, wr.shortfall) // More tasks may have to serve on than a step has places.
 	}
-	to := size + min(wr.count(isLeaving), beside)
+	to := size + min(wr.count(isLeaving), beside) + wr.staleTasks()
 	return size > 0 && to > wr.goal.Instances && wr.write(wr.goal, Write{Verb: Scale, To: to, Why: why})
 }

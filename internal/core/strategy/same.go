@@ -1,0 +1,158 @@
+package strategy
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// marathonDefaults are the values that Marathon gives a field that was left out, by its path without list indexes.
+// Some differ between its releases.
+var marathonDefaults = map[string][]any{
+	"cpus": {1.0}, "mem": {128.0}, "disk": {0.0}, "gpus": {0.0}, "executor": {""}, "requirePorts": {false},
+	"backoffSeconds": {1.0}, "backoffFactor": {1.15}, "maxLaunchDelaySeconds": {3600.0, 300.0},
+	"killSelection": {"YOUNGEST_FIRST"},
+
+	"upgradeStrategy.minimumHealthCapacity":    {1.0},
+	"upgradeStrategy.maximumOverCapacity":      {1.0},
+	"unreachableStrategy.inactiveAfterSeconds": {0.0, 300.0},
+	"unreachableStrategy.expungeAfterSeconds":  {0.0, 600.0},
+
+	"fetch.extract": {true}, "fetch.executable": {false}, "fetch.cache": {false},
+	"networks.mode": {"container"}, "portDefinitions.protocol": {"tcp"},
+
+	"container.type":                       {"DOCKER", "MESOS"},
+	"container.docker.forcePullImage":      {false},
+	"container.docker.privileged":          {false},
+	"container.portMappings.protocol":      {"tcp"},
+	"container.portMappings.containerPort": {0.0},
+	"container.portMappings.hostPort":      {0.0},
+	"container.volumes.persistent.type":    {"root"},
+
+	"healthChecks.protocol": {"HTTP"}, "healthChecks.path": {"/"}, "healthChecks.portIndex": {0.0},
+	"healthChecks.gracePeriodSeconds": {300.0}, "healthChecks.intervalSeconds": {60.0}, "healthChecks.timeoutSeconds": {20.0},
+	"healthChecks.maxConsecutiveFailures": {3.0}, "healthChecks.delaySeconds": {15.0},
+	"healthChecks.ignoreHttp1xx": {false}, "healthChecks.ipProtocol": {"IPv4"},
+
+	"readinessChecks.name": {"readinessCheck"}, "readinessChecks.protocol": {"HTTP"}, "readinessChecks.path": {"/"},
+	"readinessChecks.portName": {"http-api"}, "readinessChecks.intervalSeconds": {30.0}, "readinessChecks.timeoutSeconds": {10.0},
+	"readinessChecks.httpStatusCodesForReady": {[]any{200.0}}, "readinessChecks.preserveLastResponse": {false},
+}
+
+// residentDefaults are what Marathon gives an app with a persistent volume instead.
+var residentDefaults = object{
+	"upgradeStrategy":     object{"minimumHealthCapacity": 0.5, "maximumOverCapacity": 0.0},
+	"unreachableStrategy": "disabled",
+	"residency":           object{"relaunchEscalationTimeoutSeconds": 3600.0, "taskLostBehavior": "WAIT_FOREVER"},
+}
+
+// assignedFields are those for which Marathon picks a value of its own, if they are absent or 0.
+var assignedFields = []string{"role", "portDefinitions.port", "container.portMappings.servicePort"}
+
+// RunsAs reports whether Marathon, given d, would show the definition that it shows as running.
+// What it cannot tell counts as a difference, which costs no more than a deploy.
+func (d *Definition) RunsAs(running *Definition) bool {
+	want, got := d.inOneLayout(), running.inOneLayout()
+	if LocalData(d.app) != "" {
+		for key, value := range residentDefaults {
+			if want[key] == nil && reflect.DeepEqual(got[key], value) {
+				want[key] = value
+			}
+		}
+	}
+	if ports := list(got, "portDefinitions"); want["portDefinitions"] == nil && len(ports) == 1 {
+		// An app that lists no ports gets one.
+		port := object{}
+		if only, _ := ports[0].(object); only["name"] == "default" {
+			port["name"] = "default"
+		}
+		want["portDefinitions"] = []any{port}
+	}
+	return sameField("", want, got)
+}
+
+// inOneLayout respells the fields that Marathon takes in two ways.
+func (d *Definition) inOneLayout() (doc object) {
+	_ = json.Unmarshal(d.canonical, &doc) // Parse wrote it.
+	respell := func(from, to, key string) {
+		if _, given := doc[from]; given && len(list(doc, to)) == 0 {
+			items := []any{}
+			for _, value := range list(doc, from) {
+				items = append(items, object{key: value})
+			}
+			doc[to] = items
+		}
+		delete(doc, from)
+	}
+	respell("uris", "fetch", "uri")
+	respell("ports", "portDefinitions", "port")
+
+	container, _ := doc["container"].(object)
+	docker, _ := container["docker"].(object)
+	if len(list(docker, "portMappings")) > 0 {
+		container["portMappings"] = docker["portMappings"]
+	}
+	if docker["network"] == "BRIDGE" {
+		doc["networks"] = []any{object{"mode": "container/bridge"}}
+	}
+	if docker["network"] != "USER" {
+		delete(docker, "network")
+	}
+	delete(docker, "portMappings")
+	if reflect.DeepEqual(doc["networks"], []any{object{"mode": "host"}}) {
+		delete(doc, "networks")
+	}
+	if doc["networks"] != nil && len(list(container, "portMappings")) > 0 {
+		delete(doc, "portDefinitions") // Up to Marathon 1.4 they mirror the mappings.
+	}
+	return doc
+}
+
+// sameField takes nil for a field that is absent.
+func sameField(path string, want, got any) bool {
+	if slices.Contains(assignedFields, path) && (want == nil || want == 0.0) {
+		return true
+	}
+	wantFields, wantsObject := want.(object)
+	gotFields, gotObject := got.(object)
+	if (wantsObject || want == nil) && (gotObject || got == nil) {
+		for _, fields := range []object{wantFields, gotFields} {
+			for key := range fields {
+				if !sameField(strings.TrimPrefix(path+"."+key, "."), wantFields[key], gotFields[key]) {
+					return false
+				}
+			}
+		}
+		return true
+	}
+	isDefault := func(value any) bool {
+		return slices.ContainsFunc(marathonDefaults[path], func(usual any) bool { return reflect.DeepEqual(usual, value) })
+	}
+	if want == nil && isDefault(got) || got == nil && isDefault(want) {
+		return true
+	}
+	wantItems, wantsList := want.([]any)
+	gotItems, gotList := got.([]any)
+	if (wantsList || want == nil) && (gotList || got == nil) {
+		return slices.EqualFunc(wantItems, gotItems, func(a, b any) bool { return sameField(path, a, b) })
+	}
+	return reflect.DeepEqual(want, got)
+}
+
+// fingerprint hashes the fields that deploys usually change and that no Marathon rewrites. Unlike RunsAs,
+// it finds pacer's own write again in a Marathon that fills in more than pacer knows of.
+func fingerprint(definition []byte) string {
+	fields := struct {
+		Cmd       string            `json:"cmd"`
+		Args      []string          `json:"args,omitempty"`
+		Env       object            `json:"env,omitempty"`
+		Labels    map[string]string `json:"labels,omitempty"`
+		CPUs      float64           `json:"cpus"`
+		Mem       float64           `json:"mem"`
+		Container struct{ Docker struct{ Image string } }
+	}{CPUs: 1, Mem: 128}
+	_ = json.Unmarshal(definition, &fields) // Marathon refuses a field of the wrong kind.
+	text, _ := json.Marshal(fields)
+	return digest(string(text))[:hashLength]
+}
