@@ -17,8 +17,8 @@ const (
 const (
 	// GitOwnedAnnotation is "true" on a Rollout that Git owns through a tool which leaves no mark that pacer knows.
 	GitOwnedAnnotation = "pacer.dev/git-owned"
-	// KeptIDAnnotation is "true" on a restored Rollout whose policy was Keep when the backup was taken.
-	KeptIDAnnotation = "pacer.dev/kept-id"
+	// RestoredIDPolicyAnnotation is the policy that a restored Rollout had in force when the backup was taken.
+	RestoredIDPolicyAnnotation = "pacer.dev/restored-id-policy"
 )
 
 // ConditionChangedInMarathon says that someone else has changed or scaled an app that keeps its id.

@@ -75,6 +75,8 @@ type Rollout struct {
 	Spec v1alpha1.RolloutSpec `json:"spec"`
 	// GivenUp says that spec.app was aborted, undone or missed its deadline.
 	GivenUp bool `json:"givenUp,omitempty"`
+	// KeepsID says that the policy in force was Keep, which the spec need not say.
+	KeepsID bool `json:"keepsID,omitempty"`
 }
 
 // Take reads a backup from the store.
@@ -111,7 +113,8 @@ func Take(ctx context.Context, store *objects.Client) (*Backup, error) {
 		ro := &rollouts[i]
 		ro.Spec.Request = nil
 		givenUp := ro.Status.Setback != nil && !ro.Status.Setback.Unconfirmed()
-		b.Rollouts = append(b.Rollouts, Rollout{metadataOf(ro), ro.Spec, givenUp})
+		keepsID := ro.Status.IDPolicy == v1alpha1.IDKeep
+		b.Rollouts = append(b.Rollouts, Rollout{metadataOf(ro), ro.Spec, givenUp, keepsID})
 	}
 	for i := range evacuations {
 		if e := &evacuations[i]; e.Spec.Mesos == nil {
@@ -149,6 +152,7 @@ func metadataOf(obj metav1.Object) Metadata {
 	annotations := maps.Clone(obj.GetAnnotations())
 	delete(annotations, v1alpha1.EventTimeAnnotation)
 	delete(annotations, v1alpha1.RestoredAnnotation)
+	delete(annotations, v1alpha1.RestoredIDPolicyAnnotation)
 	delete(annotations, v1alpha1.RestoredWeightsAnnotation)
 	delete(annotations, v1alpha1.AskedAnnotation)
 	return Metadata{Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: annotations}

@@ -225,6 +225,13 @@ func (m *merger) rollout(saved Rollout, obj *v1alpha1.Rollout) {
 	if m.takes(differs, "its version, size and method, which the store has changed") {
 		obj.Spec = spec
 	}
+	if isNew {
+		policy := v1alpha1.IDVersioned
+		if saved.KeepsID {
+			policy = v1alpha1.IDKeep
+		}
+		metav1.SetMetaDataAnnotation(&obj.ObjectMeta, v1alpha1.RestoredIDPolicyAnnotation, string(policy))
+	}
 	if isNew && !m.overwrite {
 		// Only the operator can compare it with what Marathon runs.
 		metav1.SetMetaDataAnnotation(&obj.ObjectMeta, v1alpha1.RestoredAnnotation, "true")

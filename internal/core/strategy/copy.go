@@ -32,7 +32,8 @@ func (sel *selection) copyStaysEmpty() bool {
 	if !sel.onCopy() || sel.goal != nil && (sel.goal.Instances > 0 || sel.tasksOf(sel.goal) > 0) {
 		return false
 	}
-	return sel.method == v1alpha1.MethodDownThenUp || sel.oldTasks() == 0
+	mayServe := func(app *workload.App) bool { return app.Instances > 0 }
+	return sel.method == v1alpha1.MethodDownThenUp || sel.oldTasks() == 0 && sel.find(mayServe) == nil
 }
 
 // lingering returns the tasks that the original keeps, drained, until its update replaces them. Whatever finds

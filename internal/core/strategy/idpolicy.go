@@ -25,7 +25,7 @@ func (in *intent) usesColours() bool {
 // askedIDPolicy is the policy that the Rollout should have.
 func (in *intent) askedIDPolicy() v1alpha1.IDPolicy {
 	before := &in.rollout.Status
-	_, restored := in.rollout.Annotations[v1alpha1.RestoredAnnotation]
+	restored := v1alpha1.IDPolicy(in.rollout.Annotations[v1alpha1.RestoredIDPolicyAnnotation])
 	isVersion := func(app *workload.App) bool {
 		return string(app.ID) != in.status.App && app.Labels[labels.CopyLabel] == ""
 	}
@@ -38,10 +38,8 @@ func (in *intent) askedIDPolicy() v1alpha1.IDPolicy {
 		return cmp.Or(before.IDPolicy, v1alpha1.IDVersioned)
 	case slices.ContainsFunc(in.Apps, isVersion):
 		return v1alpha1.IDVersioned
-	case restored && in.rollout.Annotations[v1alpha1.KeptIDAnnotation] == "":
-		return v1alpha1.IDVersioned
-	case restored:
-		return v1alpha1.IDKeep
+	case restored == v1alpha1.IDKeep, restored == v1alpha1.IDVersioned:
+		return restored
 	}
 	return defaultIDPolicy
 }

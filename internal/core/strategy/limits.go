@@ -122,7 +122,9 @@ func (o *observation) oldTasks() int {
 // room is how much of a size the goal may have by now.
 func (o *observation) room(size int) int {
 	if stale := o.staleTasks(); stale > 0 && o.goingHome() {
-		return min(stale, size) // Room was left for one new task beside each.
+		// Room was left for one new task beside each. More start only if the copy falls short.
+		carried := o.count(func(t *task) bool { return t.app != o.goal && isHappy(t) })
+		return min(max(stale, size-carried), size)
 	}
 	if o.limits.most == 0 {
 		return size

@@ -109,6 +109,7 @@ func (in *intent) followOwnApp() finding {
 			in.updateLanded()
 		} else {
 			in.identify(running)
+			in.findStale(app)
 		}
 		own.ConfigVersion = configuredAt(app)
 	case own.Update != nil && own.Update.Accepted:
@@ -154,6 +155,16 @@ func (in *intent) identify(running *Definition) {
 	own.Revision = found.Name
 	if status.Target != nil && was != takenOver {
 		in.noteEdit(found)
+	}
+}
+
+// findStale marks the tasks from before a definition that pacer has no record of sending, if a copy can stand in for them.
+func (in *intent) findStale(app *workload.App) {
+	own := in.status.Own
+	for i := range app.Tasks {
+		if version := app.Tasks[i].Version; len(in.Apps) > 1 && version < configuredAt(app) {
+			own.StaleUpTo = max(own.StaleUpTo, version)
+		}
 	}
 }
 

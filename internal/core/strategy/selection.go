@@ -83,7 +83,7 @@ func (o *observation) methodInForce(old []*task) v1alpha1.Method {
 	if !o.replacing() && o.status.Wanted > 0 && o.count(func(t *task) bool { return t.undrainedAt != nil }) > 0 {
 		return v1alpha1.MethodCrossover // The spares serve until the tasks that they stood in for do.
 	}
-	if o.goingHome() && method != v1alpha1.MethodUpThenDown && method != v1alpha1.MethodDown {
+	if o.goingHome() && method != v1alpha1.MethodDown {
 		return v1alpha1.MethodCrossover // Both apps run the same version.
 	}
 	if method != v1alpha1.MethodCanary && method != v1alpha1.MethodBlueGreen {

@@ -63,6 +63,10 @@ type world struct {
 	plain      bool
 	relocation *v1alpha1.Relocation
 	forbidden  string
+
+	ownWorld
+	// disturbed says that a fault may have given a task its traffic back while Marathon restarts its app.
+	disturbed bool
 }
 
 func definition(version int) string {
@@ -75,7 +79,7 @@ func newWorld(t failer, method v1alpha1.Method, instances int) *world {
 		t: t, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), opts: Options{Labels: labels.Options{Partitions: []string{"mesos"}}},
 		dying: map[string]bool{}, down: map[string]bool{}, busy: map[string]int64{},
 	}
-	w.ro.Name, w.ro.Spec = "web", v1alpha1.RolloutSpec{Method: method, Instances: new(int32(instances))}
+	w.ro.Name, w.ro.Spec = "web", v1alpha1.RolloutSpec{Method: method, IDPolicy: v1alpha1.IDVersioned, Instances: new(int32(instances))}
 	w.addBalancer("a", "")
 	w.define(1)
 	return w
@@ -126,6 +130,9 @@ func (w *world) facts() Facts {
 	}
 	for _, app := range w.apps {
 		facts.Definitions[app.ID] = []byte(definition(0))
+		if w.stored != nil {
+			facts.Definitions[app.ID] = w.stored[app.ID]
+		}
 	}
 	facts.Inputs, facts.Hosts = w.inputs, w.hosts
 	return facts
@@ -156,6 +163,9 @@ func (w *world) step(effects int) *Plan {
 	}
 	for _, write := range plan.Writes[:min(len(plan.Writes), max(effects-2, 0))] {
 		w.write(write)
+	}
+	if effects == allEffects && !w.answersLost {
+		plan.Succeeded()
 	}
 	return plan
 }
@@ -216,6 +226,8 @@ func (w *world) write(write Write) {
 			w.t.Fatalf("%s: the app exists or is unreadable: %v", write, err)
 		}
 		app, w.apps = created, append(w.apps, created)
+	case Update:
+		w.update(app, write)
 	case Scale:
 		// From 1.8 Marathon gives up running tasks before waiting instances.
 		app.Instances = write.To
@@ -236,6 +248,10 @@ func (w *world) write(write Write) {
 	}
 	w.serial++
 	app.Version = strconv.Itoa(w.serial)
+	if w.stored != nil {
+		app.Deployments = nil // The write has cancelled them.
+		w.stampVersion(app, write.Definition)
+	}
 }
 
 func (w *world) checkKill(app *workload.App, id, why string) {
@@ -276,7 +292,11 @@ func (w *world) runMarathon() {
 				t.State, t.StartedAt, t.HealthCheckResults = "TASK_RUNNING", w.now.Format(time.RFC3339), []workload.HealthResult{{Alive: new(true)}}
 			}
 		}
-		for len(app.Tasks) < app.Instances && !w.full && (w.held == nil || w.held.Name != string(app.ID)) {
+		surge, version := 0, w.now.Format(time.RFC3339)
+		if w.stored != nil {
+			surge, version = w.restart(app), app.Version
+		}
+		for len(app.Tasks) < app.Instances+surge && !w.full && (w.held == nil || w.held.Name != string(app.ID)) {
 			w.serial++
 			host := "agent"
 			if len(w.landings) > 0 {
@@ -284,7 +304,7 @@ func (w *world) runMarathon() {
 			}
 			app.Tasks = append(app.Tasks, workload.Task{
 				ID: fmt.Sprintf("t%05d", w.serial), State: "TASK_STAGING", Host: host, HostAddr: netip.MustParseAddr("10.0.0.1"), Ports: []int{w.serial},
-				Version: w.now.Format(time.RFC3339),
+				Version: version,
 			})
 		}
 	}
