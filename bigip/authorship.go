@@ -25,6 +25,7 @@ const (
 	fieldSource  = "source"
 	fieldLimit   = "limit"
 	fieldPersist = "persist"
+	fieldRetries = "retries"
 	// These are followed by a path.
 	entryProfile = "profile"
 	entryRule    = "rule"
@@ -51,6 +52,9 @@ func (d *desired) names(kind icontrol.Kind) fieldSet {
 		return nil
 	}
 	set := fieldSet{fieldBalance}
+	if d.retriesNamed {
+		set = append(set, fieldRetries)
+	}
 	for _, path := range d.monitorPaths {
 		if poolOfMonitor(path) != d.path() {
 			set = append(set, entryMonitor+path)

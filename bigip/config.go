@@ -43,6 +43,8 @@ type Config struct {
 	Adopt bool
 	// SharedNodes makes nodes in Common, where every partition can use them.
 	SharedNodes bool
+	// RetryExistingPools gives the default retries to pools that have none, as well as to new ones.
+	RetryExistingPools bool
 	// Save saves the running configuration after changes.
 	Save bool
 	// SyncGroup, if set, has pacer write only the active unit and sync this device group.

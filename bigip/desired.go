@@ -23,7 +23,10 @@ type desired struct {
 	monitorPaths []string
 	// keepRule says that the pool keeps the monitors it has.
 	keepRule bool
-	virtual  *desiredVirtual
+	// retries is the pool's reselectTries, and retriesNamed says that it is from the settings, not the default.
+	retries      int64
+	retriesNamed bool
+	virtual      *desiredVirtual
 
 	warnings []string
 	// unusable stops every write for these settings; unsafe stops only those of the listener.
@@ -84,9 +87,13 @@ func desiredFrom(s *v1alpha1.Settings, weighted bool) *desired {
 	d.refuseUnguarded(s)
 	if d.iapp != nil {
 		d.checkIApp(weighted)
+		if s.Retries != nil {
+			d.warn("an iApp takes its retries from the template's variables")
+		}
 		return d
 	}
 	d.balance(s.Balance, weighted)
+	d.retry(s)
 	for i, monitor := range s.Monitors {
 		d.addMonitor(i, monitor, s.MonitorHost(monitor))
 	}

@@ -165,6 +165,7 @@ func (p *planner) restoration(k key) step {
 		s.body = &body
 	case *icontrol.Pool:
 		body := &icontrol.Pool{Meta: meta, LoadBalancingMode: old.LoadBalancingMode, Monitor: strings.TrimSpace(old.Monitor)}
+		body.ReselectTries = old.ReselectTries
 		for _, path := range p.model.memberPaths(k.path) {
 			body.Members = append(body.Members, p.model.members[k.path][path].asWritten(path))
 		}

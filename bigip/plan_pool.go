@@ -41,6 +41,7 @@ func (p *planner) planPool(settings *desired) {
 		want.mode = have.LoadBalancingMode
 	}
 	d := diffPool(have, &want)
+	p.diffRetries(k, &d)
 	if have == nil {
 		body := d.body.(*icontrol.Pool)
 		var names []string

@@ -41,6 +41,7 @@ type VirtualServer struct {
 type Pool struct {
 	Name              string   `json:"name"`
 	LoadBalancingMode string   `json:"loadBalancingMode"`
+	ReselectTries     int64    `json:"reselectTries"`
 	Monitors          []string `json:"monitors"`
 	Members           []Member `json:"members"`
 }
@@ -136,7 +137,7 @@ func (p *PartitionConfig) add(d *desired, wanted []balancer.Member) {
 		p.IApps = append(p.IApps, app)
 		return
 	}
-	p.Pools = append(p.Pools, Pool{d.name, d.mode, append([]string{}, d.monitorPaths...), members})
+	p.Pools = append(p.Pools, Pool{d.name, d.mode, d.retries, append([]string{}, d.monitorPaths...), members})
 	for _, m := range d.monitors {
 		p.Monitors = append(p.Monitors, Monitor{nameOf(m.path), nameOf(string(m.kind)), m.interval, m.timeout, m.send(), m.recv, m.port})
 	}

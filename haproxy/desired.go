@@ -39,7 +39,7 @@ type desired struct {
 
 func translate(svc *balancer.Service, frame conf.Frame) desired {
 	s := svc.Settings
-	d := desired{proxy: &conf.Proxy{Name: s.Name, HTTP: s.Mode == v1alpha1.ModeHTTP}}
+	d := desired{proxy: &conf.Proxy{Name: s.Name, HTTP: s.Mode == v1alpha1.ModeHTTP, Retries: s.Retries}}
 	if !plainName.MatchString(s.Name) {
 		d.invalid("the name %q may hold only letters, digits, dots, dashes and underscores", s.Name)
 	}

@@ -176,7 +176,9 @@ func (st *state) reloadChanges(have, next *conf.Service) []balancer.Change {
 	return append([]balancer.Change{change}, members...)
 }
 
-var describedFields = [...]string{"name", "mode", "balance", "bind", "certificate", "sources", "maxconn", "routes", "cookie", "check"}
+var describedFields = [...]string{
+	"name", "mode", "balance", "bind", "certificate", "sources", "maxconn", "routes", "retries", "cookie", "check",
+}
 
 func (st *state) describe(s *conf.Service) (values [len(describedFields)]string) {
 	if s == nil {
@@ -193,6 +195,10 @@ func (st *state) describe(s *conf.Service) (values [len(describedFields)]string)
 	if p.Port != 0 {
 		bind = st.frame.Binds(p)[0].Address.String()
 	}
+	retries := ""
+	if p.Retries != nil {
+		retries = fmt.Sprint(*p.Retries)
+	}
 	routes := make([]string, len(p.Routes))
 	for i, r := range p.Routes {
 		routes[i] = r.Host + r.Path + when(r.IgnoreCase, ";any-case") +
@@ -200,7 +206,7 @@ func (st *state) describe(s *conf.Service) (values [len(describedFields)]string)
 	}
 	return [...]string{
 		p.Name, cmp.Or(when(p.HTTP, "http"), "tcp"), p.Algorithm, bind, when(p.TLS != "", p.TLS+" "+s.CertificateCopy),
-		strings.Trim(fmt.Sprint(p.Sources), "[]"), when(p.Limit != 0, fmt.Sprint(p.Limit)), strings.Join(routes, " "),
+		strings.Trim(fmt.Sprint(p.Sources), "[]"), when(p.Limit != 0, fmt.Sprint(p.Limit)), strings.Join(routes, " "), retries,
 		p.Cookie.Name + when(p.Cookie.MaxAge != 0, fmt.Sprint(";max-age=", p.Cookie.MaxAge)),
 		when(p.Checked(), fmt.Sprintf("%s%s timeout %ds %s", describeRequest(p.Check), strings.TrimPrefix(p.ServerOptions(), " check"),
 			p.Check.Timeout, when(p.Check.Status != 0, fmt.Sprint("status ", p.Check.Status)))),

@@ -59,6 +59,14 @@ type Settings struct {
 	// +optional
 	Stickiness *Stickiness `json:"stickiness,omitempty"`
 
+	// Retries is how many more tries a failed connect gets, on other members. On HAProxy in the mode http it also
+	// covers a GET or HEAD whose member died before answering. 0 turns retries off. Absent means 3, except that a
+	// BIG-IP pool that already exists keeps its number, and an HAProxy template may set another.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=10
+	Retries *int32 `json:"retries,omitempty"`
+
 	// Monitors are the health checks that the device runs. A member must pass them all.
 	// +optional
 	// +listType=atomic

@@ -2286,6 +2286,11 @@ func (in *Settings) DeepCopyInto(out *Settings) {
 		*out = new(Stickiness)
 		**out = **in
 	}
+	if in.Retries != nil {
+		in, out := &in.Retries, &out.Retries
+		*out = new(int32)
+		**out = **in
+	}
 	if in.Monitors != nil {
 		in, out := &in.Monitors, &out.Monitors
 		*out = make([]Monitor, len(*in))

@@ -139,6 +139,7 @@ type Pool struct {
 	Meta
 	LoadBalancingMode string                `json:"loadBalancingMode,omitzero"`
 	Monitor           string                `json:"monitor,omitzero"`
+	ReselectTries     *int64                `json:"reselectTries,omitzero"`
 	Members           []Member              `json:"members,omitzero"`
 	MembersReference  Subcollection[Member] `json:"membersReference,omitzero"`
 }

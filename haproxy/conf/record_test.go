@@ -3,12 +3,13 @@ package conf
 import (
 	"net/netip"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 )
 
-// The file holds its own revision, so the same bytes also mean that an upgrade alone reloads nothing.
+// The file gains only the retries of its HTTP service, and with them a new revision, which has HAProxy reloaded.
 func TestTheFirstReleasesRecordOpensWhole(t *testing.T) {
 	want, err := os.ReadFile("testdata/version1.cfg")
 	if err != nil {
@@ -22,8 +23,14 @@ func TestTheFirstReleasesRecordOpensWhole(t *testing.T) {
 		Template: DefaultTemplate, Dir: "/data/haproxy.cfg.pacer",
 		BindAddress: netip.IPv4Unspecified(), HTTP: netip.MustParseAddrPort("0.0.0.0:80"),
 	}
-	got, _ := file.Render()
-	if diff := cmp.Diff(string(want), string(got)); diff != "" {
+	const firstRevision, before = "pacer-720158880c3d117e", "https if { ssl_fc }\n"
+	const retries = "  retry-on conn-failure empty-response\n  http-request disable-l7-retry unless { method GET HEAD }\n"
+	got, revision := file.Render()
+	if revision == firstRevision {
+		t.Error("the revision is that of a file without retries")
+	}
+	upgraded := strings.NewReplacer(firstRevision, revision, before, before+retries).Replace(string(want))
+	if diff := cmp.Diff(upgraded, string(got)); diff != "" {
 		t.Errorf("written again (-want +got):\n%s", diff)
 	}
 }

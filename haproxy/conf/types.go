@@ -64,6 +64,7 @@ type Proxy struct {
 	Limit     int32          `json:"connectionLimit,omitempty"`
 	Routes    []Route        `json:"routes,omitempty"`
 	Algorithm string         `json:"algorithm"`
+	Retries   *int32         `json:"retries,omitempty"`
 	Cookie    Cookie         `json:"cookie,omitzero"`
 	Check     Check          `json:"check,omitzero"`
 }

@@ -39,6 +39,7 @@ func (f Frame) CertificateFile(name string) string { return filepath.Join(f.Dir,
 // writer keeps apart what only a reload can change, as the revision must cover that and no more.
 type writer struct {
 	File
+	inherited       templateRetries
 	text, structure bytes.Buffer
 }
 
@@ -53,6 +54,7 @@ type sectionKey struct {
 	service              *Service
 	bindAddress          netip.Addr
 	dir, owner, withheld string
+	inherited            templateRetries
 }
 
 type section struct{ text, structure []byte }
@@ -65,11 +67,12 @@ func (r *Renderer) Render(f File) (text []byte, revision string) {
 	w.sharedPorts()
 	sections := make(map[sectionKey]section, len(w.Services))
 	body := [][]byte{nil, w.text.Bytes()}
+	inherited := retriesOf(f.Template)
 	for _, s := range w.Services {
-		key := sectionKey{s, f.BindAddress, f.Dir, f.Owner, f.Withheld[s.Proxy.Name]}
+		key := sectionKey{s, f.BindAddress, f.Dir, f.Owner, f.Withheld[s.Proxy.Name], inherited}
 		part, ok := r.sections[key]
 		if !ok {
-			one := &writer{File: f}
+			one := &writer{File: f, inherited: inherited}
 			one.service(s)
 			part = section{one.text.Bytes(), one.structure.Bytes()}
 		}
@@ -235,6 +238,7 @@ func (w *writer) service(s *Service) {
 		w.linef("  http-request set-header X-Forwarded-Port %%[dst_port]")
 		w.linef("  http-request set-header X-Forwarded-Proto https if { ssl_fc }")
 	}
+	w.retries(p)
 	w.balance(p)
 	w.check(p)
 	w.servers(s)

@@ -32,6 +32,8 @@ func (b *BigIP) declare(s *Set) {
 	s.duration(&b.Timeout, "bigip-timeout", time.Minute, 100*time.Millisecond, "time limit for one request to the BIG-IP")
 	s.text(&b.SyncGroup, "bigip-sync-group", "", "write the active unit only, then sync the device `group` of this name")
 	s.toggle(&b.Save, "bigip-save", true, "save the running configuration after changes")
+	s.toggle(&b.RetryExistingPools, "bigip-retry-existing-pools", false,
+		"have adopted and older pools retry a failed connect, as new pools do")
 	s.toggle(&b.SharedNodes, "shared-nodes", false, "create nodes in Common, so that partitions can share an agent")
 }
 

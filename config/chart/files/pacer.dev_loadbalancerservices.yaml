@@ -478,6 +478,15 @@ spec:
                     maxLength: 255
                     pattern: ^[A-Za-z0-9_.-]+$
                     type: string
+                  retries:
+                    description: |-
+                      Retries is how many more tries a failed connect gets, on other members. On HAProxy in the mode http it also
+                      covers a GET or HEAD whose member died before answering. 0 turns retries off. Absent means 3, except that a
+                      BIG-IP pool that already exists keeps its number, and an HAProxy template may set another.
+                    format: int32
+                    maximum: 10
+                    minimum: 0
+                    type: integer
                   routes:
                     description: Routes send requests from HAProxy's shared ports
                       to this service by host and path.
@@ -1010,6 +1019,15 @@ spec:
                     maxLength: 255
                     pattern: ^[A-Za-z0-9_.-]+$
                     type: string
+                  retries:
+                    description: |-
+                      Retries is how many more tries a failed connect gets, on other members. On HAProxy in the mode http it also
+                      covers a GET or HEAD whose member died before answering. 0 turns retries off. Absent means 3, except that a
+                      BIG-IP pool that already exists keeps its number, and an HAProxy template may set another.
+                    format: int32
+                    maximum: 10
+                    minimum: 0
+                    type: integer
                   routes:
                     description: Routes send requests from HAProxy's shared ports
                       to this service by host and path.

@@ -13,6 +13,8 @@ type flow struct {
 	cut             context.CancelFunc
 	virtual, member *object
 	count           *int // the virtual's
+	client          netip.Addr
+	sticky          bool
 }
 
 func (l *liveMember) cut() {
@@ -40,40 +42,53 @@ func (d *Device) admit(l *listener, client netip.Addr) *flow {
 		return nil
 	}
 	sticky := slices.ContainsFunc(v.uses, func(k key) bool { return k.kind.typ == "source-addr" })
-	m := d.choose(pool, client, sticky)
+	m := d.choose(pool, client, sticky, nil)
 	if m == nil {
 		return nil
 	}
-	f := &flow{virtual: v, member: m, count: count}
+	f := &flow{virtual: v, count: count, client: client, sticky: sticky}
 	f.ctx, f.cut = context.WithCancel(d.ctx)
+	f.attach(m)
+	*count++
+	return f
+}
+
+func (f *flow) attach(m *object) {
+	f.member = m
 	if m.live.flows == nil {
 		m.live.flows, m.live.clients = map[*flow]struct{}{}, map[netip.Addr]bool{}
 	}
-	if m.live.flows[f] = struct{}{}; sticky {
-		m.live.clients[client] = true
+	m.live.flows[f] = struct{}{}
+	if f.sticky {
+		m.live.clients[f.client] = true
 	}
-	*count++
 	m.live.total.Add(1)
 	m.live.peak.Store(max(m.live.peak.Load(), m.live.open.Add(1)))
-	return f
+}
+
+func (f *flow) detach() {
+	delete(f.member.live.flows, f)
+	f.member.live.open.Add(-1)
 }
 
 func (d *Device) finish(f *flow) {
 	f.cut()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	delete(f.member.live.flows, f)
-	f.member.live.open.Add(-1)
+	f.detach()
 	*f.count--
 }
 
-func (d *Device) choose(pool *object, client netip.Addr, sticky bool) *object {
+// choose picks a member other than the one that has just failed, if any has.
+func (d *Device) choose(pool *object, client netip.Addr, sticky bool, failed *liveMember) *object {
 	var ready []*object
 	for _, m := range d.members(pool.path) {
 		session, state := d.view(m, false).status()
 		node, limit := d.get(m.anchor), int64(m.number("connectionLimit"))
 		alive := state == "up" || state == "unchecked" || state == "checking" && d.quirks.CheckingTakesTraffic
 		switch {
+		case m.live == failed:
+			delete(m.live.clients, client)
 		case !alive || node.props.has("state") || d.downNodes[node.addr.ip] || limit > 0 && m.live.connections() >= limit:
 			delete(m.live.clients, client)
 		case sticky && m.live.clients[client]: // even when disabled

@@ -35,7 +35,7 @@ func (d *Device) relayRequests(l *listener, virtual *object, front *net.TCPConn,
 
 func (d *Device) exchange(f *flow, req *http.Request, client net.Conn) error {
 	defer d.finish(f)
-	back, err := dial(f.ctx, "tcp", f.member.endpoint())
+	back, err := d.connect(f)
 	if err != nil {
 		return err
 	}

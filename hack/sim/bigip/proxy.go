@@ -45,9 +45,9 @@ func reset(conn *net.TCPConn) {
 	shut(conn)
 }
 
-// relay passes on a member's failure as a reset, and never tries another member.
+// relay passes on a member's failure as a reset. Once connected, it never tries another member.
 func (d *Device) relay(f *flow, front *net.TCPConn) {
-	back, err := dial(f.ctx, "tcp", f.member.endpoint())
+	back, err := d.connect(f)
 	if err != nil {
 		reset(front)
 		return

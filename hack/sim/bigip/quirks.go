@@ -61,6 +61,7 @@ type Quirks struct {
 	// Traffic.
 	DeleteKeepsConnections bool // deleting a member leaves its connections open
 	CheckingTakesTraffic   bool // a member takes traffic before its first probe passes
+	RefusalIsNotReselected bool // a connect that the member resets is passed on, whatever reselectTries says
 	ServerErrorFailsProbe  bool // an HTTP 5xx fails a monitor that has no receive string
 }
 

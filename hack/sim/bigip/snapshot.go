@@ -32,9 +32,10 @@ type Virtual struct {
 // Pool is a pool with its members in path order.
 type Pool struct {
 	Meta
-	Mode     string
-	Monitors []string
-	Members  []Member
+	Mode          string
+	ReselectTries int
+	Monitors      []string
+	Members       []Member
 }
 
 // Member is a pool member. Session and State are as a read shows them.
@@ -141,7 +142,7 @@ func virtualOf(o *object) Virtual {
 }
 
 func (d *Device) poolOf(o *object) Pool {
-	p := Pool{Meta: metaOf(o), Mode: o.text("loadBalancingMode")}
+	p := Pool{Meta: metaOf(o), Mode: o.text("loadBalancingMode"), ReselectTries: o.number("reselectTries")}
 	for _, k := range o.rule.monitors {
 		p.Monitors = append(p.Monitors, k.path)
 	}

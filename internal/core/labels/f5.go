@@ -78,6 +78,7 @@ func readF5(r *reader, s *v1alpha1.Settings) {
 	readMonitorHost(r, s)
 	readMode(r, s)
 	readBalance(r, s)
+	readRetries(r, labelRetries, s)
 	readSSLProfile(r, s)
 	readVirtualExtras(r, s)
 }

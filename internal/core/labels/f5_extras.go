@@ -45,7 +45,7 @@ func (r *reader) has(l label) bool {
 }
 
 func reportIAppExtras(r *reader) {
-	for _, l := range r.present(append([]label{labelMonitorType, labelMonitorHost, labelMonitors}, virtualLabels...)...) {
+	for _, l := range r.present(append([]label{labelMonitorType, labelMonitorHost, labelMonitors, labelRetries}, virtualLabels...)...) {
 		if slices.Contains(guardLabels, l) {
 			r.refuse(l, "cannot be applied to an iApp, which is not served without it; use the template's variables")
 		} else {

@@ -155,6 +155,7 @@ func readHAProxy(r *reader, s *v1alpha1.Settings) {
 	readHAProxyListener(r, s.Listener)
 	readRoutes(r, s)
 	readAlgorithm(r, s)
+	readRetries(r, labelHARetries, s)
 	if r.flag(labelHASticky) {
 		if s.Mode == v1alpha1.ModeHTTP {
 			s.Stickiness = &v1alpha1.Stickiness{Type: v1alpha1.StickyCookie}
