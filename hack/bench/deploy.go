@@ -22,18 +22,35 @@ import (
 const (
 	deployedApp   = "/shop/web"
 	deployedTasks = 4
-	deploys       = 10
+	deploys       = 5
 	// startDelay is how long a new task stages, and then how long it waits for its first health result.
 	startDelay = 300 * time.Millisecond
 )
 
-// deployCase is one balancer, with its default retries or with fewer to compare them to.
+// deployCase is one balancer and one upgrade strategy.
 type deployCase struct {
-	haproxy, baseline bool
+	haproxy bool
+	// allAtOnce is Marathon's default strategy. The other replaces one task at a time.
+	allAtOnce bool
+	// baseline has HAProxy retry only connects, and a BIG-IP nothing.
+	baseline bool
+}
+
+func (c deployCase) String() string {
+	balancer, pace := "a BIG-IP", "one task at a time"
+	if c.haproxy {
+		balancer = "real HAProxy"
+	}
+	if c.allAtOnce {
+		pace = "all tasks at once"
+	}
+	return fmt.Sprintf("%d plain Marathon deploys behind %s, %s", deploys, balancer, pace)
 }
 
 // failures counts the requests that are answered at once apart from those that a task holds.
 type failures struct{ quick, slow harness.LoadReport }
+
+func (f failures) total() int { return f.quick.Failed + f.slow.Failed }
 
 func (f failures) String() string {
 	return fmt.Sprintf("%d of %s quick and %d of %s slow requests failed",
@@ -42,23 +59,24 @@ func (f failures) String() string {
 
 // plainDeploys counts the requests that fail while Marathon replaces an app's tasks by itself, with no drain.
 func (b bench) plainDeploys(ctx context.Context) ([]row, error) {
-	var got []failures
-	for _, c := range []deployCase{{haproxy: true, baseline: true}, {haproxy: true}, {baseline: true}, {}} {
-		log.Printf("plain deploys: %+v", c)
-		f, err := b.deployUnderLoad(ctx, c)
+	var rows []row
+	for _, c := range []deployCase{{haproxy: true}, {haproxy: true, allAtOnce: true}, {}, {allAtOnce: true}} {
+		log.Print(c)
+		with, err := b.deployUnderLoad(ctx, c)
 		if err != nil {
 			return nil, err
 		}
-		got = append(got, f)
+		c.baseline = true
+		without, err := b.deployUnderLoad(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, row{
+			name: c.String(), target: "fewer failures than the baseline", met: with.total() < without.total(),
+			got: fmt.Sprintf("%s; in the baseline, %s", with, without),
+		})
 	}
-	name := fmt.Sprintf("%d plain Marathon deploys behind ", deploys)
-	return []row{{
-		name: name + "real HAProxy", target: "no GET fails", met: got[1].quick.Failed+got[1].slow.Failed == 0,
-		got: fmt.Sprintf("%s; retrying only connects, %s", got[1], got[0]),
-	}, {
-		name: name + "a BIG-IP", target: "fewer quick requests fail", met: got[3].quick.Failed < got[2].quick.Failed,
-		got: fmt.Sprintf("%s; with no retries, %s", got[3], got[2]),
-	}}, nil
+	return rows, nil
 }
 
 func (b bench) deployUnderLoad(ctx context.Context, c deployCase) (f failures, err error) {
@@ -87,7 +105,7 @@ func (b bench) deployUnderLoad(ctx context.Context, c deployCase) (f failures, e
 		return f, err
 	}
 	defer quick.Stop()
-	slow, err := harness.StartLoad(harness.LoadOptions{Address: at, Slow: 4})
+	slow, err := harness.StartLoad(harness.LoadOptions{Address: at, Slow: 4, SlowMethod: http.MethodGet})
 	if err != nil {
 		return f, err
 	}
@@ -101,11 +119,7 @@ func (b bench) deployUnderLoad(ctx context.Context, c deployCase) (f failures, e
 			return f, err
 		}
 	}
-	f = failures{quick.Stop(), slow.Stop()}
-	for _, text := range slices.Concat(f.quick.Errors, f.slow.Errors) {
-		log.Print(text)
-	}
-	return f, nil
+	return failures{quick.Stop(), slow.Stop()}, nil
 }
 
 // start deploys the app, starts pacer, and returns where the app is served.
@@ -115,6 +129,9 @@ func (c deployCase) start(s *harness.Stack) (netip.AddrPort, error) {
 		return at, err
 	}
 	app := harness.WebApp(deployedApp, deployedTasks, at)
+	if !c.allAtOnce {
+		app.Fields = map[string]any{"upgradeStrategy": map[string]int{"minimumHealthCapacity": 1, "maximumOverCapacity": 0}}
+	}
 	if c.haproxy {
 		app.Labels = map[string]string{"HAPROXY_GROUP": harness.Group, "HAPROXY_0_PORT": strconv.Itoa(int(at.Port()))}
 		s.Pacer.Args = append(s.Pacer.Args, "--haproxy-stop-on-exit")

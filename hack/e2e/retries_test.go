@@ -27,7 +27,7 @@ func TestATaskThatDiesUnannouncedFailsNoRequest(t *testing.T) {
 	answers(t, s.address(app.ID), tasks)
 
 	step(t, "HAProxy repeats the GETs that it held", func(t *testing.T) {
-		load, err := harness.StartLoad(harness.LoadOptions{Address: at, Fresh: 1, Slow: 9})
+		load, err := harness.StartLoad(harness.LoadOptions{Address: at, Fresh: 1, Slow: 9, SlowMethod: http.MethodGet})
 		harness.Must(t, err)
 		defer load.Stop()
 		answeredBy := func(task marathonsim.Task, more int) {

@@ -24,6 +24,8 @@ type LoadOptions struct {
 	Fresh, KeepAlive, Slow int
 	// SlowFor is how long a task holds a slow request; 300 ms by default.
 	SlowFor time.Duration
+	// SlowMethod is that of slow requests. By default it is POST, which no load balancer repeats, so that an early kill shows.
+	SlowMethod string
 	// Interval is each client's pause between requests; 20 ms by default.
 	Interval time.Duration
 	// Limit ends the load if Stop has not; ten minutes by default.
@@ -74,14 +76,15 @@ func StartLoad(opts LoadOptions) (*Load, error) {
 	l := &Load{opts: opts, cancel: cancel, report: LoadReport{ByTask: map[string]int{}, FailedByTask: map[string]int{}}}
 	path := cmp.Or(opts.Path, "/")
 	for range opts.Fresh {
-		l.clients.Go(func() { l.run(ctx, path, 1) })
+		l.clients.Go(func() { l.run(ctx, http.MethodGet, path, 1) })
 	}
 	for range opts.KeepAlive {
-		l.clients.Go(func() { l.run(ctx, path, 10) })
+		l.clients.Go(func() { l.run(ctx, http.MethodGet, path, 10) })
 	}
 	for range opts.Slow {
 		l.clients.Go(func() {
-			l.run(ctx, fmt.Sprintf("%s?sleep=%d", path, cmp.Or(opts.SlowFor, 300*time.Millisecond).Milliseconds()), 1)
+			slowPath := fmt.Sprintf("%s?sleep=%d", path, cmp.Or(opts.SlowFor, 300*time.Millisecond).Milliseconds())
+			l.run(ctx, cmp.Or(opts.SlowMethod, http.MethodPost), slowPath, 1)
 		})
 	}
 	return l, nil
@@ -103,8 +106,8 @@ func (l *Load) Stop() LoadReport {
 	return l.Report()
 }
 
-func (l *Load) run(ctx context.Context, path string, perConnection int) {
-	c := &loadClient{opts: l.opts, path: path, perConnection: perConnection}
+func (l *Load) run(ctx context.Context, method, path string, perConnection int) {
+	c := &loadClient{opts: l.opts, method: method, path: path, perConnection: perConnection}
 	defer c.hangUp()
 	for {
 		last, reused := c.task, c.conn != nil
@@ -144,7 +147,7 @@ func (l *Load) count(task, last string, retried bool, err error) {
 // loadClient holds its own connection, because http.Transport would hide its retries.
 type loadClient struct {
 	opts          LoadOptions
-	path          string
+	method, path  string
 	perConnection int
 
 	conn   net.Conn
@@ -166,7 +169,7 @@ func (c *loadClient) request() (task string, answered bool, err error) {
 		c.reader = bufio.NewReader(c.conn)
 	}
 	c.used++
-	request, err := http.NewRequest(http.MethodGet, "http://"+cmp.Or(c.opts.Host, c.opts.Address.String())+c.path, nil)
+	request, err := http.NewRequest(c.method, "http://"+cmp.Or(c.opts.Host, c.opts.Address.String())+c.path, nil)
 	if err != nil {
 		return "", false, err
 	}
@@ -178,7 +181,7 @@ func (c *loadClient) request() (task string, answered bool, err error) {
 		return "", false, err
 	}
 	if _, err := c.reader.Peek(1); err != nil {
-		return "", false, fmt.Errorf("GET %s: no reply: %w", c.path, err)
+		return "", false, fmt.Errorf("%s %s: no reply: %w", c.method, c.path, err)
 	}
 	reply, err := http.ReadResponse(c.reader, request)
 	if err != nil {
