@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -72,10 +74,11 @@ func New(config Config) ([]balancer.Driver, error) {
 
 // Client returns a client for one of the hosts, for checks that go beyond what a driver reads.
 func (c Config) Client(host string) (*icontrol.Client, error) {
-	name, port, err := splitHost(host)
+	address, err := HostPort(host)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("--hostname: %w", err)
 	}
+	name, _, _ := net.SplitHostPort(address)
 	tlsConfig, err := trust.Options{
 		CAFile: c.CACert, Fingerprint: c.Fingerprint, Insecure: c.Insecure,
 		Hint: "to trust it, give --bigip-ca-cert or --bigip-cert-fingerprint; --insecure-skip-verify turns the check off",
@@ -87,9 +90,9 @@ func (c Config) Client(host string) (*icontrol.Client, error) {
 		return nil, fmt.Errorf("--password-file: %w", err)
 	}
 	return icontrol.New(icontrol.Config{
-		Host: net.JoinHostPort(name, port), Username: c.Username, Password: c.password, LoginProvider: cmp.Or(c.LoginProvider, "tmos"),
+		Host: address, Username: c.Username, Password: c.password, LoginProvider: cmp.Or(c.LoginProvider, "tmos"),
 		TLS: tlsConfig, Timeout: cmp.Or(c.Timeout, time.Minute),
-		UserAgent: "pacer/" + version.String(), Observe: countRequests(deviceName(name, port)),
+		UserAgent: "pacer/" + version.String(), Observe: countRequests(deviceName(address)),
 	}), nil
 }
 
@@ -105,14 +108,14 @@ func newDriver(config Config, host string, pair *pair) (*driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	name, port, _ := splitHost(host)
+	address, _ := HostPort(host)
 	d := &driver{
 		config: config, client: client, pair: pair, claims: newClaims(), roles: maps.Clone(builtInRoles), statusLag: defaultStatusLag,
 		writer: semaphore.NewWeighted(1), marking: map[icontrol.Kind]marking{},
 		stale: map[string][]icontrol.Kind{}, unusedSince: map[key]time.Time{}, partitionSeen: map[string]time.Time{},
 		facts: balancer.Facts{
-			Name: deviceName(name, port), Driver: v1alpha1.DriverBigIP,
-			Endpoint: "https://" + net.JoinHostPort(name, port), Partitions: slices.Sorted(slices.Values(config.Partitions)),
+			Name: deviceName(address), Driver: v1alpha1.DriverBigIP,
+			Endpoint: "https://" + address, Partitions: slices.Sorted(slices.Values(config.Partitions)),
 		},
 	}
 	if len(config.Hosts) > 1 || config.SyncGroup != "" {
@@ -121,23 +124,35 @@ func newDriver(config Config, host string, pair *pair) (*driver, error) {
 	return d, nil
 }
 
-func splitHost(host string) (name, port string, err error) {
-	if !strings.Contains(host, "://") {
-		host = "https://" + host
+// HostPort reduces each form of --hostname to HOST:PORT.
+func HostPort(text string) (string, error) {
+	if strings.Contains(text, "@") {
+		return "", errors.New("must not hold credentials; use --username and --password-file")
 	}
-	u, err := url.Parse(host)
-	if err != nil || u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.Trim(u.Path, "/") != "" {
-		// The text is left out, as it may hold a password.
-		return "", "", errors.New("--hostname: want HOST, HOST:PORT or an https:// URL with no path")
+	if addr, err := netip.ParseAddr(text); err == nil {
+		return net.JoinHostPort(addr.String(), "443"), nil
 	}
-	return u.Hostname(), cmp.Or(u.Port(), "443"), nil
+	full := text
+	if !strings.Contains(text, "://") {
+		full = "https://" + text
+	}
+	u, err := url.Parse(full)
+	if err != nil || u.Scheme != "https" || u.Hostname() == "" || strings.Contains(u.Host, ",") ||
+		(u.Path != "" && u.Path != "/") || u.RawQuery != "" || u.Fragment != "" {
+		return "", fmt.Errorf("%q must be HOST, HOST:PORT or an https:// URL with no path", text)
+	}
+	port := uint64(443)
+	if u.Port() != "" {
+		if port, err = strconv.ParseUint(u.Port(), 10, 16); err != nil || port == 0 {
+			return "", fmt.Errorf("the port of %q must be 1 to 65535", text)
+		}
+	}
+	return net.JoinHostPort(strings.ToLower(u.Hostname()), strconv.FormatUint(port, 10)), nil
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-func deviceName(host, port string) string {
-	if port != "443" {
-		host += "-" + port
-	}
-	return strings.TrimSuffix(notInName.ReplaceAllString("bigip-"+strings.ToLower(host), "-"), "-")
+func deviceName(address string) string {
+	name := "bigip-" + strings.TrimSuffix(address, ":443")
+	return strings.TrimSuffix(notInName.ReplaceAllString(name, "-"), "-")
 }

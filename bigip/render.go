@@ -152,3 +152,21 @@ func (p *PartitionConfig) add(d *desired, wanted []balancer.Member) {
 		p.VirtualServers = append(p.VirtualServers, server)
 	}
 }
+
+// Claim is a name or an address that only one service can have. The zero value is none.
+type Claim struct {
+	key
+	socket
+}
+
+// Claims returns what settings ask for. Partitions are kept apart, as only a device knows their route domains.
+func Claims(s *v1alpha1.Settings) (name, address Claim) {
+	d := desiredFrom(s, false)
+	if d != nil {
+		name.key = d.keys()[0]
+	}
+	if d != nil && d.virtual != nil {
+		address = Claim{key{path: d.partition}, new(model).wantedSocket(d)}
+	}
+	return name, address
+}

@@ -42,12 +42,7 @@ func noArgs(cmd *cobra.Command, args []string) error {
 
 // checkUsage has cmd call check after its own check of the arguments, and before it connects to anything.
 func checkUsage(cmd *cobra.Command, check func(args []string) error) {
-	cmd.Args = cobra.MatchAll(cmd.Args, func(_ *cobra.Command, args []string) error {
-		if err := check(args); err != nil {
-			return usageError{err}
-		}
-		return nil
-	})
+	cmd.Args = cobra.MatchAll(cmd.Args, func(_ *cobra.Command, args []string) error { return asUsage(check(args)) })
 }
 
 // optional returns the only argument, or "" if there is none.

@@ -5,21 +5,17 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 
 	"github.com/pacer-lb/pacer/internal/cli/find"
 	"github.com/pacer-lb/pacer/internal/cli/plan"
-	"github.com/pacer-lb/pacer/internal/cli/render"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/store"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/internal/terminal"
-	"github.com/pacer-lb/pacer/sources/files"
-	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
 // errChanges ends a comparison that found differences.
@@ -49,13 +45,7 @@ func newPlanCommand() *cobra.Command {
 		if result == nil {
 			return incomplete
 		}
-		var err error
-		if format.name == formatJSON {
-			err = render.WriteJSON(cmd.OutOrStdout(), result)
-		} else {
-			err = result.WriteText(cmd.OutOrStdout())
-		}
-		err = errors.Join(incomplete, err)
+		err := errors.Join(incomplete, format.print(cmd, result, result.Print))
 		if err == nil && result.Changes {
 			return errChanges
 		}
@@ -77,11 +67,17 @@ func makePlan(ctx context.Context, cmd *cobra.Command, s *settings.Run, from str
 		return nil, err
 	}
 	in := &plan.Input{
-		Stored: *cmp.Or(stored, &find.Estate{}), Labels: s.Labels.Options(),
+		Stored: *cmp.Or(stored, &find.Estate{}), Labels: s.Labels.Options(), NoMarathon: from == "" && !s.Marathon.Followed(),
 		RequireApproval: s.Changes.RequireApproval, Threshold: s.Changes.Threshold,
 	}
-	if err := readPlanApps(ctx, cmd, from, s, in); err != nil {
-		return nil, err
+	if !in.NoMarathon {
+		source, err := appSource(cmd, from, &s.MarathonAuth, s.Marathon.URLs...)
+		if err == nil {
+			err = in.ReadApps(ctx, source)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	if slices.ContainsFunc(in.Apps, func(app *workload.App) bool { return app.Tasks == nil && app.Err == nil }) {
 		notes.Line("note: apps that list no tasks keep the members they have")
@@ -116,30 +112,4 @@ func readStoreOf(ctx context.Context, s *settings.Store, notes *terminal.Printer
 	notes.Line("note: planning with the declared settings, drains and pauses of the store (%s in namespace %s)",
 		terminal.Count(len(estate.Services), "service"), objs.Namespace)
 	return estate, nil
-}
-
-// readPlanApps does not use loadApps, as a hand-written service may take its members from an app with no labels.
-func readPlanApps(ctx context.Context, cmd *cobra.Command, from string, s *settings.Run, in *plan.Input) (err error) {
-	var apps []*workload.App
-	urls := s.Marathon.URLs
-	switch {
-	case from == "" && !s.Marathon.Followed():
-		in.NoMarathon = true
-		return nil
-	case from == "-":
-		apps, err = files.Read("standard input", cmd.InOrStdin())
-	case strings.Contains(from, "://"):
-		urls = []string{listingPath.ReplaceAllString(from, "")}
-		fallthrough
-	case from == "":
-		client, err := marathon.NewClient(s.MarathonAuth.Config(urls...))
-		if err != nil {
-			return usageError{err}
-		}
-		return in.ReadMarathon(ctx, client)
-	default:
-		apps, err = files.Load(from)
-	}
-	in.TakeApps(ctx, apps)
-	return err
 }

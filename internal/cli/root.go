@@ -97,10 +97,8 @@ func normalize(root *cobra.Command, args []string) (*cobra.Command, []string, er
 	}
 	cmd.InitDefaultHelpFlag()
 	cmd.InitDefaultVersionFlag()
-	if args, err = settings.Normalize(cmd.Flags(), args); err != nil {
-		return cmd, nil, usageError{err}
-	}
-	return cmd, args, nil
+	args, err = settings.Normalize(cmd.Flags(), args)
+	return cmd, args, asUsage(err)
 }
 
 // bind gives cmd the groups' flags and --config. Before RunE the groups are filled from flags,
@@ -117,10 +115,7 @@ func bind(cmd *cobra.Command, groups ...settings.Group) {
 		if err == nil {
 			err = set.Validate()
 		}
-		if err != nil {
-			return usageError{err}
-		}
-		return nil
+		return asUsage(err)
 	}
 }
 

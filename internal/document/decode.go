@@ -27,6 +27,10 @@ type Rules struct {
 	YesAndNo bool
 	// Tags reads a YAML value with a tag of its own, !Ref x, as the mapping {"!Ref": x}.
 	Tags bool
+	// Take is offered each item of a JSON list that is the whole document, or is under its key TakeFrom.
+	// What it takes is left out of the list, so that a long one is never held whole.
+	Take     func(item *Value) (taken bool, err error)
+	TakeFrom string
 }
 
 // ErrEmpty is the fault of a file with no document.

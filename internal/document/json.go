@@ -2,42 +2,48 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
-	"io"
 	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// jsonReader reads tokens from valid JSON, and counts lines.
+// jsonReader reads tokens, and counts lines. Those of encoding/json take several times as long.
 type jsonReader struct {
-	*json.Decoder
+	*jsontext.Decoder
 	data         []byte
 	offset, line int
 }
 
-func (r *jsonReader) next() json.Token {
-	token, _ := r.Token() // The text is known to be valid.
+func (r *jsonReader) next() (jsontext.Token, error) {
+	token, err := r.ReadToken()
+	if err != nil {
+		return token, badJSON(r.data)
+	}
 	end := int(r.InputOffset())
 	r.line += bytes.Count(r.data[r.offset:end], []byte("\n"))
 	r.offset = end
-	return token
+	return token, nil
+}
+
+// badJSON takes its words from encoding/json, which quotes one character at most.
+func badJSON(data []byte) (err error) {
+	for dec := json.NewDecoder(bytes.NewReader(data)); err == nil; {
+		err = dec.Decode(&json.RawMessage{})
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		data = data[:max(syntax.Offset-1, 0)]
+	}
+	return FaultAt(1+bytes.Count(data, []byte("\n")), "bad JSON: %v", err)
 }
 
 func (d *decoder) json(data []byte) (docs []*Value, err error) {
 	data = bytes.TrimRight(data, " \t\r\n")
-	r := &jsonReader{Decoder: json.NewDecoder(bytes.NewReader(data)), data: data, line: 1}
-	r.UseNumber()
-	// Only a decoder of whole values says where an error is, so one goes ahead of the tokens.
-	for ahead := json.NewDecoder(bytes.NewReader(data)); ; {
-		if err := ahead.Decode(&json.RawMessage{}); errors.Is(err, io.EOF) {
-			return docs, nil
-		} else if err != nil {
-			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-				data = data[:max(syntax.Offset-1, 0)]
-			}
-			return nil, FaultAt(1+bytes.Count(data, []byte("\n")), "bad JSON: %v", err)
-		}
-		doc, err := d.token(r, 0)
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for r := (&jsonReader{Decoder: tokens, data: data, line: 1}); r.offset < len(data); {
+		doc, err := d.token(r, "", 0)
 		if err != nil {
 			return nil, err
 		}
@@ -46,53 +52,68 @@ func (d *decoder) json(data []byte) (docs []*Value, err error) {
 		}
 		docs = append(docs, doc)
 	}
+	return docs, nil
 }
 
-func (d *decoder) token(r *jsonReader, depth int) (*Value, error) {
-	token := r.next()
-	v := &Value{File: d.file, Kind: Null, Line: r.line, Text: "null", Scalar: token}
-	if err := d.count(v.Line, depth, 0); err != nil {
+func (d *decoder) token(r *jsonReader, key string, depth int) (*Value, error) {
+	token, err := r.next()
+	if err = cmp.Or(err, d.count(r.line, depth, 0)); err != nil {
 		return nil, err
 	}
-	switch token := token.(type) {
-	case string:
-		v.Kind, v.Text = Text, token
-	case bool:
-		v.Kind, v.Text = Boolean, strconv.FormatBool(token)
-	case json.Number:
-		f, err := token.Float64()
+	v := &Value{File: d.file, Kind: Null, Key: key, Line: r.line, Text: token.String()}
+	switch token.Kind() {
+	case '"':
+		v.Kind, v.Scalar = Text, v.Text
+	case 't', 'f':
+		v.Kind, v.Scalar = Boolean, token.Bool()
+	case '0':
+		f, err := strconv.ParseFloat(v.Text, 64)
 		if err != nil && !d.Strict {
 			return nil, FaultAt(v.Line, "the number is too large")
 		}
-		v.Text = token.String()
 		d.setNumber(v, f)
-	case json.Delim:
+	case '[':
 		v.Kind = List
-		if token == '{' {
-			v.Kind = Mapping
-		}
-		return v, d.members(r, v, depth)
+		err = d.items(r, v, depth)
+	case '{':
+		v.Kind = Mapping
+		err = d.members(r, v, depth)
 	}
-	return v, nil
+	return v, err
 }
 
-func (d *decoder) members(r *jsonReader, v *Value, depth int) error {
-	for seen := map[string]bool{}; r.More(); {
-		var key string
-		if v.Kind == Mapping {
-			key, _ = r.next().(string)
+func (d *decoder) items(r *jsonReader, v *Value, depth int) error {
+	offered := d.Take != nil && (depth == 0 || depth == 1 && v.Key == d.TakeFrom)
+	for r.PeekKind() != ']' {
+		item, err := d.token(r, "", depth+1)
+		taken := false
+		if err == nil && offered {
+			taken, err = d.Take(item)
 		}
-		line := r.line
-		item, err := d.token(r, depth+1)
 		if err != nil {
 			return err
 		}
-		if v.Kind == List {
+		if !taken {
 			v.Items = append(v.Items, item)
-		} else if err := d.put(v, seen, key, line, item); err != nil {
+		}
+	}
+	_, err := r.next()
+	return err
+}
+
+func (d *decoder) members(r *jsonReader, v *Value, depth int) error {
+	for seen := map[string]bool{}; ; {
+		name, err := r.next()
+		if err != nil || name.Kind() == '}' {
+			return err
+		}
+		key, line := name.String(), r.line
+		item, err := d.token(r, key, depth+1)
+		if err == nil {
+			err = d.put(v, seen, key, line, item)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	r.next()
-	return nil
 }

@@ -3,12 +3,7 @@ package settings
 import (
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/pacer-lb/pacer/bigip"
@@ -45,7 +40,7 @@ func (b *BigIP) Validate() error {
 	}
 	var units []string
 	for _, host := range b.Hosts {
-		switch unit, err := hostPort(host); {
+		switch unit, err := bigip.HostPort(host); {
 		case err != nil:
 			errs = append(errs, fmt.Errorf("--hostname: %w", err))
 		case slices.Contains(units, unit):
@@ -66,32 +61,6 @@ func (b *BigIP) Validate() error {
 	return errors.Join(append(errs,
 		named("bigip-ca-cert", trust.Options{CAFile: b.CACert}.Check()),
 		named("bigip-cert-fingerprint", trust.Options{Fingerprint: b.Fingerprint}.Check()))...)
-}
-
-// hostPort reduces each form of --hostname to HOST:PORT.
-func hostPort(text string) (string, error) {
-	if strings.Contains(text, "@") {
-		return "", errors.New("must not hold credentials; use --username and --password-file")
-	}
-	if addr, err := netip.ParseAddr(text); err == nil {
-		return net.JoinHostPort(addr.String(), "443"), nil
-	}
-	full := text
-	if !strings.Contains(text, "://") {
-		full = "https://" + text
-	}
-	u, err := url.Parse(full)
-	if err != nil || u.Scheme != "https" || u.Hostname() == "" || strings.Contains(u.Host, ",") ||
-		(u.Path != "" && u.Path != "/") || u.RawQuery != "" || u.Fragment != "" {
-		return "", fmt.Errorf("%q must be HOST, HOST:PORT or an https:// URL with no path", text)
-	}
-	port := uint64(443)
-	if u.Port() != "" {
-		if port, err = strconv.ParseUint(u.Port(), 10, 16); err != nil || port == 0 {
-			return "", fmt.Errorf("the port of %q must be 1 to 65535", text)
-		}
-	}
-	return net.JoinHostPort(strings.ToLower(u.Hostname()), strconv.FormatUint(port, 10)), nil
 }
 
 // readable checks a file that is optional.

@@ -65,7 +65,7 @@ func (r *Run) BigIPConfig(log *audit.Log) bigip.Config {
 	config := r.BigIP.Config
 	config.Hosts = make([]string, len(r.BigIP.Hosts))
 	for i, host := range r.BigIP.Hosts {
-		config.Hosts[i], _ = hostPort(host) // Validate has reported any error.
+		config.Hosts[i], _ = bigip.HostPort(host) // Validate has reported any error.
 	}
 	config.Insecure = r.MarathonAuth.InsecureEverywhere && config.CACert == "" && config.Fingerprint == ""
 	config.Partitions = r.Labels.Partitions

@@ -19,8 +19,8 @@ type Defaults struct {
 func (d *Defaults) declare(s *Set) {
 	s.section = "Shared defaults"
 	s.text(&d.Dir, "defaults-dir", "", "`directory` of JSON or YAML files whose fields are merged under the app of every Rollout")
-	d.Rate = 1
-	s.add((*rateValue)(&d.Rate), "defaults-rate", "how many Rollouts a minute may start on changed defaults; 0.1 is one in ten minutes")
+	s.add(newValue(&d.Rate, 1, "number", parseRate), "defaults-rate",
+		"how many Rollouts a minute may start on changed defaults; 0.1 is one in ten minutes")
 	s.count(&d.MaxRolling, "defaults-max-rolling", 2, "how many Rollouts may be rolling out changed defaults at once")
 }
 
@@ -37,16 +37,10 @@ func (d *Defaults) Spacing() time.Duration {
 	return time.Duration(float64(time.Minute) / d.Rate)
 }
 
-// rateValue is a number of times a minute.
-type rateValue float64
-
-func (v *rateValue) Set(text string) error {
+func parseRate(text string) (float64, error) {
 	rate, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	if inRange := rate >= 0.0001 && rate <= 60000; err != nil || !inRange {
-		return errors.New("must be a number from 0.0001 to 60000, such as 0.5 or 10")
+		return 0, errors.New("must be a number from 0.0001 to 60000, such as 0.5 or 10")
 	}
-	*v = rateValue(rate)
-	return nil
+	return rate, nil
 }
-func (v *rateValue) String() string { return strconv.FormatFloat(float64(*v), 'f', -1, 64) }
-func (*rateValue) Type() string     { return "number" }

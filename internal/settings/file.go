@@ -1,45 +1,47 @@
 package settings
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
+	"github.com/pacer-lb/pacer/internal/document"
 	"github.com/pacer-lb/pacer/internal/document/textfile"
 )
+
+// fileRules leave room for a long list, and for an alias of one.
+var fileRules = document.Rules{MaxValues: 1_000_000, MaxDepth: 32}
 
 func (s *Set) loadFile(path string) error {
 	text, err := textfile.Read(path, textfile.SmallLimit)
 	if err != nil {
 		return err
 	}
-	pairs, err := parseMapping(text)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+	docs, err := fileRules.Decode("settings.yaml", text) // It is YAML whatever its name.
+	if err != nil && !errors.Is(err, document.ErrEmpty) {
+		return document.InFile(path, err)
 	}
 	// One file may serve several commands, so a key is checked against all of them.
 	known := everySetting()
 	seen := map[string]bool{}
-	for i := 0; i < len(pairs); i += 2 {
-		key, value := pairs[i], pairs[i+1]
-		switch st := s.lookup(key.Value); {
-		case key.Value == "config" || known.lookup(key.Value) == nil:
-			err = fmt.Errorf("unknown setting %q; keys are flag names without the dashes in front", keyName(key.Value))
-		case seen[key.Value]:
-			err = fmt.Errorf("%s is set twice", key.Value)
-		case st != nil && st.origin == fromDefault:
-			if err = st.loadNode(value); err != nil {
-				err = fmt.Errorf("%s: %w", key.Value, err)
+	for _, doc := range docs {
+		if doc.Kind != document.Mapping {
+			return fmt.Errorf("%s: line %d: expected lines of the form \"flag-name: value\"", path, doc.Line)
+		}
+		for _, item := range doc.Items {
+			switch st := s.lookup(item.Key); {
+			case item.Key == "config" || known.lookup(item.Key) == nil:
+				err = fmt.Errorf("unknown setting %q; keys are flag names without the dashes in front", keyName(item.Key))
+			case seen[item.Key]:
+				err = fmt.Errorf("%s is set twice", item.Key)
+			case st != nil && st.origin == fromDefault:
+				err = st.loadItem(item)
 			}
+			if err != nil {
+				return fmt.Errorf("%s: line %d: %w", path, item.Line, err)
+			}
+			seen[item.Key] = true
 		}
-		if err != nil {
-			return fmt.Errorf("%s: line %d: %w", path, key.Line, err)
-		}
-		seen[key.Value] = true
 	}
 	return nil
 }
@@ -52,47 +54,22 @@ func keyName(key string) string {
 	return key
 }
 
-// parseMapping returns keys and values in turn. Nodes keep a value such as 0123 or "no" as it was written.
-func parseMapping(text []byte) ([]*yaml.Node, error) {
-	var pairs []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var doc yaml.Node
-		switch err := decoder.Decode(&doc); {
-		case errors.Is(err, io.EOF):
-			return pairs, nil
-		case err != nil && strings.Contains(err.Error(), "unknown anchor"):
-			// The library's message would quote the value, which may be a password.
-			return nil, errors.New("a value that starts with * must be in quotes")
-		case err != nil:
-			return nil, err
-		}
-		switch root := doc.Content[0]; {
-		case root.Kind == yaml.MappingNode:
-			pairs = append(pairs, root.Content...)
-		case root.Tag != "!!null":
-			return nil, fmt.Errorf("line %d: expected lines of the form \"flag-name: value\"", root.Line)
-		}
-	}
-}
-
-func (st *setting) loadNode(node *yaml.Node) error {
-	nodes := []*yaml.Node{node}
-	if node.Kind == yaml.SequenceNode && st.isList() {
-		nodes = node.Content
+// loadItem takes a value such as 0123 or no as it was written.
+func (st *setting) loadItem(item *document.Value) error {
+	written := []*document.Value{item}
+	if item.Kind == document.List && st.isList() {
+		written = item.Items
 	}
 	var values []string
-	for _, n := range nodes {
-		if n.Kind == yaml.AliasNode {
-			n = n.Alias
-		}
-		switch {
-		case n.Kind != yaml.ScalarNode:
-			return errors.New("expected a single value; put quotes round one that starts with [ or {")
-		case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!"):
-			return errors.New("a value that starts with ! must be in quotes")
-		case n.Tag != "!!null":
-			values = append(values, n.Value)
+	for _, v := range written {
+		if v.IsScalar() {
+			values = append(values, v.Text)
+		} else if v.Kind != document.Null {
+			return fmt.Errorf("%s: expected a single value; put quotes round one that starts with [ or {", item.Key)
 		}
 	}
-	return st.set(values, fromFile)
+	if err := st.set(values, fromFile); err != nil {
+		return fmt.Errorf("%s: %w", item.Key, err)
+	}
+	return nil
 }

@@ -170,25 +170,22 @@ func variablesOf(flag string) []string {
 }
 
 func (s *Set) text(p *string, names, value, usage string) *setting {
-	*p = value
-	return s.add((*textValue)(p), names, usage)
+	return s.add(newValue(p, value, "string", parseText), names, usage)
 }
 
 func (s *Set) list(p *[]string, names, usage string) { s.add((*listValue)(p), names, usage) }
 
 func (s *Set) toggle(p *bool, names string, value bool, usage string) {
-	*p = value
-	s.add((*boolValue)(p), names, usage).flag.NoOptDefVal = "true"
+	s.add(newValue(p, value, "bool", parseBool), names, usage).flag.NoOptDefVal = "true"
 }
 
 func (s *Set) count(p *int, names string, value int, usage string) {
-	*p = value
-	s.add((*countValue)(p), names, usage)
+	s.add(newValue(p, value, "number", parseCount), names, usage)
 }
 
 func (s *Set) duration(p *time.Duration, names string, value, least time.Duration, usage string) {
-	*p = value
-	s.add(&durationValue{p, least}, names, usage)
+	parse := func(text string) (time.Duration, error) { return parseDuration(text, least) }
+	s.add(newValue(p, value, "duration", parse), names, usage)
 }
 
 // missing is the error for a required setting.

@@ -10,6 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
 	"go.uber.org/zap/zapcore"
+
+	"github.com/pacer-lb/pacer/bigip"
 )
 
 const required = "-m http://m:8080 --hostname lb --username u --password p --partition mesos "
@@ -143,7 +145,7 @@ func TestHostnameForms(t *testing.T) {
 		"lb": "lb:443", "LB:8443": "lb:8443", "https://10.0.0.1/": "10.0.0.1:443", "https://lb:8443": "lb:8443",
 		"2001:db8::1": "[2001:db8::1]:443", "[2001:db8::1]": "[2001:db8::1]:443", "[2001:db8::1]:8443": "[2001:db8::1]:8443",
 	} {
-		got, err := hostPort(splitList(text)[0])
+		got, err := bigip.HostPort(splitList(text)[0])
 		if got != want || err != nil {
 			t.Errorf("%s: got %q, %v; want %q", text, got, err, want)
 		}
@@ -204,12 +206,13 @@ func TestMistakesAreNamedAndSecretsAreNot(t *testing.T) {
 		{line: required + "--log-level loud", want: "--log-level"},
 		{line: required + "--log-format xml", want: "--log-format"},
 		{line: required, file: "adopt: true\ndry_run: true", want: `line 2: unknown setting "dry_run"`},
-		{line: required, file: "adopt: true\nadopt: false", want: "adopt is set twice"},
+		{line: required, file: "adopt: true\nadopt: false", want: `:2: "adopt" is there twice`},
+		{line: required, file: "adopt: true\n---\nadopt: false", want: "adopt is set twice"},
 		{line: required, file: "owner-id: [a, b]", want: "owner-id: expected a single value"},
 		{line: required, file: "password=" + secret, want: "flag-name: value"},
 		{line: required, file: "password:" + secret + ": x", want: `unknown setting "password"`},
-		{line: required, file: "dcos-auth-token: *" + secret, want: "must be in quotes"},
-		{line: required, file: "dcos-auth-token: !" + secret, want: "must be in quotes"},
+		{line: required, file: "dcos-auth-token: *" + secret, want: "starts with * in quotes"},
+		{line: required, file: "dcos-auth-token: !" + secret, want: "starts with ! in quotes"},
 		{line: required, file: strings.Repeat("#", 1<<20+1), want: "limit of 1 MiB"},
 	} {
 		t.Run(tc.want, func(t *testing.T) {

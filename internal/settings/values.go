@@ -11,12 +11,25 @@ import (
 	"unicode"
 )
 
-// textValue accepts anything, so that a secret is never quoted in a parse error.
-type textValue string
+// flagValue is a flag that holds one value.
+type flagValue[T any] struct {
+	value *T
+	kind  string
+	parse func(string) (T, error)
+}
 
-func (v *textValue) Set(text string) error { *v = textValue(text); return nil }
-func (v *textValue) String() string        { return string(*v) }
-func (*textValue) Type() string            { return "string" }
+func newValue[T any](p *T, initial T, kind string, parse func(string) (T, error)) flagValue[T] {
+	*p = initial
+	return flagValue[T]{p, kind, parse}
+}
+
+func (v flagValue[T]) String() string { return fmt.Sprint(*v.value) }
+func (v flagValue[T]) Type() string   { return v.kind }
+
+func (v flagValue[T]) Set(text string) (err error) {
+	*v.value, err = v.parse(text)
+	return err
+}
 
 // listValue collects a repeated flag, keeping each item once.
 type listValue []string
@@ -47,43 +60,29 @@ func splitList(text string) []string {
 	return items
 }
 
-type boolValue bool
+// parseText accepts anything, so that a secret is never quoted in a parse error.
+func parseText(text string) (string, error) { return text, nil }
 
-func (v *boolValue) Set(text string) error {
+func parseBool(text string) (bool, error) {
 	switch strings.ToLower(strings.TrimSpace(text)) {
 	case "true", "yes", "on", "1":
-		*v = true
+		return true, nil
 	case "false", "no", "off", "0":
-		*v = false
-	default:
-		return errors.New("must be true or false")
+		return false, nil
 	}
-	return nil
+	return false, errors.New("must be true or false")
 }
-func (v *boolValue) String() string { return strconv.FormatBool(bool(*v)) }
-func (*boolValue) Type() string     { return "bool" }
-func (*boolValue) IsBoolFlag() bool { return true }
 
-type countValue int
-
-func (v *countValue) Set(text string) error {
+func parseCount(text string) (int, error) {
 	n, err := strconv.ParseUint(strings.TrimSpace(text), 10, 24)
 	if err != nil {
-		return errors.New("must be a whole number, 0 or more")
+		return 0, errors.New("must be a whole number, 0 or more")
 	}
-	*v = countValue(n)
-	return nil
-}
-func (v *countValue) String() string { return strconv.Itoa(int(*v)) }
-func (*countValue) Type() string     { return "number" }
-
-// durationValue takes bare seconds, as marathon-bigip-ctlr did, or a Go duration.
-type durationValue struct {
-	value *time.Duration
-	least time.Duration
+	return int(n), nil
 }
 
-func (v *durationValue) Set(text string) error {
+// parseDuration takes bare seconds, as marathon-bigip-ctlr did, or a Go duration.
+func parseDuration(text string, least time.Duration) (time.Duration, error) {
 	text = strings.TrimSpace(text)
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "s"
@@ -91,12 +90,9 @@ func (v *durationValue) Set(text string) error {
 	d, err := time.ParseDuration(text)
 	switch {
 	case err != nil:
-		return errors.New("must be seconds or a duration, such as 30 or 2m")
-	case d < v.least:
-		return fmt.Errorf("must be at least %s", v.least)
+		return 0, errors.New("must be seconds or a duration, such as 30 or 2m")
+	case d < least:
+		return 0, fmt.Errorf("must be at least %s", least)
 	}
-	*v.value = d
-	return nil
+	return d, nil
 }
-func (v *durationValue) String() string { return v.value.String() }
-func (*durationValue) Type() string     { return "duration" }

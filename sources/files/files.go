@@ -21,41 +21,29 @@ const sizeLimit = 256 << 20
 
 // Load returns the apps in a file, or in the .json, .yaml and .yml files at any depth of a
 // folder, sorted by id. An app of the wrong shape has Err set. An id may come more than once.
-func Load(path string) ([]*workload.App, error) {
+// The path - means the JSON on stdin.
+func Load(path string, stdin io.Reader) ([]*workload.App, error) {
 	paths, err := list(path)
 	if err != nil {
 		return nil, err
 	}
 	var listing appfile.Listing
 	for _, path := range paths {
-		text, err := textfile.Read(path, sizeLimit)
+		name, text, err := textfile.ReadArgument(path, stdin, sizeLimit)
 		if err == nil {
-			err = listing.Add(path, text)
+			err = listing.Add(name, text)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return sorted(listing.Apps), nil
-}
-
-// Read is Load for a stream of JSON, which errors call name.
-func Read(name string, r io.Reader) ([]*workload.App, error) {
-	text, err := textfile.Decode(r, sizeLimit)
-	if err != nil {
-		return nil, document.InFile(name, err)
-	}
-	var listing appfile.Listing
-	if err := listing.Add(name, text); err != nil {
-		return nil, err
-	}
-	return sorted(listing.Apps), nil
+	slices.SortStableFunc(listing.Apps, func(a, b *workload.App) int { return cmp.Compare(a.ID, b.ID) })
+	return listing.Apps, nil
 }
 
 func list(root string) (paths []string, err error) {
-	info, err := os.Stat(root)
-	if err != nil || !info.IsDir() {
-		return []string{root}, err
+	if info, err := os.Stat(root); root == "-" || err != nil || !info.IsDir() {
+		return []string{root}, nil // Reading it reports any error.
 	}
 	found, err := watch.Documents(root)
 	if err != nil {
@@ -81,9 +69,4 @@ func list(root string) (paths []string, err error) {
 
 func tooLarge(root string, limit int) error {
 	return fmt.Errorf("%s: its files are larger than the limit of %d MiB in all", root, limit>>20)
-}
-
-func sorted(apps []*workload.App) []*workload.App {
-	slices.SortStableFunc(apps, func(a, b *workload.App) int { return cmp.Compare(a.ID, b.ID) })
-	return apps
 }

@@ -64,7 +64,7 @@ func TestShapes(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			inFolder(t, tc.files)
-			apps, err := Load(".")
+			apps, err := Load(".", nil)
 			if diff := cmp.Diff(tc.want, describe(apps)); err != nil || diff != "" {
 				t.Error(err, diff)
 			}
@@ -92,7 +92,7 @@ func TestErrorsNameTheFileAndLine(t *testing.T) {
 	} {
 		t.Run(tc.want, func(t *testing.T) {
 			inFolder(t, map[string]string{tc.file: tc.text})
-			if _, err := Load("."); err == nil || !strings.Contains(err.Error(), tc.want) {
+			if _, err := Load(".", nil); err == nil || !strings.Contains(err.Error(), tc.want) {
 				t.Errorf("got %v", err)
 			}
 		})
@@ -105,7 +105,7 @@ func TestSizeLimit(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, path := range []string{"f.json", "."} {
-		if _, err := Load(path); err == nil || !strings.Contains(err.Error(), "limit of 256 MiB") {
+		if _, err := Load(path, nil); err == nil || !strings.Contains(err.Error(), "limit of 256 MiB") {
 			t.Errorf("%s: got %v", path, err)
 		}
 	}

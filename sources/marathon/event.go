@@ -118,7 +118,7 @@ func endedState(state string) bool {
 	return false
 }
 
-// finalState reports a state that a task cannot leave. One that Mesos has only lost summarize of may still run.
+// finalState reports a state that a task cannot leave. One that Mesos has only lost sight of may still run.
 func finalState(state string) bool {
 	return state == "TASK_KILLED" || state == "TASK_FINISHED" || state == "TASK_FAILED" || state == "TASK_ERROR"
 }

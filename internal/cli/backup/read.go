@@ -17,14 +17,7 @@ const sizeLimit = 256 << 20
 
 // Read reads a backup from a file, or for - from stdin.
 func Read(path string, stdin io.Reader) (*Backup, error) {
-	var text []byte
-	var err error
-	if path == "-" {
-		path = "standard input"
-		text, err = textfile.Decode(stdin, sizeLimit)
-	} else {
-		text, err = textfile.Read(path, sizeLimit)
-	}
+	path, text, err := textfile.ReadArgument(path, stdin, sizeLimit)
 	if err != nil {
 		return nil, err
 	}

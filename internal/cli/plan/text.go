@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/pacer-lb/pacer/internal/balancer"
@@ -22,9 +21,8 @@ var looks = map[balancer.Action]struct {
 	balancer.Delete: {"-", terminal.Red},
 }
 
-// WriteText prints each device's verdict and changes, then the problems of the apps and the notices.
-func (p *Plan) WriteText(w io.Writer) error {
-	out := terminal.New(w)
+// Print writes each device's verdict and changes, then the problems of the apps and the notices.
+func (p *Plan) Print(out *terminal.Printer) {
 	for i := range p.Devices {
 		if i > 0 {
 			out.Line("")
@@ -35,7 +33,6 @@ func (p *Plan) WriteText(w io.Writer) error {
 	for _, topic := range Topics {
 		printList(out, topic.Heading()+":", p.On(topic))
 	}
-	return out.Err()
 }
 
 func (d *Device) print(out *terminal.Printer) {

@@ -5,14 +5,17 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/cli/find"
 	"github.com/pacer-lb/pacer/internal/core/holds"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -26,7 +29,8 @@ func running(t *testing.T) (*Input, *workload.App, *v1alpha1.LoadBalancerService
 		app.Tasks = append(app.Tasks, workload.Task{ID: fmt.Sprint("web.", i), Host: "198.51.100.1", Ports: []int{31000 + i}})
 	}
 	in := &Input{Framework: "ours", Labels: labels.Options{Partitions: []string{"mesos"}}, Threshold: holds.Default}
-	in.TakeApps(t.Context(), []*workload.App{app})
+	in.Apps = []*workload.App{app}
+	marathon.NewResolver(marathon.ResolverOptions{}).Resolve(t.Context(), app)
 	in.Stored.Services = []v1alpha1.LoadBalancerService{*want(in).objects[labels.ObjectName("/web", 0)]}
 	return in, app, &in.Stored.Services[0].Spec
 }
@@ -103,7 +107,7 @@ func TestANewStoreKeepsTheOrphanOfARunningApp(t *testing.T) {
 	lb.Status.Inherited = []v1alpha1.InheritedService{{Service: "gone"}, {Service: "runs"}}
 	in := &Input{Framework: "ours"}
 	in.Stored.Balancers = []v1alpha1.LoadBalancer{lb}
-	in.TakeApps(t.Context(), []*workload.App{{ID: "/runs"}})
+	readFile(t, in, `{"id": "/runs"}`)
 	w := want(in)
 	w.noteOrphans("bigip", orphans)
 	w.retireOrphans()
@@ -126,7 +130,7 @@ func TestAMarathonWithNoIDGoesByItsURLs(t *testing.T) {
 		t.Fatal(err)
 	}
 	in := &Input{}
-	if err := in.ReadMarathon(t.Context(), client); err != nil {
+	if err := in.ReadApps(t.Context(), find.AppSource{Marathon: client}); err != nil {
 		t.Fatal(err)
 	}
 	w := want(in)
@@ -140,7 +144,40 @@ func TestAMarathonWithNoIDGoesByItsURLs(t *testing.T) {
 func TestAppFilesBelongToTheStoresMarathon(t *testing.T) {
 	in, _, _ := running(t)
 	in.Framework = ""
-	if in.TakeApps(t.Context(), nil); in.Framework != "ours" {
+	if readFile(t, in, "[]"); in.Framework != "ours" {
 		t.Errorf("the framework id is %q, so another Marathon's services would be shown as deleted", in.Framework)
+	}
+}
+
+func readFile(t *testing.T, in *Input, text string) (notes string) {
+	t.Helper()
+	var out strings.Builder
+	if err := in.ReadApps(t.Context(), find.AppSource{Path: "-", Stdin: strings.NewReader(text), Notes: terminal.New(&out)}); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestAnUnknownFieldIsWarnedOf(t *testing.T) {
+	if notes := readFile(t, &Input{}, `{"id": "/web", "lables": {}}`); !strings.Contains(notes, `warning: standard input:1: "lables"`) {
+		t.Errorf("the notes are %q", notes)
+	}
+}
+
+// The operator takes no listing then either, and a guessed id would show every service as another Marathon's.
+func TestAMarathonThatFailsToSayWhoItIsIsNotPlanned(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/v2/apps" {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+		fmt.Fprint(w, `{"apps":[]}`)
+	}))
+	defer server.Close()
+	client, err := marathon.NewClient(marathon.Config{URLs: []string{server.URL}})
+	if err == nil {
+		err = new(Input).ReadApps(t.Context(), find.AppSource{Marathon: client})
+	}
+	if err == nil || !strings.Contains(err.Error(), "500") {
+		t.Errorf("got %v", err)
 	}
 }

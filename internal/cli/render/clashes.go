@@ -2,11 +2,10 @@ package render
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/bigip"
 	"github.com/pacer-lb/pacer/haproxy"
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/core/labels"
@@ -18,54 +17,33 @@ import (
 
 // assignNames gives a name to the last service that wants it, which is the one that F5's controller wrote.
 func assignNames(services []labels.Service) {
-	type name struct {
-		partition, name string
-		iApp            bool
-	}
-	holders := map[name]*labels.Service{}
+	holders := map[bigip.Claim]*labels.Service{}
 	for i := range slices.Backward(services) {
 		s := &services[i]
-		if s.Settings == nil || s.Settings.BigIP == nil {
+		name, _ := bigip.Claims(s.Settings)
+		holder := take(holders, name, s)
+		if holder == nil {
 			continue
 		}
-		key := name{s.Settings.BigIP.Partition, s.Settings.Name, s.Settings.BigIP.IApp != nil}
-		holder, taken := holders[key]
-		if !taken {
-			holders[key] = s
-			continue
-		}
-		s.Settings = nil
 		s.Problems = append(s.Problems, v1alpha1.Problem{
 			Reason: v1alpha1.ReasonConflict, Blocking: true,
-			Message: fmt.Sprintf("the name %s goes to %s port %d", key.name, labels.Printable(string(holder.App)), holder.PortIndex),
+			Message: fmt.Sprintf("the name %s goes to %s port %d", s.Settings.Name, labels.Printable(string(holder.App)), holder.PortIndex),
 		})
+		s.Settings = nil
 	}
 }
 
 // assignAddresses gives an address to the first service that wants it. The others keep their pools.
 func assignAddresses(services []labels.Service) {
-	type destination struct {
-		partition, routeDomain string
-		address                netip.Addr
-		port                   int32
-		udp                    bool
-	}
-	holders := map[destination]*labels.Service{}
+	holders := map[bigip.Claim]*labels.Service{}
 	for i := range services {
 		s := &services[i]
-		if s.Settings == nil || s.Settings.BigIP == nil || s.Settings.Listener == nil {
+		_, address := bigip.Claims(s.Settings)
+		holder := take(holders, address, s)
+		if holder == nil {
 			continue
 		}
 		listener := s.Settings.Listener
-		text, domain, _ := strings.Cut(listener.Address, "%")
-		address, _ := netip.ParseAddr(text) // Valid settings have a valid address.
-		udp := s.Settings.Mode == v1alpha1.ModeUDP
-		key := destination{s.Settings.BigIP.Partition, strings.TrimLeft(domain, "0"), address, listener.Port, udp}
-		holder, taken := holders[key]
-		if !taken {
-			holders[key] = s
-			continue
-		}
 		label := labels.BindAddressLabel(s.PortIndex)
 		s.Settings.Listener = nil
 		s.Problems = append(s.Problems, v1alpha1.Problem{
@@ -74,6 +52,15 @@ func assignAddresses(services []labels.Service) {
 				label, listener.Address, listener.Port, labels.Printable(string(holder.App)), holder.PortIndex),
 		})
 	}
+}
+
+// take gives a claim to s, or returns the service that has it.
+func take(holders map[bigip.Claim]*labels.Service, claim bigip.Claim, s *labels.Service) *labels.Service {
+	holder := holders[claim]
+	if holder == nil && claim != (bigip.Claim{}) {
+		holders[claim] = s
+	}
+	return holder
 }
 
 // HAProxy asks the driver for the configuration, and for all that it would leave out, such as a port that is wanted twice.

@@ -34,7 +34,7 @@ func printed(t interface{ Fatal(...any) }, apps []*workload.App, opts labels.Opt
 
 func TestGolden(t *testing.T) {
 	const golden = "testdata/estate/want.yaml"
-	apps, err := files.Load("testdata/estate/apps.yaml")
+	apps, err := files.Load("testdata/estate/apps.yaml", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,5 +50,17 @@ func TestGolden(t *testing.T) {
 	}
 	if diff := cmp.Diff(string(want), got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAnAddressIsSharedByServicesWithDifferentSources(t *testing.T) {
+	app := func(id workload.AppID, source string) *workload.App {
+		return &workload.App{ID: id, Ports: []int{80}, Labels: map[string]string{
+			"F5_PARTITION": "mesos", "F5_0_BIND_ADDR": "192.0.2.1", "F5_0_ALLOWED_SOURCES": source,
+		}}
+	}
+	_, reports := Objects([]*workload.App{app("/a", "10.1.0.0/16"), app("/b", "10.2.0.0/16"), app("/c", "10.1.0.0/16")}, mesos)
+	if len(reports) != 1 || reports[0].App != "/c" || !strings.Contains(reports[0].Message, "goes to /a") {
+		t.Errorf("got %v, want only /c to lose, as on a device", reports)
 	}
 }

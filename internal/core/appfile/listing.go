@@ -15,7 +15,7 @@ const maxGroupDepth = 64
 
 // Listing collects apps to look at, not to deploy. A file may hold apps, groups, lists and saved replies of Marathon.
 type Listing struct {
-	// Apps are in the order read. One of the wrong shape has Err set, and an id may come more than once.
+	// Apps are in no order. One of the wrong shape has Err set, and an id may come more than once.
 	Apps  []*workload.App
 	size  bounded.JSON
 	tasks workload.TaskCount
@@ -32,9 +32,18 @@ func (l *Listing) Add(name string, text []byte) error {
 			return document.InFile(name, err)
 		}
 	}
+	var refusal error // It names its file already.
+	limits.TakeFrom = "apps"
+	limits.Take = func(item *document.Value) (bool, error) {
+		if !path.IsAbs(item.Get("id").Str()) {
+			return false, nil // Its group's id may be yet to come.
+		}
+		refusal = l.addValue(item, "/", 1)
+		return true, refusal
+	}
 	docs, err := limits.Decode(name, text)
 	if err != nil {
-		return document.InFile(name, err)
+		return cmp.Or(refusal, document.InFile(name, err))
 	}
 	return l.addAll(docs, "/", 0)
 }
