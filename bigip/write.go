@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/log"
-
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
@@ -182,16 +180,8 @@ func (s step) method() string {
 }
 
 func (d *driver) auditWrite(ctx context.Context, service, why string, change balancer.Change, err error) {
-	entry := audit.Entry{Target: d.facts.Name, Service: service, Change: change, Why: why, Result: audit.Done}
-	if err != nil {
-		entry.Result, entry.Error = audit.Unknown, err.Error()
-		if icontrol.Refused(err) {
-			entry.Result = audit.Refused
-		}
-	}
-	if err := d.config.Audit.Record(entry); err != nil {
-		log.FromContext(ctx).Error(err, "A write is missing from the audit log", "change", change.String())
-	}
+	entry := audit.Entry{Target: d.facts.Name, Service: service, Change: change, Why: why}
+	d.config.Audit.Outcome(ctx, entry, err, icontrol.Refused(err))
 }
 
 // markStale has the service read again before its next write, unless the device simply said no.

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/haproxy/conf"
@@ -131,16 +130,8 @@ type auditor struct {
 }
 
 func (a auditor) record(ctx context.Context, service, why string, change balancer.Change, outcome error) {
-	entry := audit.Entry{Target: a.device, Service: service, Change: change, Why: why, Result: audit.Done}
-	if outcome != nil {
-		entry.Result, entry.Error = audit.Unknown, outcome.Error()
-		if socket.Refused(outcome) || rejected(outcome) {
-			entry.Result = audit.Refused
-		}
-	}
-	if err := a.log.Record(entry); err != nil {
-		ctrllog.FromContext(ctx).Error(err, "A write was not recorded", "change", change.String())
-	}
+	entry := audit.Entry{Target: a.device, Service: service, Change: change, Why: why}
+	a.log.Outcome(ctx, entry, outcome, socket.Refused(outcome) || rejected(outcome))
 }
 
 // Holdings goes by the record, where a server that only waits for its first check is ready.

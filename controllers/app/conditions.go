@@ -3,14 +3,12 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/holds"
@@ -64,38 +62,24 @@ func (w *conditionWriter) Start(ctx context.Context) error {
 }
 
 func (w *conditionWriter) publish(ctx context.Context, starting bool) error {
-	balancers, err := w.store.Balancers(ctx)
-	if err != nil {
-		return err
-	}
 	hold := w.hold.Load()
 	health := w.source.Health()
 	followed := w.source.FrameworkID()
 	// The stream may connect a moment after the first listing.
 	connecting := starting && (health.Reason == marathon.ReasonStarting || health.Reason == marathon.ReasonStreamDown)
 
-	var errs []error
-	for i := range balancers {
-		lb := &v1alpha1.LoadBalancer{}
-		err := w.store.Fetch(ctx, balancers[i].Name, lb)
-		if err == nil {
-			err = w.store.EditStatus(ctx, lb, func() error {
-				stored := meta.FindStatusCondition(lb.Status.Conditions, v1alpha1.ConditionMarathonFresh)
-				if stored == nil || stored.Status != metav1.ConditionTrue || stored.Reason != marathon.ReasonFresh || !connecting {
-					meta.SetStatusCondition(&lb.Status.Conditions, freshness(health))
-				}
-				lb.Status.FrameworkID = cmp.Or(followed, lb.Status.FrameworkID, health.OtherCluster.Followed)
-				lb.Status.OtherFrameworkID = health.OtherCluster.Found
-				if hold != nil {
-					holds.Show(&lb.Status, v1alpha1.HoldMarathon, hold.Shown.DeepCopy())
-				}
-				summary.Balancer(lb)
-				return nil
-			})
+	return w.store.EditBalancers(ctx, func(lb *v1alpha1.LoadBalancer) {
+		stored := meta.FindStatusCondition(lb.Status.Conditions, v1alpha1.ConditionMarathonFresh)
+		if stored == nil || stored.Status != metav1.ConditionTrue || stored.Reason != marathon.ReasonFresh || !connecting {
+			meta.SetStatusCondition(&lb.Status.Conditions, freshness(health))
 		}
-		errs = append(errs, client.IgnoreNotFound(err))
-	}
-	return errors.Join(errs...)
+		lb.Status.FrameworkID = cmp.Or(followed, lb.Status.FrameworkID, health.OtherCluster.Followed)
+		lb.Status.OtherFrameworkID = health.OtherCluster.Found
+		if hold != nil {
+			holds.Show(&lb.Status, v1alpha1.HoldMarathon, hold.Shown.DeepCopy())
+		}
+		summary.Balancer(lb)
+	})
 }
 
 // freshness names a time only while the data is stale, as that time stands still.

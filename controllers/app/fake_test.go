@@ -130,7 +130,7 @@ func (s *fakeSource) event(id workload.AppID, app *workload.App, ended ...string
 }
 
 func (s *fakeSource) Keys() source.TypedSource[string] {
-	return source.TypedFunc[string](func(_ context.Context, q queue) error {
+	return source.TypedFunc[string](func(_ context.Context, q keyQueue) error {
 		s.locked(func() {
 			s.queues = append(s.queues, q)
 			for _, id := range slices.Sorted(maps.Keys(s.cached)) {

@@ -22,7 +22,7 @@ func (l *leadApps) of(group string) workload.AppID {
 }
 
 func (l *leadApps) handler() handler.TypedEventHandler[client.Object, string] {
-	note := func(obj client.Object, q queue) {
+	note := func(obj client.Object, q keyQueue) {
 		status := &obj.(*v1alpha1.Rollout).Status
 		if status.Group == "" {
 			return
@@ -32,9 +32,9 @@ func (l *leadApps) handler() handler.TypedEventHandler[client.Object, string] {
 		}
 	}
 	return handler.TypedFuncs[client.Object, string]{
-		CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { note(e.Object, q) },
-		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) { note(e.ObjectNew, q) },
-		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) {
+		CreateFunc: func(_ context.Context, e event.CreateEvent, q keyQueue) { note(e.Object, q) },
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q keyQueue) { note(e.ObjectNew, q) },
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q keyQueue) {
 			if status := &e.Object.(*v1alpha1.Rollout).Status; l.apps.CompareAndDelete(status.Group, status.SettingsFrom) {
 				q.Add(status.Group)
 			}

@@ -4,15 +4,14 @@ import (
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
-var labelProblems = prometheus.NewGauge(prometheus.GaugeOpts{
+var labelProblems = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
 	Name: "pacer_label_problems",
 	Help: "Labels and app fields that could not be used as written, over all services.",
 })
-
-func init() { metrics.Registry.MustRegister(labelProblems) }
 
 // problemCounts keeps the gauge at the sum over the services that exist.
 type problemCounts struct {

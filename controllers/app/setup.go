@@ -14,10 +14,8 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -29,7 +27,9 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/services"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/queue"
 	"github.com/pacer-lb/pacer/internal/store/objects"
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -110,28 +110,18 @@ func Setup(mgr manager.Manager, src Source, opts Options) error {
 	}
 	inNamespace := func(obj client.Object) bool { return obj.GetNamespace() == opts.Namespace }
 	ours := builder.WithPredicates(predicate.NewPredicateFuncs(inNamespace))
-	watching := builder.TypedControllerManagedBy[string](mgr)
+	// One worker creates objects in the order of their groups, which breaks ties between them.
+	watching := queue.Controller(mgr, "app", queue.Options{
+		Log: logger, Key: "app", Workers: 1, Timeout: 30 * time.Second,
+		Retry: backoff.Doubling{First: 10 * time.Millisecond, Max: 5 * time.Second},
+	})
 	if opts.Rollouts {
 		watching = watching.Watches(&v1alpha1.Rollout{}, r.leadApps.handler(), ours)
 	}
 	err := watching.
-		Named("app").
 		WatchesRawSource(source.TypedFunc[string](r.subscribe)).
 		Watches(&v1alpha1.LoadBalancerService{}, r.onService(), ours).
 		Watches(&v1alpha1.LoadBalancer{}, r.onBalancer(), ours).
-		WithLogConstructor(func(key *string) logr.Logger {
-			if key == nil {
-				return r.log
-			}
-			return r.log.WithValues("app", *key)
-		}).
-		WithOptions(controller.TypedOptions[string]{
-			// One worker creates objects in the order of their groups, which breaks ties between them.
-			MaxConcurrentReconciles: 1,
-			UsePriorityQueue:        new(true),
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](10*time.Millisecond, 5*time.Second),
-			ReconciliationTimeout:   30 * time.Second,
-		}).
 		Complete(progress.Tracked("app", r))
 	if err != nil {
 		return fmt.Errorf("set up the app reconciler: %w", err)
@@ -139,7 +129,7 @@ func Setup(mgr manager.Manager, src Source, opts Options) error {
 	return errors.Join(mgr.Add(&removalCheck{reconciler: r}), mgr.Add(r.conditions))
 }
 
-func (r *reconciler) subscribe(ctx context.Context, q queue) error {
+func (r *reconciler) subscribe(ctx context.Context, q keyQueue) error {
 	r.queue = q.(priorityqueue.PriorityQueue[string])
 	defer close(r.started)
 	return r.source.Keys().Start(ctx, q)

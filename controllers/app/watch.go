@@ -16,7 +16,7 @@ import (
 
 const keyIndex = "app.key"
 
-type queue = workqueue.TypedRateLimitingInterface[string]
+type keyQueue = workqueue.TypedRateLimitingInterface[string]
 
 // keysOf returns the groups that an object depends on. One that depends on none has a key
 // of its own, as it still needs a status when no device takes it.
@@ -35,8 +35,7 @@ func keysOf(obj client.Object) []string {
 // storedServices returns the cache's own objects, which must not be changed.
 func (r *reconciler) storedServices(ctx context.Context, filters ...client.ListOption) ([]v1alpha1.LoadBalancerService, error) {
 	var stored v1alpha1.LoadBalancerServiceList
-	filters = append(filters, client.InNamespace(r.opts.Namespace), client.UnsafeDisableDeepCopy)
-	if err := r.store.List(ctx, &stored, filters...); err != nil {
+	if err := r.store.ListShared(ctx, &stored, filters...); err != nil {
 		return nil, fmt.Errorf("list services: %w", err)
 	}
 	return stored.Items, nil
@@ -52,18 +51,18 @@ func (r *reconciler) storedKeys(ctx context.Context) (keys []string, err error) 
 
 // onService queues the spec changes of other writers.
 func (r *reconciler) onService() handler.TypedEventHandler[client.Object, string] {
-	add := func(q queue, obj client.Object) {
+	add := func(q keyQueue, obj client.Object) {
 		for _, key := range keysOf(obj) {
 			q.Add(key)
 		}
 	}
 	return handler.TypedFuncs[client.Object, string]{
-		CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) {
+		CreateFunc: func(_ context.Context, e event.CreateEvent, q keyQueue) {
 			if !r.ownWrites.isCreation(e.Object) {
 				add(q, e.Object)
 			}
 		},
-		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q keyQueue) {
 			old, now := e.ObjectOld, e.ObjectNew
 			if services.AwaitsMonitors(now.(*v1alpha1.LoadBalancerService)) {
 				add(q, now)
@@ -75,7 +74,7 @@ func (r *reconciler) onService() handler.TypedEventHandler[client.Object, string
 			add(q, old)
 			add(q, now)
 		},
-		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) {
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q keyQueue) {
 			name := e.Object.GetName()
 			r.store.Forget(e.Object)
 			r.ownWrites.forget(keysOf(e.Object)[0], name)
@@ -124,13 +123,13 @@ func (r *reconciler) onBalancer() handler.TypedEventHandler[client.Object, strin
 		r.enqueue(handler.LowPriority, keys)
 	}
 	return handler.TypedFuncs[client.Object, string]{
-		CreateFunc: func(ctx context.Context, e event.CreateEvent, _ queue) {
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, _ keyQueue) {
 			if !e.IsInInitialList {
 				changed(ctx, &v1alpha1.LoadBalancer{}, e.Object)
 			}
 		},
-		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, _ queue) { changed(ctx, e.ObjectOld, e.ObjectNew) },
-		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, _ queue) {
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, _ keyQueue) { changed(ctx, e.ObjectOld, e.ObjectNew) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, _ keyQueue) {
 			r.store.Forget(e.Object)
 			changed(ctx, e.Object, &v1alpha1.LoadBalancer{})
 		},

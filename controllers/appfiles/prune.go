@@ -239,17 +239,13 @@ func (p *pass) deleteApp(ctx context.Context, ro *v1alpha1.Rollout, id workload.
 	}
 	entry := audit.Entry{
 		Target: "marathon", Change: balancer.Change{Action: balancer.Action(strategy.Delete), Kind: "app", Name: string(id)},
-		Why: "rollout " + ro.Name + ": no app file defines it", Result: audit.Done,
+		Why: "rollout " + ro.Name + ": no app file defines it",
 	}
-	if err = p.marathon.Delete(ctx, id, false); err != nil {
-		entry.Result, entry.Error = audit.Unknown, err.Error()
-		if failed, ok := errors.AsType[*marathonwriter.Error](err); ok && !failed.MayHaveLanded {
-			entry.Result = audit.Refused
-		}
-		err = fmt.Errorf("delete %s: %w", id, err)
+	err = p.marathon.Delete(ctx, id, false)
+	failed, known := errors.AsType[*marathonwriter.Error](err)
+	p.Audit.Outcome(ctx, entry, err, known && !failed.MayHaveLanded)
+	if err != nil {
+		return false, fmt.Errorf("delete %s: %w", id, err)
 	}
-	if err := p.Audit.Record(entry); err != nil {
-		log.FromContext(ctx).Error(err, "Cannot record a write to Marathon")
-	}
-	return err == nil, err
+	return true, nil
 }

@@ -36,7 +36,7 @@ type pass struct {
 }
 
 // Reconcile brings the Rollouts in line with the tree.
-func (r *reconciler) Reconcile(ctx context.Context, _ whole) (reconcile.Result, error) {
+func (r *reconciler) Reconcile(ctx context.Context, _ string) (reconcile.Result, error) {
 	p := &pass{reconciler: r, byApp: map[string]*v1alpha1.Rollout{}, byName: map[string]*v1alpha1.Rollout{}}
 	balancers, err := r.store.Balancers(ctx)
 	if err = errors.Join(err, p.list(ctx)); err != nil {
@@ -87,7 +87,7 @@ func (p *pass) read() {
 
 func (p *pass) list(ctx context.Context) error {
 	var list v1alpha1.RolloutList
-	if err := p.store.List(ctx, &list, client.InNamespace(p.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := p.store.ListShared(ctx, &list); err != nil {
 		return fmt.Errorf("list Rollouts: %w", err)
 	}
 	p.stored = slices.Clone(list.Items)

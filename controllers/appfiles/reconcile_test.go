@@ -75,7 +75,7 @@ func (w *world) restart() {
 func (w *world) pass() {
 	w.Helper()
 	w.r.fresh.Store(false)
-	_, err := w.r.Reconcile(w.Context(), whole{})
+	_, err := w.r.Reconcile(w.Context(), whole)
 	w.must(err)
 }
 

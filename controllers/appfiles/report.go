@@ -3,7 +3,6 @@ package appfiles
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -91,41 +89,27 @@ func (p *pass) count(ctx context.Context) error {
 	appsGauge.WithLabelValues("pruning").Set(float64(p.pruning))
 
 	slices.Sort(failures)
-	if len(failures) > maxShown {
-		failures = append(failures[:maxShown], fmt.Sprintf("and %d more", len(failures)-maxShown))
-	}
 	if len(failures) == 0 {
 		return nil
 	}
-	return errors.New(strings.Join(failures, " | "))
+	return errors.New(strings.Join(terminal.Shorten(failures, maxShown), " | "))
 }
 
 func clip(message string) string { return terminal.Escape(terminal.Clip(message, maxMessage)) }
 
 // publish puts the condition and the hold on every LoadBalancer. Nil clears either.
 func publish(ctx context.Context, store *objects.Client, condition *metav1.Condition, hold *v1alpha1.Hold) error {
-	balancers, err := store.Balancers(ctx)
-	errs := []error{err}
-	for i := range balancers {
-		shown := meta.FindStatusCondition(balancers[i].Status.Conditions, v1alpha1.ConditionAppFilesValid)
-		if condition == nil && shown == nil && balancers[i].Status.Hold(v1alpha1.HoldAppFiles) == nil {
-			continue
+	return store.EditBalancers(ctx, func(lb *v1alpha1.LoadBalancer) {
+		shown := meta.FindStatusCondition(lb.Status.Conditions, v1alpha1.ConditionAppFilesValid)
+		if condition == nil && shown == nil && lb.Status.Hold(v1alpha1.HoldAppFiles) == nil {
+			return
 		}
-		lb := &v1alpha1.LoadBalancer{}
-		err := store.Fetch(ctx, balancers[i].Name, lb)
-		if err == nil {
-			err = store.EditStatus(ctx, lb, func() error {
-				if condition == nil {
-					meta.RemoveStatusCondition(&lb.Status.Conditions, v1alpha1.ConditionAppFilesValid)
-				} else {
-					meta.SetStatusCondition(&lb.Status.Conditions, *condition)
-				}
-				holds.Show(&lb.Status, v1alpha1.HoldAppFiles, hold.DeepCopy())
-				summary.Balancer(lb)
-				return nil
-			})
+		if condition == nil {
+			meta.RemoveStatusCondition(&lb.Status.Conditions, v1alpha1.ConditionAppFilesValid)
+		} else {
+			meta.SetStatusCondition(&lb.Status.Conditions, *condition)
 		}
-		errs = append(errs, client.IgnoreNotFound(err))
-	}
-	return errors.Join(errs...)
+		holds.Show(&lb.Status, v1alpha1.HoldAppFiles, hold.DeepCopy())
+		summary.Balancer(lb)
+	})
 }

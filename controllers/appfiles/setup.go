@@ -7,11 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-logr/logr"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -23,7 +21,9 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/holds"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/queue"
 	"github.com/pacer-lb/pacer/internal/store/objects"
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 	"github.com/pacer-lb/pacer/sources/files"
 	"github.com/pacer-lb/pacer/sources/files/watch"
 )
@@ -62,7 +62,7 @@ type Options struct {
 }
 
 // whole is the one key: clashes and the hold concern the tree as a whole.
-type whole struct{}
+const whole = ""
 
 type reconciler struct {
 	Options
@@ -94,24 +94,20 @@ func newReconciler(store *objects.Client, api Marathon, opts Options) *reconcile
 func Setup(mgr manager.Manager, api Marathon, opts Options) error {
 	r := newReconciler(objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, writer), api, opts)
 	logger := mgr.GetLogger().WithName("app-files")
-	pass := handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, client.Object) []whole { return []whole{{}} })
+	pass := handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, client.Object) []string { return []string{whole} })
 	edited := builder.WithPredicates(predicate.Or[client.Object](
 		predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
-	return builder.TypedControllerManagedBy[whole](mgr).Named("app-files").
+	retry := backoff.Doubling{First: 100 * time.Millisecond, Max: 10 * time.Second}
+	return queue.Controller(mgr, "app-files", queue.Options{Log: logger, Retry: retry, Timeout: 3 * time.Minute}).
 		Watches(&v1alpha1.Rollout{}, pass, edited).
 		Watches(&v1alpha1.LoadBalancer{}, pass, edited).
-		WatchesRawSource(source.TypedFunc[whole](func(ctx context.Context, q workqueue.TypedRateLimitingInterface[whole]) error {
+		WatchesRawSource(source.TypedFunc[string](func(ctx context.Context, q workqueue.TypedRateLimitingInterface[string]) error {
 			go watch.Run(ctx, opts.Dir, watch.Options{Log: logger}, func() {
 				r.fresh.Store(false)
-				q.Add(whole{})
+				q.Add(whole)
 			})
 			return nil
 		})).
-		WithLogConstructor(func(*whole) logr.Logger { return logger }).
-		WithOptions(controller.TypedOptions[whole]{
-			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[whole](100*time.Millisecond, 10*time.Second),
-			ReconciliationTimeout: 3 * time.Minute,
-		}).
 		Complete(progress.Tracked("app-files", r))
 }
 

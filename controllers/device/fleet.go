@@ -9,10 +9,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -20,6 +18,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/queue"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
@@ -78,22 +77,18 @@ type fleetReconciler struct {
 func setupFleetReconciler(mgr manager.Manager, namespace string, alone bool) error {
 	store := objects.New(mgr.GetClient(), mgr.GetAPIReader(), namespace, "pacer")
 	r := &fleetReconciler{store: store, informers: mgr.GetCache(), alone: alone}
-	return builder.TypedControllerManagedBy[string](mgr).
-		Named("fleet").
+	logger := mgr.GetLogger().WithName("fleet")
+	return queue.Controller(mgr, "fleet", queue.Options{Log: logger, Retry: storeRetries, Timeout: time.Minute}).
 		WatchesRawSource(source.TypedFunc[string](r.subscribe)).
-		WithOptions(controller.TypedOptions[string]{
-			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, maxTransientRetry),
-			ReconciliationTimeout: time.Minute,
-		}).
 		Complete(progress.Tracked("fleet", r))
 }
 
-func (r *fleetReconciler) subscribe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
+func (r *fleetReconciler) subscribe(ctx context.Context, keys workqueue.TypedRateLimitingInterface[string]) error {
 	err := watch(ctx, r.informers, func(before, after *v1alpha1.LoadBalancerService, _ bool) {
 		if after == nil {
 			r.store.Forget(before)
 		} else if r.alone || after.Spec.State == v1alpha1.StateAbsent {
-			queue.AddAfter(after.Name, fleetReportDelay)
+			keys.AddAfter(after.Name, fleetReportDelay)
 		}
 	})
 	if err == nil && r.alone {
@@ -102,7 +97,7 @@ func (r *fleetReconciler) subscribe(ctx context.Context, queue workqueue.TypedRa
 				return
 			}
 			for _, svc := range cachedServices(ctx, r.store) {
-				queue.AddAfter(svc.Name, fleetReportDelay)
+				keys.AddAfter(svc.Name, fleetReportDelay)
 			}
 		})
 	}

@@ -69,7 +69,7 @@ func (l *loop) want(obj *v1alpha1.LoadBalancerService) *balancer.Service {
 	had := in.services[obj.Name]
 	switch {
 	case had == nil && l.peerWithholds(obj):
-		had = balancer.SecondHand
+		had = balancer.FromOtherDevice
 	case had != nil && obj.ShareIsAsked() && had.Percent != obj.Spec.Side().Percent:
 		had = had.DeepCopy()
 		had.Percent = obj.Spec.Side().Percent
@@ -213,7 +213,7 @@ func (l *loop) reportInheritance(entry *v1alpha1.DeviceStatus, svc *balancer.Ser
 		return
 	}
 	withheld := svc.Withheld(l.driver)
-	entry.Inherited = svc.Inheritance.Had != balancer.SecondHand
+	entry.Inherited = svc.Inheritance.Had != balancer.FromOtherDevice
 	entry.Withheld = terminal.Shorten(withheld, maxPending)
 	if len(withheld) > 0 && entry.Reason == v1alpha1.ReasonApplied {
 		entry.Reason = v1alpha1.ReasonNewStore

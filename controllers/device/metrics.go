@@ -7,7 +7,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -69,7 +68,7 @@ var collector = objects.NewCollector(collect, servicesDesc, notReadyDesc, outage
 func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 	balancers, _ := store.Balancers(ctx)
 	var services v1alpha1.LoadBalancerServiceList
-	if store.List(ctx, &services, client.InNamespace(store.Namespace), client.UnsafeDisableDeepCopy) == nil {
+	if store.ListShared(ctx, &services) == nil {
 		var ready int32
 		for i := range services.Items {
 			svc := &services.Items[i]

@@ -17,10 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -30,7 +28,9 @@ import (
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/core/holds"
 	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/queue"
 	"github.com/pacer-lb/pacer/internal/store/objects"
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancerservices,verbs=get;list;watch;create;delete
@@ -41,6 +41,8 @@ import (
 
 // reconcileTimeout is long because one reconcile may write thousands of members.
 const reconcileTimeout = 10 * time.Minute
+
+var storeRetries = backoff.Doubling{First: firstRetry, Max: maxTransientRetry}
 
 // Options configure the device reconciler.
 type Options struct {
@@ -114,16 +116,10 @@ func Setup(mgr manager.Manager, drivers []balancer.Driver, opts Options) error {
 		l.deletions.passed = map[string]*balancer.Service{}
 		l.storeCheck.served = map[string]types.UID{}
 		startSeries(l.name)
-		err := builder.TypedControllerManagedBy[string](mgr).
-			Named(facts.Name).
+		// While one worker writes status, the other keeps the device's one writer busy.
+		pace := queue.Options{Log: l.log, Key: "service", Workers: cmp.Or(facts.Workers, 2), Retry: storeRetries, Timeout: reconcileTimeout}
+		err := queue.Controller(mgr, facts.Name, pace).
 			WatchesRawSource(source.TypedFunc[string](l.takeQueue)).
-			WithOptions(controller.TypedOptions[string]{
-				// While one worker writes status, the other keeps the device's one writer busy.
-				MaxConcurrentReconciles: cmp.Or(facts.Workers, 2),
-				RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, maxTransientRetry),
-				ReconciliationTimeout:   reconcileTimeout,
-				LogConstructor:          l.logger,
-			}).
 			Complete(progress.Tracked(facts.Name, l))
 		if err != nil {
 			return err
@@ -143,19 +139,8 @@ func Setup(mgr manager.Manager, drivers []balancer.Driver, opts Options) error {
 	}))
 }
 
-func (l *loop) logger(name *string) logr.Logger {
-	if name == nil {
-		return l.log
-	}
-	return l.log.WithValues("service", *name)
-}
-
-func (l *loop) takeQueue(_ context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
-	prioritized, ok := queue.(priorityqueue.PriorityQueue[string])
-	if !ok {
-		return errors.New("the device reconciler needs the priority queue")
-	}
-	l.queue = prioritized
+func (l *loop) takeQueue(_ context.Context, keys workqueue.TypedRateLimitingInterface[string]) error {
+	l.queue = keys.(priorityqueue.PriorityQueue[string])
 	close(l.queued)
 	return nil
 }

@@ -169,7 +169,7 @@ func (l *loop) balancerChanged(ctx context.Context, before, after *v1alpha1.Load
 // cachedServices returns the stored services. They are shared with the cache and must not be changed.
 func cachedServices(ctx context.Context, store *objects.Client) []v1alpha1.LoadBalancerService {
 	var list v1alpha1.LoadBalancerServiceList
-	if err := store.List(ctx, &list, client.InNamespace(store.Namespace), client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
+	if err := store.ListShared(ctx, &list); err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Cannot list the services")
 	}
 	return list.Items

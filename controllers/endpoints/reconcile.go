@@ -14,7 +14,6 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -25,7 +24,9 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/progress"
+	"github.com/pacer-lb/pacer/internal/queue"
 	"github.com/pacer-lb/pacer/internal/store/objects"
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 	"github.com/pacer-lb/pacer/sources/kubernetes"
 )
 
@@ -63,21 +64,11 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, namespace strin
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.LoadBalancerService{}, referenceIndex, referencesOf); err != nil {
 		return fmt.Errorf("index services by their Kubernetes Service: %w", err)
 	}
-	return builder.TypedControllerManagedBy[string](mgr).
-		Named("endpoints").
+	retry := backoff.Doubling{First: 10 * time.Millisecond, Max: 5 * time.Second}
+	return queue.Controller(mgr, "endpoints", queue.Options{Log: r.log, Key: "service", Retry: retry, Timeout: 30 * time.Second}).
 		WatchesRawSource(source.TypedFunc[string](r.subscribe)).
 		Watches(&v1alpha1.LoadBalancerService{}, handler.TypedEnqueueRequestsFromMapFunc(concerned),
 			builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		WithLogConstructor(func(name *string) logr.Logger {
-			if name == nil {
-				return r.log
-			}
-			return r.log.WithValues("service", *name)
-		}).
-		WithOptions(controller.TypedOptions[string]{
-			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[string](10*time.Millisecond, 5*time.Second),
-			ReconciliationTimeout: 30 * time.Second,
-		}).
 		Complete(progress.Tracked("endpoints", r))
 }
 
@@ -99,16 +90,15 @@ func concerned(_ context.Context, obj client.Object) []string {
 	return []string{svc.Name}
 }
 
-func (r *reconciler) subscribe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
+func (r *reconciler) subscribe(ctx context.Context, keys workqueue.TypedRateLimitingInterface[string]) error {
 	go r.source.Run(ctx, func(namespace, service string) {
 		var list v1alpha1.LoadBalancerServiceList
-		referring := client.MatchingFields{referenceIndex: namespace + "/" + service}
-		err := r.store.List(ctx, &list, client.InNamespace(r.store.Namespace), referring, client.UnsafeDisableDeepCopy)
+		err := r.store.ListShared(ctx, &list, client.MatchingFields{referenceIndex: namespace + "/" + service})
 		if err != nil && ctx.Err() == nil {
 			r.log.Error(err, "Cannot tell which services a change in Kubernetes concerns")
 		}
 		for i := range list.Items {
-			queue.Add(list.Items[i].Name)
+			keys.Add(list.Items[i].Name)
 		}
 	})
 	return nil

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -84,36 +83,24 @@ func (w *watchdog) measure(context.Context) {
 func (w *watchdog) publish(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 2*period)
 	defer cancel()
-	balancers, err := w.store.Balancers(ctx)
-	for i := range balancers {
-		if name := balancers[i].Name; w.Member == "" || w.Member == name {
-			err = errors.Join(err, client.IgnoreNotFound(w.show(ctx, name)))
-		}
-	}
-	if err != nil { // The loops that need the store say so themselves.
+	if err := w.store.EditBalancers(ctx, w.show); err != nil { // The loops that need the store say so themselves.
 		w.log.V(1).Info("Cannot show the state of the loops on the LoadBalancers", "error", err.Error())
 	}
 }
 
-func (w *watchdog) show(ctx context.Context, name string) error {
+func (w *watchdog) show(lb *v1alpha1.LoadBalancer) {
 	kind := v1alpha1.ConditionStuck
 	if w.Member != "" {
 		kind = v1alpha1.ConditionMemberStuck
 	}
-	lb := &v1alpha1.LoadBalancer{}
-	if err := w.store.Fetch(ctx, name, lb); err != nil {
-		return err
-	}
-	return w.store.EditStatus(ctx, lb, func() error {
-		stuck := w.Tracker.Err()
-		if stuck == nil {
-			meta.RemoveStatusCondition(&lb.Status.Conditions, kind)
-			return nil
-		}
+	switch stuck := w.Tracker.Err(); {
+	case w.Member != "" && w.Member != lb.Name:
+	case stuck == nil:
+		meta.RemoveStatusCondition(&lb.Status.Conditions, kind)
+	default:
 		meta.SetStatusCondition(&lb.Status.Conditions, metav1.Condition{
 			Type: kind, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonNoProgress,
 			Message: terminal.Clip(terminal.Escape(stuck.Error()), maxMessage),
 		})
-		return nil
-	})
+	}
 }

@@ -2,12 +2,15 @@
 package audit
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"sync"
 	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/logging"
@@ -90,4 +93,18 @@ func (l *Log) Close() error {
 		return nil
 	}
 	return l.file.Close()
+}
+
+// Outcome records a write that ended with err, which refused says is known not to have landed. It logs its own failure.
+func (l *Log) Outcome(ctx context.Context, entry Entry, err error, refused bool) {
+	entry.Result = Done
+	if err != nil {
+		entry.Result, entry.Error = Unknown, err.Error()
+	}
+	if refused {
+		entry.Result = Refused
+	}
+	if err := l.Record(entry); err != nil {
+		log.FromContext(ctx).Error(err, "A write is missing from the audit log", "change", entry.Change.String())
+	}
 }

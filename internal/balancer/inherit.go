@@ -93,8 +93,8 @@ type Inheritance struct {
 	members []string
 }
 
-// SecondHand stands for the inheritance of another device. A device that lacks the service does not get it meanwhile.
-var SecondHand = &v1alpha1.InheritedService{}
+// FromOtherDevice stands for what another device has inherited. One that lacks the service does not get it meanwhile.
+var FromOtherDevice = &v1alpha1.InheritedService{}
 
 // Inheriting is ServiceOf for a device that had the service before the store was made, unless had is nil.
 // The lost store may have held declared settings, a pause, drains, weights or a shift, so only the list of members
@@ -107,7 +107,7 @@ func Inheriting(obj *v1alpha1.LoadBalancerService, device string, had *v1alpha1.
 	in := &Inheritance{Had: had, asked: asked, restored: obj.IsRestored()}
 	svc := ServiceOf(in.keepShare(obj), device)
 	svc.Inheritance = in
-	declared := obj.Spec.Declared != nil && !in.restored && had != SecondHand
+	declared := obj.Spec.Declared != nil && !in.restored && had != FromOtherDevice
 	if !declared && svc.Settings != nil {
 		svc.Settings, svc.Proposed = nil, svc.Settings
 	}

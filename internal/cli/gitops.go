@@ -9,7 +9,6 @@ import (
 
 	"github.com/pacer-lb/pacer/internal/cli/find"
 	"github.com/pacer-lb/pacer/internal/cli/gitops"
-	"github.com/pacer-lb/pacer/internal/cli/render"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
@@ -122,15 +121,14 @@ func newDiffCommand() *cobra.Command {
 			return err
 		}
 		report, err := folder.Diff(state)
-		switch out := cmd.OutOrStdout(); {
-		case err != nil:
-		case format.name == formatJSON:
-			err = render.WriteJSON(out, report)
-		case format.name == formatMarkdown:
-			err = report.WriteMarkdown(out)
-		default:
-			err = report.WriteText(out)
+		if err != nil {
+			return err
 		}
+		printText := report.Print
+		if format.name == formatMarkdown {
+			printText = report.PrintMarkdown
+		}
+		err = format.print(cmd, report, printText)
 		if err == nil && report.Changes {
 			return errChanges
 		}

@@ -58,7 +58,7 @@ func newImportELBCommand() *cobra.Command {
 				cmd.PrintErrln("note:", note)
 			}
 			if output.name == formatJSON {
-				return render.WriteList(cmd.OutOrStdout(), services)
+				return render.WriteJSON(cmd.OutOrStdout(), render.ListOf(services))
 			}
 			return render.WriteYAML(cmd.OutOrStdout(), services)
 		},

@@ -57,7 +57,7 @@ func newRenderCommand() *cobra.Command {
 			out := cmd.OutOrStdout()
 			switch output.name {
 			case formatJSON:
-				err = render.WriteList(out, objects)
+				err = render.WriteJSON(out, render.ListOf(objects))
 			case "bigip":
 				err = render.WriteJSON(out, bigip.Render(objects))
 			case "haproxy":

@@ -89,11 +89,8 @@ func connectEmbedded(where Location) (*rest.Config, string, error) {
 // the pod's service account. It never reads ~/.kube/config or $KUBECONFIG, which may name any cluster.
 func Cluster(kubeconfig, context string) (*rest.Config, error) {
 	if kubeconfig != "" {
-		config, _, err := loadFile(kubeconfig, Location{Context: context})
-		if err != nil {
-			return nil, fmt.Errorf("--kubeconfig: %w", err)
-		}
-		return config, nil
+		config, _, err := Join(kubeconfig, context)
+		return config, err
 	}
 	config, err := rest.InClusterConfig()
 	if errors.Is(err, rest.ErrNotInCluster) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pacer-lb/pacer/internal/document"
 	"github.com/pacer-lb/pacer/internal/document/textfile"
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 	"github.com/pacer-lb/pacer/sources/files/watch"
 )
 
@@ -35,12 +36,10 @@ func Watch(ctx context.Context, dir string, log logr.Logger, read func(values []
 	watch.Run(ctx, dir, watch.Options{Log: log}, func() {
 		values, err := Read(dir)
 		for unsure := last; err == nil && started && !bytes.Equal(values, unsure); values, err = Read(dir) {
-			select {
-			case <-ctx.Done():
+			if backoff.Sleep(ctx, minAge) != nil {
 				return
-			case <-time.After(minAge):
-				unsure = values
 			}
+			unsure = values
 		}
 		started = true
 		if err == nil && !bytes.Equal(values, last) {

@@ -22,12 +22,6 @@ type SourceHealth struct {
 	OtherCluster OtherClusterError
 }
 
-// identity tells one Marathon from another.
-type identity struct {
-	id      string
-	guessed bool
-}
-
 // status holds the facts that SourceHealth is made from.
 type status struct {
 	lastListing time.Time
@@ -35,9 +29,9 @@ type status struct {
 	overdue     bool
 	streamErr   error // Nil while subscribed.
 
-	// connections counts subscriptions. identifiedOn is its value when identity was read.
+	// connections counts subscriptions. identifiedOn is its value when frameworkID was read.
 	connections, identifiedOn int
-	identity                  identity
+	frameworkID               string
 
 	published SourceHealth
 }
@@ -55,7 +49,7 @@ func (st *status) synced() bool { return !st.lastListing.IsZero() }
 // identified reports whether the identity still holds. Another Marathon cannot take over without ending the stream.
 func (st *status) identified() bool {
 	unbroken := st.streamErr == nil && st.listErr == nil && st.identifiedOn == st.connections
-	return unbroken && st.identity.id != "" && !st.identity.guessed
+	return unbroken && st.frameworkID != "" && !Guessed(st.frameworkID)
 }
 
 // health leaves out LastListing, which moves at rest.
@@ -77,7 +71,7 @@ func (st *status) health() SourceHealth {
 	if other, ok := errors.AsType[*OtherClusterError](st.listErr); ok {
 		h.OtherCluster = *other
 	}
-	if h.Fresh && st.identity.guessed {
+	if h.Fresh && Guessed(st.frameworkID) {
 		h.Message += "; " + guessedIdentity
 	}
 	return h
@@ -100,7 +94,7 @@ func (s *Source) HealthChanged() <-chan struct{} { return s.healthChanged }
 func (s *Source) FrameworkID() string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return s.status.identity.id
+	return s.status.frameworkID
 }
 
 func (s *Source) setStatus(change func(*status)) {

@@ -1,6 +1,7 @@
 package marathon
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -73,7 +74,7 @@ func (s *Source) list(ctx context.Context) error {
 	waiters := s.listWaiters
 	s.listWaiters = nil
 	connection := s.status.connections
-	who, identify := s.status.identity, !s.status.identified()
+	who, identify := s.status.frameworkID, !s.status.identified()
 	s.cache.listingBegan = s.cache.tick()
 	s.mu.Unlock()
 
@@ -87,10 +88,10 @@ func (s *Source) list(ctx context.Context) error {
 	if err == nil {
 		s.storeListing(entries, who)
 		now := time.Now()
-		if who != s.status.identity {
+		if who != s.status.frameworkID {
 			signal(s.healthChanged)
 		}
-		s.status.identity, s.status.identifiedOn = who, connection
+		s.status.frameworkID, s.status.identifiedOn = who, connection
 		s.status.lastListing, s.status.overdue = now, false
 		lastListing.Set(float64(now.UnixMilli()) / 1000)
 		dataTime.Store(&now)
@@ -107,7 +108,7 @@ func (s *Source) list(ctx context.Context) error {
 	return err
 }
 
-func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) ([]entry, identity, error) {
+func (s *Source) fetchListing(ctx context.Context, who string, identify bool) ([]entry, string, error) {
 	var info Info
 	var infoErr error
 	if identify {
@@ -121,7 +122,7 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 		return nil, who, err
 	}
 	// A guess rewrites every mark on the devices, so one passing refusal must not cause it.
-	for try := 0; infoErr != nil && who.id == "" && try < identifyTries; try++ {
+	for try := 0; infoErr != nil && who == "" && try < identifyTries; try++ {
 		if err := backoff.Sleep(ctx, retryDelay(try)); err != nil {
 			return nil, who, err
 		}
@@ -130,11 +131,7 @@ func (s *Source) fetchListing(ctx context.Context, who identity, identify bool) 
 			return nil, who, infoErr
 		}
 	}
-	if info.FrameworkID != "" {
-		who = identity{id: info.FrameworkID}
-	} else if who.id == "" {
-		who = identity{id: GuessID(s.api.Endpoints()), guessed: true}
-	}
+	who = cmp.Or(info.FrameworkID, who, GuessID(s.api.Endpoints()))
 	return s.prepare(ctx, apps...), who, nil
 }
 
@@ -163,7 +160,7 @@ func (s *Source) findNewer(ctx context.Context) bool {
 }
 
 // storeListing leaves alone the apps that a newer read has overtaken. It needs the lock.
-func (s *Source) storeListing(entries []entry, who identity) {
+func (s *Source) storeListing(entries []entry, who string) {
 	var changed []string
 	listed := make(map[workload.AppID]bool, len(entries))
 	for _, e := range entries {
@@ -184,11 +181,11 @@ func (s *Source) storeListing(entries []entry, who identity) {
 		s.queueKeys(priorityNormal, slices.Compact(changed))
 	}
 	// The identity is new at the first listing, and is part of what every group is stored with.
-	if who != s.status.identity {
+	if who != s.status.frameworkID {
 		s.queueKeys(handler.LowPriority, slices.Sorted(maps.Keys(s.cache.groups)))
-		s.log.Info("Listed Marathon's apps", "apps", len(s.cache.apps), "frameworkID", who.id)
-		if who.guessed {
-			s.log.Info(guessedIdentity, "frameworkID", who.id)
+		s.log.Info("Listed Marathon's apps", "apps", len(s.cache.apps), "frameworkID", who)
+		if Guessed(who) {
+			s.log.Info(guessedIdentity, "frameworkID", who)
 		}
 	}
 }

@@ -89,11 +89,7 @@ func printApps(w io.Writer, format string, apps []appfile.App) error {
 		}
 		return out.Err()
 	}
-	list := struct {
-		APIVersion string              `json:"apiVersion"`
-		Kind       string              `json:"kind"`
-		Items      []*v1alpha1.Rollout `json:"items"`
-	}{"v1", "List", []*v1alpha1.Rollout{}}
+	list := render.ListOf[*v1alpha1.Rollout](nil)
 	for _, app := range apps {
 		list.Items = append(list.Items, app.Rollout)
 	}

@@ -208,11 +208,10 @@ func describe(s *v1alpha1.Settings) string {
 		ways = append(ways, text)
 	}
 	const maxRoutes = 3
-	for _, route := range s.Routes[:min(len(s.Routes), maxRoutes)] {
-		ways = append(ways, "route "+route.Host+route.Path)
+	var routes []string
+	for _, route := range s.Routes {
+		routes = append(routes, "route "+route.Host+route.Path)
 	}
-	if more := len(s.Routes) - maxRoutes; more > 0 {
-		ways = append(ways, fmt.Sprintf("and %d more", more))
-	}
+	ways = append(ways, terminal.Shorten(routes, maxRoutes)...)
 	return name + ", " + cmp.Or(strings.Join(ways, ", "), "a pool with no listener")
 }

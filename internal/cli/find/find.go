@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
 // ErrNotFound is wrapped by the error for a name that fits nothing.
@@ -74,12 +75,7 @@ func Device(all []v1alpha1.LoadBalancer, query string) *v1alpha1.LoadBalancer {
 	return found[0]
 }
 
-func appOf(svc *v1alpha1.LoadBalancerService) string {
-	if from := svc.Spec.MembersFrom(); from != nil {
-		return from.App
-	}
-	return svc.Name
-}
+func appOf(svc *v1alpha1.LoadBalancerService) string { return cmp.Or(objects.GroupOf(svc), svc.Name) }
 
 func hasApp(svc *v1alpha1.LoadBalancerService, query string) bool {
 	id := "/" + strings.Trim(query, "/")

@@ -6,6 +6,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/cli/render"
 )
 
 // withComments prints obj with the comments that people put in the old text. Those of a field that has gone move to the end.
@@ -26,16 +27,8 @@ func withComments(obj *v1alpha1.LoadBalancerService, old string) (string, error)
 	}
 	moveComments(&from, &to)
 	to.FootComment = strings.TrimSpace(strings.Join(append(commentsIn(&from), to.FootComment), "\n"))
-
-	var out strings.Builder
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	encoder.CompactSeqIndent()
-	if err := encoder.Encode(&to); err != nil {
-		return "", err
-	}
-	err = encoder.Close()
-	return out.String(), err
+	out, err := render.EncodeYAML(&to)
+	return string(out), err
 }
 
 // moveComments takes each comment that has a place in to, and leaves the others in from.

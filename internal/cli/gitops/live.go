@@ -16,6 +16,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/cli/finding"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
 // generatedName matches what labels.ObjectName returns.
@@ -90,12 +91,9 @@ func FromStore(estate *find.Estate) *State {
 func serviceOf(obj *v1alpha1.LoadBalancerService) *service {
 	spec := &obj.Spec
 	problems := cmp.Or(obj.Status.Source, &v1alpha1.SourceStatus{}).Problems
-	s := &service{name: obj.Name, settings: spec.Generated, kubernetes: spec.Side(), problems: problems}
+	s := &service{name: obj.Name, app: objects.GroupOf(obj), settings: spec.Generated, kubernetes: spec.Side(), problems: problems}
 	if spec.Shifted() {
 		s.overridden = spec.Kubernetes
-	}
-	if from := spec.MembersFrom(); from != nil {
-		s.app = from.App
 	}
 	static := staticSets(spec)
 	appIsGone := slices.ContainsFunc(problems, func(p v1alpha1.Problem) bool { return p.Reason == "AppNotFound" })

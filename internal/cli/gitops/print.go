@@ -1,7 +1,6 @@
 package gitops
 
 import (
-	"io"
 	"regexp"
 	"strings"
 
@@ -29,9 +28,8 @@ func (r *Report) verdict() string {
 	return terminal.Count(len(r.Differences), "difference")
 }
 
-// WriteText prints the report for a terminal.
-func (r *Report) WriteText(w io.Writer) error {
-	out := terminal.New(w)
+// Print writes the report for a terminal.
+func (r *Report) Print(out *terminal.Printer) {
 	out.Styled(terminal.Bold, "%s.", r.verdict())
 	for _, d := range r.Differences {
 		out.Line("")
@@ -47,12 +45,10 @@ func (r *Report) WriteText(w io.Writer) error {
 	for _, p := range r.Problems {
 		out.Line("  %s%s: %s", p.Service, inBrackets(p.App, terminal.Escape), p.Message)
 	}
-	return out.Err()
 }
 
-// WriteMarkdown prints the report for a pull request. All that users wrote goes in code, where nothing is markup or a mention.
-func (r *Report) WriteMarkdown(w io.Writer) error {
-	out := terminal.New(w)
+// PrintMarkdown writes the report for a pull request. All that users wrote goes in code, where nothing is markup or a mention.
+func (r *Report) PrintMarkdown(out *terminal.Printer) {
 	out.Line("## pacer diff: %s", strings.ToLower(r.verdict()))
 	for _, d := range r.Differences {
 		out.Line("")
@@ -75,7 +71,6 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	for _, p := range r.Problems {
 		out.Line("- %s%s: %s", code(p.Service), inBrackets(p.App, code), code(p.Message))
 	}
-	return out.Err()
 }
 
 func inBrackets(text string, quote func(string) string) string {

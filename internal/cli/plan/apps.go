@@ -6,6 +6,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/cli/find"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/sources/marathon"
 )
 
@@ -15,9 +16,7 @@ func (in *Input) ReadApps(ctx context.Context, source find.AppSource) (err error
 	named, frameworks := map[string]bool{}, map[string]bool{}
 	for i := range in.Stored.Services {
 		spec := &in.Stored.Services[i].Spec
-		if from := spec.MembersFrom(); from != nil {
-			named[from.App] = true
-		}
+		named[objects.GroupOf(&in.Stored.Services[i])] = true
 		if spec.Source != nil {
 			named[spec.Source.Group] = true
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
@@ -78,7 +79,7 @@ func (w *wanted) notices(drivers []balancer.Driver) []Notice {
 		}
 		note := func(topic Topic, message string) {
 			if message != "" {
-				all = append(all, Notice{topic, title(name, appOf(obj)), message})
+				all = append(all, Notice{topic, title(name, objects.GroupOf(obj)), message})
 			}
 		}
 		unready := blocking[name]

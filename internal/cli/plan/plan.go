@@ -16,6 +16,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/holds"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/workload"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
 const logoutTimeout = 10 * time.Second
@@ -157,7 +158,7 @@ func (w *wanted) device(driver balancer.Driver, failure error) Device {
 	for _, name := range slices.Sorted(maps.Keys(w.objects)) {
 		obj := w.objects[name]
 		report := driver.Check(name)
-		service := Service{Name: name, App: appOf(obj), Paused: obj.Spec.Paused, Changes: []balancer.Change{}}
+		service := Service{Name: name, App: objects.GroupOf(obj), Paused: obj.Spec.Paused, Changes: []balancer.Change{}}
 		for _, change := range report.Outstanding() {
 			if change.Correction || slices.ContainsFunc(report.Unproven, change.SameObject) {
 				service.Corrections = append(service.Corrections, change)
@@ -200,12 +201,5 @@ func (d *Device) note(obj *v1alpha1.LoadBalancerService, reason, message string)
 }
 
 func problemOf(obj *v1alpha1.LoadBalancerService, reason, message string) Problem {
-	return Problem{Service: obj.Name, App: appOf(obj), Reason: reason, Message: message}
-}
-
-func appOf(obj *v1alpha1.LoadBalancerService) string {
-	if from := obj.Spec.MembersFrom(); from != nil {
-		return from.App
-	}
-	return ""
+	return Problem{Service: obj.Name, App: objects.GroupOf(obj), Reason: reason, Message: message}
 }

@@ -15,14 +15,15 @@ import (
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
-// WriteList prints the objects as a JSON List, as kubectl does.
-func WriteList(w io.Writer, objects []v1alpha1.LoadBalancerService) error {
-	return WriteJSON(w, struct {
-		APIVersion string                         `json:"apiVersion"`
-		Kind       string                         `json:"kind"`
-		Items      []v1alpha1.LoadBalancerService `json:"items"`
-	}{"v1", "List", append([]v1alpha1.LoadBalancerService{}, objects...)})
+// List holds objects as kubectl's List does.
+type List[T any] struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Items      []T    `json:"items"`
 }
+
+// ListOf never has null for its items.
+func ListOf[T any](items []T) List[T] { return List[T]{"v1", "List", append([]T{}, items...)} }
 
 // WriteJSON prints a document as indented JSON.
 func WriteJSON[T any](w io.Writer, document T) error {
@@ -59,11 +60,16 @@ func YAML[T any](document T) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return EncodeYAML(withText(plain))
+}
+
+// EncodeYAML indents a value, or a *yaml.Node, as kubectl does.
+func EncodeYAML(value any) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent()
-	err = errors.Join(encoder.Encode(withText(plain)), encoder.Close())
+	err := errors.Join(encoder.Encode(value), encoder.Close())
 	return out.Bytes(), err
 }
 

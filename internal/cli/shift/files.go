@@ -21,13 +21,7 @@ func sideIsFromFile(svc *service) bool {
 	})
 }
 
-func hasField(document json.RawMessage, path ...string) bool {
-	for _, name := range path {
-		var fields map[string]json.RawMessage
-		if json.Unmarshal(document, &fields) != nil {
-			return false
-		}
-		document = fields[name]
-	}
-	return document != nil
+func hasField(document []byte, spec, field string) bool {
+	var object, fields map[string]json.RawMessage
+	return json.Unmarshal(document, &object) == nil && json.Unmarshal(object[spec], &fields) == nil && fields[field] != nil
 }

@@ -3,6 +3,7 @@ package objects
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"sync"
@@ -129,8 +130,27 @@ func (c *Client) reread(ctx context.Context, obj client.Object) error {
 // Balancers lists the LoadBalancer objects. They are shared with the cache and must not be changed.
 func (c *Client) Balancers(ctx context.Context) ([]v1alpha1.LoadBalancer, error) {
 	var list v1alpha1.LoadBalancerList
-	if err := c.List(ctx, &list, client.InNamespace(c.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := c.ListShared(ctx, &list); err != nil {
 		return nil, fmt.Errorf("list LoadBalancers: %w", err)
 	}
 	return list.Items, nil
+}
+
+// ListShared lists the objects of the namespace. They are shared with the cache and must not be changed.
+func (c *Client) ListShared(ctx context.Context, list client.ObjectList, among ...client.ListOption) error {
+	return c.List(ctx, list, append(among, client.InNamespace(c.Namespace), client.UnsafeDisableDeepCopy)...)
+}
+
+// EditBalancers is EditStatus for every LoadBalancer. It goes on past a failure.
+func (c *Client) EditBalancers(ctx context.Context, change func(*v1alpha1.LoadBalancer)) error {
+	balancers, failures := c.Balancers(ctx)
+	for i := range balancers {
+		lb := &v1alpha1.LoadBalancer{}
+		err := c.Fetch(ctx, balancers[i].Name, lb)
+		if err == nil {
+			err = c.EditStatus(ctx, lb, func() error { change(lb); return nil })
+		}
+		failures = errors.Join(failures, client.IgnoreNotFound(err))
+	}
+	return failures
 }
