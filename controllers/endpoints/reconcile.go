@@ -22,12 +22,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/pods"
 	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/internal/queue"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/internal/transport/backoff"
-	"github.com/pacer-lb/pacer/sources/kubernetes"
 )
 
 // The rights to read a namespace's Services are in config/rbac/endpoints_role.yaml, since they are granted one namespace at a time.
@@ -36,14 +36,9 @@ import (
 
 const referenceIndex = "endpoints.reference"
 
-// Reader answers from memory, with the errors of kubernetes.Source.Read.
-type Reader interface {
-	Read(namespace, service string, withNodes bool) (kubernetes.Snapshot, error)
-}
-
 // Source is what this package needs of a kubernetes.Source.
 type Source interface {
-	Reader
+	pods.Reader
 	Run(ctx context.Context, changed func(namespace, service string))
 }
 
@@ -52,14 +47,14 @@ type reconciler struct {
 	source Source
 	log    logr.Logger
 	// leaving is by object name. Only the one worker uses it.
-	leaving map[string]departures
+	leaving map[string]pods.Departures
 }
 
 // Setup adds the reconciler, which runs src, for the objects of one namespace.
 func Setup(ctx context.Context, mgr manager.Manager, src Source, namespace string) error {
 	r := &reconciler{
 		store:  objects.New(mgr.GetClient(), mgr.GetAPIReader(), namespace, "pacer-endpoints"),
-		source: src, log: mgr.GetLogger().WithName("endpoints"), leaving: map[string]departures{},
+		source: src, log: mgr.GetLogger().WithName("endpoints"), leaving: map[string]pods.Departures{},
 	}
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.LoadBalancerService{}, referenceIndex, referencesOf); err != nil {
 		return fmt.Errorf("index services by their Kubernetes Service: %w", err)
@@ -121,11 +116,11 @@ func (r *reconciler) Reconcile(ctx context.Context, name string) (reconcile.Resu
 }
 
 func (r *reconciler) follow(ctx context.Context, svc *v1alpha1.LoadBalancerService) error {
-	var d decision
+	var d pods.Decision
 	name := svc.Name
 	if err := r.store.Edit(ctx, svc, func() error {
-		d = decide(svc, r.source, r.leaving[name], time.Now())
-		svc.Spec.MemberSets = d.sets
+		d = pods.Decide(svc, r.source, r.leaving[name], time.Now())
+		svc.Spec.MemberSets = d.Sets
 		if !svc.Spec.ShiftStands() {
 			svc.Spec.Shift = nil // The file has moved on, and may one day return to the old percent.
 		}
@@ -133,21 +128,21 @@ func (r *reconciler) follow(ctx context.Context, svc *v1alpha1.LoadBalancerServi
 	}); err != nil {
 		return err
 	}
-	r.leaving[name] = d.leaving
-	if len(d.leaving) == 0 {
+	r.leaving[name] = d.Leaving
+	if len(d.Leaving) == 0 {
 		delete(r.leaving, name)
 	}
-	if equality.Semantic.DeepEqual(svc.Status.Kubernetes, d.status) {
+	if equality.Semantic.DeepEqual(svc.Status.Kubernetes, d.Status) {
 		return nil // The devices sum up the new generation.
 	}
-	if d.status != nil && d.status.Problem != nil {
+	if d.Status != nil && d.Status.Problem != nil {
 		log.FromContext(ctx).Info("The Kubernetes Service is not being followed in full",
-			"reason", d.status.Problem.Reason, "message", d.status.Problem.Message)
+			"reason", d.Status.Problem.Reason, "message", d.Status.Problem.Message)
 	}
 	return r.store.EditStatus(ctx, svc, func() error {
 		balancers, err := r.store.Balancers(ctx)
 		if err == nil {
-			svc.Status.Kubernetes = d.status.DeepCopy()
+			svc.Status.Kubernetes = d.Status.DeepCopy()
 			summary.Service(svc, balancers)
 		}
 		return err

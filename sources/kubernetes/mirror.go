@@ -21,6 +21,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/pacer-lb/pacer/internal/core/pods"
 )
 
 type object interface {
@@ -126,7 +128,7 @@ func (m *mirror[T]) health() error {
 
 func (m *mirror[T]) healthLocked() error {
 	if m.err == nil && !m.synced {
-		return ErrNotSynced
+		return pods.ErrNotSynced
 	}
 	return m.err
 }

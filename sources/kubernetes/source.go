@@ -17,25 +17,12 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	discoveryclient "k8s.io/client-go/kubernetes/typed/discovery/v1"
 	"k8s.io/client-go/rest"
+
+	"github.com/pacer-lb/pacer/internal/core/pods"
 )
 
 // reportPeriod keeps the time of the last success moving while the watches are open and quiet.
 const reportPeriod = 15 * time.Second
-
-// The errors of Read that are not the cluster's.
-var (
-	ErrNotAllowed = errors.New("the namespace is not allowed")
-	ErrNotSynced  = errors.New("not read yet")
-)
-
-// Snapshot is one Service as the cluster last showed it. Nothing in it may be changed.
-type Snapshot struct {
-	// Service is nil if the cluster says that there is none.
-	Service *corev1.Service
-	Slices  []*discoveryv1.EndpointSlice
-	// Nodes have only their names, addresses, taints, readiness and the label that excludes them.
-	Nodes []*corev1.Node
-}
 
 // Options configure a Source.
 type Options struct {
@@ -129,29 +116,29 @@ func (s *Source) reportHealth() {
 	for _, name := range slices.Sorted(maps.Keys(s.namespaces)) {
 		errs = append(errs, s.namespaces[name].services.health(), s.namespaces[name].slices.health())
 	}
-	if err := s.nodes.health(); !errors.Is(err, ErrNotSynced) {
+	if err := s.nodes.health(); !errors.Is(err, pods.ErrNotSynced) {
 		errs = append(errs, err)
 	}
-	if err := firstFailure(errs...); !errors.Is(err, ErrNotSynced) {
+	if err := firstFailure(errs...); !errors.Is(err, pods.ErrNotSynced) {
 		s.report(err)
 	}
 }
 
-// firstFailure prefers a failure to ErrNotSynced.
+// firstFailure prefers a failure to pods.ErrNotSynced.
 func firstFailure(errs ...error) error {
-	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil && !errors.Is(err, ErrNotSynced) }); i >= 0 {
+	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil && !errors.Is(err, pods.ErrNotSynced) }); i >= 0 {
 		return errs[i]
 	}
 	return cmp.Or(errs...)
 }
 
 // Read answers from memory. After any error, nothing is known of the Service.
-func (s *Source) Read(namespace, service string, withNodes bool) (Snapshot, error) {
+func (s *Source) Read(namespace, service string, withNodes bool) (pods.Snapshot, error) {
 	ns, ok := s.namespaces[namespace]
 	if !ok {
-		return Snapshot{}, fmt.Errorf("%w: %s", ErrNotAllowed, namespace)
+		return pods.Snapshot{}, fmt.Errorf("%w: %s", pods.ErrNotAllowed, namespace)
 	}
-	var snapshot Snapshot
+	var snapshot pods.Snapshot
 	var slicesErr, nodesErr error
 	services, err := ns.services.read(service)
 	if len(services) > 0 {
@@ -163,7 +150,7 @@ func (s *Source) Read(namespace, service string, withNodes bool) (Snapshot, erro
 		snapshot.Nodes, nodesErr = s.nodes.read("")
 	}
 	if err := firstFailure(err, slicesErr, nodesErr); err != nil {
-		return Snapshot{}, err
+		return pods.Snapshot{}, err
 	}
 	return snapshot, nil
 }

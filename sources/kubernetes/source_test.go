@@ -16,6 +16,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
+
+	"github.com/pacer-lb/pacer/internal/core/pods"
 )
 
 var kinds = map[string]string{
@@ -44,10 +46,10 @@ func TestARefusalIsUnknownAndConcernsOnlyWhatWasRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := s.Read("shop", "web", false); !errors.Is(err, ErrNotSynced) {
+	if _, err := s.Read("shop", "web", false); !errors.Is(err, pods.ErrNotSynced) {
 		t.Errorf("before the first read: %v", err)
 	}
-	if _, err := s.Read("other", "web", false); !errors.Is(err, ErrNotAllowed) {
+	if _, err := s.Read("other", "web", false); !errors.Is(err, pods.ErrNotAllowed) {
 		t.Errorf("another namespace: %v", err)
 	}
 	ctx, stop := context.WithCancel(t.Context())
@@ -60,7 +62,7 @@ func TestARefusalIsUnknownAndConcernsOnlyWhatWasRefused(t *testing.T) {
 		t.Helper()
 		var last error
 		if wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
-			var got Snapshot
+			var got pods.Snapshot
 			got, last = s.Read(namespace, "web", withNodes)
 			return apierrors.IsForbidden(last) == forbidden && (got.Service == nil) == forbidden && reportedDown.Load() != granted.Load(), nil
 		}) != nil {

@@ -1,4 +1,4 @@
-package endpoints
+package pods
 
 import (
 	"errors"
@@ -11,15 +11,14 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/sources/kubernetes"
 )
 
 type reading struct {
-	kubernetes.Snapshot
+	Snapshot
 	err error
 }
 
-func (r reading) Read(string, string, bool) (kubernetes.Snapshot, error) { return r.Snapshot, r.err }
+func (r reading) Read(string, string, bool) (Snapshot, error) { return r.Snapshot, r.err }
 
 func parse[T any](t *testing.T, text string) (value T) {
 	t.Helper()
@@ -31,7 +30,7 @@ func parse[T any](t *testing.T, text string) (value T) {
 
 // cluster has a dual-stack Service with three ports, a pod in each state, and a node for each reason to be left out.
 func cluster(t *testing.T) reading {
-	return reading{Snapshot: parse[kubernetes.Snapshot](t, `
+	return reading{Snapshot: parse[Snapshot](t, `
 Service:
   spec:
     ipFamilies: [IPv4, IPv6]
@@ -64,15 +63,15 @@ func service(t *testing.T, side string) *v1alpha1.LoadBalancerService {
 }
 
 // brief lists the members, a draining one with ~, and then the problem.
-func brief(d decision) string {
+func brief(d Decision) string {
 	var words []string
-	for _, set := range d.sets {
+	for _, set := range d.Sets {
 		for _, m := range set.Members {
 			words = append(words, fmt.Sprintf("%s%s:%d", map[bool]string{true: "~"}[m.Draining], m.Address, m.Port))
 		}
 	}
-	if d.status != nil && d.status.Problem != nil {
-		words = append(words, d.status.Problem.Reason)
+	if d.Status != nil && d.Status.Problem != nil {
+		words = append(words, d.Status.Problem.Reason)
 	}
 	return strings.Join(words, " ")
 }
@@ -100,7 +99,7 @@ func TestWhichEndpointsBecomeMembers(t *testing.T) {
 		if svc.Spec.Declared.Mode = c.mode; c.local {
 			source.Service.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
 		}
-		if got := brief(decide(svc, source, nil, time.Now())); got != c.want {
+		if got := brief(Decide(svc, source, nil, time.Now())); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
@@ -113,9 +112,9 @@ func TestWhatBecomesOfStoredMembers(t *testing.T) {
 		change     func(*spec, *reading)
 		now, later string
 	}{
-		"not read yet": {func(_ *spec, r *reading) { *r = reading{err: kubernetes.ErrNotSynced} }, kept, kept},
+		"not read yet": {func(_ *spec, r *reading) { *r = reading{err: ErrNotSynced} }, kept, kept},
 		"away":         {func(_ *spec, r *reading) { *r = reading{err: errors.New("refused")} }, kept + " EndpointsUnknown", kept + " EndpointsUnknown"},
-		"not allowed":  {func(_ *spec, r *reading) { *r = reading{err: kubernetes.ErrNotAllowed} }, kept + " NamespaceNotAllowed", kept + " NamespaceNotAllowed"},
+		"not allowed":  {func(_ *spec, r *reading) { *r = reading{err: ErrNotAllowed} }, kept + " NamespaceNotAllowed", kept + " NamespaceNotAllowed"},
 		"a mistyped name": {
 			func(s *spec, r *reading) { s.Kubernetes.Service, r.Service = "wbe", nil }, kept + " ServiceNotFound", kept + " ServiceNotFound",
 		},
@@ -137,14 +136,14 @@ func TestWhatBecomesOfStoredMembers(t *testing.T) {
 		},
 	} {
 		svc, source, began := service(t, "port: http"), cluster(t), time.Now()
-		d := decide(svc, source, nil, began)
+		d := Decide(svc, source, nil, began)
 		c.change(&svc.Spec, &source)
 		for _, step := range []struct {
 			after time.Duration
 			want  string
 		}{{0, c.now}, {linger / 2, c.now}, {linger, c.later}} {
-			svc.Spec.MemberSets, svc.Status.Kubernetes = d.sets, d.status
-			if d = decide(svc, source, d.leaving, began.Add(step.after)); brief(d) != step.want {
+			svc.Spec.MemberSets, svc.Status.Kubernetes = d.Sets, d.Status
+			if d = Decide(svc, source, d.Leaving, began.Add(step.after)); brief(d) != step.want {
 				t.Errorf("%s, after %s: got %q, want %q", name, step.after, brief(d), step.want)
 			}
 		}

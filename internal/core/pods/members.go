@@ -1,4 +1,4 @@
-package endpoints
+package pods
 
 import (
 	"cmp"
@@ -13,7 +13,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/sources/kubernetes"
 )
 
 // autoscalerTaint is on a node that the cluster autoscaler is about to delete.
@@ -41,7 +40,7 @@ func problem(reason, format string, args ...any) *v1alpha1.Problem {
 }
 
 // resolve returns a Service's endpoints, or why it has none to give.
-func resolve(side *v1alpha1.KubernetesSide, mode v1alpha1.Mode, in kubernetes.Snapshot) (endpoints, *v1alpha1.Problem) {
+func resolve(side *v1alpha1.KubernetesSide, mode v1alpha1.Mode, in Snapshot) (endpoints, *v1alpha1.Problem) {
 	name := side.Namespace + "/" + side.Service
 	svc := in.Service
 	switch {
