@@ -281,14 +281,14 @@ func TestLabelTextStaysText(t *testing.T) {
 	const hostile = "x\n````\n@team <img src=x> \x1b[2J"
 	inFolder(t, nil)
 	var markdown strings.Builder
-	must(t, diff(t, stateOf("/web", "F5_0_IAPP_TEMPLATE", "t", "F5_0_IAPP_VARIABLE_v", strings.TrimSuffix(hostile, "\x1b[2J"))).WriteMarkdown(&markdown))
+	diff(t, stateOf("/web", "F5_0_IAPP_TEMPLATE", "t", "F5_0_IAPP_VARIABLE_v", strings.TrimSuffix(hostile, "\x1b[2J"))).PrintMarkdown(terminal.New(&markdown))
 	_, block, _ := strings.Cut(markdown.String(), "\n`````diff\n")
 	if block, _, _ = strings.Cut(block, "\n`````\n"); !strings.Contains(block, "@team") {
 		t.Errorf("the label is not inside a longer fence:\n%s", &markdown)
 	}
 
 	markdown.Reset()
-	must(t, diff(t, stateOf("/web", "F5_0_PORT", hostile)).WriteMarkdown(&markdown))
+	diff(t, stateOf("/web", "F5_0_PORT", hostile)).PrintMarkdown(terminal.New(&markdown))
 	if _, span, _ := strings.Cut(markdown.String(), ": ````` "); !strings.Contains(span, `\n@team <img src=x> \x1b[2J`) || !strings.HasSuffix(span, " `````\n") {
 		t.Errorf("the problem is not one span of code:\n%s", &markdown)
 	}
