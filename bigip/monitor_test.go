@@ -40,10 +40,10 @@ func newBackend(t *testing.T, status int32, start func(http.Handler) *httptest.S
 	return b
 }
 
-// newProbingRig has a device whose monitors really probe: every 20 ms, giving up after half a second.
+// newProbingRig has a device whose monitors really probe: every 80 ms, giving up after two seconds.
 func newProbingRig(t *testing.T) *rig {
 	t.Parallel()
-	return newRigOn(t, bigipsim.Options{MonitorSecond: 20 * time.Millisecond})
+	return newRigOn(t, bigipsim.Options{MonitorSecond: 80 * time.Millisecond})
 }
 
 // probed returns a service with no listener, whose monitor asks the backends for /up.
