@@ -39,6 +39,7 @@ linters:
             - "${base-path}/internal/document/**"
             - "${base-path}/internal/logging/**"
             - "${base-path}/internal/progress/**"
+            - "${base-path}/internal/queue/**"
             - "${base-path}/internal/terminal/**"
             - "${base-path}/internal/transport/**"
             - "${base-path}/internal/version/**"
