@@ -184,6 +184,7 @@ func appWith(name, env string) []byte { return fmt.Appendf(nil, `{"id":%q,"env":
 
 func (e *estate) add(name, env string) {
 	ro := &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	ro.Spec.IDPolicy = v1alpha1.IDVersioned
 	ro.Spec.App.Raw, ro.Spec.ProgressDeadline = appWith(name, env), &metav1.Duration{Duration: time.Minute}
 	e.must(e.store.Create(e.Context(), ro))
 }

@@ -110,7 +110,8 @@ func web(version, instances int) marathonsim.App {
 func (w *world) create(name string, method v1alpha1.Method, definition marathonsim.App) {
 	brief := &metav1.Duration{Duration: time.Millisecond}
 	w.must(w.store.Create(w.Context(), &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: v1alpha1.RolloutSpec{
-		App: runtime.RawExtension{Raw: w.sim.JSON(definition)}, Method: method, BlueGreen: v1alpha1.BlueGreen{StepDelay: brief},
+		IDPolicy: v1alpha1.IDVersioned,
+		App:      runtime.RawExtension{Raw: w.sim.JSON(definition)}, Method: method, BlueGreen: v1alpha1.BlueGreen{StepDelay: brief},
 		Canary: v1alpha1.Canary{Steps: []v1alpha1.CanaryStep{{Weight: 10, Pause: brief}, {Weight: 50, Pause: brief}}},
 	}}))
 }

@@ -45,7 +45,7 @@ func TestTheStandbyFinishesARollout(t *testing.T) {
 	app, file := harness.WebApp("/web", 2, at), filepath.Join(t.TempDir(), "web.json")
 	app.Fields = map[string]any{"env": map[string]string{"VERSION": "2"}}
 	harness.Must(t, os.WriteFile(file, s.Marathon.JSON(app), 0o600))
-	result, err := harness.Exec(nil, "deploy", file, "--wait", patiently, "--kubeconfig", s.Kubeconfig, "--namespace", r.namespace)
+	result, err := harness.Exec(nil, "deploy", file, "--id-policy", "versioned", "--wait", patiently, "--kubeconfig", s.Kubeconfig, "--namespace", r.namespace)
 	if err != nil || result.Code != 0 || leader.Running() {
 		t.Fatalf("%v, the first leader runs: %t, %s", err, leader.Running(), result)
 	}

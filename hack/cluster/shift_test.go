@@ -199,7 +199,7 @@ func TestShiftOnABigIPWithTheClusterStore(t *testing.T) {
 	m.app.Fields["env"] = map[string]string{"VERSION": "2"}
 	file := filepath.Join(t.TempDir(), "web.json")
 	harness.Must(t, os.WriteFile(file, m.Marathon.JSON(m.app), 0o600))
-	m.pacer.Run(t, "deploy", file, "--wait", patiently)
+	m.pacer.Run(t, "deploy", file, "--id-policy", "versioned", "--wait", patiently)
 	m.shift(t, 25)
 	contains(t, r.kubectl(t, "get", "lbs"), "KUBERNETES", m.namespace+"/web:http 25%")
 

@@ -22,7 +22,7 @@ func TestAnOldBackupOrASecondUndoDeploysNothing(t *testing.T) {
 		t.Helper()
 		app.Instances, app.Fields = instances, map[string]any{"env": map[string]string{"PASSWORD": secret}}
 		s.writeFile(t, "web.json", string(s.Marathon.JSON(app)))
-		s.Pacer.Run(t, "deploy", filepath.Join(s.Pacer.Dir, "web.json"), "--wait", "--timeout", rolloutTimeout)
+		s.Pacer.Run(t, "deploy", filepath.Join(s.Pacer.Dir, "web.json"), "--id-policy", "versioned", "--wait", "--timeout", rolloutTimeout)
 	}
 	running := func() string {
 		ids := s.Marathon.AppIDs()

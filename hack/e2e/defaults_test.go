@@ -83,7 +83,7 @@ func TestOneChangedDefaultCrossesManyApps(t *testing.T) {
 	var names []string
 	for i := range apps {
 		ro := &v1alpha1.Rollout{}
-		ro.Name = fmt.Sprintf("app-%03d", i)
+		ro.Name, ro.Spec.IDPolicy = fmt.Sprintf("app-%03d", i), v1alpha1.IDVersioned
 		ro.Spec.App.Raw, names = definition(ro.Name, "serve"), append(names, ro.Name)
 		harness.Must(t, s.Pacer.Client().Create(t.Context(), ro))
 	}

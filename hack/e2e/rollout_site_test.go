@@ -53,6 +53,8 @@ type rolled struct {
 	listeners []netip.AddrPort
 	first     []marathonsim.Task
 	loads     []*harness.Load
+	// defaultIDs keeps deployLine from asking for versioned ids.
+	defaultIDs bool
 }
 
 func (s site) running(t *testing.T, id string, instances int, mode string, balancers ...string) *rolled {
@@ -128,6 +130,9 @@ func (r *rolled) deployLine(t *testing.T, version string, flags ...string) []str
 	r.app.Fields["env"] = map[string]string{"VERSION": version}
 	path := filepath.Join(t.TempDir(), "app.json")
 	harness.Must(t, os.WriteFile(path, r.Marathon.JSON(r.app), 0o600))
+	if !r.defaultIDs && !slices.Contains(flags, "--id-policy") {
+		flags = append([]string{"--id-policy", "versioned"}, flags...)
+	}
 	return append([]string{"deploy", path, "--timeout", rolloutTimeout}, flags...)
 }
 

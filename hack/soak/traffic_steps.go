@@ -49,7 +49,7 @@ func (r *traffic) deploy(run func(...string) error, flags ...string) error {
 	if err != nil {
 		return err
 	}
-	return run(append([]string{"deploy", path}, flags...)...)
+	return run(append([]string{"deploy", path, "--id-policy", "versioned"}, flags...)...)
 }
 
 // mustRelease asks for a new release, which has to be accepted.

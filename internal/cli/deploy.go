@@ -27,7 +27,7 @@ func newDeployCommand() *cobra.Command {
 	method := choiceFlag(cmd, "method", "how the new version replaces the old (initially crossover)",
 		"crossover", "upthendown", "canary", "bluegreen", "downthenup", "brutal", "down")
 	dryRun := flags.Bool("dry-run", false, "only check the file, and print what would happen")
-	tune := tuningFlags(cmd)
+	tune := withIDPolicy(cmd, tuningFlags(cmd))
 	c := &deploy.Client{Session: &session.Session{}}
 	return deployCommand(cmd, c, true, func(ctx context.Context, args []string) error {
 		app, err := deploy.ReadApp(args[0], cmd.InOrStdin())

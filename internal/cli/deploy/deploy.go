@@ -152,7 +152,7 @@ func (o Order) applyTo(ro *v1alpha1.Rollout) error {
 		spec.Instances = nil // The file's size wins over an earlier scale, as in Marathon.
 	}
 	givenUp := status.Setback != nil && status.Setback.Revision == hashOf(ro, o.defaults)
-	if givenUp || View(ro).Reason == v1alpha1.ReasonDeadlineExceeded {
+	if givenUp || strategy.ScaledOutside(status) || View(ro).Reason == v1alpha1.ReasonDeadlineExceeded {
 		spec.Request = &v1alpha1.RolloutRequest{Action: v1alpha1.ActionRetry, Token: status.RequestToken}
 	}
 	return o.Tune(spec)
@@ -203,6 +203,8 @@ func (c *Client) preview(ctx context.Context, all []v1alpha1.Rollout, ro *v1alph
 	}
 	if preview.Exists {
 		c.Out.Line("would keep %s, with %s", preview.App, size)
+	} else if preview.Copy != "" {
+		c.Out.Line("would update %s, with %s, while the temporary copy %s serves", preview.App, size, preview.Copy)
 	} else {
 		c.Out.Line("would start %s with %s", preview.App, size)
 	}
@@ -210,7 +212,7 @@ func (c *Client) preview(ctx context.Context, all []v1alpha1.Rollout, ro *v1alph
 		c.Out.Line("would drain and delete %s", old)
 	}
 	if ro.Status.Target == nil {
-		c.Out.Line("would take over, drain and delete %s, if it is running", order.App.ID)
+		c.previewTakeOver(preview, order)
 	}
 	switch defaults := preview.Defaults; {
 	case defaults != nil && defaults.Pending != nil:

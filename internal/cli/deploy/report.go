@@ -55,6 +55,7 @@ func View(ro *v1alpha1.Rollout) *Report {
 	if degraded := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionDegraded); degraded != nil {
 		r.Warning = degraded.Message
 	}
+	r.addOutsideChange(status)
 	if problem := ro.Annotations[v1alpha1.FileProblemAnnotation]; problem != "" {
 		r.Warning = strings.TrimPrefix(r.Warning+"; it does not follow its file: "+problem, "; ")
 	}
