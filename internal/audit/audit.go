@@ -1,4 +1,4 @@
-// Package audit writes one JSON line for every write that pacer makes to the outside.
+// Package audit writes one JSON line for every write that pacer makes to the outside, and that others make to its store.
 package audit
 
 import (
@@ -33,6 +33,8 @@ type Entry struct {
 	Target  string `json:"audit"`
 	Service string `json:"service,omitempty"`
 	balancer.Change
+	// Who asked for the write, where that is known.
+	Who string `json:"who,omitempty"`
 	Why string `json:"why"`
 	// Result is done, refused, or unknown when the write may or may not have landed.
 	Result string `json:"result"`

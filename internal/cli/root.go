@@ -81,7 +81,7 @@ func newRootCommand(embedded store.StartFunc) *cobra.Command {
 		newDeployCommand(), newRolloutCommand(), newShiftCommand(), newAgentCommand(),
 		newPauseCommand(), newResumeCommand(), newMemberCommand(), newServiceCommand(),
 		newReleaseCommand(), newAcceptCommand(), newFollowCommand(), newForgetCommand(),
-		newBackupCommand(), newRestoreCommand(),
+		newBackupCommand(), newRestoreCommand(), newTokenCommand(),
 	)
 	return root
 }

@@ -106,7 +106,8 @@ func (o *Operator) Run(ctx context.Context, startEmbedded store.StartFunc) error
 
 func (o *Operator) runEmbedded(ctx context.Context, start store.StartFunc) error {
 	s := o.settings.Store
-	opts := store.EmbeddedOptions{DataDir: s.DataDir, Namespace: s.Namespace, Log: o.log}
+	opts := store.EmbeddedOptions{DataDir: s.DataDir, Namespace: s.Namespace, Log: o.log, Audit: o.audit}
+	opts.SharedPorts = o.settings.HAProxy.SharedPorts()
 	if s.Listen != settings.Off {
 		opts.Listen, opts.Names = s.Listen, s.Names
 	}
@@ -116,7 +117,7 @@ func (o *Operator) runEmbedded(ctx context.Context, start store.StartFunc) error
 	}
 	o.log.Info("The store is ready", zap.String("kubeconfig", store.KubeconfigPath(s.DataDir)))
 	if opts.Listen != "" {
-		o.log.Info("The store is open to a fleet", zap.String("address", opts.Listen),
+		o.log.Info("The store is open to other hosts", zap.String("address", opts.Listen),
 			zap.String("kubeconfig", store.FleetKubeconfigPath(s.DataDir)))
 	}
 

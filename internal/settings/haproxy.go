@@ -3,7 +3,9 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"net"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -38,6 +40,17 @@ func (h *HAProxyLayout) Config(groups []string) haproxy.Config {
 	config := h.config
 	config.Groups = groups
 	return config
+}
+
+// SharedPorts returns the ports on which HAProxy tells services apart by host.
+func (h *HAProxyLayout) SharedPorts() (ports []int32) {
+	for _, address := range []string{h.config.HTTPAddress, h.config.HTTPSAddress} {
+		_, text, _ := net.SplitHostPort(address) // An address that is off has no port.
+		if port, err := strconv.ParseUint(text, 10, 16); err == nil {
+			ports = append(ports, int32(port))
+		}
+	}
+	return ports
 }
 
 // HAProxy says which HAProxy to drive. The groups that it serves are in Labels.

@@ -26,7 +26,7 @@ type Store struct {
 	Kubeconfig string
 	Context    string
 	Namespace  string
-	// Listen opens the embedded store to a fleet, under a certificate for Names.
+	// Listen opens the embedded store to other hosts, under a certificate for Names.
 	Listen string
 	Names  []string
 
@@ -42,9 +42,9 @@ func (o *Store) declare(s *Set) {
 	s.text(&o.Kind, "store", StoreEmbedded, "`kind` of store for pacer's objects: embedded or kubernetes")
 	s.text(&o.DataDir, "data-dir", store.DefaultDataDir, "`directory` of the embedded store, and of an HAProxy that pacer starts")
 	s.text(&o.Listen, "store-listen", Off,
-		"`address` that opens the embedded store to a fleet, with TLS and a token that can only read and report; 0 is off")
+		"`address` that opens the embedded store to a fleet and to named tokens, with TLS; 0 is off")
 	s.list(&o.Names, "store-tls-name",
-		"host `name` or IP address by which the fleet reaches --store-listen; repeats; by default its host, or this machine's name")
+		"host `name` or IP address by which other hosts reach --store-listen; repeats; by default its host, or this machine's name")
 	s.text(&o.Namespace, "namespace,n", "default", "`name` of the namespace for pacer's objects; one installation to a namespace")
 	s.text(&o.Kubeconfig, "kubeconfig", "", "kubeconfig `file` for --store kubernetes; without it, the pod's service account")
 	s.text(&o.Context, "context", "", "`name` of the kubeconfig context")

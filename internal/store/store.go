@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 	"k8s.io/client-go/rest"
 
+	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/version"
 )
 
@@ -17,9 +18,13 @@ type EmbeddedOptions struct {
 	// Namespace becomes the default in the kubeconfig.
 	Namespace string
 	Log       *zap.Logger
-	// Listen, if set, is an address for a fleet. Names go in its certificate, and the first in the fleet's kubeconfig.
+	// Listen, if set, is an address for other hosts. Names go in its certificate, and the first in their kubeconfigs.
 	Listen string
 	Names  []string
+	// SharedPorts are HAProxy's, which a deployer may not take for itself.
+	SharedPorts []int32
+	// Audit gets the writes that are not pacer's own. It may be nil.
+	Audit *audit.Log
 }
 
 // Embedded is a running embedded store.

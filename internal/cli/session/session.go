@@ -62,7 +62,7 @@ func (s *Session) Await(ctx context.Context, check Check) (pending string, err e
 		missing, err := check()
 		_, failed := errors.AsType[failure](err)
 		switch {
-		case failed || IsGone(err) || apierrors.IsForbidden(err), err == nil && missing == "":
+		case failed || IsGone(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err), err == nil && missing == "":
 			return "", err
 		case err == nil:
 			pending = missing

@@ -1,11 +1,9 @@
 package embedded
 
 import (
-	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/subtle"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -17,13 +15,9 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"time"
 
-	"k8s.io/apiserver/pkg/authentication/authenticator"
-	"k8s.io/apiserver/pkg/authentication/user"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -131,46 +125,20 @@ func (a *access) restConfig(token string) *rest.Config {
 }
 
 func (a *access) writeKubeconfig(dir *dataDir, path, address, namespace string) error {
-	const name = "pacer"
-	cluster := &clientcmdapi.Cluster{Server: "https://" + address, CertificateAuthorityData: a.Certificate, DisableCompression: true}
-	text, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: cluster},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: a.Token}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
-		CurrentContext: name,
-	})
+	text, err := a.kubeconfig(address, namespace, a.Token)
 	if err != nil {
 		return err
 	}
 	return dir.write(filepath.Base(path), text)
 }
 
-// role is a token and what its holder may do.
-type role struct {
-	name   string
-	token  string
-	allows func(authorizer.Attributes) bool
-}
-
-type roles []role
-
-func (a *access) roles() roles {
-	return roles{{name: "pacer:admin", token: a.Token, allows: func(authorizer.Attributes) bool { return true }}}
-}
-
-func (rs roles) AuthenticateToken(_ context.Context, token string) (*authenticator.Response, bool, error) {
-	for _, r := range rs {
-		if r.token != "" && subtle.ConstantTimeCompare([]byte(token), []byte(r.token)) == 1 {
-			return &authenticator.Response{User: &user.DefaultInfo{Name: r.name, Groups: []string{user.AllAuthenticated}}}, true, nil
-		}
-	}
-	return nil, false, nil
-}
-
-func (rs roles) authorize(_ context.Context, request authorizer.Attributes) (authorizer.Decision, string, error) {
-	name := request.GetUser().GetName()
-	if name == user.APIServerUser || slices.ContainsFunc(rs, func(r role) bool { return r.name == name && r.allows(request) }) {
-		return authorizer.DecisionAllow, "", nil
-	}
-	return authorizer.DecisionDeny, "the token does not allow this", nil
+func (a *access) kubeconfig(address, namespace, token string) ([]byte, error) {
+	const name = "pacer"
+	cluster := &clientcmdapi.Cluster{Server: "https://" + address, CertificateAuthorityData: a.Certificate, DisableCompression: true}
+	return clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: cluster},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
+		CurrentContext: name,
+	})
 }

@@ -37,19 +37,34 @@ type api struct {
 	stop    context.CancelFunc
 }
 
-func startAPI(config *apiserver.Config, listener net.Listener, fleet *fleet, log *zap.Logger, fail func(error)) (*api, error) {
-	server, err := config.Complete().New(genericapiserver.NewEmptyDelegate())
+// parts are what the API is made of.
+type parts struct {
+	client *clientv3.Client
+	access *access
+	// listener is the local one, and remote is nil without --store-listen.
+	listener net.Listener
+	remote   *remote
+	tokens   *tokens
+	guard    *guard
+	trail    trail
+	// ownToken is that of pacer's controllers, whose writes are thus told from a person's. It is never saved.
+	ownToken string
+}
+
+func startAPI(p parts, log *zap.Logger, fail func(error)) (*api, error) {
+	server, err := p.config().Complete().New(genericapiserver.NewEmptyDelegate())
 	if err != nil {
 		return nil, err
 	}
 	installDiscovery(server.GenericAPIServer)
+	tokenAPI{p.tokens, p.remote, p.trail}.install(server.GenericAPIServer)
 	server.GenericAPIServer.PrepareRun()
 
 	a := &api{server: server, ready: make(chan struct{})}
 	a.running, a.stop = context.WithCancel(context.Background())
-	a.serve(listener, a, log, fail)
-	if fleet != nil {
-		a.serve(fleet.listener, fleet.requireToken(a), log, fail)
+	a.serve(p.listener, a, log, fail)
+	if p.remote != nil {
+		a.serve(p.remote.listener, p.remote.requireToken(a), log, fail)
 	}
 	return a, nil
 }
@@ -65,30 +80,33 @@ func (a *api) serve(listener net.Listener, handler http.Handler, log *zap.Logger
 	}()
 }
 
-func apiConfig(client *clientv3.Client, access *access, fleet *fleet) *apiserver.Config {
+func (p parts) config() *apiserver.Config {
 	config := genericapiserver.NewRecommendedConfig(apiserver.Codecs)
 	config.EffectiveVersion = releasedVersion{compatibility.DefaultBuildEffectiveVersion()}
 	config.MergedResourceConfig = apiserver.DefaultAPIResourceConfigSource()
-	config.RESTOptionsGetter = directStorage{client, apiserver.Codecs.LegacyCodec(apiextensionsv1.SchemeGroupVersion)}
-	config.ExternalAddress = access.address()
-	config.LoopbackClientConfig = access.restConfig(rand.Text())
+	config.RESTOptionsGetter = directStorage{p.client, apiserver.Codecs.LegacyCodec(apiextensionsv1.SchemeGroupVersion), p.guard}
+	config.ExternalAddress = p.access.address()
+	config.LoopbackClientConfig = p.access.restConfig(rand.Text())
 	config.EnableProfiling, config.EnableMetrics = false, false
 
-	roles := access.roles()
-	config.AdmissionControl = printable{}
-	if fleet != nil {
-		roles = append(roles, fleet.role())
-		config.AdmissionControl = admission.NewChainHandler(printable{}, fleetLimits{})
+	known := callers{namespace: p.guard.namespace, builtIn: []builtInUser{
+		{name: selfUser, token: p.ownToken, allows: everything},
+		{name: adminUser, token: p.access.Token, allows: everything},
+	}}
+	if p.remote != nil {
+		known.builtIn = append(known.builtIn, p.remote.fleet())
 	}
-	config.Authentication.Authenticator = bearertoken.New(roles)
-	config.Authorization.Authorizer = authorizer.AuthorizerFunc(roles.authorize)
+	config.Authentication.Authenticator = bearertoken.New(known)
+	config.Authorization.Authorizer = authorizer.AuthorizerFunc(known.authorize)
+	config.AdmissionControl = admission.NewChainHandler(p.trail, printable{}, fleetLimits{}, p.guard)
+	config.AuditBackend, config.AuditPolicyRuleEvaluator = p.trail, p.trail
 
 	namer := openapinamer.NewDefinitionNamer(apiserver.Scheme)
 	config.OpenAPIConfig = genericapiserver.DefaultOpenAPIConfig(generatedopenapi.GetOpenAPIDefinitions, namer)
 	config.OpenAPIV3Config = genericapiserver.DefaultOpenAPIV3Config(generatedopenapi.GetOpenAPIDefinitions, namer)
 
 	return &apiserver.Config{GenericConfig: config, ExtraConfig: apiserver.ExtraConfig{
-		CRDRESTOptionsGetter: directStorage{client, unstructured.UnstructuredJSONScheme},
+		CRDRESTOptionsGetter: directStorage{p.client, unstructured.UnstructuredJSONScheme, p.guard},
 		MasterCount:          1,
 		ServiceResolver:      webhook.NewDefaultServiceResolver(),
 	}}

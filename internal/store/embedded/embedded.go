@@ -4,6 +4,7 @@ package embedded
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -51,21 +52,26 @@ func (s *server) start(ctx context.Context, opts store.EmbeddedOptions) error {
 	if _, err := kinds.install(ctx); err != nil {
 		return err
 	}
-	var remote *fleet
+	p := parts{
+		client: db.client, ownToken: rand.Text(), trail: trail{opts.Audit, opts.Log},
+		guard: &guard{client: db.client, namespace: opts.Namespace, sharedPorts: opts.SharedPorts},
+	}
+	if p.tokens, err = openTokens(dir); err != nil {
+		return err
+	}
 	if opts.Listen != "" {
-		if remote, err = openFleet(dir, opts); err != nil {
+		if p.remote, err = openRemote(dir, opts, p.tokens); err != nil {
 			return err
 		}
 		// The API closes it too, if it gets as far as serving.
-		s.closers = append(s.closers, func() error { _ = remote.listener.Close(); return nil })
+		s.closers = append(s.closers, func() error { _ = p.remote.listener.Close(); return nil })
 	}
-	access, listener, err := openAccess(dir)
-	if err != nil {
+	if p.access, p.listener, err = openAccess(dir); err != nil {
 		return err
 	}
-	api, err := startAPI(apiConfig(db.client, access, remote), listener, remote, logging.Library(opts.Log, "store"), s.fail)
+	api, err := startAPI(p, logging.Library(opts.Log, "store"), s.fail)
 	if err != nil {
-		return errors.Join(fmt.Errorf("start the store's API: %w", err), listener.Close())
+		return errors.Join(fmt.Errorf("start the store's API: %w", err), p.listener.Close())
 	}
 	s.closers = append(s.closers, api.close)
 	if err := api.becomeReady(ctx); err != nil {
@@ -87,8 +93,8 @@ func (s *server) start(ctx context.Context, opts store.EmbeddedOptions) error {
 		}
 	})
 
-	s.config = access.restConfig(access.Token)
-	return access.writeKubeconfig(dir, store.KubeconfigPath(dir.path), access.address(), opts.Namespace)
+	s.config = p.access.restConfig(p.ownToken)
+	return p.access.writeKubeconfig(dir, store.KubeconfigPath(dir.path), p.access.address(), opts.Namespace)
 }
 
 func (s *server) fail(err error) {

@@ -209,10 +209,11 @@ func TestRestart(t *testing.T) {
 	s, c := start(t, dir)
 	web := service(t, "web", valid)
 	must(t, c.Create(t.Context(), web))
-	first := s.Config()
+	first, _, err := store.Connect(store.Location{DataDir: dir})
+	must(t, err)
 	must(t, s.Close())
 
-	_, _, err := store.Connect(store.Location{DataDir: dir})
+	_, _, err = store.Connect(store.Location{DataDir: dir})
 	wantError(t, err, "pacer is not running")
 
 	s, c = start(t, dir)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,8 +14,6 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
-const fleetUser = "pacer:fleet"
-
 // fleetVerbs is what the fleet's token may do, by resource and subresource. fleetLimits narrows it.
 var fleetVerbs = map[[2]string][]string{
 	{"loadbalancerservices", ""}:       {"get", "list", "watch"},
@@ -25,18 +22,19 @@ var fleetVerbs = map[[2]string][]string{
 	{"loadbalancers", "status"}:        {"update"},
 }
 
-func (f *fleet) role() role { return role{name: fleetUser, token: f.access.Token, allows: f.allows} }
+func (r *remote) fleet() builtInUser {
+	allows := func(request authorizer.Attributes) bool { return fleetMay(request, r.namespace) }
+	return builtInUser{name: fleetUser, token: r.access.Token, allows: allows}
+}
 
-func (f *fleet) allows(r authorizer.Attributes) bool {
+func fleetMay(r authorizer.Attributes, namespace string) bool {
 	switch {
 	case !r.IsResourceRequest():
-		path := r.GetPath()
-		discovery := slices.Contains([]string{"/api", "/api/v1", "/apis", "/version"}, path) || strings.HasPrefix(path, "/apis/")
-		return r.GetVerb() == "get" && discovery
+		return isDiscovery(r)
 	case r.GetAPIGroup() == apiextensionsv1.GroupName: // A member must tell the CRD's deletion from a service's.
 		return r.GetVerb() == "get" && r.GetName() == "loadbalancerservices."+v1alpha1.GroupVersion.Group
 	}
-	return r.GetAPIGroup() == v1alpha1.GroupVersion.Group && r.GetNamespace() == f.namespace &&
+	return r.GetAPIGroup() == v1alpha1.GroupVersion.Group && r.GetNamespace() == namespace &&
 		slices.Contains(fleetVerbs[[2]string{r.GetResource(), r.GetSubresource()}], r.GetVerb())
 }
 

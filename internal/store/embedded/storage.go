@@ -1,6 +1,8 @@
 package embedded
 
 import (
+	"slices"
+
 	clientv3 "go.etcd.io/etcd/client/v3"
 	etcdkubernetes "go.etcd.io/etcd/client/v3/kubernetes"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,6 +15,8 @@ import (
 	"k8s.io/apiserver/pkg/storage/storagebackend/factory"
 	"k8s.io/apiserver/pkg/storage/value/encrypt/identity"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
 // keyPrefix starts every key. It is part of the data directory's format.
@@ -24,6 +28,7 @@ const keyPrefix = "/registry"
 type directStorage struct {
 	client *clientv3.Client
 	codec  runtime.Codec
+	guard  *guard
 }
 
 func (d directStorage) GetRESTOptions(resource schema.GroupResource, _ runtime.Object) (generic.RESTOptions, error) {
@@ -50,6 +55,10 @@ func (d directStorage) open(config *storagebackend.ConfigForResource, resourcePr
 		identity.NewEncryptCheckTransformer(), config.LeaseManagerConfig, etcd3.NewDefaultDecoder(codec, versioner), versioner)
 	if err != nil {
 		return nil, nil, err
+	}
+	resource := config.GroupResource
+	if resource.Group == v1alpha1.GroupVersion.Group && slices.Contains([]string{rollouts, rolloutEnvs, services}, resource.Resource) {
+		return guardedStorage{s, d.guard, resource.Resource}, s.Close, nil
 	}
 	return s, s.Close, nil
 }

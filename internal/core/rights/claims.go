@@ -1,0 +1,127 @@
+package rights
+
+import (
+	"encoding/json"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/labels"
+	"github.com/pacer-lb/pacer/internal/core/strategy"
+	"github.com/pacer-lb/pacer/internal/core/workload"
+)
+
+// claims are the things that only one team can have.
+type claims struct {
+	names     []deviceName
+	listeners []listener
+	routes    []v1alpha1.Route
+	// iApps has the JSON of each.
+	iApps   []string
+	volumes []string
+}
+
+type deviceName struct {
+	onBigIP bool
+	name    string
+}
+
+type listener struct {
+	onBigIP bool
+	// address is not valid for a wildcard.
+	address netip.Addr
+	// port is 0 until Marathon assigns it.
+	port int32
+	// routed says that the service has hosts.
+	routed bool
+}
+
+func (c *claims) add(s *v1alpha1.Settings) {
+	if s == nil {
+		return
+	}
+	if s.BigIP != nil {
+		c.addOn(true, s)
+	}
+	if s.HAProxy != nil {
+		c.addOn(false, s)
+	}
+	for _, route := range s.Routes {
+		route.Host, route.RedirectToHTTPS = strings.TrimSuffix(route.Host, "."), false
+		c.routes = append(c.routes, route)
+	}
+	if s.BigIP != nil && s.BigIP.IApp != nil {
+		text, _ := json.Marshal(s.BigIP.IApp) // It has no type that can fail.
+		c.iApps = append(c.iApps, string(text))
+		if address := parseAddress(s.BigIP.IApp.Variables["pool__addr"]); address.IsValid() {
+			c.listeners = append(c.listeners, listener{onBigIP: true, address: address})
+		}
+	}
+}
+
+func (c *claims) addOn(bigIP bool, s *v1alpha1.Settings) {
+	c.names = append(c.names, deviceName{bigIP, s.Name})
+	if s.Listener != nil {
+		c.listeners = append(c.listeners, listener{bigIP, parseAddress(s.Listener.Address), s.Listener.Port, len(s.Routes) > 0})
+	}
+}
+
+// parseAddress drops the route domain, since an address with none may be in any.
+func parseAddress(text string) netip.Addr {
+	text, _, _ = strings.Cut(strings.TrimSpace(text), "%")
+	address, err := netip.ParseAddr(text)
+	if err != nil || address.Unmap().IsUnspecified() {
+		return netip.Addr{}
+	}
+	return address.Unmap()
+}
+
+func (c *claims) addService(service *v1alpha1.LoadBalancerService) {
+	c.add(service.Spec.Generated)
+	c.add(service.Spec.Declared)
+	if upcoming := service.Spec.Upcoming; upcoming != nil {
+		for i := range upcoming.Services {
+			c.add(&upcoming.Services[i].Settings)
+		}
+	}
+}
+
+// appReader returns a function that adds the claims of a definition, as it would be over the shared defaults.
+func (s *Site) appReader() func(*claims, []byte) {
+	var defaults struct {
+		Labels map[string]string `json:"labels"`
+	}
+	_ = kjson.Unmarshal(strategy.NewestDefaults(s.Rollouts).Values, &defaults) // There may be none.
+	unlabelled := slices.ContainsFunc(s.Balancers, func(lb v1alpha1.LoadBalancer) bool { return slices.Contains(lb.Status.Groups, "*") })
+	addApp := func(c *claims, app *workload.App) {
+		for _, settings := range labels.Asked(app, unlabelled) {
+			c.add(settings)
+		}
+	}
+	return func(c *claims, definition []byte) {
+		app := readApp(definition)
+		addApp(c, app)
+		for _, volume := range app.Volumes() {
+			if volume.External != nil {
+				c.volumes = append(c.volumes, volume.External.Name)
+			}
+		}
+		// An app can drop a default with a null, so it is read both ways.
+		if len(defaults.Labels) > 0 && app.ID != "" {
+			merged := maps.Clone(defaults.Labels)
+			maps.Copy(merged, app.Labels)
+			app.Labels = merged
+			addApp(c, app)
+		}
+	}
+}
+
+func (s *Site) claimsOfApp(definition []byte) *claims {
+	c := &claims{}
+	s.appReader()(c, definition)
+	return c
+}

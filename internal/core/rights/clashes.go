@@ -1,0 +1,79 @@
+package rights
+
+import (
+	"slices"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+)
+
+// checkClaims refuses what is wanted, is not the team's already, and touches another team's. It adds to own.
+//
+// A balancer lets the holder keep what is wanted twice. That is not enough: a longer path or a narrower
+// address takes traffic with no clash, and a free port of someone's address passes for them.
+func (g Grant) checkClaims(own, wanted *claims, site *Site) error {
+	others := &claims{}
+	for i := range site.Services {
+		if service := &site.Services[i]; g.ownsService(service) {
+			own.addService(service)
+		} else {
+			others.addService(service)
+		}
+	}
+	addApp := site.appReader()
+	for i := range site.Rollouts {
+		if ro := &site.Rollouts[i]; !g.CoversRollout(ro) {
+			addApp(others, ro.Spec.App.Raw)
+		}
+	}
+
+	if len(added(own.iApps, wanted.iApps)) > 0 {
+		return g.refusal("add or change an iApp, whose template can configure anything" + askOperator)
+	}
+	for _, route := range wanted.routes {
+		sameHost := func(other v1alpha1.Route) bool { return other.Host == route.Host }
+		if !slices.Contains(own.routes, route) && slices.ContainsFunc(others.routes, sameHost) {
+			return g.refusal("add a route on the host %s, which another team's service has"+askOperator, route.Host)
+		}
+	}
+	for _, l := range wanted.listeners {
+		if err := g.checkListener(l, own, others, site.SharedPorts); err != nil {
+			return err
+		}
+	}
+	for _, name := range wanted.names {
+		if !slices.Contains(own.names, name) && slices.Contains(others.names, name) {
+			return g.refusal("use the name %s, which another team's service has on the load balancer", name.name)
+		}
+	}
+	for _, volume := range added(own.volumes, wanted.volumes) {
+		if slices.Contains(others.volumes, volume) {
+			return g.refusal("use the external volume %.80q, which another team's app has"+askOperator, volume)
+		}
+	}
+	return nil
+}
+
+func (g Grant) checkListener(l listener, own, others *claims, sharedPorts []int32) error {
+	wildcard := !l.address.IsValid()
+	shared := !l.onBigIP && slices.Contains(sharedPorts, l.port)
+	sameAddress := func(other listener) bool { return other.onBigIP == l.onBigIP && other.address == l.address }
+	isHeld := func(held listener) bool {
+		return sameAddress(held) && held.port == l.port && (!shared || held.routed == l.routed)
+	}
+	overlaps := func(other listener) bool {
+		return other.onBigIP == l.onBigIP && other.port == l.port && (wildcard || !other.address.IsValid() || other.address == l.address)
+	}
+	switch {
+	case slices.ContainsFunc(own.listeners, isHeld), shared && wildcard && l.routed:
+		return nil
+	case shared:
+		return g.refusal("listen on HAProxy's shared port %d, except by host and with no address of its own"+askOperator, l.port)
+	case wildcard && l.onBigIP:
+		return g.refusal("give a virtual server an address that is a wildcard, or is not valid" + askOperator)
+	case l.port != 0 && slices.ContainsFunc(others.listeners, overlaps):
+		return g.refusal("listen on port %d where another team's service does", l.port)
+	case !wildcard && slices.ContainsFunc(others.listeners, sameAddress) && !slices.ContainsFunc(own.listeners, sameAddress):
+		return g.refusal("listen on %s, which is the address of another team's service"+askOperator, l.address)
+	}
+	return nil
+}

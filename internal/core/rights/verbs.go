@@ -1,0 +1,40 @@
+package rights
+
+import (
+	"slices"
+	"strings"
+)
+
+// verbs lists, with spaces between them, what may be done to each resource or resource/subresource.
+type verbs map[string]string
+
+const (
+	read  = "get list watch"
+	edit  = read + " update patch"
+	write = edit + " create delete"
+	scale = "get update patch"
+)
+
+// siteVerbs reach every team, so a grant with a prefix has only appVerbs.
+var (
+	appVerbs = map[Role]verbs{
+		// A Rollout holds its app's env.
+		Viewer: {"loadbalancers": read, "loadbalancerservices": read},
+		Deployer: {
+			"loadbalancers": read, "loadbalancerservices": read, "rollouts": write, "rollouts/scale": scale, "rolloutenvs": "get",
+		},
+		Operator: {
+			"loadbalancers": read, "loadbalancerservices": edit, "rollouts": write, "rollouts/scale": scale, "rolloutenvs": "get",
+		},
+	}
+	siteVerbs = map[Role]verbs{
+		Viewer:   {"evacuations": read, "relocations": read},
+		Operator: {"evacuations": write, "relocations": read, "loadbalancers": write, "loadbalancerservices": write},
+	}
+)
+
+// Allows reports whether the grant may use a verb on some objects of one of pacer's resources.
+func (g Grant) Allows(verb, resource string) bool {
+	has := func(table map[Role]verbs) bool { return slices.Contains(strings.Fields(table[g.Role][resource]), verb) }
+	return has(appVerbs) || (!g.Limited() && has(siteVerbs))
+}
