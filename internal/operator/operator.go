@@ -107,7 +107,7 @@ func (o *Operator) Run(ctx context.Context, startEmbedded store.StartFunc) error
 func (o *Operator) runEmbedded(ctx context.Context, start store.StartFunc) error {
 	s := o.settings.Store
 	opts := store.EmbeddedOptions{DataDir: s.DataDir, Namespace: s.Namespace, Log: o.log, Audit: o.audit}
-	opts.SharedPorts = o.settings.HAProxy.SharedPorts()
+	opts.SharedPorts = o.settings.HAProxy.Layout.SharedPorts()
 	if s.Listen != settings.Off {
 		opts.Listen, opts.Names = s.Listen, s.Names
 	}
