@@ -47,7 +47,8 @@ func newTokenCreateCommand() *cobra.Command {
 		Example: tokenExample,
 		Args:    takes(1, 1),
 	}
-	role := choiceFlag(cmd, "role", "what the token may do (required)", string(rights.Viewer), string(rights.Deployer), string(rights.Operator))
+	role := choiceFlag(cmd, "role", "what the token may do (required)",
+		string(rights.Viewer), string(rights.Deployer), string(rights.Operator))
 	prefixes := cmd.Flags().StringArray("prefix", nil, "limit the token to the apps at or under this `path`, such as /shop; repeats")
 	var grant rights.Grant
 	checkUsage(cmd, func(args []string) error {

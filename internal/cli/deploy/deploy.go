@@ -128,7 +128,7 @@ func (c *Client) rolloutFor(ctx context.Context, all []v1alpha1.Rollout, app *ap
 	ro.Annotations = map[string]string{v1alpha1.AskedAnnotation: "true"}
 	ro.Namespace = c.Store.Namespace
 	ro.Name = strings.ReplaceAll(string(app.ID[1:]), "/", "-")
-	if slices.ContainsFunc(all, func(other v1alpha1.Rollout) bool { return other.Name == ro.Name }) { // As /a/b and /a-b.
+	if c.nameIsTaken(ctx, all, ro.Name) { // As /a/b and /a-b.
 		ro.Name += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(app.ID)))
 	}
 	return ro, nil

@@ -42,13 +42,13 @@ func (g Grant) checkDefinition(old, next *v1alpha1.Rollout, site *Site) error {
 	}
 	for _, secret := range added(secretsOf(oldApp), secretsOf(app)) {
 		folder := Grant{Prefixes: []string{path.Dir(secret)}}
-		if !g.covers(secret) && !folder.covers(string(app.ID)) {
+		if !g.CoversApp(secret) && !folder.CoversApp(string(app.ID)) {
 			return g.refusal("use the secret %.200q, which is in another team's folder"+askOperator, secret)
 		}
 	}
 	for _, vip := range added(vipsOf(before), vipsOf(after)) {
 		name, _, _ := strings.Cut(vip, ":")
-		if !g.covers(name) && !g.namesOwn(slug(name)) {
+		if !g.CoversApp(name) && !g.namesOwn(slug(name)) {
 			return g.refusal("join the VIP %.80q, which is not named after its apps"+askOperator, vip)
 		}
 	}

@@ -81,7 +81,8 @@ func (g Grant) String() string {
 	return fmt.Sprintf("the token %s (%s for %s)", g.Name, g.Role, g.Reach())
 }
 
-func (g Grant) covers(id string) bool { return labels.Options{Prefixes: g.Prefixes}.InScope(id) }
+// CoversApp reports whether an app id is in reach.
+func (g Grant) CoversApp(id string) bool { return labels.Options{Prefixes: g.Prefixes}.InScope(id) }
 
 // refusal is an error that goes on from the words "the token may not".
 func (g Grant) refusal(format string, args ...any) error {

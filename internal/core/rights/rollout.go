@@ -29,7 +29,7 @@ type Site struct {
 // What old has already is allowed, so whoever may do more can approve it by writing it.
 func (g Grant) CheckRollout(old, next *v1alpha1.Rollout, site *Site) error {
 	id := appOf(next)
-	if !g.covers(id) {
+	if !g.CoversApp(id) {
 		return g.refusal("deploy %.200q", id)
 	}
 	isNew := old == nil
@@ -66,7 +66,7 @@ func (g Grant) CheckRollout(old, next *v1alpha1.Rollout, site *Site) error {
 // CheckRemoval says why the grant may not delete a Rollout. pacer deploy removes one that was refused.
 func (g Grant) CheckRemoval(ro *v1alpha1.Rollout) error {
 	if ro.Status.Target != nil {
-		return g.refusal("delete a Rollout that has started, as its history would go with it; deploy with --method down to stop the app")
+		return g.refusal("delete a Rollout that has started, as its history would go too; --method down stops the app")
 	}
 	return nil
 }
@@ -75,7 +75,9 @@ func slug(id string) string { return strings.ReplaceAll(strings.TrimPrefix(id, "
 
 // namesOwn reports whether a name begins as those do that pacer deploy gives to the apps in reach.
 func (g Grant) namesOwn(name string) bool {
-	return !g.Limited() || slices.ContainsFunc(g.Prefixes, func(prefix string) bool { return strings.HasPrefix(name+"-", slug(prefix)+"-") })
+	return !g.Limited() || slices.ContainsFunc(g.Prefixes, func(prefix string) bool {
+		return strings.HasPrefix(name+"-", slug(prefix)+"-")
+	})
 }
 
 func newAction(old, next *v1alpha1.Rollout) v1alpha1.RolloutAction {
@@ -94,7 +96,7 @@ func (g Grant) checkCalls(old, next v1alpha1.DrainPolicy) error {
 	before := drainCalls(old)
 	for i, call := range drainCalls(next) {
 		if call != nil && !ownTask.MatchString(call.URL) && !sameRequest(before[i], call) {
-			return g.refusal("set a URL in drain.http that does not begin with http://{host}:{port}/ or https://{host}:{port}/" + askOperator)
+			return g.refusal("set a URL in drain.http that does not begin with http(s)://{host}:{port}/" + askOperator)
 		}
 	}
 	return nil
@@ -120,8 +122,8 @@ func (g Grant) checkTakeOver(id, group string, site *Site) error {
 		if source == "" || (source != id && source != group && !slices.Contains(apps, id)) {
 			continue
 		}
-		foreign := slices.ContainsFunc(apps, func(app string) bool { return !g.covers(app) && (source != id || !isVersion(app)) })
-		if foreign || (strings.HasPrefix(source, "/") && !g.covers(source)) {
+		foreign := slices.ContainsFunc(apps, func(app string) bool { return !g.CoversApp(app) && (source != id || !isVersion(app)) })
+		if foreign || (strings.HasPrefix(source, "/") && !g.CoversApp(source)) {
 			return g.refusal("take over the group %.200q, which it shares with another team", source)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 // CoversRollout reports whether both the app that a Rollout asks for and the one that it has claimed are in reach.
 func (g Grant) CoversRollout(ro *v1alpha1.Rollout) bool {
-	return g.covers(appOf(ro)) && (ro.Status.App == "" || g.covers(ro.Status.App))
+	return g.CoversApp(appOf(ro)) && (ro.Status.App == "" || g.CoversApp(ro.Status.App))
 }
 
 func appOf(ro *v1alpha1.Rollout) string {
@@ -33,12 +33,12 @@ func (g Grant) CoversService(service *v1alpha1.LoadBalancerService) bool {
 func (g Grant) ownsService(service *v1alpha1.LoadBalancerService) bool {
 	group := groupOf(service)
 	if strings.HasPrefix(group, "/") {
-		return g.covers(group)
+		return g.CoversApp(group)
 	}
 	// A deployment group has no place in the tree of ids, so it goes by its apps.
 	apps := appsOf(service)
 	for _, app := range apps {
-		if !g.covers(app) {
+		if !g.CoversApp(app) {
 			return false
 		}
 	}

@@ -21,10 +21,12 @@ var (
 		// A Rollout holds its app's env.
 		Viewer: {"loadbalancers": read, "loadbalancerservices": read},
 		Deployer: {
-			"loadbalancers": read, "loadbalancerservices": read, "rollouts": write, "rollouts/scale": scale, "rolloutenvs": "get",
+			"loadbalancers": read, "loadbalancerservices": read, "rollouts": write, "rollouts/scale": scale,
+			"rolloutenvs": "get", "rolloutrevisions": "get",
 		},
 		Operator: {
-			"loadbalancers": read, "loadbalancerservices": edit, "rollouts": write, "rollouts/scale": scale, "rolloutenvs": "get",
+			"loadbalancers": read, "loadbalancerservices": edit, "rollouts": write, "rollouts/scale": scale,
+			"rolloutenvs": "get", "rolloutrevisions": "get",
 		},
 	}
 	siteVerbs = map[Role]verbs{

@@ -24,6 +24,7 @@ import (
 const (
 	rollouts    = "rollouts"
 	rolloutEnvs = "rolloutenvs"
+	revisions   = "rolloutrevisions"
 	services    = "loadbalancerservices"
 )
 
@@ -63,6 +64,9 @@ func (g *guard) covers(ctx context.Context, grant rights.Grant, resource string,
 	case services:
 		service, err := typed[v1alpha1.LoadBalancerService](obj)
 		return err == nil && grant.CoversService(service)
+	case revisions:
+		app, _ := obj.(*unstructured.Unstructured).Object["app"].(string)
+		return grant.CoversApp(app)
 	case rolloutEnvs:
 		return g.coversEnv(ctx, grant, obj.(*unstructured.Unstructured))
 	}

@@ -17,13 +17,14 @@ func stampRequester(ctx context.Context, old, next *unstructured.Unstructured) {
 		before = old.GetAnnotations()[v1alpha1.RequestedByAnnotation]
 	}
 	specChanged := old == nil || old.GetGeneration() != next.GetGeneration()
+	kept := next.GetAnnotations()[v1alpha1.RequestedByAnnotation] == before
 	grant, named := grantOf(ctx)
 	switch {
 	case named && specChanged:
 		setRequester(next, v1alpha1.TokenRequester+grant.Name)
 	case named:
 		setRequester(next, before)
-	case specChanged && strings.HasPrefix(before, v1alpha1.TokenRequester) && next.GetAnnotations()[v1alpha1.RequestedByAnnotation] == before:
+	case specChanged && kept && strings.HasPrefix(before, v1alpha1.TokenRequester):
 		setRequester(next, "")
 	}
 }

@@ -57,7 +57,8 @@ func (d directStorage) open(config *storagebackend.ConfigForResource, resourcePr
 		return nil, nil, err
 	}
 	resource := config.GroupResource
-	if resource.Group == v1alpha1.GroupVersion.Group && slices.Contains([]string{rollouts, rolloutEnvs, services}, resource.Resource) {
+	ofApps := []string{rollouts, rolloutEnvs, revisions, services}
+	if resource.Group == v1alpha1.GroupVersion.Group && slices.Contains(ofApps, resource.Resource) {
 		return guardedStorage{s, d.guard, resource.Resource}, s.Close, nil
 	}
 	return s, s.Close, nil

@@ -53,7 +53,8 @@ func (trail) EvaluatePolicyRule(r authorizer.Attributes) apiaudit.RequestAuditCo
 	if r.GetUser() == nil || !isAudited(r.GetUser().GetName()) || !r.IsResourceRequest() || r.IsReadOnly() {
 		return apiaudit.RequestAuditConfig{Level: auditinternal.LevelNone}
 	}
-	return apiaudit.RequestAuditConfig{Level: auditinternal.LevelMetadata, OmitStages: []auditinternal.Stage{auditinternal.StageRequestReceived}}
+	unanswered := []auditinternal.Stage{auditinternal.StageRequestReceived}
+	return apiaudit.RequestAuditConfig{Level: auditinternal.LevelMetadata, OmitStages: unanswered}
 }
 
 func (t trail) ProcessEvents(events ...*auditinternal.Event) bool {
