@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/pacer-lb/pacer/internal/cli/session"
 	"github.com/pacer-lb/pacer/internal/terminal"
@@ -69,6 +70,9 @@ func report(cmd *cobra.Command, err error) int {
 	}
 	for line := range strings.SplitSeq(err.Error(), "\n") {
 		cmd.PrintErrln("pacer:", terminal.Escape(line))
+	}
+	if apierrors.IsUnauthorized(err) { // A client's first request drops the store's own words.
+		cmd.PrintErrln("pacer: the kubeconfig's token is unknown or revoked, or has expired; get a new kubeconfig")
 	}
 	if _, ok := errors.AsType[usageError](err); ok {
 		cmd.PrintErrf("See '%s --help'.\n", cmd.CommandPath())
