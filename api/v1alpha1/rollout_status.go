@@ -123,6 +123,10 @@ type RolloutStatus struct {
 	// +listType=atomic
 	Versions []VersionStatus `json:"versions,omitempty"`
 
+	// InPlace is present while an app that cannot be copied is updated, and says what capacity that costs.
+	// +optional
+	InPlace *InPlaceUpdate `json:"inPlace,omitempty"`
+
 	// Step counts the canary or bluegreen steps that are behind the target version.
 	// +optional
 	Step int32 `json:"step,omitempty"`

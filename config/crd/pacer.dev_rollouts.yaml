@@ -1009,6 +1009,55 @@ spec:
                 - Keep
                 - Versioned
                 type: string
+              inPlace:
+                description: InPlace is present while an app that cannot be copied
+                  is updated, and says what capacity that costs.
+                properties:
+                  cause:
+                    description: Cause says why no copy can run.
+                    type: string
+                  failure:
+                    description: Failure says why the update was called off before
+                      Marathon took it. A Retry or another version ends it.
+                    type: string
+                  instances:
+                    description: Instances is the app's size before the update, which
+                      it gets back if the update is called off.
+                    format: int32
+                    type: integer
+                  leastServing:
+                    description: LeastServing is how many tasks the app's upgradeStrategy
+                      keeps serving. 0 means an outage.
+                    format: int32
+                    type: integer
+                  message:
+                    description: Message says all that in a sentence.
+                    type: string
+                  mostTasks:
+                    description: MostTasks is how many tasks Marathon's restart may
+                      run or wait for, while it lasts.
+                    format: int32
+                    type: integer
+                  readyAt:
+                    description: ReadyAt is since when the drains are done and only
+                      the write to Marathon is missing.
+                    format: date-time
+                    type: string
+                  revision:
+                    description: Revision is the version that the app is updated to.
+                    type: string
+                  undrained:
+                    description: Undrained is how many tasks Marathon kills at moments
+                      of its own choice, with no drain.
+                    format: int32
+                    type: integer
+                required:
+                - cause
+                - leastServing
+                - message
+                - revision
+                - undrained
+                type: object
               instances:
                 description: Instances is the number of tasks of all versions.
                 format: int32

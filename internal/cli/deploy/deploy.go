@@ -53,7 +53,7 @@ func (c *Client) Deploy(ctx context.Context, order Order) error {
 	if order.DryRun {
 		return c.preview(ctx, all, ro, order)
 	}
-	fresh := ro.UID == ""
+	fresh, warned := ro.UID == "", c.warnInPlace(ro, order)
 	if err := order.store(ctx, c.Store, ro); err != nil {
 		return err
 	}
@@ -67,6 +67,9 @@ func (c *Client) Deploy(ctx context.Context, order Order) error {
 		return err
 	}
 	c.Out.Line("rollout %s: %s revision %s, by %s", ro.Name, order.App.ID, hashOf(written, defaults), written.Spec.Method)
+	if update := ro.Status.InPlace; update != nil && update.Message != warned {
+		c.Notes.Line("warning: %s", update.Message)
+	}
 	c.noteAutoscaling(written)
 	if ro.Spec.Paused {
 		c.Notes.Line("note: it is paused until you run: pacer rollout resume %s", ro.Name)
@@ -214,6 +217,7 @@ func (c *Client) preview(ctx context.Context, all []v1alpha1.Rollout, ro *v1alph
 	if ro.Status.Target == nil {
 		c.previewTakeOver(preview, order)
 	}
+	c.stateCost(ro, order, preview.InPlace)
 	switch defaults := preview.Defaults; {
 	case defaults != nil && defaults.Pending != nil:
 		c.Notes.Line("note: the shared defaults have changed, and it would not take them yet")

@@ -47,6 +47,9 @@ func (r *Report) rows() []terminal.Row {
 	if r.Warning != "" {
 		add(terminal.Yellow, "  warning: %s", r.Warning)
 	}
+	if r.InPlace != nil {
+		add(terminal.Yellow, "  %s", r.InPlace.Message)
+	}
 	styles := map[bool]terminal.Style{true: terminal.Plain, false: terminal.Yellow}
 	if d := r.Defaults; d != nil {
 		add(styles[d.routine], "  defaults: %s", cmp.Or(d.Message, "it has the current shared defaults"))

@@ -21,6 +21,8 @@ type Report struct {
 	Message string                `json:"message"`
 	// Warning is what is wrong although the rollout goes on, or has finished.
 	Warning string `json:"warning,omitempty"`
+	// InPlace says what capacity is lost, while an app that cannot be copied is updated.
+	InPlace *v1alpha1.InPlaceUpdate `json:"inPlace,omitempty"`
 	// Target is the Marathon app that should end up with Wanted tasks, of which Happy serve.
 	Target   string                   `json:"target,omitempty"`
 	Wanted   int32                    `json:"wanted"`
@@ -62,6 +64,7 @@ func View(ro *v1alpha1.Rollout) *Report {
 	if status.Target != nil {
 		r.Target = status.Target.App
 	}
+	r.InPlace = status.InPlace
 	if d := status.Defaults; d != nil {
 		r.Defaults = &Input{string(d.State), d.Message, d.State == v1alpha1.DefaultsCurrent}
 	}

@@ -192,6 +192,7 @@ func (w *wanted) rolloutNotices() (notices []Notice) {
 			continue // Its own status says what is wrong with a spec.
 		}
 		change := strategy.Change{Next: next, Running: groups[rollout.Status.Group], Method: method, Wanted: int(rollout.Status.Wanted)}
+		change.KeepsID = cmp.Or(rollout.Spec.IDPolicy, rollout.Status.IDPolicy) == v1alpha1.IDKeep
 		for _, message := range verdictsOn(change, upgrading) {
 			notices = append(notices, Notice{TopicRollout, rollout.Name, message})
 		}

@@ -73,10 +73,15 @@ func (wr *writer) bringHome() {
 		return
 	}
 	if wr.updateOwn(len(lingering), sortedIDs(lingering), "its copy has taken the traffic") {
-		wr.recordCuts(slices.DeleteFunc(cutsOf(lingering, wr.Now), func(cut v1alpha1.Cut) bool {
-			return slices.ContainsFunc(wr.status.Cuts, func(earlier v1alpha1.Cut) bool { return earlier.TaskID == cut.TaskID })
-		}))
+		wr.recordNewCuts(cutsOf(lingering, wr.Now))
 	}
+}
+
+// recordNewCuts allows for an update that is sent more than once.
+func (wr *writer) recordNewCuts(cuts []v1alpha1.Cut) {
+	wr.recordCuts(slices.DeleteFunc(cuts, func(cut v1alpha1.Cut) bool {
+		return slices.ContainsFunc(wr.status.Cuts, func(earlier v1alpha1.Cut) bool { return earlier.TaskID == cut.TaskID })
+	}))
 }
 
 // updateOwn plans to give the own app the target's definition and this size, or to create it.

@@ -33,6 +33,9 @@ func (st *step) waiting() string {
 }
 
 func (st *step) intentions() string {
+	if update := st.status.InPlace; update != nil {
+		return update.Message
+	}
 	var steps []string
 	for _, w := range st.plan.Writes {
 		steps = append(steps, w.String())
@@ -73,6 +76,12 @@ func (st *step) describeVersions() {
 			status.Happy = v.Happy
 		}
 		status.Versions = append(status.Versions, v)
+	}
+	if status.InPlace != nil {
+		status.Happy = min(status.Happy, int32(st.count(func(t *task) bool { return t.ofGoal && !t.dying })))
+		if st.balancers.known() {
+			status.Happy = int32(st.happy) // The app's old tasks are not the target's.
+		}
 	}
 	for _, v := range before {
 		if st.app(v.App) == nil && st.unlisted[workload.AppID(v.App)] > 0 {

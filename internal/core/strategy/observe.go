@@ -13,7 +13,9 @@ import (
 type observation struct {
 	intent
 	// goal is the app that should end up with the traffic: the target's, unless that has to wait for a colour.
-	goal      *workload.App
+	goal *workload.App
+	// inPlace is set if the target can have no copy.
+	inPlace   *inPlace
 	balancers *balancerView
 	// tasks are sorted best first.
 	tasks         []*task
@@ -43,7 +45,7 @@ func observe(in intent) *observation {
 
 func (o *observation) chooseGoal() {
 	target, stable := o.status.Target, o.appOf(o.status.Stable)
-	o.goal = o.appOf(target)
+	o.goal, o.inPlace = o.appOf(target), o.targetInPlace()
 	switch {
 	case o.askedMethod() == v1alpha1.MethodDown:
 		// One app stays, with no task, and so do the listener and the pins.
@@ -56,6 +58,8 @@ func (o *observation) chooseGoal() {
 			o.status.Progress = nil // The way home counts its happy tasks from none.
 		}
 		target.App = string(o.goal.ID)
+	case o.inPlace != nil:
+		target.App = o.status.App
 	default:
 		target.App = o.freeID()
 		if target.App == "" {

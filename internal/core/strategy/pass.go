@@ -31,7 +31,11 @@ func Next(rollout *v1alpha1.Rollout, facts Facts, opts Options) *Plan {
 // advance works out one step towards the target: add, confirm, drain, then kill.
 // Each stage has a type for its result, and can see only the results that it is given.
 func advance(in intent) *step {
-	chosen, err := selectTasks(observe(in))
+	seen := observe(in)
+	if next := advanceInPlace(seen); next != nil {
+		return next
+	}
+	chosen, err := selectTasks(seen)
 	if err != nil {
 		return &step{selection: chosen, size: int(in.status.Wanted)} // chooseTarget has reported it.
 	}

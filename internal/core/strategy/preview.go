@@ -25,6 +25,8 @@ type Preview struct {
 	Copy workload.AppID
 	// KeepsID says that App is the app's own id.
 	KeepsID bool
+	// InPlace is what the update would cost if App cannot be copied, and runs with another definition.
+	InPlace *v1alpha1.InPlaceUpdate
 	// Replaces are the apps that would be drained and deleted.
 	Replaces []workload.AppID
 	// HeldBack says that the rollout gave this definition up, and takes it up again only after a Retry.
@@ -64,6 +66,7 @@ func PreviewOf(rollout *v1alpha1.Rollout, opts Options, now time.Time) (*Preview
 			}}
 			if status.Own != nil && v.App == status.App {
 				app.Labels = map[string]string{labels.GroupLabel: status.Group}
+				showOwnRules(app, status)
 				app.Instances, app.Version = int(status.Own.Instances), status.Own.ConfigVersion
 			} else if v.App == status.App && rollout.Spec.IDPolicy == v1alpha1.IDKeep {
 				status.Own = &v1alpha1.OwnApp{Revision: cmp.Or(status.Stable, status.Target).Name, Instances: v.Instances}
@@ -93,7 +96,7 @@ func PreviewOf(rollout *v1alpha1.Rollout, opts Options, now time.Time) (*Preview
 		}
 	}
 	target.App = cmp.Or(target.App, p.freeID())
-	preview.KeepsID = p.keepsID()
+	preview.KeepsID, preview.InPlace = p.keepsID(), p.previewInPlace()
 	if p.onCopy() {
 		preview.Copy, preview.Exists = workload.AppID(target.App), false
 		target.App = p.status.App
@@ -106,4 +109,29 @@ func PreviewOf(rollout *v1alpha1.Rollout, opts Options, now time.Time) (*Preview
 	}
 	preview.Definition, err = p.render(target, int(preview.Wanted))
 	return preview, err
+}
+
+// showOwnRules gives a stand-in for the own app what decides whether it can be copied.
+func showOwnRules(app *workload.App, status *v1alpha1.RolloutStatus) {
+	if status.Stable == nil {
+		return
+	}
+	if stable, err := workload.DecodeApp(status.Stable.Definition.Raw); err == nil {
+		app.Container, app.Residency = stable.Container, stable.Residency
+		app.Labels[singleInstanceLabel] = stable.Labels[singleInstanceLabel]
+	}
+}
+
+// previewInPlace takes an app that it cannot see to run at the wanted size.
+func (o *observation) previewInPlace() *v1alpha1.InPlaceUpdate {
+	own, wanted := o.ownApp(), int(o.status.Wanted)
+	switch {
+	case o.inPlace == nil || o.goal != nil:
+		return nil
+	case own != nil:
+		return o.inPlace.describe(own.ID, own.Instances, wanted)
+	case o.rollout.Status.Target == nil:
+		return o.inPlace.describe(workload.AppID(o.status.App), wanted, wanted)
+	}
+	return nil
 }

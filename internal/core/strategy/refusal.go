@@ -1,6 +1,7 @@
 package strategy
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,7 +16,7 @@ const (
 	// maxVersionIDLength keeps a task's id within the 255 characters that Mesos allows, however often it is relaunched.
 	maxVersionIDLength = 199
 
-	useMarathon = "; deploy this app through Marathon, which keeps its id"
+	useOwnID = "; to have it updated in place, set idPolicy to Keep (pacer deploy --id-policy keep)"
 )
 
 // Change is a new version that is about to be started.
@@ -25,52 +26,68 @@ type Change struct {
 	Running []*workload.App
 	Method  v1alpha1.Method
 	Wanted  int
+	// KeepsID says that the app ends under its own id, and HasMargin that the Rollout sets marginPercent.
+	KeepsID, HasMargin bool
 }
 
-// Refusal says why a new version cannot be started safely, or is empty. Each version is an app
-// with an id of its own, so whatever Marathon ties to an app's id would be lost or doubled.
+// Refusal says why a new version cannot be started safely, or is empty. A version with an id
+// of its own would lose or double whatever Marathon ties to an app's id.
 func Refusal(c Change) string {
 	for _, app := range c.Running {
-		if data := LocalData(app); data != "" {
-			return fmt.Sprintf("%s has %s, which a new version would lack and deleting the app would destroy", app.ID, data) + useMarathon
+		if data := LocalData(app); data != "" && (!c.KeepsID || app.ID != c.Next.ID) {
+			why := fmt.Sprintf("%s has %s, which a new version would lack and deleting the app would destroy", app.ID, data)
+			if app.ID != c.Next.ID {
+				return why + "; deploy that app through Marathon"
+			}
+			return why + useOwnID
 		}
 	}
-	next := c.Next.app
-	if data := LocalData(next); data != "" {
-		return fmt.Sprintf("the definition has %s, which would not pass from one version to the next", data) + useMarathon
+	if tie := tiedToID(c.Next); tie != "" && !c.KeepsID {
+		return fmt.Sprintf("the definition has %s, which rules out a version under another id", tie) + useOwnID
 	}
-	for _, volume := range next.Volumes() {
-		if external := volume.External; external != nil && !external.Shared {
-			return fmt.Sprintf("Marathon lets only one app name the external volume %.80q, and each version is an app",
-				external.Name) + useMarathon
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(next.Secrets)) {
-		source := next.Secrets[name].Source
-		if strings.HasPrefix(string(workload.ParseAppID(source)), string(next.ID)+"/") {
-			return fmt.Sprintf("the secret %.200q is tied to the id %s, which no version has; move it to a folder above the app",
-				source, next.ID) + useMarathon
-		}
-	}
-	if longest := maxVersionIDLength - len("-") - hashLength - len("-") - restartLength; len(next.ID) > longest {
-		return fmt.Sprintf("the app id is longer than %d characters, so Mesos could refuse the task ids of its versions", longest)
-	}
-	return singleInstanceRefusal(c)
-}
-
-func singleInstanceRefusal(c Change) string {
-	if singleInstance(c.Next.app) && c.Wanted > 1 {
+	switch {
+	case singleInstance(c.Next.app) && c.Wanted > 1:
 		return fmt.Sprintf("the label %s allows one task, not %d", singleInstanceLabel, c.Wanted)
-	}
-	if !singleInstance(c.Next.app) && !slices.ContainsFunc(c.Running, singleInstance) {
-		return ""
-	}
-	switch c.Method {
-	case v1alpha1.MethodUpThenDown, v1alpha1.MethodCanary, v1alpha1.MethodBlueGreen, v1alpha1.MethodBrutal:
+	case c.singleInstance() && overlaps(c.Method):
 		return fmt.Sprintf("the method %s runs two versions at once, which the label %s forbids; use downthenup",
 			c.Method, singleInstanceLabel)
 	}
 	return ""
+}
+
+// tiedToID names what a definition has that no app under a longer id could have, or is empty.
+func tiedToID(d *Definition) string {
+	if data := LocalData(d.app); data != "" {
+		return data
+	}
+	for _, volume := range d.app.Volumes() {
+		if external := volume.External; external != nil && !external.Shared {
+			return fmt.Sprintf("the external volume %.80q that only one app may name", external.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.app.Secrets)) {
+		source := d.app.Secrets[name].Source
+		if strings.HasPrefix(string(workload.ParseAppID(source)), string(d.ID)+"/") {
+			return fmt.Sprintf("the secret %.200q under its own id", source)
+		}
+	}
+	if longest := maxVersionIDLength - len("-") - hashLength - len("-") - restartLength; len(d.ID) > longest {
+		return fmt.Sprintf("an id longer than %d characters", longest)
+	}
+	return ""
+}
+
+func (c Change) singleInstance() bool {
+	return singleInstance(c.Next.app) || slices.ContainsFunc(c.Running, singleInstance)
+}
+
+// overlaps reports whether a method cannot do without two apps that run side by side.
+func overlaps(method v1alpha1.Method) bool {
+	switch method {
+	case v1alpha1.MethodUpThenDown, v1alpha1.MethodCanary, v1alpha1.MethodBlueGreen, v1alpha1.MethodBrutal:
+		return true
+	}
+	return false
 }
 
 // LocalData names what Marathon destroys together with an app, or is empty. pacer never deletes an app that has any.
@@ -95,11 +112,11 @@ func (in *intent) refusalOf(revision *v1alpha1.Revision) finding {
 	if in.askedMethod() == v1alpha1.MethodDown || in.appOf(revision) != nil {
 		return finding{}
 	}
-	next, err := in.definitionOf(revision)
+	change, err := in.changeTo(revision)
 	if err != nil {
 		return finding{v1alpha1.ReasonInvalidSpec, err.Error()}
 	}
-	if why := Refusal(Change{Next: next, Running: in.Apps, Method: in.askedMethod(), Wanted: int(in.status.Wanted)}); why != "" {
+	if why := cmp.Or(Refusal(change), in.inPlaceRefusal(revision, change)); why != "" {
 		return finding{v1alpha1.ReasonUnsafe, why}
 	}
 	if i := slices.IndexFunc(in.foreign, func(app *workload.App) bool { return singleInstance(app) && app.Instances > 0 }); i >= 0 {
@@ -107,6 +124,14 @@ func (in *intent) refusalOf(revision *v1alpha1.Revision) finding {
 		return finding{v1alpha1.ReasonUnsafe, message + in.takeOverAdvice()}
 	}
 	return finding{}
+}
+
+func (in *intent) changeTo(revision *v1alpha1.Revision) (Change, error) {
+	next, err := in.definitionOf(revision)
+	return Change{
+		Next: next, Running: in.Apps, Method: in.askedMethod(), Wanted: int(in.status.Wanted),
+		KeepsID: in.keepsID(), HasMargin: in.rollout.Spec.MarginPercent != nil,
+	}, err
 }
 
 // definitionOf reads a revision as a version of this Rollout's app, whichever id it had when it was taken over.

@@ -19,6 +19,8 @@ var marathonDefaults = map[string][]any{
 	"unreachableStrategy.inactiveAfterSeconds": {0.0, 300.0},
 	"unreachableStrategy.expungeAfterSeconds":  {0.0, 600.0},
 
+	"residency.relaunchEscalationTimeoutSeconds": {3600.0}, "residency.taskLostBehavior": {"WAIT_FOREVER"},
+
 	"fetch.extract": {true}, "fetch.executable": {false}, "fetch.cache": {false},
 	"networks.mode": {"container"}, "portDefinitions.protocol": {"tcp"},
 
@@ -68,6 +70,13 @@ func (d *Definition) RunsAs(running *Definition) bool {
 			port["name"] = "default"
 		}
 		want["portDefinitions"] = []any{port}
+	}
+	if mappings := list(got, "container.portMappings"); len(mappings) == 1 && list(want, "container.portMappings") == nil {
+		// So does a container on a network that maps none.
+		only, _ := mappings[0].(object)
+		if container, _ := want["container"].(object); container != nil && only["name"] == "default" {
+			container["portMappings"] = []any{object{"name": "default"}}
+		}
 	}
 	return sameField("", want, got)
 }

@@ -23,7 +23,15 @@ type settingsCheck struct {
 }
 
 func (o *observation) checkSettings() (v settingsCheck) {
-	if !o.replacing() || o.frozen() || o.DryRun || o.status.Wanted == 0 || o.status.SettingsFrom == o.status.Target.App {
+	if !o.replacing() || o.frozen() || o.DryRun || o.status.Wanted == 0 {
+		return v
+	}
+	if o.inPlace != nil && o.goal == nil && o.ownApp() != nil {
+		// No app comes first to ask with, and the update puts the settings in force at once.
+		wants, _ := o.servicesOf(*o.status.Target)
+		return o.askAbout(wants)
+	}
+	if o.status.SettingsFrom == o.status.Target.App {
 		return v
 	}
 	if o.goal == nil {
@@ -34,7 +42,11 @@ func (o *observation) checkSettings() (v settingsCheck) {
 	if !o.atTarget() {
 		return v
 	}
-	v.questions = o.questionsFor(labels.Services([]*workload.App{o.goal}, o.Labels))
+	return o.askAbout(labels.Services([]*workload.App{o.goal}, o.Labels))
+}
+
+func (o *observation) askAbout(wants []labels.Service) (v settingsCheck) {
+	v.questions = o.questionsFor(wants)
 	for _, s := range o.balancers.services {
 		question := v.questions[s.Name]
 		if question == nil {

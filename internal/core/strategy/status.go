@@ -235,6 +235,7 @@ func (st *step) phase(finished bool) (v1alpha1.RolloutPhase, finding) {
 func (st *step) finish() (v1alpha1.RolloutPhase, finding) {
 	status := &st.status
 	status.Progress, status.Step, status.StepReachedAt = nil, 0, nil
+	status.InPlace = nil
 	if st.askedMethod() == v1alpha1.MethodDown {
 		return v1alpha1.PhaseComplete, finding{v1alpha1.ReasonComplete, "every task is stopped"}
 	}
