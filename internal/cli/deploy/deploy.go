@@ -209,7 +209,7 @@ func (c *Client) preview(ctx context.Context, all []v1alpha1.Rollout, ro *v1alph
 	} else if preview.Copy != "" {
 		c.Out.Line("would update %s, with %s, while the temporary copy %s serves", preview.App, size, preview.Copy)
 	} else {
-		c.Out.Line("would start %s with %s", preview.App, size)
+		c.previewStart(preview, size)
 	}
 	for _, old := range preview.Replaces {
 		c.Out.Line("would drain and delete %s", old)

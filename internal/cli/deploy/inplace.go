@@ -38,3 +38,12 @@ func (c *Client) stateCost(ro *v1alpha1.Rollout, order Order, update *v1alpha1.I
 	}
 	return update.Message
 }
+
+// previewStart says how a version that needs no copy would come to run.
+func (c *Client) previewStart(preview *strategy.Preview, size string) {
+	if preview.InPlace != nil {
+		c.Out.Line("would deploy %s in place, with %s", preview.App, size)
+		return
+	}
+	c.Out.Line("would start %s with %s", preview.App, size)
+}
