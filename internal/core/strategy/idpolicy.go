@@ -10,9 +10,6 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
-// defaultIDPolicy is that of a new Rollout that finds no versions running.
-const defaultIDPolicy = v1alpha1.IDVersioned
-
 const useVersioned = "set idPolicy to Versioned (pacer deploy --id-policy versioned)"
 
 func (in *intent) keepsID() bool { return in.status.IDPolicy == v1alpha1.IDKeep }
@@ -41,7 +38,7 @@ func (in *intent) askedIDPolicy() v1alpha1.IDPolicy {
 	case restored == v1alpha1.IDKeep, restored == v1alpha1.IDVersioned:
 		return restored
 	}
-	return defaultIDPolicy
+	return v1alpha1.IDKeep
 }
 
 // chooseIDPolicy puts the asked policy in force, if that can be done now. Otherwise it says why not.

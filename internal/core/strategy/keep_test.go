@@ -45,7 +45,7 @@ func TestKeepAdoptsTheSameDefinitionAndScalesWithNoRestart(t *testing.T) {
 
 func TestKeepCreatesANewAppUnderItsOwnID(t *testing.T) {
 	w := newWorld(t, "canary", 2)
-	w.ro.Spec.IDPolicy, w.stored = v1alpha1.IDKeep, map[workload.AppID][]byte{}
+	w.ro.Spec.IDPolicy, w.stored = "", map[workload.AppID][]byte{}
 	w.finish()
 	w.expectOwn(1, 2)
 	w.expectCounts(0, 0)
@@ -103,7 +103,7 @@ func TestKeepEndsUnderItsOwnIDAfterTroubleAtAnyStep(t *testing.T) {
 		},
 		"lost answers": func(w *world) int { w.answersLost = true; return 2 },
 		"lost store": func(w *world) int {
-			w.ro.Status, w.ro.Spec.IDPolicy, w.disturbed = v1alpha1.RolloutStatus{}, v1alpha1.IDKeep, true
+			w.ro.Status, w.disturbed = v1alpha1.RolloutStatus{}, true
 			return 2
 		},
 	}
@@ -245,6 +245,19 @@ func TestKeepChangesOverInBothDirections(t *testing.T) {
 	w.define(4)
 	w.finish()
 	w.expectOnly("/web-blue", 3)
+}
+
+func TestKeepIsNotForcedOnAnEarlierRollout(t *testing.T) {
+	stored := deployed(t, "crossover", 2)
+	stored.ro.Spec.IDPolicy, stored.ro.Status.IDPolicy = "", ""
+	restored := newWorld(t, "crossover", 2)
+	restored.ro.Spec.IDPolicy = ""
+	restored.ro.Annotations = map[string]string{v1alpha1.RestoredIDPolicyAnnotation: "Versioned"}
+	for _, w := range []*world{stored, restored} {
+		w.define(2)
+		w.finish()
+		w.expectOnly("/web-"+w.ro.Status.Stable.Name, 2)
+	}
 }
 
 func TestKeepRefusesLabelsThatWouldLeaveTheGroup(t *testing.T) {

@@ -32,7 +32,7 @@ func keeping(t failer, method v1alpha1.Method, instances int) *world {
 
 func posted(t failer, method v1alpha1.Method, instances int) *world {
 	w := newWorld(t, method, instances)
-	w.ro.Spec.IDPolicy, w.stored = v1alpha1.IDKeep, map[workload.AppID][]byte{}
+	w.ro.Spec.IDPolicy, w.stored = "", map[workload.AppID][]byte{}
 	w.ro.Annotations = map[string]string{v1alpha1.AskedAnnotation: "true"}
 	w.write(Write{Verb: Create, App: "/web", Definition: sized(definition(1), instances)})
 	w.runMarathon()
