@@ -62,6 +62,9 @@ func TestAPlainAppIsAdoptedAndOthersChangesAreRespected(t *testing.T) {
 		return contains(string(report.Phase)+" "+report.Warning, "RolledBack someone else changed /web")
 	})
 	r.runsAsItself(t, "by hand", 3)
+	status, err := s.Pacer.Exec("status")
+	harness.Must(t, err)
+	harness.Must(t, contains(status.Stdout, "1 changed or scaled in Marathon"))
 
 	s.exits(t, 0, unchanged)
 	r.runsAsItself(t, "", 2)

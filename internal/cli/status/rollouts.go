@@ -18,7 +18,7 @@ func rollouts(all []v1alpha1.Rollout) (found []finding.Finding) {
 		v1alpha1.PhasePaused: finding.Warning, v1alpha1.PhaseRolledBack: finding.Warning,
 	}
 	notes := map[finding.Level][]string{}
-	var shared []string
+	var shared, changed []string
 	for i := range all {
 		ro := &all[i]
 		phase := strategy.PhaseOf(ro, ro.Generation)
@@ -29,6 +29,14 @@ func rollouts(all []v1alpha1.Rollout) (found []finding.Finding) {
 		if c != nil && c.Reason == v1alpha1.ReasonForeignApp {
 			shared = append(shared, ro.Name)
 		}
+		c = meta.FindStatusCondition(ro.Status.Conditions, v1alpha1.ConditionChangedInMarathon)
+		if c != nil && c.Reason == v1alpha1.ReasonRespected {
+			changed = append(changed, ro.Name)
+		}
+	}
+	if len(changed) > 0 {
+		f := finding.Warn("rollouts", "%d changed or scaled in Marathon by someone else", len(changed))
+		found = append(found, f.WithNotes(changed...).WithFix("see pacer rollout status %s", changed[0]))
 	}
 	if len(shared) > 0 {
 		f := finding.Warn("rollouts", "%d with an app that pacer did not make", len(shared))
