@@ -76,6 +76,9 @@ func (r *run) configured() (f facts) {
 				f.add(memberLine, p.Name, m.Addr.Addr(), m.Addr.Port(), m.RouteDomain, m.Session != "user-disabled")
 			}
 		}
+		if r.hasOnlyHandMonitor(p) {
+			p.Monitors = nil
+		}
 		if !skip(p.Meta) {
 			f.add(poolLine, p.Name, p.Mode, p.Monitors)
 		}

@@ -14,6 +14,8 @@ import (
 
 func inURL(path string) string { return url.PathEscape(strings.ReplaceAll(path, "/", "~")) }
 
+const handMonitor = "/Common/tcp"
+
 var editSteps = []step[*run]{{8, (*run).edit}}
 
 // edit changes by hand something that a service's settings name, which pacer must repair.
@@ -42,9 +44,16 @@ func (r *run) edit() error {
 	case kind == 5 && len(pool.Monitors) > 0:
 		return dropDone(r.byHand(http.MethodPatch, "ltm/monitor/http/"+inURL(pool.FullPath+"_0_http"), `{"interval":7,"timeout":99}`))
 	case kind == 6 && len(pool.Monitors) > 0:
-		return dropDone(r.byHand(http.MethodPatch, poolURL, `{"monitor":"/Common/tcp"}`))
+		r.monitoredByHand = append(r.monitoredByHand, id)
+		return dropDone(r.byHand(http.MethodPatch, poolURL, `{"monitor":"`+handMonitor+`"}`))
 	}
 	return dropDone(r.byHand(http.MethodPatch, poolURL, `{"loadBalancingMode":"fastest-node"}`))
+}
+
+// hasOnlyHandMonitor is true of a pool whose app lost its check before pacer repaired the edit. That monitor is then the person's.
+func (r *run) hasOnlyHandMonitor(pool bigipsim.Pool) bool {
+	edited := slices.ContainsFunc(r.monitoredByHand, func(id string) bool { return isOf(id, pool.Meta) })
+	return edited && slices.Equal(pool.Monitors, []string{handMonitor})
 }
 
 // byHand allows for a refusal, since pacer may just have removed the object.

@@ -25,6 +25,8 @@ type run struct {
 	routeDomain int
 	estate
 	watch *watch
+	// monitoredByHand are the apps of which a pool was given handMonitor.
+	monitoredByHand []string
 }
 
 func runEstate(ctx context.Context, seed uint64) (counts tally, err error) {
