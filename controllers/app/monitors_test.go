@@ -208,6 +208,24 @@ func TestAnotherClusterNeedsAPersonsWord(t *testing.T) {
 	})
 }
 
+func TestAnAppThatVanishesBeforeItsTasksAreKnownEmptiesNoPool(t *testing.T) {
+	staging := with(web("/a", 1), func(app *workload.App) {
+		app.Instances = 1
+		app.Tasks[0].State = "TASK_STAGING"
+	})
+	scenario(t, append(fleet(40), staging), func(w *world) {
+		svc := w.service("/a")
+		svc.Status.Devices = []v1alpha1.DeviceStatus{{Name: "unit-1", Up: 1, Total: 1}}
+		w.must(w.store.Status().Update(w.Context(), svc))
+		w.wait()
+		w.src.become(fleet(40)...)
+		w.expect("the device has a member up", estate{Present: 41, Held: 1, HoldServices: 1, HoldMembers: 1})
+		w.equal("the device's members stay", w.service("/a").Spec.MemberSets[0].Incomplete, true)
+		w.release(w.hold().ID)
+		w.expect("it is released", estate{Present: 40, Absent: 1})
+	})
+}
+
 func TestAFirstListingWithNoTaskFitToServeEmptiesNoPool(t *testing.T) {
 	for fault, spoil := range map[string]func(*workload.Task){
 		"staging":  func(task *workload.Task) { task.State = "TASK_STAGING" },

@@ -135,7 +135,8 @@ func (m *merge) join(stored, now []v1alpha1.MemberSet) (failing map[string][]v1a
 		}
 		failing[set.Name] = m.carryOver(&set, old, taken)
 		// A weight can be set before its app exists.
-		if i >= 0 || len(set.Members) > 0 || m.noApps || (set.Weight != nil && !m.cache.AppEnded(workload.AppID(set.Name))) {
+		weighted := set.Weight != nil && !m.cache.AppEnded(workload.AppID(set.Name))
+		if i >= 0 || len(set.Members) > 0 || set.Incomplete || m.noApps || weighted {
 			m.sets = append(m.sets, set)
 		}
 	}
@@ -167,7 +168,24 @@ func (m *merge) carryOver(set *v1alpha1.MemberSet, old v1alpha1.MemberSet, taken
 	if (app != nil && app.Err != nil) || (app == nil && len(set.Members) > 0) {
 		set.Incomplete = old.Incomplete
 	}
+	if app == nil && old.Incomplete && len(old.Members) == 0 {
+		set.Incomplete = m.unknownMembersStay(id)
+	}
 	return failing
+}
+
+// unknownMembersStay decides on a missing app whose tasks the store has never held. What the device has of it is one loss.
+func (m *merge) unknownMembersStay(id workload.AppID) bool {
+	all := Item{m.stored.Name, string(id)}
+	ended := !m.fromOtherMarathon(&m.stored.Spec) && m.cache.AppEnded(id)
+	if ended || m.stored.Spec.State == v1alpha1.StateAbsent || m.approved(all) {
+		return false
+	}
+	hasMoreUp := func(device v1alpha1.DeviceStatus) bool { return int(device.Up) > len(m.before) }
+	stillUp := !m.stored.Spec.Settings().Unmonitored() && slices.ContainsFunc(m.stored.Status.Devices, hasMoreUp)
+	m.lostApp = true
+	m.losses = append(m.losses, Loss{Item: all, kind: lostMember, Key: m.key, Apps: []workload.AppID{id}, stillUp: stillUp})
+	return true
 }
 
 // finishSets sorts the members, marks the sets that may lack some, and takes those that serve off the left-out tasks.
