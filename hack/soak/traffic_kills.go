@@ -48,6 +48,8 @@ func (w *killWatch) victims(req marathonsim.Request) []marathonsim.Task {
 	var body struct {
 		IDs       []string
 		Instances *int
+		// Env is in every definition that the soak deploys. A new definition replaces all tasks.
+		Env map[string]string
 	}
 	_ = json.Unmarshal([]byte(req.Body), &body) // A deletion has no body.
 	app, aboutApp := strings.CutPrefix(req.Path, "/v2/apps/")
@@ -55,7 +57,7 @@ func (w *killWatch) victims(req marathonsim.Request) []marathonsim.Task {
 	case req.Path == "/v2/tasks/delete":
 		tasks := w.liveTasks(w.marathon.AppIDs()...)
 		return slices.DeleteFunc(tasks, func(task marathonsim.Task) bool { return !slices.Contains(body.IDs, task.ID) })
-	case aboutApp && req.Method == http.MethodDelete:
+	case aboutApp && (req.Method == http.MethodDelete || body.Env != nil):
 		return w.liveTasks(app)
 	case aboutApp && body.Instances != nil && *body.Instances < len(w.liveTasks(app)):
 		return w.liveTasks(app)
