@@ -46,7 +46,7 @@ type fakeSource struct {
 	ended          map[string]bool
 	eventTimes     map[string]time.Time
 	health         marathon.SourceHealth
-	queues         []queue
+	queues         []keyQueue
 	listed, change chan struct{}
 
 	listErr, readErr error
