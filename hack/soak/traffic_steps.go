@@ -49,7 +49,9 @@ func (r *traffic) deploy(run func(...string) error, flags ...string) error {
 	if err != nil {
 		return err
 	}
-	return run(append([]string{"deploy", path, "--id-policy", "versioned"}, flags...)...)
+	// Marathon's versions take turns, so each policy gets two seeds in a row.
+	policy := []string{"versioned", "keep"}[r.seed/2%2]
+	return run(append([]string{"deploy", path, "--id-policy", policy}, flags...)...)
 }
 
 // mustRelease asks for a new release, which has to be accepted.
