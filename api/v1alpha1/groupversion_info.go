@@ -1,4 +1,5 @@
-// Package v1alpha1 holds pacer's kinds: LoadBalancerService, LoadBalancer, Rollout, RolloutEnv, Evacuation and Relocation.
+// Package v1alpha1 holds pacer's kinds: LoadBalancerService, LoadBalancer, Rollout, RolloutEnv, RolloutRevision,
+// Evacuation and Relocation.
 //
 // +kubebuilder:object:generate=true
 // +groupName=pacer.dev
@@ -21,6 +22,7 @@ var (
 			&LoadBalancer{}, &LoadBalancerList{},
 			&Rollout{}, &RolloutList{},
 			&RolloutEnv{}, &RolloutEnvList{},
+			&RolloutRevision{}, &RolloutRevisionList{},
 			&Evacuation{}, &EvacuationList{},
 			&Relocation{}, &RelocationList{})
 		metav1.AddToGroupVersion(s, GroupVersion)

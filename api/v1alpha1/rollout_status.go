@@ -165,6 +165,11 @@ type RolloutStatus struct {
 	// LastRequest is the answer to the latest request.
 	// +optional
 	LastRequest *RequestResult `json:"lastRequest,omitempty"`
+
+	// History lists the latest 20 turns to a version, oldest first.
+	// +optional
+	// +listType=atomic
+	History []HistoryEntry `json:"history,omitempty"`
 }
 
 // Revision is one version of the app.

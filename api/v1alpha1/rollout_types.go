@@ -332,12 +332,18 @@ const (
 )
 
 // RolloutRequest asks for one action.
+// +kubebuilder:validation:XValidation:rule="!has(self.to) || self.action == 'Undo'",message="to needs action Undo"
 type RolloutRequest struct {
 	// Action Promote ends a canary's step and PromoteFull all its steps. Abort goes back to the stable
 	// version. Undo does too or, after a finished rollout, goes to the version before. Retry takes up
 	// spec.app again after any of those or a missed deadline. Restart replaces every task.
 	// TakeOver drains and deletes the apps of the group that pacer did not make.
 	Action RolloutAction `json:"action"`
+
+	// To is the number in status.history to which an Undo goes, even if that version was given up.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	To int32 `json:"to,omitempty"`
 
 	// Token is a copy of status.requestToken. Each works once, so applying an old manifest repeats nothing.
 	// +kubebuilder:validation:MinLength=1

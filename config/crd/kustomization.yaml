@@ -6,4 +6,5 @@ resources:
   - pacer.dev_loadbalancerservices.yaml
   - pacer.dev_relocations.yaml
   - pacer.dev_rolloutenvs.yaml
+  - pacer.dev_rolloutrevisions.yaml
   - pacer.dev_rollouts.yaml

@@ -32,6 +32,7 @@ import (
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=rollouts;loadbalancers,verbs=get;list;watch
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=rollouts/status,verbs=update
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=rolloutenvs,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=rolloutrevisions,verbs=get;list;create;delete
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=loadbalancerservices,verbs=get;list;watch;update
 
 // claimIndex finds Rollouts by the group that they have claimed.

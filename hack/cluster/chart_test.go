@@ -53,6 +53,7 @@ func TestChartDefaults(t *testing.T) {
 		"CustomResourceDefinition/evacuations.pacer.dev",
 		"CustomResourceDefinition/loadbalancers.pacer.dev", "CustomResourceDefinition/loadbalancerservices.pacer.dev",
 		"CustomResourceDefinition/relocations.pacer.dev", "CustomResourceDefinition/rolloutenvs.pacer.dev",
+		"CustomResourceDefinition/rolloutrevisions.pacer.dev",
 		"CustomResourceDefinition/rollouts.pacer.dev", "Deployment/pacer", "PodDisruptionBudget/pacer",
 		"Role/pacer", "Role/pacer-on-call", "Role/pacer-viewer", "RoleBinding/pacer", "Service/pacer", "ServiceAccount/pacer",
 	}

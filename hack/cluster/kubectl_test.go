@@ -67,6 +67,7 @@ func TestWhatOperatorsSee(t *testing.T) {
 			append(pause, "--as=viewer"),
 			{"get", "rollouts", "-n", r.namespace, "--as=viewer"},
 			{"get", "rolloutenvs", "-n", r.namespace, "--as=viewer"},
+			{"get", "rolloutrevisions", "-n", r.namespace, "--as=viewer"},
 			{"get", "secret", "bigip", "-n", r.namespace, "--as=on-call"},
 			{"get", "secret", "bigip", "-n", r.namespace, operator},
 			{"get", "lbs", "-n", "default", operator},
@@ -119,7 +120,7 @@ func TestEveryFieldIsExplained(t *testing.T) {
 		delete(schema.Properties, "metadata") // The server supplies its text.
 		checkDescribed(t, crd.Spec.Names.Singular, *schema)
 	}
-	if diff := cmp.Diff([]string{"Evacuation", "LoadBalancer", "LoadBalancerService", "Relocation", "RolloutEnv", "Rollout"}, kinds); diff != "" {
+	if diff := cmp.Diff([]string{"Evacuation", "LoadBalancer", "LoadBalancerService", "Relocation", "RolloutEnv", "RolloutRevision", "Rollout"}, kinds); diff != "" {
 		t.Errorf("kinds (-want +got):\n%s", diff)
 	}
 	harness.Eventually(t, "the schema to be published", func() error {
