@@ -65,6 +65,10 @@ rollouts:
   enabled: false
   # Roll out only apps under these paths, such as /shop. None means all.
   prefixes: []
+  # The key holds the URL of a Slack webhook, which is told of starts, promotions, rollbacks and stalls.
+  notifyURL:
+    existingSecret: ""
+    key: url
 endpoints:
   # Namespaces whose Services may give members, for a move to Kubernetes. They must exist: each gets
   # a Role. Whoever may edit a LoadBalancerService can then send its traffic to their pods.

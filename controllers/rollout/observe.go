@@ -52,6 +52,9 @@ func (r *reconciler) decide(ctx context.Context, stored *v1alpha1.Rollout) (*str
 	if err == nil {
 		err = r.askWatchers(ctx, ro, &facts)
 	}
+	if err == nil {
+		err = r.recall(ctx, ro, &facts)
+	}
 	if err == nil && strategy.AwaitsDevice(ro, facts, r.Options.Options) {
 		err = errNoDeviceRead
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/store/envs"
+	"github.com/pacer-lb/pacer/internal/store/revisions"
 )
 
 var (
@@ -134,6 +135,9 @@ func (r *reconciler) carryOut(
 
 // storeStatus never lets a step rest on an old spec. Only an outcome may outlive a change of the spec.
 func (r *reconciler) storeStatus(ctx context.Context, ro *v1alpha1.Rollout, status v1alpha1.RolloutStatus, outcome bool) error {
+	if err := r.recordHistory(ctx, ro, &status); err != nil {
+		return err
+	}
 	sealed, err := envs.Seal(&status)
 	if err == nil {
 		err = sealed.Store(ctx, r.store, ro)
@@ -159,7 +163,7 @@ func (r *reconciler) storeStatus(ctx context.Context, ro *v1alpha1.Rollout, stat
 	if ro.ResourceVersion == before.ResourceVersion {
 		return nil // Only a write proves that this is the latest status.
 	}
-	return sealed.DropUnused(ctx, r.store, ro.Name)
+	return errors.Join(r.announce(ctx, before, ro), sealed.DropUnused(ctx, r.store, ro.Name))
 }
 
 // release gives the tasks that a deleted Rollout had drained their traffic back. Its apps stay as they are.
@@ -172,5 +176,8 @@ func (r *reconciler) release(ctx context.Context, name string) (after time.Durat
 		r.claimants.CompareAndDelete(group, name)
 	}
 	after, err = r.runner.CallOff(ctx, strategy.Rollouts.Requester(name))
+	if r.Enabled {
+		err = errors.Join(err, revisions.Delete(ctx, r.store, name))
+	}
 	return after, errors.Join(err, envs.Delete(ctx, r.store, name))
 }

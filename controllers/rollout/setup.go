@@ -71,6 +71,8 @@ type Options struct {
 	Audit   *audit.Log
 	// Watchers add to the facts of each pass.
 	Watchers []Watcher
+	// Notify, if set, is told of starts, promotions, rollbacks and stalls. It must not wait.
+	Notify func(line string)
 }
 
 type reconciler struct {
@@ -102,10 +104,13 @@ func newReconciler(store *objects.Client, src Source, api Marathon, opts Options
 func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, opts Options) error {
 	store := objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-rollout")
 	missing, err := steps.Probe(ctx, store, &v1alpha1.RolloutList{}, &v1alpha1.RolloutEnvList{})
+	if err == nil && opts.Enabled {
+		_, err = steps.Probe(ctx, store, &v1alpha1.RolloutRevisionList{})
+	}
 	if missing && !opts.Enabled {
 		return nil // A cluster that has no use for Rollouts need not know them.
 	} else if err != nil {
-		return fmt.Errorf("list Rollouts and RolloutEnvs, which need the CRDs of `pacer crds` and the Role of this release: %w", err)
+		return fmt.Errorf("list the kinds of Rollouts, which need the CRDs of `pacer crds` and the Role of this release: %w", err)
 	}
 
 	r := newReconciler(store, src, api, opts)
@@ -125,6 +130,7 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, o
 		WatchesRawSource(source.TypedFunc[string](func(ctx context.Context, q steps.Queue) error {
 			return src.Keys().Start(ctx, groupQueue{q, &r.claimants})
 		})).
+		WatchesRawSource(source.TypedFunc[string](r.queueOwners)).
 		Complete(progress.Tracked("rollout", r))
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/cli/find"
+	"github.com/pacer-lb/pacer/internal/core/history"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/store"
 	"github.com/pacer-lb/pacer/internal/store/objects"
@@ -56,5 +57,5 @@ func newClient(config *rest.Config, namespace string) (*objects.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return objects.New(direct, direct, namespace, "pacer-cli"), nil
+	return objects.New(direct, direct, namespace, history.CLIManager), nil
 }

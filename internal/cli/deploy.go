@@ -16,7 +16,8 @@ func newDeployCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "deploy APP.json",
 		Short: "Deploy a Marathon app, draining each old task before it is killed",
-		Long: "Give an ordinary Marathon app file (JSON or YAML; - for JSON on stdin) to the app's Rollout, which is made if there is none.\n" +
+		Long: "Give an ordinary Marathon app file (JSON or YAML; - for JSON on stdin) to the app's Rollout,\n" +
+			"which is made if there is none.\n" +
 			"An app that already runs is taken over. pacer must run with --enable-rollouts.\n\n" +
 			"The Rollout remembers its method and settings, so a flag that is left out keeps its last value.",
 		Example: "  pacer deploy web.json --wait\n" +
@@ -26,7 +27,8 @@ func newDeployCommand() *cobra.Command {
 	flags := cmd.Flags()
 	method := choiceFlag(cmd, "method", "how the new version replaces the old (initially crossover)",
 		"crossover", "upthendown", "canary", "bluegreen", "downthenup", "brutal", "down")
-	dryRun := flags.Bool("dry-run", false, "only check the file, and print what would happen")
+	dryRun := flags.Bool("dry-run", false, "only check the file, and print what would happen and how it differs from what runs")
+	against := againstFlag(cmd, dryRun)
 	tune := withIDPolicy(cmd, tuningFlags(cmd))
 	c := &deploy.Client{Session: &session.Session{}}
 	return deployCommand(cmd, c, true, func(ctx context.Context, args []string) error {
@@ -34,8 +36,12 @@ func newDeployCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.Deploy(ctx, deploy.Order{App: app, Method: v1alpha1.Method(method.name), Tune: tune, DryRun: *dryRun})
-	})
+		order := deploy.Order{App: app, Method: v1alpha1.Method(method.name), Tune: tune, DryRun: *dryRun}
+		if order.Against, err = against.connect(); err != nil {
+			return err
+		}
+		return c.Deploy(ctx, order)
+	}, against)
 }
 
 // choiceFlag declares a flag that takes one of some words, and is empty unless given.

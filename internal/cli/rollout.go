@@ -13,11 +13,12 @@ import (
 	"github.com/pacer-lb/pacer/internal/cli/deploy"
 	"github.com/pacer-lb/pacer/internal/cli/render"
 	"github.com/pacer-lb/pacer/internal/cli/session"
+	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 // deployCommand finishes a command that acts on a Rollout. The context of act ends at --timeout.
-func deployCommand(cmd *cobra.Command, c *deploy.Client, canWait bool, act action) *cobra.Command {
+func deployCommand(cmd *cobra.Command, c *deploy.Client, canWait bool, act action, more ...settings.Group) *cobra.Command {
 	usage := "how long to wait for pacer to confirm (default 30s)"
 	if canWait {
 		cmd.Flags().BoolVar(&c.Wait, "wait", false, "show progress until the rollout has finished")
@@ -33,7 +34,7 @@ func deployCommand(cmd *cobra.Command, c *deploy.Client, canWait bool, act actio
 			return fmt.Errorf("%w: %w", session.ErrTimeout, err)
 		}
 		return err
-	})
+	}, more...)
 }
 
 type rolloutAction func(context.Context, *deploy.Client, *v1alpha1.Rollout) error
@@ -46,7 +47,7 @@ func rolloutCommand(verb, short, long string, act rolloutAction) *cobra.Command 
 		Example: "  pacer rollout " + verb + " /shop/web", Args: takes(1, 1),
 
 		ValidArgsFunction: completeFirst(rolloutNames),
-	}, c, verb != "pause", func(ctx context.Context, args []string) error {
+	}, c, verb != "pause" && verb != "history", func(ctx context.Context, args []string) error {
 		ro, err := c.Find(ctx, args[0])
 		if err != nil {
 			return err
@@ -78,6 +79,7 @@ func newRolloutCommand() *cobra.Command {
 
 	return family("rollout", "Watch or steer a deploy", "  pacer rollout status /shop/web --wait\n  pacer rollout undo /shop/web",
 		newRolloutStatusCommand(),
+		newRolloutHistoryCommand(),
 		rolloutCommand("pause", "Stop a rollout where it is",
 			"Start, drain and kill nothing more until pacer rollout resume.", pause(true)),
 		rolloutCommand("resume", "End a pause",
@@ -85,9 +87,7 @@ func newRolloutCommand() *cobra.Command {
 		promote,
 		rolloutCommand("abort", "Give up the version that is being rolled out",
 			"Go back to the stable version. Its tasks that are still alive get their traffic back.", request(v1alpha1.ActionAbort)),
-		rolloutCommand("undo", "Go back to the version before",
-			"Abort a rollout that is under way or, after one that has finished, roll out the version before it.\n"+
-				"It never goes to a version that was given up, so a second undo changes nothing.", request(v1alpha1.ActionUndo)),
+		newRolloutUndoCommand(),
 		rolloutCommand("retry", "Take up a version that was given up",
 			"Roll out the Rollout's definition after an abort, an undo, a missed deadline or a restore.", request(v1alpha1.ActionRetry)),
 		rolloutCommand("restart", "Replace every task",

@@ -205,12 +205,14 @@ func (o *Operator) followMarathon(ctx context.Context, mgr manager.Manager) erro
 	hosts, hostsErr := o.watchMaintenance(ctx, mgr, source)
 	defaults, defaultsErr := o.watchDefaults(mgr)
 	sizes, sizesErr := o.watchAutoscaler(mgr)
-	if err := errors.Join(hostsErr, defaultsErr, sizesErr, o.watchAppFiles(mgr)); err != nil {
+	notify, notifyErr := o.addNotifier(mgr)
+	if err := errors.Join(notifyErr, hostsErr, defaultsErr, sizesErr, o.watchAppFiles(mgr)); err != nil {
 		return err
 	}
 	if err := rollout.Setup(ctx, mgr, source, marathonwriter.Writer{Client: o.marathon}, rollout.Options{
 		Namespace: s.Store.Namespace, Enabled: s.Rollouts.Enabled, Audit: o.audit, Watchers: slices.Concat(hosts, defaults, sizes),
 		Options: strategy.Options{Labels: s.Labels.Options(), Prefixes: s.Rollouts.Prefixes, DryRun: s.Changes.DryRun},
+		Notify:  notify,
 	}); err != nil {
 		return fmt.Errorf("set up the rollout reconciler: %w", err)
 	}

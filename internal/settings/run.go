@@ -24,6 +24,7 @@ type Run struct {
 	HAProxy      HAProxy
 	Changes      Changes
 	Rollouts     Rollouts
+	Notify       Notify
 	Maintenance  Maintenance
 	AppFiles     AppFiles
 	Defaults     Defaults
@@ -36,7 +37,7 @@ type Run struct {
 
 func (r *Run) groups() []Group {
 	return []Group{
-		&r.Marathon, &r.MarathonAuth, &r.Labels, &r.BigIP, &r.HAProxy, &r.Changes, &r.Rollouts,
+		&r.Marathon, &r.MarathonAuth, &r.Labels, &r.BigIP, &r.HAProxy, &r.Changes, &r.Rollouts, &r.Notify,
 		&r.Maintenance, &r.AppFiles, &r.Defaults, &r.Autoscaler, &r.Kubernetes, &r.Store, &r.Endpoints, &r.Logging,
 	}
 }
@@ -77,6 +78,7 @@ func (r *Run) unmetNeeds() (err error) {
 	need(r.Maintenance.Asked(), followed, "--mesos and --evacuate-prefix need a Marathon: set --marathon")
 	need(r.AppFiles.Prune, r.AppFiles.Dir != "", "--prune needs --apps-dir")
 	need(r.AppFiles.Dir != "", r.Rollouts.Enabled, "--apps-dir needs --enable-rollouts")
+	need(r.Notify.Webhook.Given(), r.Rollouts.Enabled, "--notify-url needs --enable-rollouts")
 	need(r.Defaults.Dir != "", r.Rollouts.Enabled, "--defaults-dir needs --enable-rollouts")
 	need(r.Autoscaler.ZooKeeper != "", r.Rollouts.Enabled, "--zookeeper needs --enable-rollouts")
 	need(len(r.Kubernetes.Namespaces) > 0, inCluster || r.Kubernetes.Kubeconfig != "",

@@ -39,6 +39,7 @@ metadata:
   "marathon-auth-credential-file" .Values.marathon.basicAuth
   "dcos-auth-token-file" .Values.marathon.dcosToken
   "dcos-auth-credentials-file" .Values.marathon.dcosServiceAccount
+  "notify-url-file" .Values.rollouts.notifyURL
   "marathon-ca-cert" .Values.marathon.ca }}
   {{- if $secret.existingSecret }}{{ $_ := set $used $flag $secret }}{{ end }}
 {{- end }}

@@ -155,6 +155,7 @@ func metadataOf(obj metav1.Object) Metadata {
 	delete(annotations, v1alpha1.RestoredIDPolicyAnnotation)
 	delete(annotations, v1alpha1.RestoredWeightsAnnotation)
 	delete(annotations, v1alpha1.AskedAnnotation)
+	delete(annotations, v1alpha1.RequestedByAnnotation)
 	return Metadata{Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: annotations}
 }
 

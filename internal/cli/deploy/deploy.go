@@ -31,6 +31,8 @@ type Order struct {
 	// Tune sets what else was asked for. The rest of the spec stays.
 	Tune   func(*v1alpha1.RolloutSpec) error
 	DryRun bool
+	// Against, if set, gives a dry run the app to compare with.
+	Against Marathon
 
 	// defaults are the Rollout's shared defaults, with their env.
 	defaults *v1alpha1.DefaultsStatus
@@ -104,9 +106,9 @@ func (c *Client) noteAutoscaling(ro *v1alpha1.Rollout) {
 // store applies the order to the Rollout, which is made if it is new.
 func (o Order) store(ctx context.Context, store *objects.Client, ro *v1alpha1.Rollout) error {
 	if ro.UID != "" {
-		return store.Edit(ctx, ro, func() error { return o.applyTo(ro) })
+		return store.Edit(ctx, ro, func() error { return signedEdit(ro, o.applyTo) })
 	}
-	if err := o.applyTo(ro); err != nil {
+	if err := signedEdit(ro, o.applyTo); err != nil {
 		return err
 	}
 	return explainMissingKind(store.Create(ctx, ro))
@@ -233,5 +235,5 @@ func (c *Client) preview(ctx context.Context, all []v1alpha1.Rollout, ro *v1alph
 	if preview.HeldBack {
 		c.Notes.Line("note: this revision was given up before, and would be tried again")
 	}
-	return c.Out.Err()
+	return errors.Join(c.showDifference(ctx, ro, order, preview), c.Out.Err())
 }

@@ -36,13 +36,25 @@ func (c *Client) setPaused(ctx context.Context, ro *v1alpha1.Rollout, paused boo
 
 // Request asks for one action and waits for the answer. A pause ends only if the action is accepted.
 func (c *Client) Request(ctx context.Context, ro *v1alpha1.Rollout, action v1alpha1.RolloutAction) error {
-	var request v1alpha1.RolloutRequest
+	return c.ask(ctx, ro, v1alpha1.RolloutRequest{Action: action})
+}
+
+// Undo is Request for an undo to a revision in the history or, with 0, to the version before.
+func (c *Client) Undo(ctx context.Context, ro *v1alpha1.Rollout, to int32) error {
+	return c.ask(ctx, ro, v1alpha1.RolloutRequest{Action: v1alpha1.ActionUndo, To: to})
+}
+
+func (c *Client) ask(ctx context.Context, ro *v1alpha1.Rollout, request v1alpha1.RolloutRequest) error {
 	err := c.Store.Edit(ctx, ro, func() error {
 		if report := View(ro); ro.Status.RequestToken == "" || report.Reason == v1alpha1.ReasonRolloutsDisabled {
 			return fmt.Errorf("the rollout %s takes no requests: %s", ro.Name, terminal.Escape(report.Message))
 		}
-		request = v1alpha1.RolloutRequest{Action: action, Token: ro.Status.RequestToken}
+		if request.To != 0 && len(ro.Status.History) == 0 { // An earlier pacer would ignore the number, and undo.
+			return fmt.Errorf("the rollout %s has no history to go back in", ro.Name)
+		}
+		request.Token = ro.Status.RequestToken
 		ro.Spec.Request = new(request)
+		sign(ro)
 		return nil
 	})
 	if err != nil {

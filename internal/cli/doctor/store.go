@@ -92,6 +92,8 @@ type right struct {
 
 const leases, rollouts, rolloutEnvs, evacuations, relocations = "leases", "rollouts", "rolloutenvs", "evacuations", "relocations"
 
+const rolloutRevisions = "rolloutrevisions"
+
 var rights = []right{
 	{group: "pacer.dev", resource: "loadbalancerservices", verbs: "create delete get list update watch"},
 	{group: "pacer.dev", resource: "loadbalancers", verbs: "create delete get list watch"},
@@ -100,6 +102,7 @@ var rights = []right{
 	{group: "pacer.dev", resource: rollouts, verbs: "create delete get list update watch"},
 	{group: "pacer.dev", resource: rollouts + "/status", verbs: "update"},
 	{group: "pacer.dev", resource: rolloutEnvs, verbs: "create delete get list update watch"},
+	{group: "pacer.dev", resource: rolloutRevisions, verbs: "create delete get list"},
 	{group: "pacer.dev", resource: evacuations, verbs: "create delete get list update watch"},
 	{group: "pacer.dev", resource: evacuations + "/status", verbs: "update"},
 	{group: "pacer.dev", resource: relocations, verbs: "create delete get list watch"},
@@ -133,7 +136,7 @@ func checkCluster(ctx context.Context, s *settings.Run) []finding.Finding {
 	kinds := finding.Pass("crds", "the cluster has pacer's kinds")
 	needed := []string{"loadbalancerservices", "loadbalancers"}
 	if s.Rollouts.Enabled {
-		needed = append(needed, rollouts, rolloutEnvs)
+		needed = append(needed, rollouts, rolloutEnvs, rolloutRevisions)
 	}
 	if s.Maintenance.Asked() {
 		needed = append(needed, evacuations, relocations)
@@ -153,7 +156,7 @@ func checkRights(ctx context.Context, cluster kubernetes.Interface, s *settings.
 	level := finding.Warning
 	for _, r := range rights {
 		kind, _, _ := strings.Cut(r.resource, "/")
-		if (kind == leases && !s.Store.LeaderElect) || ((kind == rollouts || kind == rolloutEnvs) && !s.Rollouts.Enabled) {
+		if (kind == leases && !s.Store.LeaderElect) || (strings.HasPrefix(kind, "rollout") && !s.Rollouts.Enabled) {
 			continue
 		}
 		// Without the flags only pacer agent needs these.

@@ -40,6 +40,8 @@ type Facts struct {
 	Others []workload.AppID
 	// Definitions has each app's whole JSON. NeedsDefinition says for which apps.
 	Definitions map[workload.AppID][]byte
+	// Recalled is the version in the history that a waiting undo names, unless its definition is lost.
+	Recalled *v1alpha1.Revision
 	// UniquePorts says that this Marathon lets no two apps have the same service port.
 	UniquePorts bool
 	// PartialUpdates says that an update on this Marathon keeps the fields that it leaves out.

@@ -34,6 +34,9 @@ func (in *intent) perform(action v1alpha1.RolloutAction) (message string, accept
 	if in.status.Setback.Unconfirmed() && action != v1alpha1.ActionRetry {
 		return status.Setback.Message, false
 	}
+	if to := in.rollout.Spec.Request.To; action == v1alpha1.ActionUndo && to != 0 {
+		return in.undoTo(to)
+	}
 	switch action {
 	case v1alpha1.ActionPromote, v1alpha1.ActionPromoteFull:
 		steps := int32(len(canarySteps(&in.rollout.Spec)))
