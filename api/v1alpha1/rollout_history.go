@@ -15,6 +15,7 @@ const (
 	CauseAbort    HistoryCause = "Abort"
 	CauseUndo     HistoryCause = "Undo"
 	CauseRollback HistoryCause = "Rollback"
+	CauseEdit     HistoryCause = "Edit"
 )
 
 // HistoryResult is what became of a version.
@@ -39,7 +40,7 @@ type HistoryEntry struct {
 	Revision string `json:"revision"`
 
 	// Cause is Deploy, Defaults, Restart, Retry, Abort, Undo, Rollback when pacer went back by itself,
-	// or Found for a version that was there before the history began.
+	// Edit when someone changed the app in Marathon, or Found for a version that was there before the history began.
 	Cause HistoryCause `json:"cause"`
 
 	// Repeats is the number of the latest earlier entry with the same definition.

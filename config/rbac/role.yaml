@@ -76,3 +76,12 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - pacer.dev
+  resources:
+  - rolloutrevisions
+  verbs:
+  - create
+  - delete
+  - get
+  - list

@@ -7,9 +7,9 @@ rules:
   - apiGroups: [pacer.dev]
     resources: [loadbalancers, loadbalancerservices, rollouts]
     verbs: [get, list, watch, patch, update]
-  # pacer deploy reads the env of the shared defaults.
+  # pacer deploy reads the env of the shared defaults, and pacer rollout history the earlier definitions.
   - apiGroups: [pacer.dev]
-    resources: [rolloutenvs]
+    resources: [rolloutenvs, rolloutrevisions]
     verbs: [get]
   # Releasing an orphan makes an object that retires it.
   - apiGroups: [pacer.dev]

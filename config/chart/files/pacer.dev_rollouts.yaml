@@ -532,6 +532,12 @@ spec:
                     - Restart
                     - TakeOver
                     type: string
+                  to:
+                    description: To is the number in status.history to which an Undo
+                      goes, even if that version was given up.
+                    format: int32
+                    minimum: 1
+                    type: integer
                   token:
                     description: Token is a copy of status.requestToken. Each works
                       once, so applying an old manifest repeats nothing.
@@ -542,6 +548,9 @@ spec:
                 - action
                 - token
                 type: object
+                x-kubernetes-validations:
+                - message: to needs action Undo
+                  rule: '!has(self.to) || self.action == ''Undo'''
               restartToken:
                 description: RestartToken is part of the version, so changing it replaces
                   every task. App files put their secrets' digest here.
@@ -1002,6 +1011,65 @@ spec:
                 description: Happy is the number of happy tasks of the target version.
                 format: int32
                 type: integer
+              history:
+                description: History lists the latest 20 turns to a version, oldest
+                  first.
+                items:
+                  description: HistoryEntry is one turn of a Rollout to a version.
+                    A RolloutRevision has the definition.
+                  properties:
+                    by:
+                      description: By is who asked. Absent means unknown.
+                      type: string
+                    cause:
+                      description: |-
+                        Cause is Deploy, Defaults, Restart, Retry, Abort, Undo, Rollback when pacer went back by itself,
+                        Edit when someone changed the app in Marathon, or Found for a version that was there before the history began.
+                      type: string
+                    changes:
+                      description: Changes names the fields that differ from the entry
+                        before. Of env it has only a count.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    finishedAt:
+                      description: FinishedAt is when the result became final.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Message says why the version stalled or was given
+                        up.
+                      type: string
+                    number:
+                      description: Number counts from 1, and is never used again.
+                      format: int32
+                      type: integer
+                    repeats:
+                      description: Repeats is the number of the latest earlier entry
+                        with the same definition.
+                      format: int32
+                      type: integer
+                    result:
+                      description: Result is Progressing, Paused or Stalled, and in
+                        the end Complete, RolledBack or Superseded.
+                      type: string
+                    revision:
+                      description: Revision is the version's name.
+                      type: string
+                    startedAt:
+                      description: StartedAt is when pacer took the version up. Absent
+                        for one that was found.
+                      format: date-time
+                      type: string
+                  required:
+                  - cause
+                  - number
+                  - result
+                  - revision
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               idPolicy:
                 description: IDPolicy is the policy in force. Absent beside a target
                   means Versioned.
@@ -1118,6 +1186,12 @@ spec:
                   message:
                     description: Message says what was done, or why not.
                     type: string
+                  to:
+                    description: To is the number in status.history to which an Undo
+                      goes, even if that version was given up.
+                    format: int32
+                    minimum: 1
+                    type: integer
                   token:
                     description: Token is a copy of status.requestToken. Each works
                       once, so applying an old manifest repeats nothing.
@@ -1130,6 +1204,9 @@ spec:
                 - message
                 - token
                 type: object
+                x-kubernetes-validations:
+                - message: to needs action Undo
+                  rule: '!has(self.to) || self.action == ''Undo'''
               observedGeneration:
                 description: ObservedGeneration is the generation that the status
                   describes; -1 until pacer has seen the object.

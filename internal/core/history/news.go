@@ -34,6 +34,8 @@ func tellProgress(ro *v1alpha1.Rollout, next *v1alpha1.RolloutStatus, entry *v1a
 	}
 	name := fmt.Sprintf("revision %d (%s)", entry.Number, entry.Revision)
 	switch action := accepted(stored, next); {
+	case before == nil && entry.Cause == v1alpha1.CauseEdit:
+		say("someone changed the app in Marathon, which is %s%s", name, changed(entry))
 	case before == nil && entry.Cause == v1alpha1.CauseRollback:
 		say("rolling back to %s: %s", repeated(entry), terminal.Clip(next.Setback.Message, maxMessage))
 	case before == nil && GoesBack(entry.Cause):

@@ -120,8 +120,13 @@ var causeOfAction = map[v1alpha1.RolloutAction]v1alpha1.HistoryCause{
 }
 
 func (r *recorder) cause() (_ v1alpha1.HistoryCause, by string) {
-	if cause, ok := causeOfAction[accepted(&r.ro.Status, r.next)]; ok {
+	// pacer deploy sends a Retry along with a new definition, if the last one has stalled.
+	known := slices.ContainsFunc(r.entries, func(e v1alpha1.HistoryEntry) bool { return Hash(e.Revision) == Hash(r.next.Target.Name) })
+	if cause, ok := causeOfAction[accepted(&r.ro.Status, r.next)]; ok && (known || cause != v1alpha1.CauseRetry) {
 		return cause, requester(r.ro, "request")
+	}
+	if r.editedInMarathon() {
+		return v1alpha1.CauseEdit, "someone in Marathon"
 	}
 	if setback := r.next.Setback; setback != nil && setback.GoingBack {
 		return v1alpha1.CauseRollback, "pacer"
@@ -130,6 +135,13 @@ func (r *recorder) cause() (_ v1alpha1.HistoryCause, by string) {
 		return v1alpha1.CauseDefaults, "shared defaults"
 	}
 	return v1alpha1.CauseDeploy, requester(r.ro, "app", "restartToken")
+}
+
+// editedInMarathon reports whether the target became the stable version without being asked for or rolled out.
+func (r *recorder) editedInMarathon() bool {
+	was, is := r.ro.Status.Stable, r.next.Stable
+	return was != nil && is != nil && was.Name != is.Name && is.Name == r.next.Target.Name &&
+		(r.next.Setback != nil || !isStale(r.ro, &r.ro.Status))
 }
 
 // noteResult leaves a final result alone: a later scale, or a spec that is refused, is no part of that turn.
