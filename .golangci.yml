@@ -99,6 +99,7 @@ linters:
             - "${base-path}/bigip/**"
             - "${base-path}/haproxy/**"
             - "${base-path}/internal/marathonwriter/**"
+            - "${base-path}/internal/notify/**"
             - "${base-path}/sources/**"
             - "!$test"
           deny:
