@@ -87,7 +87,7 @@ func (in *intent) inPlaceRefusal(revision *v1alpha1.Revision, c Change) string {
 		return why
 	}
 	if in.isNew(revision) && overlaps(c.Method) {
-		return fmt.Sprintf("the method %s needs a copy of %s, which cannot run as %s; use crossover or downthenup",
+		return fmt.Sprintf("the method %s needs a copy of %s, but %s; use crossover or downthenup",
 			c.Method, in.status.App, cause)
 	}
 	return ""
