@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/history"
 )
 
 // askOperator ends the refusal of something that stays allowed once it is in the Rollout.
@@ -21,6 +22,8 @@ type Site struct {
 	Services  []v1alpha1.LoadBalancerService
 	Rollouts  []v1alpha1.Rollout
 	Balancers []v1alpha1.LoadBalancer
+	// Revisions are needed only for an undo to a number.
+	Revisions []v1alpha1.RolloutRevision
 	// SharedPorts are the ports on which HAProxy tells services apart by host.
 	SharedPorts []int32
 }
@@ -58,7 +61,7 @@ func (g Grant) CheckRollout(old, next *v1alpha1.Rollout, site *Site) error {
 		}
 	}
 	if action == v1alpha1.ActionUndo {
-		return g.checkUndo(old, site)
+		return g.checkUndo(old, next.Spec.Request.To, site)
 	}
 	return nil
 }
@@ -131,11 +134,32 @@ func (g Grant) checkTakeOver(id, group string, site *Site) error {
 }
 
 // checkUndo refuses to go back to a host or an address that another team has taken since.
-func (g Grant) checkUndo(ro *v1alpha1.Rollout, site *Site) error {
-	status := &ro.Status
-	underWay := status.Target != nil && status.Stable != nil && status.Target.Name != status.Stable.Name
-	if underWay || status.Previous == nil {
+func (g Grant) checkUndo(ro *v1alpha1.Rollout, to int32, site *Site) error {
+	earlier := undoTarget(ro, to, site.Revisions)
+	if earlier == nil {
 		return nil
 	}
-	return g.checkClaims(site.claimsOfApp(ro.Spec.App.Raw), site.claimsOfApp(status.Previous.Definition.Raw), site)
+	return g.checkClaims(site.claimsOfApp(ro.Spec.App.Raw), site.claimsOfApp(earlier), site)
+}
+
+// undoTarget returns the definition that an undo would start. It is nil if the undo only aborts, or pacer will refuse it.
+func undoTarget(ro *v1alpha1.Rollout, to int32, kept []v1alpha1.RolloutRevision) []byte {
+	status := &ro.Status
+	if to == 0 {
+		underWay := status.Target != nil && status.Stable != nil && status.Target.Name != status.Stable.Name
+		if underWay || status.Previous == nil {
+			return nil
+		}
+		return status.Previous.Definition.Raw
+	}
+	i := slices.IndexFunc(status.History, func(entry v1alpha1.HistoryEntry) bool { return entry.Number == to })
+	if i < 0 {
+		return nil
+	}
+	for _, revision := range kept {
+		if revision.App == status.App && revision.Revision == history.Hash(status.History[i].Revision) {
+			return []byte(revision.Definition)
+		}
+	}
+	return nil
 }

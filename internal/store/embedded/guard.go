@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -102,6 +104,14 @@ func (g *guard) checkRollout(ctx context.Context, grant rights.Grant, old, next 
 	site, err := g.readSite(ctx)
 	if err != nil {
 		return err
+	}
+	if request := after.Spec.Request; request != nil && request.To > 0 {
+		// Their names begin with the Rollout's, which is cut if it is long.
+		stem := strings.TrimRight(after.Name[:min(len(after.Name), validation.DNS1123LabelMaxLength)], ".-")
+		site.Revisions, err = readStored[v1alpha1.RolloutRevision](ctx, g.client, g.keyOf(revisions)+stem, clientv3.WithPrefix())
+		if err != nil {
+			return err
+		}
 	}
 	if err := grant.CheckRollout(before, after, site); err != nil || before != nil {
 		return err

@@ -184,6 +184,22 @@ func TestNamedTokens(t *testing.T) {
 		}
 	})
 
+	t.Run("its history is its own, and gives back no host that it has lost", func(t *testing.T) {
+		lost := string(rolloutOf("/shop/old", `"HAPROXY_0_VHOST":"pay.example.com"`).Spec.App.Raw)
+		ro := rolloutOf("/shop/old", "")
+		first := &v1alpha1.RolloutRevision{ObjectMeta: inEdge("shop-old-1"), App: "/shop/old", Revision: "a", Definition: lost}
+		second := &v1alpha1.RolloutRevision{ObjectMeta: inEdge("shop-old-2"), App: "/shop/old", Revision: "b", Definition: string(ro.Spec.App.Raw)}
+		foreign := &v1alpha1.RolloutRevision{ObjectMeta: inEdge("shopping-1"), App: "/shopping", Revision: "a", Definition: lost}
+		must(t, errors.Join(self.Create(ctx, ro), self.Create(ctx, first), self.Create(ctx, second), self.Create(ctx, foreign)))
+		must(t, self.Status().Patch(ctx, ro, merge(`{"status":{"app":"/shop/old","history":[
+			{"number":1,"revision":"a","cause":"Deploy","result":"Complete"},{"number":2,"revision":"b","cause":"Deploy","result":"Complete"}]}}`)))
+		must(t, get(deployer, first))
+		wantError(t, get(deployer, foreign), "does not reach it")
+		const undo = `{"spec":{"request":{"action":"Undo","token":"t","to":%d}}}`
+		wantError(t, deployer.Patch(ctx, ro, merge(fmt.Sprintf(undo, 1))), "host pay.example.com")
+		must(t, deployer.Patch(ctx, ro, merge(fmt.Sprintf(undo, 2))))
+	})
+
 	t.Run("one of two teams gets a free host", func(t *testing.T) {
 		teams := map[string]client.Client{"/shop": deployer, "/mail": clientFor(t, s.issue(t, "mail", rights.Deployer, "/mail"))}
 		results := make(chan error, len(teams))
