@@ -13,7 +13,6 @@ type ip struct {
 	domain int
 }
 
-// endpoint is an ip with a port.
 type endpoint struct {
 	ip
 	port uint16

@@ -89,10 +89,12 @@ func (c Config) Client(host string) (*icontrol.Client, error) {
 	if _, err := c.password(); err != nil {
 		return nil, fmt.Errorf("--password-file: %w", err)
 	}
+	device := deviceName(address)
 	return icontrol.New(icontrol.Config{
 		Host: address, Username: c.Username, Password: c.password, LoginProvider: cmp.Or(c.LoginProvider, "tmos"),
 		TLS: tlsConfig, Timeout: cmp.Or(c.Timeout, time.Minute),
-		UserAgent: "pacer/" + version.String(), Observe: countRequests(deviceName(address)),
+		UserAgent: "pacer/" + version.String(),
+		Observe:   func(method string, status int) { requests.WithLabelValues(device, method, strconv.Itoa(status)).Inc() },
 	}), nil
 }
 

@@ -69,11 +69,9 @@ func (c *deferredJob) finish(started time.Time, err error) {
 }
 
 func (d *driver) noteChange() {
+	d.MarkUnsaved()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.config.Save {
-		d.save.note()
-	}
 	if d.config.SyncGroup != "" {
 		d.sync.note()
 	}

@@ -19,31 +19,10 @@ import (
 
 const logoutTimeout = 5 * time.Second
 
-// client is what the driver needs of iControl REST.
-type client interface {
-	FolderReader
-	Get(ctx context.Context, kind icontrol.Kind, fullPath string) (icontrol.Object, error)
-	GetWhole(ctx context.Context, kind icontrol.Kind, fullPath string) (icontrol.Object, error)
-	Kinds(context.Context, icontrol.Family) ([]icontrol.Kind, error)
-	Exists(ctx context.Context, kind icontrol.Kind, fullPath string) (bool, error)
-	ExistsInModule(ctx context.Context, kind icontrol.Kind, fullPath string) bool
-	Do(context.Context, icontrol.Write) (icontrol.Object, error)
-	Commit(context.Context, []icontrol.Write) error
-	Partition(ctx context.Context, name string) (icontrol.Partition, error)
-	Access(context.Context) ([]icontrol.Access, error)
-	Connections(ctx context.Context, pool string) (map[icontrol.MemberID]int64, error)
-	FailoverStatus(context.Context) (string, error)
-	SyncStatus(ctx context.Context, group string) (icontrol.SyncStatus, error)
-	StartSave(context.Context) (id string, err error)
-	SaveDone(ctx context.Context, id string) (bool, error)
-	Sync(ctx context.Context, group string) error
-	Logout(context.Context) error
-}
-
 // driver drives one unit.
 type driver struct {
 	config Config
-	client client
+	client *icontrol.Client
 	pair   *pair
 
 	// writer is the lock of the device's one writer. It is held during I/O, and protects marking and administrator.

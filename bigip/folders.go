@@ -16,14 +16,8 @@ type Folders struct {
 	Outside []string
 }
 
-// FolderReader is what ReadFolders needs of a client.
-type FolderReader interface {
-	List(ctx context.Context, kind icontrol.Kind, partition string) ([]icontrol.Object, error)
-	FolderGroup(ctx context.Context, partition string) (string, error)
-}
-
 // ReadFolders asks a unit which device group syncs each partition. What the user may not read is no problem.
-func (c Config) ReadFolders(ctx context.Context, client FolderReader) (folders Folders, err error) {
+func (c Config) ReadFolders(ctx context.Context, client *icontrol.Client) (folders Folders, err error) {
 	written := c.Partitions
 	if c.SharedNodes {
 		written = union([]string{sharedPartition}, written)

@@ -83,7 +83,6 @@ type member struct {
 func (m member) disabled() bool { return m.session == icontrol.SessionDisabled }
 func (m member) offline() bool  { return m.state == icontrol.StateUserDown }
 
-// nodeOf returns the path of a member's node.
 func nodeOf(memberPath string) string {
 	node, _, _ := splitPort(memberPath)
 	return node

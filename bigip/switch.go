@@ -2,8 +2,6 @@ package bigip
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -100,7 +98,7 @@ func (m *model) offInIApp(app key) (steps []step) {
 		if pool.kind != icontrol.Pools {
 			continue
 		}
-		for _, path := range slices.Sorted(maps.Keys(m.members[pool.path])) {
+		for _, path := range m.memberPaths(pool.path) {
 			if state := m.members[pool.path][path].admin(); state != enabled {
 				body := &icontrol.Member{}
 				setState(body, state)
@@ -130,13 +128,12 @@ func (p *planner) reportSwitch(report *balancer.Report) {
 	for _, k := range listeners {
 		at, address := p.model.virtualAddress(p.model.sockets[k.path].ip)
 		if address != nil && address.Enabled == "no" {
-			report.Warnings = append(report.Warnings, fmt.Sprintf("the virtual address %s is disabled; enable it on the device", at.path))
+			report.Warn("the virtual address %s is disabled; enable it on the device", at.path)
 		} else if !p.isDisabled(k) {
 			report.Disabled = false
 		}
 	}
 	if len(listeners) == 0 && len(p.owned) > 0 && p.Switch.Disables() {
-		report.Warnings = append(report.Warnings,
-			"the service is to be disabled, but has no virtual server of its own; disable its members")
+		report.Warn("the service is to be disabled, but has no virtual server of its own; disable its members")
 	}
 }

@@ -64,7 +64,7 @@ func (j *job) write(ctx context.Context, s step) error {
 	}
 	// The device dropped the metadata without a word.
 	j.marking[s.kind] = markingDescription
-	if _, kept := markOf(reply); kept {
+	if isMarked(reply) {
 		return nil
 	}
 	again := markStep(s.key, *s.mark)

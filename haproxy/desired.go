@@ -175,18 +175,17 @@ func (d *desired) stick(sticky *v1alpha1.Stickiness) {
 }
 
 func (d *desired) monitor(s *v1alpha1.Settings) {
-	monitors := s.Monitors
-	if len(monitors) == 0 {
+	if len(s.Monitors) == 0 {
 		return
 	}
 	requests := func(m v1alpha1.Monitor) bool {
 		return m.Type == v1alpha1.MonitorHTTP || m.Type == v1alpha1.MonitorHTTPS
 	}
-	chosen := max(slices.IndexFunc(monitors, requests), 0)
-	if len(monitors) > 1 {
-		d.warn("HAProxy runs one check for each member, so only monitor %d of the %d is used", chosen, len(monitors))
+	chosen := max(slices.IndexFunc(s.Monitors, requests), 0)
+	if len(s.Monitors) > 1 {
+		d.warn("HAProxy runs one check for each member, so only monitor %d of the %d is used", chosen, len(s.Monitors))
 	}
-	m := monitors[chosen]
+	m := s.Monitors[chosen]
 	d.proxy.Check = conf.Check{
 		TLS: m.Type == v1alpha1.MonitorHTTPS || m.Type == v1alpha1.MonitorTLS, Port: m.Port,
 		Interval: max(m.IntervalSeconds, 1), Timeout: m.TimeoutSeconds,

@@ -10,7 +10,6 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// osProcess is a process of an HAProxy.
 type osProcess struct {
 	pid, parent int
 	stopped     bool

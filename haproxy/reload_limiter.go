@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 const (
@@ -19,7 +21,8 @@ const (
 
 // reloadLimiter spaces out reloads, as each leaves a worker behind. A service that has to wait still joins the reloads of others.
 type reloadLimiter struct {
-	every   time.Duration
+	// waits begins at the usual space between reloads.
+	waits   backoff.Doubling
 	all     *rate.Limiter
 	streaks map[string]streak
 	waiting map[string]bool
@@ -33,19 +36,20 @@ type streak struct {
 
 func newReloadLimiter(every time.Duration) *reloadLimiter {
 	all := rate.NewLimiter(rate.Every(every), reloadBurst)
-	return &reloadLimiter{every: every, all: all, streaks: map[string]streak{}, waiting: map[string]bool{}}
+	waits := backoff.Doubling{First: every, Max: every << maxDoublings}
+	return &reloadLimiter{waits: waits, all: all, streaks: map[string]streak{}, waiting: map[string]bool{}}
 }
 
 // recent is a streak's count, less what time has taken off.
 func (l *reloadLimiter) recent(s streak, now time.Time) float64 {
-	return max(0, s.count-float64(now.Sub(s.last))/float64(l.every<<maxDoublings))
+	return max(0, s.count-float64(now.Sub(s.last))/float64(l.waits.Max))
 }
 
 // changesTooOften reports whether a service must wait because of its own changes.
 func (l *reloadLimiter) changesTooOften(name string, now time.Time) bool {
 	s := l.streaks[name]
 	excess := int(s.count+0.5) - serviceBurst
-	return excess >= 0 && now.Sub(s.last) < l.every<<min(excess, maxDoublings)
+	return excess >= 0 && now.Sub(s.last) < l.waits.After(excess+1)
 }
 
 // allow reports whether a service may start a reload now, and counts it if so.

@@ -8,21 +8,19 @@ func (c *Client) eitherSpelling(writes []Write, send func([]Write) error) error 
 	if !slices.ContainsFunc(writes, Write.namesFolder) {
 		return send(writes)
 	}
-	spell := func(inName bool) []Write {
-		spelled := slices.Clone(writes)
-		for i := range spelled {
-			if inName {
-				spelled[i].Body = withFolderInName(spelled[i].Body)
-			}
-		}
-		return spelled
+	first, second := writes, slices.Clone(writes)
+	for i := range second {
+		second[i].Body = withFolderInName(second[i].Body)
 	}
 	inName := c.folderInName.Load()
-	err := send(spell(inName))
+	if inName {
+		first, second = second, first
+	}
+	err := send(first)
 	if !Refused(err) {
 		return err
 	}
-	other := send(spell(!inName))
+	other := send(second)
 	if Refused(other) {
 		return err
 	}

@@ -74,10 +74,7 @@ func (c *Client) login(ctx context.Context) error {
 		return s.refusal
 	}
 	credentials := map[string]string{"username": c.config.Username, "password": password, "loginProviderName": c.config.LoginProvider}
-	body, err := json.Marshal(credentials)
-	if err != nil {
-		return err
-	}
+	body, _ := json.Marshal(credentials) // Text always encodes.
 	var reply struct {
 		Token struct {
 			Token                              string

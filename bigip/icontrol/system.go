@@ -77,9 +77,6 @@ func (c *Client) Access(ctx context.Context) ([]Access, error) {
 }
 
 func (c *Client) command(ctx context.Context, path string, args map[string]string, decode decoder) error {
-	body, err := json.Marshal(args)
-	if err != nil {
-		return err
-	}
+	body, _ := json.Marshal(args) // Text always encodes.
 	return c.call(ctx, request{method: http.MethodPost, path: "tm/" + path, body: body}, decode)
 }

@@ -38,7 +38,6 @@ type removalCheck struct {
 	failingSince time.Time
 }
 
-// Start runs the check until ctx ends.
 func (c *removalCheck) Start(ctx context.Context) error {
 	ctx = log.IntoContext(ctx, c.log.WithName("guard"))
 	select {

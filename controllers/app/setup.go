@@ -56,8 +56,6 @@ type Source interface {
 	HealthChanged() <-chan struct{}
 }
 
-var _ Source = (*marathon.Source)(nil)
-
 // Options configure the app reconciler.
 type Options struct {
 	// Namespace holds the objects.

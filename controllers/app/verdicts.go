@@ -83,7 +83,6 @@ func (v *verdicts) replace(service string, losses []services.Loss) (anyHeld bool
 	return anyHeld
 }
 
-// with returns the losses that have the verdict.
 func (v *verdicts) with(want verdict) []services.Loss {
 	v.mu.Lock()
 	defer v.mu.Unlock()

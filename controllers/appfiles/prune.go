@@ -1,6 +1,7 @@
 package appfiles
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,11 +49,8 @@ func (p *pass) lost(ctx context.Context, defined map[*v1alpha1.Rollout]bool) (lo
 		if defined[stored] || !managed(stored) {
 			continue
 		}
-		if problem := p.tree.WhyMissing(appOf(stored), stored.Annotations[v1alpha1.FileAnnotation]); problem != nil {
-			p.keep(ctx, stored, *problem)
-			continue
-		}
-		if problem := p.stillNamed(stored); problem != nil {
+		problem := cmp.Or(p.tree.WhyMissing(appOf(stored), stored.Annotations[v1alpha1.FileAnnotation]), p.stillNamed(stored))
+		if problem != nil {
 			p.keep(ctx, stored, *problem)
 			continue
 		}

@@ -107,7 +107,6 @@ func (r *fleetReconciler) subscribe(ctx context.Context, keys workqueue.TypedRat
 	return err
 }
 
-// Reconcile implements reconcile.TypedReconciler.
 func (r *fleetReconciler) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
 	err := r.summarizeOrDelete(ctx, name)
 	// Whatever won the conflict queues the service again.

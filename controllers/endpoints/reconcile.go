@@ -28,6 +28,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/queue"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 	"github.com/pacer-lb/pacer/internal/transport/backoff"
+	"github.com/pacer-lb/pacer/sources/kubernetes"
 )
 
 // The rights to read a namespace's Services are in config/rbac/endpoints_role.yaml, since they are granted one namespace at a time.
@@ -36,22 +37,16 @@ import (
 
 const referenceIndex = "endpoints.reference"
 
-// Source is what this package needs of a kubernetes.Source.
-type Source interface {
-	pods.Reader
-	Run(ctx context.Context, changed func(namespace, service string))
-}
-
 type reconciler struct {
 	store  *objects.Client
-	source Source
+	source *kubernetes.Source
 	log    logr.Logger
 	// leaving is by object name. Only the one worker uses it.
 	leaving map[string]pods.Departures
 }
 
 // Setup adds the reconciler, which runs src, for the objects of one namespace.
-func Setup(ctx context.Context, mgr manager.Manager, src Source, namespace string) error {
+func Setup(ctx context.Context, mgr manager.Manager, src *kubernetes.Source, namespace string) error {
 	r := &reconciler{
 		store:  objects.New(mgr.GetClient(), mgr.GetAPIReader(), namespace, "pacer-endpoints"),
 		source: src, log: mgr.GetLogger().WithName("endpoints"), leaving: map[string]pods.Departures{},

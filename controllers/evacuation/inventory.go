@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/core/clearing"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/sources/marathon"
@@ -46,7 +45,7 @@ func (s *surveyor) takeInventory(ctx context.Context, afresh bool) *clearing.Inv
 
 	var services v1alpha1.LoadBalancerServiceList
 	balancers, err := s.store.Balancers(ctx)
-	if err = cmp.Or(steps.List(ctx, s.store, &services), err); err != nil {
+	if err = cmp.Or(s.store.ListShared(ctx, &services), err); err != nil {
 		inv.Doubt = cmp.Or(inv.Doubt, "Cannot tell what the load balancers have: "+err.Error())
 		return inv
 	}

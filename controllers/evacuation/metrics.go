@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -29,10 +30,8 @@ func publish(all []*v1alpha1.Evacuation) {
 	states := map[string]string{}
 	hosts := map[string]float64{"true": 0, "false": 0, "unknown": 0}
 	for _, e := range all {
-		for _, condition := range e.Status.Conditions {
-			if condition.Type == v1alpha1.ConditionClear {
-				hosts[strings.ToLower(string(condition.Status))]++
-			}
+		if condition := meta.FindStatusCondition(e.Status.Conditions, v1alpha1.ConditionClear); condition != nil {
+			hosts[strings.ToLower(string(condition.Status))]++
 		}
 		_, due := e.Due(time.Now())
 		for _, app := range e.Status.Apps {

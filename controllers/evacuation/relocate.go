@@ -48,7 +48,6 @@ func (m *mover) concerned(_ context.Context, obj client.Object) []string {
 	return names
 }
 
-// Reconcile takes one step of one Relocation.
 func (m *mover) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
 	after, err := m.step(ctx, name)
 	return steps.Result(ctx, after, err)

@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/core/clearing"
 	"github.com/pacer-lb/pacer/internal/progress"
 	"github.com/pacer-lb/pacer/sources/mesos"
@@ -64,7 +63,7 @@ func (s *shared) followSchedule(ctx context.Context) error {
 
 func (s *shared) storeSchedule(ctx context.Context, machines []mesos.Machine) error {
 	var stored v1alpha1.EvacuationList
-	if err := steps.List(ctx, s.store, &stored); err != nil {
+	if err := s.store.ListShared(ctx, &stored); err != nil {
 		return err
 	}
 	var errs []error

@@ -33,15 +33,6 @@ import (
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=relocations,verbs=get;list;watch;create;delete
 // +kubebuilder:rbac:groups=pacer.dev,namespace=system,resources=evacuations/status;relocations/status,verbs=update
 
-// Source is the cache of Marathon, grouped by labels.Group.
-type Source interface {
-	Apps() (apps []*workload.App, synced bool)
-	Group(key string) (apps []*workload.App, synced bool)
-	Health() marathon.SourceHealth
-	Relist(ctx context.Context) error
-	TaskEnded(taskID string) bool
-}
-
 // Marathon reads afresh, and makes each write at most once.
 type Marathon interface {
 	steps.Marathon
@@ -67,11 +58,10 @@ type Options struct {
 	Audit    *audit.Log
 }
 
-// shared is what the reconcilers have in common.
 type shared struct {
 	Options
 	store    *objects.Client
-	source   Source
+	source   *marathon.Source
 	marathon Marathon
 	runner   steps.Runner
 	policy   clearing.Policy
@@ -79,9 +69,9 @@ type shared struct {
 	hasRollouts bool
 }
 
-// Setup adds the reconcilers to mgr, which must have objects.IndexServices.
+// Setup adds the reconcilers to mgr, which must have objects.IndexServices. src must group apps by labels.Group.
 // The Watcher is nil in a cluster that does not know the kinds.
-func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, opts Options) (*Watcher, error) {
+func Setup(ctx context.Context, mgr manager.Manager, src *marathon.Source, api Marathon, opts Options) (*Watcher, error) {
 	store := objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-evacuation")
 	switch missing, err := steps.Probe(ctx, store, &v1alpha1.EvacuationList{}, &v1alpha1.RelocationList{}); {
 	case missing && !opts.Required:
@@ -120,7 +110,7 @@ func Setup(ctx context.Context, mgr manager.Manager, src Source, api Marathon, o
 func (s *shared) claims(ctx context.Context) (map[string]*v1alpha1.Rollout, error) {
 	var all v1alpha1.RolloutList
 	if s.hasRollouts {
-		if err := steps.List(ctx, s.store, &all); err != nil {
+		if err := s.store.ListShared(ctx, &all); err != nil {
 			return nil, fmt.Errorf("list Rollouts: %w", err)
 		}
 	}
@@ -133,7 +123,7 @@ func (s *shared) claims(ctx context.Context) (map[string]*v1alpha1.Rollout, erro
 
 func (s *shared) hosts(ctx context.Context, now time.Time) (strategy.Hosts, error) {
 	var all v1alpha1.EvacuationList
-	if err := steps.List(ctx, s.store, &all); err != nil {
+	if err := s.store.ListShared(ctx, &all); err != nil {
 		return nil, fmt.Errorf("list Evacuations: %w", err)
 	}
 	return strategy.HostsOf(all.Items, now), nil

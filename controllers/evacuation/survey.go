@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/core/clearing"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
@@ -40,10 +39,9 @@ type surveyor struct {
 	podsRead time.Time
 }
 
-// Reconcile surveys all hosts.
 func (s *surveyor) Reconcile(ctx context.Context, _ string) (reconcile.Result, error) {
 	var all v1alpha1.EvacuationList
-	if err := steps.List(ctx, s.store, &all); err != nil {
+	if err := s.store.ListShared(ctx, &all); err != nil {
 		return reconcile.Result{}, fmt.Errorf("list Evacuations: %w", err)
 	}
 	claims, err := s.claims(ctx)

@@ -67,18 +67,16 @@ func newAgentCommand() *cobra.Command {
 			"3 if --timeout passes first, and\n1 for an error.",
 		Example: "  pacer agent status\n  pacer agent status 10.0.0.7 --wait --timeout 1h -o json",
 		Args:    takes(0, 1),
-	}, "until the host is clear", agentStatus)
+	}, "until the host is clear", func(ctx context.Context, c *agent.Client, host string) ([]*agent.Report, error) {
+		reports, err := c.Reports(ctx, host)
+		if err == nil && slices.ContainsFunc(reports, func(r *agent.Report) bool { return !r.Clear }) {
+			err = exitError{code: 2}
+		}
+		return reports, err
+	})
 
 	return family("agent", "Clear a Mesos agent of its tasks, with no failed request",
 		drain.Example+"\n"+undrain.Example, drain, undrain, status)
-}
-
-func agentStatus(ctx context.Context, c *agent.Client, host string) ([]*agent.Report, error) {
-	reports, err := c.Reports(ctx, host)
-	if err == nil && slices.ContainsFunc(reports, func(r *agent.Report) bool { return !r.Clear }) {
-		err = exitError{code: 2}
-	}
-	return reports, err
 }
 
 // agentCommand finishes a command that takes a host and reports on it.

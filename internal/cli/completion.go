@@ -69,7 +69,6 @@ func memberNames(estate *find.Estate, args []string) (all []string) {
 	return all
 }
 
-// completeFirst completes a command's first argument.
 func completeFirst(lists ...names) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, begun string) ([]string, cobra.ShellCompDirective) {
 		if len(args) > 0 {

@@ -30,7 +30,6 @@ func (r *review) bind(cmd *cobra.Command) {
 	bind(cmd, &r.where, r, &r.auth)
 }
 
-// Validate implements settings.Group.
 func (r *review) Validate() error {
 	switch {
 	case r.dir == "":

@@ -39,7 +39,6 @@ func New(out io.Writer, level zapcore.Level, json bool) *zap.Logger {
 var chatter = regexp.MustCompile(`^(Starting (EventSource|Controller|workers|metrics server)|starting server|shutting down server|` +
 	`Shutting down metrics server|Stopping and waiting for |Shutdown signal received|All workers finished|Wait completed)`)
 
-// quiet drops chatter.
 type quiet struct{ zapcore.Core }
 
 func (q quiet) With(fields []zapcore.Field) zapcore.Core { return quiet{q.Core.With(fields)} }

@@ -177,14 +177,11 @@ func (s *serviceAccount) logIn(ctx context.Context, a *account) (token, error) {
 	if err != nil {
 		return token{}, httpapi.Classify(err, httpapi.Unauthorized)
 	}
-	body, err := json.Marshal(struct {
+	body, _ := json.Marshal(struct { // Text and numbers always encode.
 		UID   string `json:"uid"`
 		Token string `json:"token"`
 		Exp   int64  `json:"exp"`
 	}{a.uid, proof, now.Add(tokenLife).Unix()})
-	if err != nil {
-		return token{}, err
-	}
 	r, err := s.via.Send(ctx, http.MethodPost, httpapi.Request{URL: a.endpoint, Body: body})
 	if err != nil {
 		return token{}, err

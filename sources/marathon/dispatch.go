@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tmaxmax/go-sse"
@@ -81,7 +82,7 @@ func (s *Source) dispatch(kind string, e *event, w readRequest) error {
 		w.announced, w.priority = true, priorityDeath
 	case kind == eventStatusUpdate && e.TaskStatus == "TASK_RUNNING":
 		s.ended.tasks.remove(e.TaskID)
-	case kind == eventInstanceChanged && endedCondition(e.Condition):
+	case kind == eventInstanceChanged && endedState("TASK_"+strings.ToUpper(e.Condition)):
 		w.maybeEnded = tasksOfInstance(s.cache.apps[id].app, e.InstanceID)
 		w.announced, w.priority = true, priorityDeath
 	case kind == eventHealthChanged, kind == eventInstanceHealth:

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
@@ -121,8 +120,4 @@ func endedState(state string) bool {
 // finalState reports a state that a task cannot leave. One that Mesos has only lost sight of may still run.
 func finalState(state string) bool {
 	return state == "TASK_KILLED" || state == "TASK_FINISHED" || state == "TASK_FAILED" || state == "TASK_ERROR"
-}
-
-func endedCondition(condition string) bool {
-	return endedState("TASK_" + strings.ToUpper(condition))
 }

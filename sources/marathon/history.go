@@ -1,6 +1,7 @@
 package marathon
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -160,11 +161,7 @@ func (h *history) takeListing(apps []*workload.App, began time.Time) {
 	for _, app := range apps {
 		h.take(app.ID, app, began)
 	}
-	for id, s := range h.apps {
-		if s.readAt.Before(began) {
-			delete(h.apps, id)
-		}
-	}
+	maps.DeleteFunc(h.apps, func(_ workload.AppID, s appRead) bool { return s.readAt.Before(began) })
 }
 
 // takeApp does the same for one app, which is nil if it is gone.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -131,11 +132,7 @@ func (r *Resolver) dueForLookup(names map[string][]*workload.Task) (unseen, expi
 	}
 	if now.Sub(r.swept) > time.Hour {
 		r.swept = now
-		for name, entry := range r.hosts {
-			if !entry.refreshing && now.Sub(entry.expires) > forgetHostAfter {
-				delete(r.hosts, name)
-			}
-		}
+		maps.DeleteFunc(r.hosts, func(_ string, e *hostEntry) bool { return !e.refreshing && now.Sub(e.expires) > forgetHostAfter })
 	}
 	return unseen, expired
 }

@@ -81,7 +81,6 @@ func similar(query string, ids []string) []string {
 	return ids[:min(len(ids), most)]
 }
 
-// whyNoObject says why an app has no object.
 func (f *Facts) whyNoObject(app *workload.App) []finding.Finding {
 	partition := labels.Partition(app)
 	served := cmp.Or(strings.Join(f.Options.Partitions, " or "), "the partition")
@@ -122,7 +121,6 @@ func groupsNamed(app *workload.App) (groups []string) {
 	return slices.Compact(groups)
 }
 
-// whyNoHAProxy says why no HAProxy of this installation serves an app.
 func (f *Facts) whyNoHAProxy(app *workload.App) finding.Finding {
 	asked, served := groupsNamed(app), strings.Join(f.Options.HAProxyGroups, " or ")
 	switch {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,10 +25,8 @@ func Rollouts(ctx context.Context, store *objects.Client) ([]v1alpha1.Rollout, e
 
 // Rollout returns the Rollout with this name, or else this app id.
 func Rollout(all []v1alpha1.Rollout, query string) (*v1alpha1.Rollout, error) {
-	for i := range all {
-		if all[i].Name == query {
-			return &all[i], nil
-		}
+	if i := slices.IndexFunc(all, func(ro v1alpha1.Rollout) bool { return ro.Name == query }); i >= 0 {
+		return &all[i], nil
 	}
 	if ro := RolloutOfApp(all, query); ro != nil {
 		return ro, nil

@@ -65,7 +65,7 @@ func commentsIn(node *yaml.Node) (comments []string) {
 }
 
 func keyIndex(node *yaml.Node, key string) int {
-	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+	for i := 0; i < len(node.Content); i += 2 {
 		if node.Content[i].Value == key {
 			return i
 		}

@@ -49,12 +49,9 @@ func parse(path string, text []byte) (files []*File, objects int, err error) {
 
 // readService returns nil for an object of another kind, which a folder for kubectl may well hold.
 func readService(root *document.Value) (*File, error) {
-	text, err := json.Marshal(root.Plain(false))
-	if err != nil {
-		return nil, root.Errorf("%v", err)
-	}
+	text, _ := json.Marshal(root.Plain(false)) // A document holds nothing that JSON cannot.
 	var head metav1.TypeMeta
-	err = strictjson.UnmarshalCaseSensitivePreserveInts(text, &head)
+	err := strictjson.UnmarshalCaseSensitivePreserveInts(text, &head)
 	ours := head.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
 	switch {
 	case err != nil || head.APIVersion == "" || head.Kind == "":

@@ -45,8 +45,11 @@ func (c *Client) RetireOrphans(ctx context.Context, names []string, dryRun bool)
 		return nil
 	}
 	for _, orphan := range chosen {
-		if err := c.createTombstone(ctx, orphan); err != nil {
-			return err
+		tombstone := Tombstone(orphan)
+		tombstone.Namespace = c.Store.Namespace
+		// A name that is taken is a tombstone already, or a service that has come back. The wait tells which.
+		if err := c.Store.Create(ctx, tombstone); err != nil && !apierrors.IsAlreadyExists(err) {
+			return fmt.Errorf("retire %s: %w", orphan.Service, err)
 		}
 	}
 	for _, orphan := range chosen {
@@ -90,16 +93,6 @@ func (c *Client) chooseOrphans(estate *find.Estate, names []string) (chosen []v1
 		}
 	}
 	return chosen, nil
-}
-
-func (c *Client) createTombstone(ctx context.Context, orphan v1alpha1.Orphan) error {
-	tombstone := Tombstone(orphan)
-	tombstone.Namespace = c.Store.Namespace
-	// A name that is taken is a tombstone already, or a service that has come back. The wait tells which.
-	if err := c.Store.Create(ctx, tombstone); err != nil && !apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("retire %s: %w", orphan.Service, err)
-	}
-	return nil
 }
 
 // pendingRemoval says why a tombstone is still there.

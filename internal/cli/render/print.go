@@ -80,7 +80,6 @@ var needsQuotes = regexp.MustCompile(`^<<$|^\s|[\x{85}\x{2028}\x{2029}]`)
 // text is a string that reads back as it is.
 type text string
 
-// MarshalYAML implements yaml.Marshaler.
 func (t text) MarshalYAML() (any, error) {
 	if needsQuotes.MatchString(string(t)) {
 		return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: string(t)}, nil

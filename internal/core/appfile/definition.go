@@ -89,10 +89,7 @@ func define(app object, from *document.Value) (*Definition, error) {
 }
 
 func parseObject(app object) (*Definition, error) {
-	data, err := json.Marshal(app)
-	if err != nil {
-		return nil, err
-	}
+	data, _ := json.Marshal(app) // A document holds nothing that JSON cannot.
 	parsed, err := strategy.Parse(data)
 	return &Definition{Definition: parsed, JSON: data}, err
 }

@@ -59,10 +59,8 @@ func decodeRollout(doc *document.Value, ro *v1alpha1.Rollout) (errs []error) {
 	if errs := checkSchema(whole["spec"], doc); len(errs) > 0 {
 		return errs
 	}
-	data, err := json.Marshal(whole)
-	if err == nil {
-		errs, err = strictjson.UnmarshalStrict(data, ro)
-	}
+	data, _ := json.Marshal(whole) // A document holds nothing that JSON cannot.
+	errs, err := strictjson.UnmarshalStrict(data, ro)
 	if err != nil {
 		return []error{document.FaultAt(doc.Line, "%v", err)}
 	}

@@ -45,9 +45,9 @@ func PinnedGroup(app *workload.App) string {
 
 // Pins returns the labels that make a copy of the app, under another id and with other service
 // ports, give the same services. The pins of a version are those that it carries. A service port
-// that Marathon has yet to assign gets none. They hold under any options, so a balancer that is
+// that Marathon has yet to assign gets none. They depend on no options, so a balancer that is
 // added later finds the same names and ports.
-func Pins(app *workload.App, _ Options) map[string]string {
+func Pins(app *workload.App) map[string]string {
 	pins := map[string]string{GroupLabel: Group(app)}
 	for i, port := range pinnedPorts(app) {
 		pins[labelPinnedName.at(i)] = (&reader{app: app, index: i}).stem()

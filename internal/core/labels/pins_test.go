@@ -15,7 +15,7 @@ var both = Options{Partitions: mesos.Partitions, HAProxyGroups: []string{"extern
 func versionOf(app *workload.App, id workload.AppID, ports ...int) *workload.App {
 	version := *app
 	version.ID, version.Ports, version.Labels = id, ports, maps.Clone(app.Labels)
-	maps.Copy(version.Labels, Pins(app, both))
+	maps.Copy(version.Labels, Pins(app))
 	return &version
 }
 
@@ -37,7 +37,7 @@ func TestAVersionAloneGivesTheSameServices(t *testing.T) {
 				t.Errorf("%s, %s: %s", name, version.ID, diff)
 			}
 		}
-		for pin := range Pins(app, both) {
+		for pin := range Pins(app) {
 			if !IsPin(pin) {
 				t.Errorf("%s is not known as a pin", pin)
 			}

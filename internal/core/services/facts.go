@@ -96,10 +96,8 @@ func (f *Facts) app(key string, id workload.AppID) *workload.App {
 
 // Service returns nil if the group asks for no service of that name.
 func (g *Group) Service(name string) *labels.Service {
-	for i := range g.Services {
-		if g.Services[i].Name == name {
-			return &g.Services[i]
-		}
+	if i := slices.IndexFunc(g.Services, func(s labels.Service) bool { return s.Name == name }); i >= 0 {
+		return &g.Services[i]
 	}
 	return nil
 }

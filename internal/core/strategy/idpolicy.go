@@ -79,7 +79,7 @@ func (in *intent) cannotTakeOwnID() string {
 	if in.spec == nil || in.ownApp() != nil {
 		return ""
 	}
-	plain := labels.Pins(in.spec.app, in.Labels)
+	plain := labels.Pins(in.spec.app)
 	if group := plain[labels.GroupLabel]; group != in.Group {
 		return fmt.Sprintf("it would leave the group %q for %q", in.Group, group)
 	}
@@ -88,7 +88,7 @@ func (in *intent) cannotTakeOwnID() string {
 			return fmt.Sprintf("%s has %s", app.ID, data)
 		}
 		name := labels.NameLabel(0)
-		if has := labels.Pins(app, in.Labels)[name]; has != "" && plain[name] != "" && has != plain[name] {
+		if has := labels.Pins(app)[name]; has != "" && plain[name] != "" && has != plain[name] {
 			return fmt.Sprintf("its name on the load balancers would change from %s to %s", has, plain[name])
 		}
 	}

@@ -60,13 +60,13 @@ func (in *intent) pin() {
 	}
 	pins := map[string]string{}
 	if in.spec != nil {
-		pins = labels.Pins(in.spec.app, in.Labels)
+		pins = labels.Pins(in.spec.app)
 	}
 	for _, app := range append(slices.Clone(in.Apps), in.appOf(in.status.Stable)) {
 		if app == nil {
 			continue
 		}
-		carried := labels.Pins(app, in.Labels)
+		carried := labels.Pins(app)
 		if first := labels.PortLabel(0); carried[first] != "" && carried[first] == app.Labels[altPortLabel] {
 			// This colour holds the alternate port, at which nothing listens.
 			carried[first] = cmp.Or(app.Labels[publicPortLabel], carried[first])
@@ -75,7 +75,7 @@ func (in *intent) pin() {
 	}
 	maps.Copy(pins, in.status.Pins)
 	if own := in.ownApp(); own != nil {
-		maps.Copy(pins, labels.Pins(own, in.Labels)) // It has no pins, so its copies follow it.
+		maps.Copy(pins, labels.Pins(own)) // It has no pins, so its copies follow it.
 	}
 	pins[labels.GroupLabel] = in.Group
 	in.status.Pins = pins
