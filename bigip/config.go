@@ -14,7 +14,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/semaphore"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip/icontrol"
@@ -158,3 +161,8 @@ func deviceName(address string) string {
 	name := "bigip-" + strings.TrimSuffix(address, ":443")
 	return strings.TrimSuffix(notInName.ReplaceAllString(name, "-"), "-")
 }
+
+var requests = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+	Name: "pacer_bigip_requests_total",
+	Help: "Requests to a BIG-IP, by HTTP method and status. The code is 0 when no reply came.",
+}, []string{"device", "method", "code"})

@@ -7,9 +7,12 @@ import (
 
 	"github.com/go-logr/zapr"
 	"go.uber.org/zap"
+	"go.uber.org/zap/buffer"
 	"go.uber.org/zap/zapcore"
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 // New returns a log that writes one line for each entry, as text or JSON. It never waits for out, except in Sync.
@@ -64,4 +67,28 @@ func Library(log *zap.Logger, name string) *zap.Logger {
 		floor = zapcore.InfoLevel
 	}
 	return log.Named(name).WithOptions(zap.IncreaseLevel(floor))
+}
+
+// escaping keeps users' text from forging a line of the log, or steering the terminal that shows it.
+type escaping struct {
+	zapcore.Encoder
+	// bareMessage says that the encoder writes the message as it is.
+	bareMessage bool
+}
+
+func (e escaping) Clone() zapcore.Encoder { return escaping{e.Encoder.Clone(), e.bareMessage} }
+
+func (e escaping) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field) (*buffer.Buffer, error) {
+	if e.bareMessage {
+		entry.Message = terminal.Escape(entry.Message)
+	}
+	line, err := e.Encoder.EncodeEntry(entry, fields)
+	if err != nil {
+		return nil, err
+	}
+	if escaped := terminal.EscapeJSON(line.Bytes()); len(escaped) != line.Len() {
+		line.Reset()
+		line.AppendBytes(escaped)
+	}
+	return line, nil
 }

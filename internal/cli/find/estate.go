@@ -69,6 +69,15 @@ func (e *Estate) Scope() (partitions, groups []string) {
 	return slices.Compact(partitions), slices.Compact(groups)
 }
 
+// Rollouts lists the Rollouts. A cluster without the kind has none.
+func Rollouts(ctx context.Context, store *objects.Client) ([]v1alpha1.Rollout, error) {
+	var list v1alpha1.RolloutList
+	if err := store.List(ctx, &list, client.InNamespace(store.Namespace)); err != nil && !meta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("list Rollouts: %w", err)
+	}
+	return list.Items, nil
+}
+
 // Evacuations lists the Evacuations. A cluster without the kind has none.
 func Evacuations(ctx context.Context, store *objects.Client) ([]v1alpha1.Evacuation, error) {
 	var list v1alpha1.EvacuationList

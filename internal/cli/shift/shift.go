@@ -4,10 +4,14 @@ package shift
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/cli/find"
@@ -247,4 +251,23 @@ func (c *Client) reread(ctx context.Context, svc *service) error {
 
 func errOvertaken(svc *service) error {
 	return session.Fail("someone else has just changed the Kubernetes side of %s; look again", svc.Name)
+}
+
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
+// sideIsFromFile reports whether spec.kubernetes was applied from a file, which may be applied again.
+// kubectl, Flux, Argo CD and Helm each leave one of these two records.
+func sideIsFromFile(svc *service) bool {
+	if hasField([]byte(svc.Annotations[lastApplied]), "spec", "kubernetes") {
+		return true
+	}
+	return slices.ContainsFunc(svc.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		applies := entry.Operation == metav1.ManagedFieldsOperationApply || entry.Manager == "helm"
+		return applies && entry.FieldsV1 != nil && hasField(entry.FieldsV1.GetRawBytes(), "f:spec", "f:kubernetes")
+	})
+}
+
+func hasField(document []byte, spec, field string) bool {
+	var object, fields map[string]json.RawMessage
+	return json.Unmarshal(document, &object) == nil && json.Unmarshal(object[spec], &fields) == nil && fields[field] != nil
 }

@@ -1,14 +1,17 @@
 package clearing
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/terminal"
@@ -122,4 +125,16 @@ func (inv *Inventory) hint(name string) string {
 		return ""
 	}
 	return "; Marathon has tasks on " + slices.Min(near)
+}
+
+var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
+
+// ObjectName is the text itself where that is a valid name, as most hosts are, and else a slug with a hash.
+func ObjectName(text string) string {
+	if len(validation.IsDNS1123Subdomain(text)) == 0 {
+		return text
+	}
+	slug := notInSlug.ReplaceAllString(strings.ToLower(text), "-")
+	sum := sha256.Sum256([]byte(text))
+	return strings.TrimLeft(fmt.Sprintf("%s-%x", strings.Trim(slug[:min(len(slug), 52)], "-"), sum[:5]), "-")
 }
