@@ -9,8 +9,8 @@ import (
 	"syscall"
 )
 
-// The ports lie below those that the kernel hands out, so no outgoing connection takes one.
-const firstPort, portCount = 20000, 12000
+// The ports lie below those of simulated tasks and those that the kernel hands out, so nothing else takes one.
+const firstPort, portCount = 20000, 11000
 
 var localhost = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
