@@ -38,6 +38,8 @@ func (m *slowMarathon) set(change func()) {
 
 func (m *slowMarathon) Info(context.Context) (Info, error) { return Info{FrameworkID: "fw"}, nil }
 
+func (*slowMarathon) Endpoints() []string { return nil }
+
 func (*slowMarathon) NoteEnd(_, _ string) {}
 
 func (*slowMarathon) FindNewer(context.Context) bool { return false }
