@@ -5,42 +5,9 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
-
-// marathonDefaults are the values that Marathon gives a field that was left out, by its path without list indexes.
-// Some differ between its releases.
-var marathonDefaults = map[string][]any{
-	"cpus": {1.0}, "mem": {128.0}, "disk": {0.0}, "gpus": {0.0}, "executor": {""}, "requirePorts": {false},
-	"backoffSeconds": {1.0}, "backoffFactor": {1.15}, "maxLaunchDelaySeconds": {3600.0, 300.0},
-	"killSelection": {"YOUNGEST_FIRST"},
-
-	"upgradeStrategy.minimumHealthCapacity":    {1.0},
-	"upgradeStrategy.maximumOverCapacity":      {1.0},
-	"unreachableStrategy.inactiveAfterSeconds": {0.0, 300.0},
-	"unreachableStrategy.expungeAfterSeconds":  {0.0, 600.0},
-
-	"residency.relaunchEscalationTimeoutSeconds": {3600.0}, "residency.taskLostBehavior": {"WAIT_FOREVER"},
-
-	"fetch.extract": {true}, "fetch.executable": {false}, "fetch.cache": {false},
-	"networks.mode": {"container"}, "portDefinitions.protocol": {"tcp"},
-
-	"container.type":                       {"DOCKER", "MESOS"},
-	"container.docker.forcePullImage":      {false},
-	"container.docker.privileged":          {false},
-	"container.portMappings.protocol":      {"tcp"},
-	"container.portMappings.containerPort": {0.0},
-	"container.portMappings.hostPort":      {0.0},
-	"container.volumes.persistent.type":    {"root"},
-
-	"healthChecks.protocol": {"HTTP"}, "healthChecks.path": {"/"}, "healthChecks.portIndex": {0.0},
-	"healthChecks.gracePeriodSeconds": {300.0}, "healthChecks.intervalSeconds": {60.0}, "healthChecks.timeoutSeconds": {20.0},
-	"healthChecks.maxConsecutiveFailures": {3.0}, "healthChecks.delaySeconds": {15.0},
-	"healthChecks.ignoreHttp1xx": {false}, "healthChecks.ipProtocol": {"IPv4"},
-
-	"readinessChecks.name": {"readinessCheck"}, "readinessChecks.protocol": {"HTTP"}, "readinessChecks.path": {"/"},
-	"readinessChecks.portName": {"http-api"}, "readinessChecks.intervalSeconds": {30.0}, "readinessChecks.timeoutSeconds": {10.0},
-	"readinessChecks.httpStatusCodesForReady": {[]any{200.0}}, "readinessChecks.preserveLastResponse": {false},
-}
 
 // residentDefaults are what Marathon gives an app with a persistent volume instead.
 var residentDefaults = object{
@@ -135,10 +102,7 @@ func sameField(path string, want, got any) bool {
 		}
 		return true
 	}
-	isDefault := func(value any) bool {
-		return slices.ContainsFunc(marathonDefaults[path], func(usual any) bool { return reflect.DeepEqual(usual, value) })
-	}
-	if want == nil && isDefault(got) || got == nil && isDefault(want) {
+	if want == nil && workload.IsDefault(path, got) || got == nil && workload.IsDefault(path, want) {
 		return true
 	}
 	wantItems, wantsList := want.([]any)
