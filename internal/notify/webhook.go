@@ -32,6 +32,9 @@ func (w Webhook) Given() bool { return w.URL != "" || w.File != "" }
 // Address returns the URL, once it is known to be well formed.
 func (w Webhook) Address() (address string, err error) {
 	address = w.URL
+	if strings.Contains(w.File, "://") { // The error for a missing file would show it.
+		return "", errors.New("must name a file that holds the URL, not the URL itself")
+	}
 	if w.File != "" {
 		if address, err = textfile.Secret(w.File); err != nil {
 			return "", err
