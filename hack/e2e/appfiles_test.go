@@ -144,7 +144,8 @@ func TestAppFiles(t *testing.T) {
 		slow := make(chan error, 1)
 		go func() {
 			once := http.Client{Timeout: harness.Patience, Transport: &http.Transport{DisableKeepAlives: true}}
-			reply, err := once.Get("http://" + api.listeners[0].String() + "/?sleep=6000")
+			// A GET that is cut would be retried.
+			reply, err := once.Post("http://"+api.listeners[0].String()+"/?sleep=6000", "text/plain", nil)
 			if err == nil {
 				err = errors.Join(same("the status of a request in flight", reply.StatusCode, http.StatusOK), reply.Body.Close())
 			}

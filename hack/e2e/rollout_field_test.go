@@ -139,7 +139,8 @@ func (r *rolled) connect(t *testing.T) (conn net.Conn, ask func(path string) (ta
 	harness.Must(t, conn.SetDeadline(time.Now().Add(20*time.Minute)))
 	reader := bufio.NewReader(conn)
 	return conn, func(path string) (string, error) {
-		if _, err := io.WriteString(conn, "GET "+path+" HTTP/1.1\r\nHost: held\r\n\r\n"); err != nil {
+		// A GET that is cut would be retried.
+		if _, err := io.WriteString(conn, "POST "+path+" HTTP/1.1\r\nHost: held\r\nContent-Length: 0\r\n\r\n"); err != nil {
 			return "", err
 		}
 		reply, err := http.ReadResponse(reader, nil)
