@@ -2,6 +2,9 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+// RestoredHistoryAnnotation has the entries, as JSON, with which the history of a restored Rollout begins.
+const RestoredHistoryAnnotation = "pacer.dev/restored-history"
+
 // HistoryCause is why a Rollout turned to a version.
 type HistoryCause string
 

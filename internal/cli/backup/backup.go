@@ -35,6 +35,9 @@ type Backup struct {
 	Rollouts      []Rollout `json:"rollouts,omitempty"`
 	// Evacuations are those that people asked for. Mesos gives the others back.
 	Evacuations []Evacuation `json:"evacuations,omitempty"`
+
+	// leftOut says why some definitions of the histories are not in it.
+	leftOut error
 }
 
 // Evacuation is a request to clear a host.
@@ -76,7 +79,8 @@ type Rollout struct {
 	// GivenUp says that spec.app was aborted, undone or missed its deadline.
 	GivenUp bool `json:"givenUp,omitempty"`
 	// KeepsID says that the policy in force was Keep, which the spec need not say.
-	KeepsID bool `json:"keepsID,omitempty"`
+	KeepsID bool     `json:"keepsID,omitempty"`
+	History *History `json:"history,omitempty"`
 }
 
 // Take reads a backup from the store.
@@ -114,7 +118,10 @@ func Take(ctx context.Context, store *objects.Client) (*Backup, error) {
 		ro.Spec.Request = nil
 		givenUp := ro.Status.Setback != nil && !ro.Status.Setback.Unconfirmed()
 		keepsID := ro.Status.IDPolicy == v1alpha1.IDKeep
-		b.Rollouts = append(b.Rollouts, Rollout{metadataOf(ro), ro.Spec, givenUp, keepsID})
+		b.Rollouts = append(b.Rollouts, Rollout{metadataOf(ro), ro.Spec, givenUp, keepsID, historyOf(ro)})
+	}
+	if err := b.takeDefinitions(ctx, store, rollouts, definitionsLimit); err != nil {
+		return nil, err
 	}
 	for i := range evacuations {
 		if e := &evacuations[i]; e.Spec.Mesos == nil {
@@ -153,6 +160,7 @@ func metadataOf(obj metav1.Object) Metadata {
 	delete(annotations, v1alpha1.EventTimeAnnotation)
 	delete(annotations, v1alpha1.RestoredAnnotation)
 	delete(annotations, v1alpha1.RestoredIDPolicyAnnotation)
+	delete(annotations, v1alpha1.RestoredHistoryAnnotation)
 	delete(annotations, v1alpha1.RestoredWeightsAnnotation)
 	delete(annotations, v1alpha1.AskedAnnotation)
 	delete(annotations, v1alpha1.RequestedByAnnotation)
@@ -179,6 +187,9 @@ func Save(ctx context.Context, s *session.Session, path string, stdout io.Writer
 	}
 	if err != nil {
 		return fmt.Errorf("write the backup: %w", err)
+	}
+	if saved.leftOut != nil {
+		s.Notes.Line("note: some earlier definitions are left out, so after a restore undo --to cannot go to them: %v", saved.leftOut)
 	}
 	s.Notes.Line("Saved %s, %s and %s.", terminal.Count(len(saved.Services), "service"),
 		terminal.Count(len(saved.PausedDevices), "paused device"), terminal.Count(len(saved.Rollouts), "rollout"))

@@ -231,6 +231,7 @@ func (m *merger) rollout(saved Rollout, obj *v1alpha1.Rollout) {
 			policy = v1alpha1.IDKeep
 		}
 		metav1.SetMetaDataAnnotation(&obj.ObjectMeta, v1alpha1.RestoredIDPolicyAnnotation, string(policy))
+		saved.History.handTo(obj)
 	}
 	if isNew && !m.overwrite {
 		// Only the operator can compare it with what Marathon runs.

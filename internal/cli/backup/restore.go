@@ -100,7 +100,13 @@ func (b *Backup) Restore(ctx context.Context, store *objects.Client, opts Option
 		return nil, fmt.Errorf("nothing was restored:\n%w", err)
 	}
 	if !opts.DryRun {
-		if outcomes, err = run(ctx, store.Restoring(), store.Namespace, rules, steps); err != nil {
+		outcomes, err = run(ctx, store.Restoring(), store.Namespace, rules, steps)
+		if err == nil {
+			var refused []Outcome
+			refused, err = b.restoreDefinitions(ctx, store)
+			outcomes = append(outcomes, refused...)
+		}
+		if err != nil {
 			err = fmt.Errorf("the restore is not complete; it is safe to run it again:\n%w", err)
 		} else {
 			err = noteRestored(ctx, store)

@@ -70,7 +70,11 @@ func (c *Client) Revision(ctx context.Context, ro *v1alpha1.Rollout, number int3
 			return nil, err
 		}
 	}
-	one.Difference, err = appdiff.Between(before, after.Definition.Raw)
+	if one.ComparedWith == 0 {
+		one.Difference, err = appdiff.Between(before, after.Definition.Raw)
+	} else {
+		one.Difference, err = history.Difference(ro, one.Cause, before, after.Definition.Raw)
+	}
 	h.Revisions = []Revision{one}
 	return h, err
 }

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"encoding/json"
 	"fmt"
 	"testing"
 	"time"
@@ -158,6 +159,40 @@ func TestWhoAsked(t *testing.T) {
 		ro.Status.History = []v1alpha1.HistoryEntry{{StartedAt: new(metav1.NewTime(noon))}}
 		if got := requester(ro, "app"); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestARestoredHistoryGoesOn(t *testing.T) {
+	restored := func(last v1alpha1.HistoryResult) *story {
+		text, _ := json.Marshal([]v1alpha1.HistoryEntry{
+			{Number: 7, Revision: "v1", Cause: "Deploy", Result: "Complete"}, {Number: 8, Revision: "v2", Cause: "Deploy", Result: last},
+		})
+		s := &story{T: t}
+		s.ro.Annotations = map[string]string{v1alpha1.RestoredHistoryAnnotation: string(text)}
+		return s
+	}
+	s := restored("Complete")
+	s.store("Pending", "Pending", nothing)
+	s.store("Complete", "Complete", func(st *status) { st.Stable, st.Target = version(2), version(2) })
+	s.lists("7 v1 Deploy Complete []", "8 v2 Deploy Complete []")
+
+	s = restored("Progressing")
+	s.store("Stalled", "Restored", func(st *status) {
+		st.Stable, st.Target, st.Setback = version(3), version(2), &v1alpha1.Setback{Reason: v1alpha1.ReasonRestored}
+	}, "/web: stalled (Restored): why")
+	s.lists("7 v1 Deploy Complete []", "8 v2 Deploy Superseded []", "9 v3 Found Complete []", "10 v2 Deploy Stalled [mem 3 -> 2]")
+}
+
+func TestAnAssignedPortIsAChangeOnlyIfItIsAnotherOrAPersonNamesIt(t *testing.T) {
+	ro := &v1alpha1.Rollout{Status: status{Pins: map[string]string{"port": "10000"}}}
+	ports := func(n int) []byte { return fmt.Appendf(nil, `{"container":{"portMappings":[{"servicePort":%d}]}}`, n) }
+	for _, c := range []struct {
+		cause          v1alpha1.HistoryCause
+		from, to, want int
+	}{{"Undo", 0, 10000, 0}, {"Edit", 0, 10000, 0}, {"Edit", 0, 10001, 1}, {"Undo", 10001, 10000, 1}, {"Deploy", 0, 10000, 1}} {
+		if changes, err := Difference(ro, c.cause, ports(c.from), ports(c.to)); err != nil || len(changes) != c.want {
+			t.Errorf("%v: %v, %v", c, changes, err)
 		}
 	}
 }

@@ -28,7 +28,7 @@ func News(ro *v1alpha1.Rollout, next *v1alpha1.RolloutStatus) (lines []string) {
 
 func tellProgress(ro *v1alpha1.Rollout, next *v1alpha1.RolloutStatus, entry *v1alpha1.HistoryEntry, say func(string, ...any)) {
 	stored := &ro.Status
-	before := Find(stored.History, entry.Number)
+	before := Find(Listed(ro), entry.Number)
 	if before == nil && entry.Cause == v1alpha1.CauseFound {
 		return
 	}

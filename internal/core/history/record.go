@@ -29,15 +29,18 @@ func Turns(stored, next *v1alpha1.RolloutStatus) bool {
 
 // Record returns the history for the next status of a stored Rollout, and the versions that it newly lists.
 func Record(ro *v1alpha1.Rollout, next *v1alpha1.RolloutStatus, now time.Time) ([]v1alpha1.HistoryEntry, []*v1alpha1.Revision) {
-	r := recorder{ro: ro, next: next, entries: slices.Clone(ro.Status.History), now: metav1.NewTime(now.Truncate(time.Second))}
+	r := recorder{ro: ro, next: next, entries: slices.Clone(Listed(ro)), now: metav1.NewTime(now.Truncate(time.Second))}
 	if next.Target == nil {
-		return r.entries, nil
+		return ro.Status.History, nil
 	}
-	if len(r.entries) == 0 {
+	if len(ro.Status.History) == 0 {
 		r.addFound()
 	}
-	if last := latest(r.entries); last == nil || last.Revision != next.Target.Name {
+	last := latest(r.entries)
+	if last == nil || last.Revision != next.Target.Name {
 		r.addTurn()
+	} else if len(ro.Status.History) == 0 && len(r.added) == 0 {
+		r.added = append(r.added, next.Target) // The backup may have lacked its definition.
 	}
 	r.noteResult()
 	return trim(r.entries), r.added
@@ -60,8 +63,12 @@ func (r *recorder) addFound() {
 		found = []*v1alpha1.Revision{r.next.Stable}
 	}
 	for _, revision := range found {
-		if last := latest(r.entries); revision == nil || last != nil && last.Revision == revision.Name {
+		last := latest(r.entries)
+		if revision == nil || last != nil && last.Revision == revision.Name {
 			continue
+		}
+		if last != nil && isOpen(last) {
+			last.Result = v1alpha1.ResultSuperseded // A backup was taken while it was under way.
 		}
 		entry := v1alpha1.HistoryEntry{Cause: v1alpha1.CauseFound, Result: v1alpha1.ResultComplete}
 		if revision.GivenUp {
@@ -93,7 +100,7 @@ func (r *recorder) add(entry v1alpha1.HistoryEntry, revision *v1alpha1.Revision)
 	entry.Number, entry.Revision = 1, revision.Name
 	if last := latest(r.entries); last != nil {
 		entry.Number = last.Number + 1
-		entry.Changes = r.changes(last, revision)
+		entry.Changes = r.changes(last, revision, entry.Cause)
 	}
 	for _, earlier := range r.entries {
 		if Hash(earlier.Revision) == Hash(revision.Name) {
@@ -104,10 +111,10 @@ func (r *recorder) add(entry v1alpha1.HistoryEntry, revision *v1alpha1.Revision)
 }
 
 // changes is empty if a definition cannot be read, as that must not stop the rollout.
-func (r *recorder) changes(last *v1alpha1.HistoryEntry, to *v1alpha1.Revision) []string {
+func (r *recorder) changes(last *v1alpha1.HistoryEntry, to *v1alpha1.Revision, cause v1alpha1.HistoryCause) []string {
 	for _, from := range slices.Concat(r.added, []*v1alpha1.Revision{r.ro.Status.Target}) {
 		if from != nil && from.Name == last.Revision {
-			changes, _ := appdiff.Between(from.Definition.Raw, to.Definition.Raw)
+			changes, _ := Difference(r.ro, cause, from.Definition.Raw, to.Definition.Raw)
 			return appdiff.Summary(changes)
 		}
 	}
