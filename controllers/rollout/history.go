@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -30,12 +32,20 @@ func (r *reconciler) recordHistory(ctx context.Context, ro *v1alpha1.Rollout, ne
 	}
 	entries, added := history.Record(ro, next, r.now())
 	for _, revision := range added {
-		if err := revisions.Save(ctx, r.store, ro, next.App, revision); err != nil {
+		err := revisions.Save(ctx, r.store, ro, next.App, revision)
+		if isRefusal(err) {
+			log.FromContext(ctx).Error(err, "The history lacks a definition, so undo --to cannot go to it")
+		} else if err != nil {
 			return err
 		}
 	}
 	next.History = entries
 	return nil
+}
+
+// isRefusal reports whether a quota, a Role or a missing CRD is in the way. That must not hold up a deploy, or a rollback.
+func isRefusal(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
 }
 
 // announce follows the write of a status. Only one write can make a given change, so nothing is told twice.
@@ -48,7 +58,10 @@ func (r *reconciler) announce(ctx context.Context, before, stored *v1alpha1.Roll
 	if !r.Enabled || !history.Turns(&before.Status, &stored.Status) {
 		return nil
 	}
-	return revisions.DropUnlisted(ctx, r.store, stored)
+	if err := revisions.DropUnlisted(ctx, r.store, stored); !isRefusal(err) {
+		return err
+	}
+	return nil // The next turn tries again.
 }
 
 // recall reads the version that a waiting undo asks for. The core refuses the request if there is none.
@@ -60,7 +73,7 @@ func (r *reconciler) recall(ctx context.Context, ro *v1alpha1.Rollout, facts *st
 	if entry := history.Find(ro.Status.History, request.To); entry != nil {
 		facts.Recalled, err = revisions.Load(ctx, r.store, ro, entry)
 	}
-	if errors.Is(err, revisions.ErrLost) {
+	if errors.Is(err, revisions.ErrLost) || isRefusal(err) {
 		return nil
 	}
 	return err

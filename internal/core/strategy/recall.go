@@ -28,11 +28,23 @@ func (in *intent) undoTo(number int32) (message string, accepted bool) {
 	case to == nil:
 		return fmt.Sprintf("the definition of revision %d is no longer stored; deploy it from its file", number), false
 	}
-	if refusal := in.refusalOf(to); refusal.reason != "" {
+	if refusal := in.refusalOfEarlier(to); refusal.reason != "" {
 		return refusal.message, false
 	}
 	in.goBack(to, v1alpha1.ReasonUndone, fmt.Sprintf("the rollout was undone to revision %d", number))
 	return fmt.Sprintf("going back to revision %d (%s)", number, to.Name), true
+}
+
+// refusalOfEarlier also covers a version that ran under an id of its own, where pins held it in the group.
+func (in *intent) refusalOfEarlier(to *v1alpha1.Revision) finding {
+	refusal := in.refusalOf(to)
+	d, err := in.definitionOf(to)
+	if refusal.reason != "" || err != nil || to == in.status.Stable {
+		return refusal
+	}
+	asSpec := *in
+	asSpec.spec = d
+	return asSpec.checkOwnID()
 }
 
 // JSON is the definition as it was hashed, without its size.

@@ -73,7 +73,7 @@ func (in *intent) perform(action v1alpha1.RolloutAction) (message string, accept
 		default:
 			to = status.Previous
 		}
-		if refusal := in.refusalOf(to); refusal.reason != "" {
+		if refusal := in.refusalOfEarlier(to); refusal.reason != "" {
 			return refusal.message, false
 		}
 		in.goBack(to, reason, message)
