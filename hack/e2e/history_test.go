@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -72,6 +73,14 @@ func TestHistory(t *testing.T) {
 
 	harness.Must(t, s.Pacer.Restart())
 	run(1, r.steer("undo", "--to", "9"), "has no revision 9")
+
+	backup := filepath.Join(t.TempDir(), "backup.json")
+	run(0, []string{"backup", backup})
+	s.Pacer.Kill()
+	harness.Must(t, s.Pacer.Wipe())
+	harness.Must(t, s.Pacer.Start())
+	run(0, []string{"restore", backup})
+	run(0, r.steer("status", "--wait"), "Complete")
 	run(0, r.steer("undo", "--to", "1", "--wait"), "going back to revision 1", "RolledBack")
 	r.runs(t, "", 1)
 	printed += room.heard(t, 6, "rolling back to revision 1", "rolled back to revision 1")
