@@ -4,5 +4,5 @@ package v1alpha1
 // The embedded store sets it for a named token, whatever the client sends.
 const RequestedByAnnotation = "pacer.dev/requested-by"
 
-// TokenRequester, and then a token's name, is how that annotation and the audit log name the token.
+// TokenRequester comes before a token's name in that annotation and in the audit log.
 const TokenRequester = "token:"

@@ -107,6 +107,6 @@ func (l *Log) Outcome(ctx context.Context, entry Entry, err error, refused bool)
 		entry.Result = Refused
 	}
 	if err := l.Record(entry); err != nil {
-		log.FromContext(ctx).Error(err, "A write is missing from the audit log", "change", entry.Change.String())
+		log.FromContext(ctx).Error(err, "A write is missing from the audit log", "change", entry.String())
 	}
 }

@@ -55,7 +55,7 @@ func TestARestartResetsConnections(t *testing.T) {
 	s := start(t, Options{}, resident(1, 0))
 	conn, err := net.Dial("tcp", s.Tasks("/shop/web")[0].Addrs[0])
 	must(t, err)
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	must(t, conn.SetDeadline(time.Now().Add(20*time.Second)))
 	_, err = io.WriteString(conn, "GET /?sleep=10000 HTTP/1.0\r\n\r\n")
 	must(t, err)

@@ -206,11 +206,12 @@ func (c *Client) preview(ctx context.Context, all []v1alpha1.Rollout, ro *v1alph
 	if ro.Spec.Autoscaling != nil && ro.Status.Autoscaled == nil && preview.Wanted > 0 {
 		size = "the autoscaler's number of tasks"
 	}
-	if preview.Exists {
+	switch {
+	case preview.Exists:
 		c.Out.Line("would keep %s, with %s", preview.App, size)
-	} else if preview.Copy != "" {
+	case preview.Copy != "":
 		c.Out.Line("would update %s, with %s, while the temporary copy %s serves", preview.App, size, preview.Copy)
-	} else {
+	default:
 		c.previewStart(preview, size)
 	}
 	for _, old := range preview.Replaces {

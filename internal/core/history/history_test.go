@@ -136,9 +136,9 @@ func TestRestartsPushNoneOfTheLastTenDefinitionsOut(t *testing.T) {
 }
 
 func TestWhoAsked(t *testing.T) {
-	wrote := func(manager, field string, minute time.Duration) metav1.ManagedFieldsEntry {
+	wrote := func(manager, field string, minute int) metav1.ManagedFieldsEntry {
 		return metav1.ManagedFieldsEntry{
-			Manager: manager, Time: new(metav1.NewTime(noon.Add(minute * time.Minute))),
+			Manager: manager, Time: new(metav1.NewTime(noon.Add(time.Duration(minute) * time.Minute))),
 			FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:` + field + `":{}}}`),
 		}
 	}

@@ -15,7 +15,7 @@ func TestRetries(t *testing.T) {
 		if got := read().Settings.Retries; got != nil {
 			t.Errorf("without %s, the settings name %d retries", label, *got)
 		}
-		for value, want := range map[string]int32{"0": 0, " 5 ": 5, "10": 10} {
+		for want, value := range map[int32]string{0: "0", 5: " 5 ", 10: "10"} {
 			got := read(label + "=" + value)
 			if len(got.Problems) > 0 || got.Settings.Retries == nil || *got.Settings.Retries != want {
 				t.Errorf("%s=%q: %+v", label, value, got)

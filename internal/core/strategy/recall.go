@@ -24,7 +24,8 @@ func (in *intent) undoTo(number int32) (message string, accepted bool) {
 	case same(status.Stable):
 		to = status.Stable // Its tasks may still be there.
 	case same(status.Target):
-		return fmt.Sprintf("the definition of revision %d is already being rolled out; if it has stalled, use pacer rollout retry", number), false
+		const fix = "if it has stalled, use pacer rollout retry"
+		return fmt.Sprintf("the definition of revision %d is already being rolled out; %s", number, fix), false
 	case to == nil:
 		return fmt.Sprintf("the definition of revision %d is no longer stored; deploy it from its file", number), false
 	}

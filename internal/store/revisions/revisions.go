@@ -65,7 +65,8 @@ func DropUnlisted(ctx context.Context, store *objects.Client, ro *v1alpha1.Rollo
 		return err
 	}
 	for _, kept := range all {
-		if slices.ContainsFunc(ro.Status.History, func(entry v1alpha1.HistoryEntry) bool { return nameOf(ro, entry.Revision) == kept.Name }) {
+		names := func(entry v1alpha1.HistoryEntry) bool { return nameOf(ro, entry.Revision) == kept.Name }
+		if slices.ContainsFunc(ro.Status.History, names) {
 			continue
 		}
 		if err := store.Delete(ctx, &v1alpha1.RolloutRevision{ObjectMeta: kept.ObjectMeta}); client.IgnoreNotFound(err) != nil {
