@@ -19,7 +19,7 @@ CONTROLLER_GEN := $(TOOLS)/controller-gen
 GOLANGCI_LINT := $(TOOLS)/golangci-lint
 # Cached findings name files by their full paths, so a cache that checkouts share reports on the wrong one.
 LINT_CACHE ?= $(CURDIR)/bin/lint-cache
-TEST_TOOLS := haproxy zookeeper etcd helm kubectl kube-apiserver
+TEST_TOOLS := haproxy zookeeper prometheus etcd helm kubectl kube-apiserver
 
 ##@ Everyday
 

@@ -20,7 +20,7 @@ unpack_debian() {
 	fi
 	echo "Installing $tool" >&2
 	"${sudo[@]}" apt-get update -qq
-	libraries=$(apt-cache depends --important "$tool" | awk '$1 == "Depends:" && $2 ~ /^lib/ { print $2 }')
+	libraries=$(apt-cache depends --important "$tool" | awk '$1 == "Depends:" && $2 ~ /^lib/ && $2 !~ /^libjs-/ { print $2 }')
 	# shellcheck disable=SC2086 # One word for each package.
 	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends --no-upgrade $libraries "$@"
 	rm -rf "$prefix"
@@ -51,6 +51,12 @@ kube-apiserver) version=1.34.3 conda=kubernetes-server ;;
 haproxy)
 	unpack_debian
 	ln -sfn versions/haproxy/usr/sbin/haproxy "$tools/haproxy"
+	exit
+	;;
+prometheus)
+	unpack_debian
+	ln -sfn versions/prometheus/usr/bin/prometheus "$tools/prometheus"
+	ln -sfn versions/prometheus/usr/bin/promtool "$tools/promtool"
 	exit
 	;;
 zookeeper)

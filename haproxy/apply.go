@@ -56,6 +56,9 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 	if err == nil && d.Check(name).Draining {
 		countErr = d.write(ctx, func(ctx context.Context) error { return d.countConnections(ctx, name) })
 	}
+	if err == nil {
+		d.takeSample(ctx, name)
+	}
 
 	report := j.conclude()
 	switch {

@@ -47,6 +47,9 @@ func (st *state) report(w *want) balancer.Report {
 			report.Warn("the last good certificate is still served: %v", err)
 		}
 		st.reportMembers(&report, w, have)
+		if w.tally != nil {
+			report.Sample = w.tally.status(w.Sample.Round, have.Proxy.HTTP)
+		}
 	}
 	st.reportTrial(&report, w)
 	if refusal != nil {

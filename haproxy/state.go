@@ -59,6 +59,8 @@ type want struct {
 	wrongGroup *balancer.Refusal
 	attempts
 	connections map[netip.AddrPort]int64
+	// tally is nil unless the service asks for a sample.
+	tally *tally
 	// made holds what a reload changed, which another service's Apply may have run.
 	made []balancer.Change
 }
@@ -102,6 +104,7 @@ func (st *state) want(svc *balancer.Service) {
 		return
 	}
 	w := st.newWant(svc)
+	w.tally = tallyFor(svc, old)
 	st.wants[svc.Name] = w
 	if old != nil && old.leaving == w.leaving && old.Paused == w.Paused && old.Deleted == w.Deleted && sameProxy(old.proxy, w.proxy) {
 		w.attempts = old.attempts

@@ -196,7 +196,7 @@ type Sample struct {
 	// +kubebuilder:validation:MaxLength=64
 	Token string `json:"token"`
 
-	// Round grows when a step's pause is over, so that the step ends on evidence that is read afterwards.
+	// Round changes when a step begins and when its pause is over, so that it ends on evidence that is read afterwards.
 	// +optional
 	Round int32 `json:"round,omitempty"`
 
@@ -221,4 +221,15 @@ type SampleStatus struct {
 	// Error says why the latest reading failed. The counts are then those of the one before.
 	// +optional
 	Error string `json:"error,omitempty"`
+}
+
+// Requesters lists who asked for each of a service's drains, and for its sample.
+func (s *LoadBalancerServiceSpec) Requesters() (requesters []string) {
+	for _, drain := range s.Drain {
+		requesters = append(requesters, drain.RequestedBy)
+	}
+	if s.Sample != nil {
+		requesters = append(requesters, s.Sample.RequestedBy)
+	}
+	return requesters
 }

@@ -69,6 +69,20 @@ rollouts:
   notifyURL:
     existingSecret: ""
     key: url
+prometheus:
+  # The server, or its replicas, that answers the queries in a Rollout's spec.canary.analysis. It needs rollouts.enabled.
+  urls: []
+  # Set at most one of basicAuth, whose key holds user:password, and token.
+  basicAuth:
+    existingSecret: ""
+    key: credentials
+  token:
+    existingSecret: ""
+    key: token
+  # PEM CAs to trust for it.
+  ca:
+    existingSecret: ""
+    key: ca.crt
 endpoints:
   # Namespaces whose Services may give members, for a move to Kubernetes. They must exist: each gets
   # a Role. Whoever may edit a LoadBalancerService can then send its traffic to their pods.

@@ -635,8 +635,9 @@ spec:
                         description: RequestedBy names the writer, as in a drain.
                         type: string
                       round:
-                        description: Round grows when a step's pause is over, so that
-                          the step ends on evidence that is read afterwards.
+                        description: Round changes when a step begins and when its
+                          pause is over, so that it ends on evidence that is read
+                          afterwards.
                         format: int32
                         type: integer
                       token:

@@ -28,7 +28,7 @@ func (l *loop) entry(obj *v1alpha1.LoadBalancerService, report balancer.Report, 
 		Name: l.name, ObservedGeneration: report.Service.Generation, Reason: v1alpha1.ReasonApplied,
 		Placement: report.Placement, Addresses: report.Addresses, Total: report.Total, Up: report.Up, Split: report.Split,
 		Members: shorten(report.Members), Pending: describe(report.Outstanding(), maxPending),
-		Warnings: slices.Clip(report.Warnings), Disabled: report.Disabled, Kept: report.Kept,
+		Warnings: slices.Clip(report.Warnings), Disabled: report.Disabled, Kept: report.Kept, Sample: report.Sample,
 	}
 	if last != nil {
 		entry.AppliedGeneration = last.AppliedGeneration

@@ -24,6 +24,8 @@ const (
 	maxRetry          = 10 * time.Second
 	firstCheckPoll    = time.Second
 	drainPoll         = 300 * time.Millisecond
+	// samplePoll is how often a canary's counts are read, each time at the cost of a write to the store.
+	samplePoll = 2 * time.Second
 	// splitPoll is how soon a side that stands by learns that the other has failed its monitor.
 	splitPoll    = 3 * time.Second
 	closeTimeout = 8 * time.Second
@@ -145,8 +147,11 @@ func (l *loop) next(name string, report balancer.Report) reconcile.Result {
 		return after(drainPoll, priorityChange)
 	case report.Err != nil:
 		return after(l.retries.When(name), prioritySweep)
-	case report.Watching && report.Unsettled:
+	case (report.Watching || report.Sample != nil) && report.Unsettled:
 		return after(firstCheckPoll, prioritySplit)
+	case report.Sample != nil:
+		l.retries.Forget(name)
+		return after(samplePoll, prioritySplit)
 	case report.Watching:
 		l.retries.Forget(name)
 		return after(splitPoll, prioritySplit)

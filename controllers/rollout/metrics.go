@@ -22,13 +22,26 @@ var (
 	})
 	rolloutsDesc = prometheus.NewDesc("pacer_rollouts", "Rollouts, by phase.", []string{"phase"}, nil)
 	stalledDesc  = prometheus.NewDesc("pacer_rollout_stalled",
-		"1 for each Rollout that needs a person, or that went back at its deadline.", []string{"rollout", "reason"}, nil)
+		"1 for each Rollout that needs a person, or that went back by itself.", []string{"rollout", "reason"}, nil)
 	defaultsDesc = prometheus.NewDesc("pacer_defaults_rollouts",
 		"Rollouts that have shared defaults, by state: Current, Waiting, Rolling or Held.", []string{"state"}, nil)
 	unscaledDesc = prometheus.NewDesc("pacer_rollout_not_autoscaled",
 		"1 for each autoscaled Rollout that keeps its last size for want of a good one.", []string{"rollout", "reason"}, nil)
+	canaryDesc = prometheus.NewDesc("pacer_rollout_canary",
+		"1 for each canary on trial, by verdict: Passing, Inconclusive, NotJudged or Failed.", []string{"rollout", "verdict"}, nil)
+	queries = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "pacer_prometheus_queries_total",
+		Help: "Queries about canaries, by result: answered, refused (the query is at fault) or failed.",
+	}, []string{"result"})
 
-	collector = objects.NewCollector(collect, rolloutsDesc, stalledDesc, defaultsDesc, unscaledDesc)
+	collector = objects.NewCollector(collect, rolloutsDesc, canaryDesc, stalledDesc, defaultsDesc, unscaledDesc)
+)
+
+// The results of a query.
+const (
+	queryAnswered = "answered"
+	queryRefused  = "refused"
+	queryFailed   = "failed"
 )
 
 // countCuts follows Failed, which forgets the cuts of a kill that was not made.
@@ -55,6 +68,9 @@ func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 		if stalled := meta.FindStatusCondition(ro.Status.Conditions, v1alpha1.ConditionStalled); stalled != nil &&
 			stalled.Reason != v1alpha1.ReasonAborted && stalled.Reason != v1alpha1.ReasonUndone {
 			send(stalledDesc, 1, ro.Name, stalled.Reason)
+		}
+		if canary := ro.Status.Canary; canary != nil && canary.Sample != nil {
+			send(canaryDesc, 1, ro.Name, string(canary.Verdict))
 		}
 		if stuck := strategy.NotAutoscaled(ro); stuck != nil {
 			send(unscaledDesc, 1, ro.Name, stuck.Reason)

@@ -84,11 +84,13 @@ marathon: {ca: {existingSecret: ca}, `+auth+`: {existingSecret: dcos}}
 bigip: {syncGroup: pair, fingerprints: [`+strings.Repeat("ab", 32)+`]}
 appPrefixes: [/shop]
 rollouts: {enabled: true, prefixes: [/shop/web]}
+prometheus: {urls: ["https://prometheus.example.com"], token: {existingSecret: reader}, ca: {existingSecret: ca}}
 healthCheck: true
 dryRun: true
 requireApproval: true`)).Spec.Template.Spec.Containers[0].Args
 		contains(t, strings.Join(args, " "), flag, "--marathon-ca-cert=", "--bigip-sync-group=pair", "--bigip-cert-fingerprint=abab",
-			"--health-check=true", "--dry-run=true", "--require-approval=true", "--enable-rollouts=true", "--rollout-prefix=/shop/web")
+			"--health-check=true", "--dry-run=true", "--require-approval=true", "--enable-rollouts=true", "--rollout-prefix=/shop/web",
+			"--prometheus=https://prometheus.example.com", "--prometheus-token-file=", "--prometheus-ca-cert=")
 		result, err := harness.Exec(nil, append(args, "--help")...)
 		if err != nil || result.Code != 0 {
 			t.Errorf("pacer %q: %v, %s", args, err, result)

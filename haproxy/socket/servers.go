@@ -108,6 +108,7 @@ type Row struct {
 	HTTP, Maint bool
 	// Connections are those open or queued.
 	Connections int64
+	Counters    Counters
 }
 
 // Stats reads one proxy of a worker, or all for an empty name.
@@ -137,6 +138,7 @@ func (c Client) Stats(ctx context.Context, worker int, proxy string) ([]Row, err
 		}
 		waiting, _ := strconv.ParseInt(record[queued], 10, 64) // Empty for a frontend.
 		row.Connections += waiting
+		row.Counters = readCounters(records[0], record)
 		rows = append(rows, row)
 	}
 	return rows, nil

@@ -112,6 +112,8 @@ type Report struct {
 	// Split is set for a service that has one. Watching says that a monitor's next verdict may call for other weights.
 	Split    *v1alpha1.SplitStatus
 	Watching bool
+	// Sample answers the service's request for one, if the device has such counts. Each Apply reads them again.
+	Sample *v1alpha1.SampleStatus
 	// Wake names services that were waiting for this one's name or address, and should be applied now.
 	Wake []string
 }

@@ -48,6 +48,10 @@ type Service struct {
 	// Switch is nil unless a person has turned the service off or on.
 	Switch *v1alpha1.Switch
 
+	// Sample is nil unless a canary is being judged. Sampled is the device's last stored answer.
+	Sample  *v1alpha1.Sample
+	Sampled *v1alpha1.SampleStatus
+
 	// Inheritance is nil unless the device had the service before the store was made.
 	Inheritance *Inheritance
 
@@ -95,7 +99,7 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 	svc := &Service{
 		Name: obj.Name, UID: string(obj.UID), Generation: obj.Generation, Origin: v1alpha1.OriginDeclared,
 		Settings: spec.Settings(), Paused: spec.Paused, Absent: spec.State == v1alpha1.StateAbsent,
-		Switch: spec.Switch,
+		Switch: spec.Switch, Sample: spec.Sample,
 	}
 	if svc.Settings == nil {
 		svc.Proposed, svc.AnyPort = proposed(spec)
@@ -106,6 +110,7 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 	}
 	if report := obj.Status.Device(device); report != nil {
 		svc.Placement, svc.Reported = report.Placement, report.Members
+		svc.Sampled = report.Sample
 	}
 	svc.OnOtherHAProxy = slices.ContainsFunc(obj.Status.Devices, func(other v1alpha1.DeviceStatus) bool {
 		onHAProxy := other.Placement != nil && other.Placement.Partition == "" // Only a BIG-IP has partitions.

@@ -62,6 +62,12 @@ func tuningFlags(cmd *cobra.Command) func(*v1alpha1.RolloutSpec) error {
 		"crossover: the `share` of the tasks to keep serving, in place of the file's minimumHealthCapacity (initially 100)")
 	flags.StringVar(&t.Steps, "steps", "",
 		"canary: a `list` of WEIGHT:PAUSE, such as 10:5m,50; a step with no pause waits to be promoted")
+	flags.Int32Var(&t.ErrorMargin, "error-margin", 0,
+		"canary: by how many percentage `points` its bad requests may exceed the stable version's; 100 is off (initially 2)")
+	flags.Int32Var(&t.MinRequests, "min-requests", 0, "canary: the `number` of requests that a verdict needs (initially 20)")
+	flags.BoolVar(&t.RequireVerdict, "require-verdict", false, "canary: hold a step that the load balancers' counts cannot judge")
+	flags.StringVar(&t.Analysis, "analysis", "",
+		"canary: a YAML or JSON `file` of Prometheus queries with limits; an empty name removes them")
 	flags.Int32Var(&t.InitialInstances, "initial-instances", 0,
 		"bluegreen: the `number` of tasks that the new colour starts with (initially 1)")
 	flags.DurationVar(&t.StepDelay, "step-delay", 0, "bluegreen: how long each step serves (initially 5s)")

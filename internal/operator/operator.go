@@ -206,13 +206,16 @@ func (o *Operator) followMarathon(ctx context.Context, mgr manager.Manager) erro
 	defaults, defaultsErr := o.watchDefaults(mgr)
 	sizes, sizesErr := o.watchAutoscaler(mgr)
 	notify, notifyErr := o.addNotifier(mgr)
-	if err := errors.Join(notifyErr, hostsErr, defaultsErr, sizesErr, o.watchAppFiles(mgr)); err != nil {
+	readings, readingsErr := o.watchPrometheus(ctx)
+	if err := errors.Join(notifyErr, hostsErr, defaultsErr, sizesErr, readingsErr, o.watchAppFiles(mgr)); err != nil {
 		return err
 	}
 	if err := rollout.Setup(ctx, mgr, source, marathonwriter.Writer{Client: o.marathon}, rollout.Options{
-		Namespace: s.Store.Namespace, Enabled: s.Rollouts.Enabled, Audit: o.audit, Watchers: slices.Concat(hosts, defaults, sizes),
-		Options: strategy.Options{Labels: s.Labels.Options(), Prefixes: s.Rollouts.Prefixes, DryRun: s.Changes.DryRun},
-		Notify:  notify,
+		Namespace: s.Store.Namespace, Enabled: s.Rollouts.Enabled, Audit: o.audit, Watchers: slices.Concat(hosts, defaults, sizes, readings),
+		Options: strategy.Options{
+			Labels: s.Labels.Options(), Prefixes: s.Rollouts.Prefixes, DryRun: s.Changes.DryRun, Prometheus: s.Prometheus.Given(),
+		},
+		Notify: notify,
 	}); err != nil {
 		return fmt.Errorf("set up the rollout reconciler: %w", err)
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/pacer-lb/pacer/sources/zookeeper"
 )
 
-// The watchers tell the rollout reconciler of hosts to clear, shared defaults and sizes.
+// The watchers tell the rollout reconciler of hosts to clear, shared defaults, sizes and canaries' readings.
 
 func (o *Operator) watchMaintenance(ctx context.Context, mgr manager.Manager, source *marathon.Source) ([]rollout.Watcher, error) {
 	s, m := o.settings, &o.settings.Maintenance
@@ -74,4 +74,15 @@ func (o *Operator) watchAutoscaler(mgr manager.Manager) ([]rollout.Watcher, erro
 	}
 	autoscaler := rollout.NewAutoscaler(ensemble, o.health.Watch("zookeeper"))
 	return []rollout.Watcher{autoscaler}, mgr.Add(autoscaler)
+}
+
+func (o *Operator) watchPrometheus(ctx context.Context) ([]rollout.Watcher, error) {
+	if !o.settings.Prometheus.Given() {
+		return nil, nil
+	}
+	client, err := o.settings.Prometheus.Client()
+	if err != nil {
+		return nil, err
+	}
+	return []rollout.Watcher{rollout.NewPrometheus(ctx, client)}, nil
 }

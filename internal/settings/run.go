@@ -25,6 +25,7 @@ type Run struct {
 	Changes      Changes
 	Rollouts     Rollouts
 	Notify       Notify
+	Prometheus   Prometheus
 	Maintenance  Maintenance
 	AppFiles     AppFiles
 	Defaults     Defaults
@@ -37,7 +38,7 @@ type Run struct {
 
 func (r *Run) groups() []Group {
 	return []Group{
-		&r.Marathon, &r.MarathonAuth, &r.Labels, &r.BigIP, &r.HAProxy, &r.Changes, &r.Rollouts, &r.Notify,
+		&r.Marathon, &r.MarathonAuth, &r.Labels, &r.BigIP, &r.HAProxy, &r.Changes, &r.Rollouts, &r.Notify, &r.Prometheus,
 		&r.Maintenance, &r.AppFiles, &r.Defaults, &r.Autoscaler, &r.Kubernetes, &r.Store, &r.Endpoints, &r.Logging,
 	}
 }
@@ -80,6 +81,7 @@ func (r *Run) unmetNeeds() (err error) {
 	need(r.AppFiles.Dir != "", r.Rollouts.Enabled, "--apps-dir needs --enable-rollouts")
 	need(r.Notify.Webhook.Given(), r.Rollouts.Enabled, "--notify-url needs --enable-rollouts")
 	need(r.Defaults.Dir != "", r.Rollouts.Enabled, "--defaults-dir needs --enable-rollouts")
+	need(r.Prometheus.Given(), r.Rollouts.Enabled, "--prometheus needs --enable-rollouts")
 	need(r.Autoscaler.ZooKeeper != "", r.Rollouts.Enabled, "--zookeeper needs --enable-rollouts")
 	need(len(r.Kubernetes.Namespaces) > 0, inCluster || r.Kubernetes.Kubeconfig != "",
 		"--endpoints-namespace needs --endpoints-kubeconfig or --store kubernetes")

@@ -40,7 +40,10 @@ metadata:
   "dcos-auth-token-file" .Values.marathon.dcosToken
   "dcos-auth-credentials-file" .Values.marathon.dcosServiceAccount
   "notify-url-file" .Values.rollouts.notifyURL
-  "marathon-ca-cert" .Values.marathon.ca }}
+  "marathon-ca-cert" .Values.marathon.ca
+  "prometheus-credential-file" .Values.prometheus.basicAuth
+  "prometheus-token-file" .Values.prometheus.token
+  "prometheus-ca-cert" .Values.prometheus.ca }}
   {{- if $secret.existingSecret }}{{ $_ := set $used $flag $secret }}{{ end }}
 {{- end }}
 {{- toJson $used }}
@@ -54,6 +57,7 @@ metadata:
   "hostname" $v.bigip.hosts
   "partition" $v.partitions
   "rollout-prefix" $v.rollouts.prefixes
+  "prometheus" $v.prometheus.urls
   "haproxy-fleet-group" (ternary $v.fleet.groups list $v.fleet.enabled)
   "endpoints-namespace" $v.endpoints.namespaces
   "app-prefix" $v.appPrefixes }}

@@ -13,6 +13,15 @@
   {{- end }}
 {{- end }}
 
+{{- with .Values.prometheus }}
+  {{- if and .basicAuth.existingSecret .token.existingSecret }}
+    {{- fail "set only one of prometheus.basicAuth and prometheus.token" }}
+  {{- end }}
+  {{- if and .urls (not $.Values.rollouts.enabled) }}
+    {{- fail "prometheus.urls needs rollouts.enabled" }}
+  {{- end }}
+{{- end }}
+
 {{- if eq (int .Values.ports.metrics) (int .Values.ports.probes) }}
   {{- fail "ports.metrics and ports.probes must differ" }}
 {{- end }}

@@ -128,7 +128,7 @@ func (c *Cluster) occupy(t *task, a *agent) error {
 		t.ip = fmt.Sprintf("127.%d.%d.%d", 64+rand.IntN(64), rand.IntN(256), 1+rand.IntN(254))
 	}
 	if !c.opts.NoTraffic {
-		t.server = newTaskServer(t.id)
+		t.server = newTaskServer(t.id, t.def.answers())
 	}
 	for _, p := range t.def.ports() {
 		if err := t.occupyPort(p, mode); err != nil {

@@ -39,6 +39,7 @@ type spec struct {
 	Instances       *int
 	CPUs, Mem, Disk float64
 	Labels          map[string]string
+	Env             map[string]any
 	URIs            []string
 	Fetch           []struct{ URI string }
 	Ports           []int
@@ -76,7 +77,7 @@ type portSpec struct {
 }
 
 type checkSpec struct {
-	Name, Protocol, PortName        string
+	Name, Protocol, PortName, Path  string
 	Port, PortIndex                 *int
 	IntervalSeconds, TimeoutSeconds int
 	PreserveLastResponse            bool

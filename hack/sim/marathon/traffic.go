@@ -12,7 +12,8 @@ import (
 
 // taskServer is a task's listeners. A nil one is a task without traffic.
 type taskServer struct {
-	id string
+	id      string
+	answers answers
 
 	mu        sync.Mutex
 	addresses []string
@@ -24,8 +25,8 @@ type taskServer struct {
 	stopped  bool
 }
 
-func newTaskServer(id string) *taskServer {
-	return &taskServer{id: id, conns: map[net.Conn]struct{}{}}
+func newTaskServer(id string, answers answers) *taskServer {
+	return &taskServer{id: id, answers: answers, conns: map[net.Conn]struct{}{}}
 }
 
 // bind takes a port at once, so that it can be listed while the task stages.
@@ -73,6 +74,7 @@ func (s *taskServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
+	w.WriteHeader(s.answers.statusOf(r.URL.Path))
 	_, _ = io.WriteString(w, s.id+"\n") // The client may have gone.
 }
 

@@ -3,6 +3,7 @@ package deploy
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -44,6 +45,7 @@ func (r *Report) rows() []terminal.Row {
 	for part := range strings.SplitSeq(r.Message, "; ") {
 		add(terminal.Plain, "  %s", part)
 	}
+	rows = append(rows, r.canaryRows()...)
 	if r.Warning != "" {
 		add(terminal.Yellow, "  warning: %s", r.Warning)
 	}
@@ -118,15 +120,20 @@ func weight(v v1alpha1.VersionStatus) string {
 
 // screen shows each change: in place on a terminal, and as a new line anywhere else.
 type screen struct {
-	out  *terminal.Printer
-	last string
+	out   *terminal.Printer
+	last  string
+	drawn []terminal.Row
 }
 
 func (s *screen) show(r *Report) {
-	if line := r.line(); line != s.last {
-		s.last = line
-		if !s.out.Redraw(r.rows()) {
-			s.out.Line("%s", line)
-		}
+	line, rows := r.line(), r.rows()
+	if line == s.last && slices.Equal(rows, s.drawn) {
+		return
 	}
+	// A canary's figures change all the time, and are not worth a line each.
+	if !s.out.Redraw(rows) && line != s.last {
+		s.out.Line("%s", line)
+	}
+	s.last = line
+	s.drawn = rows
 }

@@ -29,6 +29,8 @@ type Report struct {
 	Happy    int32                    `json:"happy"`
 	Versions []v1alpha1.VersionStatus `json:"versions"`
 	Cuts     []v1alpha1.Cut           `json:"cuts,omitempty"`
+	// Canary has the figures and the verdict of the latest canary.
+	Canary *v1alpha1.CanaryStatus `json:"canary,omitempty"`
 	// Defaults and Autoscaler are absent if the Rollout has none.
 	Defaults   *Input `json:"defaults,omitempty"`
 	Autoscaler *Input `json:"autoscaler,omitempty"`
@@ -61,6 +63,7 @@ func View(ro *v1alpha1.Rollout) *Report {
 	if problem := ro.Annotations[v1alpha1.FileProblemAnnotation]; problem != "" {
 		r.Warning = strings.TrimPrefix(r.Warning+"; it does not follow its file: "+problem, "; ")
 	}
+	r.Canary = status.Canary
 	if status.Target != nil {
 		r.Target = status.Target.App
 	}

@@ -17,10 +17,17 @@ type Tuning struct {
 	Instances, MarginPercent, InitialInstances                       int32
 	StepDelay, MinUptime, DrainDelay, DrainTimeout, ProgressDeadline time.Duration
 	Steps, OnDrainTimeout, OnDeadline                                string
+
+	// These say how a canary is judged. Analysis is the path of a file.
+	ErrorMargin, MinRequests int32
+	RequireVerdict           bool
+	Analysis                 string
 }
 
 var methodOfFlag = map[string]v1alpha1.Method{
 	"margin-percent": v1alpha1.MethodCrossover, "steps": v1alpha1.MethodCanary,
+	"error-margin": v1alpha1.MethodCanary, "min-requests": v1alpha1.MethodCanary,
+	"require-verdict": v1alpha1.MethodCanary, "analysis": v1alpha1.MethodCanary,
 	"initial-instances": v1alpha1.MethodBlueGreen, "step-delay": v1alpha1.MethodBlueGreen,
 }
 
@@ -37,6 +44,14 @@ func (t *Tuning) Apply(flag string, spec *v1alpha1.RolloutSpec) (err error) {
 		spec.MarginPercent = new(t.MarginPercent)
 	case "steps":
 		spec.Canary.Steps, err = parseSteps(t.Steps)
+	case "error-margin":
+		spec.Canary.Errors.MarginPercent = new(t.ErrorMargin)
+	case "min-requests":
+		spec.Canary.Errors.MinRequests = new(t.MinRequests)
+	case "require-verdict":
+		spec.Canary.Errors.Required = t.RequireVerdict
+	case "analysis":
+		spec.Canary.Analysis, err = readAnalysis(t.Analysis)
 	case "initial-instances":
 		spec.BlueGreen.InitialInstances = new(t.InitialInstances)
 	case "step-delay":

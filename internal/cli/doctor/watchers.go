@@ -36,6 +36,9 @@ func checkWatchers(ctx context.Context, s *settings.Run) []Subject {
 	if s.Autoscaler.ZooKeeper != "" {
 		on = append(on, watcher{"zookeeper", "check --zookeeper", readZooKeeper})
 	}
+	if s.Prometheus.Given() {
+		on = append(on, watcher{"prometheus", "check --prometheus, and the credentials and CA for it", readPrometheus})
+	}
 	if len(on) == 0 {
 		return nil
 	}
@@ -99,4 +102,13 @@ func readZooKeeper(ctx context.Context, s *settings.Run) (string, error) {
 	}})
 	ended := source.Start(ctx)
 	return "a server answers", cmp.Or(ended, err)
+}
+
+func readPrometheus(ctx context.Context, s *settings.Run) (string, error) {
+	client, err := s.Prometheus.Client()
+	if err != nil {
+		return "", err
+	}
+	_, err = client.Query(ctx, "vector(1)")
+	return "it answers a query", err
 }

@@ -38,6 +38,8 @@ type deviceView struct {
 	// unknown says why the device's report cannot be trusted.
 	unknown         string
 	reachable, iApp bool
+	// counts says that its kind of device counts how each member's requests end.
+	counts bool
 	// listed has the members that are draining or not up, by task id.
 	listed map[string]*v1alpha1.MemberStatus
 }
@@ -149,6 +151,7 @@ func whyUnresponsive(svc *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBalance
 
 func viewDevice(svc *v1alpha1.LoadBalancerService, lb *v1alpha1.LoadBalancer) deviceView {
 	device := deviceView{name: lb.Name, unknown: whyUnresponsive(svc, lb), reachable: lb.Status.Reachable}
+	device.counts = lb.Status.Driver == v1alpha1.DriverHAProxy
 	report := svc.Status.Device(lb.Name)
 	switch {
 	case device.unknown != "":

@@ -27,6 +27,7 @@ func canarySteps(spec *v1alpha1.RolloutSpec) []v1alpha1.CanaryStep {
 type pacing struct {
 	*selection
 	weights
+	trial
 	// size is how many tasks the goal should have by now, and nextSize, unless 0, the size of a step that begins.
 	size, nextSize int
 	readyToKill    []*task
@@ -43,6 +44,9 @@ func pace(sel *selection, readyToKill []*task) *pacing {
 	}
 	if p.copyStaysEmpty() {
 		p.size = 0
+	}
+	if !p.judged {
+		p.endTrial()
 	}
 	return p
 }
@@ -66,7 +70,9 @@ func (p *pacing) stepCanary() {
 	weighted := p.goal != nil && p.balancers.everySet(p.goal.ID, func(set v1alpha1.MemberSet) bool {
 		return set.Weight != nil && *set.Weight == step.Weight
 	})
-	if p.markReached(weighted && p.happy >= p.size) {
+	reached := p.markReached(weighted && p.happy >= p.size)
+	p.judge(step)
+	if reached {
 		p.judgeCanary(step, fmt.Sprintf("step %d of %d has %d%% of the traffic", index+1, len(steps), step.Weight))
 	}
 }
@@ -74,12 +80,18 @@ func (p *pacing) stepCanary() {
 // judgeCanary decides whether a step that has its tasks and its traffic is over. Only a request ends one otherwise.
 func (p *pacing) judgeCanary(step v1alpha1.CanaryStep, at string) {
 	if step.Pause == nil {
-		p.canaryPause = finding{v1alpha1.ReasonAwaitingPromotion, at + " until pacer rollout promote"}
+		p.canaryPause = finding{v1alpha1.ReasonAwaitingPromotion, at + " until pacer rollout promote" + p.verdictNote()}
 		return
 	}
 	end := p.status.StepReachedAt.Add(step.Pause.Duration)
-	p.canaryPause = finding{v1alpha1.ReasonProgressing, at + " until " + timeOfDay(end)}
-	if p.pauseOver(end) {
+	p.canaryPause = finding{v1alpha1.ReasonProgressing, at + " until " + timeOfDay(end) + p.verdictNote()}
+	switch {
+	case p.pauseHasRun(step) && !p.verdictLetsGo():
+		// This is no pause any more, so the progress deadline runs.
+		p.canaryPause = finding{}
+		p.awaited = true
+		p.wait("%s until there is a verdict or pacer rollout promote%s", at, p.verdictNote())
+	case p.pauseOver(end):
 		p.nextStep()
 		p.again = true
 	}

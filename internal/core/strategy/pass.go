@@ -24,6 +24,10 @@ func Next(rollout *v1alpha1.Rollout, facts Facts, opts Options) *Plan {
 	if next.missedDeadline() {
 		in.giveUp(next.unhappiness())
 		next = advance(*in)
+	} else if failure := next.canaryFailure(); failure.reason != "" {
+		in.status.Canary = next.status.Canary
+		in.goBack(in.status.Stable, failure.reason, failure.message)
+		next = advance(*in)
 	}
 	return next.report()
 }
@@ -42,8 +46,9 @@ func advance(in intent) *step {
 	drained := drainTasks(chosen)
 	paced := pace(chosen, drained.readyToKill)
 	drained.traffic.weights = paced.weights
+	drained.traffic.samples = paced.samples
 	plan := Plan{Effects: Effects{Traffic: drained.traffic, Writes: planWrites(paced)}, Calls: drained.calls}
-	return &step{selection: chosen, size: paced.size, canaryPause: paced.canaryPause, plan: plan}
+	return &step{selection: chosen, size: paced.size, canaryPause: paced.canaryPause, trial: paced.trial, plan: plan}
 }
 
 // input is what one pass is given.

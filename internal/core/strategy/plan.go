@@ -29,6 +29,8 @@ type Options struct {
 	// Prefixes limit rollouts to the app ids at or below these. None means all.
 	Prefixes []string
 	DryRun   bool
+	// Prometheus says that there is a server to answer a canary's queries.
+	Prometheus bool
 }
 
 // Facts is what was read. A read that failed must not be passed off as one that found nothing.

@@ -8,12 +8,14 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/analysis"
 )
 
-// Inputs are the shared defaults and the autoscaler's size.
+// Inputs are the shared defaults, the autoscaler's size, and the latest answers from Prometheus.
 type Inputs struct {
 	Defaults Defaults
 	Size     Size
+	Readings map[analysis.Question]*analysis.Reading
 }
 
 // SpecOf returns the version that a Rollout asks for: spec.app over the defaults it has taken, named

@@ -120,6 +120,7 @@ type step struct {
 	// size is how many tasks the goal should have by now.
 	size        int
 	canaryPause finding
+	trial       trial
 	plan        Plan
 }
 

@@ -57,7 +57,7 @@ func (in *intent) chooseTarget() finding {
 	own := status.Own.DeepCopy()
 	in.resize()
 	if in.spec != nil {
-		in.invalid = cmp.Or(policyFault, in.checkOwnID(), in.checkSpec(), in.checkLabels())
+		in.invalid = cmp.Or(policyFault, in.checkOwnID(), in.checkSpec(), in.checkLabels(), in.checkAnalysis())
 		if in.invalid.reason != "" {
 			in.spec = nil
 			status.Pins, status.Wanted = in.rollout.Status.Pins, in.rollout.Status.Wanted

@@ -14,7 +14,10 @@ import (
 type Kind string
 
 // The kinds that drain tasks in order to kill them.
-const Rollouts, Relocations Kind = "rollout/", "relocation/"
+const (
+	Rollouts    Kind = "rollout/"
+	Relocations Kind = "relocation/"
+)
 
 // Requester is the requestedBy of one object's drains.
 func (k Kind) Requester(name string) string { return string(k) + name }
@@ -23,10 +26,10 @@ func (k Kind) asked(drain v1alpha1.Drain) bool {
 	return strings.HasPrefix(drain.RequestedBy, string(k))
 }
 
-// Draining names the objects of this kind that drain a service, once for each drain.
+// Draining names the objects of this kind that drain a service or have it count requests, once for each request.
 func (k Kind) Draining(svc *v1alpha1.LoadBalancerService) (names []string) {
-	for _, drain := range svc.Spec.Drain {
-		if name, ok := strings.CutPrefix(drain.RequestedBy, string(k)); ok {
+	for _, requester := range svc.Spec.Requesters() {
+		if name, ok := strings.CutPrefix(requester, string(k)); ok {
 			names = append(names, name)
 		}
 	}
@@ -49,6 +52,8 @@ type Traffic struct {
 
 	// upcoming holds what the devices should judge, by service.
 	upcoming map[string]*v1alpha1.Upcoming
+	// samples holds what they should count, by service.
+	samples map[string]*v1alpha1.Sample
 
 	weights
 	// keepWeights leaves the weights that are set, since they may only go together with a drain.
@@ -65,6 +70,7 @@ type weights struct {
 // which removes it together with the member.
 func (t *Traffic) Apply(service string, spec *v1alpha1.LoadBalancerServiceSpec) {
 	spec.Upcoming = t.upcoming[service].DeepCopy()
+	spec.Sample = t.samples[service].DeepCopy()
 	missing := maps.Clone(t.tokens)
 	spec.Drain = slices.DeleteFunc(spec.Drain, func(drain v1alpha1.Drain) bool {
 		if !t.kind.asked(drain) {

@@ -20,10 +20,8 @@ func IndexServices(ctx context.Context, indexer client.FieldIndexer) error {
 		indexer.IndexField(ctx, &v1alpha1.LoadBalancerService{}, groupIndex, func(svc client.Object) []string {
 			return []string{GroupOf(svc.(*v1alpha1.LoadBalancerService))}
 		}),
-		indexer.IndexField(ctx, &v1alpha1.LoadBalancerService{}, requesterIndex, func(svc client.Object) (requesters []string) {
-			for _, drain := range svc.(*v1alpha1.LoadBalancerService).Spec.Drain {
-				requesters = append(requesters, drain.RequestedBy)
-			}
+		indexer.IndexField(ctx, &v1alpha1.LoadBalancerService{}, requesterIndex, func(svc client.Object) []string {
+			requesters := svc.(*v1alpha1.LoadBalancerService).Spec.Requesters()
 			slices.Sort(requesters)
 			return slices.Compact(requesters)
 		}))
@@ -57,7 +55,7 @@ func (c *Client) LiveServicesOf(ctx context.Context, group string) (services []v
 	return services, err
 }
 
-// DrainedBy lists copies of the services in which requester has a drain.
+// DrainedBy lists copies of the services in which requester has a drain or a sample.
 func (c *Client) DrainedBy(ctx context.Context, requester string) ([]v1alpha1.LoadBalancerService, error) {
 	return c.services(ctx, client.MatchingFields{requesterIndex: requester})
 }

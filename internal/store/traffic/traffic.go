@@ -59,6 +59,9 @@ func CallOff(ctx context.Context, store *objects.Client, cache Cache, api Marath
 			continue
 		}
 		err = errors.Join(err, client.IgnoreNotFound(store.Edit(ctx, svc, func() error {
+			if sample := svc.Spec.Sample; sample != nil && sample.RequestedBy == requester {
+				svc.Spec.Sample = nil
+			}
 			members := memberTasks(svc)
 			svc.Spec.Drain = slices.DeleteFunc(svc.Spec.Drain, func(d v1alpha1.Drain) bool {
 				switch serves, listed := serving[d.TaskID]; {
