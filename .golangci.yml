@@ -53,6 +53,7 @@ linters:
             - pkg: github.com/pacer-lb/pacer/internal/cli
             - pkg: github.com/pacer-lb/pacer/internal/core
             - pkg: github.com/pacer-lb/pacer/internal/marathonwriter
+            - pkg: github.com/pacer-lb/pacer/internal/notify
             - pkg: github.com/pacer-lb/pacer/internal/operator
             - pkg: github.com/pacer-lb/pacer/internal/settings
             - pkg: github.com/pacer-lb/pacer/internal/store
@@ -70,6 +71,7 @@ linters:
             - pkg: github.com/pacer-lb/pacer/internal/balancer
             - pkg: github.com/pacer-lb/pacer/internal/cli
             - pkg: github.com/pacer-lb/pacer/internal/marathonwriter
+            - pkg: github.com/pacer-lb/pacer/internal/notify
             - pkg: github.com/pacer-lb/pacer/internal/operator
             - pkg: github.com/pacer-lb/pacer/internal/settings
             - pkg: github.com/pacer-lb/pacer/internal/store
@@ -90,6 +92,7 @@ linters:
             - pkg: github.com/pacer-lb/pacer/haproxy
             - pkg: github.com/pacer-lb/pacer/internal/cli
             - pkg: github.com/pacer-lb/pacer/internal/marathonwriter
+            - pkg: github.com/pacer-lb/pacer/internal/notify
             - pkg: github.com/pacer-lb/pacer/internal/operator
             - pkg: github.com/pacer-lb/pacer/internal/settings
             - pkg: github.com/pacer-lb/pacer/sources
@@ -99,6 +102,7 @@ linters:
             - "${base-path}/bigip/**"
             - "${base-path}/haproxy/**"
             - "${base-path}/internal/marathonwriter/**"
+            - "${base-path}/internal/notify/**"
             - "${base-path}/internal/notify/**"
             - "${base-path}/sources/**"
             - "!$test"

@@ -104,7 +104,7 @@ func (*Defaults) Forget(string) {}
 // rollouts share their contents with the cache, and must not be changed.
 func (d *Defaults) rollouts(ctx context.Context) ([]v1alpha1.Rollout, error) {
 	var all v1alpha1.RolloutList
-	if err := steps.List(ctx, d.store, &all); err != nil {
+	if err := d.store.ListShared(ctx, &all); err != nil {
 		return nil, fmt.Errorf("cannot list the Rollouts: %w", err)
 	}
 	return all.Items, nil

@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 )
@@ -55,7 +54,7 @@ func countCuts(plan *strategy.Plan) {
 
 func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 	var all v1alpha1.RolloutList
-	if steps.List(ctx, store, &all) != nil {
+	if store.ListShared(ctx, &all) != nil {
 		return
 	}
 	phases := map[v1alpha1.RolloutPhase]int32{}

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
@@ -102,7 +101,7 @@ func (r *reconciler) rival(ctx context.Context, ro *v1alpha1.Rollout, group stri
 	if claimed {
 		among = append(among, client.MatchingFields{claimIndex: group})
 	}
-	if err := steps.List(ctx, r.store, &all, among...); err != nil {
+	if err := r.store.ListShared(ctx, &all, among...); err != nil {
 		return "", fmt.Errorf("cannot list the Rollouts: %w", err)
 	}
 	for i := range all.Items {

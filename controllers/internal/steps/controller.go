@@ -6,20 +6,20 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/pacer-lb/pacer/internal/queue"
 	"github.com/pacer-lb/pacer/internal/store/objects"
+	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
 // Queue holds the names of objects.
@@ -76,22 +76,12 @@ func (w *Waker) Wake(priority int, keys ...string) {
 
 // NewController begins a controller whose keys are names. After an error it waits from retry up to a hundred times that.
 func NewController(mgr manager.Manager, name string, workers int, retry time.Duration) *builder.TypedBuilder[string] {
-	logger := mgr.GetLogger().WithName(name)
-	return builder.TypedControllerManagedBy[string](mgr).Named(name).
-		WithLogConstructor(func(key *string) logr.Logger {
-			if key == nil || workers == 1 { // A lone worker has a single key for all its objects.
-				return logger
-			}
-			return logger.WithValues(name, *key)
-		}).
-		WithOptions(controller.TypedOptions[string]{
-			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](retry, 100*retry),
-			ReconciliationTimeout:   3 * time.Minute,
-		})
-}
-
-// List reads from the cache. The objects are shared with it and must not be changed.
-func List(ctx context.Context, store *objects.Client, list client.ObjectList, among ...client.ListOption) error {
-	return store.List(ctx, list, append(among, client.InNamespace(store.Namespace), client.UnsafeDisableDeepCopy)...)
+	options := queue.Options{
+		Log: mgr.GetLogger().WithName(name), Workers: workers,
+		Retry: backoff.Doubling{First: retry, Max: 100 * retry}, Timeout: 3 * time.Minute,
+	}
+	if workers > 1 { // A lone worker has a single key for all its objects.
+		options.Key = name
+	}
+	return queue.Controller(mgr, name, options)
 }
