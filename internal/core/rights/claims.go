@@ -23,6 +23,7 @@ type claims struct {
 	// iApps has the JSON of each.
 	iApps   []string
 	volumes []string
+	vips    []string
 }
 
 type deviceName struct {
@@ -105,10 +106,9 @@ func (s *Site) appReader() func(*claims, []byte) {
 	return func(c *claims, definition []byte) {
 		app := readApp(definition)
 		addApp(c, app)
-		for _, volume := range app.Volumes() {
-			if volume.External != nil {
-				c.volumes = append(c.volumes, volume.External.Name)
-			}
+		c.volumes = append(c.volumes, volumesOf(app)...)
+		for _, vip := range vipsOf(definition) {
+			c.vips = append(c.vips, vipName(vip))
 		}
 		// An app can drop a default with a null, so it is read both ways.
 		if len(defaults.Labels) > 0 && app.ID != "" {

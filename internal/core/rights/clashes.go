@@ -50,6 +50,11 @@ func (g Grant) checkClaims(own, wanted *claims, site *Site) error {
 			return g.refusal("use the external volume %.80q, which another team's app has"+askOperator, volume)
 		}
 	}
+	for _, vip := range added(own.vips, wanted.vips) {
+		if slices.Contains(others.vips, vip) {
+			return g.refusal("join the VIP %.80q, which another team's app has"+askOperator, vip)
+		}
+	}
 	return nil
 }
 

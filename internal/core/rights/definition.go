@@ -22,11 +22,13 @@ var vipLabel = regexp.MustCompile(`(?i)^vip`)
 // checkDefinition judges what a new spec.app adds to the old one.
 func (g Grant) checkDefinition(old, next *v1alpha1.Rollout, site *Site) error {
 	before, after := old.Spec.App.Raw, next.Spec.App.Raw
-	if bytes.Equal(before, after) {
-		return nil
-	}
-	if old.Labels[v1alpha1.AppFilesLabel] == "true" {
+	same := bytes.Equal(before, after)
+	// The restart token is part of the version, which the history would put down to the file.
+	if old.Labels[v1alpha1.AppFilesLabel] == "true" && (!same || old.Spec.RestartToken != next.Spec.RestartToken) {
 		return g.refusal("change an app that follows an app file")
+	}
+	if same {
+		return nil
 	}
 	if _, err := strategy.Parse(after); err != nil {
 		return g.refusal("store a definition that cannot be checked: %v", err)
@@ -71,7 +73,8 @@ func readsAlike(app *workload.App, definition []byte) bool {
 		return app.Labels[name] != exact.Labels[name] // A null is absent from one, and empty in the other.
 	})
 	return sameLabels && workload.ParseAppID(string(exact.ID)) == app.ID &&
-		slices.Equal(app.ServicePorts(), exact.ServicePorts()) && maps.Equal(app.Secrets, exact.Secrets)
+		slices.Equal(app.ServicePorts(), exact.ServicePorts()) && maps.Equal(app.Secrets, exact.Secrets) &&
+		slices.Equal(volumesOf(app), volumesOf(&exact))
 }
 
 func added(old, next []string) []string {
@@ -83,6 +86,21 @@ func secretsOf(app *workload.App) (paths []string) {
 		paths = append(paths, path.Join("/", app.Secrets[name].Source))
 	}
 	return paths
+}
+
+func volumesOf(app *workload.App) (names []string) {
+	for _, volume := range app.Volumes() {
+		if volume.External != nil {
+			names = append(names, volume.External.Name)
+		}
+	}
+	return names
+}
+
+// vipName drops the port, and what does not tell one DNS name from another.
+func vipName(vip string) string {
+	name, _, _ := strings.Cut(vip, ":")
+	return strings.ToLower(strings.ReplaceAll(name, "/", ""))
 }
 
 // vipsOf returns the DC/OS virtual addresses that the ports join. Their traffic passes no balancer that could refuse a clash.

@@ -45,7 +45,7 @@ func testSite(t *testing.T) *Site {
 - spec: {source: {group: ours}, memberSets: [{name: /shop/ours}]}
 `)}
 	waiting := rollout(t, `app: {id: /billing/next, labels: {HAPROXY_0_VHOST: next.example.com},
-		container: {volumes: [{external: {name: ledger}}]}}`)
+		container: {volumes: [{external: {name: ledger}}], portMappings: [{labels: {VIP_0: "/shop-admin:80", VIP_1: "shopping:80"}}]}}`)
 	site.Rollouts = append(site.Rollouts, *waiting)
 	return site
 }
@@ -113,6 +113,16 @@ func TestANewRollout(t *testing.T) {
 		`app: {id: /shop/web, container: {portMappings: [{labels: {VIP_0: "/pay:80"}}]}}`: "VIP",
 		`app: {id: /shop/web, container: {volumes: [{external: {name: ledger}}]}}`:        "ledger",
 
+		`app: {id: /shop/web, portDefinitions: [{labels: {VIP_0: "shop-admin:81"}}]}`: "another team's app",
+		`app: {id: /shop/web, portDefinitions: [{labels: {VIP_0: "/shop/ping:80"}}]}`: "another team's app",
+		// Go takes a long s for an s, and Marathon does not.
+		`app: {id: /shop/web, container: {volumes: [{external: {name: ledger}}], volumeſ: []}}`: "letter case",
+		`app: {id: /shop/web, container: {volumes: [{external: {name: stock}}]}}`:               "",
+
+		`app: {id: /shop/web}, canary: {analysis: [{name: a, query: up, max: 1}]}`: `query "a"`,
+		`app: {id: /shop/web}, autoscaling: {service: shop, instance: web}`:        "",
+		`app: {id: /shop/web}, autoscaling: {service: shopping, instance: web}`:    "/autoscaling/shopping/web",
+
 		fmt.Sprintf(drain, "https://{host}:{port}/idle?task={task}"):            "",
 		fmt.Sprintf(drain, "http://localhost:1/"):                               "drain.http",
 		fmt.Sprintf(drain, "http://{host}:22/"):                                 "drain.http",
@@ -138,6 +148,35 @@ func TestWhatAnOperatorWroteStaysAllowed(t *testing.T) {
 		`app: {id: /shop/other}`:                    "app id",
 	} {
 		wantRefusal(t, spec, shop.CheckRollout(old, rollout(t, spec), site), words)
+	}
+}
+
+func TestOnlyApprovedFiguresAreRead(t *testing.T) {
+	const app = `app: {id: /shop/web}, `
+	old := rollout(t, app+`canary: {analysis: [{name: a, query: up, max: 1}]}, autoscaling: {service: store, instance: main}`)
+	for spec, words := range map[string]string{
+		`paused: true`: "",
+		`canary: {analysis: [{name: b, query: up, min: 2}]}`:                    "",
+		`canary: {analysis: [{name: a, query: revenue, max: 1}]}`:               `query "a"`,
+		`canary: {analysis: [{name: a, query: up}, {name: b, query: revenue}]}`: `query "b"`,
+		`autoscaling: {service: store, instance: main, maxInstances: 9}`:        "",
+		`autoscaling: {service: store, instance: other}`:                        "/autoscaling/store/other",
+	} {
+		wantRefusal(t, spec, shop.CheckRollout(old, rollout(t, app+spec), testSite(t)), words)
+	}
+}
+
+func TestAnAppFileAloneMakesVersions(t *testing.T) {
+	old := rollout(t, `app: {id: /shop/web}`)
+	old.Labels = map[string]string{v1alpha1.AppFilesLabel: "true"}
+	for spec, words := range map[string]string{
+		`app: {id: /shop/web}, paused: true`:    "",
+		`app: {id: /shop/web, cmd: a}`:          "app file",
+		`app: {id: /shop/web}, restartToken: a`: "app file",
+	} {
+		next := rollout(t, spec)
+		next.Labels = old.Labels
+		wantRefusal(t, spec, shop.CheckRollout(old, next, testSite(t)), words)
 	}
 }
 

@@ -51,6 +51,9 @@ func (g Grant) CheckRollout(old, next *v1alpha1.Rollout, site *Site) error {
 	if err := g.checkCalls(old.Spec.Drain, next.Spec.Drain); err != nil {
 		return err
 	}
+	if err := g.checkReadings(&old.Spec, &next.Spec); err != nil {
+		return err
+	}
 	if err := g.checkDefinition(old, next, site); err != nil {
 		return err
 	}
@@ -114,6 +117,24 @@ func drainCalls(policy v1alpha1.DrainPolicy) [3]*v1alpha1.HTTPCall {
 
 func sameRequest(old, next *v1alpha1.HTTPCall) bool {
 	return old != nil && old.URL == next.URL && old.Method == next.Method
+}
+
+// checkReadings keeps pacer's credentials from reading other teams' figures, which the status would then show.
+func (g Grant) checkReadings(old, next *v1alpha1.RolloutSpec) error {
+	for _, query := range next.Canary.Analysis {
+		sameText := func(approved v1alpha1.CanaryQuery) bool { return approved.Query == query.Query }
+		if !slices.ContainsFunc(old.Canary.Analysis, sameText) {
+			return g.refusal("add or change the query %.80q in canary.analysis, which pacer would run with its own credentials"+askOperator, query.Name)
+		}
+	}
+	scaling := next.Autoscaling
+	if scaling == nil || g.namesOwn(scaling.Service+"-"+scaling.Instance) {
+		return nil
+	}
+	if old.Autoscaling == nil || old.Autoscaling.Node() != scaling.Node() {
+		return g.refusal("take its size from %.200q, which is not named after its apps"+askOperator, scaling.Node())
+	}
+	return nil
 }
 
 // checkTakeOver refuses a Rollout that would drain and delete an app which is in its group but out of reach.

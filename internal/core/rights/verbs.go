@@ -30,8 +30,11 @@ var (
 		},
 	}
 	siteVerbs = map[Role]verbs{
-		Viewer:   {"evacuations": read, "relocations": read},
-		Operator: {"evacuations": write, "relocations": read, "loadbalancers": write, "loadbalancerservices": write},
+		Viewer: {"evacuations": read, "relocations": read},
+		Operator: {
+			"evacuations": write, "relocations": read, "loadbalancers": write, "loadbalancerservices": write,
+			"rolloutrevisions": "create", // A restore brings back the history.
+		},
 	}
 )
 

@@ -200,6 +200,23 @@ func TestNamedTokens(t *testing.T) {
 		must(t, deployer.Patch(ctx, ro, merge(fmt.Sprintf(undo, 2))))
 	})
 
+	t.Run("a query needs an operator once", func(t *testing.T) {
+		const analysis = `{"spec":{"canary":{"analysis":[{"name":"a","query":%q,"max":%d}]}}}`
+		ro := rolloutOf("/shop/judged", "")
+		must(t, deployer.Create(ctx, ro))
+		wantError(t, deployer.Patch(ctx, ro, merge(fmt.Sprintf(analysis, "up", 1))), "canary.analysis")
+		must(t, operator.Patch(ctx, ro, merge(fmt.Sprintf(analysis, "up", 1))))
+		must(t, deployer.Patch(ctx, ro, merge(fmt.Sprintf(analysis, "up", 2))))
+		wantError(t, onCall.Patch(ctx, ro, merge(fmt.Sprintf(analysis, "revenue", 2))), "canary.analysis")
+	})
+
+	t.Run("only an operator of all apps restores a history", func(t *testing.T) {
+		revision := &v1alpha1.RolloutRevision{ObjectMeta: inEdge("shop-web-1"), App: "/shop/web", Revision: "a", Definition: "{}"}
+		wantError(t, deployer.Create(ctx, revision), "does not allow this")
+		wantError(t, onCall.Create(ctx, revision), "does not allow this")
+		must(t, operator.Create(ctx, revision))
+	})
+
 	t.Run("one of two teams gets a free host", func(t *testing.T) {
 		teams := map[string]client.Client{"/shop": deployer, "/mail": clientFor(t, s.issue(t, "mail", rights.Deployer, "/mail"))}
 		results := make(chan error, len(teams))
@@ -230,12 +247,15 @@ func TestNamedTokens(t *testing.T) {
 				t.Errorf("step %d is by %q, want %q", i, got, step.want)
 			}
 		}
+		must(t, deployer.Create(ctx, rolloutOf("/shop/tried", ""), client.DryRunAll))
+		wantError(t, deployer.Create(ctx, rolloutOf("/probed", ""), client.DryRunAll), "may not deploy")
 		var log []byte
 		for _, line := range []string{
 			`"action":"create","kind":"token","name":"ci","fields":[{"name":"role","after":"deployer"},{"name":"prefix","after":"/shop"}],"who":"admin"`,
 			`"action":"create","kind":"rollout","name":"shop-web","who":"token:ci","why":"a request from 127.0.0.1","result":"done"`,
 			`"name":"shop-web","fields":[{"name":"paused","after":"true"}],"who":"token:ci"`,
 			`"name":"billing","who":"token:ci","why":"a request from 127.0.0.1","result":"refused"`,
+			`"name":"probed","who":"token:ci","why":"a request from 127.0.0.1","result":"refused"`,
 			`"fields":[{"name":"instances","before":"3","after":"1"}],"who":"admin"`,
 		} {
 			eventually(t, "the audit log has "+line, func() bool {
@@ -243,7 +263,7 @@ func TestNamedTokens(t *testing.T) {
 				return bytes.Contains(log, []byte(line))
 			})
 		}
-		for _, word := range []string{"hunter2", config.BearerToken, selfUser} {
+		for _, word := range []string{"hunter2", config.BearerToken, selfUser, "shop-tried"} {
 			if bytes.Contains(log, []byte(word)) {
 				t.Errorf("the audit log has %s", word)
 			}

@@ -59,14 +59,16 @@ func (trail) EvaluatePolicyRule(r authorizer.Attributes) apiaudit.RequestAuditCo
 
 func (t trail) ProcessEvents(events ...*auditinternal.Event) bool {
 	for _, event := range events {
-		if event.ObjectRef != nil && event.ResponseStatus != nil && !isDryRun(event) {
+		if event.ObjectRef != nil && event.ResponseStatus != nil && !isAcceptedDryRun(event) {
 			t.record(entryOf(event))
 		}
 	}
 	return true
 }
 
-func isDryRun(event *auditinternal.Event) bool { return event.Annotations[dryRunNote] != "" }
+func isAcceptedDryRun(event *auditinternal.Event) bool {
+	return event.Annotations[dryRunNote] != "" && event.ResponseStatus.Code < http.StatusBadRequest
+}
 
 func entryOf(event *auditinternal.Event) audit.Entry {
 	object, status := event.ObjectRef, event.ResponseStatus
