@@ -3,6 +3,9 @@ package haproxy
 import (
 	"context"
 	"maps"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/haproxy/conf"
@@ -17,6 +20,8 @@ type tally struct {
 	// stored is what an earlier run of pacer counted.
 	stored map[string]v1alpha1.RequestCounts
 	sets   map[string]socket.Counters
+	// since is the time of the first reading.
+	since *metav1.MicroTime
 
 	// The latest reading: of which worker, in which round, and its servers by name. worker is 0 before the first.
 	worker  int
@@ -52,6 +57,7 @@ func (t *tally) add(svc *balancer.Service, worker int, rows []socket.Row) {
 	case worker:
 	case 0:
 		earlier = servers
+		t.since = &metav1.MicroTime{Time: time.Now().Truncate(time.Microsecond)} // As the store does.
 	default:
 		earlier = nil
 	}
@@ -65,7 +71,7 @@ func (t *tally) add(svc *balancer.Service, worker int, rows []socket.Row) {
 }
 
 func (t *tally) status(round int32, http bool) *v1alpha1.SampleStatus {
-	status := &v1alpha1.SampleStatus{Token: t.token, HTTP: http, Sets: map[string]v1alpha1.RequestCounts{}}
+	status := &v1alpha1.SampleStatus{Token: t.token, HTTP: http, Since: t.since.DeepCopy(), Sets: map[string]v1alpha1.RequestCounts{}}
 	maps.Copy(status.Sets, t.stored)
 	for name, counters := range t.sets {
 		status.Sets[name] = status.Sets[name].Plus(requestCounts(counters, http))

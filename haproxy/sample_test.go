@@ -78,7 +78,9 @@ func TestCountsOutliveReloadsRestartsAndMembers(t *testing.T) {
 	r.restart()
 	r.apply(svc)
 	send(svc, 10)
-	r.counted(each(20))
+	if since := r.counted(each(20)).Since; !svc.Sampled.Since.Before(since) {
+		t.Errorf("it counts since %v, and before the restart since %v", since, svc.Sampled.Since)
+	}
 
 	svc.Members = []balancer.Member{*member(svc, stable)}
 	r.apply(svc)

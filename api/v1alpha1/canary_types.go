@@ -218,6 +218,10 @@ type SampleStatus struct {
 	// +optional
 	Sets map[string]RequestCounts `json:"sets,omitempty"`
 
+	// Since is when the device began to count, or went on after a restart of its pacer.
+	// +optional
+	Since *metav1.MicroTime `json:"since,omitempty"`
+
 	// Error says why the latest reading failed. The counts are then those of the one before.
 	// +optional
 	Error string `json:"error,omitempty"`

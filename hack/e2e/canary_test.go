@@ -72,7 +72,7 @@ func TestACanaryIsJudged(t *testing.T) {
 			s.exits(t, 0, r.canaryLine(t, "2", "200", "--steps", "50:200ms", "--require-verdict", "--wait"))
 			s.exits(t, 0, r.steer("status"), "Passing", "REQUESTS")
 			harness.Must(t, load.Stop().Err())
-			r.runs(t, "2", 2)
+			r.runsAsItself(t, "2", 2)
 			r.countsNothing(t)
 		},
 		"a BIG-IP cannot tell": func(t *testing.T) {
@@ -104,7 +104,8 @@ func badCanary(t *testing.T, s site, id string, flags ...string) {
 	flags = append(flags, "--steps", "10:2s,50:2s", "--wait")
 	s.exits(t, 1, r.canaryLine(t, "2", "500", flags...), "went back: at step 1 of 2 the canary failed", "(100.0%) got a 5xx")
 	sent := load.Stop()
-	harness.Must(t, same("the tasks", taskIDs(r.runs(t, "", 2)), taskIDs(r.first)))
+	harness.Must(t, same("the tasks", taskIDs(r.runsAsItself(t, "", 2)), taskIDs(r.first)))
+	s.exits(t, 0, []string{"rollout", "history", id}, "RolledBack", "the canary failed")
 	t.Log(s.exits(t, 1, r.steer("status"), "RolledBack", "Failed", "100.0%", "0.0%").Stdout)
 
 	var report deploy.Report

@@ -2000,6 +2000,11 @@ spec:
                             its name. They survive reloads, restarts and members that
                             leave.
                           type: object
+                        since:
+                          description: Since is when the device began to count, or
+                            went on after a restart of its pacer.
+                          format: date-time
+                          type: string
                         token:
                           description: Token is that of the request.
                           type: string

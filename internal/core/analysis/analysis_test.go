@@ -189,3 +189,11 @@ func TestNamesStayText(t *testing.T) {
 		}
 	}
 }
+
+func TestAStableVersionWithNoMoreTrafficIsJudgedByWhatItHad(t *testing.T) {
+	none, alike := both(of(0, 0), of(0, 0)), both(of(50, 1000), of(450, 9000))
+	expect(t, follow(none, alike, both(of(100, 2000), of(450, 9000))).Judgement, passing, "")
+	expect(t, follow(none, alike, both(of(250, 2000), of(450, 9000))).Judgement, failed, "against 450 of 9000")
+	// Its few latest requests still show an outage that hits both.
+	expect(t, follow(none, alike, both(of(70, 1020), of(468, 9018))).Judgement, passing, "")
+}

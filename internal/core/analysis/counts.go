@@ -37,6 +37,8 @@ type Counts struct {
 	Total *v1alpha1.Comparison
 	// Unknown says why the total may be out of date.
 	Unknown string
+	// Late says which of them has counted for less than the step's pause, now that it is over.
+	Late string
 	// Gaps say what the total does not cover.
 	Gaps []string
 }
@@ -71,6 +73,9 @@ func Service(settings v1alpha1.CanaryErrors, counts Counts, last v1alpha1.Servic
 	if counts.Unknown != "" && next.Verdict != v1alpha1.CanaryFailed {
 		next.Judgement = judgement(v1alpha1.CanaryInconclusive, "%s", counts.Unknown)
 	}
+	if counts.Late != "" && next.Verdict == v1alpha1.CanaryNotJudged { // It may have had requests that nobody counted.
+		next.Judgement = judgement(v1alpha1.CanaryInconclusive, "%s", counts.Late)
+	}
 	if settings.Required && next.Verdict == v1alpha1.CanaryNotJudged {
 		next.Verdict = v1alpha1.CanaryInconclusive
 	}
@@ -88,6 +93,10 @@ func judgeRecent(service *v1alpha1.ServiceAnalysis, r rules, now time.Time) {
 			service.Passed = service.Total
 			recent = v1alpha1.Comparison{}
 		}
+	}
+	// At a high weight the stable version gets too few requests to show the errors that it has always had.
+	if whole := service.Total.Stable; recent.Stable.Requests < r.minRequests && BadShare(whole) > BadShare(recent.Stable) {
+		recent.Stable = whole
 	}
 	service.Judgement = r.compare(recent)
 	switch {

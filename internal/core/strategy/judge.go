@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/analysis"
@@ -35,7 +36,7 @@ func (p *pacing) judge(step v1alpha1.CanaryStep) {
 		canary.Sample.Round++
 	}
 	p.judged = true
-	canary.Services = p.judgeServices(canary)
+	canary.Services = p.judgeServices(canary, step)
 	canary.Queries = p.judgeQueries(canary)
 	canary.Judgement = p.sumUp(canary)
 
@@ -64,7 +65,7 @@ func (p *pacing) sumUp(canary *v1alpha1.CanaryStatus) v1alpha1.Judgement {
 	return sum
 }
 
-func (p *pacing) judgeServices(canary *v1alpha1.CanaryStatus) (judged []v1alpha1.ServiceAnalysis) {
+func (p *pacing) judgeServices(canary *v1alpha1.CanaryStatus, step v1alpha1.CanaryStep) (judged []v1alpha1.ServiceAnalysis) {
 	settings := p.rollout.Spec.Canary.Errors
 	if !analysis.Compares(settings) {
 		return nil
@@ -78,9 +79,31 @@ func (p *pacing) judgeServices(canary *v1alpha1.CanaryStatus) (judged []v1alpha1
 		if slices.ContainsFunc(s.devices, func(d deviceView) bool { return d.counts }) {
 			p.samples[s.Name] = canary.Sample
 		}
-		judged = append(judged, analysis.Service(settings, s.counts(*canary.Sample, p.canary), last, p.Now))
+		counts := s.counts(*canary.Sample, p.canary)
+		if p.pauseHasRun(step) {
+			counts.Late = s.lateCounter(*canary.Sample, p.Now.Add(-step.Pause.Duration))
+		}
+		judged = append(judged, analysis.Service(settings, counts, last, p.Now))
 	}
 	return judged
+}
+
+// answerOf returns a device's counts for the sample, or nil.
+func (s *serviceView) answerOf(device deviceView, sample v1alpha1.Sample) *v1alpha1.SampleStatus {
+	if report := s.Status.Device(device.name); report != nil && report.Sample != nil && report.Sample.Token == sample.Token {
+		return report.Sample
+	}
+	return nil
+}
+
+// lateCounter names a device that has not counted all the while since start, or is empty.
+func (s *serviceView) lateCounter(sample v1alpha1.Sample, start time.Time) string {
+	for _, device := range s.devices {
+		if answer := s.answerOf(device, sample); answer != nil && answer.Since != nil && answer.Since.After(start) {
+			return device.name + " has counted for less than the step's pause"
+		}
+	}
+	return ""
 }
 
 // counts sums a service's devices. canary is the member set on trial, and the other apps' sets are the stable version.
@@ -89,11 +112,7 @@ func (s *serviceView) counts(sample v1alpha1.Sample, canary string) analysis.Cou
 	asked := s.Spec.Sample != nil && s.Spec.Sample.Token == sample.Token
 	awaited := ""
 	for _, device := range s.devices {
-		var answer *v1alpha1.SampleStatus
-		if report := s.Status.Device(device.name); report != nil && report.Sample != nil && report.Sample.Token == sample.Token {
-			answer = report.Sample
-		}
-		switch {
+		switch answer := s.answerOf(device, sample); {
 		case !device.counts:
 			counts.Gaps = append(counts.Gaps, "a BIG-IP counts no 5xx answers or failed connections for a member")
 		case answer == nil && asked && device.unknown == "":
@@ -176,15 +195,15 @@ func (p *pacing) verdictNote() string {
 }
 
 // endTrial stops the counting. The figures stay for as long as they explain what runs.
-func (p *pacing) endTrial() {
-	canary, setback := p.status.Canary, p.status.Setback
+func (in *intent) endTrial() {
+	canary, setback := in.status.Canary, in.status.Setback
 	if canary == nil {
 		return
 	}
 	canary.Sample = nil
 	givenUp := setback != nil && setback.Revision == hashOf(canary.Revision)
-	if canary.Revision != p.status.Target.Name && !givenUp {
-		p.status.Canary = nil
+	if canary.Revision != in.status.Target.Name && !givenUp {
+		in.status.Canary = nil
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/analysis"
 	"github.com/pacer-lb/pacer/internal/core/labels"
@@ -209,4 +211,52 @@ func TestABigIPIsNotAskedForCounts(t *testing.T) {
 	w.expect(v1alpha1.PhaseProgressing, v1alpha1.ReasonProgressing, "step 1 of 2 has 10% of the traffic until there is a verdict")
 	w.request(v1alpha1.ActionPromoteFull)
 	w.finish()
+}
+
+func TestAPauseThatNobodyCountedPromotesNothing(t *testing.T) {
+	resumed := func() *judgedWorld {
+		w := newJudgedWorld(t, v1alpha1.IDKeep)
+		w.ro.Spec.Canary.Steps = []v1alpha1.CanaryStep{{Weight: 10, Pause: duration(time.Minute)}}
+		w.canary.Requests = 0
+		w.run(20)
+		w.now = w.now.Add(time.Hour) // pacer is down.
+		w.sample.Since = &metav1.MicroTime{Time: w.now}
+		w.run(10)
+		w.expect(v1alpha1.PhaseProgressing, v1alpha1.ReasonProgressing, "a has counted for less than the step's pause")
+		return w
+	}
+	w := resumed()
+	w.canary = v1alpha1.RequestCounts{Requests: 5, ServerErrors: 5}
+	w.run(60)
+	w.expect(v1alpha1.PhaseRolledBack, v1alpha1.ReasonCanaryFailed, "at step 1 of 1")
+
+	w = resumed()
+	w.run(120)
+	w.expect(v1alpha1.PhaseComplete, v1alpha1.ReasonComplete, "")
+}
+
+func TestAnUpdateInPlaceEndsTheTrialOfAnotherVersion(t *testing.T) {
+	w := newJudgedWorld(t, v1alpha1.IDKeep)
+	w.ro.Spec.Canary.Steps = []v1alpha1.CanaryStep{{Weight: 10}}
+	w.run(20)
+	w.expectVerdict(v1alpha1.CanaryPassing, false)
+	w.ro.Spec.Method = v1alpha1.MethodCrossover
+	w.define(3)
+	w.ro.Spec.App.Raw = []byte(strings.Replace(string(w.ro.Spec.App.Raw), "{", `{"secrets":{"a":{"source":"web/key"}},`, 1))
+	if status := Next(&w.ro, w.facts(), w.opts).Status; status.InPlace == nil || status.Canary != nil {
+		t.Errorf("the update %+v has the verdict %+v", status.InPlace, status.Canary)
+	}
+}
+
+func TestTheWayBackFromTheCopyIsNotJudged(t *testing.T) {
+	w := newJudgedWorld(t, v1alpha1.IDKeep)
+	for i := 0; i < 90 && w.ro.Status.Step < 2; i++ {
+		w.run(1)
+	}
+	w.canary.ServerErrors, w.stable.ServerErrors = 5, 0
+	for range 60 {
+		w.run(1)
+		w.expectVerdict(v1alpha1.CanaryPassing, true)
+	}
+	w.expect(v1alpha1.PhaseComplete, v1alpha1.ReasonComplete, "/web runs 4 tasks")
 }

@@ -37,6 +37,7 @@ func Next(rollout *v1alpha1.Rollout, facts Facts, opts Options) *Plan {
 func advance(in intent) *step {
 	seen := observe(in)
 	if next := advanceInPlace(seen); next != nil {
+		next.endTrial()
 		return next
 	}
 	chosen, err := selectTasks(seen)
