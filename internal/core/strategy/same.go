@@ -2,6 +2,8 @@ package strategy
 
 import (
 	"encoding/json"
+	"fmt"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -9,15 +11,17 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
+var residentUpgrade = object{"minimumHealthCapacity": 0.5, "maximumOverCapacity": 0.0}
+
 // residentDefaults are what Marathon gives an app with a persistent volume instead.
 var residentDefaults = object{
-	"upgradeStrategy":     object{"minimumHealthCapacity": 0.5, "maximumOverCapacity": 0.0},
+	"upgradeStrategy":     residentUpgrade,
 	"unreachableStrategy": "disabled",
 	"residency":           object{"relaunchEscalationTimeoutSeconds": 3600.0, "taskLostBehavior": "WAIT_FOREVER"},
 }
 
 // assignedFields are those for which Marathon picks a value of its own, if they are absent or 0.
-var assignedFields = []string{"role", "portDefinitions.port", "container.portMappings.servicePort"}
+var assignedFields = []string{"role", "networks.name", "portDefinitions.port", "container.portMappings.servicePort"}
 
 // RunsAs reports whether Marathon, given d, would show the definition that it shows as running.
 // What it cannot tell counts as a difference, which costs no more than a deploy.
@@ -27,6 +31,13 @@ func (d *Definition) RunsAs(running *Definition) bool {
 		for key, value := range residentDefaults {
 			if want[key] == nil && reflect.DeepEqual(got[key], value) {
 				want[key] = value
+			}
+		}
+		if given, _ := want["upgradeStrategy"].(object); given != nil {
+			for key, value := range residentUpgrade {
+				if shown, _ := got["upgradeStrategy"].(object); given[key] == nil && shown[key] == value {
+					given[key] = value
+				}
 			}
 		}
 	}
@@ -72,9 +83,12 @@ func (d *Definition) inOneLayout() (doc object) {
 	if docker["network"] == "BRIDGE" {
 		doc["networks"] = []any{object{"mode": "container/bridge"}}
 	}
-	if docker["network"] != "USER" {
-		delete(docker, "network")
+	if address, given := doc["ipAddress"].(object); doc["networks"] == nil && (given || docker["network"] == "USER") {
+		doc["networks"] = []any{object{"name": address["networkName"], "labels": address["labels"]}}
+		delete(address, "networkName")
+		delete(address, "labels")
 	}
+	delete(docker, "network")
 	delete(docker, "portMappings")
 	if reflect.DeepEqual(doc["networks"], []any{object{"mode": "host"}}) {
 		delete(doc, "networks")
@@ -82,12 +96,35 @@ func (d *Definition) inOneLayout() (doc object) {
 	if doc["networks"] != nil && len(list(container, "portMappings")) > 0 {
 		delete(doc, "portDefinitions") // Up to Marathon 1.4 they mirror the mappings.
 	}
+	respellSets(doc, d.ID)
 	return doc
 }
 
+// respellSets gives one spelling and order to the lists that Marathon keeps as sets.
+func respellSets(doc object, id workload.AppID) {
+	constraints := list(doc, "constraints")
+	for i, constraint := range constraints {
+		words, _ := constraint.([]any)
+		if len(words) == 3 && words[2] == "" {
+			constraints[i] = words[:2]
+		} else if len(words) == 3 {
+			words[2] = fmt.Sprint(words[2]) // It may be written as a number.
+		}
+	}
+	dependencies := list(doc, "dependencies")
+	for i, dependency := range dependencies {
+		if other, ok := dependency.(string); ok && !path.IsAbs(other) {
+			dependencies[i] = path.Join(path.Dir(string(id)), other)
+		}
+	}
+	for _, set := range [][]any{constraints, dependencies, list(doc, "acceptedResourceRoles")} {
+		slices.SortFunc(set, func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+	}
+}
+
 // sameField takes nil for a field that is absent.
-func sameField(path string, want, got any) bool {
-	if slices.Contains(assignedFields, path) && (want == nil || want == 0.0) {
+func sameField(field string, want, got any) bool {
+	if slices.Contains(assignedFields, field) && (want == nil || want == 0.0) {
 		return true
 	}
 	wantFields, wantsObject := want.(object)
@@ -95,20 +132,20 @@ func sameField(path string, want, got any) bool {
 	if (wantsObject || want == nil) && (gotObject || got == nil) {
 		for _, fields := range []object{wantFields, gotFields} {
 			for key := range fields {
-				if !sameField(strings.TrimPrefix(path+"."+key, "."), wantFields[key], gotFields[key]) {
+				if !sameField(strings.TrimPrefix(field+"."+key, "."), wantFields[key], gotFields[key]) {
 					return false
 				}
 			}
 		}
 		return true
 	}
-	if want == nil && workload.IsDefault(path, got) || got == nil && workload.IsDefault(path, want) {
+	if want == nil && workload.IsDefault(field, got) || got == nil && workload.IsDefault(field, want) {
 		return true
 	}
 	wantItems, wantsList := want.([]any)
 	gotItems, gotList := got.([]any)
 	if (wantsList || want == nil) && (gotList || got == nil) {
-		return slices.EqualFunc(wantItems, gotItems, func(a, b any) bool { return sameField(path, a, b) })
+		return slices.EqualFunc(wantItems, gotItems, func(a, b any) bool { return sameField(field, a, b) })
 	}
 	return reflect.DeepEqual(want, got)
 }

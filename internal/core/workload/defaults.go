@@ -29,6 +29,7 @@ var marathonDefaults = map[string][]any{
 	"container.portMappings.containerPort": {0.0},
 	"container.portMappings.hostPort":      {0.0},
 	"container.volumes.persistent.type":    {"root"},
+	"container.volumes.external.shared":    {false},
 
 	"healthChecks.protocol": {"HTTP"}, "healthChecks.path": {"/"}, "healthChecks.portIndex": {0.0},
 	"healthChecks.gracePeriodSeconds": {300.0}, "healthChecks.intervalSeconds": {60.0}, "healthChecks.timeoutSeconds": {20.0},
