@@ -63,9 +63,10 @@ func (c Change) inPlaceCause() string {
 	if c.singleInstance() {
 		return "it has the label " + singleInstanceLabel
 	}
-	// A margin or another method is the user's own way to make room for a copy.
+	// With several tasks, some make room for a copy and every one is drained. A lone task would be down twice.
+	// A margin or another method is the user's own way to make room.
 	port, own := c.Next.hostPort(), restartOf(c.Next, c.Wanted)
-	if port != 0 && c.Method == v1alpha1.MethodCrossover && !c.HasMargin && c.Wanted > 0 && own.most == c.Wanted {
+	if port != 0 && c.Method == v1alpha1.MethodCrossover && !c.HasMargin && c.Wanted == 1 && own.most == 1 {
 		return fmt.Sprintf("its upgradeStrategy leaves no room for another task on the host port %d", port)
 	}
 	return ""
