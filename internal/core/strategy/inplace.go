@@ -161,17 +161,33 @@ func (u *updater) chooseFirstVictims() []*task {
 }
 
 // checkPatience keeps a Marathon that takes no write from turning the drains into a lasting outage.
+// A write must have been tried at the end of the wait, since pacer itself may have been down for all of it.
 func (u *updater) checkPatience() {
-	if since := u.record.ReadyAt; since != nil && u.Now.Sub(since.Time) >= updatePatience && !u.calledOff() {
-		failure := fmt.Sprintf("the update of %s could not be made for %s, so its tasks get their traffic back", u.own.ID, updatePatience)
-		if ready := meta.FindStatusCondition(u.rollout.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
-			failure += ": " + ready.Message
-		}
-		u.record.Failure = terminal.Clip(failure, maxMessage)
+	if own := u.rollout.Status.Own; own != nil && own.AskedAt != nil && u.outOfPatience(own.AskedAt.Time) && !u.calledOff() {
+		u.callOff(updatePatience)
 	}
 	if u.record.Failure != "" {
 		u.invalid = cmp.Or(u.invalid, finding{v1alpha1.ReasonDeadlineExceeded, u.record.Failure})
 	}
+}
+
+func (u *updater) outOfPatience(at time.Time) bool {
+	return u.record.ReadyAt != nil && at.Sub(u.record.ReadyAt.Time) >= updatePatience
+}
+
+// drainIsStuck reports whether the deadline has passed on a drain that has no end of its own, and that nobody asked to wait for.
+func (u *updater) drainIsStuck() bool {
+	late := pastDeadline(u.rollout, &u.status, u.Now) && !u.progressed && u.status.Progress.Happy != progressUnknown
+	return late && !u.waitIsBounded && u.balancers.known() && u.rollout.Spec.Drain.OnTimeout != v1alpha1.TimeoutWait
+}
+
+// callOff ends the drains, until a Retry or another version.
+func (u *updater) callOff(waited time.Duration) {
+	failure := fmt.Sprintf("the update of %s could not be made for %s, so its tasks get their traffic back", u.own.ID, waited)
+	if ready := meta.FindStatusCondition(u.rollout.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
+		failure += ": " + ready.Message
+	}
+	u.record.Failure, u.again = terminal.Clip(failure, maxMessage), true
 }
 
 // sendUpdate kills the drained tasks, unless Marathon will kill them all, and then sends the definition.
@@ -187,7 +203,11 @@ func (u *updater) sendUpdate(wr *writer, going []*task) {
 	drained := only(going, func(t *task) bool { return slices.Contains(wr.readyToKill, t) })
 	// A service keeps only so many drains, so more tasks than that go in batches.
 	whole := len(going) <= v1alpha1.MaxDrainingTasks
-	if len(drained) < min(len(going), v1alpha1.MaxDrainingTasks) || len(u.status.Kills) > 0 || !u.balancers.known() {
+	draining := len(drained) < min(len(going), v1alpha1.MaxDrainingTasks)
+	if draining && u.drainIsStuck() {
+		u.callOff(deadlineOf(u.rollout))
+	}
+	if draining || len(u.status.Kills) > 0 || !u.balancers.known() {
 		record.ReadyAt = nil
 		return
 	}
@@ -206,6 +226,9 @@ func (u *updater) sendUpdate(wr *writer, going []*task) {
 	case wr.updateOwn(wanted, sortedIDs(going), "it cannot be copied, as "+u.how.cause):
 		wr.recordNewCuts(cutsOf(going, u.Now))
 		record.MostTasks = int32(min(u.how.most, len(u.kept)+wanted))
+	}
+	if len(wr.writes) == 0 && u.outOfPatience(u.Now) {
+		u.callOff(updatePatience)
 	}
 }
 
@@ -240,6 +263,8 @@ func (u *updater) chooseLeftOvers() []*task {
 		return nil // Only an update that was called off and may yet land makes them stale.
 	case len(u.own.Deployments) > 0:
 		return only(stale, isDraining)
+	case u.frozen():
+		return nil // Nobody is about to kill them.
 	}
 	u.promise = u.how.spared
 	return stale[min(max(u.how.spared-u.happy, 0), len(stale)):]
