@@ -28,7 +28,7 @@ const ConditionChangedInMarathon = "ChangedInMarathon"
 // The reasons that go with someone else's change.
 const (
 	ReasonRespected = "Respected"
-	// ReasonChangedInMarathon is the setback of a Rollout whose app runs someone else's definition.
+	// ReasonChangedInMarathon marks a Rollout whose app runs someone else's definition, or was deleted by someone else.
 	ReasonChangedInMarathon = "ChangedInMarathon"
 )
 

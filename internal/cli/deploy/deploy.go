@@ -157,7 +157,7 @@ func (o Order) applyTo(ro *v1alpha1.Rollout) error {
 		spec.Instances = nil // The file's size wins over an earlier scale, as in Marathon.
 	}
 	givenUp := status.Setback != nil && status.Setback.Revision == hashOf(ro, o.defaults)
-	if givenUp || strategy.ScaledOutside(status) || View(ro).Reason == v1alpha1.ReasonDeadlineExceeded {
+	if givenUp || strategy.ScaledOutside(status) || strategy.DeletedOutside(status) || View(ro).Reason == v1alpha1.ReasonDeadlineExceeded {
 		spec.Request = &v1alpha1.RolloutRequest{Action: v1alpha1.ActionRetry, Token: status.RequestToken}
 	}
 	return o.Tune(spec)

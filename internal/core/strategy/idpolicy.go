@@ -24,7 +24,11 @@ func (in *intent) askedIDPolicy() v1alpha1.IDPolicy {
 	before := &in.rollout.Status
 	restored := v1alpha1.IDPolicy(in.rollout.Annotations[v1alpha1.RestoredIDPolicyAnnotation])
 	isVersion := func(app *workload.App) bool {
-		return string(app.ID) != in.status.App && app.Labels[labels.CopyLabel] == ""
+		if string(app.ID) == in.status.App || app.Labels[labels.CopyLabel] != "" {
+			return false
+		}
+		// Beside the app itself, one that only shares the group is no reason to give up the id.
+		return isVersionOf(app, in.status.App) || in.app(in.status.App) == nil
 	}
 	switch {
 	case in.rollout.Spec.IDPolicy != "":

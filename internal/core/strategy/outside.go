@@ -44,6 +44,12 @@ func ScaledOutside(status *v1alpha1.RolloutStatus) bool {
 	return status.Own != nil && status.Own.Scaled != nil
 }
 
+// DeletedOutside reports whether the Rollout stands still because someone else deleted its app. A Retry ends that.
+func DeletedOutside(status *v1alpha1.RolloutStatus) bool {
+	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+	return status.Phase == v1alpha1.PhaseStalled && ready != nil && ready.Reason == v1alpha1.ReasonChangedInMarathon
+}
+
 // noteEdit makes someone else's definition the stable version, since that is what serves.
 func (in *intent) noteEdit(found *v1alpha1.Revision) {
 	status := &in.status
@@ -68,6 +74,39 @@ func (in *intent) noteEdit(found *v1alpha1.Revision) {
 		}
 		in.retarget(found)
 	}
+}
+
+// followDeletion leaves an app deleted until the Rollout is given something new, unless files own it or a deploy needs it.
+func (in *intent) followDeletion() finding {
+	status, own := &in.status, in.status.Own
+	if !in.keepsID() || own == nil || own.ConfigVersion == "" || slices.Contains(in.Others, workload.AppID(status.App)) {
+		return finding{}
+	}
+	what := fmt.Sprintf("someone else deleted %s in Marathon", status.App)
+	switch {
+	case in.askedMethod() == v1alpha1.MethodDown:
+		own.ConfigVersion = ""
+	case in.fileOwner() != "", len(in.Apps) > 0:
+		in.undoing = what
+	case in.requested(v1alpha1.ActionRetry), in.spec != nil && in.spec.Hash != in.askedBefore():
+		own.ConfigVersion = "" // The order holds until the app is there.
+	default:
+		return finding{v1alpha1.ReasonChangedInMarathon, what + in.untilNextDeploy()}
+	}
+	return finding{}
+}
+
+// stayDeleted changes no decision, so the rollout carries on if the app turns out to be there.
+func (in *input) stayDeleted(why finding) *Plan {
+	plan := Stall(in.rollout, in.Now, why.reason, why.message)
+	status := &plan.Status
+	status.Versions = slices.DeleteFunc(status.Versions, func(v v1alpha1.VersionStatus) bool { return v.App == status.App })
+	status.Happy = 0
+	return plan
+}
+
+func (in *input) untilNextDeploy() string {
+	return "; that stands until the next deploy, or pacer rollout retry " + in.rollout.Name
 }
 
 // followOwnSize tells pacer's own change of the app's size from anyone else's.
@@ -141,8 +180,9 @@ func (st *step) reportOutside() {
 	last := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionChangedInMarathon)
 	switch {
 	case len(kept) > 0:
-		message := strings.Join(kept, "; ") + "; that stands until the next deploy, or pacer rollout retry " + st.rollout.Name
-		found = finding{v1alpha1.ReasonRespected, message}
+		found = finding{v1alpha1.ReasonRespected, strings.Join(kept, "; ") + st.untilNextDeploy()}
+	case st.undoing != "" && st.fileOwner() == "":
+		found = finding{v1alpha1.ReasonUndone, st.undoing + "; pacer undoes that, as a deploy was under way"}
 	case st.undoing != "":
 		found = finding{v1alpha1.ReasonUndone, fmt.Sprintf("%s; pacer undoes that, as %s owns the app", st.undoing, st.fileOwner())}
 	case last != nil && last.Reason == v1alpha1.ReasonUndone && last.ObservedGeneration == st.rollout.Generation:

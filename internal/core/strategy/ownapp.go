@@ -89,7 +89,7 @@ func (in *intent) runningDefinition(app *workload.App) (*Definition, finding) {
 func (in *intent) followOwnApp() finding {
 	app, status := in.ownApp(), &in.status
 	if app == nil {
-		return finding{}
+		return in.followDeletion()
 	}
 	if app.Instances > maxInstances {
 		message := fmt.Sprintf("%s has %d instances, and a Rollout at most %d", app.ID, app.Instances, maxInstances)
@@ -175,7 +175,9 @@ func (in *intent) forgetSettled(app *workload.App) {
 		own.Update, own.Asked = nil, nil
 	}
 	stale := func(t workload.Task) bool { return !Ended(&t) && t.Version <= own.StaleUpTo }
-	if !slices.ContainsFunc(app.Tasks, stale) {
+	// A listing that lacks tasks, as after a change of leader, does not show that the stale ones are gone.
+	whole := len(app.Deployments) == 0 && len(app.Tasks) >= app.Instances
+	if whole && !slices.ContainsFunc(app.Tasks, stale) {
 		own.StaleUpTo = ""
 	}
 	if own.Update == nil && len(own.Asked) == 0 && own.StaleUpTo == "" {

@@ -15,9 +15,13 @@ import (
 // Next decides what a rollout does now. It changes none of its arguments.
 func Next(rollout *v1alpha1.Rollout, facts Facts, opts Options) *Plan {
 	in := newIntent(rollout, facts, opts)
-	if blocked := in.chooseTarget(); blocked.reason == reasonUnread {
+	switch blocked := in.chooseTarget(); blocked.reason {
+	case "":
+	case reasonUnread:
 		return Wait(rollout, in.Now, errors.New(blocked.message))
-	} else if blocked.reason != "" {
+	case v1alpha1.ReasonChangedInMarathon:
+		return in.stayDeleted(blocked)
+	default:
 		return Stall(rollout, in.Now, blocked.reason, blocked.message)
 	}
 	next := advance(*in)

@@ -56,6 +56,9 @@ func PreviewOf(rollout *v1alpha1.Rollout, opts Options, now time.Time) (*Preview
 	rollout.Spec.Request, status.Setback = nil, nil
 	if status.Own != nil {
 		status.Own.Scaled = nil // A deploy ends it.
+		if len(status.Versions) == 0 {
+			status.Own.ConfigVersion = "" // It also brings a deleted app back.
+		}
 	}
 	status.Defaults = first.status.Defaults
 

@@ -21,8 +21,13 @@ var (
 		"healthChecks": []any{}, "readinessChecks": []any{}, "cpus": 1, "mem": 128, "disk": 0, "executor": "", "requirePorts": false,
 		"backoffSeconds": 1, "backoffFactor": 1.15, "maxLaunchDelaySeconds": 3600,
 	}
+	// rareUnsetValues are sent only to an app that has the field, as not every Marathon or app takes them.
+	rareUnsetValues = object{
+		"gpus": 0, "secrets": object{}, "storeUrls": []any{},
+		"upgradeStrategy": object{"minimumHealthCapacity": 1, "maximumOverCapacity": 1},
+	}
 	// lastingFields have no such value.
-	lastingFields = []string{"acceptedResourceRoles", "args", "cmd", "container", "ipAddress", "user"}
+	lastingFields = []string{"acceptedResourceRoles", "args", "cmd", "container", "ipAddress", "taskKillGracePeriodSeconds", "user"}
 )
 
 // renderOwn makes the app of a revision under the Rollout's own id: the user's definition, with nothing of pacer's.
@@ -55,26 +60,41 @@ func (in *intent) renderOwn(revision *v1alpha1.Revision, instances int) ([]byte,
 		if err := in.checkPartialUpdate(doc); err != nil {
 			return nil, err
 		}
-		spellOutUnset(doc)
+		in.spellOutUnset(doc)
 	}
 	return json.Marshal(doc)
 }
 
-func spellOutUnset(doc object) {
+func (in *intent) spellOutUnset(doc object) {
 	for field, value := range unsetValues {
 		if doc[field] == nil && (field != "fetch" || doc["uris"] == nil) {
 			doc[field] = value
 		}
 	}
+	stable := in.stableFields()
+	for field, value := range rareUnsetValues {
+		if field == "upgradeStrategy" && LocalData(in.ownApp()) != "" {
+			value = residentDefaults[field]
+		}
+		if doc[field] == nil && stable[field] != nil {
+			doc[field] = value
+		}
+	}
+}
+
+func (in *intent) stableFields() (doc object) {
+	if stable := in.status.Stable; stable != nil {
+		_ = kjson.Unmarshal(stable.Definition.Raw, &doc) // Parse wrote it.
+	}
+	return doc
 }
 
 // checkPartialUpdate refuses a definition that drops a field which this Marathon would keep.
 func (in *intent) checkPartialUpdate(doc object) error {
-	if !in.PartialUpdates || in.ownApp() == nil || in.status.Stable == nil {
+	if !in.PartialUpdates || in.ownApp() == nil {
 		return nil
 	}
-	var stable object
-	_ = kjson.Unmarshal(in.status.Stable.Definition.Raw, &stable) // Parse wrote it.
+	stable := in.stableFields()
 	for _, field := range lastingFields {
 		if doc[field] == nil && !sameField(field, nil, stable[field]) {
 			return fmt.Errorf("before Marathon 1.4 an update cannot remove %s from an app; keep it, or %s", field, useVersioned)
