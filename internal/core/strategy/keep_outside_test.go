@@ -125,3 +125,22 @@ func TestKeepResetsWhatAnOldMarathonWouldKeep(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestKeepHoldsSomeoneElsesSizeThroughATurnOfTheDefaults(t *testing.T) {
+	w := keeping(t, "crossover", 2)
+	w.shareMem(1)
+	w.giveTurn()
+	w.finish()
+	w.scaleOutside(5)
+	w.finish()
+	w.shareMem(2)
+	w.giveTurn()
+	w.finish()
+	w.expectDefaults(current, 1, 2)
+	w.expectOwn(1, 5)
+	w.expectOutside(v1alpha1.ReasonRespected, "scaled /web to 5 tasks")
+
+	w.define(2)
+	w.finish()
+	w.expectOwn(2, 2)
+}

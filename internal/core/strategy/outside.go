@@ -153,6 +153,9 @@ func (in *intent) resize() {
 		return
 	}
 	scaled := status.Own.Scaled
+	if d := status.Defaults; d != nil && in.spec != nil && d.TurnRevision == in.spec.Hash {
+		scaled.Revision = in.spec.Hash // A turn of the shared defaults is nobody's deploy.
+	}
 	overruled := in.fileOwner() != "" || in.requested(v1alpha1.ActionRetry) || in.spec != nil && in.spec.Hash != scaled.Revision
 	status.Wanted = scaled.InsteadOf
 	if overruled {
