@@ -111,3 +111,28 @@ func TestInPlaceAPauseEndsTheDrainsOfACancelledRestart(t *testing.T) {
 	w.finish()
 	w.expectOwn(2, 1)
 }
+
+func TestInPlaceAnEmptyListingDoesNotMakeOldTasksNew(t *testing.T) {
+	for _, cancelled := range []bool{false, true} {
+		w := updatingInPlace(t)
+		w.stuck = true
+		w.dieBeforeUpdate()
+		w.step(allEffects)
+		w.step(allEffects)
+		app := w.app("/web")
+		if cancelled {
+			app.Deployments = nil
+		}
+		tasks := app.Tasks
+		app.Tasks = nil
+		w.step(allEffects)
+		app.Tasks = tasks
+		w.rounds(6)
+		if status := w.ro.Status; status.Phase == v1alpha1.PhaseComplete || status.Happy > 0 {
+			t.Fatalf("no new task has started, yet it is %s: %s", status.Phase, w.ready().Message)
+		}
+		w.stuck = false
+		w.finish()
+		w.expectOwn(2, 1)
+	}
+}
