@@ -57,8 +57,8 @@ race: ## Run every test under the race detector; needs a C compiler
 	CGO_ENABLED=1 go test -race -vet=off -timeout 40m $(TESTFLAGS) $(PACKAGES)
 
 .PHONY: race-light
-race-light: ## The same, without the packages that need the embedded store
-	packages=$$(hack/light-packages.sh); CGO_ENABLED=1 go test -race -vet=off -timeout 20m $(TESTFLAGS) $$packages
+race-light: ## The same, without the embedded store, the cores and the tests of size
+	packages=$$(hack/light-packages.sh); CGO_ENABLED=1 go test -race -short -vet=off -timeout 20m $(TESTFLAGS) $$packages
 
 .PHONY: vuln
 vuln: govulncheck ## Look for known vulnerabilities in code that pacer calls; VULNDB names a mirror of Go's database

@@ -68,6 +68,9 @@ func TestAnUndoGoesToAnyRevision(t *testing.T) {
 }
 
 func TestAHistoryOfLargeDefinitionsIsBoundedAndGoesWithItsRollout(t *testing.T) {
+	if testing.Short() {
+		t.Skip("tests size, not concurrency")
+	}
 	w := newWorld(t, marathonsim.Options{})
 	w.start("crossover", 1)
 	w.edit(func(ro *v1alpha1.Rollout) { ro.Spec.Paused = true })

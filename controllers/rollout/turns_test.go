@@ -222,6 +222,9 @@ func (e *estate) history() (created []version) {
 }
 
 func TestOneChangedDefaultCrosses200AppsAtItsRateAndCap(t *testing.T) {
+	if testing.Short() {
+		t.Skip("tests size, not concurrency")
+	}
 	const spacing, maxRolling = 750 * time.Millisecond, 5
 	inEstate(t, 200, spacing, maxRolling, func(e *estate) {
 		e.add("own", `{"SHARED":"mine"}`)
