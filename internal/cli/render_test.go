@@ -138,6 +138,8 @@ func canonicalJSON(key string, value any) any {
 			v["send"], _, _ = strings.Cut(send, " HTTP/1.")
 			delete(v, "recv")
 		}
+		// The old controller set no retries, so the cases have none. The driver's tests cover them.
+		delete(v, "reselectTries")
 		for name := range v {
 			if v[name] = canonicalJSON(name, v[name]); v[name] == nil {
 				delete(v, name)

@@ -15,7 +15,11 @@ import (
 	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
-const pollInterval = 200 * time.Millisecond
+const (
+	pollInterval = 200 * time.Millisecond
+	// A restarted pacer refuses the old credentials until Reconnect has read the new. A revoked token is refused for good.
+	maxUnauthorized = 15
+)
 
 // ErrTimeout is wrapped by the error of a wait that ran out.
 var ErrTimeout = errors.New("timed out")
@@ -58,11 +62,17 @@ func (s *Session) Await(ctx context.Context, check Check) (pending string, err e
 		s.deadline = time.Now().Add(s.Timeout)
 	}
 	wasAway := false
+	unauthorized := 0
 	for {
 		missing, err := check()
+		if apierrors.IsUnauthorized(err) {
+			unauthorized++
+		} else {
+			unauthorized = 0
+		}
 		_, failed := errors.AsType[failure](err)
 		switch {
-		case failed || IsGone(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err), err == nil && missing == "":
+		case failed || IsGone(err) || apierrors.IsForbidden(err) || unauthorized > maxUnauthorized, err == nil && missing == "":
 			return "", err
 		case err == nil:
 			pending = missing

@@ -57,6 +57,16 @@ func TestAWaitOutlastsARestartButNotARefusal(t *testing.T) {
 	}
 }
 
+func TestARevokedTokenEndsAWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, _, _ := newSession()
+		err := s.Confirm(t.Context(), func() (string, error) { return "", apierrors.NewUnauthorized("who?") })
+		if !apierrors.IsUnauthorized(err) {
+			t.Errorf("got %v, want the store's refusal", err)
+		}
+	})
+}
+
 func TestTheTimeoutBoundsAllWaitsTogether(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, _, _ := newSession()
