@@ -211,11 +211,11 @@ func (o *Operator) followMarathon(ctx context.Context, mgr manager.Manager) erro
 		return err
 	}
 	if err := rollout.Setup(ctx, mgr, source, marathonwriter.Writer{Client: o.marathon}, rollout.Options{
-		Namespace: s.Store.Namespace, Enabled: s.Rollouts.Enabled, Audit: o.audit, Watchers: slices.Concat(hosts, defaults, sizes, readings),
+		Namespace: s.Store.Namespace, Enabled: s.Rollouts.Enabled, Audit: o.audit, Notify: notify,
+		Watchers: slices.Concat(hosts, defaults, sizes, readings),
 		Options: strategy.Options{
 			Labels: s.Labels.Options(), Prefixes: s.Rollouts.Prefixes, DryRun: s.Changes.DryRun, Prometheus: s.Prometheus.Given(),
 		},
-		Notify: notify,
 	}); err != nil {
 		return fmt.Errorf("set up the rollout reconciler: %w", err)
 	}

@@ -124,7 +124,8 @@ func (g Grant) checkReadings(old, next *v1alpha1.RolloutSpec) error {
 	for _, query := range next.Canary.Analysis {
 		sameText := func(approved v1alpha1.CanaryQuery) bool { return approved.Query == query.Query }
 		if !slices.ContainsFunc(old.Canary.Analysis, sameText) {
-			return g.refusal("add or change the query %.80q in canary.analysis, which pacer would run with its own credentials"+askOperator, query.Name)
+			const deed = "add or change the query %.80q in canary.analysis, which pacer would run with its own credentials"
+			return g.refusal(deed+askOperator, query.Name)
 		}
 	}
 	scaling := next.Autoscaling
