@@ -50,8 +50,9 @@ func TestNoEnvIsInAStatusAndAnUndoStillHasIt(t *testing.T) {
 				w.must(w.store.Status().Update(w.Context(), opened))
 				w.must(envs.Delete(w.Context(), store, "web"))
 				w.until("the migration", func() bool {
+					// A pass on a cache that is behind may make the RolloutEnv, and leave the status to the next.
 					_, err := w.envs()
-					return err == nil
+					return err == nil && !strings.Contains(string(w.rollout("web").Status.Stable.Definition.Raw), "hunter")
 				})
 			}
 			w.showsNoSecret()
