@@ -226,6 +226,17 @@ func TestAnAppThatVanishesBeforeItsTasksAreKnownEmptiesNoPool(t *testing.T) {
 	})
 }
 
+func TestAnAppThatVanishesBeforeAnyDeviceHasReportedEmptiesNoPool(t *testing.T) {
+	staging := with(web("/a", 1), func(app *workload.App) {
+		app.Instances = 1
+		app.Tasks[0].State = "TASK_STAGING"
+	})
+	scenario(t, append(fleet(40), staging), func(w *world) {
+		w.src.become(fleet(40)...)
+		w.expect("the device may have members up", estate{Present: 41, Held: 1, HoldServices: 1, HoldMembers: 1})
+	})
+}
+
 func TestAFirstListingWithNoTaskFitToServeEmptiesNoPool(t *testing.T) {
 	for fault, spoil := range map[string]func(*workload.Task){
 		"staging":  func(task *workload.Task) { task.State = "TASK_STAGING" },

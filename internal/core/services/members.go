@@ -9,6 +9,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
+	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
@@ -181,8 +182,10 @@ func (m *merge) unknownMembersStay(id workload.AppID) bool {
 	if ended || m.stored.Spec.State == v1alpha1.StateAbsent || m.approved(all) {
 		return false
 	}
-	hasMoreUp := func(device v1alpha1.DeviceStatus) bool { return int(device.Up) > len(m.before) }
-	stillUp := !m.stored.Spec.Settings().Unmonitored() && slices.ContainsFunc(m.stored.Status.Devices, hasMoreUp)
+	// Until a device has reported, nobody knows what it has up.
+	devices := m.stored.Status.Devices
+	mayBeUp := len(devices) == 0 || summary.HasUnnamedMembers(devices, len(m.before))
+	stillUp := mayBeUp && !m.stored.Spec.Settings().Unmonitored()
 	m.lostApp = true
 	m.losses = append(m.losses, Loss{Item: all, kind: lostMember, Key: m.key, Apps: []workload.AppID{id}, stillUp: stillUp})
 	return true

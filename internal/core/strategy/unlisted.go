@@ -35,7 +35,7 @@ func (o *observation) findUnlisted() map[workload.AppID]int {
 					unlisted[workload.AppID(set.Name)]++
 				}
 			}
-			if set.Incomplete && len(set.Members) == 0 && s.hasUnnamedMembers() {
+			if set.Incomplete && len(set.Members) == 0 && summary.HasUnnamedMembers(s.Status.Devices, len(s.members)) {
 				id := workload.AppID(set.Name)
 				unlisted[id] = max(unlisted[id], 1)
 			}
@@ -52,11 +52,6 @@ func (s *serviceView) mayUse(member v1alpha1.Member) bool {
 	return slices.ContainsFunc(s.devices, func(device deviceView) bool {
 		return device.unknown != "" || summary.UseOf(s.Status.Device(device.name), member) != summary.Unused
 	})
-}
-
-// hasUnnamedMembers reports whether a device has more members up than the store has ever heard of, as after a lost store.
-func (s *serviceView) hasUnnamedMembers() bool {
-	return slices.ContainsFunc(s.Status.Devices, func(device v1alpha1.DeviceStatus) bool { return int(device.Up) > len(s.members) })
 }
 
 // unlistedOld counts the unlisted tasks of other versions than the goal.

@@ -90,3 +90,19 @@ func UseOf(report *v1alpha1.DeviceStatus, member v1alpha1.Member) Use {
 	}
 	return MayBeUsed
 }
+
+// HasUnnamedMembers reports whether a device has more members up than the named ones account for, as after a lost store.
+func HasUnnamedMembers(devices []v1alpha1.DeviceStatus, named int) bool {
+	for _, device := range devices {
+		namedUp := named
+		for _, member := range device.Members {
+			if member.TaskID != "" && member.State != v1alpha1.MemberUp {
+				namedUp--
+			}
+		}
+		if int(device.Up) > max(namedUp, 0) {
+			return true
+		}
+	}
+	return false
+}
