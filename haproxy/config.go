@@ -49,6 +49,10 @@ type Config struct {
 	HTTPAddress, HTTPSAddress, StatsAddress string
 	// Certificates are PEM files or directories for the shared HTTPS port, which is off without them.
 	Certificates []string
+	// AppIDAddress is the port that routes by the header X-Marathon-App-Id, written as HTTPAddress is.
+	AppIDAddress string
+	// OrderByWeight and CertificatesByHost are as in conf.Frame.
+	OrderByWeight, CertificatesByHost bool
 
 	// Owner is the owner id in pacer's record. Empty means pacer.
 	Owner string
@@ -124,6 +128,7 @@ func (c Config) frame() (conf.Frame, error) {
 		return conf.Frame{}, fmt.Errorf("--haproxy-bind-address: %q is not an IP address", c.BindAddress)
 	}
 	frame := conf.Frame{Template: conf.DefaultTemplate, BindAddress: bind.Unmap()}
+	frame.OrderByWeight, frame.CertificatesByHost = c.OrderByWeight, c.CertificatesByHost
 	var errs []error
 	var taken []netip.AddrPort
 	address := func(flag, text string) netip.AddrPort {
@@ -138,6 +143,7 @@ func (c Config) frame() (conf.Frame, error) {
 	}
 	frame.HTTP = address("haproxy-http-address", c.HTTPAddress)
 	frame.Stats = address("haproxy-stats-address", c.StatsAddress)
+	frame.AppID = address("haproxy-app-id-address", c.AppIDAddress)
 	https := address("haproxy-https-address", c.HTTPSAddress)
 	if len(c.Certificates) > 0 {
 		frame.HTTPS = https

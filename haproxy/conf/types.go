@@ -32,6 +32,12 @@ type Frame struct {
 	BindAddress netip.Addr
 	// HTTP, HTTPS and Stats are off when zero.
 	HTTP, HTTPS, Stats netip.AddrPort
+	// AppID is the port that routes by the header X-Marathon-App-Id. It is off when zero.
+	AppID netip.AddrPort
+	// OrderByWeight tries routes as marathon-lb does: by weight, then by app id and port. Otherwise the closest match wins.
+	OrderByWeight bool
+	// CertificatesByHost gives each host on the shared HTTPS port the certificate and the TLS options of its service.
+	CertificatesByHost bool
 	// Certificates are for the shared HTTPS port, and CertificateDigest changes when their content does.
 	Certificates      []string
 	CertificateDigest string
