@@ -7,8 +7,10 @@ import (
 
 // MonitorHost returns the Host header that one of the service's monitors sends.
 func (s *Settings) MonitorHost(m Monitor) string {
-	if len(s.Routes) > 0 {
-		return cmp.Or(m.Host, s.Routes[0].Host)
+	for _, route := range s.Routes {
+		if !route.Wildcard() {
+			return cmp.Or(m.Host, route.Host)
+		}
 	}
 	// Tomcat and Django refuse a host name with an underscore.
 	return cmp.Or(m.Host, strings.ReplaceAll(s.Name, "_", "-"))

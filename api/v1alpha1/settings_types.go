@@ -45,7 +45,8 @@ type Settings struct {
 	// +optional
 	Listener *Listener `json:"listener,omitempty"`
 
-	// Routes send requests from HAProxy's shared ports to this service by host and path.
+	// Routes send requests to this service by host and path: on HAProxy from its shared ports, and on a BIG-IP
+	// from the listener, which services with routes share.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=256
@@ -127,6 +128,12 @@ type Listener struct {
 	// +kubebuilder:validation:items:XValidation:rule="isCIDR(self)",message="must be a network such as 192.0.2.0/24"
 	AllowedSources []string `json:"allowedSources,omitempty"`
 
+	// VLANs are the only BIG-IP VLANs that the listener hears. Absent leaves them as the device has them.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	VLANs []Path `json:"vlans,omitempty"`
+
 	// ConnectionLimit caps the listener's concurrent connections. Absent means no cap.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
@@ -150,32 +157,6 @@ type TLS struct {
 // +kubebuilder:validation:MaxLength=255
 // +kubebuilder:validation:Pattern=`^(/[^/]+){2,}$`
 type Path string
-
-// Route matches requests on HAProxy's shared HTTP and HTTPS ports.
-type Route struct {
-	// Host is the request's host name, in lower case.
-	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:Pattern=`^[a-z0-9_.-]+$`
-	Host string `json:"host"`
-
-	// Path is a plain prefix of the request's path: /api also matches /apix. Absent matches all.
-	// +optional
-	// +kubebuilder:validation:MaxLength=1024
-	// +kubebuilder:validation:Pattern=`^/[!-~]*$`
-	Path string `json:"path,omitempty"`
-
-	// IgnoreCase matches the path in any letter case.
-	// +optional
-	IgnoreCase bool `json:"ignoreCase,omitempty"`
-
-	// Priority orders the path routes of one host, highest first. Ties go to the longer path.
-	// +optional
-	Priority int32 `json:"priority,omitempty"`
-
-	// RedirectToHTTPS answers plain HTTP with a 301 to HTTPS.
-	// +optional
-	RedirectToHTTPS bool `json:"redirectToHTTPS,omitempty"`
-}
 
 // StickinessType is how a returning client is recognised.
 // +kubebuilder:validation:Enum=Cookie;SourceAddress
@@ -232,7 +213,7 @@ type Monitor struct {
 	Path string `json:"path,omitempty"`
 
 	// Host is the Host header of an http or https monitor. Absent means the host of the
-	// first route, or else the service's name with dashes for its underscores.
+	// first route that is no wildcard, or else the service's name with dashes for its underscores.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_.-]+(:[0-9]+)?$`
@@ -292,6 +273,10 @@ type BigIPSettings struct {
 	// HTTPProfile takes the place of /Common/http in the http mode.
 	// +optional
 	HTTPProfile Path `json:"httpProfile,omitempty"`
+
+	// ForwardedFor adds the client's address to each request, as X-Forwarded-For. HAProxy always does.
+	// +optional
+	ForwardedFor bool `json:"forwardedFor,omitempty"`
 
 	// Profiles are attached to the virtual server besides those that the mode and TLS give.
 	// +optional

@@ -132,6 +132,10 @@ spec:
                     description: BigIP puts the service on the BIG-IP units that pacer
                       drives.
                     properties:
+                      forwardedFor:
+                        description: ForwardedFor adds the client's address to each
+                          request, as X-Forwarded-For. HAProxy always does.
+                        type: boolean
                       httpProfile:
                         description: HTTPProfile takes the place of /Common/http in
                           the http mode.
@@ -363,6 +367,18 @@ spec:
                         x-kubernetes-validations:
                         - message: set profile, certificateFile or both
                           rule: has(self.profile) || has(self.certificateFile)
+                      vlans:
+                        description: VLANs are the only BIG-IP VLANs that the listener
+                          hears. Absent leaves them as the device has them.
+                        items:
+                          description: Path is the full path of an object that already
+                            exists on a BIG-IP.
+                          maxLength: 255
+                          pattern: ^(/[^/]+){2,}$
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
                     required:
                     - port
                     type: object
@@ -419,7 +435,7 @@ spec:
                         host:
                           description: |-
                             Host is the Host header of an http or https monitor. Absent means the host of the
-                            first route, or else the service's name with dashes for its underscores.
+                            first route that is no wildcard, or else the service's name with dashes for its underscores.
                           maxLength: 253
                           pattern: ^[A-Za-z0-9_.-]+(:[0-9]+)?$
                           type: string
@@ -488,25 +504,42 @@ spec:
                     minimum: 0
                     type: integer
                   routes:
-                    description: Routes send requests from HAProxy's shared ports
-                      to this service by host and path.
+                    description: |-
+                      Routes send requests to this service by host and path: on HAProxy from its shared ports, and on a BIG-IP
+                      from the listener, which services with routes share.
                     items:
-                      description: Route matches requests on HAProxy's shared HTTP
-                        and HTTPS ports.
+                      description: Route matches requests on a shared listener.
                       properties:
                         host:
-                          description: Host is the request's host name, in lower case.
+                          description: |-
+                            Host is the request's host name, in lower case. *.example.com matches every name that ends in .example.com,
+                            and * alone matches all.
                           maxLength: 253
-                          pattern: ^[a-z0-9_.-]+$
+                          pattern: ^(\*|(\*\.)?[a-z0-9_.-]+)$
                           type: string
+                        hostPort:
+                          description: HostPort is the port that the request's Host
+                            header must name. Absent matches any port, or none.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
                         ignoreCase:
                           description: IgnoreCase matches the path in any letter case.
                           type: boolean
                         path:
-                          description: 'Path is a plain prefix of the request''s path:
-                            /api also matches /apix. Absent matches all.'
+                          description: Path is how the request's path begins. Absent
+                            matches all.
                           maxLength: 1024
                           pattern: ^/[!-~]*$
+                          type: string
+                        pathType:
+                          description: |-
+                            PathType is Prefix, where /cart also matches /cartoon, or Segments, where it matches only /cart and what is
+                            below it. Absent means Prefix.
+                          enum:
+                          - Prefix
+                          - Segments
                           type: string
                         priority:
                           description: Priority orders the path routes of one host,
@@ -514,7 +547,7 @@ spec:
                           format: int32
                           type: integer
                         redirectToHTTPS:
-                          description: RedirectToHTTPS answers plain HTTP with a 301
+                          description: RedirectToHTTPS answers plain HTTP with a redirect
                             to HTTPS.
                           type: boolean
                       required:
@@ -673,6 +706,10 @@ spec:
                     description: BigIP puts the service on the BIG-IP units that pacer
                       drives.
                     properties:
+                      forwardedFor:
+                        description: ForwardedFor adds the client's address to each
+                          request, as X-Forwarded-For. HAProxy always does.
+                        type: boolean
                       httpProfile:
                         description: HTTPProfile takes the place of /Common/http in
                           the http mode.
@@ -904,6 +941,18 @@ spec:
                         x-kubernetes-validations:
                         - message: set profile, certificateFile or both
                           rule: has(self.profile) || has(self.certificateFile)
+                      vlans:
+                        description: VLANs are the only BIG-IP VLANs that the listener
+                          hears. Absent leaves them as the device has them.
+                        items:
+                          description: Path is the full path of an object that already
+                            exists on a BIG-IP.
+                          maxLength: 255
+                          pattern: ^(/[^/]+){2,}$
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
                     required:
                     - port
                     type: object
@@ -960,7 +1009,7 @@ spec:
                         host:
                           description: |-
                             Host is the Host header of an http or https monitor. Absent means the host of the
-                            first route, or else the service's name with dashes for its underscores.
+                            first route that is no wildcard, or else the service's name with dashes for its underscores.
                           maxLength: 253
                           pattern: ^[A-Za-z0-9_.-]+(:[0-9]+)?$
                           type: string
@@ -1029,25 +1078,42 @@ spec:
                     minimum: 0
                     type: integer
                   routes:
-                    description: Routes send requests from HAProxy's shared ports
-                      to this service by host and path.
+                    description: |-
+                      Routes send requests to this service by host and path: on HAProxy from its shared ports, and on a BIG-IP
+                      from the listener, which services with routes share.
                     items:
-                      description: Route matches requests on HAProxy's shared HTTP
-                        and HTTPS ports.
+                      description: Route matches requests on a shared listener.
                       properties:
                         host:
-                          description: Host is the request's host name, in lower case.
+                          description: |-
+                            Host is the request's host name, in lower case. *.example.com matches every name that ends in .example.com,
+                            and * alone matches all.
                           maxLength: 253
-                          pattern: ^[a-z0-9_.-]+$
+                          pattern: ^(\*|(\*\.)?[a-z0-9_.-]+)$
                           type: string
+                        hostPort:
+                          description: HostPort is the port that the request's Host
+                            header must name. Absent matches any port, or none.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
                         ignoreCase:
                           description: IgnoreCase matches the path in any letter case.
                           type: boolean
                         path:
-                          description: 'Path is a plain prefix of the request''s path:
-                            /api also matches /apix. Absent matches all.'
+                          description: Path is how the request's path begins. Absent
+                            matches all.
                           maxLength: 1024
                           pattern: ^/[!-~]*$
+                          type: string
+                        pathType:
+                          description: |-
+                            PathType is Prefix, where /cart also matches /cartoon, or Segments, where it matches only /cart and what is
+                            below it. Absent means Prefix.
+                          enum:
+                          - Prefix
+                          - Segments
                           type: string
                         priority:
                           description: Priority orders the path routes of one host,
@@ -1055,7 +1121,7 @@ spec:
                           format: int32
                           type: integer
                         redirectToHTTPS:
-                          description: RedirectToHTTPS answers plain HTTP with a 301
+                          description: RedirectToHTTPS answers plain HTTP with a redirect
                             to HTTPS.
                           type: boolean
                       required:
