@@ -50,8 +50,8 @@ func (r *rig) hardenByHand() {
 	r.t.Helper()
 	r.must(r.device.AddRule("/Common/waf", "when CLIENT_ACCEPTED {}"))
 	r.must(r.device.AddProfile("http", "/Common/strict"))
-	r.admin("POST", "ltm/policy", `{"name":"block","partition":"Common"}`)
-	r.admin("PATCH", webVirtualURL, `{"vlansEnabled":true,"vlans":["/Common/inside"],"policies":["/Common/block"],"source":"192.0.2.0/24",
+	r.admin("POST", "ltm/policy", `{"name":"block","partition":"Common","legacy":true}`)
+	r.admin("PATCH", webVirtualURL, `{"vlansEnabled":true,"vlans":["/Common/internal"],"policies":["/Common/block"],"source":"192.0.2.0/24",
 		"connectionLimit":5,"rateLimit":"100","rules":["/Common/waf"],"persist":["/Common/source_addr"],"description":"ticket 7",
 		"profiles":["/Common/strict","/Common/tcp","/Common/clientssl"]}`)
 	r.admin("PATCH", webPoolURL, `{"slowRampTime":77,"monitor":"/mesos/web_80_0_http and /Common/tcp"}`)
@@ -62,7 +62,7 @@ func (r *rig) hardenByHand() {
 func (r *rig) isHardened() {
 	r.t.Helper()
 	v, pool := r.virtual(), r.device.Pools()[0]
-	r.equal("lists", [][]string{{"/Common/inside"}, {"/Common/block"}, {"/Common/waf"}, {"/Common/clientssl", "/Common/strict", "/Common/tcp"}},
+	r.equal("lists", [][]string{{"/Common/internal"}, {"/Common/block"}, {"/Common/waf"}, {"/Common/clientssl", "/Common/strict", "/Common/tcp"}},
 		[][]string{v.VLANs, v.Policies, v.Rules, v.Profiles})
 	r.equal("fields", []string{"192.0.2.0/24", "/Common/source_addr", "ticket 7", "true", `"100"`, "77"}, []string{
 		regexp.MustCompile(`%\d+`).ReplaceAllString(v.Source, ""), v.Persist, v.Description,
@@ -93,7 +93,7 @@ func TestFieldsThatTheSettingsDoNotNameStay(t *testing.T) {
 					r.field("ltm/virtual-address", "arp"), r.field("ltm/virtual-address", "autoDelete"), r.field("ltm/virtual-address", "description"),
 				})
 				r.equal("kept", []string{
-					"source 192.0.2.0/24", "only VLANs [/Common/inside]", "connection limit 5", "persistence /Common/source_addr",
+					"source 192.0.2.0/24", "only VLANs [/Common/internal]", "connection limit 5", "persistence /Common/source_addr",
 					"policy /Common/block", "profile /Common/clientssl", "profile /Common/strict", "iRule /Common/waf",
 				}, r.driver.Check("web").Kept)
 			})

@@ -51,12 +51,23 @@ func (d *Device) AddPartition(name string, defaultRouteDomain int) error {
 	if err := d.AddRouteDomain(defaultRouteDomain); err != nil {
 		return err
 	}
-	return d.add(partitionKind.key(name), props{"defaultRouteDomain": encode(defaultRouteDomain)})
+	return d.commit(console, func(t *tx) error {
+		_, err := t.write(partitionKind.key(name), props{"defaultRouteDomain": encode(defaultRouteDomain)}, false)
+		if t.quirks.PartitionsHaveDrafts {
+			folder := newObject(folderKind.key(fullPath(name, "", draftsFolder)))
+			folder.builtin = true
+			t.put(folder.key, folder)
+		}
+		return err
+	})
 }
 
 // AddProfile makes a profile, as in AddProfile("client-ssl", "/Common/shop").
 // The type of a persistence profile, such as cookie, works too.
 func (d *Device) AddProfile(typ, path string) error {
+	if typ == "client-ssl" {
+		return d.AddTLSProfile(TLSProfile{Path: path})
+	}
 	for _, family := range []string{profiles, persistence} {
 		if k := kindsByPath["ltm/"+family+"/"+typ]; k != nil {
 			return d.add(k.key(fullPath(common, "", path)), props{})
@@ -70,7 +81,7 @@ func (d *Device) AddSNATPool(path string) error {
 	return d.add(snatKind.key(fullPath(common, "", path)), props{"members": encode([]string{"/Common/192.0.2.1"})})
 }
 
-// AddRule makes an iRule, which is stored but never run.
+// AddRule makes an iRule, which is stored but never run. Only /Common/_sys_https_redirect is.
 func (d *Device) AddRule(path, script string) error {
 	return d.add(ruleKind.key(fullPath(common, "", path)), props{"apiAnonymous": quote(script)})
 }

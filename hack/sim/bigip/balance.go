@@ -1,6 +1,7 @@
 package bigipsim
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -12,7 +13,7 @@ type flow struct {
 	ctx             context.Context // ends when the flow is cut or done
 	cut             context.CancelFunc
 	virtual, member *object
-	count           *int // the virtual's
+	count           *int // the virtual's, unless a conversation keeps it
 	client          netip.Addr
 	sticky          bool
 }
@@ -23,22 +24,44 @@ func (l *liveMember) cut() {
 	}
 }
 
-// admit chooses a member and counts the connection in one step, so statistics
-// read after forcing a member offline miss nothing. It gives nil for a refusal.
+// accept finds the virtual that takes a client, and its count of connections. It gives nil for a refusal.
+func (d *Device) accept(l *listener, client netip.Addr) (*object, *int) {
+	var exact []*object
+	for k := range l.virtuals {
+		exact = append(exact, d.get(k))
+	}
+	v := d.virtualFor(l.endpoint, exact, client)
+	if v == nil {
+		return nil, nil
+	}
+	count := cmp.Or(l.virtuals[v.key], new(int)) // a wildcard virtual has no listener to count on
+	if limit := v.number("connectionLimit"); limit > 0 && *count >= limit {
+		return nil, nil
+	}
+	return v, count
+}
+
+// admit starts the flow of a connection whose content is not read. It gives nil for a refusal.
 func (d *Device) admit(l *listener, client netip.Addr) *flow {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var v *object
-	for k := range l.virtuals {
-		if o := d.get(k); o.source.Contains(client) && (v == nil || o.source.Bits() > v.source.Bits()) {
-			v = o
-		}
-	}
-	if v == nil || d.standby.Load() || v.props.has("disabled") || d.get(v.anchor).text("enabled") == "no" {
+	v, count := d.accept(l, client)
+	if v == nil {
 		return nil
 	}
-	count, pool := l.virtuals[v.key], d.get(poolKind.key(v.text("pool")))
-	if limit := v.number("connectionLimit"); pool == nil || limit > 0 && *count >= limit {
+	f := d.balance(v, v.text("pool"), client)
+	if f != nil {
+		f.count = count
+		*count++
+	}
+	return f
+}
+
+// balance chooses a member and counts the connection in one step, so statistics
+// read after forcing a member offline miss nothing. It gives nil for a refusal.
+func (d *Device) balance(v *object, poolPath string, client netip.Addr) *flow {
+	pool := d.get(poolKind.key(poolPath))
+	if pool == nil {
 		return nil
 	}
 	sticky := slices.ContainsFunc(v.uses, func(k key) bool { return k.kind.typ == "source-addr" })
@@ -46,10 +69,9 @@ func (d *Device) admit(l *listener, client netip.Addr) *flow {
 	if m == nil {
 		return nil
 	}
-	f := &flow{virtual: v, count: count, client: client, sticky: sticky}
+	f := &flow{virtual: v, client: client, sticky: sticky}
 	f.ctx, f.cut = context.WithCancel(d.ctx)
 	f.attach(m)
-	*count++
 	return f
 }
 
@@ -76,7 +98,9 @@ func (d *Device) finish(f *flow) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	f.detach()
-	*f.count--
+	if f.count != nil {
+		*f.count--
+	}
 }
 
 // choose picks a member other than the one that has just failed, if any has.

@@ -1,6 +1,9 @@
 package bigipsim
 
-import "slices"
+import (
+	"reflect"
+	"slices"
+)
 
 type change struct {
 	key
@@ -87,7 +90,7 @@ func (t *tx) verify() error {
 		o := t.get(k)
 		if o != nil {
 			for _, other := range t.claims[o.claim] {
-				if other != k {
+				if other != k && (k.kind != virtualKind || t.shareVLAN(o, t.get(other))) {
 					return clash(o, other)
 				}
 			}
@@ -128,5 +131,6 @@ func sameSettings(a, b *object) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return string(encode(a.props)) == string(encode(b.props)) && slices.Equal(a.profiles, b.profiles) && slices.Equal(a.uses, b.uses)
+	return reflect.DeepEqual(a.rules, b.rules) &&
+		string(encode(a.props)) == string(encode(b.props)) && slices.Equal(a.profiles, b.profiles) && slices.Equal(a.uses, b.uses)
 }

@@ -98,6 +98,8 @@ type Device struct {
 	listeners    map[endpoint]*listener
 	forcedHealth map[netip.AddrPort]Health
 	downNodes    map[netip.Addr]bool
+	clientVLANs  map[netip.Addr]string
+	issued       map[*object]*tls.Certificate
 	onChange     func()
 }
 
@@ -118,6 +120,7 @@ func Start(opts Options) (*Device, error) {
 		accounts: map[string]*user{}, tokens: map[string]*token{}, tokenLimit: opts.TokenLimit,
 		transactions: map[int64]*transaction{}, lastID: time.Now().UnixMicro(),
 		listeners: map[endpoint]*listener{}, forcedHealth: map[netip.AddrPort]Health{}, downNodes: map[netip.Addr]bool{},
+		clientVLANs: map[netip.Addr]string{}, issued: map[*object]*tls.Certificate{},
 	}
 	d.front.latency, d.front.onRequest, d.front.changed = opts.Latency, opts.OnRequest, make(chan struct{})
 	if d.cert, err = selfSigned(at.Addr()); err != nil {
@@ -172,7 +175,7 @@ func (d *Device) Close() {
 // URL is the interface's address, such as https://127.0.0.1:8443.
 func (d *Device) URL() string { return "https://" + d.addr }
 
-// CertPEM is the self-signed certificate of the interface and of TLS virtuals.
+// CertPEM is the self-signed certificate of the interface, which also signs those of TLS virtuals.
 func (d *Device) CertPEM() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: d.cert.Certificate[0]})
 }

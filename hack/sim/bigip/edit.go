@@ -53,6 +53,8 @@ func (t *tx) create(sc scope, body props) (*object, error) {
 	return t.write(k, body, false)
 }
 
+func folderOf(o *object) key { return folderKind.key(fullPath(o.partition, "", o.subPath)) }
+
 func (t *tx) checkName(o *object) error {
 	digitFirst := o.name != "" && o.name[0] >= '0' && o.name[0] <= '9'
 	if !validName.MatchString(o.name) || len(o.path) > 255 || digitFirst && (o.kind == poolKind || o.kind == virtualKind) {
@@ -117,6 +119,11 @@ func (t *tx) write(k key, body props, reset bool) (*object, error) {
 		}
 	case iappKind:
 		return o, t.deploy(o, old, body)
+	case policyKind:
+		return o, t.recheckVirtuals(k)
+	}
+	if k.kind.family == profiles {
+		return o, cmp.Or(t.passDown(k), t.recheckVirtuals(k))
 	}
 	return o, nil
 }
@@ -171,7 +178,7 @@ func (t *tx) assignMetadata(o, old *object, body props) error {
 		}
 		list = before
 	}
-	doubtful := o.kind.family == monitors || o.kind == nodeKind || o.kind == memberKind
+	doubtful := o.kind.family != "" || o.kind == policyKind || o.kind == nodeKind || o.kind == memberKind
 	if doubtful && !t.quirks.MetadataEverywhere && t.user != console && !slices.Equal(list, before) {
 		return invalid(`"metadata" unknown property`)
 	}
@@ -184,6 +191,12 @@ func (t *tx) prepare(o, old *object, body props, reset bool) error {
 	switch o.kind {
 	case virtualKind:
 		return t.prepareVirtual(o, old, body, reset)
+	case policyKind:
+		return t.preparePolicy(o, old, body, reset)
+	case certKind, keyKind:
+		if t.user != console {
+			return invalid("a %s needs an uploaded file, and the simulator takes none", o.kind.label)
+		}
 	case poolKind:
 		return t.preparePool(o, old, body)
 	case memberKind:
@@ -211,10 +224,15 @@ func (t *tx) prepare(o, old *object, body props, reset bool) error {
 		return nil
 	}
 	o.claim = t.nameClaim(o)
-	if err := t.inherit(o, old); err != nil || o.kind.family != monitors {
+	switch err := t.inherit(o, old, body, reset); {
+	case err != nil:
 		return err
+	case o.kind.family == monitors:
+		return t.prepareMonitor(o, old, body)
+	case strings.HasSuffix(o.kind.typ, "-ssl"):
+		return t.prepareSSL(o)
 	}
-	return t.prepareMonitor(o, old, body)
+	return nil
 }
 
 func (d *Device) nameClaim(o *object) string {
@@ -222,23 +240,6 @@ func (d *Device) nameClaim(o *object) string {
 		return ""
 	}
 	return o.kind.family + " " + o.path
-}
-
-// inherit links a monitor or profile to its parent, whose settings a new one copies.
-func (t *tx) inherit(o, old *object) error {
-	name := cmp.Or(o.text("defaultsFrom"), "/Common/"+builtins[o.kind.path][0])
-	parent, err := t.resolve(o, name, o.kind)
-	if err != nil {
-		return err
-	}
-	o.props["defaultsFrom"] = quote(parent.path)
-	o.uses = append(o.uses, parent.key)
-	for name, value := range parent.props {
-		if old == nil && !o.props.has(name) && name != "metadata" && name != "description" {
-			o.props[name] = value
-		}
-	}
-	return nil
 }
 
 // resolve finds what o refers to: a short name in o's partition, then in Common.
@@ -315,8 +316,15 @@ func (t *tx) remove(o *object) error {
 
 // mayWrite applies roles and strict updates.
 func (t *tx) mayWrite(o *object, body props) error {
+	if o.kind == policyKind && o.subPath == draftsFolder && !t.user.writes(o.partition) {
+		return refuse("01070824", "Write Access Denied: user (%s) does not have write access to partition (%s)", t.user.name, o.partition)
+	}
 	if !t.user.writes(o.home()) || t.user.role == Manager && o.kind == domainKind {
 		return refuse("01070822", "Access Denied: user (%s) does not have modify access to object (%s) in partition (%s)", t.user.name, o.path, o.home())
+	}
+	extra := o.kind == folderKind || o.kind.family == profiles || o.kind.family == persistence
+	if extra && t.user.role == Manager && t.quirks.ManagerMakesNoProfiles {
+		return refuse("01070822", "Access Denied: user (%s) does not have modify access to object (%s)", t.user.name, o.kind.label)
 	}
 	app := o.app
 	if o.kind == memberKind {

@@ -89,7 +89,9 @@ func alreadyExists(o *object) *Error {
 
 func inUse(gone, by key) *Error {
 	switch {
-	case gone.kind == poolKind:
+	case gone.kind == policyKind:
+		return refuse("01070635", "The policy (%s) is referenced by one or more virtual servers.", gone.path)
+	case gone.kind == poolKind && by.kind == virtualKind:
 		return refuse("01070265", "The Pool (%s) cannot be deleted because it is in use by a Virtual Server (%s).", gone.path, by.path)
 	case gone.kind == nodeKind:
 		return refuse("01070110", "Node address '%s' is referenced by a member of pool '%s'.", gone.path, by.pool)

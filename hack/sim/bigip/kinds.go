@@ -8,9 +8,15 @@ var (
 	templateKind  = newKind("sys/application/template", "application template", "")
 	ruleKind      = newKind("ltm/rule", "rule", "", text("apiAnonymous"))
 	snatKind      = newKind("ltm/snatpool", "Snatpool", "", structured("members"))
-	policyKind    = newKind("ltm/policy", "policy", "", textOr("strategy", "/Common/first-match"), input("legacy"))
+	folderKind    = newKind("sys/folder", "folder", "")
+	vlanKind      = newKind("net/vlan", "VLAN", "", number("tag", 4094).upTo(4094))
+	certKind      = newKind("sys/file/ssl-cert", "certificate", "", text("subjectAlternativeName"))
+	keyKind       = newKind("sys/file/ssl-key", "key", "")
 	dataGroupKind = newKind("ltm/data-group/internal", "value list", "",
 		choice("type", "string", "ip", "integer").immutable(), structured("records"))
+
+	policyKind = newKind("ltm/policy", "policy", "", structured("controls"), input("createDraft"), input("legacy"),
+		structured("requires"), input("rules"), shown("status", `"legacy"`), textOr("strategy", "/Common/first-match"))
 
 	virtualKind = newKind("ltm/virtual", "Virtual Server", "",
 		choice("addressStatus", "yes", "no"), choice("autoLasthop", "default", "enabled", "disabled"),
@@ -84,6 +90,7 @@ var (
 	// kinds are the collections that have a URL of their own.
 	kinds = slices.Concat([]*kind{
 		partitionKind, domainKind, templateKind, ruleKind, snatKind, policyKind, dataGroupKind,
+		folderKind, vlanKind, certKind, keyKind,
 		virtualKind, addressKind, poolKind, nodeKind, iappKind,
 	}, monitorKinds, profileKinds, persistenceKinds)
 )
@@ -92,6 +99,10 @@ var (
 // parent of new ones.
 var builtins = map[string][]string{
 	"net/route-domain":             {"0"},
+	"net/vlan":                     {"external", "internal"},
+	"sys/folder":                   {draftsFolder},
+	"sys/file/ssl-cert":            {"default.crt"},
+	"sys/file/ssl-key":             {"default.key"},
 	"ltm/rule":                     {"_sys_https_redirect"},
 	"ltm/monitor/http":             {"http"},
 	"ltm/monitor/https":            {"https"},
@@ -135,7 +146,11 @@ func monitorKind(typ string, own ...field) *kind {
 }
 
 func sslFields() []field {
-	return []field{text("cert"), text("key"), text("chain"), structured("certKeyChain"), textOr("ciphers", "DEFAULT"), text("serverName")}
+	return []field{
+		noneOr("cert"), noneOr("key"), noneOr("chain"), structured("certKeyChain"), textOr("ciphers", "DEFAULT"), noneOr("serverName"),
+		choice("sniDefault", "false", "true"), choice("sniRequire", "false", "true"),
+		choice("peerCertMode", "ignore", "request", "require"), noneOr("caFile"), noneOr("authenticateName"),
+	}
 }
 
 func profileKind(typ string, own ...field) *kind {
@@ -172,7 +187,7 @@ func (d *Device) install() {
 			put(kindsByPath[path].key("/Common/"+name), nil)
 		}
 	}
-	put(ruleKind.key("/Common/_sys_https_redirect"),
+	put(ruleKind.key(httpsRedirectRule),
 		props{"apiAnonymous": quote("when HTTP_REQUEST { HTTP::redirect https://[HTTP::host][HTTP::uri] }")})
 	for path := range d.templates {
 		put(templateKind.key(path), nil)

@@ -115,6 +115,9 @@ func (d *Device) readObjects(c *call) (reply, error) {
 		return d.objectReply(w, o), nil
 	case o.kind == memberKind && rest == "stats":
 		return d.memberStats(w, at.pool, o), nil
+	case o.kind == policyKind && rest == "rules":
+		rules := w.shownRules(o)
+		return fixed(w.collection(rulesStem+":rules", o.location()+"/rules", nil, len(rules), func(i int) { w.rule(o, &rules[i]) })), nil
 	case o.kind == virtualKind && rest == "profiles":
 		return fixed(w.collection("tm:ltm:virtual:profiles:profiles", o.location()+"/profiles", nil,
 			len(o.profiles), func(i int) { w.profile(o, o.profiles[i]) })), nil
@@ -216,7 +219,13 @@ func (t *tx) writeObject(c *call) (reply, error) {
 		return nil, refuse("01070734", "Configuration error: this unit is not active.")
 	}
 	w := t.writerFor(c)
-	var o *object
+	o, err := t.policyCommand(c, at)
+	if err != nil {
+		return nil, err
+	}
+	if o != nil {
+		return t.objectReply(w, o), nil
+	}
 	if c.method == http.MethodPost {
 		w.bareName = at.kind != iappKind && !c.body.has("partition") && !strings.HasPrefix(c.body.text("name"), "/")
 		o, err = t.create(at.scope, c.body)

@@ -55,7 +55,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		{"fastL4 with SSL", "PATCH", webVirtual, `{"profiles":["fastL4","clientssl"]}`, 400, "01070734"},
 		{"tcp on udp", "PATCH", webVirtual, `{"ipProtocol":"udp"}`, 400, "01070734"},
 		{"cookie with no http", "PATCH", webVirtual, `{"profiles":["tcp"],"persist":[{"name":"cookie"}]}`, 400, "01070734"},
-		{"HTTP rule with no http", "PATCH", webVirtual, `{"profiles":["tcp"],"rules":["/Common/_sys_https_redirect"]}`, 400, "01070734"},
+		{"HTTP rule with no http", "PATCH", webVirtual, `{"profiles":["tcp"],"rules":["/Common/_sys_https_redirect"]}`, 400, "01071912"},
 		{"enabled and disabled", "PATCH", webVirtual, `{"enabled":true,"disabled":true}`, 400, "exclusive"},
 		{"pool in use", "DELETE", webPool, "", 400, "01070265"},
 		{"monitor in use", "DELETE", "ltm/monitor/http/~p~m", "", 400, "01070083"},

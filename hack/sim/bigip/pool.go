@@ -163,11 +163,14 @@ func (t *tx) prepareAddress(o, old *object) error {
 	return nil
 }
 
-// mayBeInFolder allows what AS3, here the console, puts in a subfolder, and the members of such nodes.
+// mayBeInFolder allows drafts, what AS3, here the console, puts in a subfolder, and the members of such nodes.
 func (t *tx) mayBeInFolder(o *object) bool {
 	if o.kind == memberKind {
 		host, _, _ := splitPort(o.name)
 		return t.get(nodeKind.key(t.nodePath(o, host))) != nil
+	}
+	if o.kind == policyKind {
+		return t.get(folderOf(o)) != nil
 	}
 	return (o.kind == nodeKind || o.kind == addressKind) && t.user == console
 }

@@ -23,14 +23,12 @@ func (d *Device) serveTCP(l *listener, socket *net.TCPListener) {
 			continue
 		}
 		from := client.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()
+		if d.converse(l, client, from) {
+			continue
+		}
 		f := d.admit(l, from)
 		if f == nil {
 			reset(client)
-			continue
-		}
-		if f.virtual.hasProfile("one-connect") && f.virtual.hasProfile("http") {
-			d.finish(f)
-			d.jobs.Go(func() { d.relayRequests(l, f.virtual, client, from) })
 			continue
 		}
 		d.jobs.Go(func() {
@@ -59,7 +57,7 @@ func (d *Device) relay(f *flow, front *net.TCPConn) {
 	})()
 	client, server := net.Conn(front), back
 	if f.virtual.hasProfile("client-ssl") {
-		client = tls.Server(front, d.tlsConfig())
+		client = tls.Server(front, d.clientTLS(f.virtual))
 	}
 	if f.virtual.hasProfile("server-ssl") {
 		server = backendTLS(back)

@@ -17,6 +17,7 @@ type Quirks struct {
 	ManagerSetsMetadata    bool // a Manager may write metadata
 	ManagerMetadataDropped bool // a Manager's metadata is dropped in silence, not refused
 	ManagerCannotSave      bool // a Manager may not save the configuration
+	ManagerMakesNoProfiles bool // a Manager may not write profiles or folders
 
 	// Reads.
 	EmptyItems          bool // empty collections carry "items":[] and empty statistics "entries":{}
@@ -39,7 +40,7 @@ type Quirks struct {
 	OnlyDefaultClearsMonitor bool // "" and "none" leave a pool's monitor as it is
 	KeepLongInterval         bool // an interval at or above the timeout is not lowered, as before 13.0
 	MonitorNamesPerType      bool // two types of monitor may share a name
-	MetadataEverywhere       bool // monitors, nodes and members take metadata
+	MetadataEverywhere       bool // monitors, profiles, policies, nodes and members take metadata
 	WeightedWithoutLimits    bool // the weighted modes do not need connection limits
 	DeleteOldAddress         bool // changing a destination removes the virtual address it leaves
 	ShareCommonAddress       bool // /P/address falls back to the same address in Common
@@ -50,6 +51,27 @@ type Quirks struct {
 	ColonInMonitorDestination bool // a destination reads as *:9000, not *.9000
 	DotInWildcardDestination  bool // the member's own port reads as *.*, not *:*
 	MonitorPortMayChange      bool // a monitor in use may go from one port to another, and be sent *:* again
+
+	// Policies.
+	NoLegacyPolicies        bool // a policy can only be made as a draft, and published
+	LegacyFlagOnUpdate      bool // a PUT or PATCH may repeat "legacy"
+	PartitionsHaveDrafts    bool // a new partition comes with a Drafts folder
+	DraftsHoldNoPools       bool // a pool that only a draft names can be deleted
+	PolicyKeepsOrder        bool // rules, conditions and values read in their own order, not by name
+	DefaultFlagsLeftOut     bool // equals, select and caseInsensitive do not read back
+	PolicyAspectsRecomputed bool // requires and controls follow the rules, whatever was sent
+	RedirectTakesCode       bool // a redirect may have a code other than 302
+	RedirectCodeDropped     bool // without RedirectTakesCode, a code is dropped in silence, not refused
+	PathsNormalized         bool // conditions see a path decoded and cleaned, without being asked
+	UnmatchedLeavesPool     bool // a request that no rule forwards does not stay with its connection's last pool
+	ConnectionsKeepPolicy   bool // an open connection goes on with the rules that it began with
+
+	// Listeners.
+	SNIFromCertificate      bool // a profile with no serverName is chosen by its certificate's names
+	SNIProfilesMayDiffer    bool // the profiles of one virtual may differ in ciphers and client authentication
+	VLANsMayOverlap         bool // two virtuals on one socket clash only if their VLAN settings are the same
+	NoVLANsMeansAll         bool // vlansEnabled with no list listens everywhere, not nowhere
+	DisabledVirtualPassesOn bool // a disabled virtual's clients go to a wider one
 
 	// Transactions.
 	SlowCommit               bool // a commit answers VALIDATING and must be polled

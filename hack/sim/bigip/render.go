@@ -139,9 +139,9 @@ func (w *writer) items(n int, item func(i int)) {
 	}
 }
 
-func (w *writer) subcollection(v view, name string, n int, item func(i int)) {
+func (w *writer) subcollection(owner, name string, n int, item func(i int)) {
 	w.nest(name+"Reference", func() {
-		w.text("link", w.d.url(v.location()+"/"+name))
+		w.text("link", w.d.url(owner+"/"+name))
 		w.raw("isSubcollection", []byte("true"))
 		if w.expand {
 			w.items(n, item)
@@ -194,12 +194,13 @@ func (w *writer) object(v view) {
 	case memberKind:
 		w.nest("nameReference", func() { w.text("link", w.d.url("ltm/node/"+escapePath(v.path))) })
 	case poolKind:
-		w.subcollection(v, "members", len(v.members), func(i int) { w.object(view{object: v.members[i], monitored: v.monitored}) })
+		w.subcollection(v.location(), "members", len(v.members), func(i int) { w.object(view{object: v.members[i], monitored: v.monitored}) })
 	case virtualKind:
-		w.subcollection(v, "policies", len(v.policies), func(i int) { w.policy(v.object, v.policies[i]) })
-		w.subcollection(v, "profiles", len(v.profiles), func(i int) { w.profile(v.object, v.profiles[i]) })
+		w.subcollection(v.location(), "policies", len(v.policies), func(i int) { w.policy(v.object, v.policies[i]) })
+		w.subcollection(v.location(), "profiles", len(v.profiles), func(i int) { w.profile(v.object, v.profiles[i]) })
 	case policyKind:
-		w.subcollection(v, "rules", 0, nil)
+		rules := w.shownRules(v.object)
+		w.subcollection(v.location(), "rules", len(rules), func(i int) { w.rule(v.object, &rules[i]) })
 	}
 	w.close('}')
 }

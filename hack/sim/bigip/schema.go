@@ -115,11 +115,16 @@ type field struct {
 	choices  []string
 	limit    int64
 	fixed    bool // cannot change after creation
+	showNone bool // unset, it reads as "none" and is not left out
 }
 
 func text(name string) field { return field{name: name} }
 
 func textOr(name, fallback string) field { return field{name: name, fallback: quote(fallback)} }
+
+const none = "none"
+
+func noneOr(name string) field { return field{name: name, fallback: quote(none), showNone: true} }
 
 // choice defaults to its first value.
 func choice(name string, values ...string) field {
@@ -166,6 +171,9 @@ func (f field) assign(p props, raw json.RawMessage) error {
 		}
 		if raw = quote(s); s == "" || s == "none" && f.choices == nil {
 			raw = nil
+		}
+		if raw == nil && f.showNone {
+			raw = f.fallback
 		}
 	}
 	if p[f.name] = raw; string(raw) == string(f.fallback) {

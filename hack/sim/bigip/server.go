@@ -254,7 +254,7 @@ func (d *Device) read(c *call) (reply, error) {
 		out = d.readVersion(c)
 	case strings.HasPrefix(c.path, "mgmt/tm/cm/"):
 		out, err = d.readCluster(c)
-	case strings.HasPrefix(c.path, folderPath):
+	case strings.HasPrefix(c.path, folderPath) && strings.Count(c.path, "~") < 2:
 		out, err = d.readFolder(c)
 	case strings.HasPrefix(c.path, userPath):
 		out, err = d.readUser(c)

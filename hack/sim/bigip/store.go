@@ -44,7 +44,10 @@ type object struct {
 	source   netip.Prefix
 	profiles []attachment
 	policies []key
-	live     *liveMember // shared by every version of one member
+	vlans    []string
+	rules    []policyRule // a policy's, in the order that they run
+	own      []string     // the properties that a profile does not inherit
+	live     *liveMember  // shared by every version of one member
 }
 
 func (o *object) describe() string {

@@ -39,7 +39,7 @@ func (t *tx) prepareVirtual(o, old *object, body props, reset bool) error {
 		o.props["pool"] = quote(pool.path)
 		t.refer(o, "pool", pool.key)
 	}
-	for _, step := range []func(*object) error{t.attachSNAT, t.attachPersistence, t.attachRules} {
+	for _, step := range []func(*object) error{t.attachSNAT, t.attachPersistence, t.attachRules, t.attachVLANs, t.checkSNI} {
 		if err := step(o); err != nil {
 			return err
 		}
@@ -50,15 +50,13 @@ func (t *tx) prepareVirtual(o, old *object, body props, reset bool) error {
 	if err := t.attachSource(o); err != nil {
 		return err
 	}
-	vlans, err := decode[[]string](o.props, "vlans")
-	setList(o.props, "vlans", vlans)
-	o.claim = fmt.Sprint("virtual ", o.addr, o.port, o.source, o.text("ipProtocol"), vlans)
+	o.claim = fmt.Sprint("virtual ", o.addr, o.port, o.source, o.text("ipProtocol"))
 	if old != nil {
 		o.props["vsIndex"] = old.props["vsIndex"]
 	} else {
 		o.props["vsIndex"] = encode(t.generation)
 	}
-	return err
+	return nil
 }
 
 // settlePair leaves exactly one of two opposite flags, set to true.
@@ -226,26 +224,6 @@ func (t *tx) attachProfiles(o, old *object, body props, reset bool) error {
 	return checkProfiles(o)
 }
 
-// attachPolicies stores LTM policies, which are never run.
-func (t *tx) attachPolicies(o, old *object, body props, reset bool) error {
-	items, given, err := subcollection(body, "policies")
-	if err != nil {
-		return err
-	}
-	if !given && old != nil && (!reset || body.has("policiesReference")) {
-		o.policies = old.policies
-	}
-	for _, item := range items {
-		policy, err := t.resolve(o, referenceIn(item), policyKind)
-		if err != nil {
-			return err
-		}
-		o.policies = append(o.policies, policy.key)
-	}
-	o.uses = append(o.uses, o.policies...)
-	return nil
-}
-
 func badProfiles(o *object, why string) error {
 	return refuse("01070734", "Configuration error: virtual server %s has incompatible profiles: %s.", o.path, why)
 }
@@ -253,7 +231,8 @@ func badProfiles(o *object, why string) error {
 func checkProfiles(o *object) error {
 	for i, a := range o.profiles {
 		for _, b := range o.profiles[:i] {
-			if a.kind == b.kind && (a.context == b.context || a.context == "all" || b.context == "all") {
+			bySNI := a.kind.typ == "client-ssl" && a.key != b.key
+			if a.kind == b.kind && !bySNI && (a.context == b.context || a.context == "all" || b.context == "all") {
 				return badProfiles(o, a.path+" and "+b.path+" are of one type")
 			}
 		}
@@ -344,7 +323,7 @@ func (t *tx) attachRules(o *object) error {
 			return err
 		}
 		if strings.Contains(rule.text("apiAnonymous"), "when HTTP_") && !o.hasProfile("http", "fasthttp") {
-			return refuse("01070734", "Configuration error: an HTTP event in rule %s requires an HTTP or FastHTTP profile on virtual server %s.", rule.path, o.path)
+			return refuse("01071912", "An HTTP event in rule %s requires an HTTP or FastHTTP profile on virtual server %s.", rule.path, o.path)
 		}
 		names[i], links, o.uses = rule.path, append(links, t.linkTo(rule.key)), append(o.uses, rule.key)
 	}
