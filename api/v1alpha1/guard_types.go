@@ -5,19 +5,23 @@ type GuardKind string
 
 // The kinds of guard.
 const (
-	GuardTLS            GuardKind = "TLS"
-	GuardServerTLS      GuardKind = "ServerTLS"
-	GuardAllowedSources GuardKind = "AllowedSources"
-	GuardPaths          GuardKind = "Paths"
-	GuardRedirect       GuardKind = "RedirectToHTTPS"
-	GuardIRules         GuardKind = "IRules"
+	GuardTLS               GuardKind = "TLS"
+	GuardServerTLS         GuardKind = "ServerTLS"
+	GuardAllowedSources    GuardKind = "AllowedSources"
+	GuardPaths             GuardKind = "Paths"
+	GuardRedirect          GuardKind = "RedirectToHTTPS"
+	GuardIRules            GuardKind = "IRules"
+	GuardAuth              GuardKind = "Auth"
+	GuardBindOptions       GuardKind = "BindOptions"
+	GuardClientCertificate GuardKind = "ClientCertificate"
 	// GuardUnsupported is never in force.
 	GuardUnsupported GuardKind = "Unsupported"
 )
 
 // Guard is one protection that a task's definition asks for, or that a listener gives.
 type Guard struct {
-	// Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, or Unsupported for one that pacer cannot give.
+	// Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, Auth, BindOptions, ClientCertificate,
+	// or Unsupported for one that pacer cannot give.
 	Kind GuardKind `json:"kind"`
 
 	// Values are the profile, networks, paths, iRules or unsupported labels. With none, any guard of the kind will do.
@@ -34,4 +38,22 @@ type GuardSet struct {
 	// Guards must all be in force on a device before it adds such a member.
 	// +listType=atomic
 	Guards []Guard `json:"guards"`
+}
+
+// Protection is what a service asks of HAProxy to keep clients out.
+type Protection struct {
+	// Guards are those that say who may get in. A service that lacks one is closed.
+	// +listType=atomic
+	Guards []Guard `json:"guards"`
+
+	// Groups are the HAProxy groups that the service is for.
+	// +optional
+	// +listType=atomic
+	Groups []string `json:"groups,omitempty"`
+
+	// Logins are the routes that are to ask for a password. Until they do, other services' paths within them are closed.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	Logins []Route `json:"logins,omitempty"`
 }

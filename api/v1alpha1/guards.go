@@ -26,15 +26,32 @@ func (s *Settings) Guards() []Guard {
 		}
 		guards = append(guards, rules)
 	}
-	return append(guards, RouteGuards(s.Routes)...)
+	return slices.Concat(guards, s.HAProxy.Guards(), RouteGuards(s.Routes))
+}
+
+// NewProtection keeps, of the guards, those that say who may get in. It returns nil if there are none.
+func NewProtection(guards []Guard, groups []string, routes []Route) *Protection {
+	p := &Protection{Groups: groups}
+	for _, guard := range guards {
+		if slices.Contains([]GuardKind{GuardAuth, GuardClientCertificate, GuardAllowedSources, GuardUnsupported}, guard.Kind) {
+			p.Guards = append(p.Guards, guard)
+		}
+		if guard.Kind == GuardAuth {
+			p.Logins = routes
+		}
+	}
+	if len(p.Guards) == 0 {
+		return nil
+	}
+	return p
 }
 
 // RouteGuards returns the guards that hold for every one of the routes.
 func RouteGuards(routes []Route) (guards []Guard) {
-	if !slices.ContainsFunc(routes, func(r Route) bool { return r.Path == "" }) {
+	if !slices.ContainsFunc(routes, func(r Route) bool { return r.Prefix() == "" }) {
 		paths := Guard{Kind: GuardPaths}
 		for _, route := range routes {
-			paths.Values = append(paths.Values, route.Path)
+			paths.Values = append(paths.Values, route.GuardedPath())
 		}
 		guards = append(guards, paths)
 	}
@@ -61,7 +78,7 @@ func (g Guard) metBy(inForce Guard) bool {
 	case g.Kind == GuardAllowedSources:
 		return eachWithin(inForce.Values, g.Values, inNetwork)
 	case g.Kind == GuardPaths:
-		return eachWithin(inForce.Values, g.Values, strings.HasPrefix)
+		return eachWithin(inForce.Values, g.Values, inPath)
 	case g.Kind == GuardIRules:
 		return eachWithin(g.Values, inForce.Values, func(a, b string) bool { return a == b })
 	}
@@ -75,6 +92,38 @@ func eachWithin(inner, outer []string, within func(inner, outer string) bool) bo
 		}
 	}
 	return true
+}
+
+// inSegments marks a path of whole segments. No path has a space.
+const inSegments = " (segments)"
+
+// GuardedPath is the route's path as a value of a Paths guard.
+func (r Route) GuardedPath() string {
+	if r.PathType == PathSegments {
+		return r.Prefix() + inSegments
+	}
+	return r.Path
+}
+
+func inPath(inner, outer string) bool {
+	prefix := strings.TrimSuffix(inner, inSegments)
+	if folder, segments := strings.CutSuffix(outer, inSegments); segments {
+		return inner == outer || strings.HasPrefix(prefix, folder+"/")
+	}
+	return strings.HasPrefix(prefix, outer)
+}
+
+// Encloses reports whether every path that inner matches is one that the route matches, letter case apart.
+func (r Route) Encloses(inner Route) bool {
+	return r.Prefix() == "" || inPath(strings.ToLower(inner.GuardedPath()), strings.ToLower(r.GuardedPath()))
+}
+
+// SharesHost reports whether some host name is for both routes.
+func (r Route) SharesHost(other Route) bool { return r.CoversHost(other) || other.CoversHost(r) }
+
+// CoversHost reports whether every host name of inner is one of the route's. Ports do not count.
+func (r Route) CoversHost(inner Route) bool {
+	return r.Host == inner.Host || (r.Wildcard() && strings.HasSuffix(inner.Host, r.Host[1:]))
 }
 
 func inNetwork(inner, outer string) bool {

@@ -157,6 +157,10 @@ type Source struct {
 	// +optional
 	Lookup *Lookup `json:"lookup,omitempty"`
 
+	// Protection is what the labels ask of HAProxy while they are invalid.
+	// +optional
+	Protection *Protection `json:"protection,omitempty"`
+
 	// KeepTLS says that generated lacks TLS only because its label cannot be used, so generated is not applied.
 	// pacer reads it in objects of its first release, and never sets it.
 	// +optional

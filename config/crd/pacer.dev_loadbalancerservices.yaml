@@ -294,6 +294,107 @@ spec:
                           such as leastconn or source. It wins over balance.
                         maxLength: 128
                         type: string
+                      auth:
+                        description: Auth asks every request for a password, on every
+                          port. It needs the mode http.
+                        properties:
+                          passwordHash:
+                            description: PasswordHash is a crypt(3) hash, such as
+                              openssl passwd -6 prints.
+                            maxLength: 255
+                            type: string
+                          realm:
+                            description: Realm is the name that a browser shows when
+                              it asks for the password.
+                            maxLength: 255
+                            type: string
+                          user:
+                            description: User is the user's name.
+                            maxLength: 255
+                            type: string
+                        required:
+                        - passwordHash
+                        - realm
+                        - user
+                        type: object
+                      bind:
+                        description: Bind holds the options of the service's own port.
+                        properties:
+                          acceptProxy:
+                            description: AcceptProxy expects the PROXY protocol on
+                              each connection, and takes the client's address from
+                              it.
+                            type: boolean
+                          alpn:
+                            description: ALPN lists the protocols to offer, such as
+                              h2,http/1.1.
+                            maxLength: 2048
+                            type: string
+                          cipherSuites:
+                            description: CipherSuites lists the suites of TLS 1.3,
+                              with colons between them.
+                            maxLength: 2048
+                            type: string
+                          ciphers:
+                            description: Ciphers is an OpenSSL cipher list, for TLS
+                              up to 1.2.
+                            maxLength: 2048
+                            type: string
+                          clientCAFile:
+                            description: ClientCAFile is a PEM file on the HAProxy
+                              host, with the authorities that sign clients' certificates.
+                            maxLength: 1024
+                            type: string
+                          crlFile:
+                            description: CRLFile is a PEM file on the HAProxy host,
+                              which lists the revoked certificates.
+                            maxLength: 1024
+                            type: string
+                          curves:
+                            description: Curves lists the elliptic curves, with colons
+                              between them.
+                            maxLength: 2048
+                            type: string
+                          maxVersion:
+                            description: MaxVersion is the highest version of TLS.
+                            enum:
+                            - TLSv1.0
+                            - TLSv1.1
+                            - TLSv1.2
+                            - TLSv1.3
+                            type: string
+                          minVersion:
+                            description: MinVersion is the lowest version of TLS.
+                              Absent means the template's, by default TLSv1.2.
+                            enum:
+                            - TLSv1.0
+                            - TLSv1.1
+                            - TLSv1.2
+                            - TLSv1.3
+                            type: string
+                          noTickets:
+                            description: NoTickets turns session tickets off.
+                            type: boolean
+                          strictSNI:
+                            description: StrictSNI refuses a client that asks for
+                              no name of the certificate.
+                            type: boolean
+                          verifyClient:
+                            description: VerifyClient is Optional or Required, and
+                              needs clientCAFile. Absent means that no certificate
+                              is asked for.
+                            enum:
+                            - Optional
+                            - Required
+                            type: string
+                        type: object
+                      checkPortIndex:
+                        description: CheckPortIndex has the monitor probe another
+                          port of each task. It counts the app's service ports from
+                          0.
+                        format: int32
+                        minimum: 0
+                        type: integer
                       groups:
                         description: Groups are the HAProxy groups that serve the
                           service. An instance in the group * serves all.
@@ -303,6 +404,30 @@ spec:
                         maxItems: 64
                         type: array
                         x-kubernetes-list-type: atomic
+                      hostHeader:
+                        description: HostHeader replaces the Host header of each request.
+                        maxLength: 259
+                        type: string
+                      hsts:
+                        description: HSTS adds the header Strict-Transport-Security
+                          to the members' responses. It needs the mode http.
+                        type: boolean
+                      replaceLocation:
+                        description: ReplaceLocation replaces the whole of a response's
+                          Location, if that is a path or is on a host of the routes.
+                        maxLength: 1024
+                        type: string
+                      rootRedirect:
+                        description: RootRedirect is where a 301 sends requests for
+                          exactly / on a host of the routes.
+                        maxLength: 1024
+                        type: string
+                      stripPrefix:
+                        description: StripPrefix is replaced by /, along with a /
+                          that follows it, where it begins a request's path in any
+                          letter case.
+                        maxLength: 1024
+                        type: string
                     type: object
                   listener:
                     description: Listener is where clients connect. Absent means a
@@ -868,6 +993,107 @@ spec:
                           such as leastconn or source. It wins over balance.
                         maxLength: 128
                         type: string
+                      auth:
+                        description: Auth asks every request for a password, on every
+                          port. It needs the mode http.
+                        properties:
+                          passwordHash:
+                            description: PasswordHash is a crypt(3) hash, such as
+                              openssl passwd -6 prints.
+                            maxLength: 255
+                            type: string
+                          realm:
+                            description: Realm is the name that a browser shows when
+                              it asks for the password.
+                            maxLength: 255
+                            type: string
+                          user:
+                            description: User is the user's name.
+                            maxLength: 255
+                            type: string
+                        required:
+                        - passwordHash
+                        - realm
+                        - user
+                        type: object
+                      bind:
+                        description: Bind holds the options of the service's own port.
+                        properties:
+                          acceptProxy:
+                            description: AcceptProxy expects the PROXY protocol on
+                              each connection, and takes the client's address from
+                              it.
+                            type: boolean
+                          alpn:
+                            description: ALPN lists the protocols to offer, such as
+                              h2,http/1.1.
+                            maxLength: 2048
+                            type: string
+                          cipherSuites:
+                            description: CipherSuites lists the suites of TLS 1.3,
+                              with colons between them.
+                            maxLength: 2048
+                            type: string
+                          ciphers:
+                            description: Ciphers is an OpenSSL cipher list, for TLS
+                              up to 1.2.
+                            maxLength: 2048
+                            type: string
+                          clientCAFile:
+                            description: ClientCAFile is a PEM file on the HAProxy
+                              host, with the authorities that sign clients' certificates.
+                            maxLength: 1024
+                            type: string
+                          crlFile:
+                            description: CRLFile is a PEM file on the HAProxy host,
+                              which lists the revoked certificates.
+                            maxLength: 1024
+                            type: string
+                          curves:
+                            description: Curves lists the elliptic curves, with colons
+                              between them.
+                            maxLength: 2048
+                            type: string
+                          maxVersion:
+                            description: MaxVersion is the highest version of TLS.
+                            enum:
+                            - TLSv1.0
+                            - TLSv1.1
+                            - TLSv1.2
+                            - TLSv1.3
+                            type: string
+                          minVersion:
+                            description: MinVersion is the lowest version of TLS.
+                              Absent means the template's, by default TLSv1.2.
+                            enum:
+                            - TLSv1.0
+                            - TLSv1.1
+                            - TLSv1.2
+                            - TLSv1.3
+                            type: string
+                          noTickets:
+                            description: NoTickets turns session tickets off.
+                            type: boolean
+                          strictSNI:
+                            description: StrictSNI refuses a client that asks for
+                              no name of the certificate.
+                            type: boolean
+                          verifyClient:
+                            description: VerifyClient is Optional or Required, and
+                              needs clientCAFile. Absent means that no certificate
+                              is asked for.
+                            enum:
+                            - Optional
+                            - Required
+                            type: string
+                        type: object
+                      checkPortIndex:
+                        description: CheckPortIndex has the monitor probe another
+                          port of each task. It counts the app's service ports from
+                          0.
+                        format: int32
+                        minimum: 0
+                        type: integer
                       groups:
                         description: Groups are the HAProxy groups that serve the
                           service. An instance in the group * serves all.
@@ -877,6 +1103,30 @@ spec:
                         maxItems: 64
                         type: array
                         x-kubernetes-list-type: atomic
+                      hostHeader:
+                        description: HostHeader replaces the Host header of each request.
+                        maxLength: 259
+                        type: string
+                      hsts:
+                        description: HSTS adds the header Strict-Transport-Security
+                          to the members' responses. It needs the mode http.
+                        type: boolean
+                      replaceLocation:
+                        description: ReplaceLocation replaces the whole of a response's
+                          Location, if that is a path or is on a host of the routes.
+                        maxLength: 1024
+                        type: string
+                      rootRedirect:
+                        description: RootRedirect is where a 301 sends requests for
+                          exactly / on a host of the routes.
+                        maxLength: 1024
+                        type: string
+                      stripPrefix:
+                        description: StripPrefix is replaced by /, along with a /
+                          that follows it, where it begins a request's path in any
+                          letter case.
+                        maxLength: 1024
+                        type: string
                     type: object
                   listener:
                     description: Listener is where clients connect. Absent means a
@@ -1256,9 +1506,9 @@ spec:
                                 asks for, or that a listener gives.
                               properties:
                                 kind:
-                                  description: Kind is TLS, ServerTLS, AllowedSources,
-                                    Paths, RedirectToHTTPS, IRules, or Unsupported
-                                    for one that pacer cannot give.
+                                  description: |-
+                                    Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, Auth, BindOptions, ClientCertificate,
+                                    or Unsupported for one that pacer cannot give.
                                   type: string
                                 values:
                                   description: Values are the profile, networks, paths,
@@ -1669,6 +1919,99 @@ spec:
                     description: PortIndex counts the app's service ports from 0.
                     format: int32
                     type: integer
+                  protection:
+                    description: Protection is what the labels ask of HAProxy while
+                      they are invalid.
+                    properties:
+                      groups:
+                        description: Groups are the HAProxy groups that the service
+                          is for.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      guards:
+                        description: Guards are those that say who may get in. A service
+                          that lacks one is closed.
+                        items:
+                          description: Guard is one protection that a task's definition
+                            asks for, or that a listener gives.
+                          properties:
+                            kind:
+                              description: |-
+                                Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, Auth, BindOptions, ClientCertificate,
+                                or Unsupported for one that pacer cannot give.
+                              type: string
+                            values:
+                              description: Values are the profile, networks, paths,
+                                iRules or unsupported labels. With none, any guard
+                                of the kind will do.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - kind
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      logins:
+                        description: Logins are the routes that are to ask for a password.
+                          Until they do, other services' paths within them are closed.
+                        items:
+                          description: Route matches requests on a shared listener.
+                          properties:
+                            host:
+                              description: |-
+                                Host is the request's host name, in lower case. *.example.com matches every name that ends in .example.com,
+                                and * alone matches all.
+                              maxLength: 253
+                              pattern: ^(\*|(\*\.)?[a-z0-9_.-]+)$
+                              type: string
+                            hostPort:
+                              description: HostPort is the port that the request's
+                                Host header must name. Absent matches any port, or
+                                none.
+                              format: int32
+                              maximum: 65535
+                              minimum: 1
+                              type: integer
+                            ignoreCase:
+                              description: IgnoreCase matches the path in any letter
+                                case.
+                              type: boolean
+                            path:
+                              description: Path is how the request's path begins.
+                                Absent matches all.
+                              maxLength: 1024
+                              pattern: ^/[!-~]*$
+                              type: string
+                            pathType:
+                              description: |-
+                                PathType is Prefix, where /cart also matches /cartoon, or Segments, where it matches only /cart and what is
+                                below it. Absent means Prefix.
+                              enum:
+                              - Prefix
+                              - Segments
+                              type: string
+                            priority:
+                              description: Priority orders the path routes of one
+                                host, highest first. Ties go to the longer path.
+                              format: int32
+                              type: integer
+                            redirectToHTTPS:
+                              description: RedirectToHTTPS answers plain HTTP with
+                                a redirect to HTTPS.
+                              type: boolean
+                          required:
+                          - host
+                          type: object
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - guards
+                    type: object
                   requireApproval:
                     description: 'RequireApproval keeps generated from being applied:
                       only declared settings reach a device.'

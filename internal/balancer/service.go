@@ -28,6 +28,8 @@ type Service struct {
 	Settings *v1alpha1.Settings
 	// Proposed are settings that wait for approval, or what can be told of invalid ones. They only help to find the service on the device.
 	Proposed *v1alpha1.Settings
+	// Protection is what invalid labels ask for to keep clients out. Settings are then the last good ones, if any.
+	Protection *v1alpha1.Protection
 	// AnyPort says that the port at the end of Proposed's name is in doubt.
 	AnyPort bool
 	// NoWildcard says that Settings come from labels, which the operator has not allowed to ask for every address.
@@ -106,6 +108,7 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 	}
 	if spec.Source != nil {
 		svc.Origin, svc.Group, svc.PortIndex = spec.Source.Marathon, spec.Source.Group, spec.Source.PortIndex
+		svc.Protection = spec.Source.Protection
 		svc.NoWildcard = spec.Declared == nil && !spec.Source.AllowWildcard
 	}
 	if report := obj.Status.Device(device); report != nil {

@@ -13,6 +13,7 @@ import (
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
@@ -115,12 +116,12 @@ func (f fields) add(path string, value any) {
 	}
 }
 
-// isSecret also covers the variables that Docker is given as parameters, and a registry's password.
+// isSecret also covers the variables that Docker is given as parameters, a registry's password, and the labels that hold a login.
 func isSecret(path, key string, holder map[string]any) bool {
 	if strings.HasPrefix(path, "container.docker.parameters[") {
 		return key == "value" && (holder["key"] == "env" || holder["key"] == "e")
 	}
-	return path == "env" || path == "container.docker.credential"
+	return (path == "labels" && labels.Secret(key)) || path == "env" || path == "container.docker.credential"
 }
 
 func isObject(value any) bool {

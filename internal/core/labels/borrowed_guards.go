@@ -50,6 +50,10 @@ func copyGuard(kind v1alpha1.GuardKind, to, from *v1alpha1.Settings) {
 		to.BigIP.ServerTLSProfile = from.BigIP.ServerTLSProfile
 	case v1alpha1.GuardIRules:
 		to.BigIP.IRules = from.BigIP.IRules
+	case v1alpha1.GuardAuth:
+		to.HAProxy.Auth, to.Mode = from.HAProxy.Auth, from.Mode
+	case v1alpha1.GuardBindOptions, v1alpha1.GuardClientCertificate:
+		to.HAProxy.Bind = from.HAProxy.Bind
 	case v1alpha1.GuardUnsupported:
 	}
 }

@@ -91,6 +91,10 @@ func haproxyGuards(r *reader) (guards []v1alpha1.Guard) {
 	if r.flag(labelHARedirect) {
 		guards = append(guards, v1alpha1.Guard{Kind: v1alpha1.GuardRedirect})
 	}
+	if r.has(labelHAAuth) {
+		guards = append(guards, v1alpha1.Guard{Kind: v1alpha1.GuardAuth})
+	}
+	guards = append(guards, bindGuards(r)...)
 	unsupported := &reader{app: r.app, index: r.index}
 	reportUnsupported(unsupported)
 	var names []string
@@ -100,6 +104,37 @@ func haproxyGuards(r *reader) (guards []v1alpha1.Guard) {
 		}
 	}
 	return append(guards, unsupportedGuard(names)...)
+}
+
+// bindGuards cannot tell what options that it cannot read would have kept out, so nothing gives those.
+func bindGuards(r *reader) []v1alpha1.Guard {
+	if !r.filled(labelHABindOptions) {
+		return nil
+	}
+	s := &v1alpha1.Settings{Listener: &v1alpha1.Listener{}, HAProxy: &v1alpha1.HAProxySettings{}}
+	if file, _ := r.word(labelHACert); file != "" {
+		s.Listener.TLS = &v1alpha1.TLS{CertificateFile: file}
+	}
+	s.Routes = readHosts(r)
+	own := &reader{app: r.app, index: r.index}
+	readBindOptions(own, s)
+	switch {
+	case own.invalid:
+		return unsupportedGuard([]string{r.name(labelHABindOptions)})
+	case s.Listener.TLS != nil && !r.filled(labelHACert):
+		return append(s.HAProxy.Guards(), v1alpha1.Guard{Kind: v1alpha1.GuardTLS})
+	}
+	return s.HAProxy.Guards()
+}
+
+// protection returns what the labels of a service on HAProxy ask for to keep clients out, or nil.
+// It is for invalid labels, which give no settings to say so.
+func protection(app *workload.App, index int) *v1alpha1.Protection {
+	r := &reader{app: respelt(app, index), index: index}
+	groups, _ := haproxyGroups(app, index)
+	s := &v1alpha1.Settings{}
+	readRoutes(r, s)
+	return v1alpha1.NewProtection(haproxyGuards(r), groups[:min(len(groups), maxHAProxyGroups)], s.Routes)
 }
 
 func unsupportedGuard(names []string) []v1alpha1.Guard {

@@ -1,7 +1,6 @@
 package labels
 
 import (
-	"cmp"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -154,6 +153,9 @@ func readHAProxy(r *reader, s *v1alpha1.Settings) {
 	readHAProxyMode(r, s, httpCheck)
 	readHAProxyListener(r, s.Listener)
 	readRoutes(r, s)
+	readBindOptions(r, s)
+	readAuth(r, s)
+	readRewrites(r, s)
 	readAlgorithm(r, s)
 	readRetries(r, labelHARetries, s)
 	if r.flag(labelHASticky) {
@@ -164,23 +166,6 @@ func readHAProxy(r *reader, s *v1alpha1.Settings) {
 		}
 	}
 	reportUnsupported(r)
-}
-
-// readHAProxyCheck takes the port's first check, as a backend has only one, and reports whether its protocol is HTTP.
-func readHAProxyCheck(r *reader, s *v1alpha1.Settings) bool {
-	named, implied := r.checks()
-	if len(named)+len(implied) == 0 {
-		return false
-	}
-	first := slices.Min(append(named, implied...))
-	monitor, ok := r.monitor(first)
-	if !ok {
-		return false
-	}
-	check := r.app.HealthChecks[first]
-	monitor.Failures = new(min(*monitor.Failures+1, maxFailures))
-	s.Monitors = []v1alpha1.Monitor{monitor}
-	return cmp.Or(check.Protocol, defaultProtocol) == "HTTP"
 }
 
 func readHAProxyMode(r *reader, s *v1alpha1.Settings, httpCheck bool) {

@@ -1,6 +1,7 @@
 package labels
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,7 +16,7 @@ var (
 	labelHAWeight   = define("HAPROXY_n_BACKEND_WEIGHT")
 	labelHARedirect = define("HAPROXY_n_REDIRECT_TO_HTTPS")
 
-	routeHost = regexp.MustCompile(`^[a-z0-9_.-]{1,253}$`)
+	routeHost = regexp.MustCompile(`^((?:\*\.)?[a-z0-9_.-]+)(?::([1-9][0-9]{0,4}))?$`)
 	routePath = regexp.MustCompile(`^/[!-~]*$`)
 )
 
@@ -48,30 +49,41 @@ func readRoutes(r *reader, s *v1alpha1.Settings) {
 	case len(paths) == 0:
 		paths = []string{""}
 	}
-	for _, host := range hosts {
+	for _, route := range hosts {
 		for _, path := range paths {
-			route := v1alpha1.Route{Host: host, Path: path, IgnoreCase: ignoreCase, Priority: priority, RedirectToHTTPS: redirect}
+			route.Path, route.IgnoreCase, route.Priority, route.RedirectToHTTPS = path, ignoreCase, priority, redirect
 			s.Routes = append(s.Routes, route)
 		}
 	}
 }
 
-func readHosts(r *reader) []string {
+// readHosts returns routes that have only a host and its port.
+func readHosts(r *reader) []v1alpha1.Route {
 	value, _ := r.text(labelHAVHost)
-	var hosts []string
+	var hosts []v1alpha1.Route
 	for host := range strings.SplitSeq(strings.ToLower(value), ",") {
 		host = strings.TrimSpace(host)
 		if host == "" {
 			continue
 		}
-		if !routeHost.MatchString(host) {
-			r.refuse(labelHAVHost, "is not a list of host names with commas between them, and with no port or wildcard")
+		route, ok := parseHost(host)
+		if !ok {
+			r.refuse(labelHAVHost, "is not a list of hosts with commas between them, each NAME, NAME:PORT or *.NAME")
 			return nil
 		}
-		hosts = append(hosts, host)
+		hosts = append(hosts, route)
 	}
-	slices.Sort(hosts)
+	slices.SortFunc(hosts, func(a, b v1alpha1.Route) int { return strings.Compare(a.String(), b.String()) })
 	return slices.Compact(hosts)
+}
+
+func parseHost(text string) (v1alpha1.Route, bool) {
+	match := routeHost.FindStringSubmatch(text)
+	if match == nil {
+		return v1alpha1.Route{}, false
+	}
+	port, _ := strconv.Atoi(match[2]) // Absent counts as 0.
+	return v1alpha1.Route{Host: match[1], HostPort: int32(port)}, len(match[1]) <= maxHostLength && port <= math.MaxUint16
 }
 
 func readPaths(r *reader) (paths []string, ignoreCase bool) {

@@ -113,10 +113,11 @@ func TestColoursShareABackend(t *testing.T) {
 func TestHAProxyLabelsThatBlockOrWarn(t *testing.T) {
 	for blocks, labels := range map[bool][]string{
 		true: {
-			"PORT=0", "BIND_ADDR=a.test", "MODE=udp", "BALANCE=roundrobin\n  bind :1", "BALANCE=uri", "VHOST=*.test", "VHOST=a.test b.test",
+			"PORT=0", "BIND_ADDR=a.test", "MODE=udp", "BALANCE=roundrobin\n  bind :1", "BALANCE=uri", "VHOST=*", "VHOST=a.test:0", "VHOST=a.test:65536", "VHOST=a.test b.test",
 			"PATH=api", "PATH=-i", "PATH=/a\n/b", "BACKEND_WEIGHT=x", "SSL_CRT=/secret.pem", "SSL_CERT=a.pem", "SSL_CERT=/a.pem verify required",
 			"BACKEND_NETWORK_ALLOWED_ACL=192.0.2.0/24 office", "BACKEND_NETWORK_ALLOWED_ACL=,",
-			"AUTH=realm:user:secret", "USERLIST_HEAD=secret", "BIND_OPTIONS=verify required", "FRONTEND_HEAD=", "HTTP_FRONTEND_ACL=secret",
+			"AUTH=realm:user:secret", "USERLIST_HEAD=secret", "BIND_OPTIONS=verify required", "BIND_OPTIONS=ssl", "BIND_OPTIONS=interface eth1",
+			"BACKEND_HEALTHCHECK_PORT_INDEX=2", "FRONTEND_HEAD=", "HTTP_FRONTEND_ACL=secret",
 			"HTTP_BACKEND_NETWORK_ALLOWED_ACL=secret", "BACKEND_HTTP_OPTIONS=  option forwardfor\n  http-request deny unless secret",
 			"BACKEND_SERVER_OPTIONS=  server {serverName} {host_ipv4}:{port} ssl",
 		},

@@ -151,7 +151,9 @@ func (r *reader) complain(l label, complaint string, blocking bool) {
 	if strings.ContainsFunc(name, terminal.IsControl) {
 		name = subject
 	}
-	if present {
+	if Secret(name) {
+		value = ""
+	} else if present {
 		subject += "=" + quote(value)
 	}
 	message := subject + " " + complaint + invisibleIn("", value)

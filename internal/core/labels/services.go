@@ -21,6 +21,8 @@ type Service struct {
 	Problems []v1alpha1.Problem
 	// Guards is the protection that App's labels ask for, valid or not.
 	Guards []v1alpha1.Guard
+	// Protection is set only for an invalid service on HAProxy, which is closed while it lacks that.
+	Protection *v1alpha1.Protection
 	// Lookup finds an invalid service on a BIG-IP. It is nil if not even its name can be told.
 	Lookup *v1alpha1.Lookup
 	// Unreadable says that the app could not be read. It may have more ports than this one, and none may be retired.
@@ -151,6 +153,9 @@ func (f family) services(lead *workload.App, group []*workload.App, opts Options
 		s.Problems = r.problems
 		if r.invalid {
 			s.Lookup = r.lookup(settings)
+			if settings != nil && settings.HAProxy != nil {
+				s.Protection = protection(lead, i)
+			}
 		} else {
 			s.Settings = settings
 		}

@@ -2,8 +2,6 @@ package rights
 
 import (
 	"slices"
-
-	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
 // checkClaims refuses what is wanted, is not the team's already, and touches another team's. It adds to own.
@@ -30,8 +28,7 @@ func (g Grant) checkClaims(own, wanted *claims, site *Site) error {
 		return g.refusal("add or change an iApp, whose template can configure anything" + askOperator)
 	}
 	for _, route := range wanted.routes {
-		sameHost := func(other v1alpha1.Route) bool { return other.Host == route.Host }
-		if !slices.Contains(own.routes, route) && slices.ContainsFunc(others.routes, sameHost) {
+		if !slices.Contains(own.routes, route) && slices.ContainsFunc(others.routes, route.SharesHost) {
 			return g.refusal("add a route on the host %s, which another team's service has"+askOperator, route.Host)
 		}
 	}

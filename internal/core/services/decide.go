@@ -96,6 +96,10 @@ func (d *Decision) takeSettings(want *labels.Service, f *Facts) {
 	if spec.Source != nil && spec.Source.KeepTLS {
 		spec.Generated = nil // Settings that lack their TLS were never good ones.
 	}
+	protection := want.Protection
+	if want.Unreadable && spec.Source != nil {
+		protection = spec.Source.Protection
+	}
 	spec.Source = &v1alpha1.Source{
 		Marathon: f.framework, Group: want.Group, PortIndex: int32(want.PortIndex), RequireApproval: f.opts.RequireApproval,
 		AllowWildcard: f.opts.Labels.AllowWildcard,
@@ -104,6 +108,9 @@ func (d *Decision) takeSettings(want *labels.Service, f *Facts) {
 	// An invalid service keeps its last good settings. With none, each device keeps what it has.
 	if want.Settings != nil {
 		spec.Generated = want.Settings.DeepCopy()
+	}
+	if spec.Declared == nil && !f.opts.RequireApproval {
+		spec.Source.Protection = protection.DeepCopy()
 	}
 	if spec.Generated == nil {
 		spec.Source.Lookup = want.Lookup.DeepCopy()
