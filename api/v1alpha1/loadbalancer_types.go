@@ -179,6 +179,11 @@ type LoadBalancerStatus struct {
 	// +listType=atomic
 	Orphans []Orphan `json:"orphans,omitempty"`
 
+	// Leases are the addresses of the address pools that services have, or had lately. Each BIG-IP has the same list.
+	// +optional
+	// +listType=atomic
+	Leases []Lease `json:"leases,omitempty"`
+
 	// Unclaimed lists the first 50 objects in pacer's partitions that it does not own, and leaves alone.
 	// +optional
 	// +listType=atomic

@@ -46,6 +46,10 @@ type LoadBalancerServiceStatus struct {
 	// +optional
 	Source *SourceStatus `json:"source,omitempty"`
 
+	// AddressProblem says why the service's pool has given it no address, or what is amiss with the one that it keeps.
+	// +optional
+	AddressProblem *Problem `json:"addressProblem,omitempty"`
+
 	// Kubernetes is what pacer last read of the Service in spec.kubernetes.
 	// +optional
 	Kubernetes *KubernetesStatus `json:"kubernetes,omitempty"`

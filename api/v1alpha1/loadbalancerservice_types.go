@@ -78,6 +78,11 @@ type LoadBalancerServiceSpec struct {
 	// +structType=atomic
 	Declared *Settings `json:"declared,omitempty"`
 
+	// Address is the address that the listener's addressPool gave. pacer writes it.
+	// +optional
+	// +structType=atomic
+	Address *AssignedAddress `json:"address,omitempty"`
+
 	// Kubernetes gives a share of the traffic to a Kubernetes Service. People, Git and pacer shift
 	// write it. While it is set, the service outlives its Marathon app.
 	// +optional

@@ -22,7 +22,8 @@ const BalanceRoundRobin Balance = "round-robin"
 // +kubebuilder:validation:XValidation:rule="has(self.bigip) || has(self.haproxy)",message="name a balancer: set bigip, haproxy or both"
 // +kubebuilder:validation:XValidation:rule="!has(self.routes) || (has(self.mode) && self.mode == 'http')",message="routes need mode http"
 // +kubebuilder:validation:XValidation:rule="!has(self.stickiness) || self.stickiness.type != 'Cookie' || (has(self.mode) && self.mode == 'http')",message="cookie stickiness needs mode http"
-// +kubebuilder:validation:XValidation:rule="!has(self.bigip) || !has(self.listener) || has(self.listener.address)",message="a listener on a BIG-IP needs an address"
+// +kubebuilder:validation:XValidation:rule="!has(self.bigip) || !has(self.listener) || has(self.listener.address) || has(self.listener.addressPool)",message="a listener on a BIG-IP needs an address or an addressPool"
+// +kubebuilder:validation:XValidation:rule="!has(self.listener) || !has(self.listener.addressPool) || (!has(self.listener.address) && !has(self.haproxy))",message="addressPool is for a BIG-IP alone, and takes the place of address"
 type Settings struct {
 	// Name is the name on the device of the pool, the listener or the iApp.
 	// +kubebuilder:validation:MaxLength=255
@@ -105,6 +106,11 @@ type Listener struct {
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9A-Fa-f:.]+(%[0-9]+)?$') && (self.contains(':') || isIP(self.split('%')[0]))",message="must be an IP address, with an optional %ID route domain"
 	Address string `json:"address,omitempty"`
+
+	// AddressPool names one of pacer's address pools, which gives the address. spec.address shows which.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$`
+	AddressPool string `json:"addressPool,omitempty"`
 
 	// Port is the port to listen on.
 	// +kubebuilder:validation:Minimum=1

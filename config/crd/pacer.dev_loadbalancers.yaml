@@ -336,6 +336,40 @@ spec:
                   is written at rest, use the metric pacer_device_last_verify_timestamp_seconds for alerts.
                 format: date-time
                 type: string
+              leases:
+                description: Leases are the addresses of the address pools that services
+                  have, or had lately. Each BIG-IP has the same list.
+                items:
+                  description: Lease is an address of a pool that a service has, or
+                    had lately.
+                  properties:
+                    address:
+                      description: Address is an IPv4 or IPv6 literal, with an optional
+                        %ID route domain.
+                      maxLength: 64
+                      type: string
+                    freed:
+                      description: Freed is when its last service gave it up. Until
+                        --address-reuse-delay has passed, only the holder can have
+                        it back.
+                      format: date-time
+                      type: string
+                    holder:
+                      description: Holder is the app, deployment group or hand-written
+                        service that has it, or had it last.
+                      type: string
+                    pool:
+                      description: Pool is the pool that the listener named. The address
+                        applies only while it names that one.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - address
+                  - holder
+                  - pool
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               observedGeneration:
                 description: ObservedGeneration is the generation that the conditions
                   describe; -1 until pacer has seen the object.

@@ -78,6 +78,25 @@ spec:
           spec:
             description: Spec is what the devices should serve.
             properties:
+              address:
+                description: Address is the address that the listener's addressPool
+                  gave. pacer writes it.
+                properties:
+                  address:
+                    description: Address is an IPv4 or IPv6 literal, with an optional
+                      %ID route domain.
+                    maxLength: 64
+                    type: string
+                  pool:
+                    description: Pool is the pool that the listener named. The address
+                      applies only while it names that one.
+                    maxLength: 63
+                    type: string
+                required:
+                - address
+                - pool
+                type: object
+                x-kubernetes-map-type: atomic
               declared:
                 description: Declared holds settings that people wrote or approved.
                   It replaces generated as a whole.
@@ -444,6 +463,11 @@ spec:
                             domain
                           rule: self.matches('^[0-9A-Fa-f:.]+(%[0-9]+)?$') && (self.contains(':')
                             || isIP(self.split('%')[0]))
+                      addressPool:
+                        description: AddressPool names one of pacer's address pools,
+                          which gives the address. spec.address shows which.
+                        pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$
+                        type: string
                       allowedSources:
                         description: AllowedSources are the networks, in CIDR form,
                           that may connect. Absent means all.
@@ -724,8 +748,13 @@ spec:
                 - message: cookie stickiness needs mode http
                   rule: '!has(self.stickiness) || self.stickiness.type != ''Cookie''
                     || (has(self.mode) && self.mode == ''http'')'
-                - message: a listener on a BIG-IP needs an address
-                  rule: '!has(self.bigip) || !has(self.listener) || has(self.listener.address)'
+                - message: a listener on a BIG-IP needs an address or an addressPool
+                  rule: '!has(self.bigip) || !has(self.listener) || has(self.listener.address)
+                    || has(self.listener.addressPool)'
+                - message: addressPool is for a BIG-IP alone, and takes the place
+                    of address
+                  rule: '!has(self.listener) || !has(self.listener.addressPool) ||
+                    (!has(self.listener.address) && !has(self.haproxy))'
               drain:
                 description: Drain lists the members that should get no new traffic.
                   An entry for a task goes when the task does.
@@ -1143,6 +1172,11 @@ spec:
                             domain
                           rule: self.matches('^[0-9A-Fa-f:.]+(%[0-9]+)?$') && (self.contains(':')
                             || isIP(self.split('%')[0]))
+                      addressPool:
+                        description: AddressPool names one of pacer's address pools,
+                          which gives the address. spec.address shows which.
+                        pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$
+                        type: string
                       allowedSources:
                         description: AllowedSources are the networks, in CIDR form,
                           that may connect. Absent means all.
@@ -1422,8 +1456,13 @@ spec:
                 - message: cookie stickiness needs mode http
                   rule: '!has(self.stickiness) || self.stickiness.type != ''Cookie''
                     || (has(self.mode) && self.mode == ''http'')'
-                - message: a listener on a BIG-IP needs an address
-                  rule: '!has(self.bigip) || !has(self.listener) || has(self.listener.address)'
+                - message: a listener on a BIG-IP needs an address or an addressPool
+                  rule: '!has(self.bigip) || !has(self.listener) || has(self.listener.address)
+                    || has(self.listener.addressPool)'
+                - message: addressPool is for a BIG-IP alone, and takes the place
+                    of address
+                  rule: '!has(self.listener) || !has(self.listener.addressPool) ||
+                    (!has(self.listener.address) && !has(self.haproxy))'
               kubernetes:
                 description: |-
                   Kubernetes gives a share of the traffic to a Kubernetes Service. People, Git and pacer shift
@@ -2102,6 +2141,29 @@ spec:
                 description: Address is the ADDRESS:PORT that is being served, which
                   may lag the spec.
                 type: string
+              addressProblem:
+                description: AddressProblem says why the service's pool has given
+                  it no address, or what is amiss with the one that it keeps.
+                properties:
+                  blocking:
+                    description: Blocking says that the service is not Ready until
+                      this is fixed. Otherwise it is only Degraded.
+                    type: boolean
+                  label:
+                    description: Label is the full name of the label at fault, if
+                      one is.
+                    type: string
+                  message:
+                    description: Message names the value and what is wrong with it.
+                    type: string
+                  reason:
+                    description: Reason is a stable word for the kind of problem,
+                      such as InvalidLabel.
+                    type: string
+                required:
+                - message
+                - reason
+                type: object
               app:
                 description: App is the app or deployment group that the members come
                   from. It is absent once the service has outlived it.

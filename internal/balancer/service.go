@@ -100,7 +100,7 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 	spec := &obj.Spec
 	svc := &Service{
 		Name: obj.Name, UID: string(obj.UID), Generation: obj.Generation, Origin: v1alpha1.OriginDeclared,
-		Settings: spec.Settings(), Paused: spec.Paused, Absent: spec.State == v1alpha1.StateAbsent,
+		Settings: spec.WithAddress(spec.Settings()), Paused: spec.Paused, Absent: spec.State == v1alpha1.StateAbsent,
 		Switch: spec.Switch, Sample: spec.Sample,
 	}
 	if svc.Settings == nil {
@@ -138,6 +138,9 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 }
 
 func proposed(spec *v1alpha1.LoadBalancerServiceSpec) (settings *v1alpha1.Settings, anyPort bool) {
+	if spec.AwaitsAddress() {
+		return spec.Settings(), false
+	}
 	if spec.Generated != nil || spec.Source == nil || spec.Source.Lookup == nil {
 		return spec.Generated, false
 	}

@@ -38,7 +38,8 @@ func Service(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalance
 		blocked = cmp.Or(blocked, refused)
 		refused = cause{}
 	}
-	unready := cmp.Or(invalid, fromSettings(&svc.Spec, len(devices)), refused, blocked)
+	noAddress, awaitsAddress, addressWarning := fromAddress(svc)
+	unready := cmp.Or(invalid, fromSettings(&svc.Spec, len(devices)), noAddress, refused, blocked, awaitsAddress)
 	if svc.Spec.State == v1alpha1.StateAbsent {
 		unready = cmp.Or(blocked, cause{v1alpha1.ReasonRemoving, "the devices are removing the service"})
 	}
@@ -53,7 +54,7 @@ func Service(svc *v1alpha1.LoadBalancerService, balancers []v1alpha1.LoadBalance
 	if isTransient(unready.reason) {
 		reconciling, stalled = unready, cause{}
 	}
-	degraded := cmp.Or(disabled, shifted, sourceWarning, standbyBehind, warning(status), membersTurnedOff(status))
+	degraded := cmp.Or(disabled, shifted, sourceWarning, addressWarning, standbyBehind, warning(status), membersTurnedOff(status))
 	meta.SetStatusCondition(&status.Conditions, ready)
 	setWhileTrue(&status.Conditions, svc.Generation, v1alpha1.ConditionReconciling, reconciling)
 	setWhileTrue(&status.Conditions, svc.Generation, v1alpha1.ConditionStalled, stalled)
