@@ -14,6 +14,9 @@ const (
 	GuardAuth              GuardKind = "Auth"
 	GuardBindOptions       GuardKind = "BindOptions"
 	GuardClientCertificate GuardKind = "ClientCertificate"
+	GuardVLANs             GuardKind = "VLANs"
+	// GuardRoutes is in force where there are routes. The guards of routes also hold where there are none.
+	GuardRoutes GuardKind = "Routes"
 	// GuardUnsupported is never in force.
 	GuardUnsupported GuardKind = "Unsupported"
 )
@@ -21,10 +24,10 @@ const (
 // Guard is one protection that a task's definition asks for, or that a listener gives.
 type Guard struct {
 	// Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, Auth, BindOptions, ClientCertificate,
-	// or Unsupported for one that pacer cannot give.
+	// VLANs, Routes, or Unsupported for one that pacer cannot give.
 	Kind GuardKind `json:"kind"`
 
-	// Values are the profile, networks, paths, iRules or unsupported labels. With none, any guard of the kind will do.
+	// Values are the profile, networks, paths, iRules, VLANs or unsupported labels. With none, any guard of the kind will do.
 	// +optional
 	// +listType=atomic
 	Values []string `json:"values,omitempty"`

@@ -16,17 +16,23 @@ func (s *Settings) Guards() []Guard {
 	if s.Listener != nil && len(s.Listener.AllowedSources) > 0 {
 		guards = append(guards, Guard{Kind: GuardAllowedSources, Values: s.Listener.AllowedSources})
 	}
+	if s.Listener != nil && len(s.Listener.VLANs) > 0 {
+		guards = append(guards, Guard{Kind: GuardVLANs, Values: pathTexts(s.Listener.VLANs)})
+	}
 	if s.BigIP != nil && s.BigIP.ServerTLSProfile != "" {
 		guards = append(guards, Guard{Kind: GuardServerTLS})
 	}
 	if s.BigIP != nil && len(s.BigIP.IRules) > 0 {
-		rules := Guard{Kind: GuardIRules}
-		for _, rule := range s.BigIP.IRules {
-			rules.Values = append(rules.Values, string(rule))
-		}
-		guards = append(guards, rules)
+		guards = append(guards, Guard{Kind: GuardIRules, Values: pathTexts(s.BigIP.IRules)})
 	}
 	return slices.Concat(guards, s.HAProxy.Guards(), RouteGuards(s.Routes))
+}
+
+func pathTexts(paths []Path) (texts []string) {
+	for _, path := range paths {
+		texts = append(texts, string(path))
+	}
+	return texts
 }
 
 // NewProtection keeps, of the guards, those that say who may get in. It returns nil if there are none.
@@ -58,6 +64,9 @@ func RouteGuards(routes []Route) (guards []Guard) {
 	if !slices.ContainsFunc(routes, func(r Route) bool { return !r.RedirectToHTTPS }) {
 		guards = append(guards, Guard{Kind: GuardRedirect})
 	}
+	if len(routes) > 0 {
+		guards = append(guards, Guard{Kind: GuardRoutes})
+	}
 	return guards
 }
 
@@ -79,6 +88,8 @@ func (g Guard) metBy(inForce Guard) bool {
 		return eachWithin(inForce.Values, g.Values, inNetwork)
 	case g.Kind == GuardPaths:
 		return eachWithin(inForce.Values, g.Values, inPath)
+	case g.Kind == GuardVLANs:
+		return eachWithin(inForce.Values, g.Values, func(a, b string) bool { return a == b })
 	case g.Kind == GuardIRules:
 		return eachWithin(g.Values, inForce.Values, func(a, b string) bool { return a == b })
 	}

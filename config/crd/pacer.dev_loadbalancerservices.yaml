@@ -1547,12 +1547,12 @@ spec:
                                 kind:
                                   description: |-
                                     Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, Auth, BindOptions, ClientCertificate,
-                                    or Unsupported for one that pacer cannot give.
+                                    VLANs, Routes, or Unsupported for one that pacer cannot give.
                                   type: string
                                 values:
                                   description: Values are the profile, networks, paths,
-                                    iRules or unsupported labels. With none, any guard
-                                    of the kind will do.
+                                    iRules, VLANs or unsupported labels. With none,
+                                    any guard of the kind will do.
                                   items:
                                     type: string
                                   type: array
@@ -1979,12 +1979,12 @@ spec:
                             kind:
                               description: |-
                                 Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, Auth, BindOptions, ClientCertificate,
-                                or Unsupported for one that pacer cannot give.
+                                VLANs, Routes, or Unsupported for one that pacer cannot give.
                               type: string
                             values:
                               description: Values are the profile, networks, paths,
-                                iRules or unsupported labels. With none, any guard
-                                of the kind will do.
+                                iRules, VLANs or unsupported labels. With none, any
+                                guard of the kind will do.
                               items:
                                 type: string
                               type: array

@@ -46,6 +46,10 @@ func copyGuard(kind v1alpha1.GuardKind, to, from *v1alpha1.Settings) {
 		to.Listener.AllowedSources = from.Listener.AllowedSources
 	case v1alpha1.GuardPaths, v1alpha1.GuardRedirect:
 		to.Routes = from.Routes
+	case v1alpha1.GuardRoutes:
+		to.Routes, to.Mode = from.Routes, from.Mode
+	case v1alpha1.GuardVLANs:
+		to.Listener.VLANs = from.Listener.VLANs
 	case v1alpha1.GuardServerTLS:
 		to.BigIP.ServerTLSProfile = from.BigIP.ServerTLSProfile
 	case v1alpha1.GuardIRules:

@@ -148,6 +148,9 @@ func readMode(r *reader, s *v1alpha1.Settings) {
 	value, ok := r.word(labelMode)
 	if !ok {
 		s.Mode = defaultMode(r)
+		if len(httpLabels(r)) > 0 {
+			s.Mode = v1alpha1.ModeHTTP
+		}
 		if r.ports[r.index].UDP {
 			s.Mode = v1alpha1.ModeUDP
 		}

@@ -20,14 +20,17 @@ var (
 	labelServerSSLProfile = define("F5_n_SERVER_SSL_PROFILE")
 	labelConnectionLimit  = define("F5_n_CONNECTION_LIMIT")
 	labelAllowedSources   = define("F5_n_ALLOWED_SOURCES")
+	labelVLANs            = define("F5_n_VLANS")
 	labelMonitorType      = define("F5_n_MONITOR_TYPE")
 	labelMonitors         = define("F5_n_MONITORS")
 )
 
 var (
 	// guardLabels may be what keeps strangers out or traffic private.
-	guardLabels   = []label{labelAllowedSources, labelServerSSLProfile, labelIRules, labelProfiles}
-	virtualLabels = append([]label{labelPersistence, labelConnectionLimit, labelTCPProfile, labelHTTPProfile}, guardLabels...)
+	guardLabels   = []label{labelAllowedSources, labelServerSSLProfile, labelIRules, labelProfiles, labelVLANs, labelPath, labelRedirect}
+	virtualLabels = append([]label{
+		labelPersistence, labelConnectionLimit, labelTCPProfile, labelHTTPProfile, labelVHost, labelForwardedFor,
+	}, guardLabels...)
 
 	objectPath = regexp.MustCompile(`^(/\w[\w.-]*){2,3}$`)
 )
@@ -44,9 +47,13 @@ func (r *reader) has(l label) bool {
 	return ok
 }
 
+func (r *reader) guardLabels() []label {
+	return slices.DeleteFunc(r.present(guardLabels...), r.switchedOff)
+}
+
 func reportIAppExtras(r *reader) {
 	for _, l := range r.present(append([]label{labelMonitorType, labelMonitorHost, labelMonitors, labelRetries}, virtualLabels...)...) {
-		if slices.Contains(guardLabels, l) {
+		if slices.Contains(r.guardLabels(), l) {
 			r.refuse(l, "cannot be applied to an iApp, which is not served without it; use the template's variables")
 		} else {
 			r.ignore(l, "an iApp takes its settings from the template's variables")
@@ -73,7 +80,9 @@ func readVirtualExtras(r *reader, s *v1alpha1.Settings) {
 		r.refuse(labelHTTPProfile, "needs %s=http", r.name(labelMode))
 	}
 	readPersistence(r, s)
-	readAllowedSource(r, s.Listener)
+	readAllowedSources(r, s.Listener)
+	s.Listener.VLANs = slices.Sorted(slices.Values(r.paths(labelVLANs)))
+	readF5Routes(r, s)
 	if value, ok := r.word(labelConnectionLimit); ok {
 		limit, err := strconv.ParseUint(value, 10, 31)
 		if err != nil {
@@ -101,18 +110,16 @@ func readPersistence(r *reader, s *v1alpha1.Settings) {
 	}
 }
 
-func readAllowedSource(r *reader, listener *v1alpha1.Listener) {
-	value, ok := r.word(labelAllowedSources)
-	listener.AllowedSources = r.networks(labelAllowedSources)
-	switch sources := listener.AllowedSources; {
-	case ok && value == "":
+func readAllowedSources(r *reader, listener *v1alpha1.Listener) {
+	if value, ok := r.word(labelAllowedSources); ok && value == "" {
 		r.refuse(labelAllowedSources, "names no network; remove the label to admit everyone")
-	case len(sources) > 1:
-		r.refuse(labelAllowedSources, "names %d networks, but a virtual server takes one; use an iRule for more", len(sources))
-	case len(sources) == 1:
-		address, err := netip.ParseAddr(routeDomain.ReplaceAllString(listener.Address, ""))
-		if err == nil && address.Unmap().Is6() != strings.Contains(sources[0], ":") {
-			r.refuse(labelAllowedSources, "is not of the same IP version as %s", r.name(labelBindAddr))
+	}
+	listener.AllowedSources = r.networks(labelAllowedSources)
+	address, err := netip.ParseAddr(routeDomain.ReplaceAllString(listener.Address, ""))
+	for _, source := range listener.AllowedSources {
+		if err == nil && address.Unmap().Is6() != strings.Contains(source, ":") {
+			r.refuse(labelAllowedSources, "has %s, which is not of the same IP version as %s", source, r.name(labelBindAddr))
+			return
 		}
 	}
 }

@@ -32,7 +32,7 @@ func TestF5Extras(t *testing.T) {
 func TestAnUnusableExtraNeverServesWithoutIt(t *testing.T) {
 	const iApp = "F5_0_IAPP_TEMPLATE=/Common/f5.http"
 	for _, labels := range [][]string{
-		{"F5_0_ALLOWED_SOURCES="}, {"F5_0_ALLOWED_SOURCES=office"}, {"F5_0_ALLOWED_SOURCES=192.0.2.0/24,198.51.100.0/24"},
+		{"F5_0_ALLOWED_SOURCES="}, {"F5_0_ALLOWED_SOURCES=office"}, {"F5_0_ALLOWED_SOURCES=192.0.2.0/24,2001:db8::/32"},
 		{"F5_0_ALLOWED_SOURCES=2001:db8::/32"}, {"F5_0_ALLOWED_SOURCES=192.0.2.0/24", iApp},
 		{"F5_0_SERVER_SSL_PROFILE="}, {"F5_0_SERVER_SSL_PROFILE=serverssl"}, {"F5_0_SERVER_SSL_PROFILE=a/b a/c"}, {"F5_0_SERVER_SSL_PROFILE=a/b", iApp},
 		{"F5_0_IRULES=/Common/a,b"}, {"F5_0_IRULES=/Common/../a"}, {"F5_0_IRULES=a/b", iApp}, {"F5_0_PROFILES=/Common/a}"},

@@ -60,7 +60,7 @@ func (r *reader) pathTexts(l label) (texts []string) {
 func f5Guards(r *reader) []v1alpha1.Guard {
 	if r.filled(labelTemplate) {
 		var names []string
-		for _, l := range r.present(guardLabels...) {
+		for _, l := range r.guardLabels() {
 			names = append(names, r.name(l))
 		}
 		return unsupportedGuard(names)
@@ -69,6 +69,8 @@ func f5Guards(r *reader) []v1alpha1.Guard {
 		r.guard(labelServerSSLProfile, v1alpha1.GuardServerTLS, r.pathTexts(labelServerSSLProfile)),
 		r.guard(labelAllowedSources, v1alpha1.GuardAllowedSources, r.networks(labelAllowedSources)),
 		r.guard(labelIRules, v1alpha1.GuardIRules, r.pathTexts(labelIRules)),
+		r.guard(labelVLANs, v1alpha1.GuardVLANs, r.pathTexts(labelVLANs)),
+		f5RouteGuards(r),
 	)
 	if r.filled(labelSSLProfile) {
 		guards = append(guards, v1alpha1.Guard{Kind: v1alpha1.GuardTLS, Values: r.pathTexts(labelSSLProfile)})

@@ -37,7 +37,7 @@ type listener struct {
 	address netip.Addr
 	// port is 0 until Marathon assigns it.
 	port int32
-	// routed says that the service has hosts.
+	// routed says that the service takes only the requests for its hosts.
 	routed bool
 }
 
@@ -52,6 +52,9 @@ func (c *claims) add(s *v1alpha1.Settings) {
 		c.addOn(false, s)
 	}
 	for _, route := range s.Routes {
+		if route.Host == v1alpha1.AnyHost && s.HAProxy == nil {
+			continue // It claims the whole of its listener, and nothing elsewhere.
+		}
 		route.Host, route.RedirectToHTTPS = strings.TrimSuffix(route.Host, "."), false
 		c.routes = append(c.routes, route)
 	}
@@ -66,8 +69,15 @@ func (c *claims) add(s *v1alpha1.Settings) {
 
 func (c *claims) addOn(bigIP bool, s *v1alpha1.Settings) {
 	c.names = append(c.names, deviceName{bigIP, s.Name})
-	if s.Listener != nil {
-		c.listeners = append(c.listeners, listener{bigIP, parseAddress(s.Listener.Address), s.Listener.Port, len(s.Routes) > 0})
+	if s.Listener == nil {
+		return
+	}
+	takesAll := bigIP && slices.ContainsFunc(s.Routes, func(r v1alpha1.Route) bool { return r.Host == v1alpha1.AnyHost })
+	l := listener{onBigIP: bigIP, address: parseAddress(s.Listener.Address), port: s.Listener.Port, routed: len(s.Routes) > 0 && !takesAll}
+	c.listeners = append(c.listeners, l)
+	if bigIP && s.Listener.TLS != nil && slices.ContainsFunc(s.Routes, func(r v1alpha1.Route) bool { return r.RedirectToHTTPS }) {
+		l.port = 80 // where the redirect listens
+		c.listeners = append(c.listeners, l)
 	}
 }
 

@@ -59,12 +59,17 @@ func (g Grant) checkListener(l listener, own, others *claims, sharedPorts []int3
 	wildcard := !l.address.IsValid()
 	shared := !l.onBigIP && slices.Contains(sharedPorts, l.port)
 	sameAddress := func(other listener) bool { return other.onBigIP == l.onBigIP && other.address == l.address }
+	byHost := func(other listener) bool { return shared || (other.onBigIP && other.routed) }
 	isHeld := func(held listener) bool {
-		return sameAddress(held) && held.port == l.port && (!shared || held.routed == l.routed)
+		return sameAddress(held) && held.port == l.port && (held.routed == l.routed || !byHost(held))
 	}
 	overlaps := func(other listener) bool {
 		return other.onBigIP == l.onBigIP && other.port == l.port && (wildcard || !other.address.IsValid() || other.address == l.address)
 	}
+	// A BIG-IP address that has routes is open to more routes, and is no team's own.
+	opens := func(other listener) bool { return sameAddress(other) && byHost(other) }
+	owns := func(other listener) bool { return sameAddress(other) && !byHost(other) }
+	excludes := func(other listener) bool { return overlaps(other) && !opens(other) }
 	switch {
 	case slices.ContainsFunc(own.listeners, isHeld), shared && wildcard && l.routed:
 		return nil
@@ -72,9 +77,11 @@ func (g Grant) checkListener(l listener, own, others *claims, sharedPorts []int3
 		return g.refusal("listen on HAProxy's shared port %d, except by host and with no address of its own"+askOperator, l.port)
 	case wildcard && l.onBigIP:
 		return g.refusal("give a virtual server an address that is a wildcard, or is not valid" + askOperator)
+	case byHost(l) && slices.ContainsFunc(others.listeners, opens) && !slices.ContainsFunc(others.listeners, excludes):
+		return nil
 	case l.port != 0 && slices.ContainsFunc(others.listeners, overlaps):
 		return g.refusal("listen on port %d where another team's service does", l.port)
-	case !wildcard && slices.ContainsFunc(others.listeners, sameAddress) && !slices.ContainsFunc(own.listeners, sameAddress):
+	case !wildcard && slices.ContainsFunc(others.listeners, sameAddress) && !slices.ContainsFunc(own.listeners, owns):
 		return g.refusal("listen on %s, which is the address of another team's service"+askOperator, l.address)
 	}
 	return nil
