@@ -18,7 +18,7 @@ func TestImportCommand(t *testing.T) {
 		{args: guarded, stderr: "SecurityGroups: limits who may connect"},
 		{args: guarded + "--allowed-source 192.0.2.7/24", stdout: "- 192.0.2.0/24", stderr: "SecurityGroups: replaced"},
 		{args: shop + "--allowed-source 192.0.2.0/24", stderr: "or any alone"},
-		{args: guarded + "--allowed-source 192.0.2.0/25,192.0.2.128/25 --partition mesos --bind-address 192.0.2.80", stderr: "one network for a BIG-IP"},
+		{args: guarded + "--allowed-source 192.0.2.0/25,192.0.2.128/25 --partition mesos --bind-address 192.0.2.80", stdout: "- 192.0.2.128/25"},
 		{args: shop + "--partition mesos", stderr: "--partition needs --bind-address"},
 		{args: shop + "--bind-address 192.0.2.80%2", stderr: "is not an IP address"},
 		{args: shop + "--instance a=web.test", stderr: "is not the IP address of a host"},

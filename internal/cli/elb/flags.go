@@ -70,8 +70,8 @@ func (opts *Options) completeSources() error {
 		opts.AllowedSources[i] = network.Masked().String()
 	}
 	opts.AllowedSources = slices.Compact(slices.Sorted(slices.Values(opts.AllowedSources)))
-	if count := len(opts.AllowedSources); count > maxSources || (count > 1 && opts.Partition != "") {
-		return fmt.Errorf("--allowed-source takes one network for a BIG-IP, and up to %d for HAProxy", maxSources)
+	if len(opts.AllowedSources) > maxSources {
+		return fmt.Errorf("--allowed-source takes up to %d networks", maxSources)
 	}
 	return nil
 }
