@@ -80,13 +80,15 @@ func newExplainCommand() *cobra.Command {
 		scope  storedScope
 	)
 	cmd := &cobra.Command{
-		Use:   "explain APP|SERVICE|VIP|HOST",
+		Use:   "explain APP|SERVICE|VIP|HOST[/PATH]",
 		Short: "Follow a service from its labels to its monitors, and name the first broken link",
-		Long: "Walk from labels to tasks to spec to device to monitor, and name the first broken link and its fix.\n\n" +
+		Long: "Walk from labels to tasks to spec to device to monitor, and name the first broken link and its fix.\n" +
+			"A host and path, or a URL, leads to the service that would get that request.\n\n" +
 			"The store is enough for an app that has a service. With --marathon it also finds mistyped labels, and says why\n" +
 			"an app has none; give it pacer's own --config or variables, so that it knows of any --app-prefix.\n\n" + verdictCodes,
-		Example: "  pacer explain /shop/cart\n  pacer explain 192.0.2.10:80\n  pacer explain /shop/new --marathon http://marathon:8080",
-		Args:    takes(1, 1),
+		Example: "  pacer explain /shop/cart\n  pacer explain 192.0.2.10:80\n  pacer explain shop.example.com/cart/items\n" +
+			"  pacer explain /shop/new --marathon http://marathon:8080",
+		Args: takes(1, 1),
 
 		ValidArgsFunction: completeFirst(serviceNames),
 	}

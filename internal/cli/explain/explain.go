@@ -17,6 +17,7 @@ import (
 
 // The links, in order.
 const (
+	linkRoute     = "route"
 	linkLabels    = "labels"
 	linkTasks     = "tasks"
 	linkEndpoints = "pods"
@@ -59,7 +60,7 @@ type Chain struct {
 	Links  []finding.Finding `json:"links"`
 }
 
-// Explain takes an app id, a service's name, its name on a device, its address or its virtual host.
+// Explain takes an app id, a service's name, its name on a device, its address, or a request's host and path.
 func Explain(query string, f Facts) *Report {
 	partitions, groups := f.Scope()
 	if len(f.Options.Partitions) == 0 {
@@ -69,11 +70,14 @@ func Explain(query string, f Facts) *Report {
 		f.Options.HAProxyGroups = groups
 	}
 	r := &Report{}
-	services, _ := find.Services(f.Services, query) // Finding none is one of the answers.
+	services, _ := find.Named(f.Services, query) // Finding none is one of the answers.
 	for _, svc := range services {
 		r.Chains = append(r.Chains, f.stored(svc))
 	}
-	if len(services) == 0 {
+	if len(services) == 0 && len(f.appsOf(query)) == 0 {
+		r.Chains = f.routed(query)
+	}
+	if len(r.Chains) == 0 {
 		r.Chains = f.missing(query)
 	}
 	var links []finding.Finding

@@ -205,12 +205,15 @@ func describe(s *v1alpha1.Settings) string {
 		if l.TLS != nil {
 			text += " with TLS"
 		}
+		if len(l.VLANs) > 0 {
+			text += fmt.Sprint(" on the VLANs ", l.VLANs)
+		}
 		ways = append(ways, text)
 	}
 	const maxRoutes = 3
 	var routes []string
 	for _, route := range s.Routes {
-		routes = append(routes, "route "+route.Host+route.Path)
+		routes = append(routes, "route "+route.String())
 	}
 	ways = append(ways, terminal.Shorten(routes, maxRoutes)...)
 	return name + ", " + cmp.Or(strings.Join(ways, ", "), "a pool with no listener")

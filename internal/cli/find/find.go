@@ -19,15 +19,26 @@ import (
 // ErrNotFound is wrapped by the error for a name that fits nothing.
 var ErrNotFound = errors.New("no service has the name, app id or address")
 
-// ways are tried in order, so that an object's name always means that object alone.
-var ways = []func(svc *v1alpha1.LoadBalancerService, query string) bool{
+// namings are tried in order, so that an object's name always means that object alone.
+var namings = []way{
 	func(svc *v1alpha1.LoadBalancerService, query string) bool { return svc.Name == query },
-	hasApp, hasDeviceName, hasAddress, hasRoute,
+	hasApp, hasDeviceName, hasAddress,
 }
+
+type way func(svc *v1alpha1.LoadBalancerService, query string) bool
 
 // Services returns, sorted by name, the services that have this object name, app id or deployment
 // group, name on a device, listener ADDRESS[:PORT], or route HOST[/PATH].
 func Services(all []v1alpha1.LoadBalancerService, query string) ([]*v1alpha1.LoadBalancerService, error) {
+	return search(all, query, append(slices.Clone(namings), hasRoute))
+}
+
+// Named is Services without the routes, for a caller that follows a request with Routes.
+func Named(all []v1alpha1.LoadBalancerService, query string) ([]*v1alpha1.LoadBalancerService, error) {
+	return search(all, query, namings)
+}
+
+func search(all []v1alpha1.LoadBalancerService, query string, ways []way) ([]*v1alpha1.LoadBalancerService, error) {
 	for _, fits := range ways {
 		var found []*v1alpha1.LoadBalancerService
 		for i := range all {
@@ -117,7 +128,8 @@ func hasRoute(svc *v1alpha1.LoadBalancerService, query string) bool {
 	host, path, exact := strings.Cut(query, "/")
 	s := settingsOf(svc)
 	return s != nil && slices.ContainsFunc(s.Routes, func(r v1alpha1.Route) bool {
-		return strings.EqualFold(r.Host, host) && (!exact || strings.TrimPrefix(r.Path, "/") == path)
+		named := strings.EqualFold(r.Host, host) || strings.EqualFold(fmt.Sprint(r.Host, ":", r.HostPort), host)
+		return named && (!exact || strings.TrimPrefix(r.Path, "/") == path)
 	})
 }
 
