@@ -102,7 +102,7 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.followSwitch(ctx); err != nil {
 		return err
 	}
-	if !j.mayReload() {
+	if j.keepsForeign || !j.mayReload() {
 		return nil
 	}
 	if err := j.reload(ctx, j.name, j.why); err != nil {

@@ -54,6 +54,17 @@ type Config struct {
 	// OrderByWeight and CertificatesByHost are as in conf.Frame.
 	OrderByWeight, CertificatesByHost bool
 
+	// MovedCertificates gives the real files of some paths that services may name.
+	MovedCertificates map[string]string
+
+	// MarathonLB says that pacer was started as marathon-lb would be.
+	MarathonLB bool
+	// LogOutput has HAProxy log each connection, and repeats its output in pacer's log.
+	LogOutput bool
+	// SharePorts lets HAProxy listen beside another. InheritFrom is a stats socket through which that one hands its listeners over.
+	SharePorts  bool
+	InheritFrom string
+
 	// Owner is the owner id in pacer's record. Empty means pacer.
 	Owner string
 	// Adopt replaces a configuration that is not this installation's, and keeps a copy.
@@ -71,6 +82,11 @@ func New(config Config) (balancer.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
+	if config.InheritFrom != "" {
+		if config.InheritFrom, err = absolute(config.InheritFrom); err != nil { // HAProxy starts in another directory.
+			return nil, err
+		}
+	}
 	config.Owner = cmp.Or(config.Owner, "pacer")
 	st := newState(config, frame)
 	st.frame.Dir = proc.configPath + ".pacer"
@@ -81,6 +97,7 @@ func New(config Config) (balancer.Driver, error) {
 	}
 	d.background, d.stopBackground = context.WithCancel(context.Background())
 	d.ports.external = !proc.managed
+	d.ports.share = config.sharesPorts()
 	d.file = &configFile{path: proc.configPath, owner: config.Owner, adopt: config.Adopt, state: d.state, process: proc}
 	d.servers = &liveServers{client: proc.client, state: d.state, audit: d.audit, leaving: map[string]bool{}}
 	d.watchdog = &watchdog{process: proc, limits: d.limits, audit: d.audit, alarms: make(chan error, 1)}
@@ -127,7 +144,7 @@ func (c Config) frame() (conf.Frame, error) {
 	if err != nil || bind.Zone() != "" {
 		return conf.Frame{}, fmt.Errorf("--haproxy-bind-address: %q is not an IP address", c.BindAddress)
 	}
-	frame := conf.Frame{Template: conf.DefaultTemplate, BindAddress: bind.Unmap()}
+	frame := conf.Frame{Template: c.BaseTemplate(), BindAddress: bind.Unmap(), MovedCertificates: c.MovedCertificates}
 	frame.OrderByWeight, frame.CertificatesByHost = c.OrderByWeight, c.CertificatesByHost
 	var errs []error
 	var taken []netip.AddrPort
@@ -166,6 +183,18 @@ func (c Config) frame() (conf.Frame, error) {
 		}
 	}
 	return frame, errors.Join(errs...)
+}
+
+// BaseTemplate returns the global and defaults sections that apply unless Template names a file.
+func (c Config) BaseTemplate() string {
+	template := conf.DefaultTemplate
+	if c.MarathonLB {
+		template = conf.MarathonLBTemplate
+	}
+	if c.LogOutput {
+		template = strings.Replace(template, "global\n", "global\n  log stdout format raw local0\n", 1) + "  log global\n"
+	}
+	return template
 }
 
 func parseAddress(text string, fallback netip.Addr) (netip.AddrPort, error) {

@@ -49,6 +49,7 @@ func translate(svc *balancer.Service, frame conf.Frame) desired {
 	if s.Listener != nil {
 		d.listen(s.Listener)
 	}
+	d.proxy.TLS = cmp.Or(frame.MovedCertificates[d.proxy.TLS], d.proxy.TLS)
 	d.route(s.Routes, frame)
 	d.leaveSharedPort(frame)
 	d.balance(s, svc.Weighted)

@@ -41,6 +41,10 @@ type driver struct {
 	ports                        ports
 	startAt, repairAt, watchedAt time.Time
 	supervised, watched, closed  bool
+	// keepsForeign leaves an adopted configuration running until every service can replace it in one reload.
+	keepsForeign bool
+	// settingsLoadedAt is when the first sync came to wait for members alone.
+	settingsLoadedAt time.Time
 }
 
 // limits are the times and counts that tests shorten.
@@ -68,7 +72,7 @@ func (d *driver) Facts() balancer.Facts {
 			facts.Problems = append(facts.Problems, err.Error())
 		}
 	}
-	if reason := st.withheld[conf.Stats]; reason != "" {
+	if reason := st.withheld[conf.Stats]; reason != "" && reason != awaitingSync {
 		facts.Problems = append(facts.Problems, "--haproxy-stats-address: "+reason)
 	}
 	return facts

@@ -22,6 +22,11 @@ type ports struct {
 	fileLost bool
 	// external says that something else runs HAProxy.
 	external bool
+	// closed keeps every port unbound, until a first sync is loaded.
+	closed bool
+	// share allows a port that another HAProxy listens on, and offered are those that it is to hand over.
+	share   bool
+	offered []netip.AddrPort
 }
 
 // testBinds returns the refusal for the first address that HAProxy could not have.
@@ -37,7 +42,7 @@ func (p ports) testBinds(binds []conf.Bind) *balancer.Refusal {
 // testBind finds out whether HAProxy could listen at an address. A reload that cannot bind one
 // port closes all the others for two seconds, and two HAProxies would share a port without a word.
 func (p ports) testBind(address netip.AddrPort) error {
-	if slices.Contains(p.held, address) {
+	if slices.Contains(p.held, address) || slices.Contains(p.offered, address) {
 		return nil
 	}
 	network := "tcp"
@@ -50,6 +55,8 @@ func (p ports) testBind(address netip.AddrPort) error {
 		return closeAtOnce(listener)
 	case errors.Is(err, syscall.EADDRINUSE) && (p.fileLost || overlapsAny(p.held, address)):
 		return nil
+	case errors.Is(err, syscall.EADDRINUSE) && p.share:
+		return testSharing(address)
 	case errors.Is(err, syscall.EACCES) && p.external: // That HAProxy may have more rights than pacer.
 		return nil
 	}
@@ -87,7 +94,9 @@ func (p ports) unbindable(file conf.File) map[string]string {
 			continue
 		}
 		seen[bind.Proxy] = true
-		if overlapsAny(taken, bind.Address) { // pacer's own flags have changed.
+		if p.closed {
+			withheld[bind.Proxy] = awaitingSync
+		} else if overlapsAny(taken, bind.Address) { // pacer's own flags have changed.
 			withheld[bind.Proxy] = fmt.Sprintf("cannot listen on %s: another part of the configuration does", bind.Address)
 		} else if err := p.testBind(bind.Address); err != nil {
 			withheld[bind.Proxy] = err.Error()

@@ -31,7 +31,6 @@ const (
 	loadTimeout = time.Minute
 	// stopGrace is how long requests may take to finish under --haproxy-stop-on-exit.
 	stopGrace = 3 * time.Second
-	logLimit  = 16 << 20
 )
 
 // process validates, starts, reloads and stops HAProxy.
@@ -42,6 +41,8 @@ type process struct {
 	managed bool
 	// loading says that pacer is starting or reloading it.
 	loading atomic.Bool
+	// inheritFrom is set, by the writer, for the one load that takes another HAProxy's listeners over.
+	inheritFrom string
 
 	mu     sync.Mutex
 	master int
@@ -60,11 +61,14 @@ func rejected(err error) bool {
 	return ok
 }
 
-// command keeps pacer's own variables, which may hold passwords, from HAProxy.
+// ownVariables begin the names of pacer's variables, which may hold passwords and keys.
+var ownVariables = []string{"PACER_", "F5_", "HAPROXY_SSL_CERT", "DCOS_SERVICE_ACCOUNT_CREDENTIAL=", "MARATHON_PASSWORD=", "VAULT_TOKEN="}
+
+// command keeps pacer's own variables from HAProxy.
 func (p *process) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, p.binary, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "PACER_") || strings.HasPrefix(variable, "F5_")
+		return slices.ContainsFunc(ownVariables, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	})
 	return cmd
 }
@@ -175,6 +179,9 @@ func (p *process) start(ctx context.Context) error {
 	logged := p.logSize()
 
 	args := []string{"-W", "-db", "-S", masterBind, "-f", p.configPath}
+	if p.inheritFrom != "" {
+		args = append(args, "-x", p.inheritFrom)
+	}
 	earlier := p.list()
 	if len(earlier) > 0 {
 		args = append(args, "-sf")
@@ -208,6 +215,12 @@ func (p *process) start(ctx context.Context) error {
 }
 
 func (p *process) reload(ctx context.Context, revision string) error {
+	if p.inheritFrom != "" { // Only a new master can inherit. The one that runs has no listener yet, and so no client.
+		if err := p.stop(ctx); err != nil {
+			return err
+		}
+		return p.start(ctx)
+	}
 	logged := p.logSize()
 	if p.managed {
 		// Waiting out the time limit for an HAProxy that has died would keep it dead that long.
@@ -269,28 +282,4 @@ func (p *process) kill(pid int) error {
 		return errors.New("pacer cannot see that process")
 	}
 	return syscall.Kill(pid, syscall.SIGKILL)
-}
-
-func (p *process) logSize() int64 {
-	info, err := os.Stat(p.file("haproxy.log"))
-	if err != nil {
-		return 0
-	}
-	return info.Size()
-}
-
-func (p *process) alertsSince(offset int64) string {
-	log, err := os.ReadFile(p.file("haproxy.log"))
-	if err != nil {
-		return err.Error()
-	}
-	return alerts(string(log[min(offset, int64(len(log))):]))
-}
-
-// trimLog keeps HAProxy's output from filling the disk. HAProxy appends, so it carries on at the start.
-func (p *process) trimLog() error {
-	if !p.managed || p.logSize() < logLimit {
-		return nil
-	}
-	return os.Truncate(p.file("haproxy.log"), 0)
 }

@@ -30,6 +30,9 @@ func (p *process) list() (found processList) {
 		if valueOf(args, "-f") != p.configPath || !strings.Contains(valueOf(args, "-S"), socketName) || inOtherNetwork(proc.PID) {
 			continue
 		}
+		if p.managed && inNamesake(proc.PID, p.dir) {
+			continue
+		}
 		if stat, err := proc.Stat(); err == nil {
 			found = append(found, osProcess{pid: proc.PID, parent: stat.PPID, stopped: stat.State == "T"})
 		}
@@ -60,6 +63,19 @@ func inOtherNetwork(pid int) bool {
 	theirs, err := os.Readlink("/proc/" + strconv.Itoa(pid) + "/ns/net")
 	ours, _ := os.Readlink("/proc/self/ns/net")
 	return err == nil && theirs != ours
+}
+
+// inNamesake tells the HAProxy of another container on the host's network: it runs in another directory of the same path.
+// The path of a directory that was deleted or moved reads differently.
+func inNamesake(pid int, dir string) bool {
+	link := "/proc/" + strconv.Itoa(pid) + "/cwd"
+	path, _ := os.Readlink(link)
+	theirs, err := os.Stat(link)
+	if err != nil || path != dir {
+		return false
+	}
+	ours, err := os.Stat(dir)
+	return err != nil || !os.SameFile(ours, theirs)
 }
 
 func (f processList) has(pid int) bool {

@@ -61,7 +61,7 @@ func (st *state) report(w *want) balancer.Report {
 func (st *state) reportAddresses(report *balancer.Report, p *conf.Proxy) (unbound *balancer.Refusal) {
 	for _, bind := range st.frame.Binds(p) {
 		if reason := st.withheld[bind.Proxy]; reason != "" {
-			unbound = conflict("%s", reason)
+			unbound = withheldRefusal(reason)
 		} else if st.running {
 			report.Addresses = append(report.Addresses, bind.Address.String())
 		}

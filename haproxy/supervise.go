@@ -55,6 +55,10 @@ func (d *driver) supervise(ctx context.Context) {
 func (d *driver) ensureRunning(ctx context.Context) error {
 	if !d.supervised {
 		d.supervised = true
+		d.closeUntilSynced(ctx)
+		if d.config.LogOutput && d.process.managed {
+			go d.process.copyLog(d.background, d.process.logSize())
+		}
 		go wait.NonSlidingUntilWithContext(d.background, d.supervise, superviseEvery)
 		d.startWatchdog()
 	}
@@ -148,6 +152,9 @@ func (d *driver) watch(ctx context.Context) error {
 	}
 	if file := d.state.file(); len(file.Withheld) > 0 && !maps.Equal(d.ports.unbindable(file), file.Withheld) {
 		d.state.markOutdated()
+	}
+	if d.config.LogOutput { // Whoever copies it trims it.
+		return nil
 	}
 	return d.process.trimLog()
 }

@@ -67,6 +67,8 @@ type Options struct {
 	Threshold holds.Threshold
 	// Rollouts lets a Rollout say which of its group's apps gives the settings.
 	Rollouts bool
+	// FirstPass, if set, follows the reconciler until it has caught up with the first listing.
+	FirstPass *FirstPass
 }
 
 type reconciler struct {
@@ -120,7 +122,7 @@ func Setup(mgr manager.Manager, src Source, opts Options) error {
 		WatchesRawSource(source.TypedFunc[string](r.subscribe)).
 		Watches(&v1alpha1.LoadBalancerService{}, r.onService(), ours).
 		Watches(&v1alpha1.LoadBalancer{}, r.onBalancer(), ours).
-		Complete(progress.Tracked("app", r))
+		Complete(progress.Tracked("app", opts.FirstPass.follow(r)))
 	if err != nil {
 		return fmt.Errorf("set up the app reconciler: %w", err)
 	}

@@ -41,6 +41,8 @@ type Frame struct {
 	// Certificates are for the shared HTTPS port, and CertificateDigest changes when their content does.
 	Certificates      []string
 	CertificateDigest string
+	// MovedCertificates gives the real files of some paths that services may name.
+	MovedCertificates map[string]string
 }
 
 // Service is one applied service. It is never changed once made.

@@ -130,6 +130,7 @@ func newDoctorCommand() *cobra.Command {
 		})
 		return conclude(report.Level, report, report.Print)
 	}
+	withCertificates(cmd, &s)
 	bind(cmd, &s)
 	return cmd
 }

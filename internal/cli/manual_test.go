@@ -27,7 +27,13 @@ func TestTheManualNamesRealCommandsAndFlags(t *testing.T) {
 		lines := inBlock.FindAllStringSubmatch(strings.Join(fenced.FindAllString(text, -1), "\n"), -1)
 		for _, line := range append(lines, inText.FindAllStringSubmatch(fenced.ReplaceAllString(text, ""), -1)...) {
 			checked++
-			cmd, rest, err := root.Find(strings.Fields(line[1]))
+			words, err := fromMarathonLB(root, strings.Fields(line[1]))
+			if err != nil {
+				t.Errorf("%s: %q: %v", page, line[1], err)
+				continue
+			}
+			line[1] = strings.Join(words, " ")
+			cmd, rest, err := root.Find(words)
 			if err != nil || (cmd.HasSubCommands() && len(rest) > 0 && word.MatchString(rest[0])) {
 				t.Errorf("%s: there is no command %q: %v", page, line[1], err)
 				continue

@@ -51,6 +51,7 @@ func newPlanCommand() *cobra.Command {
 		}
 		return err
 	}
+	withCertificates(cmd, &s)
 	bind(cmd, &s)
 	return cmd
 }

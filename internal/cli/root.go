@@ -68,7 +68,8 @@ func newRootCommand(embedded store.StartFunc) *cobra.Command {
 	root.Use = "pacer"
 	root.Short = "Keep load balancers in step with Marathon"
 	root.Long = "pacer keeps load balancers in step with Marathon.\n\n" +
-		"With no command, it runs the operator: `pacer FLAGS` is `pacer run FLAGS`."
+		"With no command, it runs the operator: `pacer FLAGS` is `pacer run FLAGS`.\n" +
+		"`pacer sse` and `pacer poll` take the arguments and variables of marathon-lb's container."
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SuggestionsMinimumDistance = 2
 	root.SetVersionTemplate("pacer {{.Version}}\n")
@@ -86,10 +87,14 @@ func newRootCommand(embedded store.StartFunc) *cobra.Command {
 	return root
 }
 
-// normalize finds the command and rewrites the old controller's argument forms for it.
+// normalize finds the command and rewrites the old controllers' argument forms for it.
 func normalize(root *cobra.Command, args []string) (*cobra.Command, []string, error) {
 	if isCompletion(args) {
 		return root, args, nil // The last word is unfinished, not shortened.
+	}
+	args, err := fromMarathonLB(root, args)
+	if err != nil {
+		return root, nil, err
 	}
 	cmd, _, err := root.Find(args)
 	if err != nil {

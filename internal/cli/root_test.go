@@ -36,6 +36,8 @@ func TestCommandLine(t *testing.T) {
 		{valid + " --log-format %(message)s", 1, "Python --log-format"},
 		{"run " + valid + " --log-format JSON", 1, `"msg":"Starting"`},
 		{"run " + valid, 1, "reached the store"},
+		{"--sse -m http://127.0.0.1:1 --group haproxy --command true", 2, "--command is not run"},
+		{"sse --help", 0, "--haproxy-inherit-from"},
 		{"crds --bogus", 1, "unknown flag: --bogus"},
 	} {
 		t.Run(tc.line, func(t *testing.T) {

@@ -21,14 +21,19 @@ func newRunCommand(embedded store.StartFunc) *cobra.Command {
 		Use:   "run",
 		Short: "Run the operator",
 		Long: "Follow Marathon and keep the load balancers in step, until stopped.\n\n" +
-			"Every flag and variable of F5's marathon-bigip-ctlr works unchanged.",
+			"Every flag and variable of F5's marathon-bigip-ctlr works unchanged.\n" +
+			"So do marathon-lb's, in a command line that begins with sse or poll, or that has --group.",
 		Example: `  pacer --marathon http://marathon:8080 --partition mesos \
     --hostname bigip.example.com --username pacer --password-file /run/secrets/bigip
-  pacer --marathon http://marathon:8080 --haproxy-group external`,
+  pacer --marathon http://marathon:8080 --haproxy-group external
+  pacer sse --marathon http://marathon:8080 --health-check --group external`,
 		Version:     version.String(),
 		Args:        noArgs,
 		Annotations: map[string]string{usageExitsTwo: ""},
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if s.MarathonLB.Mode == settings.ModeDry {
+				return printConfig(cmd, &s)
+			}
 			log := startDaemon(cmd, &s.Logging)
 			defer func() { _ = log.Sync() }() // A log that is blocked cannot be told so.
 			op, err := operator.New(&s, log)
@@ -76,7 +81,7 @@ func newHAProxyCommand() *cobra.Command {
 // startDaemon returns the log of a command that runs until it is stopped, and sees to it that nothing
 // which happens to its terminal or its log's reader ends it. The caller must Sync the log at the end.
 func startDaemon(cmd *cobra.Command, s *settings.Logging) *zap.Logger {
-	// HAProxy would inherit signals that were ignored, so these are caught and never read.
+	// HAProxy would inherit signals that were ignored, so these are caught. Whoever acts on one asks for it again.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
 	cmd.SetErr(lastWords{logging.NewOutput(cmd.ErrOrStderr(), "log")})
 	log := logging.New(cmd.OutOrStdout(), s.Level(), s.JSON())

@@ -44,7 +44,7 @@ type FleetMember struct {
 	log      *zap.Logger
 	config   *rest.Config
 	options  device.Options
-	driver   balancer.Resumer
+	driver   haproxy.Driver
 	audit    *audit.Log
 
 	// attached says that the driver has found any HAProxy of an earlier run, and so can stop it.
@@ -70,7 +70,7 @@ func NewFleetMember(s *settings.FleetMember, log *zap.Logger) (*FleetMember, err
 	if err != nil {
 		return nil, errors.Join(err, m.audit.Close())
 	}
-	m.driver = driver.(balancer.Resumer)
+	m.driver = driver.(haproxy.Driver)
 	return m, nil
 }
 
@@ -167,6 +167,7 @@ func (m *FleetMember) newManager() (manager.Manager, error) {
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("haproxy", func(r *http.Request) error { return m.ready(r.Context(), mgr.GetClient()) }),
 		watchdog.Setup(mgr, watchdog.Options{Namespace: m.options.Namespace, Tracker: loops, Member: m.settings.HAProxy.Name}),
+		m.steerHAProxy(mgr),
 		device.Setup(mgr, []balancer.Driver{m.driver}, m.options))
 }
 

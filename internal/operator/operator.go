@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 
 	"github.com/go-logr/zapr"
 	"go.uber.org/zap"
@@ -16,6 +17,7 @@ import (
 	"github.com/pacer-lb/pacer/controllers/device"
 	"github.com/pacer-lb/pacer/controllers/endpoints"
 	"github.com/pacer-lb/pacer/controllers/rollout"
+	"github.com/pacer-lb/pacer/haproxy"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
 	"github.com/pacer-lb/pacer/internal/core/labels"
@@ -43,6 +45,9 @@ type Operator struct {
 	drivers  []balancer.Driver
 	audit    *audit.Log
 	health   *health.Registry
+	// source is set once Marathon is followed, and firstPass too if HAProxy waits for a first sync.
+	source    *marathon.Source
+	firstPass *app.FirstPass
 }
 
 // New uses no network and starts nothing, so an error from it is a wrong setting.
@@ -61,6 +66,9 @@ func New(s *settings.Run, log *zap.Logger) (*Operator, error) {
 		if o.marathon, err = marathon.NewClient(s.MarathonAuth.Config(s.Marathon.URLs...)); err != nil {
 			return nil, err
 		}
+	}
+	if err := s.SaveCertificates(); err != nil {
+		return nil, err
 	}
 	if o.audit, err = audit.Open(s.Logging.AuditLog); err != nil {
 		return nil, fmt.Errorf("--audit-log: %w", err)
@@ -87,10 +95,12 @@ func (o *Operator) newKubernetesSource() (*kubernetes.Source, error) {
 func (o *Operator) Run(ctx context.Context, startEmbedded store.StartFunc) error {
 	o.log.Info("Starting", zap.String("version", version.String()), zap.String("store", o.settings.Store.Kind),
 		zap.String("namespace", o.settings.Store.Namespace), zap.Bool("dryRun", o.settings.Changes.DryRun))
-	var err error
-	if o.cluster != nil {
+	err := o.prepareHost()
+	switch {
+	case err != nil:
+	case o.cluster != nil:
 		err = o.manage(ctx, o.cluster)
-	} else {
+	default:
 		err = o.runEmbedded(ctx, startEmbedded)
 	}
 	err = errors.Join(err, o.audit.Close())
@@ -149,7 +159,10 @@ func (o *Operator) manage(ctx context.Context, config *rest.Config) error {
 	if err := o.addControllers(ctx, mgr); err != nil {
 		return err
 	}
-	return runManager(ctx, term, mgr)
+	if err := runManager(ctx, term, mgr); !errors.Is(err, errPassDone) {
+		return err
+	}
+	return nil
 }
 
 func (o *Operator) addControllers(ctx context.Context, mgr manager.Manager) error {
@@ -164,6 +177,11 @@ func (o *Operator) addControllers(ctx context.Context, mgr manager.Manager) erro
 		return fmt.Errorf("set up the members from Kubernetes: %w", err)
 	}
 	for _, driver := range o.drivers {
+		if proxy, ok := driver.(haproxy.Driver); ok {
+			if err := o.steerHAProxy(mgr, proxy); err != nil {
+				return err
+			}
+		}
 		// After a reboot HAProxy must serve again, even if it is paused or Marathon is away.
 		if resumer, ok := driver.(balancer.Resumer); ok && !s.Changes.DryRun {
 			if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
@@ -189,13 +207,18 @@ func (o *Operator) followMarathon(ctx context.Context, mgr manager.Manager) erro
 	o.marathon.AdmitOnly(cluster.Admit)
 	source := marathon.NewSource(o.marathon, marathon.NewResolver(marathon.ResolverOptions{}), marathon.SourceOptions{
 		VerifyInterval: s.Changes.VerifyInterval, StreamTimeout: s.Marathon.StreamTimeout, Group: labels.Group,
+		Poll: s.MarathonLB.Polls(),
 	})
-	if err := mgr.Add(source); err != nil {
+	o.source = source
+	if s.AwaitsFirstSync() {
+		o.firstPass = &app.FirstPass{}
+	}
+	if err := errors.Join(mgr.Add(source), addSignal(mgr, syscall.SIGHUP, "listing Marathon's apps", source.Relist, o.log)); err != nil {
 		return err
 	}
 	if err := app.Setup(mgr, source, app.Options{
 		Namespace: s.Store.Namespace, Labels: s.Labels.Options(), RequireApproval: s.Changes.RequireApproval,
-		Threshold: s.Changes.Threshold, Rollouts: s.Rollouts.Enabled,
+		Threshold: s.Changes.Threshold, Rollouts: s.Rollouts.Enabled, FirstPass: o.firstPass,
 	}); err != nil {
 		return fmt.Errorf("set up the app reconciler: %w", err)
 	}

@@ -23,6 +23,8 @@ func (l *Labels) Options() labels.Options {
 		AllowWildcard:          l.AllowWildcard,
 		SNATPool:               l.SNATPool,
 		HealthCheck:            l.HealthCheck,
+		AnyCheckSuffices:       l.AnyCheckSuffices,
+		HashedPorts:            l.HashedPorts,
 		Prefixes:               l.AppPrefixes,
 		PreferContainerAddress: l.PreferContainerAddress,
 	}

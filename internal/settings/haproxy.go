@@ -27,6 +27,11 @@ func (h *HAProxyLayout) declare(s *Set) {
 		"`address` of the shared HTTPS port, which also needs --haproxy-certificate; 0 is off")
 	s.list(&h.config.Certificates, "haproxy-certificate",
 		"PEM `file` with certificate and key, or a folder of them, for the shared HTTPS port; repeats")
+	s.toggle(&h.config.CertificatesByHost, "haproxy-certificates-by-host", false,
+		"give each host on the shared HTTPS port the certificate and TLS options of its own service")
+	s.toggle(&h.config.OrderByWeight, "haproxy-order-by-weight", false,
+		"try routes as marathon-lb does, by weight and then app id, and not the closest match first")
+	s.text(&h.config.AppIDAddress, "haproxy-app-id-address", Off, "`address` that routes by the header X-Marathon-App-Id; 0 is off")
 	s.text(&h.config.StatsAddress, "haproxy-stats-address", Off,
 		"`address` for HAProxy's /haproxy?stats, /metrics and /_haproxy_health_check; 0 is off")
 	s.text(&h.config.Template, "haproxy-template", "", "`file` that replaces the global and defaults sections")
@@ -42,9 +47,9 @@ func (h *HAProxyLayout) Config(groups []string) haproxy.Config {
 	return config
 }
 
-// SharedPorts returns the ports on which HAProxy tells services apart by host.
+// SharedPorts returns the ports on which HAProxy tells services apart by a header.
 func (h *HAProxyLayout) SharedPorts() (ports []int32) {
-	for _, address := range []string{h.config.HTTPAddress, h.config.HTTPSAddress} {
+	for _, address := range []string{h.config.HTTPAddress, h.config.HTTPSAddress, h.config.AppIDAddress} {
 		_, text, _ := net.SplitHostPort(address) // An address that is off has no port.
 		if port, err := strconv.ParseUint(text, 10, 16); err == nil {
 			ports = append(ports, int32(port))
@@ -60,6 +65,8 @@ type HAProxy struct {
 	StopOnExit   bool
 	MasterSocket string
 	ConfigFile   string
+	SharePorts   bool
+	InheritFrom  string
 	Layout       HAProxyLayout
 }
 
@@ -76,7 +83,19 @@ func (h *HAProxy) declareProcess(s *Set) {
 		"stop the HAProxy that pacer started when pacer stops; for demos, tests and containers")
 	s.text(&h.MasterSocket, "haproxy-master-socket", "", "master `socket` of an HAProxy that something else runs; pacer then starts none")
 	s.text(&h.ConfigFile, "haproxy-config", "", "configuration `file` that HAProxy loads and pacer writes; by default under --data-dir")
+	s.toggle(&h.SharePorts, "haproxy-share-ports", false,
+		"for a changeover: listen beside another HAProxy of the same user, once every service is loaded")
+	s.text(&h.InheritFrom, "haproxy-inherit-from", "",
+		"for a changeover: take the listeners of another HAProxy through its stats `socket`, once every service is loaded")
 	h.Layout.declare(s)
+}
+
+// SharesPorts reports whether HAProxy may listen where another does.
+func (h *HAProxy) SharesPorts() bool { return h.SharePorts || h.InheritFrom != "" }
+
+// given reports whether a setting is there that only an HAProxy has a use for.
+func (h *HAProxy) given() bool {
+	return h.MasterSocket != "" || h.ConfigFile != "" || h.StopOnExit || h.SharesPorts()
 }
 
 // Validate implements Group.
@@ -93,6 +112,10 @@ func (h *HAProxy) Validate() error {
 		errs = append(errs, errors.New("set only one of --haproxy-master-socket and --haproxy-stop-on-exit: "+
 			"pacer stops only an HAProxy that it started"))
 	}
+	if h.MasterSocket != "" && h.SharesPorts() {
+		errs = append(errs, errors.New("--haproxy-share-ports and --haproxy-inherit-from are for an HAProxy that pacer starts; "+
+			"with --haproxy-master-socket, give --adopt to take over the one that runs"))
+	}
 	return errors.Join(errs...)
 }
 
@@ -101,6 +124,7 @@ func (h *HAProxy) Config(groups []string, dataDir string, changes Changes, log *
 	config := h.Layout.Config(groups)
 	config.Name, config.Binary, config.StopOnExit = h.Name, h.Binary, h.StopOnExit
 	config.MasterSocket, config.ConfigFile = h.MasterSocket, h.ConfigFile
+	config.SharePorts, config.InheritFrom = h.SharePorts, h.InheritFrom
 	config.Dir = filepath.Join(dataDir, "haproxy")
 	config.Owner, config.Adopt = changes.OwnerID, changes.Adopt
 	config.Audit = log

@@ -3,12 +3,14 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 
+	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/transport/httpapi"
 	"github.com/pacer-lb/pacer/internal/transport/trust"
 	"github.com/pacer-lb/pacer/sources/marathon"
@@ -62,6 +64,8 @@ func (m *MarathonAuth) declare(s *Set) {
 		"how long a Marathon may be silent before the next is tried; a listing gets three times this")
 	s.text(&m.client.CredentialFile, "marathon-auth-credential-file", "",
 		"`file` holding user:password for basic auth; overrides the DC/OS settings")
+	s.text(&m.client.Credentials, "auth-credentials", "",
+		"`user:password` for basic auth; prefer the file, which overrides this, as others can see a command line")
 	s.text(&m.client.DCOSToken, "dcos-auth-token", "", "DC/OS `token`; overrides the service account")
 	s.text(&m.client.DCOSTokenFile, "dcos-auth-token-file", "", "`file` holding the DC/OS token").alternative = "dcos-auth-token"
 	s.text(&m.client.DCOSCredentials, "dcos-auth-credentials", "",
@@ -79,6 +83,9 @@ func (m *MarathonAuth) Validate() error {
 	if m.client.CACertFile != "" && m.client.InsecureSkipVerify {
 		return errors.New("set only one of --marathon-ca-cert and --marathon-insecure-skip-verify")
 	}
+	if m.client.Credentials != "" && !strings.Contains(m.client.Credentials, ":") {
+		return errors.New("--auth-credentials must have the form user:password")
+	}
 	return errors.Join(
 		named("marathon-ca-cert", trust.Options{CAFile: m.client.CACertFile}.Check()),
 		readable("marathon-auth-credential-file", m.client.CredentialFile),
@@ -93,6 +100,8 @@ type Labels struct {
 	FleetGroups            []string
 	HAProxyStrict          bool
 	HealthCheck            bool
+	AnyCheckSuffices       bool
+	HashedPorts            labels.PortRange
 	SNATPool               string
 	AppPrefixes            []string
 	FrameworkName          string
@@ -108,6 +117,10 @@ func (l *Labels) declare(s *Set) {
 		"`name` of an HAProxy group to leave to a fleet of pacer haproxy, or * for every app; repeats")
 	s.toggle(&l.HAProxyStrict, "haproxy-strict-mode", false, "serve on HAProxy only the ports whose HAPROXY_n_ENABLED is true")
 	s.toggle(&l.HealthCheck, "health-check,H", false, "leave out tasks that do not pass their Marathon health checks")
+	s.toggle(&l.AnyCheckSuffices, "health-check-any", false, "count a task as healthy if any one of its checks passes, as marathon-lb does")
+	s.count(&l.HashedPorts.First, "min-serv-port-ip-per-task", 0,
+		"lowest `port` on HAProxy for an IP-per-task app that has no service port; with 0, the task's own port is used")
+	s.count(&l.HashedPorts.Last, "max-serv-port-ip-per-task", 0, "highest such `port`")
 	s.text(&l.SNATPool, "vs-snat-pool-name", "", "`name` of the SNAT pool for virtual servers, in place of automap")
 	s.list(&l.AppPrefixes, "app-prefix", "serve only apps under this `path`, such as /shop; repeats")
 	s.toggle(&l.PreferContainerAddress, "prefer-container-address", false,
@@ -124,6 +137,9 @@ func (l *Labels) Validate() error {
 	}
 	if err := errors.Join(validGroups("haproxy-group", l.HAProxyGroups), validGroups("haproxy-fleet-group", l.FleetGroups)); err != nil {
 		return err
+	}
+	if ports := l.HashedPorts; (ports.First == 0) != (ports.Last == 0) || ports.First > ports.Last || ports.Last > math.MaxUint16 {
+		return errors.New("--min-serv-port-ip-per-task and --max-serv-port-ip-per-task must be a range of ports, or both be 0")
 	}
 	for _, name := range l.Partitions {
 		if name == "" || strings.ContainsAny(name, `*/~,[]"'`) || strings.ContainsFunc(name, unicode.IsSpace) {

@@ -22,6 +22,7 @@ type Run struct {
 	Labels       Labels
 	BigIP        BigIP
 	HAProxy      HAProxy
+	MarathonLB   MarathonLB
 	Changes      Changes
 	Rollouts     Rollouts
 	Notify       Notify
@@ -38,8 +39,8 @@ type Run struct {
 
 func (r *Run) groups() []Group {
 	return []Group{
-		&r.Marathon, &r.MarathonAuth, &r.Labels, &r.BigIP, &r.HAProxy, &r.Changes, &r.Rollouts, &r.Notify, &r.Prometheus,
-		&r.Maintenance, &r.AppFiles, &r.Defaults, &r.Autoscaler, &r.Kubernetes, &r.Store, &r.Endpoints, &r.Logging,
+		&r.Marathon, &r.MarathonAuth, &r.Labels, &r.BigIP, &r.HAProxy, &r.MarathonLB, &r.Changes, &r.Rollouts, &r.Notify,
+		&r.Prometheus, &r.Maintenance, &r.AppFiles, &r.Defaults, &r.Autoscaler, &r.Kubernetes, &r.Store, &r.Endpoints, &r.Logging,
 	}
 }
 
@@ -54,7 +55,7 @@ func (r *Run) Validate() error {
 	groups := r.groups()
 	var err error
 	switch {
-	case !r.DrivesHAProxy() && (r.HAProxy.MasterSocket != "" || r.HAProxy.ConfigFile != "" || r.HAProxy.StopOnExit):
+	case !r.DrivesHAProxy() && r.HAProxy.given():
 		err = missing("haproxy-group")
 	case !r.DrivesBigIP():
 		groups = slices.DeleteFunc(groups, func(group Group) bool { return group == &r.BigIP })
@@ -83,6 +84,9 @@ func (r *Run) unmetNeeds() (err error) {
 	need(r.Defaults.Dir != "", r.Rollouts.Enabled, "--defaults-dir needs --enable-rollouts")
 	need(r.Prometheus.Given(), r.Rollouts.Enabled, "--prometheus needs --enable-rollouts")
 	need(r.Autoscaler.ZooKeeper != "", r.Rollouts.Enabled, "--zookeeper needs --enable-rollouts")
+	need(r.MarathonLB.Mode == ModeOnce, !r.HAProxy.StopOnExit && !r.Changes.DryRun,
+		"a single pass is of no use with --haproxy-stop-on-exit or --dry-run: add --sse to keep running, or --dry to print the configuration")
+	need(r.MarathonLB.Mode == ModeDry, followed, "--dry needs a Marathon: set --marathon")
 	need(len(r.Kubernetes.Namespaces) > 0, inCluster || r.Kubernetes.Kubeconfig != "",
 		"--endpoints-namespace needs --endpoints-kubeconfig or --store kubernetes")
 	return err
@@ -90,6 +94,11 @@ func (r *Run) unmetNeeds() (err error) {
 
 // DrivesHAProxy reports whether an HAProxy is among the devices.
 func (r *Run) DrivesHAProxy() bool { return len(r.Labels.HAProxyGroups) > 0 }
+
+// AwaitsFirstSync reports whether HAProxy serves nothing new until it is told that every service is known.
+func (r *Run) AwaitsFirstSync() bool {
+	return r.HAProxy.Config(nil, "", r.Changes, nil).AwaitsSync() && !r.Changes.DryRun
+}
 
 func (r *Run) servesHAProxy() bool { return r.DrivesHAProxy() || len(r.Labels.FleetGroups) > 0 }
 
@@ -189,7 +198,7 @@ type Logging struct {
 
 var levels = map[string]zapcore.Level{
 	"debug": zapcore.DebugLevel, "info": zapcore.InfoLevel, "warning": zapcore.WarnLevel, "warn": zapcore.WarnLevel,
-	"error": zapcore.ErrorLevel, "critical": zapcore.DPanicLevel,
+	"error": zapcore.ErrorLevel, "critical": zapcore.DPanicLevel, "fatal": zapcore.DPanicLevel, "notset": zapcore.DebugLevel,
 }
 
 func (l *Logging) declare(s *Set) {

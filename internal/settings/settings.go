@@ -78,7 +78,15 @@ func (s *Set) Load() error {
 			return fmt.Errorf("--config: %w", err)
 		}
 	}
-	return s.chooseAlternatives()
+	if err := s.chooseAlternatives(); err != nil {
+		return err
+	}
+	for _, group := range s.groups {
+		if run, ok := group.(*Run); ok {
+			return run.standIn(s)
+		}
+	}
+	return nil
 }
 
 // Validate checks every group.

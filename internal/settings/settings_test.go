@@ -32,7 +32,10 @@ func read(t *testing.T, group Group, line string, env variables, file string) er
 	}
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	set := Bind(flags, group)
-	args, err := Normalize(flags, args)
+	args, err := FromMarathonLB(flags, args)
+	if err == nil {
+		args, err = Normalize(flags, args)
+	}
 	if err == nil {
 		err = flags.Parse(args)
 	}
@@ -68,7 +71,7 @@ func write(t *testing.T, content string) string {
 
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(MarathonAuth{}, HAProxyLayout{}, Logging{})); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(MarathonLB{}, certificates{}, MarathonAuth{}, HAProxyLayout{}, Logging{})); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
 	}
 }
@@ -186,7 +189,7 @@ func TestMistakesAreNamedAndSecretsAreNot(t *testing.T) {
 		{line: "--haproxy-group a --haproxy-master-socket m.sock", want: "needs --haproxy-config"},
 		{line: required + "--haproxy-config haproxy.cfg", want: "--haproxy-group is required"},
 		{line: required + "--log x", want: "--log is ambiguous"},
-		{line: required + "--dry", want: "unknown flag: --dry"},
+		{line: required + "--dry", want: "--dry is a flag of marathon-lb"},
 		{line: required + "-v 0", want: "at least 1s"},
 		{line: required, env: variables{"F5_CC_SSE_TIMEOUT": "soon"}, want: "F5_CC_SSE_TIMEOUT (--sse-timeout)"},
 		{line: required, env: variables{"F5_CC_USE_HEALTHCHECK": "maybe"}, want: "must be true or false"},

@@ -22,8 +22,10 @@ type Config struct {
 	URLs []string
 	// CredentialFile has user:password on its first line. An empty line means no credentials.
 	CredentialFile string
-	DCOSToken      string
-	DCOSTokenFile  string
+	// Credentials is user:password.
+	Credentials   string
+	DCOSToken     string
+	DCOSTokenFile string
 	// DCOSCredentials is the JSON of a service account.
 	DCOSCredentials     string
 	DCOSCredentialsFile string
@@ -113,6 +115,8 @@ func newCredentials(config Config, via *httpapi.Client) (httpapi.Credentials, er
 	switch {
 	case config.CredentialFile != "":
 		header = httpapi.BasicFile("--marathon-auth-credential-file", config.CredentialFile, "user:password")
+	case config.Credentials != "":
+		header = httpapi.Inline(httpapi.Basic(config.Credentials))
 	case config.DCOSToken != "":
 		header = httpapi.Inline(config.DCOSToken).Parsed("--dcos-auth-token", tokenHeader)
 	case config.DCOSTokenFile != "":

@@ -27,6 +27,7 @@ type status struct {
 	lastListing time.Time
 	listErr     error
 	overdue     bool
+	polls       bool
 	streamErr   error // Nil while subscribed.
 
 	// connections counts subscriptions. identifiedOn is its value when frameworkID was read.
@@ -62,6 +63,8 @@ func (st *status) health() SourceHealth {
 		h.Reason, h.Message = ReasonStarting, "Waiting for the first listing of apps"
 	case st.overdue:
 		h.Reason, h.Message = ReasonStale, "Marathon has not answered a listing of apps in time"
+	case st.polls:
+		h.Fresh, h.Reason, h.Message = true, ReasonFresh, "Polling Marathon"
 	case !h.StreamUp:
 		h.Fresh, h.Reason = true, ReasonStreamDown
 		h.Message = "Changes wait for the next listing, as the event stream is down: " + st.streamErr.Error()

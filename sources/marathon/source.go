@@ -48,6 +48,8 @@ type SourceOptions struct {
 	// StreamTimeout is how long the event stream may be silent, by default 30 s.
 	// Marathon sends a heartbeat every 10 s.
 	StreamTimeout time.Duration
+	// Poll leaves the event stream alone, so that changes wait for the next listing.
+	Poll bool
 	// Group gives an app's reconcile key, by default its id. It is called
 	// concurrently, each time that the app is read or listed.
 	Group func(*workload.App) string
@@ -109,7 +111,12 @@ func NewSource(api API, resolver *Resolver, options SourceOptions) *Source {
 func (s *Source) Start(ctx context.Context) error {
 	s.log = log.FromContext(ctx).WithName("marathon")
 	var running sync.WaitGroup
-	running.Go(func() { s.followStream(ctx) })
+	if s.options.Poll {
+		s.setStatus(func(st *status) { st.polls = true })
+		signal(s.listNow)
+	} else {
+		running.Go(func() { s.followStream(ctx) })
+	}
 	running.Go(func() { s.keepListing(ctx) })
 	running.Go(func() { s.keepComparing(ctx) })
 	for range readers {

@@ -142,6 +142,9 @@ func readHAProxy(r *reader, s *v1alpha1.Settings) {
 			r.name(labelHAEnabled))
 	}
 	port := readPort(r, labelHAPort, false)
+	if hashed := r.hashedPort(); hashed != 0 {
+		port.SetInt64(int64(hashed))
+	}
 	stem := r.stem()
 	if group := Group(r.app); group == deploymentGroup(r.app) || !strings.HasPrefix(group, "/") {
 		stem = flatten(group)

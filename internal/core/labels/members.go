@@ -119,11 +119,11 @@ func appendCandidates(all []candidate, index int, set *v1alpha1.MemberSet, app *
 
 		checked := healthDecides(app, task, opts)
 		c := candidate{set: index, guards: guards[task.Version], taskID: task.ID}
-		c.unhealthy = len(app.HealthChecks) > 0 && task.Health() == workload.Unhealthy
+		c.unhealthy = len(app.HealthChecks) > 0 && opts.Health(task) == workload.Unhealthy
 		switch {
 		case !task.Serving():
 			c.reason, c.message = ReasonNotRunning, "its state is "+task.State
-		case checked && task.Health() == workload.Unhealthy:
+		case checked && opts.Health(task) == workload.Unhealthy:
 			c.reason, c.message = ReasonUnhealthy, "it fails a health check in Marathon"
 		case errors.Is(err, workload.ErrNoPort):
 			c.reason, c.message = ReasonNoPort, "it does not have this port"
@@ -133,7 +133,7 @@ func appendCandidates(all []candidate, index int, set *v1alpha1.MemberSet, app *
 			c.reason, c.message = ReasonNoAddress, "its host "+quote(task.Host)+" has no address"
 		case err != nil:
 			c.reason, c.message = ReasonNoAddress, "its container has no address yet"
-		case checked && task.Health() == workload.HealthUnknown:
+		case checked && opts.Health(task) == workload.HealthUnknown:
 			c.endpoint, c.reason, c.message = endpoint, ReasonHealthUnknown, "Marathon has no health result for it"
 		case unready[task.ID]:
 			c.endpoint, c.reason, c.message = endpoint, ReasonNotReady, "it has not passed its readiness check"

@@ -22,6 +22,10 @@ type Options struct {
 	SNATPool string
 	// HealthCheck makes Marathon's health results decide which tasks are members.
 	HealthCheck bool
+	// AnyCheckSuffices counts a task as healthy if one of its checks passes, whatever the others say.
+	AnyCheckSuffices bool
+	// HashedPorts are for the HAProxy services of IP-per-task apps that have no service ports.
+	HashedPorts PortRange
 	// IgnoreApp is never published, whatever its labels say.
 	IgnoreApp workload.AppID
 	// Prefixes limit pacer to the groups at or below these ids. None means all.
