@@ -205,7 +205,7 @@ func (m *model) hasPods(pool string) bool {
 // weightedMembers returns the members that a pool should have, and those that it has if they mattered.
 func (p *planner) weightedMembers(pool string) ([]balancer.Member, balancer.Pool) {
 	svc := p.guardedService(pool)
-	if p.Split == nil && !p.model.hasPods(pool) {
+	if p.Split == nil && !p.model.hasPods(pool) && !svc.Superseding() {
 		return svc.Members, nil
 	}
 	seen := make(balancer.Pool, len(p.model.members[pool]))

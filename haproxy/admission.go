@@ -96,7 +96,8 @@ func (j *job) dropStale(ctx context.Context, s *conf.Service, live socket.Backen
 // addAgain is for a server that a busy machine enabled too late for its first check. The next is a whole interval away.
 func (j *job) addAgain(ctx context.Context, s *conf.Service, live socket.Backend) error {
 	for _, m := range s.Members {
-		if server := live[conf.ServerName(m.Address)]; !joining(server, m) || server.Probing {
+		server := live[conf.ServerName(m.Address)]
+		if !joining(server, m) || server.Probing {
 			continue
 		}
 		if j.added[m.Address].IsZero() { // An earlier Apply ran out of patience.
@@ -106,7 +107,8 @@ func (j *job) addAgain(ctx context.Context, s *conf.Service, live socket.Backend
 			continue
 		}
 		add := addServer(s, m)
-		add.commands = append([]string{setState(add.Name, conf.Maint), "del server " + add.Name}, add.commands...)
+		path := serverPath(s.Proxy, server.Name)
+		add.commands = append([]string{setState(path, conf.Maint), "del server " + path}, add.commands...)
 		if err := j.servers.run(ctx, j.name, "its first check did not begin", add); err != nil && !socket.Refused(err) {
 			return err
 		}

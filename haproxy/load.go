@@ -115,7 +115,7 @@ func (st *state) health(services []*conf.Service) string {
 			waits := joining(s, m) || staleHealth(s, m)
 			held := waits && (served || next.Proxy.Cookie.Name != "" && failing(s, m))
 			if (held || !waits && s.Probed) && s.Checked && !s.Maint && m.State != conf.Maint && s.Address == m.Address {
-				text.WriteString(s.HealthLine(next.Proxy.Name, m.FileWeight(), waits))
+				text.WriteString(s.HealthLine(next.Proxy.Name, m.Name(), m.FileWeight(), waits))
 			}
 		}
 	}

@@ -34,9 +34,11 @@ func (st *state) record(w *want, proxy *conf.Proxy) *conf.Service {
 	off := st.offByHand(have, backend)
 	for _, m := range members {
 		_, stays := present[m.Address]
+		// zdd.py and depcon wait until every task has a server, so one that is superseded joins in maintenance.
+		mayJoin := !m.Unconfirmed && (m.Drain != v1alpha1.DrainOffline || m.Superseded)
 		// HAProxy takes the unspecified address to mean the one that the client called, which is its own.
-		if stays || (!m.Unconfirmed && m.Drain != v1alpha1.DrainOffline && !m.Address.Addr().IsUnspecified()) {
-			member := conf.Member{Address: m.Address, Weight: m.Weight, State: stateFor(m.Drain), Pod: m.Pod}
+		if stays || (mayJoin && !m.Address.Addr().IsUnspecified()) {
+			member := conf.Member{Address: m.Address, Host: m.Host, Weight: m.Weight, State: stateFor(m.Drain), Pod: m.Pod}
 			next.Members = append(next.Members, keepOff(member, m, off[m.Address]))
 		}
 		delete(present, m.Address)
@@ -63,7 +65,7 @@ func (st *state) present(have *conf.Service) map[netip.AddrPort]conf.Member {
 	// The file is written after the worker, so an earlier run may have left it behind.
 	for name, s := range st.live[have.Proxy.Name] {
 		if _, recorded := present[s.Address]; !recorded && !s.Maint && name == conf.ServerName(s.Address) {
-			present[s.Address] = conf.Member{Address: s.Address, Weight: s.Weight, State: stateOf(s)}
+			present[s.Address] = conf.Member{Address: s.Address, Host: s.Host, Weight: s.Weight, State: stateOf(s)}
 		}
 	}
 	return present
@@ -142,7 +144,7 @@ func planMembers(s *conf.Service, live socket.Backend) memberPlan {
 	for _, name := range slices.Sorted(maps.Keys(live)) {
 		// In maintenance it gets nothing new. CleanUp deletes it once its connections have ended.
 		if !listed[name] && !live[name].Maint {
-			path := s.Proxy.Name + "/" + name
+			path := serverPath(s.Proxy, live[name].Name)
 			loss := serverStep(balancer.Delete, path)
 			loss.set("address", live[name].Address.String(), "", takeOut(path)...)
 			losses = append(losses, loss)
@@ -164,9 +166,7 @@ func (p memberPlan) changes() []balancer.Change {
 	return changes
 }
 
-func serverPath(p *conf.Proxy, address netip.AddrPort) string {
-	return p.Name + "/" + conf.ServerName(address)
-}
+func serverPath(p *conf.Proxy, name string) string { return p.Name + "/" + name }
 
 func setState(path string, state conf.State) string {
 	return "set server " + path + " state " + string(state)
@@ -178,7 +178,7 @@ func setWeight(path string, weight int) string {
 
 func addServer(s *conf.Service, m conf.Member) step {
 	p := s.Proxy
-	path := serverPath(p, m.Address)
+	path := serverPath(p, m.Name())
 	add := fmt.Sprintf("add server %s %s weight %d%s", path, m.Address, m.Weight, p.ServerOptions())
 	if id := conf.ServerID(m.Address); p.Hashed() && !slices.ContainsFunc(s.Members, func(other conf.Member) bool {
 		return other.Address != m.Address && conf.ServerID(other.Address) == id
@@ -206,7 +206,7 @@ func enable(p *conf.Proxy, path string) (commands []string) {
 }
 
 func adjustServer(p *conf.Proxy, m conf.Member, s socket.Server) step {
-	path := serverPath(p, m.Address)
+	path := serverPath(p, s.Name)
 	change := serverStep(balancer.Update, path)
 	if s.Address != m.Address {
 		move := fmt.Sprintf("set server %s addr %s port %d", path, m.Address.Addr(), m.Address.Port())

@@ -210,6 +210,7 @@ func (st *state) asRunning(have *conf.Service) *conf.Service {
 	for name, s := range st.live[have.Proxy.Name] {
 		if m, recorded := have.Member(s.Address); name == conf.ServerName(s.Address) && (recorded || !s.Maint) {
 			m.Address, m.Weight, m.State = s.Address, s.Weight, stateOf(s)
+			m.Host = cmp.Or(m.Host, s.Host)
 			m.Was = ""
 			next.Members = append(next.Members, m)
 		}

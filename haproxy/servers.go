@@ -130,7 +130,7 @@ func (l *liveServers) deleteIdle(ctx context.Context, s *conf.Service, why strin
 		if !row.Maint || !chosen(row.Name) || row.Proxy != s.Proxy.Name {
 			continue
 		}
-		path := row.Proxy + "/" + row.Name
+		path := row.Proxy + "/" + row.WholeName
 		// HAProxy's own test misses a request that is between two tries.
 		if row.Connections == 0 {
 			err = l.client.Run(ctx, "del server "+path)

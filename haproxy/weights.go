@@ -22,7 +22,7 @@ func (st *state) weightedMembers(w *want, have *conf.Service, proxy *conf.Proxy)
 	if svc.Guarded() {
 		svc = svc.Behind(guardsOf(proxy))
 	}
-	if w.Split == nil && !hasPods(have) {
+	if w.Split == nil && !hasPods(have) && !svc.Superseding() {
 		return svc.Members, nil
 	}
 	pool := balancer.Pool{}

@@ -191,6 +191,10 @@ type MemberSet struct {
 	// +optional
 	Incomplete bool `json:"incomplete,omitempty"`
 
+	// Growth tells which way zdd.py is deploying. It is set only while the app is one of two colours.
+	// +optional
+	Growth *Growth `json:"growth,omitempty"`
+
 	// Guards holds the protection that the definitions of the set's tasks ask for.
 	// +optional
 	// +listType=atomic
@@ -201,6 +205,17 @@ type MemberSet struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=6000
 	Members []Member `json:"members,omitempty"`
+}
+
+// Growth says when an app was last scaled up. Marathon only says when it was scaled.
+type Growth struct {
+	// Instances is the app's size when it was last seen.
+	Instances int32 `json:"instances"`
+
+	// Version is the app's version when it was created or last scaled up.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	Version string `json:"version,omitempty"`
 }
 
 // Member is one backend.
@@ -218,6 +233,16 @@ type Member struct {
 	// TaskID is the Marathon task that listens there. Absent for a static member.
 	// +optional
 	TaskID string `json:"taskID,omitempty"`
+
+	// Host is the task's agent, unless that is the address. HAProxy's name for the member begins with it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Host string `json:"host,omitempty"`
+
+	// Superseded marks a task that zdd.py or depcon is about to kill. A device takes
+	// one such member offline for each member of the new version that it has up.
+	// +optional
+	Superseded bool `json:"superseded,omitempty"`
 
 	// Guards is the id of an entry in the set's guards. A device adds the member only while those are in force there.
 	// +optional

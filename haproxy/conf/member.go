@@ -3,7 +3,9 @@ package conf
 import (
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
+	"strings"
 )
 
 // The JSON names in this file are a stored format: later releases must go on reading them.
@@ -31,6 +33,8 @@ type Member struct {
 	Address netip.AddrPort `json:"at"`
 	Weight  int            `json:"weight"`
 	State   State          `json:"state"`
+	// Host begins the server's name, if set.
+	Host string `json:"host,omitempty"`
 	// Pod marks a member from Kubernetes. With no store, it is all that tells a pod from a dead task.
 	Pod bool `json:"pod,omitempty"`
 	// ByHand is how far a person turned the server off in HAProxy. State and Weight include it.
@@ -71,4 +75,28 @@ func (m Member) FileWeight() int {
 	return m.Weight
 }
 
-func (m Member) String() string { return fmt.Sprintf("{%s %d %s}", m.Address, m.Weight, m.State) }
+var notInServerName = regexp.MustCompile(`[^A-Za-z0-9-]`)
+
+// Name is the server's name in the file, as marathon-lb gives it. A running server keeps the name that it has until a reload.
+func (m Member) Name() string {
+	if m.Host == "" {
+		return ServerName(m.Address)
+	}
+	return notInServerName.ReplaceAllString(m.Host, "_") + "_" + ServerName(m.Address)
+}
+
+// SplitName takes a server's name apart. What is left without the host is the same for any name of one address.
+func SplitName(name string, address netip.AddrPort) (host, rest string) {
+	rest = ServerName(address)
+	if host, ok := strings.CutSuffix(name, "_"+rest); ok {
+		return host, rest
+	}
+	return "", name
+}
+
+func (m Member) String() string {
+	if m.Host != "" {
+		return fmt.Sprintf("{%s on %q %d %s}", m.Address, m.Host, m.Weight, m.State)
+	}
+	return fmt.Sprintf("{%s %d %s}", m.Address, m.Weight, m.State)
+}

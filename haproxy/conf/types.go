@@ -168,7 +168,7 @@ func (s *Service) Member(address netip.AddrPort) (Member, bool) {
 
 var inServerName = strings.NewReplacer(".", "_", ":", "_")
 
-// ServerName is a member's name in HAProxy, as marathon-lb gives it.
+// ServerName is the name of a member that has no host. The driver finds every server by it.
 func ServerName(address netip.AddrPort) string {
 	return inServerName.Replace(address.Addr().String()) + "_" + strconv.Itoa(int(address.Port()))
 }

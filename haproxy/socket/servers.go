@@ -2,13 +2,14 @@ package socket
 
 import (
 	"context"
-	"encoding/csv"
 	"fmt"
 	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/pacer-lb/pacer/haproxy/conf"
 )
 
 // The columns of version 1 of the server state format.
@@ -34,6 +35,8 @@ const StateHeader = "1\n"
 
 // Server is one server in the current worker.
 type Server struct {
+	// Name is its whole name, and Host the part before the address.
+	Name, Host         string
 	Address            netip.AddrPort
 	Weight             int
 	Maint, Drain, Down bool
@@ -47,8 +50,20 @@ type Server struct {
 	line string
 }
 
-// Backend holds servers by name.
+// Backend holds servers by name, less any host.
 type Backend map[string]Server
+
+// add leaves the host in the key of a second server at one address, which only a person can have made.
+func (b Backend) add(s Server) {
+	var key string
+	s.Host, key = conf.SplitName(s.Name, s.Address)
+	if first, taken := b[key]; taken && s.Host != "" {
+		key = s.Name
+	} else if taken {
+		b[first.Name] = first
+	}
+	b[key] = s
+}
 
 // Servers reads one backend, or all for an empty name. Backends with no servers are left out.
 // Unlike the statistics, this shows the drain of a server that is down.
@@ -74,72 +89,25 @@ func (c Client) Servers(ctx context.Context, backend string) (map[string]Backend
 		if backends[fields[columnBackend]] == nil {
 			backends[fields[columnBackend]] = Backend{}
 		}
-		backends[fields[columnBackend]][fields[columnName]] = Server{
+		backends[fields[columnBackend]].add(Server{
+			Name:    fields[columnName],
 			Address: netip.AddrPortFrom(address, uint16(number(columnPort))), Weight: number(columnWeight),
 			Maint: number(columnAdmin)&0x23 != 0, Drain: number(columnAdmin)&0x18 != 0, Down: number(columnOperational) == 0,
 			Checked: number(columnCheckState)&0x04 != 0, Probing: number(columnCheckState)&0x01 != 0, Probed: number(columnCheckStatus) > 2,
 			Passed: slices.Contains(passes, number(columnCheckStatus)), Since: time.Duration(number(columnSince)) * time.Second, line: line,
-		}
+		})
 	}
 	return backends, nil
 }
 
 // HealthLine is a line for a server state file that carries over the server's health, and takes the rest from the arguments.
-func (s Server) HealthLine(backend string, weight int, drain bool) string {
+func (s Server) HealthLine(backend, name string, weight int, drain bool) string {
 	fields := strings.Fields(s.line)
-	fields[columnBackend] = backend
+	fields[columnBackend], fields[columnName] = backend, name
 	fields[columnWeight], fields[columnInitialWeight] = strconv.Itoa(weight), strconv.Itoa(weight)
 	fields[columnAdmin] = "0"
 	if drain {
 		fields[columnAdmin] = "8"
 	}
 	return strings.Join(fields, " ") + "\n"
-}
-
-// The names of the rows that hold a proxy's totals.
-const (
-	FrontendRow = "FRONTEND"
-	BackendRow  = "BACKEND"
-)
-
-// Row is one line of a worker's statistics.
-type Row struct {
-	Proxy, Name string
-	HTTP, Maint bool
-	// Connections are those open or queued.
-	Connections int64
-	Counters    Counters
-}
-
-// Stats reads one proxy of a worker, or all for an empty name.
-func (c Client) Stats(ctx context.Context, worker int, proxy string) ([]Row, error) {
-	command := prefix(worker) + "show stat"
-	if proxy != "" {
-		command += " " + proxy + " -1 -1"
-	}
-	reply, err := c.read(ctx, command, "# pxname,svname,")
-	if err != nil {
-		return nil, err
-	}
-	records, err := csv.NewReader(strings.NewReader(reply)).ReadAll()
-	if err != nil {
-		return nil, fmt.Errorf("read HAProxy's statistics: %w", err)
-	}
-	column := func(name string) int { return slices.Index(records[0], name) }
-	open, queued, status, mode := column("scur"), column("qcur"), column("status"), column("mode")
-	if min(open, queued, status, mode) < 0 {
-		return nil, fmt.Errorf("HAProxy's statistics lack a column: %s", strings.Join(records[0], ","))
-	}
-	rows := make([]Row, 0, len(records)-1)
-	for _, record := range records[1:] {
-		row := Row{Proxy: record[0], Name: record[1], HTTP: record[mode] == "http", Maint: strings.HasPrefix(record[status], "MAINT")}
-		if row.Connections, err = strconv.ParseInt(record[open], 10, 64); err != nil {
-			return nil, fmt.Errorf("read the connections of %s/%s: %w", row.Proxy, row.Name, err)
-		}
-		waiting, _ := strconv.ParseInt(record[queued], 10, 64) // Empty for a frontend.
-		row.Connections += waiting
-		row.Counters = readCounters(records[0], record)
-		rows = append(rows, row)
-	}
-	return rows, nil
 }

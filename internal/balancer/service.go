@@ -74,6 +74,10 @@ type Member struct {
 	Address     netip.AddrPort
 	TaskID      string
 	Unconfirmed bool
+	// Host is the task's agent, unless that is the address.
+	Host string
+	// Superseded says that another tool's deploy is about to kill its task; see standDown.
+	Superseded bool
 	// Unhealthy says that its task fails a check in Marathon, so it proves no new monitor.
 	Unhealthy bool
 	// Asks is nil unless its task asks for guards. Barred lists those that are not in force; see Behind.
@@ -214,7 +218,7 @@ func members(sets []v1alpha1.MemberSet, weights []int) (all []Member, unusable [
 			member := Member{
 				Address: netip.AddrPortFrom(addr.Unmap(), uint16(m.Port)),
 				TaskID:  m.TaskID, Unconfirmed: m.Unconfirmed, Weight: weights[i], Set: set.Name, Pod: set.FromKubernetes(),
-				Unhealthy: m.Unhealthy, Asks: guardsOf(m, set), Successor: m.Successor,
+				Unhealthy: m.Unhealthy, Asks: guardsOf(m, set), Successor: m.Successor, Host: m.Host, Superseded: m.Superseded,
 			}
 			if m.Draining {
 				member.Drain = v1alpha1.DrainOffline

@@ -42,6 +42,7 @@ type Pool map[netip.AddrPort]Seen
 // Weigh returns the members with the weights that they should have on a device that holds pool.
 // A split needs that knowledge, since only healthy members can carry a share.
 func (s *Service) Weigh(pool Pool, limits WeightRange) []Member {
+	s = s.standDown(pool)
 	strays := s.strayPods(pool)
 	if s.Split == nil && len(strays) == 0 {
 		return s.Members
@@ -111,6 +112,8 @@ func (s *Service) Lists(address netip.AddrPort) bool {
 
 // ReportSplit adds how the device divides the traffic now. members are what Weigh returned.
 func (r *Report) ReportSplit(members []Member, pool Pool) {
+	// A monitor's verdict on a new member decides whether a superseded one serves.
+	r.Watching = r.Watching || r.Service.Superseding()
 	if r.Service.Split == nil {
 		if len(members) == len(r.Service.Members) {
 			return

@@ -1530,6 +1530,23 @@ spec:
                 items:
                   description: MemberSet is the members that come from one source.
                   properties:
+                    growth:
+                      description: Growth tells which way zdd.py is deploying. It
+                        is set only while the app is one of two colours.
+                      properties:
+                        instances:
+                          description: Instances is the app's size when it was last
+                            seen.
+                          format: int32
+                          type: integer
+                        version:
+                          description: Version is the app's version when it was created
+                            or last scaled up.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - instances
+                      type: object
                     guards:
                       description: Guards holds the protection that the definitions
                         of the set's tasks ask for.
@@ -1600,6 +1617,12 @@ spec:
                               guards. A device adds the member only while those are
                               in force there.
                             type: string
+                          host:
+                            description: Host is the task's agent, unless that is
+                              the address. HAProxy's name for the member begins with
+                              it.
+                            maxLength: 253
+                            type: string
                           port:
                             description: Port is the backend's port.
                             format: int32
@@ -1610,6 +1633,11 @@ spec:
                             description: Successor says that the task took the address
                               of one with other guards, so it does not inherit that
                               one's place on a device.
+                            type: boolean
+                          superseded:
+                            description: |-
+                              Superseded marks a task that zdd.py or depcon is about to kill. A device takes
+                              one such member offline for each member of the new version that it has up.
                             type: boolean
                           taskID:
                             description: TaskID is the Marathon task that listens

@@ -27,13 +27,15 @@ const (
 // MaxApps leaves half of an object's member sets to other writers.
 const MaxApps = 16
 
+const maxHostNameLength = 253
+
 // candidate is a task with its verdict. One with no valid endpoint is not a member; one with a reason is left out.
 type candidate struct {
 	set             int
 	taskID          string
 	endpoint        netip.AddrPort
 	reason, message string
-	guards          string
+	guards, host    string
 	// unhealthy says that the task fails a check in Marathon, which may not keep it out.
 	unhealthy bool
 }
@@ -75,7 +77,7 @@ func Members(apps []*workload.App, portIndex int, opts Options) (sets []v1alpha1
 		default:
 			set.Members = append(set.Members, v1alpha1.Member{
 				Address: c.endpoint.Addr().String(), Port: int32(c.endpoint.Port()), TaskID: c.taskID, Unconfirmed: c.reason != "",
-				Unhealthy: c.unhealthy, Guards: c.guards,
+				Unhealthy: c.unhealthy, Guards: c.guards, Host: c.host,
 			})
 		}
 		if c.reason != "" {
@@ -119,6 +121,9 @@ func appendCandidates(all []candidate, index int, set *v1alpha1.MemberSet, app *
 
 		checked := healthDecides(app, task, opts)
 		c := candidate{set: index, guards: guards[task.Version], taskID: task.ID}
+		if opts.onHAProxy && task.Host != endpoint.Addr().String() && len(task.Host) <= maxHostNameLength {
+			c.host = task.Host
+		}
 		c.unhealthy = len(app.HealthChecks) > 0 && opts.Health(task) == workload.Unhealthy
 		switch {
 		case !task.Serving():

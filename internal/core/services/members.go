@@ -17,6 +17,7 @@ const (
 	// maxMemberBytes leaves room for drains and status within etcd's 1.5 MiB.
 	maxMemberBytes = 1 << 20
 	memberOverhead = len(`{"address":"","port":65535,"taskID":""},`)
+	hostOverhead   = len(`"host":"",`)
 	guardsOverhead = len(`"guards":"0123456789ab","successor":true,`)
 )
 
@@ -251,13 +252,23 @@ func (m *merge) stays(member v1alpha1.Member, id workload.AppID, app *workload.A
 
 // limit takes back the additions if the object would be too large to store.
 func (m *merge) limit() {
-	count, size := 0, 0
+	count, size, hosts := 0, 0, 0
 	for _, set := range m.sets {
 		count += len(set.Members)
 		for _, member := range set.Members {
 			size += memberOverhead + len(member.Address) + len(member.TaskID)
 			if member.Guards != "" {
 				size += guardsOverhead
+			}
+			if member.Host != "" {
+				hosts += hostOverhead + len(member.Host)
+			}
+		}
+	}
+	if size+hosts > maxMemberBytes { // Only names depend on the hosts, so those go first.
+		for _, set := range appSets(m.sets) {
+			for i := range set.Members {
+				set.Members[i].Host = ""
 			}
 		}
 	}
