@@ -13,9 +13,6 @@ import (
 	"github.com/pacer-lb/pacer/haproxy/socket"
 )
 
-// ErrInUse is the cause when another program listens on a port, and pacer was not told to share it.
-var ErrInUse error = syscall.EADDRINUSE
-
 // bindOnly binds as HAProxy would, but never listens: a listener would be handed clients of the one beside it.
 func bindOnly(address netip.AddrPort, options ...int) error {
 	family := unix.AF_INET6

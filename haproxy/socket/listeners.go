@@ -67,7 +67,8 @@ func receiveListeners(conn *net.UnixConn) (addresses []netip.AddrPort, err error
 			_ = syscall.Close(fd) // It is only a copy.
 		}
 		left -= min(left, uint32(len(descriptors)))
-		if err := binary.Write(conn, binary.NativeEndian, left); err != nil {
+		// HAProxy may hang up after the last batch without waiting for this.
+		if err := binary.Write(conn, binary.NativeEndian, left); err != nil && left > 0 {
 			return nil, err
 		}
 	}
