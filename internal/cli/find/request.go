@@ -82,7 +82,7 @@ func (e *Estate) Routes(r Request) (matches []Match) {
 
 func (e *Estate) fronts(svc *v1alpha1.LoadBalancerService, s *v1alpha1.Settings) (fronts []string) {
 	if s.BigIP != nil && s.Listener != nil {
-		fronts = append(fronts, net.JoinHostPort(bigIPAddress(svc, s.Listener), strconv.Itoa(int(s.Listener.Port))))
+		fronts = append(fronts, net.JoinHostPort(bigIPAddress(svc, s), strconv.Itoa(int(s.Listener.Port))))
 	}
 	if s.HAProxy == nil {
 		return fronts
@@ -102,12 +102,13 @@ func (e *Estate) fronts(svc *v1alpha1.LoadBalancerService, s *v1alpha1.Settings)
 }
 
 // bigIPAddress spells an address one way, so that the services of one listener meet.
-func bigIPAddress(svc *v1alpha1.LoadBalancerService, l *v1alpha1.Listener) string {
-	address, _ := splitAddress(l.Address)
-	if !address.IsValid() {
-		return l.Address
+func bigIPAddress(svc *v1alpha1.LoadBalancerService, s *v1alpha1.Settings) string {
+	filled := svc.Spec.WithAddress(s)
+	if filled == nil {
+		return "the pool " + s.AddressPool()
 	}
-	if _, domain, _ := strings.Cut(l.Address, "%"); domain != "" && domain != "0" {
+	address, _ := splitAddress(filled.Listener.Address)
+	if _, domain, _ := strings.Cut(filled.Listener.Address, "%"); domain != "" && domain != "0" {
 		return address.String() + "%" + domain
 	}
 	return address.String()
