@@ -34,7 +34,7 @@ type LoadBalancer struct {
 	// +optional
 	Spec LoadBalancerSpec `json:"spec"`
 
-	// Status is the device's state. It is written only when it changes.
+	// Status is the device's state. It is written only when it changes, and at each heartbeat of a member of the fleet.
 	// +optional
 	// +kubebuilder:default={observedGeneration:-1}
 	Status LoadBalancerStatus `json:"status,omitzero"`
@@ -135,6 +135,10 @@ type LoadBalancerStatus struct {
 	// is written at rest, use the metric pacer_device_last_verify_timestamp_seconds for alerts.
 	// +optional
 	LastVerify *metav1.Time `json:"lastVerify,omitempty"`
+
+	// Heartbeat is when a member of the fleet last showed that it runs, by its own clock. Other devices have none.
+	// +optional
+	Heartbeat *metav1.Time `json:"heartbeat,omitempty"`
 
 	// Unsaved says that pacer has made changes that are not yet in the device's saved configuration.
 	// +optional

@@ -13,6 +13,7 @@ tests:
       - {series: 'pacer_device_up{job="pacer",instance="b",device="one"}', values: 0x30}
       - {series: 'pacer_device_up{job="pacer",instance="b",device="two"}', values: 1x30}
       - {series: 'pacer_device_last_verify_timestamp_seconds{job="pacer",instance="b",device="two"}', values: 0x30}
+      - {series: 'pacer_fleet_member_silent{job="pacer",instance="b",device="edge-1"}', values: 1x30}
       - {series: 'pacer_removals_held{job="pacer",instance="b",device="one"}', values: 5x30}
       - {series: 'pacer_service_not_ready{job="pacer",instance="b",service="web",reason="Refused"}', values: 1x30}
       - {series: 'pacer_service_no_member_up{job="pacer",instance="b",service="web",reason="NoMemberUp"}', values: 1x30}
@@ -32,6 +33,8 @@ tests:
       - {series: 'pacer_device_up{job="pacer",instance="a",device="one"}', values: 0x30}
       - {series: 'pacer_device_up{job="pacer",instance="a",device="two"}', values: 1x30}
       - {series: 'pacer_device_last_verify_timestamp_seconds{job="pacer",instance="a",device="two"}', values: 0x30}
+      - {series: 'pacer_fleet_member_silent{job="pacer",instance="a",device="edge-1"}', values: 1x30}
+      - {series: 'pacer_fleet_member_silent{job="pacer",instance="a",device="edge-2"}', values: 0x30}
       - {series: 'pacer_removals_held{job="pacer",instance="a",device="one"}', values: 5x30}
       - {series: 'pacer_drift_total{job="pacer",instance="a",device="two"}', values: 0+2x30}
       - {series: 'pacer_rollout_stalled{job="pacer",instance="a",rollout="web",reason="DeadlineExceeded"}', values: 1x30}
@@ -51,6 +54,7 @@ tests:
           - {labels: '{alertname="PacerRemovalsHeld"}', value: 1}
           - {labels: '{alertname="PacerServiceNotReady"}', value: 1}
           - {labels: '{alertname="PacerDeviceDown"}', value: 1}
+          - {labels: '{alertname="PacerFleetMemberSilent"}', value: 1}
           - {labels: '{alertname="PacerDeviceNotVerified"}', value: 1}
           - {labels: '{alertname="PacerRepeatedDrift"}', value: 1}
           - {labels: '{alertname="PacerRolloutStalled"}', value: 1}

@@ -153,6 +153,7 @@ rbac:
   create: true
   # Also grant one right outside the namespace: get on the CRD loadbalancerservices.pacer.dev.
   # pacer uses it to tell the CRD's deletion from the deletion of a service.
+  # With a fleet, it also makes the admission policy that holds each member to its own reports.
   clusterRole: true
   # Subjects for the Role pacer-viewer, such as {kind: Group, name: developers}.
   viewers: []

@@ -121,7 +121,7 @@ spec:
             default:
               observedGeneration: -1
             description: Status is the device's state. It is written only when it
-              changes.
+              changes, and at each heartbeat of a member of the fleet.
             properties:
               conditions:
                 description: Conditions are Ready, MarathonFresh and, while they hold,
@@ -231,6 +231,11 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              heartbeat:
+                description: Heartbeat is when a member of the fleet last showed that
+                  it runs, by its own clock. Other devices have none.
+                format: date-time
+                type: string
               holds:
                 description: Holds are the removals that wait for their cause to pass,
                   or for pacer release.

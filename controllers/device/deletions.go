@@ -79,7 +79,8 @@ func readCRD(ctx context.Context, store *objects.Client) (*metav1.PartialObjectM
 }
 
 // deletedWithStore reports whether objects went because their namespace or their CRD did, which nobody means as "take them off the device".
-func (d *deletions) deletedWithStore(ctx context.Context, store *objects.Client, oldest time.Time, fleet bool) (bool, error) {
+func (l *loop) deletedWithStore(ctx context.Context, oldest time.Time) (bool, error) {
+	d, store := &l.deletions, l.store
 	switch crd, err := readCRD(ctx, store); {
 	case apierrors.IsForbidden(err): // The trial below covers a CRD that is still going.
 	case apierrors.IsNotFound(err):
@@ -90,14 +91,12 @@ func (d *deletions) deletedWithStore(ctx context.Context, store *objects.Client,
 		d.crd = crd.UID
 		return true, nil
 	}
-	unnamed := metav1.ObjectMeta{Namespace: store.Namespace, GenerateName: "trial-"}
-	var trial client.Object = &v1alpha1.LoadBalancerService{ObjectMeta: unnamed}
-	if fleet { // This is all that a member may create.
-		unnamed.Labels = map[string]string{v1alpha1.FleetLabel: "true"}
-		trial = &v1alpha1.LoadBalancer{ObjectMeta: unnamed}
+	var trial client.Object = &v1alpha1.LoadBalancerService{ObjectMeta: metav1.ObjectMeta{Namespace: l.Namespace, GenerateName: "trial-"}}
+	if l.Fleet { // This is all that a member may create.
+		trial = l.newBalancer()
 	}
 	switch err := store.Create(ctx, trial, client.DryRunAll); {
-	case err == nil, apierrors.IsInvalid(err):
+	case err == nil, apierrors.IsInvalid(err), apierrors.IsAlreadyExists(err):
 		return false, nil
 	case apierrors.IsNotFound(err), apierrors.IsMethodNotSupported(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		return true, nil
@@ -127,7 +126,7 @@ func (l *loop) judgeDeletions(ctx context.Context) {
 	if held != nil && held.ID == hold.ID && !released {
 		return
 	}
-	withStore, err := d.deletedWithStore(ctx, l.store, oldest, l.Fleet)
+	withStore, err := l.deletedWithStore(ctx, oldest)
 	if err != nil {
 		return
 	}

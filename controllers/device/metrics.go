@@ -57,13 +57,15 @@ var (
 		"1 for each service that is not Ready.", []string{"service", "reason"}, nil)
 	outageDesc = prometheus.NewDesc("pacer_service_no_member_up",
 		"1 for each service whose address has no member to answer it.", []string{"service", "reason"}, nil)
+	silentDesc = prometheus.NewDesc("pacer_fleet_member_silent",
+		"1 for each member of the fleet whose heartbeat has stopped, and 0 for the others.", []string{"device"}, nil)
 	heldDesc = prometheus.NewDesc("pacer_removals_held",
 		"Services or members whose removal is held.", []string{"device", "source", "kind"}, nil)
 )
 
 var holdLabels = map[string]string{v1alpha1.HoldMarathon: "marathon", v1alpha1.HoldDeleted: "deleted", v1alpha1.HoldAppFiles: "app-files"}
 
-var collector = objects.NewCollector(collect, servicesDesc, notReadyDesc, outageDesc, heldDesc)
+var collector = objects.NewCollector(collect, servicesDesc, notReadyDesc, outageDesc, silentDesc, heldDesc)
 
 func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 	balancers, _ := store.Balancers(ctx)
@@ -85,6 +87,11 @@ func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 		send(servicesDesc, int32(len(services.Items))-ready, "false")
 	}
 	for i := range balancers {
+		if lb := &balancers[i]; lb.Silent() {
+			send(silentDesc, 1, lb.Name)
+		} else if lb.InFleet() {
+			send(silentDesc, 0, lb.Name)
+		}
 		for source, label := range holdLabels {
 			hold := cmp.Or(balancers[i].Status.Hold(source), &v1alpha1.Hold{})
 			send(heldDesc, hold.Services, balancers[i].Name, label, "services")

@@ -82,13 +82,7 @@ func (l *loop) publish(ctx context.Context) error {
 	lb := &v1alpha1.LoadBalancer{}
 	err := l.store.Fetch(ctx, l.name, lb)
 	if apierrors.IsNotFound(err) {
-		// Deleting the object does not lift a pause.
-		lb = &v1alpha1.LoadBalancer{Spec: v1alpha1.LoadBalancerSpec{Paused: l.state().paused}}
-		lb.Name, lb.Namespace = l.name, l.Namespace
-		if l.Fleet {
-			lb.Labels = map[string]string{v1alpha1.FleetLabel: "true"}
-			lb.Annotations = map[string]string{v1alpha1.FleetIDAnnotation: l.FleetID}
-		}
+		lb = l.newBalancer()
 		err = l.store.Create(ctx, lb)
 		if apierrors.IsAlreadyExists(err) {
 			key := client.ObjectKeyFromObject(lb)
@@ -112,11 +106,25 @@ func (l *loop) publish(ctx context.Context) error {
 		lb.Status.Store = cmp.Or(lb.Status.Store, store.crd)
 		l.inheritance.show(lb)
 		l.fill(lb, state)
+		if l.Fleet {
+			beat(&lb.Status, time.Now())
+		}
 		if state.verified && !equality.Semantic.DeepEqual(before, &lb.Status) {
 			lb.Status.LastVerify = &metav1.Time{Time: state.lastVerify}
 		}
 		return nil
 	})
+}
+
+func (l *loop) newBalancer() *v1alpha1.LoadBalancer {
+	// Deleting the object does not lift a pause.
+	lb := &v1alpha1.LoadBalancer{Spec: v1alpha1.LoadBalancerSpec{Paused: l.state().paused}}
+	lb.Name, lb.Namespace = l.name, l.Namespace
+	if l.Fleet {
+		lb.Labels = map[string]string{v1alpha1.FleetLabel: "true"}
+		lb.Annotations = map[string]string{v1alpha1.FleetIDAnnotation: l.FleetID}
+	}
+	return lb
 }
 
 // identity is the part of a status that says which services the device takes.
@@ -162,7 +170,7 @@ func (l *loop) fill(lb *v1alpha1.LoadBalancer, state state) {
 	if known {
 		status.Reachable = state.down == nil
 	}
-	if known || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady) == nil {
+	if known || lb.Silent() || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady) == nil {
 		ready := readiness(state, facts)
 		ready.Type = v1alpha1.ConditionReady
 		ready.ObservedGeneration = lb.Generation

@@ -169,6 +169,9 @@ func run(ctx context.Context, mgr manager.Manager, loops []*loop, opts Options) 
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
+	if !opts.Fleet {
+		group.Go(func() error { listenToFleet(ctx, store); return nil })
+	}
 	for _, l := range loops {
 		group.Go(func() error { return l.run(log.IntoContext(ctx, l.log), mgr.GetCache()) })
 	}

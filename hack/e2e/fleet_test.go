@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"strconv"
 	"syscall"
@@ -16,7 +17,6 @@ import (
 	"github.com/pacer-lb/pacer/hack/harness"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
 	"github.com/pacer-lb/pacer/haproxy/socket"
-	"github.com/pacer-lb/pacer/internal/store"
 )
 
 // fleetMember is a `pacer haproxy` whose HAProxy has a loopback address to itself.
@@ -31,9 +31,13 @@ func newFleetMember(t *testing.T, central *harness.Pacer, name string) fleetMemb
 	t.Helper()
 	m := fleetMember{stats: harness.Address(t)}
 	m.ip = m.stats.Addr()
-	m.Pacer = harness.Prepare(t, "haproxy", "--haproxy-group", "external", "--haproxy-name", name, "--haproxy-binary", harness.Need(t, "haproxy"),
+	m.Pacer = harness.Prepare(t, "haproxy", "--haproxy-group", "external", "--haproxy-binary", harness.Need(t, "haproxy"),
 		"--haproxy-bind-address", m.ip.String(), "--haproxy-stats-address", m.stats.String(), "--haproxy-stop-on-exit")
-	m.Kubeconfig = store.FleetKubeconfigPath(central.DataDir())
+	m.Kubeconfig = filepath.Join(central.Dir, name+".kubeconfig")
+	if _, err := os.Stat(m.Kubeconfig); err != nil { // A twin uses its namesake's.
+		issued := central.Run(t, "token", "create", name, "--role", "member")
+		harness.Must(t, os.WriteFile(m.Kubeconfig, []byte(issued.Stdout), 0o600))
+	}
 	m.master.Path = filepath.Join(m.Dir, "pacer-data", "haproxy", "master.sock")
 	t.Cleanup(func() {
 		m.Kill()
@@ -81,6 +85,7 @@ func TestHAProxyFleet(t *testing.T) {
 		serves(t, two)
 		harness.Must(t, errors.Join(one.WaitReady(t.Context()), two.WaitReady(t.Context())))
 		s.metricIs(t, 1, "pacer_services", "ready", "true")
+		s.metricIs(t, 0, "pacer_fleet_member_silent", "device", "one")
 		metrics, err := harness.Get("http://" + one.stats.String() + "/metrics")
 		// The series of the alert PacerBackendSlow.
 		harness.Must(t, errors.Join(err, contains(metrics, "\nhaproxy_backend_response_time_average_seconds{proxy=", "\nhaproxy_backend_sessions_total{proxy=")))

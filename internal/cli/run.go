@@ -61,7 +61,7 @@ func newHAProxyCommand() *cobra.Command {
 		Short: "Drive one HAProxy of a fleet",
 		Long: "Run beside an HAProxy and keep it in step with the services of a central pacer, until stopped.\n" +
 			"HAProxy goes on serving, and is restarted if it dies, while the store is away.",
-		Example:     "  pacer haproxy --kubeconfig fleet.kubeconfig --haproxy-group external",
+		Example:     "  pacer haproxy --kubeconfig edge-1.kubeconfig --haproxy-group external",
 		Args:        noArgs,
 		Annotations: map[string]string{usageExitsTwo: ""},
 		RunE: func(cmd *cobra.Command, _ []string) error {

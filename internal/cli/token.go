@@ -15,7 +15,7 @@ import (
 const tokenExample = "  pacer token create shop-ci --role deployer --prefix /shop > shop-ci.kubeconfig"
 
 func newTokenCommand() *cobra.Command {
-	return family("token", "Give people and pipelines their own access to the embedded store",
+	return family("token", "Give people, pipelines and a fleet's members their own access to the embedded store",
 		tokenExample+"\n  pacer token revoke shop-ci", newTokenCreateCommand(), newTokenListCommand(), newTokenRevokeCommand())
 }
 
@@ -43,12 +43,13 @@ func newTokenCreateCommand() *cobra.Command {
 		Short: "Make a token, and print its kubeconfig",
 		Long: "Print a kubeconfig for pacer's --store-listen address. pacer keeps only a hash of the token, so it is shown once.\n\n" +
 			"A viewer reads services and load balancers. A deployer also deploys and steers Rollouts.\n" +
-			"An operator also pauses, drains and switches services and, with no --prefix, may change any object.",
+			"An operator also pauses, drains and switches services and, with no --prefix, may change any object.\n" +
+			"A member is one HAProxy of a fleet, which takes the token's name and writes only its own reports.",
 		Example: tokenExample,
 		Args:    takes(1, 1),
 	}
 	role := choiceFlag(cmd, "role", "what the token may do (required)",
-		string(rights.Viewer), string(rights.Deployer), string(rights.Operator))
+		string(rights.Viewer), string(rights.Deployer), string(rights.Operator), string(rights.Member))
 	prefixes := cmd.Flags().StringArray("prefix", nil, "limit the token to the apps at or under this `path`, such as /shop; repeats")
 	var grant rights.Grant
 	checkUsage(cmd, func(args []string) error {

@@ -127,8 +127,7 @@ func (o *Operator) runEmbedded(ctx context.Context, start store.StartFunc) error
 	}
 	o.log.Info("The store is ready", zap.String("kubeconfig", store.KubeconfigPath(s.DataDir)))
 	if opts.Listen != "" {
-		o.log.Info("The store is open to other hosts", zap.String("address", opts.Listen),
-			zap.String("kubeconfig", store.FleetKubeconfigPath(s.DataDir)))
+		o.log.Info("The store is open to other hosts", zap.String("address", opts.Listen))
 	}
 
 	managing, stop := context.WithCancel(ctx)

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -26,11 +27,12 @@ type FleetMember struct {
 func (m *FleetMember) declare(s *Set) {
 	s.section = "Joining the fleet"
 	s.text(&m.Kubeconfig, "kubeconfig", "",
-		"kubeconfig `file`, such as the fleet.kubeconfig that --store-listen writes; without it, the pod's service account")
+		"kubeconfig `file`, as pacer token create --role member prints it; without it, the pod's service account")
 	s.text(&m.Context, "context", "", "`name` of the kubeconfig context")
 	s.text(&m.Namespace, "namespace,n", "", "`name` of the central pacer's namespace; by default the context's")
 	s.list(&m.Groups, "haproxy-group", "`name` of an HAProxy group to serve, or * for all; repeats")
-	s.text(&m.HAProxy.Name, "haproxy-name", "", "`name` of this member's LoadBalancer object; by default haproxy- and the host's name")
+	s.text(&m.HAProxy.Name, "haproxy-name", "",
+		"`name` of this member's LoadBalancer object; by default its token's, or haproxy- and the host's")
 	s.text(&m.DataDir, "data-dir", store.DefaultDataDir, "`directory` for this member's identity and HAProxy's files")
 	m.HAProxy.declareProcess(s)
 	m.Changes.declareForDevices(s)
@@ -42,6 +44,11 @@ var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // Validate implements Group.
 func (m *FleetMember) Validate() error {
+	issued := store.MemberName(m.Kubeconfig, m.Context)
+	m.HAProxy.Name = cmp.Or(m.HAProxy.Name, issued)
+	if issued != "" && issued != m.HAProxy.Name {
+		return fmt.Errorf("--haproxy-name is %s, but the token in --kubeconfig is for %s: give each member its own", m.HAProxy.Name, issued)
+	}
 	if m.HAProxy.Name == "" {
 		host, err := os.Hostname()
 		if err != nil {

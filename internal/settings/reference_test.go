@@ -48,7 +48,7 @@ flags such as ´--part´. Two things differ: certificates are verified unless yo
 const memberIntroduction = `
 ## ´pacer haproxy´
 
-A member of a [fleet](haproxy.md#a-fleet) also takes the flags above under HAProxy, Monitoring and Changes, except ´--dry-run´
+A member of a [fleet](fleet.md) also takes the flags above under HAProxy, Monitoring and Changes, except ´--dry-run´
 and ´--require-approval´. It too exits with code 2 for a wrong setting.
 `
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -30,9 +31,6 @@ type Location struct {
 
 // KubeconfigPath is where the embedded store leaves its credentials.
 func KubeconfigPath(dataDir string) string { return filepath.Join(dataDir, "kubeconfig") }
-
-// FleetKubeconfigPath is where the embedded store leaves the credentials for a fleet.
-func FleetKubeconfigPath(dataDir string) string { return filepath.Join(dataDir, "fleet.kubeconfig") }
 
 // Connect finds the store and the namespace for a client command. An explicit kubeconfig, context
 // or data directory wins; then ./pacer-data, if it is there; then kubectl's usual rules.
@@ -128,6 +126,23 @@ func Join(kubeconfig, context string) (*rest.Config, string, error) {
 		return nil, "", fmt.Errorf("--kubeconfig: %w", err)
 	}
 	return config, namespace, nil
+}
+
+// MemberUser begins the user's name in the kubeconfig of a member of the fleet. The member's name follows.
+const MemberUser = "member:"
+
+// MemberName returns the member that a kubeconfig was made for, or nothing. Join reports a file that cannot be used.
+func MemberName(kubeconfig, context string) string {
+	file, err := clientcmd.LoadFromFile(kubeconfig)
+	if err != nil {
+		return ""
+	}
+	if chosen := file.Contexts[cmp.Or(context, file.CurrentContext)]; chosen != nil {
+		if name, found := strings.CutPrefix(chosen.AuthInfo, MemberUser); found {
+			return name
+		}
+	}
+	return ""
 }
 
 // loadFile reads one kubeconfig, with none of kubectl's fallbacks.

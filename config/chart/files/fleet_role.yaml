@@ -1,4 +1,4 @@
-# For `pacer haproxy`: it reads, reports, joins and leaves. RBAC cannot tell one member's LoadBalancer from any other.
+# For `pacer haproxy`: it reads, reports, joins and leaves. fleet_policy.yaml holds each member to its own reports.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -107,6 +107,17 @@ groups:
         annotations:
           summary: pacer cannot use {{ $labels.device }}
           description: "`kubectl describe lb {{ $labels.device }}` gives the cause."
+      - alert: PacerFleetMemberSilent
+        expr: |
+          max without (instance, pod) (
+            pacer_fleet_member_silent{job="pacer"} and on (instance) pacer_leader{job="pacer"} == 1
+          ) == 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.device }} of the HAProxy fleet is silent"
+          description: Its HAProxy may be routing to old tasks, and deploys wait for it. Start it again, or stop its traffic and run `pacer forget {{ $labels.device }}`.
       - alert: PacerHAProxyIntervention
         expr: |
           sum without (instance, pod) (increase(pacer_haproxy_interventions_total{job="pacer"}[15m])) > 0

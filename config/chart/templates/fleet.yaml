@@ -62,6 +62,29 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ print "pacer:" .Release.Namespace | quote }}}
 subjects:
   {{- toYaml $account | nindent 2 }}
+{{- $policy := print "pacer-haproxy." .Release.Namespace }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $policy | quote }}
+  labels:
+    {{- include "pacer.labels" . | nindent 4 }}
+spec:
+  {{- (.Files.Get "files/fleet_policy.yaml" | splitList "\n---\n" | first | fromYaml).spec | toYaml | nindent 2 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $policy | quote }}
+  labels:
+    {{- include "pacer.labels" . | nindent 4 }}
+spec:
+  policyName: {{ $policy | quote }}
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}}
 {{- end }}
 {{- end }}
 ---

@@ -16,6 +16,8 @@ var fixes = map[string]string{
 	v1alpha1.ReasonLoginRefused: "correct --username or the password, or unlock the account; --password-file is read again with no restart",
 	v1alpha1.ReasonUntrusted: "if the device has a new certificate, give its fingerprint in --bigip-cert-fingerprint " +
 		"or its CA in --bigip-ca-cert",
+	v1alpha1.ReasonSilent: "start pacer haproxy on its host, or see its log; once its HAProxy takes no traffic, " +
+		"pacer forget ends the wait",
 	v1alpha1.ReasonMisconfigured: "run pacer doctor with the flags of pacer run",
 	v1alpha1.ReasonDisabled:      "run pacer service enable when it should take traffic again",
 	v1alpha1.ReasonPaused:        "run pacer resume when the pause has served its purpose",

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/pacer-lb/pacer/internal/core/labels"
 )
 
@@ -19,6 +21,8 @@ const (
 	Viewer   Role = "viewer"
 	Deployer Role = "deployer"
 	Operator Role = "operator"
+	// Member is for the member of an HAProxy fleet that has the token's name.
+	Member Role = "member"
 )
 
 const maxPrefixes, maxPrefixLength = 32, 200
@@ -49,8 +53,11 @@ func (g Grant) Check() error {
 	if err := CheckName(g.Name); err != nil {
 		return err
 	}
-	if !slices.Contains([]Role{Viewer, Deployer, Operator}, g.Role) {
-		return errors.New("--role must be viewer, deployer or operator")
+	if !slices.Contains([]Role{Viewer, Deployer, Operator, Member}, g.Role) {
+		return errors.New("--role must be viewer, deployer, operator or member")
+	}
+	if g.Role == Member && (g.Limited() || len(validation.IsDNS1123Subdomain(g.Name)) > 0) {
+		return errors.New("a member's token takes no --prefix, and its name, which is the member's, has no underscore")
 	}
 	if len(g.Prefixes) > maxPrefixes {
 		return fmt.Errorf("--prefix may be given %d times", maxPrefixes)
@@ -71,6 +78,9 @@ func (g Grant) Unrestricted() bool { return g.Role == Operator && !g.Limited() }
 
 // Reach names the apps that the grant covers.
 func (g Grant) Reach() string {
+	if g.Role == Member {
+		return "its own reports"
+	}
 	if !g.Limited() {
 		return "all apps"
 	}

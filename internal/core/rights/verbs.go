@@ -31,6 +31,10 @@ var (
 	}
 	siteVerbs = map[Role]verbs{
 		Viewer: {"evacuations": read, "relocations": read},
+		Member: {
+			"loadbalancers": read + " create delete", "loadbalancers/status": "update",
+			"loadbalancerservices": read, "loadbalancerservices/status": "update",
+		},
 		Operator: {
 			"evacuations": write, "relocations": read, "loadbalancers": write, "loadbalancerservices": write,
 			"rolloutrevisions": "create", // A restore brings back the history.

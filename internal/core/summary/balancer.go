@@ -42,3 +42,12 @@ func Balancer(lb *v1alpha1.LoadBalancer) {
 	setWhileTrue(&status.Conditions, status.ObservedGeneration, v1alpha1.ConditionStalled, stalled)
 	setWhileTrue(&status.Conditions, status.ObservedGeneration, v1alpha1.ConditionDegraded, cmp.Or(held, stale, drifting, inherited))
 }
+
+// MarkSilent says that nothing is known of a member of the fleet any more. It still counts, as its HAProxy may still be routing.
+func MarkSilent(lb *v1alpha1.LoadBalancer) {
+	silent := cause{v1alpha1.ReasonSilent,
+		"its heartbeat has stopped, and its HAProxy may be routing to old tasks; drains and deploys wait for it"}
+	lb.Status.Reachable = false
+	meta.SetStatusCondition(&lb.Status.Conditions, silent.condition(v1alpha1.ConditionReady, metav1.ConditionFalse, lb.Generation))
+	Balancer(lb)
+}

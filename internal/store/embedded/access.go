@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -26,13 +27,16 @@ import (
 	"github.com/pacer-lb/pacer/internal/store"
 )
 
-const accessFile = "access.json"
+const (
+	accessFile     = "access.json"
+	kubeconfigName = "pacer"
+)
 
 // access is kept from one start to the next, so that a copied kubeconfig goes on working.
 // Deleting its file replaces the token and the certificate.
 type access struct {
 	Port        int    `json:"port,omitempty"`
-	Token       string `json:"token"`
+	Token       string `json:"token,omitempty"`
 	Certificate []byte `json:"certificate"`
 	Key         []byte `json:"key"`
 }
@@ -44,6 +48,8 @@ func openAccess(dir *dataDir) (*access, net.Listener, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w; delete it to get new credentials", dir.file(accessFile), err)
 	}
+
+	a.Token = cmp.Or(a.Token, rand.Text())
 
 	listener, err := net.Listen("tcp", a.address())
 	if err != nil {
@@ -107,7 +113,6 @@ func (a *access) generate() error {
 	if err != nil {
 		return err
 	}
-	a.Token = rand.Text()
 	a.Certificate = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 	a.Key, err = keyutil.MarshalPrivateKeyToPEM(key)
 	return err
@@ -124,21 +129,21 @@ func (a *access) restConfig(token string) *rest.Config {
 	})
 }
 
-func (a *access) writeKubeconfig(dir *dataDir, path, address, namespace string) error {
-	text, err := a.kubeconfig(address, namespace, a.Token)
+func (a *access) writeKubeconfig(dir *dataDir, namespace string) error {
+	text, err := a.kubeconfig(a.address(), namespace, kubeconfigName, a.Token)
 	if err != nil {
 		return err
 	}
-	return dir.write(filepath.Base(path), text)
+	return dir.write(filepath.Base(store.KubeconfigPath(dir.path)), text)
 }
 
-func (a *access) kubeconfig(address, namespace, token string) ([]byte, error) {
-	const name = "pacer"
+func (a *access) kubeconfig(address, namespace, user, token string) ([]byte, error) {
+	const name = kubeconfigName
 	cluster := &clientcmdapi.Cluster{Server: "https://" + address, CertificateAuthorityData: a.Certificate, DisableCompression: true}
 	return clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: cluster},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: user, Namespace: namespace}},
 		CurrentContext: name,
 	})
 }

@@ -90,15 +90,12 @@ func (p parts) config() *apiserver.Config {
 	config.EnableProfiling, config.EnableMetrics = false, false
 
 	known := callers{namespace: p.guard.namespace, builtIn: []builtInUser{
-		{name: selfUser, token: p.ownToken, allows: everything},
-		{name: adminUser, token: p.access.Token, allows: everything},
+		{name: selfUser, token: p.ownToken},
+		{name: adminUser, token: p.access.Token},
 	}}
-	if p.remote != nil {
-		known.builtIn = append(known.builtIn, p.remote.fleet())
-	}
 	config.Authentication.Authenticator = bearertoken.New(known)
 	config.Authorization.Authorizer = authorizer.AuthorizerFunc(known.authorize)
-	config.AdmissionControl = admission.NewChainHandler(p.trail, printable{}, fleetLimits{}, p.guard)
+	config.AdmissionControl = admission.NewChainHandler(p.trail, printable{}, p.guard)
 	config.AuditBackend, config.AuditPolicyRuleEvaluator = p.trail, p.trail
 
 	namer := openapinamer.NewDefinitionNamer(apiserver.Scheme)

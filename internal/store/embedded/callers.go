@@ -22,23 +22,20 @@ const (
 	// adminUser holds the kubeconfig in the data directory.
 	adminUser = "admin"
 	// selfUser is pacer's own controllers.
-	selfUser  = "pacer:self"
-	fleetUser = "pacer:fleet"
+	selfUser = "pacer:self"
 )
 
 // callers says who sent a request, and whether they may.
 type callers struct {
 	namespace string
-	builtIn   []builtInUser
+	// builtIn may do anything.
+	builtIn []builtInUser
 }
 
 type builtInUser struct {
-	name   string
-	token  string
-	allows func(authorizer.Attributes) bool
+	name  string
+	token string
 }
-
-func everything(authorizer.Attributes) bool { return true }
 
 type grantKey struct{}
 
@@ -79,7 +76,7 @@ func (c callers) authorize(ctx context.Context, request authorizer.Attributes) (
 		return authorizer.DecisionAllow, "", nil
 	}
 	name := request.GetUser().GetName()
-	allowed := func(u builtInUser) bool { return u.name == name && u.allows(request) }
+	allowed := func(u builtInUser) bool { return u.name == name }
 	if name == user.APIServerUser || slices.ContainsFunc(c.builtIn, allowed) {
 		return authorizer.DecisionAllow, "", nil
 	}

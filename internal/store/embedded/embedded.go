@@ -94,7 +94,7 @@ func (s *server) start(ctx context.Context, opts store.EmbeddedOptions) error {
 	})
 
 	s.config = p.access.restConfig(p.ownToken)
-	return p.access.writeKubeconfig(dir, store.KubeconfigPath(dir.path), p.access.address(), opts.Namespace)
+	return p.access.writeKubeconfig(dir, opts.Namespace)
 }
 
 func (s *server) fail(err error) {

@@ -22,12 +22,13 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/rights"
 )
 
-// The resources whose objects belong to an app.
+// The resources whose objects belong to an app, or to a member of the fleet.
 const (
 	rollouts    = "rollouts"
 	rolloutEnvs = "rolloutenvs"
 	revisions   = "rolloutrevisions"
 	services    = "loadbalancerservices"
+	balancers   = "loadbalancers"
 )
 
 // guard puts stored objects before the rules in package rights.
@@ -57,6 +58,14 @@ func typed[T any](obj runtime.Object) (*T, error) {
 	return result, json.Unmarshal(text, result)
 }
 
+func typedPair[T any](old, next runtime.Object) (before, after *T, err error) {
+	if before, err = typed[T](old); err != nil {
+		return nil, nil, err
+	}
+	after, err = typed[T](next)
+	return before, after, err
+}
+
 // covers reports whether an object is in a grant's reach. One that cannot be read is not.
 func (g *guard) covers(ctx context.Context, grant rights.Grant, resource string, obj runtime.Object) bool {
 	switch resource {
@@ -83,7 +92,12 @@ func (g *guard) coversEnv(ctx context.Context, grant rights.Grant, env *unstruct
 // checkWrite says why a grant may not store next in place of old, which is nil for a new object.
 func (g *guard) checkWrite(ctx context.Context, grant rights.Grant, resource string, old, next runtime.Object) error {
 	check := g.checkRollout
-	if resource == services {
+	switch {
+	case resource == balancers:
+		check = checkBalancer
+	case grant.Role == rights.Member:
+		check = g.takeReport
+	case resource == services:
 		check = checkService
 	}
 	if err := check(ctx, grant, old, next); err != nil {
@@ -93,11 +107,7 @@ func (g *guard) checkWrite(ctx context.Context, grant rights.Grant, resource str
 }
 
 func (g *guard) checkRollout(ctx context.Context, grant rights.Grant, old, next runtime.Object) error {
-	before, err := typed[v1alpha1.Rollout](old)
-	if err != nil {
-		return err
-	}
-	after, err := typed[v1alpha1.Rollout](next)
+	before, after, err := typedPair[v1alpha1.Rollout](old, next)
 	if err != nil {
 		return err
 	}
@@ -132,11 +142,7 @@ func (g *guard) checkNoEnvLeft(ctx context.Context, name string, site *rights.Si
 }
 
 func checkService(_ context.Context, grant rights.Grant, old, next runtime.Object) error {
-	before, err := typed[v1alpha1.LoadBalancerService](old)
-	if err != nil {
-		return err
-	}
-	after, err := typed[v1alpha1.LoadBalancerService](next)
+	before, after, err := typedPair[v1alpha1.LoadBalancerService](old, next)
 	if err != nil {
 		return err
 	}
@@ -149,7 +155,7 @@ func (g *guard) readSite(ctx context.Context) (*rights.Site, error) {
 	all := clientv3.WithPrefix()
 	site.Services, errs[0] = readStored[v1alpha1.LoadBalancerService](ctx, g.client, g.keyOf(services), all)
 	site.Rollouts, errs[1] = readStored[v1alpha1.Rollout](ctx, g.client, g.keyOf(rollouts), all)
-	site.Balancers, errs[2] = readStored[v1alpha1.LoadBalancer](ctx, g.client, g.keyOf("loadbalancers"), all)
+	site.Balancers, errs[2] = readStored[v1alpha1.LoadBalancer](ctx, g.client, g.keyOf(balancers), all)
 	return site, errors.Join(errs[:]...)
 }
 
@@ -184,20 +190,26 @@ func (g *guard) Validate(ctx context.Context, a admission.Attributes, _ admissio
 	case !named || grant.Unrestricted() || a.GetSubresource() != "":
 		return nil
 	case a.GetOperation() == admission.Delete:
-		return checkRemoval(grant, a)
+		if err := checkRemoval(grant, resource, a.GetOldObject()); err != nil {
+			return forbidden(resource, a.GetName(), err)
+		}
 	case a.IsDryRun():
 		return g.checkWrite(ctx, grant, resource, a.GetOldObject(), a.GetObject())
 	}
 	return nil
 }
 
-func checkRemoval(grant rights.Grant, a admission.Attributes) error {
-	ro, err := typed[v1alpha1.Rollout](a.GetOldObject())
-	if err == nil {
-		err = grant.CheckRemoval(ro)
+func checkRemoval(grant rights.Grant, resource string, obj runtime.Object) error {
+	if resource == balancers {
+		lb, err := typed[v1alpha1.LoadBalancer](obj)
+		if err != nil {
+			return err
+		}
+		return grant.CheckLeaving(lb)
 	}
+	ro, err := typed[v1alpha1.Rollout](obj)
 	if err != nil {
-		return forbidden(rollouts, a.GetName(), err)
+		return err
 	}
-	return nil
+	return grant.CheckRemoval(ro)
 }

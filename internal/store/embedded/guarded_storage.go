@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/apiserver/pkg/storage"
+
+	"github.com/pacer-lb/pacer/internal/core/rights"
 )
 
 // guardedStorage holds a named token to its own objects. It sits below the API's handlers, so that
@@ -93,9 +95,9 @@ func (s guardedStorage) narrow(ctx context.Context, opts storage.ListOptions) st
 	return opts
 }
 
-// lock makes the writes that are checked take turns. pacer's own never wait for it.
+// lock makes the writes that are checked take turns. pacer's own and the fleet's claim nothing, and never wait for it.
 func (s guardedStorage) lock(ctx context.Context) (unlock func()) {
-	if grant, named := grantOf(ctx); !named || grant.Unrestricted() {
+	if grant, named := grantOf(ctx); !named || grant.Unrestricted() || grant.Role == rights.Member {
 		return func() {}
 	}
 	s.guard.writing.Lock()

@@ -14,13 +14,17 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/pacer-lb/pacer/internal/core/rights"
 	"github.com/pacer-lb/pacer/internal/store"
 )
 
-const fleetAccessFile = "fleet-access.json"
+const (
+	fleetAccessFile = "fleet-access.json"
+	sharedTokenName = "fleet-shared"
+)
 
-// remote is the store's listener for other hosts. It has a CA of its own and the fleet's token, so that
-// replacing them leaves the local kubeconfig alone.
+// remote is the store's listener for other hosts. It has a CA of its own, so that
+// replacing it leaves the local kubeconfig alone.
 type remote struct {
 	access    access
 	namespace string
@@ -30,12 +34,18 @@ type remote struct {
 	tokens  *tokens
 }
 
-// openRemote listens on opts.Listen and writes the fleet's kubeconfig.
+// openRemote listens on opts.Listen.
 func openRemote(dir *dataDir, opts store.EmbeddedOptions, tokens *tokens) (*remote, error) {
 	r := &remote{namespace: opts.Namespace, tokens: tokens}
 	certificate, err := r.load(dir, opts.Names)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; delete it to get new credentials for other hosts", dir.file(fleetAccessFile), err)
+	}
+	if err := r.nameSharedToken(); err != nil {
+		return nil, err
+	}
+	if err := r.access.save(dir, fleetAccessFile); err != nil {
+		return nil, err
 	}
 	listener, err := net.Listen("tcp", opts.Listen)
 	if err != nil {
@@ -43,20 +53,14 @@ func openRemote(dir *dataDir, opts store.EmbeddedOptions, tokens *tokens) (*remo
 	}
 	r.listener = withTLS(listener, certificate)
 	r.address = net.JoinHostPort(opts.Names[0], fmt.Sprint(listener.Addr().(*net.TCPAddr).Port))
-	if err := r.access.writeKubeconfig(dir, store.FleetKubeconfigPath(dir.path), r.address, opts.Namespace); err != nil {
-		return nil, errors.Join(err, listener.Close())
-	}
 	return r, nil
 }
 
-// load reads or makes the credentials. The certificate is new at each start, so its names can change under the same CA.
+// load reads or makes the CA. The certificate is new at each start, so its names can change under the same CA.
 func (r *remote) load(dir *dataDir, names []string) (none tls.Certificate, err error) {
 	ca, err := r.access.load(dir.file(fleetAccessFile))
 	if err != nil {
 		return none, err
-	}
-	if r.access.Token == "" {
-		return none, errors.New("it holds no token")
 	}
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -77,21 +81,30 @@ func (r *remote) load(dir *dataDir, names []string) (none tls.Certificate, err e
 	if err != nil {
 		return none, err
 	}
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, r.access.save(dir, fleetAccessFile)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, nil
 }
 
-// requireToken lets in the fleet's token and the named ones. The local token, which may do anything, is of no use from another host.
+// nameSharedToken migrates a data directory whose members shared one token. As a viewer's it keeps their HAProxies
+// following the tasks until each has its own, and it can be revoked.
+func (r *remote) nameSharedToken() error {
+	secret := r.access.Token
+	r.access.Token = ""
+	if secret == "" || r.tokens.find(secret) != nil {
+		return nil
+	}
+	if err := r.tokens.add(rights.Grant{Name: sharedTokenName, Role: rights.Viewer}, secret); err != nil {
+		return fmt.Errorf("keep the token in %s as %s: %w", fleetAccessFile, sharedTokenName, err)
+	}
+	return nil
+}
+
+// requireToken lets in the named tokens. The local token, which may do anything, is of no use from another host.
 func (r *remote) requireToken(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		secret, _ := strings.CutPrefix(request.Header.Get("Authorization"), "Bearer ")
-		if sameSecret(secret, r.access.Token) {
-			next.ServeHTTP(w, request)
-			return
-		}
 		named := r.tokens.find(secret)
 		if named == nil || named.valid.Err() != nil {
-			writeFailure(w, http.StatusUnauthorized, errors.New("the token is unknown or revoked; "+
-				"this address takes those of pacer token create, and the one in the central pacer's fleet.kubeconfig"))
+			writeFailure(w, http.StatusUnauthorized, errors.New("the token is unknown or revoked; this address takes those of pacer token create"))
 			return
 		}
 		// A revocation ends the requests that are open, watches included.

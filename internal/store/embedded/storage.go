@@ -57,8 +57,8 @@ func (d directStorage) open(config *storagebackend.ConfigForResource, resourcePr
 		return nil, nil, err
 	}
 	resource := config.GroupResource
-	ofApps := []string{rollouts, rolloutEnvs, revisions, services}
-	if resource.Group == v1alpha1.GroupVersion.Group && slices.Contains(ofApps, resource.Resource) {
+	guarded := []string{rollouts, rolloutEnvs, revisions, services, balancers}
+	if resource.Group == v1alpha1.GroupVersion.Group && slices.Contains(guarded, resource.Resource) {
 		return guardedStorage{s, d.guard, resource.Resource}, s.Close, nil
 	}
 	return s, s.Close, nil

@@ -113,18 +113,22 @@ func (ts *tokens) list() []store.Token {
 }
 
 func (ts *tokens) create(grant rights.Grant) (secret string, err error) {
+	secret = secretPrefix + rand.Text()
+	return secret, ts.add(grant, secret)
+}
+
+func (ts *tokens) add(grant rights.Grant, secret string) error {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	switch {
 	case ts.indexOf(grant.Name) >= 0:
-		return "", errTokenExists
+		return errTokenExists
 	case len(ts.all) >= maxTokens:
-		return "", errTooManyTokens
+		return errTooManyTokens
 	}
-	secret = secretPrefix + rand.Text()
 	t := &token{Token: store.Token{Grant: grant, Created: time.Now().UTC().Truncate(time.Second)}, Hash: hashOf(secret)}
 	t.valid, t.revoke = context.WithCancel(context.Background())
-	return secret, ts.replace(append(slices.Clone(ts.all), t))
+	return ts.replace(append(slices.Clone(ts.all), t))
 }
 
 // remove revokes a token, and ends the requests that it has open.

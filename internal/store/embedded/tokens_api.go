@@ -62,7 +62,11 @@ func (a tokenAPI) create(w http.ResponseWriter, r *http.Request) {
 	change.AddField("prefix", "", strings.Join(grant.Prefixes, ","))
 	a.trail.record(audit.Entry{Change: change, Who: adminUser, Why: "pacer token create", Result: audit.Done})
 
-	kubeconfig, err := a.remote.access.kubeconfig(a.remote.address, a.remote.namespace, secret)
+	user := kubeconfigName
+	if grant.Role == rights.Member {
+		user = store.MemberUser + grant.Name
+	}
+	kubeconfig, err := a.remote.access.kubeconfig(a.remote.address, a.remote.namespace, user, secret)
 	if err != nil {
 		writeTokenFailure(w, err)
 		return

@@ -59,15 +59,21 @@ func (trail) EvaluatePolicyRule(r authorizer.Attributes) apiaudit.RequestAuditCo
 
 func (t trail) ProcessEvents(events ...*auditinternal.Event) bool {
 	for _, event := range events {
-		if event.ObjectRef != nil && event.ResponseStatus != nil && !isAcceptedDryRun(event) {
+		if event.ObjectRef != nil && event.ResponseStatus != nil && !isAcceptedDryRun(event) && !isReport(event) {
 			t.record(entryOf(event))
 		}
 	}
 	return true
 }
 
+// isReport is true of a member's routine writes, which would drown the others. Only a member's token may write a status.
+func isReport(event *auditinternal.Event) bool {
+	return event.ObjectRef.Subresource == "status" && event.User.Username != adminUser && event.ResponseStatus.Code != http.StatusForbidden
+}
+
 func isAcceptedDryRun(event *auditinternal.Event) bool {
-	return event.Annotations[dryRunNote] != "" && event.ResponseStatus.Code < http.StatusBadRequest
+	code := event.ResponseStatus.Code
+	return event.Annotations[dryRunNote] != "" && (code < http.StatusBadRequest || code == http.StatusConflict)
 }
 
 func entryOf(event *auditinternal.Event) audit.Entry {
@@ -111,7 +117,7 @@ func (trail) Validate(ctx context.Context, a admission.Attributes, _ admission.O
 	if a.IsDryRun() {
 		apiaudit.AddAuditAnnotation(ctx, dryRunNote, "true")
 	}
-	if a.GetOperation() == admission.Update {
+	if a.GetOperation() == admission.Update && a.GetSubresource() != "status" {
 		text, _ := json.Marshal(changedFields(specOf(a.GetOldObject()), specOf(a.GetObject()))) // It has no type that can fail.
 		apiaudit.AddAuditAnnotation(ctx, fieldsNote, string(text))
 	}
