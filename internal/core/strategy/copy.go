@@ -107,6 +107,17 @@ func (o *observation) restarting() bool {
 	})
 }
 
+// restartIsKilling reports whether enough of the own app's new tasks are ready that Marathon stops an old one.
+// That does not show on every task at once, and it passes by itself.
+func (o *observation) restartIsKilling() bool {
+	own := o.ownApp()
+	counts := func(t *task) bool {
+		ready := !t.unready && unhealthyReason(t.Task, own) == ""
+		return t.app == own && !t.dying && (ready || t.Version < configuredAt(own))
+	}
+	return o.restarting() && o.count(counts) > own.Instances
+}
+
 // holdsOwnApp reports whether a write must wait, as it would cancel or overtake an update of the own app.
 func (wr *writer) holdsOwnApp(app *workload.App, w Write) bool {
 	switch {
@@ -115,6 +126,9 @@ func (wr *writer) holdsOwnApp(app *workload.App, w Write) bool {
 	case wr.updateOpen():
 		wr.wait("the update of %s does not show in Marathon, and may still until %s",
 			app.ID, timeOfDay(wr.status.Own.AskedAt.Add(killTimeout)))
+		return true
+	case wr.restartIsKilling():
+		wr.wait("Marathon is stopping old tasks of %s", app.ID)
 		return true
 	case app != wr.goal || wr.status.Wanted == 0 || !wr.restarting():
 		return false

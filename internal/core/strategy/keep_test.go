@@ -309,6 +309,19 @@ func TestRunsAs(t *testing.T) {
 }
 
 // The world checks each drain, kill and update. Here everything happens in any order, and passes are cut short.
+func TestKeepLeavesToMarathonTheTasksThatItsRestartStops(t *testing.T) {
+	w := keeping(t, "canary", 2)
+	w.ro.Spec.Canary.Steps = quickSteps
+	w.define(2)
+	w.disturbed = true
+	w.rounds(9)
+	w.ro.Spec.Instances = new(int32(1))
+	w.rounds(3)
+	w.request(v1alpha1.ActionRestart)
+	w.finish()
+	w.expectOwn(2, 1)
+}
+
 func TestKeepAlwaysEndsWithTheUsersApp(t *testing.T) {
 	actions := []v1alpha1.RolloutAction{"Promote", "PromoteFull", "Abort", "Undo", "Retry", "Restart"}
 	rapid.Check(t, func(t *rapid.T) {
