@@ -74,6 +74,10 @@ func (r Runner) send(ctx context.Context, w strategy.Write) error {
 	case strategy.Scale:
 		return r.Marathon.Scale(ctx, w.App, w.To, w.Force)
 	case strategy.Kill:
+		// An older Marathon would count below zero, and refuse the kill for ever. The plan has drained every task of such an app.
+		if len(w.Tasks) > w.From {
+			return r.Marathon.Scale(ctx, w.App, 0, w.Force)
+		}
 		return r.Marathon.KillAndScale(ctx, w.Tasks, w.Force)
 	}
 	return r.Marathon.Delete(ctx, w.App, w.Force)

@@ -243,8 +243,8 @@ func (w *world) write(write Write) {
 		for _, id := range write.Tasks {
 			w.checkKill(app, id, write.Why)
 			w.dying[id], w.killed = true, append(w.killed, id)
-			app.Instances--
 		}
+		app.Instances = max(app.Instances-len(write.Tasks), 0) // The runner never asks for less.
 	}
 	w.serial++
 	app.Version = strconv.Itoa(w.serial)
