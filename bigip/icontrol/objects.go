@@ -30,6 +30,8 @@ func (k Kind) New() Object {
 		return new(Monitor)
 	case IApps:
 		return new(IApp)
+	case SelfIPs, SNATTranslations, SNATPools, NATs:
+		return new(Addressed)
 	case DeviceGroups:
 		return new(DeviceGroup)
 	}

@@ -50,7 +50,7 @@ func (l *loop) vetEach(ctx context.Context, obj *v1alpha1.LoadBalancerService, a
 			svc.Name = next.Name
 			svc.Placement, svc.Members = nil, nil
 		}
-		svc.Settings, svc.Proposed = &next.Settings, nil
+		svc.Settings, svc.Proposed = withAnyAddress(obj, &next), nil
 		if err := vetter.Vet(ctx, svc); err != nil {
 			return err
 		}

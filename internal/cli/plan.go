@@ -69,7 +69,7 @@ func makePlan(ctx context.Context, cmd *cobra.Command, s *settings.Run, from str
 	}
 	in := &plan.Input{
 		Stored: *cmp.Or(stored, &find.Estate{}), Labels: s.Labels.Options(), NoMarathon: from == "" && !s.Marathon.Followed(),
-		RequireApproval: s.Changes.RequireApproval, Threshold: s.Changes.Threshold,
+		RequireApproval: s.Changes.RequireApproval, Threshold: s.Changes.Threshold, ReuseDelay: s.Labels.Addresses.ReuseDelay,
 	}
 	if !in.NoMarathon {
 		source, err := appSource(cmd, from, &s.MarathonAuth, s.Marathon.URLs...)

@@ -46,6 +46,9 @@ func newRenderCommand() *cobra.Command {
 				cmd.PrintErrf("note: no app is labelled with an F5_PARTITION among %q\n", opts.Partitions)
 			}
 			objects, reports := render.Objects(apps, opts)
+			if render.UsesPools(objects) {
+				cmd.PrintErrln(render.PoolNote)
+			}
 			var haproxyConfig []byte
 			if len(opts.HAProxyGroups) > 0 {
 				var more []render.Report

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/pacer-lb/pacer/controllers/addresses"
 	"github.com/pacer-lb/pacer/controllers/app"
 	"github.com/pacer-lb/pacer/controllers/device"
 	"github.com/pacer-lb/pacer/controllers/endpoints"
@@ -190,6 +191,12 @@ func (o *Operator) addControllers(ctx context.Context, mgr manager.Manager) erro
 				return err
 			}
 		}
+	}
+	if err := addresses.Setup(mgr, o.drivers, addresses.Options{
+		Namespace: s.Store.Namespace, Pools: s.Labels.Addresses.Pools(), ReuseDelay: s.Labels.Addresses.ReuseDelay,
+		RetryInterval: s.Changes.VerifyInterval,
+	}); err != nil {
+		return err
 	}
 	if err := device.Setup(mgr, o.drivers, device.Options{
 		Namespace: s.Store.Namespace, VerifyInterval: s.Changes.VerifyInterval, DryRun: s.Changes.DryRun,

@@ -21,6 +21,8 @@ func (l *Labels) Options() labels.Options {
 		HAProxyGroups:          slices.Concat(l.HAProxyGroups, l.FleetGroups),
 		HAProxyStrict:          l.HAProxyStrict,
 		AllowWildcard:          l.AllowWildcard,
+		AddressPools:           l.Addresses.Pools(),
+		Limits:                 l.Addresses.Limits(),
 		SNATPool:               l.SNATPool,
 		HealthCheck:            l.HealthCheck,
 		AnyCheckSuffices:       l.AnyCheckSuffices,

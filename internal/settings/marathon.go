@@ -107,6 +107,7 @@ type Labels struct {
 	FrameworkName          string
 	PreferContainerAddress bool
 	AllowWildcard          bool
+	Addresses              Addresses
 }
 
 func (l *Labels) declare(s *Set) {
@@ -128,6 +129,7 @@ func (l *Labels) declare(s *Set) {
 	s.toggle(&l.AllowWildcard, "allow-wildcard-address", false, "let an app's labels listen on every address, as 0.0.0.0 and :: do")
 	framework := s.text(&l.FrameworkName, "framework-name", "", "ignore the app whose id is / and this `name`")
 	framework.variables = append(framework.variables, "FRAMEWORK_NAME")
+	l.Addresses.declare(s)
 }
 
 // Validate implements Group.
@@ -146,5 +148,5 @@ func (l *Labels) Validate() error {
 			return fmt.Errorf("--partition: %q is not a partition name; repeat the flag for each one, as there is no wildcard", name)
 		}
 	}
-	return validPrefixes("app-prefix", l.AppPrefixes)
+	return errors.Join(validPrefixes("app-prefix", l.AppPrefixes), l.Addresses.Validate())
 }

@@ -15,6 +15,10 @@ var (
 	dataGroupKind = newKind("ltm/data-group/internal", "value list", "",
 		choice("type", "string", "ip", "integer").immutable(), structured("records"))
 
+	selfKind        = newKind("net/self", "self IP", "", text("address").immutable(), text("vlan"))
+	translationKind = newKind("ltm/snat-translation", "SNAT translation", "", text("address").immutable())
+	natKind         = newKind("ltm/nat", "NAT", "", text("originatingAddress"), text("translationAddress"))
+
 	policyKind = newKind("ltm/policy", "policy", "", structured("controls"), input("createDraft"), input("legacy"),
 		structured("requires"), input("rules"), shown("status", `"legacy"`), textOr("strategy", "/Common/first-match"))
 
@@ -90,7 +94,7 @@ var (
 	// kinds are the collections that have a URL of their own.
 	kinds = slices.Concat([]*kind{
 		partitionKind, domainKind, templateKind, ruleKind, snatKind, policyKind, dataGroupKind,
-		folderKind, vlanKind, certKind, keyKind,
+		folderKind, vlanKind, certKind, keyKind, selfKind, translationKind, natKind,
 		virtualKind, addressKind, poolKind, nodeKind, iappKind,
 	}, monitorKinds, profileKinds, persistenceKinds)
 )

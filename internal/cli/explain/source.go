@@ -174,13 +174,14 @@ func (w *walk) spec() []finding.Finding {
 	case settings == nil:
 		return one(finding.Failed, "there are no settings, so a device keeps what it has", "mend the labels, or write spec.declared")
 	}
-	found := one(finding.OK, describe(settings), "")
+	found := one(finding.OK, describe(cmp.Or(spec.WithAddress(settings), settings)), "")
 	if spec.Declared != nil {
 		found[0].Detail = "declared: " + found[0].Detail
 	} else if settings.Listener == nil && settings.BigIP != nil && settings.BigIP.IApp == nil && spec.Source != nil {
 		found[0].Level = finding.Warning
 		found[0].Fix = "if clients should reach it, set " + labels.BindAddressLabel(int(spec.Source.PortIndex))
 	}
+	found = append(found, w.addressPool()...)
 	if c := meta.FindStatusCondition(w.svc.Status.Conditions, v1alpha1.ConditionOverridden); c != nil {
 		found = append(found, one(finding.Warning, c.Message, "to follow the labels, apply what pacer export prints")...)
 	}

@@ -146,7 +146,8 @@ func splitAddress(text string) (netip.Addr, uint16) {
 }
 
 func settingsOf(svc *v1alpha1.LoadBalancerService) *v1alpha1.Settings {
-	return cmp.Or(svc.Spec.Settings(), svc.Spec.Generated)
+	settings := cmp.Or(svc.Spec.Settings(), svc.Spec.Generated)
+	return cmp.Or(svc.Spec.WithAddress(settings), settings)
 }
 
 // Rollout returns the Rollout with this name, or else this app id.

@@ -37,6 +37,7 @@ type Input struct {
 	Labels          labels.Options
 	RequireApproval bool
 	Threshold       holds.Threshold
+	ReuseDelay      time.Duration
 }
 
 // Plan is what would change. It is the JSON form too.
@@ -92,6 +93,7 @@ type Problem struct {
 // Make reads the devices and closes their drivers. The error names each device whose plan is
 // missing or incomplete; the plan of the others is still good.
 func Make(ctx context.Context, drivers []balancer.Driver, in *Input) (*Plan, error) {
+	pools := readPools(ctx, drivers, in)
 	failures := verify(ctx, drivers)
 	w := want(in)
 	w.tell(drivers)
@@ -99,6 +101,7 @@ func Make(ctx context.Context, drivers []balancer.Driver, in *Input) (*Plan, err
 		w.noteOrphans(driver.Facts().Name, driver.Survey().Orphans)
 	}
 	w.retireOrphans()
+	w.allocate(pools, drivers)
 	w.tell(drivers)
 
 	plan := &Plan{Problems: w.problems, Notices: w.notices(drivers)}

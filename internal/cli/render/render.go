@@ -39,6 +39,7 @@ func Objects(apps []*workload.App, opts labels.Options) ([]v1alpha1.LoadBalancer
 		return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.PortIndex, b.PortIndex))
 	})
 	assignNames(services)
+	assignFromPools(services, opts.AddressPools)
 	assignAddresses(services)
 	separateObjectNames(services)
 
@@ -57,6 +58,7 @@ func Objects(apps []*workload.App, opts labels.Options) ([]v1alpha1.LoadBalancer
 			Spec: v1alpha1.LoadBalancerServiceSpec{
 				Source:     &v1alpha1.Source{Group: s.Group, PortIndex: int32(s.PortIndex), AllowWildcard: opts.AllowWildcard},
 				Generated:  s.Settings,
+				Address:    takeAssigned(s.Settings),
 				MemberSets: s.MemberSets,
 			},
 		})

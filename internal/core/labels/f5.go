@@ -70,6 +70,9 @@ func readF5(r *reader, s *v1alpha1.Settings) {
 	s.Name = r.deviceName(r.stem(), port.String())
 	if s.BigIP.IApp != nil {
 		reportIAppExtras(r)
+		if r.has(labelAddressPool) {
+			r.ignore(labelAddressPool, "an iApp takes its address from the template's variables")
+		}
 		return
 	}
 	readListener(r, s, int32(port.Int64()))
@@ -120,19 +123,22 @@ func readPort(r *reader, l label, iApp bool) *big.Int {
 }
 
 func readListener(r *reader, s *v1alpha1.Settings, port int32) {
-	address, ok := r.word(labelBindAddr)
-	if !ok {
+	s.Listener = readAddress(r)
+	if s.Listener == nil {
 		return
 	}
+	if len(r.opts.SNATPool) > maxNameLength {
+		r.fail(v1alpha1.ReasonMisconfigured, "the name of the SNAT pool is longer than %d characters", maxNameLength)
+	}
+	s.Listener.Port, s.Listener.SNATPool = port, r.opts.SNATPool
+}
+
+func checkBindAddress(r *reader, address string) {
 	ip, err := netip.ParseAddr(routeDomain.ReplaceAllString(address, ""))
 	if err != nil || ip.Zone() != "" || len(address) > maxAddressLength {
 		r.refuse(labelBindAddr, "is not an IPv4 or IPv6 address, with an optional %%ID route domain")
 	}
 	r.refuseWildcard(labelBindAddr, address)
-	if len(r.opts.SNATPool) > maxNameLength {
-		r.fail(v1alpha1.ReasonMisconfigured, "the name of the SNAT pool is longer than %d characters", maxNameLength)
-	}
-	s.Listener = &v1alpha1.Listener{Address: address, Port: port, SNATPool: r.opts.SNATPool}
 }
 
 // refuseWildcard stops an app from taking a port on every address that has no virtual server of its own.

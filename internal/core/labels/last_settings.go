@@ -46,7 +46,7 @@ func dropped(last, next *v1alpha1.Settings) string {
 	switch {
 	case last.Listener == nil:
 		return ""
-	case next.Listener == nil, last.Listener.Address != "" && next.Listener.Address == "":
+	case next.Listener == nil, last.Listener.Address != "" && next.Listener.Address == "" && next.AddressPool() == "":
 		return "address"
 	case len(last.Routes) > 0 && len(next.Routes) == 0:
 		return "routes"

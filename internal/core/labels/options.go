@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/addresses"
+	"github.com/pacer-lb/pacer/internal/core/limits"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
@@ -34,6 +36,10 @@ type Options struct {
 	PreferContainerAddress bool
 	// AllowWildcard lets labels ask for every address of a device.
 	AllowWildcard bool
+	// AddressPools are nil where they are not known, and any name then passes.
+	AddressPools addresses.Pools
+	// Limits say what the apps under a prefix may ask for.
+	Limits limits.Limits
 
 	// onBigIP and onHAProxy say whose labels give the members' guards.
 	onBigIP, onHAProxy bool

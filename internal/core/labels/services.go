@@ -64,9 +64,9 @@ func Services(apps []*workload.App, opts Options) []Service { return ServicesFro
 // ServicesFrom is Services with the settings of the app stable, if that is among the apps.
 func ServicesFrom(apps []*workload.App, stable workload.AppID, opts Options) []Service {
 	apps = slices.SortedFunc(slices.Values(apps), bySeniority)
-	leads := apps
-	if i := slices.IndexFunc(apps, func(app *workload.App) bool { return app.ID == stable }); i >= 0 {
-		leads = apps[i : i+1]
+	leads := opts.possibleLeads(apps)
+	if i := slices.IndexFunc(leads, func(app *workload.App) bool { return app.ID == stable }); i >= 0 {
+		leads = leads[i : i+1]
 	}
 	var services []Service
 	for _, f := range families {
@@ -132,13 +132,14 @@ func (f family) services(lead *workload.App, group []*workload.App, opts Options
 			r.reportUnread(f, unread)
 			s.Guards = guardsAsked(lead, i, f.options(opts))
 		}
+		admitted := r.admit(settings, apps)
 		memberOptions := f.options(opts)
 		if !r.invalid {
 			memberOptions = opts.For(settings)
-			memberOptions.borrowed = f.borrowGuards(settings, r, apps)
+			memberOptions.borrowed = f.borrowGuards(settings, r, opts.peersOf(lead, apps))
 		}
 		var fits bool
-		s.MemberSets, s.LeftOut, fits = Members(apps, i, memberOptions)
+		s.MemberSets, s.LeftOut, fits = Members(admitted, i, memberOptions)
 		if !fits {
 			r.fail(ReasonTooManyMembers, "one service may have %d members from %d apps at most", v1alpha1.MaxMembers, MaxApps)
 		}
@@ -176,5 +177,6 @@ func (r *reader) settings(f family) *v1alpha1.Settings {
 	r.checkPins()
 	settings := &v1alpha1.Settings{AppPort: appPort(r.ports, r.index)}
 	f.read(r, settings)
+	r.checkLimit(settings)
 	return settings
 }

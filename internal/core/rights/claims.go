@@ -69,7 +69,8 @@ func (c *claims) add(s *v1alpha1.Settings) {
 
 func (c *claims) addOn(bigIP bool, s *v1alpha1.Settings) {
 	c.names = append(c.names, deviceName{bigIP, s.Name})
-	if s.Listener == nil {
+	// A pool gives only an address that is free, or that of a host, which is claimed as a route.
+	if s.Listener == nil || (s.Listener.AddressPool != "" && s.Listener.Address == "") {
 		return
 	}
 	takesAll := bigIP && slices.ContainsFunc(s.Routes, func(r v1alpha1.Route) bool { return r.Host == v1alpha1.AnyHost })
@@ -94,6 +95,9 @@ func parseAddress(text string) netip.Addr {
 func (c *claims) addService(service *v1alpha1.LoadBalancerService) {
 	c.add(service.Spec.Generated)
 	c.add(service.Spec.Declared)
+	if service.Spec.Address != nil {
+		c.add(service.Spec.WithAddress(service.Spec.Settings()))
+	}
 	if upcoming := service.Spec.Upcoming; upcoming != nil {
 		for i := range upcoming.Services {
 			c.add(&upcoming.Services[i].Settings)

@@ -65,6 +65,7 @@ func Decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *Facts
 		// The app that vanished may be the one whose labels count.
 		spec.Generated = stored.Spec.Generated.DeepCopy()
 	}
+	d.barOutsideLimit(m)
 	if unwanted && !m.lostOwnApp && len(f.Group(spec.Source.Group).apps) > 0 && managedByPeople(stored, f) {
 		unwanted = false
 		d.serveUnlabelled()
