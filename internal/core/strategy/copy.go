@@ -52,6 +52,10 @@ func (sel *selection) lingering() []*task {
 	if limit := sel.limits.most; limit > 0 && limit < 2*wanted {
 		most = min(most, max(limit-wanted, 0)/2)
 	}
+	inEarlierCopy := func(t *task) bool { return t.app != own && !t.ofGoal }
+	if limit := sel.limits.most; limit > 0 && sel.count(inEarlierCopy) > 0 {
+		most = min(most, max(limit-wanted-1, 0)) // That copy serves until a task of the goal has had room to start.
+	}
 	fit := only(live, func(t *task) bool { return !t.cannotServe() && !t.unready && !t.atRisk })
 	return fit[:min(len(fit), most)]
 }

@@ -322,6 +322,18 @@ func TestKeepLeavesToMarathonTheTasksThatItsRestartStops(t *testing.T) {
 	w.expectOwn(2, 1)
 }
 
+func TestKeepFindsRoomForACopyThatSupersedesAnother(t *testing.T) {
+	for rounds := range 16 {
+		w := keeping(t, "crossover", 1)
+		w.fields, w.disturbed = upgrade(1, 1), true
+		w.define(2)
+		w.rounds(rounds)
+		w.define(3)
+		w.finish()
+		w.expectOwn(3, 1)
+	}
+}
+
 func TestKeepAlwaysEndsWithTheUsersApp(t *testing.T) {
 	actions := []v1alpha1.RolloutAction{"Promote", "PromoteFull", "Abort", "Undo", "Retry", "Restart"}
 	rapid.Check(t, func(t *rapid.T) {
