@@ -82,7 +82,7 @@ func (j *job) conclude() balancer.Report {
 	j.collect(st)
 	report := st.check(j.name)
 	report.Made = j.made
-	report.Wake = append(st.wakeWaiters(j.name), j.released...)
+	report.Wake = slices.Concat(st.wakeWaiters(j.name), st.wakeLocked(j.name), j.released)
 	return report
 }
 
@@ -112,6 +112,9 @@ func (j *job) run(ctx context.Context) error {
 		j.collect(st)
 		j.released = st.limiter.released()
 	})
+	if err := j.followSwitch(ctx); err != nil { // The reload may have refused a guard.
+		return err
+	}
 	j.refused = nil
 	return j.followMembers(ctx)
 }
@@ -221,21 +224,23 @@ func (j *job) runSteps(ctx context.Context, steps []step) error {
 	return nil
 }
 
-// followSwitch reloads the settings that the service has, so that it works even while new ones are refused.
+// followSwitch turns the service off or on, for a person or a guard.
+// It reloads the settings that the service has, so that it works even while new ones are refused.
 func (j *job) followSwitch(ctx context.Context) error {
 	st := j.state.lock()
 	have := st.applied[j.name]
-	changes := switchChanges(st.active(j.name), have)
-	j.state.unlock()
+	w := st.active(j.name)
+	switched := switchChanges(w, have)
+	changes := append(st.closureChanges(w, have), switched...)
 	if len(changes) == 0 {
+		j.state.unlock()
 		return nil
 	}
-	next := *have
-	next.Disabled = !have.Disabled
-	j.state.with(func(st *state) {
-		st.applied[j.name] = &next
-		st.outdated = true
-	})
+	next := st.withClosure(w, have)
+	next.Disabled = have.Disabled != (len(switched) > 0)
+	st.applied[j.name] = next
+	st.outdated = true
+	j.state.unlock()
 	err := j.repair(ctx)
 	if j.state.phase().outdated { // It was not loaded.
 		j.state.with(func(st *state) { st.applied[j.name] = have })

@@ -1,11 +1,16 @@
 package haproxy
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"crypto/tls"
+	"encoding/pem"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -16,27 +21,65 @@ import (
 	"github.com/pacer-lb/pacer/internal/document/textfile"
 )
 
-// certificate is a listener's PEM file as last read. HAProxy loads a copy, so that a file which
+// certificate is a listener's PEM files as last read. HAProxy loads copies, so that a file which
 // is missing or half written stops neither a restart nor another service's reload.
 type certificate struct {
 	// name comes from the content, so a renewal is a change like any other.
-	name string
-	pem  []byte
-	err  error
+	name         string
+	pem, ca, crl []byte
+	err          error
 }
 
-func readCertificate(path string) certificate {
-	pem, err := readRegular(path)
-	if err != nil {
+func readCertificate(files conf.TLSFiles) certificate {
+	pair, pairErr := readKeyPair(files.Certificate)
+	ca, caErr := readBlocks(files.CA, "CERTIFICATE")
+	crl, crlErr := readBlocks(files.CRL, "X509 CRL")
+	if err := cmp.Or(pairErr, caErr, crlErr); err != nil {
 		return certificate{err: err}
 	}
+	return certificate{name: fmt.Sprintf("%.8x", sha256.Sum256(slices.Concat(pair, ca, crl))), pem: pair, ca: ca, crl: crl}
+}
+
+func readKeyPair(path string) ([]byte, error) {
+	if path == "" {
+		return nil, nil
+	}
+	text, err := readRegular(path)
+	if err != nil {
+		return nil, err
+	}
 	if key, err := readRegular(path + ".key"); err == nil { // HAProxy looks there too.
-		pem = append(pem, key...)
+		text = append(text, key...)
 	}
-	if _, err := tls.X509KeyPair(pem, pem); err != nil {
-		return certificate{err: fmt.Errorf("%s must hold a certificate and its key: %w", path, err)}
+	if _, err := tls.X509KeyPair(text, text); err != nil {
+		return nil, fmt.Errorf("%s must hold a certificate and its key: %w", path, err)
 	}
-	return certificate{name: fmt.Sprintf("%.8x", sha256.Sum256(pem)), pem: pem}
+	return text, nil
+}
+
+// readBlocks reads a PEM file that must hold a block of one kind, and none that is cut short.
+func readBlocks(path, kind string) ([]byte, error) {
+	if path == "" {
+		return nil, nil
+	}
+	text, err := readRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	whole := len(pemBlocks(text, kind))
+	if whole == 0 || whole != bytes.Count(text, []byte("-----BEGIN "+kind+"-----")) {
+		return nil, fmt.Errorf("%s must hold whole PEM blocks of the type %s", path, kind)
+	}
+	return text, nil
+}
+
+func pemBlocks(text []byte, kind string) (found [][]byte) {
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == kind {
+			found = append(found, block.Bytes)
+		}
+	}
+	return found
 }
 
 // readRegular does not open a pipe or a device, which could block for good.
@@ -50,10 +93,10 @@ func readRegular(path string) ([]byte, error) {
 
 // certificateCopy names the copy that a proxy should load: the latest that was good.
 func (st *state) certificateCopy(have *conf.Service, p *conf.Proxy) string {
-	if name := st.certificates[p.TLS].name; name != "" {
+	if name := st.certificates[p.TLSFiles()].name; name != "" {
 		return name
 	}
-	if have != nil && have.Proxy.TLS == p.TLS {
+	if have != nil && have.Proxy.TLSFiles() == p.TLSFiles() {
 		return have.CertificateCopy
 	}
 	return ""
@@ -62,12 +105,14 @@ func (st *state) certificateCopy(have *conf.Service, p *conf.Proxy) string {
 // readCertificates looks for renewals.
 func (d *driver) readCertificates() {
 	record := d.state.file()
-	certificates := map[string]certificate{}
+	certificates := map[conf.TLSFiles]certificate{}
 	for _, s := range record.Services {
-		if _, read := certificates[s.Proxy.TLS]; !read && s.Proxy.TLS != "" {
-			certificates[s.Proxy.TLS] = readCertificate(s.Proxy.TLS)
+		files := s.Proxy.TLSFiles()
+		if _, read := certificates[files]; !read && files != (conf.TLSFiles{}) {
+			certificates[files] = readCertificate(files)
 		}
 	}
+	names := namedCertificates(record.Certificates)
 	digest := sha256.New()
 	for _, path := range record.Certificates {
 		files := []string{path, path + ".key"}
@@ -81,19 +126,25 @@ func (d *driver) readCertificates() {
 		}
 	}
 	d.state.with(func(st *state) {
-		st.certificates = certificates
+		st.certificates, st.frame.CertificateNames = certificates, names
 		st.frame.CertificateDigest = fmt.Sprintf("%x", digest.Sum(nil))
 		st.plan = nil
 	})
 }
 
-// writeCopy puts the certificate where HAProxy loads it, unless it is there.
+// writeCopy puts the files where HAProxy loads them, unless they are there. The certificate's goes last, even if it is empty.
 func (c certificate) writeCopy(frame conf.Frame) error {
-	path := frame.CertificateFile(c.name)
-	if _, err := os.Stat(path); err == nil {
-		return nil
+	paths := frame.Copies(c.name)
+	var errs []error
+	write := func(path string, text []byte, needed bool) {
+		if _, err := os.Stat(path); err != nil && needed {
+			errs = append(errs, renameio.WriteFile(path, text, 0o600))
+		}
 	}
-	return renameio.WriteFile(path, c.pem, 0o600)
+	write(paths.CA, c.ca, c.ca != nil)
+	write(paths.CRL, c.crl, c.crl != nil)
+	write(paths.Certificate, c.pem, true)
+	return errors.Join(errs...)
 }
 
 func (c certificate) refusal() *balancer.Refusal {
@@ -104,7 +155,7 @@ func (c certificate) refusal() *balancer.Refusal {
 func (d *driver) renewLostCopies() {
 	file := d.state.file()
 	for _, s := range file.Services {
-		if _, err := os.Stat(file.CertificateFile(s.CertificateCopy)); s.CertificateCopy == "" || err == nil {
+		if _, err := os.Stat(file.Copies(s.CertificateCopy).Certificate); s.CertificateCopy == "" || err == nil {
 			continue
 		}
 		d.state.with(func(st *state) {
@@ -121,10 +172,13 @@ func pruneCertificates(file conf.File) {
 	for _, s := range file.Services {
 		needed[s.CertificateCopy] = true
 	}
+	list, _ := file.CertificateList()
 	entries, _ := os.ReadDir(file.Dir)
 	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(entry.Name(), ".pem"); ok && !needed[name] {
-			_ = os.Remove(file.CertificateFile(name))
+		path := filepath.Join(file.Dir, entry.Name())
+		name, _, _ := strings.Cut(entry.Name(), ".")
+		if kind := filepath.Ext(path); (kind == ".pem" && !needed[name]) || (kind == ".list" && path != list) {
+			_ = os.Remove(path)
 		}
 	}
 }

@@ -19,6 +19,8 @@ type reloadPlan struct {
 	// changing is in the order of the services.
 	changing  []string
 	conflicts map[string]*balancer.Refusal
+	// portless says why a service that is served by its routes cannot have its own port.
+	portless map[string]string
 }
 
 // claim is a name, a port or a route that a service holds or asks for.
@@ -26,7 +28,9 @@ type claim struct {
 	key     string
 	address netip.AddrPort
 	// shared is a claim on a shared port, which many services may have at once.
-	shared  bool
+	shared bool
+	// setting is not empty in a claim that services share for as long as they agree on it.
+	setting string
 	service string
 }
 
@@ -51,7 +55,7 @@ func (t claimTable) add(claims ...claim) {
 func (t claimTable) rival(claims []claim) (claim, bool) {
 	for _, c := range claims {
 		for _, other := range t[c.key] {
-			exclusive := other.service != c.service && (!c.shared || !other.shared)
+			exclusive := other.service != c.service && (!c.shared || !other.shared) && (c.setting == "" || c.setting != other.setting)
 			if exclusive && (!c.address.IsValid() || conf.Overlap(c.address, other.address)) {
 				return other, true
 			}
@@ -77,19 +81,46 @@ func (st *state) claims(service string, p *conf.Proxy) []claim {
 		c.shared = bind.Proxy != p.Name
 		claims = append(claims, c)
 	}
+	hosts := map[string]bool{}
 	for _, route := range p.Routes {
-		if route.IgnoreCase {
-			route.Path = strings.ToLower(route.Path)
+		claims = append(claims, claim{key: "the route " + routeKey(route), service: service})
+		if !hosts[route.Host] && st.frame.HTTPS.IsValid() {
+			hosts[route.Host] = true
+			claims = append(claims, tlsClaims(route.Host, service, p)...)
 		}
-		claims = append(claims, claim{key: "the route " + route.Host + route.Path, service: service})
 	}
 	return claims
+}
+
+// routeKey is the same for routes of which one would take the other's requests.
+func routeKey(route conf.Route) string {
+	spec := route.Spec()
+	spec.Path = spec.Prefix()
+	if spec.IgnoreCase {
+		spec.Path = strings.ToLower(spec.Path)
+	}
+	return spec.String()
+}
+
+// tlsClaims are there because a host has one handshake, whichever service a request is for.
+func tlsClaims(host, service string, p *conf.Proxy) []claim {
+	clients := claim{key: "the host " + host + ", with another rule for client certificates", setting: "open", service: service}
+	if !p.TLSByHost {
+		return []claim{clients}
+	}
+	if p.NeedsClientCertificate() {
+		clients.setting = "required"
+	}
+	setting := fmt.Sprint(p.TLS, p.Options.TLS())
+	return []claim{clients, {key: "the host " + host + ", with another certificate or other TLS options", setting: setting, service: service}}
 }
 
 // goal is the proxy that a service should have: its new one, the one it has, or none.
 func (st *state) goal(w *want) *conf.Proxy {
 	have := st.applied[w.Name]
 	switch {
+	case st.portLoss(w) != "":
+		return withoutPort(st.withProvenCheck(w))
 	case have == nil, w.proxy != nil:
 		return st.withProvenCheck(w)
 	case w.leaving && !st.onlySettingsDeleted(w):
@@ -135,7 +166,8 @@ func (st *state) reloadPlan() *reloadPlan {
 	if st.plan != nil {
 		return st.plan
 	}
-	s := &reloadPlan{conflicts: map[string]*balancer.Refusal{}}
+	s := &reloadPlan{conflicts: map[string]*balancer.Refusal{}, portless: map[string]string{}}
+	st.plan = s // The goals below follow the ports that are lost so far.
 	var changing []*want
 	for _, w := range st.wants {
 		if !w.Paused && w.refused == nil && st.needsReload(w) {
@@ -148,16 +180,17 @@ func (st *state) reloadPlan() *reloadPlan {
 		changing = slices.DeleteFunc(changing, func(w *want) bool { return s.conflicts[w.Name] != nil })
 	}
 	for _, w := range changing {
-		s.changing = append(s.changing, w.Name)
+		if s.portless[w.Name] == "" || st.needsReload(w) {
+			s.changing = append(s.changing, w.Name)
+		}
 	}
-	st.plan = s
 	return s
 }
 
 // frameClaims are the names and ports that no service may have.
 func (st *state) frameClaims() claimTable {
 	held := claimTable{}
-	for _, address := range append(conf.Listeners(st.frame.Template), st.frame.Stats) {
+	for _, address := range append(conf.Listeners(st.frame.Template), st.frame.Stats, st.frame.AppID) {
 		held.add(portClaim(address, ""))
 	}
 	// HAProxy lets a listen section repeat a backend's name, and then gives its servers to the wrong one.
@@ -182,14 +215,14 @@ func (st *state) refuseHeld(s *reloadPlan, changing []*want) (lost bool) {
 		}
 		wanted, changes := asked[name]
 		for _, c := range st.claims(name, have.Proxy) {
-			if !changes || slices.ContainsFunc(wanted, func(other claim) bool { return other.key == c.key }) {
+			if !changes || slices.ContainsFunc(wanted, func(other claim) bool { return other.key == c.key && other.setting == c.setting }) {
 				held.add(c)
 			}
 		}
 	}
 	for _, w := range changing {
 		if holder, ok := held.rival(asked[w.Name]); ok {
-			s.conflicts[w.Name] = st.heldBy(holder)
+			st.lose(s, w, holder, st.heldBy(holder))
 			lost = true
 		}
 	}
@@ -199,7 +232,7 @@ func (st *state) refuseHeld(s *reloadPlan, changing []*want) (lost bool) {
 func (st *state) heldBy(c claim) *balancer.Refusal {
 	switch {
 	case c.service == "":
-		return conflict("%s is taken by --haproxy-stats-address or --haproxy-template", c)
+		return conflict("%s is taken by --haproxy-stats-address, --haproxy-app-id-address or --haproxy-template", c)
 	case c.shared:
 		return conflict("%s is a shared port, which routes are using", c)
 	case st.wants[c.service] != nil:
@@ -216,7 +249,7 @@ func (st *state) refuseTies(s *reloadPlan, changing []*want) (lost bool) {
 	taken := claimTable{}
 	take := func(w *want, claims []claim) {
 		if winner, ok := taken.rival(claims); ok {
-			s.conflicts[w.Name] = conflict("service %s also asks for %s", winner.service, winner)
+			st.lose(s, w, winner, conflict("service %s also asks for %s", winner.service, winner))
 			lost = true
 		} else {
 			taken.add(claims...)
@@ -252,11 +285,14 @@ func (st *state) refusal(w *want) *balancer.Refusal {
 // wakeWaiters notes whether a service that has just been applied must wait, and returns the others that need wait no longer.
 func (st *state) wakeWaiters(applied string) (names []string) {
 	delete(st.waiters, applied)
-	if w := st.wants[applied]; w != nil && st.needsReload(w) && st.reloadPlan().conflicts[applied] != nil {
+	waits := func(name string) bool {
+		return st.reloadPlan().conflicts[name] != nil || st.reloadPlan().portless[name] != ""
+	}
+	if w := st.wants[applied]; w != nil && (st.needsReload(w) || st.portLoss(w) != "") && waits(applied) {
 		st.waiters[applied] = true
 	}
 	for name := range st.waiters {
-		if st.reloadPlan().conflicts[name] == nil {
+		if !waits(name) {
 			names = append(names, name)
 			delete(st.waiters, name)
 		}

@@ -21,7 +21,6 @@ import (
 var (
 	plainName  = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
 	hostHeader = regexp.MustCompile(`^[A-Za-z0-9_.-]+(:[0-9]+)?$`)
-	routePath  = regexp.MustCompile(`^(/[!-~]*)?$`)
 	notInURI   = regexp.MustCompile(`[^!-~]`)
 	algorithms = regexp.MustCompile(`^(roundrobin|leastconn|first|source|random(\(\d{1,3}\))?|rdp-cookie(\([\w-]+\))?)$`)
 	// httpAlgorithms look into the request.
@@ -51,7 +50,10 @@ func translate(svc *balancer.Service, frame conf.Frame) desired {
 	}
 	d.proxy.TLS = cmp.Or(frame.MovedCertificates[d.proxy.TLS], d.proxy.TLS)
 	d.route(s.Routes, frame)
-	d.leaveSharedPort(frame)
+	d.login(s.HAProxy.Auth)
+	d.rewrite(s.HAProxy)
+	d.bindOptions(s.HAProxy.Bind)
+	d.placeTLS(frame)
 	d.balance(s, svc.Weighted)
 	d.monitor(s)
 	d.noteBigIP(s)
@@ -106,26 +108,6 @@ func (d *desired) listen(l *v1alpha1.Listener) {
 		d.unsupported("HAProxy needs listener.tls.certificateFile, and will not serve without TLS instead")
 	} else if !filepath.IsAbs(p.TLS) || strings.ContainsFunc(p.TLS, unicode.IsControl) {
 		d.invalid("the certificate file %q must be an absolute path with no control characters", p.TLS)
-	}
-}
-
-func (d *desired) route(routes []v1alpha1.Route, frame conf.Frame) {
-	for _, r := range routes {
-		if !plainName.MatchString(r.Host) || !routePath.MatchString(r.Path) {
-			d.invalid("the route %q is not a host name and a path", r.Host+r.Path)
-		}
-		d.proxy.Routes = append(d.proxy.Routes, conf.Route{
-			Host: strings.ToLower(r.Host), Path: r.Path, IgnoreCase: r.IgnoreCase, Priority: r.Priority, Redirect: r.RedirectToHTTPS,
-		})
-	}
-	switch {
-	case len(routes) == 0:
-	case !d.proxy.HTTP:
-		d.invalid("routes need mode http")
-	case !frame.HTTP.IsValid() && !frame.HTTPS.IsValid():
-		d.warn("the routes are not served, as both shared ports are off; see --haproxy-http-address")
-	case !frame.HTTPS.IsValid() && slices.ContainsFunc(d.proxy.Routes, func(r conf.Route) bool { return r.Redirect }):
-		d.warn("requests are redirected to HTTPS, which this HAProxy does not serve; see --haproxy-certificate")
 	}
 }
 
@@ -230,29 +212,4 @@ func (d *desired) noteBigIP(s *v1alpha1.Settings) {
 	if len(b.Profiles)+len(b.Monitors) > 0 {
 		d.warn("HAProxy does not apply the profiles and monitors under bigip")
 	}
-}
-
-// leaveSharedPort serves by its routes alone a service whose own port is a shared one, where it would answer for every host.
-func (d *desired) leaveSharedPort(frame conf.Frame) {
-	p := d.proxy
-	if p.Port == 0 || len(p.Routes) == 0 {
-		return
-	}
-	own := frame.Binds(p)[0].Address
-	switch {
-	case frame.HTTP.IsValid() && conf.Overlap(own, frame.HTTP):
-		if p.TLS != "" {
-			d.unsupported("the port %d is the shared HTTP port, which has no TLS; choose another", p.Port)
-		}
-	case frame.HTTPS.IsValid() && conf.Overlap(own, frame.HTTPS):
-		if p.TLS != "" {
-			d.warn("the shared HTTPS port uses --haproxy-certificate, not %q", p.TLS)
-		}
-	default:
-		return
-	}
-	if p.Limit != 0 {
-		d.warn("a shared port has no connection limit for one service")
-	}
-	p.Port, p.Address, p.TLS, p.Limit = 0, netip.Addr{}, "", 0
 }

@@ -75,6 +75,9 @@ func (d *driver) Facts() balancer.Facts {
 	if reason := st.withheld[conf.Stats]; reason != "" && reason != awaitingSync {
 		facts.Problems = append(facts.Problems, "--haproxy-stats-address: "+reason)
 	}
+	if reason := st.withheld[conf.AppID]; reason != "" {
+		facts.Problems = append(facts.Problems, "--haproxy-app-id-address: "+reason)
+	}
 	return facts
 }
 

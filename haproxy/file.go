@@ -124,7 +124,7 @@ func (f *configFile) install(b *batch, text []byte, load func() error) error {
 		return misconfigured(err)
 	}
 	if err := load(); err != nil {
-		if restoreErr := renameio.WriteFile(f.path, before, 0o644); restoreErr != nil {
+		if restoreErr := f.write(before); restoreErr != nil {
 			return misconfigured(restoreErr)
 		}
 		return err
@@ -164,7 +164,19 @@ func (f *configFile) replace(text []byte) (before []byte, err error) {
 			return nil, err
 		}
 	}
-	return before, renameio.WriteFile(f.path, text, 0o644)
+	return before, f.write(text)
+}
+
+// write keeps the hashes of passwords from the host's other users. Otherwise the file keeps its mode.
+func (f *configFile) write(text []byte) error {
+	if conf.HasPasswords(text) {
+		// The new file takes the mode of the one that it replaces.
+		if err := os.Chmod(f.path, 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+		return renameio.WriteFile(f.path, text, 0o600)
+	}
+	return renameio.WriteFile(f.path, text, 0o644)
 }
 
 // keepCopy keeps the latest edit of pacer's own file, and every file that it takes over.

@@ -20,7 +20,7 @@ func (st *state) record(w *want, proxy *conf.Proxy) *conf.Service {
 	next := &conf.Service{Name: w.Name, Origin: w.Origin, Group: w.Group, Proxy: proxy, Disabled: w.Switch.Disables()}
 	if have != nil {
 		next.CertificateCopy = have.CertificateCopy
-		next.Disabled = have.Disabled
+		next.Disabled, next.Closed, next.Locks = have.Disabled, have.Closed, have.Locks
 		// Git may apply settings before the app's part of the object is back.
 		if w.Origin == "" || w.Origin == v1alpha1.OriginDeclared {
 			next.Origin, next.Group = have.Origin, have.Group

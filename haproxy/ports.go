@@ -83,6 +83,9 @@ func (p ports) unbindable(file conf.File) map[string]string {
 	if file.Stats.IsValid() {
 		binds = append(binds, conf.Bind{Proxy: conf.Stats, Address: file.Stats})
 	}
+	if file.AppID.IsValid() {
+		binds = append(binds, conf.Bind{Proxy: conf.AppID, Address: file.AppID})
+	}
 	byName := func(a, b *conf.Service) int { return cmp.Compare(a.Name, b.Name) }
 	for _, s := range slices.SortedFunc(slices.Values(file.Services), byName) {
 		binds = append(binds, file.Binds(s.Proxy)...)

@@ -1,6 +1,7 @@
 package haproxy
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -15,11 +16,12 @@ func (d *driver) Vet(ctx context.Context, svc *balancer.Service) error {
 	return d.write(ctx, func(ctx context.Context) error {
 		st := d.state.lock()
 		file, refusal := st.trialFile(svc)
-		d.state.unlock()
+		var binds []conf.Bind
 		if refusal == nil {
-			refusal = d.ports.testBinds(file.Binds(file.Services[0].Proxy))
+			binds = file.Binds(st.essential(svc.Name, file.Services[0].Proxy))
 		}
-		if refusal != nil {
+		d.state.unlock()
+		if refusal = cmp.Or(refusal, d.ports.testBinds(binds)); refusal != nil {
 			return refusal
 		}
 		return d.vetFile(ctx, file, file.Services[0])
@@ -38,7 +40,8 @@ func (st *state) trialFile(svc *balancer.Service) (conf.File, *balancer.Refusal)
 			held.add(st.claims(name, have.Proxy)...)
 		}
 	}
-	if holder, taken := held.rival(st.claims(svc.Name, wanted.proxy)); taken && st.heldBy(holder).Reason != v1alpha1.ReasonProgressing {
+	asked := st.claims(svc.Name, st.essential(svc.Name, wanted.proxy))
+	if holder, taken := held.rival(asked); taken && st.heldBy(holder).Reason != v1alpha1.ReasonProgressing {
 		return conf.File{}, st.heldBy(holder)
 	}
 	trial := &conf.Service{Name: svc.Name, Proxy: wanted.proxy, CertificateCopy: st.certificateCopy(st.applied[svc.Name], wanted.proxy)}
@@ -50,8 +53,8 @@ func (d *driver) vetFile(ctx context.Context, file conf.File, trial *conf.Servic
 	if err := os.MkdirAll(file.Dir, 0o700); err != nil {
 		return misconfigured(err)
 	}
-	if trial.Proxy.TLS != "" {
-		switch cert := readCertificate(trial.Proxy.TLS); {
+	if files := trial.Proxy.TLSFiles(); files != (conf.TLSFiles{}) {
+		switch cert := readCertificate(files); {
 		case cert.err == nil:
 			trial.CertificateCopy = cert.name
 			if err := cert.writeCopy(file.Frame); err != nil {

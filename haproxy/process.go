@@ -97,6 +97,10 @@ func (p *process) checkVersion(ctx context.Context) error {
 // validateServices leaves the shared ports out, as a fault in them is no one service's.
 func (p *process) validateServices(ctx context.Context, file conf.File) error {
 	file.Withheld = map[string]string{conf.SharedHTTP: "untested", conf.SharedHTTPS: "untested", conf.Stats: "untested"}
+	file.Services = slices.Clone(file.Services)
+	for i, s := range file.Services {
+		file.Services[i] = file.OnOwnPort(s)
+	}
 	return p.validate(ctx, file)
 }
 

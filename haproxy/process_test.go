@@ -156,7 +156,7 @@ func TestADamagedOrNewerRecordStopsEverything(t *testing.T) {
 	good := readText(t, r.path)
 	for want, text := range map[string]string{
 		"is damaged":          strings.Replace(good, `"proxy":{`, `"proxy":`, 1),
-		"run the newer pacer": strings.Replace(good, `"version":1`, `"version":2`, 1),
+		"run the newer pacer": strings.Replace(good, `"version":1`, `"version":3`, 1),
 	} {
 		writeFile(t, r.path, text)
 		config := r.settings

@@ -115,6 +115,10 @@ func (d *driver) refuse(refusal *balancer.Refusal, w *want) {
 // refuseUnfit tries what validation would not, or not as clearly: certificates and ports.
 func (d *driver) refuseUnfit(wants []*want) (found bool) {
 	for _, w := range wants {
+		if d.testOwnPort(w) {
+			found = true
+			continue
+		}
 		st := d.state.lock()
 		goal := st.goal(w)
 		frame := st.frame
@@ -132,16 +136,17 @@ func (d *driver) refuseUnfit(wants []*want) (found bool) {
 
 // testCertificate reads a service's certificate anew, and refuses one that has no good copy either.
 func (d *driver) testCertificate(name string, goal *conf.Proxy) *balancer.Refusal {
-	if goal.TLS == "" {
+	files := goal.TLSFiles()
+	if files == (conf.TLSFiles{}) {
 		return nil
 	}
-	cert := readCertificate(goal.TLS)
+	cert := readCertificate(files)
 	st := d.state.lock()
 	defer d.state.unlock()
-	if st.certificates[goal.TLS].name != cert.name {
+	if st.certificates[files].name != cert.name {
 		st.plan = nil
 	}
-	st.certificates[goal.TLS] = cert
+	st.certificates[files] = cert
 	if st.certificateCopy(st.applied[name], goal) == "" {
 		return cert.refusal()
 	}
@@ -160,11 +165,11 @@ func (d *driver) prepare(ctx context.Context, wants []*want) (*batch, error) {
 	b.file.Withheld = d.ports.unbindable(b.file)
 	err := os.MkdirAll(b.file.Dir, 0o700)
 	for _, s := range b.services {
-		if cert := certificates[s.Proxy.TLS]; err == nil && cert.name != "" && cert.name == s.CertificateCopy {
+		if cert := certificates[s.Proxy.TLSFiles()]; err == nil && cert.name != "" && cert.name == s.CertificateCopy {
 			err = cert.writeCopy(b.file.Frame)
 		}
 	}
-	if err != nil {
+	if err := cmp.Or(err, writeCertificateList(b.file)); err != nil {
 		return nil, misconfigured(err)
 	}
 	return b, d.process.validate(ctx, b.file)

@@ -39,11 +39,15 @@ func (st *state) report(w *want) balancer.Report {
 		}
 	}
 	report.Pending = append(report.Pending, switchChanges(w, have)...)
+	report.Pending = append(report.Pending, st.closureChanges(w, have)...)
+	if why := st.portLoss(w); why != "" && refusal == nil {
+		report.Warn("only its routes reach it, as %s", why)
+	}
 	if have != nil {
 		report.Disabled = have.Disabled
 		report.Placement = &v1alpha1.Placement{Name: have.Proxy.Name, Listener: have.Proxy.Port != 0, Origin: have.Origin}
-		refusal = cmp.Or(refusal, st.reportAddresses(&report, have.Proxy))
-		if err := st.certificates[have.Proxy.TLS].err; err != nil && refusal == nil {
+		refusal = cmp.Or(refusal, st.reportAddresses(&report, have.Proxy), st.reportClosure(&report, w, have))
+		if err := st.certificates[have.Proxy.TLSFiles()].err; err != nil && refusal == nil {
 			report.Warn("the last good certificate is still served: %v", err)
 		}
 		st.reportMembers(&report, w, have)
@@ -150,7 +154,7 @@ func (st *state) successor(w *want) *conf.Service {
 	}
 	next := st.record(w, goal)
 	next.CertificateCopy = st.certificateCopy(st.applied[w.Name], goal)
-	return next
+	return st.withClosure(w, next)
 }
 
 // reloadChanges lists what a reload changes in one service. Either record may be nil.
@@ -160,6 +164,7 @@ func (st *state) reloadChanges(have, next *conf.Service) []balancer.Change {
 	for i, name := range describedFields {
 		change.AddField(name, before[i], after[i])
 	}
+	describeFront(&change, have, next)
 	var live socket.Backend
 	switch {
 	case next == nil:
@@ -202,14 +207,9 @@ func (st *state) describe(s *conf.Service) (values [len(describedFields)]string)
 	if p.Retries != nil {
 		retries = fmt.Sprint(*p.Retries)
 	}
-	routes := make([]string, len(p.Routes))
-	for i, r := range p.Routes {
-		routes[i] = r.Host + r.Path + when(r.IgnoreCase, ";any-case") +
-			when(r.Priority != 0, fmt.Sprint(";priority=", r.Priority)) + when(r.Redirect, ";redirect")
-	}
 	return [...]string{
-		p.Name, cmp.Or(when(p.HTTP, "http"), "tcp"), p.Algorithm, bind, when(p.TLS != "", p.TLS+" "+s.CertificateCopy),
-		strings.Trim(fmt.Sprint(p.Sources), "[]"), when(p.Limit != 0, fmt.Sprint(p.Limit)), strings.Join(routes, " "), retries,
+		p.Name, cmp.Or(when(p.HTTP, "http"), "tcp"), p.Algorithm, bind, strings.TrimSpace(p.TLS + " " + s.CertificateCopy),
+		strings.Trim(fmt.Sprint(p.Sources), "[]"), when(p.Limit != 0, fmt.Sprint(p.Limit)), describeRoutes(p.Routes), retries,
 		p.Cookie.Name + when(p.Cookie.MaxAge != 0, fmt.Sprint(";max-age=", p.Cookie.MaxAge)),
 		when(p.Checked(), fmt.Sprintf("%s%s timeout %ds %s", describeRequest(p.Check), strings.TrimPrefix(p.ServerOptions(), " check"),
 			p.Check.Timeout, when(p.Check.Status != 0, fmt.Sprint("status ", p.Check.Status)))),

@@ -30,12 +30,14 @@ type state struct {
 
 	// live holds the current worker's servers by backend.
 	live         map[string]socket.Backend
-	certificates map[string]certificate
+	certificates map[conf.TLSFiles]certificate
 
 	// plan is nil when it must be worked out again.
 	plan *reloadPlan
 	// waiters are the services whose last Apply found a name, port or route taken.
 	waiters map[string]bool
+	// logins are the services that ask for a password on their routes, or did before their next Apply.
+	logins  map[string]bool
 	limiter *reloadLimiter
 }
 
@@ -57,6 +59,7 @@ type want struct {
 	leaving bool
 	// wrongGroup is set when the settings name other groups, and no HAProxy of those serves them yet.
 	wrongGroup *balancer.Refusal
+	protection *v1alpha1.Protection
 	attempts
 	connections map[netip.AddrPort]int64
 	// tally is nil unless the service asks for a sample.
@@ -74,6 +77,8 @@ type attempts struct {
 	retryWait time.Duration
 	// alone says that a reload with them failed, so they share none until the fault is found.
 	alone bool
+	// portBusy says why their own port cannot be bound, if they can do without it.
+	portBusy string
 	// trial is the latest trial of their check.
 	trial trial
 }
@@ -89,7 +94,7 @@ func newState(config Config, frame conf.Frame) *state {
 	return &state{
 		frame: frame, owner: config.Owner, limiter: newReloadLimiter(reloadEvery),
 		wants: map[string]*want{}, applied: map[string]*conf.Service{}, waiters: map[string]bool{},
-		certificates: map[string]certificate{}, problems: map[string]error{},
+		certificates: map[conf.TLSFiles]certificate{}, problems: map[string]error{}, logins: map[string]bool{},
 		facts: balancer.Facts{
 			Name: cmp.Or(config.Name, "haproxy"), Driver: v1alpha1.DriverHAProxy, Workers: workers,
 			Groups: slices.Compact(slices.Sorted(slices.Values(config.Groups))),
@@ -106,6 +111,9 @@ func (st *state) want(svc *balancer.Service) {
 	w := st.newWant(svc)
 	w.tally = tallyFor(svc, old)
 	st.wants[svc.Name] = w
+	if w.protection != nil && len(w.protection.Logins) > 0 {
+		st.logins[svc.Name] = true
+	}
 	if old != nil && old.leaving == w.leaving && old.Paused == w.Paused && old.Deleted == w.Deleted && sameProxy(old.proxy, w.proxy) {
 		w.attempts = old.attempts
 	} else {
@@ -114,7 +122,7 @@ func (st *state) want(svc *balancer.Service) {
 }
 
 func (st *state) newWant(svc *balancer.Service) *want {
-	w := &want{Service: svc, leaving: svc.Absent}
+	w := &want{Service: svc, leaving: svc.Absent, protection: protectionOf(svc)}
 	if !svc.Absent && svc.Settings != nil {
 		status := v1alpha1.LoadBalancerStatus{Driver: v1alpha1.DriverHAProxy, Groups: st.facts.Groups}
 		switch {

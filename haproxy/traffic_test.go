@@ -44,9 +44,9 @@ func TestRoutes(t *testing.T) {
 	expect(t, "addresses", report.Addresses, []string{addressOf(private).String(), plain.String(), secure.String()})
 	for _, c := range []struct{ host, path, plain, secure string }{
 		{"shop.test", "/", "301", "site"},
-		{"SHOP.test:8080", "/apix", "api", "api"},
-		{"shop.test", "/api/v2/x", "v2", "v2"},
-		{"shop.test", "/API/V2", "v2", "v2"},
+		{"SHOP.test:8080", "/apix", "301", "api"},
+		{"shop.test", "/api/v2/x", "301", "v2"},
+		{"shop.test", "/API/V2", "301", "v2"},
 		{"shop.test", "/API", "301", "site"},
 		{"www.test", "/abc", "urgent", "urgent"},
 		{"www.test", "/api", "urgent", "urgent"},
@@ -58,7 +58,7 @@ func TestRoutes(t *testing.T) {
 			[]string{c.plain, c.secure})
 	}
 	expect(t, "the redirect", fetch(t, "http://"+plain.String()+"/x?y=1", "Host", "shop.test").header.Get("Location"), fmt.Sprintf("https://shop.test:%d/x?y=1", secure.Port()))
-	expect(t, "a source that is not allowed", get(t, urlOf(private)), "no answer")
+	expect(t, "a source that is not allowed", get(t, urlOf(private)), "403")
 	private.Settings.Listener.AllowedSources = append(private.Settings.Listener.AllowedSources, "127.0.0.0/8")
 	r.apply(private)
 	expect(t, "a source that is allowed", get(t, urlOf(private)), "private")

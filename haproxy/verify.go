@@ -52,6 +52,7 @@ func (d *driver) Verify(ctx context.Context) error {
 			return err
 		}
 		d.readCertificates()
+		d.retestBusyPorts()
 		return d.observe(ctx, edited)
 	})
 }

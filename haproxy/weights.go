@@ -60,9 +60,13 @@ func healthOf(s socket.Server, m conf.Member) balancer.Health {
 func guardsOf(p *conf.Proxy) []v1alpha1.Guard {
 	routes := make([]v1alpha1.Route, len(p.Routes))
 	for i, r := range p.Routes {
-		routes[i] = v1alpha1.Route{Path: r.Path, RedirectToHTTPS: r.Redirect}
+		routes[i] = r.Spec()
 	}
-	guards := v1alpha1.RouteGuards(routes)
+	own := v1alpha1.HAProxySettings{Bind: &p.Options}
+	if p.AsksLogin() {
+		own.Auth = &p.Auth
+	}
+	guards := append(v1alpha1.RouteGuards(routes), own.Guards()...)
 	if p.TLS != "" || p.Port == 0 {
 		guards = append(guards, v1alpha1.Guard{Kind: v1alpha1.GuardTLS})
 	}

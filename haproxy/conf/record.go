@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
 const (
@@ -16,7 +19,9 @@ const (
 	servicePrefix = recordPrefix + "service "
 
 	// formatVersion rises when an older pacer could no longer use the record safely.
-	formatVersion = 1
+	formatVersion = 2
+	// plainVersion is written while no service has a guard that a pacer of that version would drop.
+	plainVersion = 1
 )
 
 // ErrForeign says that a file holds no record, so pacer did not write it.
@@ -31,9 +36,20 @@ type header struct {
 func (w *writer) header() {
 	if w.Owner != "" {
 		w.text.WriteString("# Written by pacer, which undoes edits. The comments marked pacer are its record of what it applied.\n")
-		w.record(filePrefix, header{Version: formatVersion, Owner: w.Owner, Withheld: w.Withheld})
+		w.record(filePrefix, header{Version: w.version(), Owner: w.Owner, Withheld: w.Withheld})
 		w.text.WriteByte('\n')
 	}
+}
+
+func (f File) version() int {
+	narrowed := func(r Route) bool { return r.Segments || r.HostPort != 0 }
+	for _, s := range f.Services {
+		p := s.Proxy
+		if s.Closed || len(s.Locks) > 0 || p.AsksLogin() || p.Options != (v1alpha1.BindOptions{}) || slices.ContainsFunc(p.Routes, narrowed) {
+			return formatVersion
+		}
+	}
+	return plainVersion
 }
 
 // record writes one comment. JSON escapes every line break, and these types always encode.
@@ -56,7 +72,7 @@ func Parse(text string) (File, error) {
 		number++
 		var err error
 		if record, ok := strings.CutPrefix(line, filePrefix); ok {
-			if err = json.Unmarshal([]byte(record), &head); err == nil && head.Version != formatVersion {
+			if err = json.Unmarshal([]byte(record), &head); err == nil && (head.Version < plainVersion || head.Version > formatVersion) {
 				return File{}, fmt.Errorf("its record has version %d, and this pacer reads version %d; run the newer pacer",
 					head.Version, formatVersion)
 			}

@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// The file gains only the retries of its HTTP service, and with them a new revision, which has HAProxy reloaded.
+// The file changes only in its HTTP service's retries and denials, and so gets a new revision, which has HAProxy reloaded.
 func TestTheFirstReleasesRecordOpensWhole(t *testing.T) {
 	want, err := os.ReadFile("testdata/version1.cfg")
 	if err != nil {
@@ -29,7 +29,12 @@ func TestTheFirstReleasesRecordOpensWhole(t *testing.T) {
 	if revision == firstRevision {
 		t.Error("the revision is that of a file without retries")
 	}
-	upgraded := strings.NewReplacer(firstRevision, revision, before, before+retries).Replace(string(want))
+	const host, denied = "field(1,:),lower\n", "  http-request deny unless allowed\n"
+	upgraded := strings.NewReplacer(
+		firstRevision, revision, before, before+retries,
+		host, host+"  http-request set-var(txn.climbs) bool(true) if { path_reg -i '"+climbing+"' }\n",
+		"  tcp-request connection reject unless allowed\n"+denied, denied+"  http-request deny deny_status 400 if { var(txn.climbs) -m found }\n",
+	).Replace(string(want))
 	if diff := cmp.Diff(upgraded, string(got)); diff != "" {
 		t.Errorf("written again (-want +got):\n%s", diff)
 	}

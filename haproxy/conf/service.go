@@ -4,6 +4,7 @@ func (w *writer) service(s *Service) {
 	p := s.Proxy
 	w.linef("")
 	w.record(servicePrefix, s)
+	w.users(p)
 	listens := w.bound(p.Name, w.listener(p))
 	if listens {
 		w.linef("listen %s", p.Name)
@@ -22,12 +23,9 @@ func (w *writer) service(s *Service) {
 		w.listen(s)
 	}
 	if p.HTTP {
-		if s.Disabled { // For requests from the shared ports.
-			w.linef("  http-request deny deny_status 503")
-		}
-		if len(p.Sources) > 0 { // Requests from the shared ports do not pass the listener.
-			w.linef("  http-request deny unless allowed")
-		}
+		w.guardRequests(s)
+		w.login(p)
+		w.rewrites(p)
 		w.linef("  option forwardfor")
 		w.linef("  http-request set-header X-Forwarded-Port %%[dst_port]")
 		w.linef("  http-request set-header X-Forwarded-Proto https if { ssl_fc }")
@@ -40,20 +38,9 @@ func (w *writer) service(s *Service) {
 
 func (w *writer) listen(s *Service) {
 	p := s.Proxy
-	switch {
-	case s.CertificateCopy != "":
-		w.bind(w.listener(p), p.HTTP, w.CertificateFile(s.CertificateCopy))
-	case p.TLS != "":
-		w.bind(w.listener(p), p.HTTP, p.TLS)
-	default:
-		w.bind(w.listener(p), p.HTTP)
-	}
+	w.bind(w.listener(p), p.HTTP, w.bindWords(s))
 	if p.Limit > 0 {
 		w.linef("  maxconn %d", p.Limit)
 	}
-	if s.Disabled {
-		w.linef("  tcp-request connection reject")
-	} else if len(p.Sources) > 0 {
-		w.linef("  tcp-request connection reject unless allowed")
-	}
+	w.guardConnections(s)
 }

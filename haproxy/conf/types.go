@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
 // The JSON names in this file are a stored format: later releases must go on reading them.
@@ -41,6 +43,8 @@ type Frame struct {
 	// Certificates are for the shared HTTPS port, and CertificateDigest changes when their content does.
 	Certificates      []string
 	CertificateDigest string
+	// CertificateNames lists the files behind Certificates. It is empty until they have been read.
+	CertificateNames []NamedCertificate
 	// MovedCertificates gives the real files of some paths that services may name.
 	MovedCertificates map[string]string
 }
@@ -55,6 +59,10 @@ type Service struct {
 	CertificateCopy string `json:"certificateCopy,omitempty"`
 	// Disabled says that a person has turned the service off. It keeps its port and routes, so that nobody else gets its clients.
 	Disabled bool `json:"disabled,omitempty"`
+	// Closed says that the service asks for a guard that Proxy lacks, and so serves nobody.
+	Closed bool `json:"closed,omitempty"`
+	// Locks are other services' routes whose password is not in force. This service's paths within them serve nobody.
+	Locks []Route `json:"locks,omitempty"`
 	// Members are sorted by address.
 	Members []Member `json:"members,omitempty"`
 	// Away are the latest members to leave while a person had them turned off.
@@ -75,15 +83,12 @@ type Proxy struct {
 	Retries   *int32         `json:"retries,omitempty"`
 	Cookie    Cookie         `json:"cookie,omitzero"`
 	Check     Check          `json:"check,omitzero"`
-}
 
-// Route matches requests on the shared ports.
-type Route struct {
-	Host       string `json:"host"`
-	Path       string `json:"path,omitempty"`
-	IgnoreCase bool   `json:"ignoreCase,omitempty"`
-	Priority   int32  `json:"priority,omitempty"`
-	Redirect   bool   `json:"redirect,omitempty"`
+	Auth    v1alpha1.BasicAuth   `json:"auth,omitzero"`
+	Options v1alpha1.BindOptions `json:"bindOptions,omitzero"`
+	// TLSByHost says that the shared HTTPS port uses TLS and Options for the routes' hosts.
+	TLSByHost bool     `json:"tlsByHost,omitempty"`
+	Rewrites  Rewrites `json:"rewrites,omitzero"`
 }
 
 // Cookie is a sticky cookie. The zero value is none.
@@ -120,7 +125,10 @@ const (
 	SharedHTTP  = "pacer:http"
 	SharedHTTPS = "pacer:https"
 	Stats       = "pacer:stats"
+	AppID       = "pacer:app-id"
 	redirect    = "pacer:redirect"
+	locked      = "pacer:locked"
+	loginPrefix = "pacer:login:"
 )
 
 // Bind is an address that a proxy listens on.

@@ -33,9 +33,6 @@ const RevisionPrefix = "pacer-"
 // StateFile is where a reload finds the health of the servers.
 func (f Frame) StateFile() string { return filepath.Join(f.Dir, "servers.state") }
 
-// CertificateFile is the path of a certificate's copy.
-func (f Frame) CertificateFile(name string) string { return filepath.Join(f.Dir, name+".pem") }
-
 // writer keeps apart what only a reload can change, as the revision must cover that and no more.
 type writer struct {
 	File
@@ -91,6 +88,7 @@ func (r *Renderer) Render(f File) (text []byte, revision string) {
 	if f.Dir != "" {
 		w.linef("  server-state-file %s", quote(f.StateFile()))
 	}
+	w.tlsGlobals()
 	revision = fmt.Sprintf("%s%.8x", RevisionPrefix, sha256.Sum256(w.structure.Bytes()))
 	w.linef("  description %s", revision)
 	body[0] = w.text.Bytes()
