@@ -14,6 +14,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/cli/plan"
 	"github.com/pacer-lb/pacer/internal/cli/session"
 	"github.com/pacer-lb/pacer/internal/cli/status"
+	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/sources/marathon"
@@ -70,6 +71,15 @@ func (s *storedScope) Validate() error {
 		scope.Partitions = []string{"stored"}
 	}
 	return scope.Validate()
+}
+
+// Options leaves the address pools unknown if none is given, as the operator may have some.
+func (s *storedScope) Options() labels.Options {
+	options := s.Labels.Options()
+	if len(options.AddressPools) == 0 {
+		options.AddressPools = nil
+	}
+	return options
 }
 
 func newExplainCommand() *cobra.Command {

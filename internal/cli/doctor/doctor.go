@@ -24,7 +24,7 @@ type Report struct {
 
 // Subject is one system with its checks.
 type Subject struct {
-	// Kind is marathon, apps, bigip, haproxy, watchers, kubernetes, store or changes.
+	// Kind is marathon, apps, bigip, pools, haproxy, watchers, kubernetes, store or changes.
 	Kind   string            `json:"kind"`
 	Name   string            `json:"name"`
 	Checks []finding.Finding `json:"checks"`
@@ -35,7 +35,7 @@ func (s *Subject) add(f ...finding.Finding) { s.Checks = append(s.Checks, f...) 
 // Run makes every check that does not depend on one that failed.
 func Run(ctx context.Context, s *settings.Run, planner Planner) *Report {
 	type check func(context.Context, *settings.Run) []Subject
-	checks := []check{checkMarathon, checkBigIP, checkHAProxy, checkWatchers, checkKubernetes, checkStore}
+	checks := []check{checkMarathon, checkBigIP, checkPools, checkHAProxy, checkWatchers, checkKubernetes, checkStore}
 	parts := each(checks, func(run check) []Subject { return run(ctx, s) })
 	r := &Report{Subjects: slices.Concat(parts...)}
 	r.Subjects = append(r.Subjects, checkChanges(ctx, planner, r.Subjects))
