@@ -27,6 +27,7 @@ func newImportELBCommand() *cobra.Command {
 	var (
 		opts                  elb.Options
 		instances, parameters []string
+		files, profiles       []string
 		output                *outputFormat
 	)
 	cmd := &cobra.Command{
@@ -46,16 +47,19 @@ func newImportELBCommand() *cobra.Command {
 			if err := opts.Complete(instances, parameters); err != nil {
 				return usageError{err}
 			}
+			if err := opts.CompleteTLS(files, profiles); err != nil {
+				return usageError{err}
+			}
 			_, text, err := textfile.ReadArgument(args[0], cmd.InOrStdin(), elb.SizeLimit)
 			if err != nil {
 				return err
 			}
 			services, notes, err := elb.Import(text, opts)
-			if err != nil {
-				return err
-			}
 			for _, note := range notes {
 				cmd.PrintErrln("note:", note)
+			}
+			if err != nil {
+				return err
 			}
 			if output.name == formatJSON {
 				return render.WriteJSON(cmd.OutOrStdout(), render.ListOf(services))
@@ -73,6 +77,9 @@ func newImportELBCommand() *cobra.Command {
 		"`IP` to listen on; a BIG-IP needs one, and HAProxy otherwise takes its default")
 	flags.StringSliceVar(&opts.AllowedSources, "allowed-source", nil,
 		"`network` that may connect, or "+elb.AnySource+"; repeats; needed for SecurityGroups or an internal Scheme")
+	flags.StringArrayVar(&files, "certificate", nil,
+		"`[PORT=]FILE` of the PEM file for HTTPS and SSL listeners on HAProxy; an SSLCertificateId may stand for PORT; repeats")
+	flags.StringArrayVar(&profiles, "ssl-profile", nil, "`[PORT=]PATH` of the client SSL profile for those listeners on a BIG-IP; repeats")
 	flags.StringVar(&opts.NamePrefix, "name-prefix", "", "`text` to put before each name, to keep templates apart")
 	output = outputFlag(cmd, "yaml", formatJSON)
 	return cmd

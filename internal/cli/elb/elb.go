@@ -53,6 +53,8 @@ type Options struct {
 	AllowedSources []string
 	// NamePrefix goes before the names of resources, which are unique only within their template.
 	NamePrefix string
+	// Files are HAProxy's PEM files, and Profiles a BIG-IP's client SSL profiles. A TLS listener that lacks one is left out.
+	Files, Profiles Certificates
 }
 
 // importer holds what the load balancers of one template share.
@@ -64,6 +66,9 @@ type importer struct {
 	names         map[string]string
 	ports         map[int32]string
 	usedInstances map[string]bool
+
+	usedCertificates map[string]bool
+	leftOut          int
 }
 
 // Import returns a service for each listener, in the order of resource name and then as listed,
@@ -83,7 +88,10 @@ func Import(text []byte, opts Options) (services []v1alpha1.LoadBalancerService,
 		}
 	}
 
-	im := &importer{Options: opts, names: map[string]string{}, ports: map[int32]string{}, usedInstances: map[string]bool{}}
+	im := &importer{
+		Options: opts, names: map[string]string{}, ports: map[int32]string{},
+		usedInstances: map[string]bool{}, usedCertificates: map[string]bool{},
+	}
 	for _, name := range slices.Sorted(maps.Keys(t.resources)) {
 		if len(t.errs) >= maxErrors {
 			break
@@ -98,18 +106,39 @@ func Import(text []byte, opts Options) (services []v1alpha1.LoadBalancerService,
 			im.addLoadBalancer(name, resource)
 		}
 	}
+	unused, err := im.unusedCertificates()
 	switch {
 	case len(t.errs) > 0:
 		return nil, nil, errors.Join(t.errs...)
-	case len(im.services) == 0:
+	case len(im.services)+im.leftOut == 0:
 		return nil, nil, fmt.Errorf("the template has no resource of the type %s", resourceType)
+	case err != nil:
+		return nil, nil, err
+	case len(im.services) == 0:
+		return nil, t.notes, errors.New("every listener is left out")
 	}
+	t.notes = append(t.notes, unused...)
 	for _, id := range slices.Sorted(maps.Keys(opts.Instances)) {
 		if !im.usedInstances[id] {
 			t.notes = append(t.notes, fmt.Sprintf("--instance: no load balancer lists %s", quote(id)))
 		}
 	}
 	return im.services, t.notes, nil
+}
+
+// placed returns the settings that the options give every listener.
+func (im *importer) placed() *v1alpha1.Settings {
+	settings := &v1alpha1.Settings{Listener: &v1alpha1.Listener{Address: im.BindAddress}}
+	if !slices.Contains(im.AllowedSources, AnySource) {
+		settings.Listener.AllowedSources = slices.Clone(im.AllowedSources)
+	}
+	if len(im.HAProxyGroups) > 0 {
+		settings.HAProxy = &v1alpha1.HAProxySettings{Groups: slices.Compact(slices.Sorted(slices.Values(im.HAProxyGroups)))}
+	}
+	if im.Partition != "" {
+		settings.BigIP = &v1alpha1.BigIPSettings{Partition: im.Partition}
+	}
+	return settings
 }
 
 func (im *importer) addService(resource string, at value, settings *v1alpha1.Settings, addresses []netip.Addr, instancePort int32) {
@@ -133,16 +162,6 @@ func (im *importer) addService(resource string, at value, settings *v1alpha1.Set
 	}
 	im.names[name], im.ports[port] = at.path, at.path
 
-	settings.Listener.Address = im.BindAddress
-	if !slices.Contains(im.AllowedSources, AnySource) {
-		settings.Listener.AllowedSources = slices.Clone(im.AllowedSources)
-	}
-	if len(im.HAProxyGroups) > 0 {
-		settings.HAProxy = &v1alpha1.HAProxySettings{Groups: slices.Compact(slices.Sorted(slices.Values(im.HAProxyGroups)))}
-	}
-	if im.Partition != "" {
-		settings.BigIP = &v1alpha1.BigIPSettings{Partition: im.Partition}
-	}
 	// Even an empty set is written, since with none a device would keep the members it has.
 	set := v1alpha1.MemberSet{Name: memberSet}
 	for _, address := range addresses {

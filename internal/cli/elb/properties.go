@@ -24,6 +24,8 @@ const (
 	lbCookiePolicy  = "LBCookieStickinessPolicy"
 	appCookiePolicy = "AppCookieStickinessPolicy"
 	cookieName      = "AWSELB"
+	// predefinedPolicy begins the names of AWS's own choices of ciphers, which a template need not declare.
+	predefinedPolicy = "ELBSecurityPolicy-"
 )
 
 // ignoredProperties mean nothing outside a cloud. Each has what its note should add.
@@ -63,15 +65,18 @@ func (im *importer) addLoadBalancer(name string, resource object) {
 	}
 	sticky := 0
 	for _, item := range listeners {
-		listener := item.required().object()
-		settings, instancePort := readListener(listener)
+		l := im.readListener(item.required().object())
+		settings := l.settings
 		if monitor != nil {
 			settings.Monitors = []v1alpha1.Monitor{*monitor.DeepCopy()}
-			if monitor.Port == instancePort {
+			if monitor.Port == l.instancePort {
 				settings.Monitors[0].Port = 0
 			}
 		}
-		settings.Stickiness = policies.apply(listener.get("PolicyNames"), settings.Mode)
+		settings.Stickiness = policies.apply(l.get("PolicyNames"), settings.Mode)
+		if settings.Listener.Port == 0 || !im.secure(l) {
+			continue
+		}
 		if settings.Stickiness != nil && len(im.HAProxyGroups) > 0 {
 			// A browser sends one cookie to every port of a host, so two listeners would undo each other's.
 			settings.Stickiness.CookieName = cookieName
@@ -80,9 +85,7 @@ func (im *importer) addLoadBalancer(name string, resource object) {
 			}
 			sticky++
 		}
-		if settings.Listener.Port != 0 {
-			im.addService(name, listener.value, settings, addresses, instancePort)
-		}
+		im.addService(name, l.value, settings, addresses, l.instancePort)
 	}
 	for _, p := range policies.cookies {
 		if !p.used {
@@ -109,34 +112,6 @@ func (im *importer) checkAccess(properties object) {
 	if scheme := properties.get("Scheme"); scheme.node != nil && scheme.node.Str() != "internet-facing" {
 		limit(scheme)
 	}
-}
-
-func readListener(listener object) (settings *v1alpha1.Settings, instancePort int32) {
-	listener.expect(map[string]string{"SSLCertificateId": ", as the listener does not speak TLS"},
-		"LoadBalancerPort", "InstancePort", "Protocol", "InstanceProtocol", "PolicyNames")
-	settings = &v1alpha1.Settings{
-		Mode:     readProtocol(listener.get("Protocol")),
-		Listener: &v1alpha1.Listener{Port: listener.get("LoadBalancerPort").number(1, math.MaxUint16)},
-	}
-	if inner := listener.get("InstanceProtocol").resolve(); inner.node != nil {
-		if mode := readProtocol(inner); mode != "" && settings.Mode != "" && mode != settings.Mode {
-			inner.fail("must be the same as Protocol")
-		}
-	}
-	return settings, listener.get("InstancePort").number(1, math.MaxUint16)
-}
-
-func readProtocol(v value) v1alpha1.Mode {
-	text, ok := v.text()
-	switch mode := v1alpha1.Mode(strings.ToLower(strings.TrimSpace(text))); {
-	case mode == v1alpha1.ModeTCP, mode == v1alpha1.ModeHTTP:
-		return mode
-	case mode == "https", mode == "ssl":
-		v.fail("%s is not TCP or HTTP; a template has no certificate to import, so write a service with TLS by hand", quote(text))
-	case ok:
-		v.fail("%s is not TCP or HTTP", quote(text))
-	}
-	return ""
 }
 
 func readHealthCheck(check object) *v1alpha1.Monitor {
@@ -242,7 +217,7 @@ func (set *policySet) apply(names value, mode v1alpha1.Mode) (stickiness *v1alph
 		i := slices.IndexFunc(set.cookies, func(p cookiePolicy) bool { return p.name == name })
 		switch {
 		case !ok:
-		case i < 0 && set.others:
+		case i < 0 && (set.others || strings.HasPrefix(name, predefinedPolicy)):
 			item.note("ignored, as %s is not a stickiness policy", quote(name))
 		case i < 0:
 			item.fail("the load balancer has no policy %s", quote(name))
