@@ -68,6 +68,10 @@ type RolloutSpec struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	App runtime.RawExtension `json:"app"`
 
+	// Fallback gives the fields that neither app nor the shared defaults set. App files put PaaSTA's defaults here.
+	// +optional
+	Fallback *AppFallback `json:"fallback,omitempty"`
+
 	// Instances is the wanted number of tasks. Absent means the number in the app definition,
 	// or else the number that already runs, or else 1.
 	// +optional

@@ -443,6 +443,32 @@ spec:
                   rule: has(self.http) == (has(self.method) && self.method == 'HTTP')
                 - message: delay needs method Delay
                   rule: '!has(self.delay) || (has(self.method) && self.method == ''Delay'')'
+              fallback:
+                description: Fallback gives the fields that neither app nor the shared
+                  defaults set. App files put PaaSTA's defaults here.
+                properties:
+                  backoffFactor:
+                    description: BackoffFactor multiplies the wait after each failed
+                      launch.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  disk:
+                    description: Disk is each task's disk space, in MiB.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  maxLaunchDelaySeconds:
+                    description: MaxLaunchDelaySeconds is the longest such wait.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  mem:
+                    description: Mem is each task's memory, in MiB.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
               idPolicy:
                 description: |-
                   IDPolicy is Keep, under which the app has its own id at rest, or Versioned, under which each version is an

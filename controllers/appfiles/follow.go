@@ -14,6 +14,18 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/appfile"
 )
 
+// wanted is what a stored Rollout, which may be nil, should say. An instance that runs without PaaSTA's defaults
+// takes them with its next deploy, as they would otherwise replace every task of the tree at once.
+func wanted(ro *v1alpha1.Rollout, app appfile.App) *v1alpha1.Rollout {
+	if ro == nil || ro.Spec.Fallback != nil || ro.Spec.RestartToken != app.Rollout.Spec.RestartToken {
+		return app.Rollout
+	}
+	if bare := app.Bare(); bare != nil && sameJSON(ro.Spec.App.Raw, bare.Spec.App.Raw) {
+		return bare
+	}
+	return app.Rollout
+}
+
 // follow makes a stored Rollout say what its file does, apart from what people set on call.
 func follow(ro, want *v1alpha1.Rollout) (specChanged bool) {
 	specChanged = !sameSpec(ro, want)

@@ -134,6 +134,7 @@ func (p *pass) apply(ctx context.Context, app appfile.App) {
 		ignored := problemAt(app, "the name %s is ignored while %s has the Rollout %s", app.Rollout.Name, app.ID, ro.Name)
 		p.problems = append(p.problems, ignored)
 	}
+	app.Rollout = wanted(ro, app)
 	hasImage := func(ro *v1alpha1.Rollout) bool { return ro.Annotations[v1alpha1.DeployGroupAnnotation] != "" }
 	var err error
 	switch {

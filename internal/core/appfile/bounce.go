@@ -1,7 +1,6 @@
 package appfile
 
 import (
-	"cmp"
 	"math"
 	"regexp"
 	"slices"
@@ -24,7 +23,7 @@ func (in *instance) bounce() {
 	spec.MinUptime = in.seconds(health.Get("min_task_uptime"))
 	spec.MinUpPercent = in.percent(health.Get("haproxy_min_fraction_up"))
 	check := health.Get("check_haproxy")
-	if check != nil && !slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(check.Str())) {
+	if check != nil && !isYes(check) {
 		in.warn(check.Line, "check_haproxy is ignored: the tasks of an app that has a load balancer must always be up on it")
 	}
 }
@@ -35,9 +34,13 @@ func (in *instance) drain() {
 	if method == nil && params == nil {
 		return
 	}
-	switch in.choice(method, "hacheck", "noop", "http") {
+	switch in.choice(method, "hacheck", "noop", "http", "test") {
+	case "test":
+		in.warn(method.Line, "drain_method test is ignored: pacer waits for the connections to end")
 	case "noop":
-		in.allowOnly(params)
+		if params != nil && len(params.Items) > 0 {
+			in.warn(params.Line, "drain_method_params is ignored with drain_method noop")
+		}
 		drain.Method = v1alpha1.DrainByNone
 	case "hacheck":
 		in.allowOnly(params, "delay", "hacheck_port", "expiration")
@@ -80,12 +83,8 @@ func (in *instance) call(v *document.Value) *v1alpha1.HTTPCall {
 	if url == nil {
 		in.fail(v, "%s needs a url_format", v.Key)
 	}
-	namespace := cmp.Or(in.Get("nerve_ns").Str(), in.Key)
-	if all := in.Get("registrations"); all != nil && len(all.Items) > 0 {
-		_, namespace, _ = strings.Cut(all.Items[0].Str(), ".")
-	}
 	known := map[string]string{
-		"{service}": in.service, "{instance}": in.Key, "{nerve_ns}": namespace, "{host}": "{host}", "{port}": "{port}",
+		"{service}": in.service, "{instance}": in.Key, "{nerve_ns}": in.namespace(), "{host}": "{host}", "{port}": "{port}",
 	}
 	return &v1alpha1.HTTPCall{
 		URL: placeholder.ReplaceAllStringFunc(url.Str(), func(name string) string {

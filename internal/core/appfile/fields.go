@@ -5,6 +5,8 @@ import "github.com/pacer-lb/pacer/internal/document"
 const (
 	maxWarnings  = 20
 	unknownField = "%.80q is not a known field of a Marathon app, and may have no effect"
+	cpuLimit     = "the agents' settings limit the CPU; for a limit of its own, put cpu-period and cpu-quota in extra_docker_args"
+	oneMarathon  = "pacer deploys to the Marathon that it follows"
 )
 
 // Fields are the fields of a Marathon app. One that takes several kinds of value has Null.
@@ -34,24 +36,38 @@ var settings = map[string]document.Kind{
 	"healthcheck_mode": document.Text, "healthcheck_uri": document.Text, "healthcheck_cmd": document.Text,
 	"healthcheck_grace_period_seconds": document.Number, "healthcheck_interval_seconds": document.Number,
 	"healthcheck_timeout_seconds": document.Number, "healthcheck_max_consecutive_failures": document.Number,
+	"deploy_blacklist": document.List, "deploy_whitelist": document.List, "security": document.Mapping,
+	"cap_add": document.List, "extra_docker_args": document.Mapping, "ulimit": document.Mapping,
+	"docker_init": document.Text, "containerizer_type": document.Text,
 }
 
-// ignoredKeys do not change how a task runs, so an instance may go ahead without them.
+// ignoredKeys only inform or tune, so an instance may go ahead without them.
 var ignoredKeys = map[string]string{
-	"bounce_priority":       "a changed file is always rolled out at once",
-	"bounce_start_deadline": "a changed file is always rolled out at once",
-	"registrations":         "labels choose the load balancer",
-	"nerve_ns":              "labels choose the load balancer",
-	"autoscaling":           "it is for the autoscaler that writes to ZooKeeper",
-	"monitoring":            "pacer sends no alerts",
-	"replication_threshold": "pacer sends no alerts",
-	"description":           "it is for people",
+	"bounce_priority":          "a changed file is always rolled out at once",
+	"bounce_start_deadline":    "a changed file is always rolled out at once",
+	"registrations":            "labels choose the load balancer, and this only picks the check in smartstack.yaml",
+	"nerve_ns":                 "labels choose the load balancer, and this only picks the check in smartstack.yaml",
+	"autoscaling":              "it is for the autoscaler that writes to ZooKeeper",
+	"monitoring":               "pacer sends no alerts",
+	"replication_threshold":    "pacer sends no alerts",
+	"monitoring_blacklist":     "pacer sends no alerts",
+	"sfn_autoscaling":          "it is for the autoscaler that writes to ZooKeeper",
+	"bounce_method_params":     "its settings belong in bounce_health_params",
+	"cpu_burst_add":            cpuLimit,
+	"cpu_burst_pct":            cpuLimit,
+	"cfs_period_us":            cpuLimit,
+	"marathon_shard":           oneMarathon,
+	"previous_marathon_shards": oneMarathon,
+	"dependencies_reference":   "pacer runs no firewall",
+	"description":              "it is for people",
 }
+
+// isReply tells what Marathon answered from what is yet to be sent to it.
+func isReply(app *document.Value) bool { return app.Get("version") != nil || app.Get("tasks") != nil }
 
 // unknownFields returns the fields that Marathon would drop without a word.
 func unknownFields(app *document.Value) (unknown []*document.Value) {
-	// What Marathon itself answers has many fields besides.
-	if app.Get("version") != nil || app.Get("tasks") != nil {
+	if isReply(app) { // It has many fields besides.
 		return nil
 	}
 	for _, item := range app.Items {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -83,6 +84,9 @@ func (in *instance) read() {
 	in.drain()
 	release, undeployed := in.release()
 	in.task(release.image)
+	bare := in.bare()
+	in.healthCheck(in.smartstack(), usualFailures)
+	in.ro.Spec.Fallback = new(usual)
 	in.restartToken(release.forceBounce)
 	if release.stopped {
 		in.ro.Spec.Instances = new(int32(0))
@@ -94,12 +98,14 @@ func (in *instance) read() {
 	if app, ok := in.build(&in.ro, in.app, in.Value, in.errs); ok && undeployed != nil {
 		in.leaveOut(app.ID, Warning, in.Line, undeployed)
 	} else if ok {
+		app.bare = bare
 		in.apps = append(in.apps, app)
 	}
 }
 
 // classifyKeys takes Marathon's fields as they are, and names the keys that nothing will read.
 func (in *instance) classifyKeys() {
+	in.joinCommand()
 	in.errs = checkFields(in.Value)
 	all := plain(in.Value).(object)
 	for _, item := range in.Items {
@@ -110,9 +116,22 @@ func (in *instance) classifyKeys() {
 		case ignoredKeys[item.Key] != "":
 			in.warn(item.Line, "%s is ignored: %s", item.Key, ignoredKeys[item.Key])
 		default:
-			in.fail(item, "%.80q is neither a field of a Marathon app nor a PaaSTA key that pacer supports", item.Key)
+			in.fail(item, "%.80q is neither a field of a Marathon app nor a key of PaaSTA's", item.Key)
 		}
 	}
+}
+
+// joinCommand takes a cmd that is a list of words, as PaaSTA did.
+func (in *instance) joinCommand() {
+	cmd := in.Get("cmd")
+	if cmd == nil || cmd.Kind != document.List || slices.ContainsFunc(cmd.Items, func(v *document.Value) bool { return !v.IsScalar() }) {
+		return
+	}
+	var words []string
+	for _, item := range cmd.Items {
+		words = append(words, item.Text)
+	}
+	cmd.Kind, cmd.Text, cmd.Items = document.Text, strings.Join(words, " "), nil
 }
 
 // count returns nil for a key that is absent or wrong.

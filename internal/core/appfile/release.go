@@ -28,13 +28,16 @@ type release struct {
 	stopped            bool
 }
 
-// open returns a JSON file of the tree, or nil if there is none.
+// open returns a file of the tree, or nil if there is none. A YAML file that has always been empty counts as none.
 func (p *parser) open(name string) (*document.Value, error) {
 	f := p.use(name)
 	if doc := p.opened[name]; f == nil || doc != nil {
 		return doc, nil
 	}
 	docs, err := f.decode()
+	if f.Err == nil && document.IsYAML(name) && errors.Is(err, document.ErrEmpty) {
+		return nil, nil
+	}
 	if cause, ok := errors.AsType[*document.Fault](err); ok && cause != errBeingWritten {
 		err = &document.Fault{File: name, Line: cause.Line, Message: cause.Message}
 	}
@@ -50,7 +53,8 @@ func (in *instance) release() (r release, undeployed error) {
 	name := path.Join(path.Dir(in.name), deploymentsFile)
 	doc, err := in.open(name)
 	branch := in.Cluster + "." + in.Key
-	group := cmp.Or(in.Get("deploy_group").Str(), branch)
+	names := strings.NewReplacer("{cluster}", in.Cluster, "{instance}", in.Key, "{service}", in.service)
+	group := cmp.Or(names.Replace(in.Get("deploy_group").Str()), branch)
 	var deployment, control *document.Value
 	switch v1, v2 := doc.Get("v1"), doc.Get("v2"); {
 	case !in.ok(err), doc == nil:

@@ -2,8 +2,6 @@ package appfile
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	"github.com/pacer-lb/pacer/internal/document"
 )
@@ -12,10 +10,13 @@ const defaultContainerPort = 8888
 
 // task writes the image, and PaaSTA's keys for how a task runs, as Marathon's fields.
 func (in *instance) task(image string) {
+	containerType := in.containerType()
+	hasImage := image != "" || in.Get("container", "docker", "image") != nil
+	if image != "" || (hasImage && in.Get("containerizer_type") != nil) {
+		child(in.app, "container")["type"] = containerType
+	}
 	if image != "" {
-		container := child(in.app, "container")
-		container["type"] = cmp.Or(in.Get("container", "type").Str(), "DOCKER")
-		child(container, "docker")["image"] = image
+		child(child(in.app, "container"), "docker")["image"] = image
 	}
 	for _, names := range [][2]string{
 		{"backoff_factor", "backoffFactor"}, {"max_launch_delay_seconds", "maxLaunchDelaySeconds"},
@@ -25,17 +26,13 @@ func (in *instance) task(image string) {
 			in.app[names[1]] = plain(v)
 		}
 	}
-	if v := in.Get("extra_constraints"); v != nil {
-		extend(in.app, "constraints", v.Plain(true).([]any)...)
-	}
-	if v := in.Get("pool"); v != nil {
-		extend(in.app, "constraints", []any{"pool", "LIKE", v.Str()})
-	}
+	in.constraints()
 	if v := in.Get("extra_volumes"); v != nil && len(v.Items) > 0 {
 		extend(child(in.app, "container"), "volumes", v.Plain(true).([]any)...)
 	}
-	in.network(image != "")
-	in.healthCheck()
+	in.network(image != "", containerType == "MESOS" && in.Get("container", "type") == nil)
+	in.dockerParameters(hasImage && containerType != "MESOS")
+	in.checkFirewall()
 }
 
 // child returns the object at a key, which it adds if need be.
@@ -62,7 +59,8 @@ func (in *instance) exclusive(key, field *document.Value) bool {
 }
 
 // network gives an image from deployments.json PaaSTA's one bridged port, unless Marathon's fields say otherwise.
-func (in *instance) network(deployed bool) {
+// Under Mesos's containerizer PaaSTA mapped no port, which onHost says.
+func (in *instance) network(deployed, onHost bool) {
 	key := cmp.Or(in.Get("net"), in.Get("container_port"), in.Get("host_port"))
 	field := cmp.Or(in.Get("networks"), in.Get("portDefinitions"), in.Get("ports"), in.Get("ipAddress"),
 		in.Get("container", "portMappings"), in.Get("container", "docker", "portMappings"), in.Get("container", "docker", "network"))
@@ -71,8 +69,12 @@ func (in *instance) network(deployed bool) {
 	}
 	hostPort := *cmp.Or(in.count("host_port", 65535), new(int32(0)))
 	docker := deployed || in.Get("container", "docker", "image") != nil
-	switch net := in.choice(in.Get("net"), "bridge", "host"); {
-	case net == "host":
+	net := in.choice(in.Get("net"), "bridge", "host")
+	if mapped := cmp.Or(in.Get("container_port"), in.Get("net")); onHost && net == "bridge" && mapped != nil {
+		in.warn(mapped.Line, "%s is ignored: under Mesos's containerizer the task is on the host's network", mapped.Key)
+	}
+	switch {
+	case net == "host", onHost:
 		in.app["portDefinitions"], in.app["requirePorts"] = []any{object{"port": hostPort, "protocol": "tcp"}}, hostPort != 0
 		if excludeDefaults(in.app, "networks", "ipAddress"); docker {
 			excludeDefaults(child(in.app, "container"), "portMappings")
@@ -96,31 +98,4 @@ func excludeDefaults(parent object, fields ...string) {
 	for _, field := range fields {
 		parent[field] = nil
 	}
-}
-
-func (in *instance) healthCheck() {
-	i := slices.IndexFunc(in.Items, func(v *document.Value) bool {
-		return strings.HasPrefix(v.Key, "healthcheck_") && v.Kind != document.Null
-	})
-	if i < 0 || !in.exclusive(in.Items[i], in.Get("healthChecks")) {
-		return
-	}
-	count := func(key string, usual int32) int32 { return *cmp.Or(in.count("healthcheck_"+key, 86400), &usual) }
-	check := object{
-		"gracePeriodSeconds": count("grace_period_seconds", 60), "intervalSeconds": count("interval_seconds", 10),
-		"timeoutSeconds": count("timeout_seconds", 10), "maxConsecutiveFailures": count("max_consecutive_failures", 6),
-	}
-	command := in.Get("healthcheck_cmd")
-	switch mode := in.choice(in.Get("healthcheck_mode"), "http", "https", "tcp", "cmd"); {
-	case (mode == "cmd") != (command != nil):
-		in.fail(in.Items[i], "healthcheck_cmd and healthcheck_mode: cmd go together")
-	case mode == "cmd":
-		check["protocol"], check["command"] = "COMMAND", object{"value": command.Str()}
-	case mode == "tcp":
-		check["protocol"], check["portIndex"] = "TCP", 0
-	default:
-		check["protocol"], check["portIndex"] = "MESOS_"+strings.ToUpper(mode), 0
-		check["path"] = cmp.Or(in.Get("healthcheck_uri").Str(), "/status")
-	}
-	in.app["healthChecks"] = []any{check}
 }

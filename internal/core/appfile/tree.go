@@ -49,6 +49,9 @@ type App struct {
 	Named bool
 	// Instance says that it is from a marathon-CLUSTER.yaml.
 	Instance bool
+
+	// bare is the JSON of an instance's app without PaaSTA's defaults.
+	bare string
 }
 
 // Level says how much a problem matters by itself. Any is an error once it holds back a Rollout.

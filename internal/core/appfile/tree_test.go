@@ -89,7 +89,7 @@ func TestSpecs(t *testing.T) {
   drain: {url_format: "http://{host}:{port}/{service}/{nerve_ns}", method: post, success_codes: 200}, is_safe_to_kill: {url_format: "http://{host}/idle"}}}`},
 			`{method: crossover, drain: {method: HTTP, http: {drain: {url: "http://{host}:{port}/shop/web", method: POST, successCodes: "200"}, safeToKill: {url: "http://{host}/idle", method: GET}}},
   app: {id: /shop.web, cmd: run, constraints: [[pool, LIKE, blue]], portDefinitions: [{port: 0, protocol: tcp}], requirePorts: false, networks: null, ipAddress: null,
-  healthChecks: [{protocol: MESOS_HTTP, path: /up, portIndex: 0, gracePeriodSeconds: 60, intervalSeconds: 3, timeoutSeconds: 10, maxConsecutiveFailures: 6}]}}`,
+  healthChecks: [{protocol: MESOS_HTTP, path: /up, portIndex: 0, gracePeriodSeconds: 60, intervalSeconds: 3, timeoutSeconds: 10, maxConsecutiveFailures: 30}]}}`,
 		},
 		"a Marathon app, beside files that are not ours": {
 			files{"a.json": "{\r\n\t\"id\": \"a\\/b\", \"cmd\": \"\\ud83d\\ude00\", \"instances\": 2}", "shop/marathon-dev.yaml": "{", "shop/smartstack.yaml": "main: {}\n", "README.md": "hi"},
@@ -109,6 +109,7 @@ func TestSpecs(t *testing.T) {
 			data, err := json.Marshal(tree.Apps[0].Rollout.Spec)
 			must(t, err)
 			must(t, json.Unmarshal(data, &got))
+			delete(got, "fallback") // Every instance has the same.
 			must(t, yaml.Unmarshal([]byte(test.want), &want))
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Error(diff)
@@ -131,7 +132,7 @@ func TestErrorsNameTheirLineAndStopNothingElse(t *testing.T) {
 		prod + ":2: the instance b must be a mapping":  {prod: "_a: {}\nb:\n"},
 		prod + ":3: labels has no value":               {prod: "web:\n  cmd: run\n  labels:\n"},
 		prod + `:3: "cmd" is there twice`:              {prod: "web:\n  cmd: a\n  cmd: b\n"},
-		prod + `:3: "deploy_blacklist" is neither`:     {prod: "web:\n  cmd: a\n  deploy_blacklist: []\n"},
+		prod + `:3: "deploy_blocklist" is neither`:     {prod: "web:\n  cmd: a\n  deploy_blocklist: []\n"},
 		prod + ":2: mem must be a number, not text":    {prod: "web:\n  mem: 1G\n"},
 		prod + ":2: instances must be a whole number":  {prod: "web:\n  instances: 1.5\n"},
 		prod + ":2: bounce_margin_factor must be":      {prod: "web:\n  bounce_margin_factor: 0\n"},

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/utils/ptr"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/labels"
@@ -23,8 +24,9 @@ var vipLabel = regexp.MustCompile(`(?i)^vip`)
 func (g Grant) checkDefinition(old, next *v1alpha1.Rollout, site *Site) error {
 	before, after := old.Spec.App.Raw, next.Spec.App.Raw
 	same := bytes.Equal(before, after)
-	// The restart token is part of the version, which the history would put down to the file.
-	if old.Labels[v1alpha1.AppFilesLabel] == "true" && (!same || old.Spec.RestartToken != next.Spec.RestartToken) {
+	// The restart token and the fallback are part of the version, which the history would put down to the file.
+	sameVersion := same && old.Spec.RestartToken == next.Spec.RestartToken && ptr.Equal(old.Spec.Fallback, next.Spec.Fallback)
+	if old.Labels[v1alpha1.AppFilesLabel] == "true" && !sameVersion {
 		return g.refusal("change an app that follows an app file")
 	}
 	if same {

@@ -33,8 +33,9 @@ func SpecOf(rollout *v1alpha1.Rollout, defaults *v1alpha1.DefaultsStatus) (*Defi
 
 func specOver(rollout *v1alpha1.Rollout, defaults []byte) (*Definition, error) {
 	app := rollout.Spec.App.Raw
-	var own, under object
-	if kjson.Unmarshal(defaults, &under) == nil && kjson.Unmarshal(app, &own) == nil {
+	var own object
+	under := underlay(defaults, rollout.Spec.Fallback)
+	if under != nil && kjson.Unmarshal(app, &own) == nil {
 		for _, pair := range alternativeFields {
 			for i, field := range pair {
 				holder, key := locate(own, field)
@@ -54,6 +55,19 @@ func specOver(rollout *v1alpha1.Rollout, defaults []byte) (*Definition, error) {
 		d.Hash = digest(string(d.canonical), token)[:hashLength]
 	}
 	return d, err
+}
+
+// underlay returns the shared defaults over the fallback, or nil if there is neither.
+func underlay(defaults []byte, fallback *v1alpha1.AppFallback) (under object) {
+	if fallback != nil {
+		fields, _ := json.Marshal(fallback) // It has only numbers.
+		_ = kjson.Unmarshal(fields, &under)
+	}
+	var shared object
+	if kjson.Unmarshal(defaults, &shared) == nil && shared != nil {
+		return overlay(under, shared)
+	}
+	return under
 }
 
 // alternativeFields are the fields that set the same thing. An app that has one of a pair does not take the other from the defaults.
