@@ -45,9 +45,13 @@ func newRenderCommand() *cobra.Command {
 			if len(apps) == 0 && len(opts.Partitions) > 0 {
 				cmd.PrintErrf("note: no app is labelled with an F5_PARTITION among %q\n", opts.Partitions)
 			}
+			apps, standIns := render.WithStandIns(apps)
 			objects, reports := render.Objects(apps, opts)
 			if render.UsesPools(objects) {
 				cmd.PrintErrln(render.PoolNote)
+			}
+			for _, note := range standIns.Notes(objects) {
+				cmd.PrintErrln("note:", note)
 			}
 			var haproxyConfig []byte
 			if len(opts.HAProxyGroups) > 0 {

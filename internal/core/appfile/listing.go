@@ -105,6 +105,9 @@ func (l *Listing) addApp(v *document.Value, id workload.AppID) error {
 	}
 	app.ID = id
 	app.Warnings = warnings(v)
+	if !isReply(v) {
+		app.AddImpliedPorts(cmp.Or(v.Get("ports"), v.Get("portDefinitions")) != nil)
+	}
 	if app.Err != nil {
 		app.Err = v.Errorf("%v", app.Err)
 	} else if errs := checkFields(v); len(errs) > 0 {

@@ -51,6 +51,8 @@ type App struct {
 	// Err says that the app's JSON had the wrong shape. The app exists, but nothing
 	// except its id can be trusted.
 	Err error `json:"-"`
+	// Unsent says that the app is from a file that Marathon has yet to complete.
+	Unsent bool `json:"-"`
 	// Warnings name the fields that Marathon would ignore, if the app is from a file.
 	Warnings []error `json:"-"`
 }
