@@ -80,10 +80,6 @@ func desiredFrom(s *v1alpha1.Settings, weighted bool) *desired {
 		return nil
 	}
 	d := &desired{partition: s.BigIP.Partition, name: s.Name, iapp: s.BigIP.IApp}
-	if d.name != "" && d.name[0] >= '0' && d.name[0] <= '9' {
-		d.unusable = balancer.Refuse(v1alpha1.ReasonUnsupported,
-			"a BIG-IP refuses the name %s because it begins with a digit; rename the app, or set another name in spec.declared", d.name)
-	}
 	d.refuseUnguarded(s)
 	if d.iapp != nil {
 		d.checkIApp(weighted)

@@ -1,6 +1,7 @@
 package bigip
 
 import (
+	"cmp"
 	"net/netip"
 	"reflect"
 	"slices"
@@ -71,6 +72,7 @@ func (w *want) resolveSettings(partitions []string) {
 	case d == nil:
 		w.leaving = true
 	case slices.Contains(partitions, d.partition):
+		d.unusable = cmp.Or(d.unusable, NameRefusal(w.Settings, int(w.PortIndex)))
 		w.desired = d
 		w.keys = d.keys()
 	default: // A slip in the partition's name must not remove what is serving.

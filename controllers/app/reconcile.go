@@ -87,6 +87,14 @@ func (r *reconciler) reconcileService(ctx context.Context, v *visit, name string
 		want = v.Group(svc.Spec.Source.Group).Service(name)
 	}
 
+	if want != nil && want.Twin != nil {
+		twin := r.blank(want.Twin.Object)
+		if err := r.store.Fetch(ctx, twin.Name, twin); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+		v.Stored = func(string) *v1alpha1.LoadBalancerService { return twin }
+	}
+
 	before := svc.DeepCopy()
 	d, err := r.writeSpec(ctx, v, svc, want)
 	if want != nil && (apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err)) {

@@ -15,11 +15,23 @@ import (
 // The operator lets a service keep a name or an address that it holds. Here there is no
 // history, so the order of the services decides.
 
+// byTies is the order in which the drivers break ties.
+func byTies(a, b labels.Service) int {
+	key := func(s *labels.Service) *balancer.Service {
+		return &balancer.Service{Name: s.Name, Group: s.Group, PortIndex: int32(s.PortIndex)}
+	}
+	return key(&a).Compare(key(&b))
+}
+
 // assignNames gives a name to the last service that wants it, which is the one that F5's controller wrote.
 func assignNames(services []labels.Service) {
 	holders := map[bigip.Claim]*labels.Service{}
 	for i := range slices.Backward(services) {
 		s := &services[i]
+		if refusal := bigip.NameRefusal(s.Settings, s.PortIndex); refusal != nil {
+			s.Problems = append(s.Problems, v1alpha1.Problem{Reason: refusal.Reason, Blocking: true, Message: refusal.Error()})
+			s.Settings = nil
+		}
 		name, _ := bigip.Claims(s.Settings)
 		holder := take(holders, name, s)
 		if holder == nil {
@@ -27,7 +39,8 @@ func assignNames(services []labels.Service) {
 		}
 		s.Problems = append(s.Problems, v1alpha1.Problem{
 			Reason: v1alpha1.ReasonConflict, Blocking: true,
-			Message: fmt.Sprintf("the name %s goes to %s port %d", s.Settings.Name, labels.Printable(string(holder.App)), holder.PortIndex),
+			Message: fmt.Sprintf("the name %s goes to %s port %d; give this service another with the label %s",
+				s.Settings.Name, labels.Printable(string(holder.App)), holder.PortIndex, labels.NameLabel(s.PortIndex)),
 		})
 		s.Settings = nil
 	}

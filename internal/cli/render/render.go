@@ -35,12 +35,13 @@ func (r Report) String() string {
 // of app id and port, whatever the order of apps. Host names must already be resolved.
 func Objects(apps []*workload.App, opts labels.Options) ([]v1alpha1.LoadBalancerService, []Report) {
 	services := servicesOf(apps, opts)
-	slices.SortStableFunc(services, func(a, b labels.Service) int {
-		return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.PortIndex, b.PortIndex))
-	})
+	slices.SortStableFunc(services, byTies)
 	assignNames(services)
 	assignFromPools(services, opts.AddressPools)
 	assignAddresses(services)
+	slices.SortStableFunc(services, func(a, b labels.Service) int {
+		return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.PortIndex, b.PortIndex))
+	})
 	separateObjectNames(services)
 
 	var objects []v1alpha1.LoadBalancerService

@@ -31,8 +31,9 @@ func appPort(ports []workload.Port, index int) *v1alpha1.AppPort {
 	return &id
 }
 
-// findPort returns the index of a pinned port in a definition. Of several that fit, the same name wins, and then the usual index.
-func findPort(app *workload.App, pin v1alpha1.AppPort, usual int) (index int, found bool) {
+// findPort returns the index of a pinned port in a definition. Of several that fit, the same name wins,
+// then the protocol of the mode, if there is one, and then the usual index.
+func findPort(app *workload.App, pin v1alpha1.AppPort, usual int, mode v1alpha1.Mode) (index int, found bool) {
 	ports := pinnedPorts(app)
 	best := -1
 	for i := range ports {
@@ -42,6 +43,9 @@ func findPort(app *workload.App, pin v1alpha1.AppPort, usual int) (index int, fo
 		}
 		score := 0
 		if id.Name == pin.Name {
+			score += 4
+		}
+		if mode != "" && ports[i].UDP == (mode == v1alpha1.ModeUDP) {
 			score += 2
 		}
 		if i == usual {
@@ -56,7 +60,7 @@ func findPort(app *workload.App, pin v1alpha1.AppPort, usual int) (index int, fo
 
 // HasPort reports whether an app has a pinned port.
 func HasPort(app *workload.App, pin v1alpha1.AppPort) bool {
-	_, found := findPort(app, pin, 0)
+	_, found := findPort(app, pin, 0, "")
 	return found
 }
 
@@ -85,7 +89,7 @@ func portOf(app *workload.App, version string, index int, opts Options) *taskPor
 	}
 	own, found := 0, false
 	if opts.pin != nil {
-		own, found = findPort(definition, *opts.pin, index)
+		own, found = findPort(definition, *opts.pin, index, opts.mode)
 	}
 	if !found && !opts.pinRequired {
 		var port workload.Port

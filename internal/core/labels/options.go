@@ -47,6 +47,8 @@ type Options struct {
 	// pin finds the members' port in place of an index. Unless it is required, the index serves where it finds none.
 	pin         *v1alpha1.AppPort
 	pinRequired bool
+	// mode tells apart a tcp and a udp port that fit the same pin.
+	mode v1alpha1.Mode
 
 	// unmonitored says that no device checks the members of the service at hand.
 	unmonitored bool
@@ -56,6 +58,7 @@ type Options struct {
 func (o Options) For(s *v1alpha1.Settings) Options {
 	o.unmonitored = s.Unmonitored()
 	if s != nil {
+		o.mode = s.Mode
 		o.onBigIP, o.onHAProxy = s.BigIP != nil, s.HAProxy != nil
 	}
 	return o

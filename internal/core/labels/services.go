@@ -27,6 +27,8 @@ type Service struct {
 	Lookup *v1alpha1.Lookup
 	// Unreadable says that the app could not be read. It may have more ports than this one, and none may be retired.
 	Unreadable bool
+	// Twin is set if another port of the app has the same number on a BIG-IP, for the other of tcp and udp.
+	Twin *Twin
 
 	MemberSets []v1alpha1.MemberSet
 	LeftOut    []v1alpha1.LeftOutTask
@@ -121,6 +123,7 @@ func (f family) services(lead *workload.App, group []*workload.App, opts Options
 	key := Group(lead)
 	unread := unreadLabels(lead, len(ports))
 	var services []Service
+	var read []*v1alpha1.Settings
 	for i := range max(len(ports), 1) {
 		if lead.Err == nil && !f.asks(lead, i, opts) {
 			continue
@@ -161,7 +164,9 @@ func (f family) services(lead *workload.App, group []*workload.App, opts Options
 			s.Settings = settings
 		}
 		services = append(services, s)
+		read = append(read, settings)
 	}
+	separateTwins(services, read)
 	return services
 }
 

@@ -44,7 +44,7 @@ func Decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *Facts
 		spec.State = ""
 	}
 
-	want = want.After(stored)
+	want = keepTwinName(stored, want.After(stored), f)
 	unwanted := false
 	switch {
 	case want != nil:

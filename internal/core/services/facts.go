@@ -36,6 +36,9 @@ type Options struct {
 
 // Facts is what decisions rest on. Each group is read once, so that one pass sees one state of it.
 type Facts struct {
+	// Stored, if set, returns the object of a name, or nil.
+	Stored func(name string) *v1alpha1.LoadBalancerService
+
 	cache Cache
 	opts  Options
 	// framework is empty only for app files that belong to no known Marathon.

@@ -102,6 +102,11 @@ func (in Snapshot) facts(approved bool) (*Facts, []string) {
 	}
 	cache := in.cache()
 	f := NewFacts(cache, in.Options, func(Item) bool { return approved }, func(group string) workload.AppID { return leads[group] })
+	stored := map[string]*v1alpha1.LoadBalancerService{}
+	for i := range in.Services {
+		stored[in.Services[i].Name] = &in.Services[i]
+	}
+	f.Stored = func(name string) *v1alpha1.LoadBalancerService { return stored[name] }
 	return f, slices.Collect(maps.Keys(cache.groups))
 }
 

@@ -34,4 +34,5 @@ apps:
     portDefinitions: [{port: 0}]
     labels: {F5_PARTITION: mesos}
   - id: worker
+    portDefinitions: []
     labels: {F5_PARTITION: mesos}

@@ -126,6 +126,6 @@ spec:
 # warning: /shop/cart port 1: the task "cart.3" is left out, as its host "agent.invalid" has no address
 # error: /shop/copy port 0: F5_0_BIND_ADDR="192.0.2.10%0" with port 443 goes to /shop/cart port 0, so this service has a pool but no virtual server
 # error: /shop/dns port 0: F5_0_SSL_PROFILE="clientssl" is not PARTITION/NAME, such as Common/clientssl
-# error: /shop/twice port 0: the name shop_twice_2 goes to /shop/twice port 1
+# error: /shop/twice port 0: the name shop_twice_2 goes to /shop/twice port 1; give this service another with the label PACER_0_NAME
 # error: /shop/undeployed port 0: F5_0_PORT is not set and the service port is 0, which Marathon replaces on deployment: set the label or a service port
 # error: /shop/worker port 0: the app has no service port: give it portDefinitions, or portMappings with a servicePort
