@@ -97,7 +97,7 @@ func newState(config Config, frame conf.Frame) *state {
 		certificates: map[conf.TLSFiles]certificate{}, problems: map[string]error{}, logins: map[string]bool{},
 		facts: balancer.Facts{
 			Name: cmp.Or(config.Name, "haproxy"), Driver: v1alpha1.DriverHAProxy, Workers: workers,
-			Groups: slices.Compact(slices.Sorted(slices.Values(config.Groups))),
+			Groups: slices.Compact(slices.Sorted(slices.Values(config.Groups))), OrderByWeight: config.OrderByWeight,
 		},
 	}
 }

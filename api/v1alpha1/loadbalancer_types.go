@@ -123,6 +123,10 @@ type LoadBalancerStatus struct {
 	// +listType=atomic
 	Groups []string `json:"groups,omitempty"`
 
+	// OrderByWeight says that an HAProxy tries routes by priority and then by app id, and not the closest match first.
+	// +optional
+	OrderByWeight bool `json:"orderByWeight,omitempty"`
+
 	// Reachable says that the device answers and accepts pacer's credentials.
 	// +optional
 	Reachable bool `json:"reachable"`

@@ -380,6 +380,10 @@ spec:
                   describe; -1 until pacer has seen the object.
                 format: int64
                 type: integer
+              orderByWeight:
+                description: OrderByWeight says that an HAProxy tries routes by priority
+                  and then by app id, and not the closest match first.
+                type: boolean
               orphans:
                 description: Orphans are services that carry pacer's mark on the device
                   but have no object. At most 500 are listed for each origin.

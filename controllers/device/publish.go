@@ -143,7 +143,7 @@ func (l *loop) fill(lb *v1alpha1.LoadBalancer, state state) {
 	status := &lb.Status
 	facts := l.driver.Facts()
 	status.Driver, status.Endpoint = facts.Driver, facts.Endpoint
-	status.Partitions, status.Groups = facts.Partitions, facts.Groups
+	status.Partitions, status.Groups, status.OrderByWeight = facts.Partitions, facts.Groups, facts.OrderByWeight
 	status.ObservedGeneration = lb.Generation
 	if state.verified || status.Role == "" || facts.Role == "" {
 		status.Role = facts.Role

@@ -73,6 +73,8 @@ type Facts struct {
 	Groups     []string
 	Role       v1alpha1.Role
 	Unsaved    bool
+	// OrderByWeight is as in the status of a LoadBalancer.
+	OrderByWeight bool
 	// Workers is how many calls of Apply are worth making at once. Zero means two.
 	Workers int
 	// Problems need a person, but stop only part of the work.

@@ -48,7 +48,7 @@ func routeLink(request find.Request, m find.Match, all []find.Match) finding.Fin
 	for _, rival := range all {
 		if rival.Service != m.Service && rival.Front == m.Front && sameRoute(rival.Route, m.Route) {
 			link.Level, link.Fix = finding.Warning, "give one of them another host or path"
-			link.Detail = m.Front + " is asked for the route " + describeRoute(m.Route) + " more than once, and its holder keeps it"
+			link.Detail = m.Front.Name + " is asked for the route " + describeRoute(m.Route) + " more than once, and its holder keeps it"
 			link = link.WithNotes(rival.Service.Name + " asks for it too")
 		}
 	}
@@ -79,7 +79,7 @@ func describeRoute(r v1alpha1.Route) string {
 func (f *Facts) unrouted(request find.Request) []Chain {
 	var others []string
 	for _, m := range f.Routes(find.Request{Host: request.Host}) {
-		others = append(others, m.Front+" has "+describeRoute(m.Route)+" for "+m.Service.Name)
+		others = append(others, m.Front.Name+" has "+describeRoute(m.Route)+" for "+m.Service.Name)
 	}
 	if len(others) == 0 || request.Path == "" {
 		return nil

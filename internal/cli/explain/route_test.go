@@ -52,4 +52,12 @@ func TestExplainFollowsARequest(t *testing.T) {
 			t.Errorf("%s: got %q, %q; want %+v", query, got, chains[0].Links[0].Detail, want)
 		}
 	}
+
+	add("heavy", "", v1alpha1.Route{Host: "shop.test", Priority: 5})
+	for byWeight, want := range map[bool]string{false: "prefix", true: "heavy"} {
+		facts.Balancers = []v1alpha1.LoadBalancer{{Status: v1alpha1.LoadBalancerStatus{Groups: []string{"edge"}, OrderByWeight: byWeight}}}
+		if chains := Explain("shop.test/cart", facts).Chains; len(chains) != 2 || chains[1].Service != want {
+			t.Errorf("by weight %t: got %+v, want %s", byWeight, chains, want)
+		}
+	}
 }

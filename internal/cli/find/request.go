@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
 // Request is what a client asks a balancer for.
@@ -41,9 +42,17 @@ func ParseRequest(query string) (Request, bool) {
 type Match struct {
 	Service *v1alpha1.LoadBalancerService
 	Route   v1alpha1.Route
-	// Front names the listener: a BIG-IP's ADDRESS:PORT, or an HAProxy group.
-	Front string
+	Front   Front
 }
+
+// Front is a listener that routes share.
+type Front struct {
+	// Name is a BIG-IP's ADDRESS:PORT, or an HAProxy's groups.
+	Name     string
+	byWeight bool
+}
+
+func (f Front) String() string { return f.Name }
 
 // Routes returns where each shared listener sends a request. Several services match on one if the request has no path,
 // or if they ask for the same route, which only one of them holds.
@@ -64,10 +73,8 @@ func (e *Estate) Routes(r Request) (matches []Match) {
 			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b Match) int {
-		return cmp.Or(strings.Compare(a.Front, b.Front), v1alpha1.CompareRoutes(a.Route, b.Route))
-	})
-	last := map[string]v1alpha1.Route{} // on each front, the route that leaves nothing for those after it
+	slices.SortStableFunc(all, func(a, b Match) int { return cmp.Or(strings.Compare(a.Front.Name, b.Front.Name), a.compare(b)) })
+	last := map[Front]v1alpha1.Route{} // on each front, the route that leaves nothing for those after it
 	for _, m := range all {
 		if final, ended := last[m.Front]; ended && v1alpha1.CompareRoutes(final, m.Route) != 0 {
 			continue
@@ -80,25 +87,46 @@ func (e *Estate) Routes(r Request) (matches []Match) {
 	return matches
 }
 
-func (e *Estate) fronts(svc *v1alpha1.LoadBalancerService, s *v1alpha1.Settings) (fronts []string) {
+// compare orders two matches as their front tries them.
+func (m Match) compare(other Match) int {
+	closest := v1alpha1.CompareRoutes(m.Route, other.Route)
+	if !m.Front.byWeight {
+		return closest
+	}
+	return cmp.Or(cmp.Compare(other.Route.Priority, m.Route.Priority), cmp.Compare(m.appID(), other.appID()), m.port()-other.port(), closest)
+}
+
+func (m Match) appID() string {
+	if group := objects.GroupOf(m.Service); group != "" {
+		return "/" + strings.TrimPrefix(group, "/")
+	}
+	return ""
+}
+
+func (m Match) port() int {
+	return int(cmp.Or(settingsOf(m.Service).Listener, &v1alpha1.Listener{}).Port)
+}
+
+func (e *Estate) fronts(svc *v1alpha1.LoadBalancerService, s *v1alpha1.Settings) (fronts []Front) {
 	if s.BigIP != nil && s.Listener != nil {
-		fronts = append(fronts, net.JoinHostPort(bigIPAddress(svc, s), strconv.Itoa(int(s.Listener.Port))))
+		fronts = append(fronts, Front{Name: net.JoinHostPort(bigIPAddress(svc, s), strconv.Itoa(int(s.Listener.Port)))})
 	}
 	if s.HAProxy == nil {
 		return fronts
 	}
-	onSome := false
+	proxy := func(groups []string) string { return strings.TrimSpace("HAProxy " + strings.Join(groups, ",")) }
+	var proxies []Front
 	for i := range e.Balancers {
-		groups := e.Balancers[i].Status.Groups
-		if slices.ContainsFunc(groups, func(g string) bool { return g == "*" || slices.Contains(s.HAProxy.Groups, g) }) {
-			fronts, onSome = append(fronts, "HAProxy "+strings.Join(groups, ",")), true
+		status := &e.Balancers[i].Status
+		serves := slices.ContainsFunc(status.Groups, func(g string) bool { return g == "*" || slices.Contains(s.HAProxy.Groups, g) })
+		if front := (Front{proxy(status.Groups), status.OrderByWeight}); serves && !slices.Contains(proxies, front) {
+			proxies = append(proxies, front)
 		}
 	}
-	if !onSome {
-		fronts = append(fronts, strings.TrimSpace("HAProxy "+strings.Join(s.HAProxy.Groups, ",")))
+	if len(proxies) == 0 {
+		return append(fronts, Front{Name: proxy(s.HAProxy.Groups)})
 	}
-	slices.Sort(fronts)
-	return slices.Compact(fronts)
+	return append(fronts, proxies...)
 }
 
 // bigIPAddress spells an address one way, so that the services of one listener meet.
