@@ -51,6 +51,12 @@ bigip:
 partitions: []
 # Serve only apps under these paths, such as /shop.
 appPrefixes: []
+# Ranges for F5_n_ADDRESS_POOL, such as public=192.0.2.0/26.
+addressPools: []
+# How long a freed address is kept for the app that had it.
+addressReuseDelay: 1h
+# What the apps under a path may ask for, such as /shop=pool:public or /shop=host:shop.example.com.
+appLimits: []
 # Marks this installation's objects on the device.
 ownerID: pacer
 # Leave out tasks that do not pass their Marathon health checks.

@@ -83,6 +83,8 @@ func TestChartPassesOnlyFlagsThatExist(t *testing.T) {
 marathon: {ca: {existingSecret: ca}, `+auth+`: {existingSecret: dcos}}
 bigip: {syncGroup: pair, fingerprints: [`+strings.Repeat("ab", 32)+`]}
 appPrefixes: [/shop]
+addressPools: [public=192.0.2.0%2/26]
+appLimits: ["/shop=host:*.example.com"]
 rollouts: {enabled: true, prefixes: [/shop/web]}
 prometheus: {urls: ["https://prometheus.example.com"], token: {existingSecret: reader}, ca: {existingSecret: ca}}
 healthCheck: true
@@ -90,6 +92,7 @@ dryRun: true
 requireApproval: true`)).Spec.Template.Spec.Containers[0].Args
 		contains(t, strings.Join(args, " "), flag, "--marathon-ca-cert=", "--bigip-sync-group=pair", "--bigip-cert-fingerprint=abab",
 			"--health-check=true", "--dry-run=true", "--require-approval=true", "--enable-rollouts=true", "--rollout-prefix=/shop/web",
+			"--address-pool=public=192.0.2.0%2/26", "--address-reuse-delay=1h", "--app-limit=/shop=host:*.example.com",
 			"--prometheus=https://prometheus.example.com", "--prometheus-token-file=", "--prometheus-ca-cert=")
 		result, err := harness.Exec(nil, append(args, "--help")...)
 		if err != nil || result.Code != 0 {

@@ -60,6 +60,8 @@ metadata:
   "prometheus" $v.prometheus.urls
   "haproxy-fleet-group" (ternary $v.fleet.groups list $v.fleet.enabled)
   "endpoints-namespace" $v.endpoints.namespaces
+  "address-pool" $v.addressPools
+  "app-limit" $v.appLimits
   "app-prefix" $v.appPrefixes }}
   {{- range $values }}{{ $args = append $args (printf "--%s=%s" $flag .) }}{{ end }}
 {{- end }}
@@ -73,6 +75,7 @@ metadata:
   "require-approval" $v.requireApproval
   "enable-rollouts" $v.rollouts.enabled
   "verify-interval" $v.verifyInterval
+  "address-reuse-delay" (and $v.addressPools $v.addressReuseDelay)
   "log-level" $v.log.level
   "log-format" $v.log.format
   "metrics-bind-address" (printf ":%d" (int $v.ports.metrics))
