@@ -1,6 +1,7 @@
 package bigip
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -22,6 +23,12 @@ type job struct {
 	refused map[key]bool
 	// correcting says that a plan of this job had to do with a correction of monitors.
 	correcting bool
+	// joined says that the job has ended a wait for other services' routes, and closing that it is in closeRefused.
+	joined, closing bool
+	// closedWaiting says that a write has closed the routes of services that wait for their turn.
+	closedWaiting bool
+	// woken names the services whose routes it has written along with its own.
+	woken []string
 }
 
 func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
@@ -32,12 +39,18 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 	d.mu.Lock()
 	j := &job{driver: d, want: d.claims.wants[name], why: why}
 	ready := j.want != nil && d.model != nil
+	if ready {
+		j.tried, j.deviceRefused = true, false
+	}
 	d.mu.Unlock()
 	if !ready {
 		return balancer.Report{}
 	}
 
 	err := j.run(ctx)
+	if icontrol.Refused(err) {
+		err = cmp.Or(j.closeRefused(ctx), err)
+	}
 	counts, countErr := j.countConnections(ctx, err)
 
 	d.mu.Lock()
@@ -45,7 +58,7 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 	j.connections = counts
 	p := j.planLocked()
 	report := p.report()
-	report.Made = j.made
+	report.Made, report.Batched = j.made, errors.Is(err, errBatched)
 	switch {
 	case icontrol.Refused(err):
 		report.Err = balancer.Refuse(v1alpha1.ReasonRefused, "%v", err)
@@ -64,6 +77,7 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 	if len(j.made) > 0 || p.handover {
 		report.Wake = slices.Clone(j.claims.waiters[name])
 	}
+	report.Wake = append(report.Wake, j.woken...)
 	d.noteAccepted(report)
 	return report
 }
@@ -76,7 +90,7 @@ func (j *job) madeOnlyOthers(change balancer.Change) bool {
 // planLocked plans and takes hold of what the service owns, before a write can hide how it came to own it.
 func (j *job) planLocked() *planner {
 	p := j.planner(j.want)
-	p.refusedSteps = j.refused
+	p.refusedSteps, p.rejected = j.refused, j.closing
 	p.make()
 	p.remember()
 	j.claims.hold(j.Name, p.owned)
@@ -106,6 +120,9 @@ func (j *job) run(ctx context.Context) error {
 		return err
 	}
 	j.refused = nil
+	j.mu.Lock()
+	j.deviceRefused = false
+	j.mu.Unlock()
 	if p, err = j.freshPlan(ctx); err != nil {
 		return err
 	}
@@ -129,6 +146,9 @@ func (j *job) freshPlan(ctx context.Context) (*planner, error) {
 	switch {
 	case stale || (j.receivesSync() && !p.empty()):
 		keys = union(j.keys, p.owned)
+		if stale || j.sharedReadIsDue() {
+			keys = append(keys, p.sharedKeys()...)
+		}
 	case !p.empty() || p.redeploys:
 		keys = union(p.edited(), p.deletedOrMarked())
 	default:
@@ -139,10 +159,10 @@ func (j *job) freshPlan(ctx context.Context) (*planner, error) {
 			}
 		}
 	}
-	keys = union(p.correction.watched, keys)
+	keys = union(slices.Concat(p.correction.watched, p.unseen), keys)
 	switched := j.newSwitch()
 	if switched {
-		keys = union(p.listeners(), keys)
+		keys = union(append(p.listeners(), p.sharedKeys()...), keys)
 	}
 	j.mu.Unlock()
 	if len(keys)+len(p.successorNodes) == 0 && !switched {
@@ -187,14 +207,23 @@ func (j *job) runPlan(ctx context.Context, p *planner) error {
 func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
 	var memberErr error
 	for in := range end {
+		if listeners := sharedIn(p.steps[in]); len(listeners) > 0 {
+			if err := j.shareAll(ctx, listeners); err != nil {
+				return err
+			}
+			if p = j.plan(); len(sharedIn(p.steps[in])) > 0 { // What serves now must not go before that is done.
+				return memberErr
+			}
+		}
 		steps := p.steps[in]
 		err := j.copyUnknownFields(ctx, p, steps)
 		switch {
 		case err != nil:
 		case in == listenerPhase && p.waitFor != "":
 			err = j.swap(ctx)
-		case len(steps) == 0:
+		case len(steps) == 0 && len(p.edits) == 0:
 			continue
+		case len(steps) == 0:
 		case in == memberPhase:
 			memberErr = j.runEach(ctx, steps)
 			if !icontrol.Refused(memberErr) {
@@ -226,8 +255,8 @@ func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
 			}
 			p = j.plan()
 		}
-		if in == listenerPhase && memberErr == nil && j.Guarded() {
-			// Members that waited for the listener's guards may join now.
+		if in >= listenerPhase && memberErr == nil && j.Guarded() {
+			// Members that waited for the new listener's guards, or for the old one to go, may join now.
 			memberErr = j.runEach(ctx, p.steps[memberPhase])
 			if memberErr != nil && !icontrol.Refused(memberErr) {
 				return memberErr

@@ -26,10 +26,12 @@ const (
 	fieldLimit   = "limit"
 	fieldPersist = "persist"
 	fieldRetries = "retries"
+	fieldVLANs   = "vlans"
 	// These are followed by a path.
 	entryProfile = "profile"
 	entryRule    = "rule"
 	entryMonitor = "monitor"
+	entryPolicy  = "policy"
 )
 
 // maxAbsentByHand bounds how many members are remembered as turned off after they have left the pool.
@@ -67,6 +69,12 @@ func (v *desiredVirtual) names() fieldSet {
 	set := fieldSet{fieldAddress}
 	if v.source.IsValid() {
 		set = append(set, fieldSource)
+	}
+	if len(v.vlans) > 0 {
+		set = append(set, fieldVLANs)
+	}
+	if v.policy != "" {
+		set = append(set, entryPolicy+v.policy)
 	}
 	if v.limit != 0 {
 		set = append(set, fieldLimit)
@@ -111,6 +119,8 @@ type memory struct {
 	authorship v1alpha1.Authorship
 	// noRecordYet says that nothing was on record, and the service's objects have yet to be seen.
 	noRecordYet bool
+	// hadNoRoutes says that this process has seen the service without routes, so that any are a person's new wish.
+	hadNoRoutes bool
 }
 
 // memoryFrom returns what a service's status has on record, or else assumes that pacer set what the settings name.
@@ -153,6 +163,7 @@ func (p *planner) adoptUnmarkedDrains() {
 
 // remember brings what is remembered up to date with the plan, which must have been made.
 func (p *planner) remember() {
+	p.hadNoRoutes = p.hadNoRoutes || (p.desired != nil && !p.desired.shares())
 	if len(p.owned) == 0 {
 		p.authorship.Switch = p.switchDone()
 		return
@@ -234,8 +245,15 @@ func (p *planner) predecessor(k key) key {
 	if p.model.objects[k] != nil {
 		return k
 	}
+	candidates := p.ownedOf(k.kind)
+	if k.kind == icontrol.Virtuals {
+		if !p.leadsToPool(k) && sharedName.MatchString(k.path) {
+			return k
+		}
+		candidates = append(candidates, p.sharedPredecessors()...)
+	}
 	var old key
-	for _, other := range p.ownedOf(k.kind) {
+	for _, other := range candidates {
 		if old.path == "" || len(p.model.users[other]) > 0 {
 			old = other
 		}

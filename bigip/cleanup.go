@@ -37,7 +37,7 @@ func (d *driver) CleanUp(ctx context.Context) error {
 	return classify(errors.Join(err, d.syncAndSave(ctx, false)))
 }
 
-// findLeftovers picks up the addresses that a crash left pinned, and the marked nodes that it left unused.
+// findLeftovers picks up the addresses that a crash left pinned, and the marked nodes and profiles that it left unused.
 // Nodes in Common are passed over, as partitions that pacer cannot see may use them. It needs mu.
 func (d *driver) findLeftovers() {
 	for k, obj := range d.model.objects {
@@ -45,6 +45,8 @@ func (d *driver) findLeftovers() {
 		switch obj := obj.(type) {
 		case *icontrol.VirtualAddress:
 			leftover = isPinned(obj) && (d.model.manages(k.path) || partitionOf(k.path) == sharedPartition)
+		case *icontrol.Profile:
+			leftover = d.mayDeleteChild(k) && len(d.model.users[k]) == 0
 		case *icontrol.Node:
 			leftover = d.model.manages(k.path) && d.model.nodeUse[k.path] == 0 && isMarked(obj) && d.mayDeleteNode(k)
 		}
@@ -54,7 +56,7 @@ func (d *driver) findLeftovers() {
 	}
 }
 
-// removeUnused deletes a node or virtual address if it is pacer's to delete and nothing uses it.
+// removeUnused deletes a node, virtual address or profile if it is pacer's to delete and nothing uses it.
 func (d *driver) removeUnused(ctx context.Context, k key) error {
 	if err := d.writer.Acquire(ctx, 1); err != nil {
 		return err
@@ -102,6 +104,9 @@ func (d *driver) usage(k key) (used, known bool) {
 		at, _ := namedIP(nameOf(k.path), address.Address, d.model.domains[partitionOf(k.path)])
 		return len(d.model.listeners[at]) > 0, true
 	}
+	if k.isProfile() {
+		return len(d.model.users[k]) > 0, d.model.objects[k] != nil
+	}
 	return d.model.nodeUse[k.path] > 0, d.model.objects[k] != nil
 }
 
@@ -115,7 +120,16 @@ func (d *driver) removable(k key) bool {
 		// People who make an address to last turn autoDelete off.
 		return d.model.manages(k.path) && address.AutoDelete == "true" && !whitelisted(address) && !inFolder(k.path)
 	}
-	return d.mayDeleteNode(k)
+	return d.mayDeleteNode(k) || d.mayDeleteChild(k)
+}
+
+// mayDeleteChild needs mu.
+func (d *driver) mayDeleteChild(k key) bool {
+	if !k.isChild() || !d.model.manages(k.path) {
+		return false
+	}
+	m, marked := markOf(d.model.objects[k])
+	return marked && m.owner == d.config.Owner
 }
 
 // mayDeleteNode needs mu.

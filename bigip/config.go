@@ -118,6 +118,7 @@ func newDriver(config Config, host string, pair *pair) (*driver, error) {
 		config: config, client: client, pair: pair, claims: newClaims(), roles: maps.Clone(builtInRoles), statusLag: defaultStatusLag,
 		writer: semaphore.NewWeighted(1), marking: map[icontrol.Kind]marking{},
 		stale: map[string][]icontrol.Kind{}, unusedSince: map[key]time.Time{}, partitionSeen: map[string]time.Time{},
+		bursts: map[shared]burst{}, now: time.Now,
 		facts: balancer.Facts{
 			Name: deviceName(address), Driver: v1alpha1.DriverBigIP,
 			Endpoint: "https://" + address, Partitions: slices.Sorted(slices.Values(config.Partitions)),

@@ -49,8 +49,11 @@ type driver struct {
 	verifying bool
 	// stale names the services to read again before writing, with any collections to read along.
 	stale map[string][]icontrol.Kind
-	// unusedSince holds the nodes and virtual addresses that pacer stopped using, and when.
+	// unusedSince holds the nodes, virtual addresses and profiles that pacer stopped using, and when.
 	unusedSince map[key]time.Time
+	bursts      map[shared]burst
+	sharedRead  time.Time
+	now         func() time.Time
 	// writeRefusal, if set, is why nothing may be written.
 	writeRefusal  *balancer.Refusal
 	partitionSeen map[string]time.Time

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/bigip/routing"
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
@@ -17,7 +18,12 @@ func (p *planner) guardedService(pool string) *balancer.Service {
 	var listeners [][]v1alpha1.Guard
 	for _, k := range p.ownedOf(icontrol.Virtuals) {
 		if v := lookup[*icontrol.Virtual](p.model, k); v != nil && v.Pool == pool {
-			listeners = append(listeners, p.guardsOf(k, v))
+			listeners = append(listeners, append(p.guardsOf(k, v), v1alpha1.RouteGuards(nil)...))
+		}
+	}
+	for _, l := range p.sharedListeners() {
+		if guards, leads := p.routeGuards(l, pool); leads {
+			listeners = append(listeners, guards)
 		}
 	}
 	if p.desired != nil && p.desired.virtual != nil && p.desired.path() == pool {
@@ -26,8 +32,35 @@ func (p *planner) guardedService(pool string) *balancer.Service {
 	return p.Behind(listeners...)
 }
 
-func (p *planner) guardsOf(k key, v *icontrol.Virtual) []v1alpha1.Guard {
-	guards := v1alpha1.RouteGuards(nil)
+// routeGuards returns the guards of the service's routes on a shared listener, and whether any leads to the pool.
+func (p *planner) routeGuards(l shared, pool string) (guards []v1alpha1.Guard, leads bool) {
+	if !p.model.attached(l) {
+		return nil, false
+	}
+	guards = p.guardsOf(l.virtualKey(), lookup[*icontrol.Virtual](p.model, l.virtualKey()))
+	secure := slices.ContainsFunc(guards, func(g v1alpha1.Guard) bool { return g.Kind == v1alpha1.GuardTLS })
+	var routes []v1alpha1.Route
+	sources := v1alpha1.Guard{Kind: v1alpha1.GuardAllowedSources}
+	restricted := true
+	for _, e := range p.model.table(l).Of(p.Name) {
+		if e.Edited() {
+			return guards, true
+		}
+		if e.Pool != pool {
+			continue
+		}
+		e.Route.RedirectToHTTPS = secure // No request reaches the pool in the clear.
+		routes = append(routes, e.Route)
+		restricted = restricted && len(e.Sources) > 0
+		sources.Values = union(routing.Texts(e.Sources), sources.Values)
+	}
+	if restricted {
+		guards = append(guards, sources)
+	}
+	return append(guards, v1alpha1.RouteGuards(routes)...), len(routes) > 0
+}
+
+func (p *planner) guardsOf(k key, v *icontrol.Virtual) (guards []v1alpha1.Guard) {
 	if p.hasTLS(v, v1alpha1.GuardTLS, "clientside") {
 		guards = append(guards, v1alpha1.Guard{Kind: v1alpha1.GuardTLS})
 	}
@@ -36,6 +69,9 @@ func (p *planner) guardsOf(k key, v *icontrol.Virtual) []v1alpha1.Guard {
 	}
 	if source := p.model.sockets[k.path].source; source.Bits() > 0 {
 		guards = append(guards, v1alpha1.Guard{Kind: v1alpha1.GuardAllowedSources, Values: []string{source.String()}})
+	}
+	if v.VlansEnabled {
+		guards = append(guards, v1alpha1.Guard{Kind: v1alpha1.GuardVLANs, Values: v.Vlans})
 	}
 	if len(v.Rules) > 0 {
 		guards = append(guards, v1alpha1.Guard{Kind: v1alpha1.GuardIRules, Values: v.Rules})
@@ -66,17 +102,22 @@ func (p *planner) namesProfile(kind v1alpha1.GuardKind, path string) bool {
 
 // refuseUnguarded stops settings that ask for a guard that a BIG-IP would leave out.
 func (d *desired) refuseUnguarded(s *v1alpha1.Settings) {
-	switch l := s.Listener; {
-	case len(s.Routes) > 0:
-		refusal := balancer.Refuse(v1alpha1.ReasonUnsupported, "a BIG-IP serves no host or path routes, "+
-			"and will not serve every request instead; give the routes to a service on HAProxy alone")
-		if l == nil || d.iapp != nil {
-			d.unusable = refusal
+	l := s.Listener
+	guarded := l != nil && (l.TLS != nil || len(l.AllowedSources)+len(l.VLANs) > 0)
+	switch {
+	case len(s.Routes) > 0 && (l == nil || d.iapp != nil):
+		d.unusable = balancer.Refuse(v1alpha1.ReasonUnsupported, "a BIG-IP serves routes only from a listener with an address, and "+
+			"will not serve every request instead; give the service a listener and no iApp, "+
+			"or give the routes to a service on HAProxy alone")
+	case s.HAProxy.Protects() && (l != nil || d.iapp != nil):
+		d.stopListener(v1alpha1.ReasonUnsupported, "a BIG-IP cannot apply haproxy.auth or haproxy.bind, and will not serve without them; "+
+			"give them to a service on HAProxy alone")
+		if d.iapp != nil {
+			d.unusable = d.unsafe
 		}
-		d.unsafe = refusal
 	case d.iapp == nil:
-	case l != nil && (l.TLS != nil || len(l.AllowedSources) > 0), s.BigIP.ServerTLSProfile != "", len(s.BigIP.IRules) > 0:
-		d.unusable = balancer.Refuse(v1alpha1.ReasonUnsupported, "an iApp takes no TLS, allowed sources or iRules from these settings, "+
-			"and is not served without them; use the template's variables")
+	case guarded, s.BigIP.ServerTLSProfile != "", len(s.BigIP.IRules) > 0, s.BigIP.ForwardedFor:
+		d.unusable = balancer.Refuse(v1alpha1.ReasonUnsupported, "an iApp takes no TLS, allowed sources, VLANs, iRules or X-Forwarded-For "+
+			"from these settings, and is not served without them; use the template's variables")
 	}
 }

@@ -68,13 +68,15 @@ func TestASuccessorDoesNotInheritAnUnguardedMember(t *testing.T) {
 }
 
 func TestGuardsThatABigIPLacksGiveNoListener(t *testing.T) {
-	routed := func(s *spec) { s.Generated.Routes = []v1alpha1.Route{{Host: "shop.test", Path: "/public"}} }
+	noListener := func(s *spec) { s.Generated.Listener = nil }
+	login := func(s *spec) { s.Generated.HAProxy = &v1alpha1.HAProxySettings{Auth: &v1alpha1.BasicAuth{}} }
 	limited := func(s *spec) {
 		s.Generated.Listener = &v1alpha1.Listener{Address: "10.0.0.1", Port: 80, AllowedSources: []string{"192.0.2.0/24"}}
 	}
 	for word, obj := range map[string]*v1alpha1.LoadBalancerService{
-		"routes": with(service("web", "10.0.0.1", 80, 1), routed),
-		"iApp":   with(asIApp(service("web", "10.0.0.1", 80, 1)), limited),
+		"routes":       with(routed("web", "shop.test/public"), noListener),
+		"haproxy.auth": with(routed("web", "shop.test"), login),
+		"iApp":         with(asIApp(service("web", "10.0.0.1", 80, 1)), limited),
 	} {
 		r := newRig(t, bigipsim.Quirks{})
 		r.refused(obj, v1alpha1.ReasonUnsupported, word)

@@ -20,6 +20,10 @@ func (p *planner) kept() (kept []string) {
 	for _, k := range p.ownedOf(icontrol.Virtuals) {
 		kept = union(p.extrasOn(k, slices.Concat(p.authored(k), p.desired.names(k.kind))), kept)
 	}
+	for _, k := range p.sharedPredecessors() {
+		l, _ := sharedAt(k.path)
+		kept = union(p.upkeep(l).kept, kept)
+	}
 	return kept
 }
 
@@ -33,13 +37,13 @@ func (p *planner) extrasOn(k key, set fieldSet) (found []string) {
 	}
 	source := p.model.sockets[k.path].source
 	note(source.Bits() > 0, fieldSource, "source "+source.String())
-	note(v.VlansEnabled, "", "only VLANs ["+list(v.Vlans)+"]")
-	note(!v.VlansEnabled && len(v.Vlans) > 0, "", "all VLANs but ["+list(v.Vlans)+"]")
+	note(v.VlansEnabled, fieldVLANs, "only VLANs ["+list(v.Vlans)+"]")
+	note(!v.VlansEnabled && len(v.Vlans) > 0, fieldVLANs, "all VLANs but ["+list(v.Vlans)+"]")
 	limit := number(ptr.Deref(v.ConnectionLimit, 0))
 	note(limit != "", fieldLimit, "connection limit "+limit)
 	note(len(v.Persist) > 0, fieldPersist, "persistence "+list(paths(v.Persist)))
 	for _, path := range paths(v.PoliciesReference.Items) {
-		note(true, "", "policy "+path)
+		note(true, entryPolicy+path, "policy "+path)
 	}
 	for _, path := range paths(v.ProfilesReference.Items) {
 		note(builtInRoles[path] != roleTransport, entryProfile+path, "profile "+path)

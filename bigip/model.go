@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/bigip/routing"
 )
 
 // key identifies an object on the device.
@@ -32,6 +33,8 @@ func (k key) noun() string {
 		return "monitor"
 	case k.kind == icontrol.IApps:
 		return "iapp"
+	case k.isProfile():
+		return "profile"
 	case strings.HasSuffix(string(k.kind), "/members"):
 		return "member"
 	}
@@ -99,7 +102,7 @@ type model struct {
 	members map[string]map[string]member
 
 	marked    index[string, key]
-	users     index[key, key] // the virtuals of a pool, the pools of a monitor, the parts of an iApp
+	users     index[key, key] // the objects that refer to one, and the parts of an iApp
 	nodes     map[ip]string
 	addresses map[ip]string
 	nodeUse   map[string]int
@@ -107,6 +110,14 @@ type model struct {
 	nodeOffReasons map[string]string
 	sockets        map[string]socket
 	listeners      index[ip, string]
+
+	// tables has the routes of each shared listener, and routed the listeners on which each service has any.
+	tables map[shared]*routing.Table
+	routed index[string, shared]
+	// upkeep is forgotten whenever an object that it depends on changes.
+	upkeep map[shared]upkeep
+	// profilesRead says that objects has all HTTP and client SSL profiles. They are read only where they matter.
+	profilesRead bool
 }
 
 func newModel(domains map[string]int) *model {
@@ -114,6 +125,7 @@ func newModel(domains map[string]int) *model {
 		domains: domains, objects: map[key]icontrol.Object{}, members: map[string]map[string]member{},
 		marked: index[string, key]{}, users: index[key, key]{}, nodes: map[ip]string{}, addresses: map[ip]string{},
 		nodeUse: map[string]int{}, sockets: map[string]socket{}, listeners: index[ip, string]{}, nodeOffReasons: map[string]string{},
+		tables: map[shared]*routing.Table{}, routed: index[string, shared]{}, upkeep: map[shared]upkeep{},
 	}
 }
 
@@ -192,7 +204,16 @@ func (m *model) reindex(k key, obj icontrol.Object, present bool) {
 		for _, monitor := range monitorsOf(obj) {
 			m.users.set(key{anyMonitor, monitor}, k, present)
 		}
+	case *icontrol.Profile:
+		clear(m.upkeep)
+	case *icontrol.Policy:
+		clear(m.upkeep)
+		m.indexPolicy(k, obj, present)
 	case *icontrol.Virtual:
+		if l, ok := sharedAt(k.path); ok {
+			delete(m.upkeep, l)
+		}
+		m.indexAttached(k, obj, present)
 		if obj.Pool != "" {
 			m.users.set(key{icontrol.Pools, obj.Pool}, k, present)
 		}

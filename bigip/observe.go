@@ -19,6 +19,8 @@ const (
 	verifyReaders = 2
 )
 
+var partitionKinds = append([]icontrol.Kind{icontrol.Pools, icontrol.Virtuals, icontrol.Policies, icontrol.IApps}, monitorKinds...)
+
 func (d *driver) Probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -74,7 +76,7 @@ func (d *driver) readAll(ctx context.Context) (*model, []string, error) {
 	reads := []collection{{kind: icontrol.Nodes}, {kind: icontrol.VirtualAddresses}}
 	for _, partition := range d.config.Partitions {
 		if _, ok := domains[partition]; ok {
-			for _, kind := range slices.Concat([]icontrol.Kind{icontrol.Pools, icontrol.Virtuals, icontrol.IApps}, monitorKinds) {
+			for _, kind := range partitionKinds {
 				reads = append(reads, collection{kind: kind, partition: partition})
 			}
 		}
@@ -97,7 +99,25 @@ func (d *driver) readAll(ctx context.Context) (*model, []string, error) {
 			fresh.load(key{read.kind, obj.Common().FullPath}, obj)
 		}
 	}
+	if fresh.usesProfiles() || d.wantsProfiles() {
+		profiles, err := d.listProfiles(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		fresh.loadProfiles(profiles)
+	}
 	return fresh, problems, d.readRoles(ctx, slices.Collect(maps.Values(fresh.objects)))
+}
+
+func (d *driver) wantsProfiles() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, w := range d.claims.wants {
+		if w.desired.needsProfiles() {
+			return true
+		}
+	}
+	return false
 }
 
 // readPartitions leaves out a partition that cannot be used, so that the others still work.

@@ -214,7 +214,8 @@ func (p *planner) matches(k key, d *desired) bool {
 		same := len(diffPool(obj, d).fields) == 0 || len(diffPool(obj, d.withFormerMonitors()).fields) == 0
 		return same && p.membersMatch(k.path)
 	case *icontrol.Virtual:
-		return d.unsafe == nil && d.virtual != nil && len(p.diffVirtual(k, d).fields) == 0 && len(p.extrasOn(k, d.names(k.kind))) == 0
+		i := slices.IndexFunc(d.own, func(own *desired) bool { return own.virtualKey() == k })
+		return d.unsafe == nil && i >= 0 && len(p.diffVirtual(k, d.own[i]).fields) == 0 && len(p.extrasOn(k, d.names(k.kind))) == 0
 	case *icontrol.Monitor:
 		i := slices.IndexFunc(d.monitors, func(m desiredMonitor) bool { return m.key == k })
 		return len(diffMonitor(obj, d.monitors[i]).fields) == 0 || d.monitors[i].matchesFormer(obj)

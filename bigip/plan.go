@@ -7,6 +7,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/bigip/routing"
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
@@ -35,6 +36,10 @@ type step struct {
 	mark *mark
 	// trial and correction are as in balancer.Change.
 	trial, correction bool
+	// on is set if the step only shows what the service needs of a shared listener.
+	on *shared
+	// repairs says that the listener needs the step for all its services.
+	repairs bool
 }
 
 func memberStep(action balancer.Action, pool, path string, body icontrol.Object, fields ...balancer.Field) step {
@@ -54,6 +59,7 @@ func (s step) change() balancer.Change {
 	return balancer.Change{
 		Action: s.action, Kind: s.noun(), Name: name, Fields: s.fields,
 		Member: s.pool != "" && !s.trial, Trial: s.trial, Correction: s.correction,
+		Shared: s.isProfile() || (s.on != nil && (s.kind != icontrol.Policies || s.repairs)),
 	}
 }
 
@@ -106,6 +112,13 @@ type plan struct {
 	// successorNodes are the nodes of the members that would take a drained one's traffic.
 	successorNodes []key
 
+	// edits has the entries that the service should have on each shared listener that it is concerned with.
+	edits map[shared][]routing.Entry
+	// yielding names the services whose entries change along with this one's.
+	yielding []string
+	// unseen are profiles that the model lacks, and that may have been made since it was read.
+	unseen []key
+
 	correction correction
 }
 
@@ -145,6 +158,10 @@ type planner struct {
 	swapping bool
 	// presumeProven plans as if new monitors had passed their trial.
 	presumeProven bool
+	// rejected plans as if the settings were refused, since the device has just refused them.
+	rejected bool
+	// draft, if set, stands in for the device's table of one shared listener.
+	draft *draft
 
 	// planned holds the objects that a step creates or deletes.
 	planned  map[key]balancer.Action
@@ -154,6 +171,9 @@ type planner struct {
 	// oldPoolMembers and heldDrains are worked out once, when first needed.
 	oldPoolMembers map[netip.AddrPort]member
 	heldDrains     map[string]bool
+	routesSettled  bool
+	// redirectRefusal holds nothing else up.
+	redirectRefusal *balancer.Refusal
 }
 
 func (p *planner) add(in phase, s step) {
@@ -197,6 +217,12 @@ func (p *planner) make() *planner {
 				p.add(cleanupPhase, p.deletion(k))
 			}
 		}
+	case p.rejected:
+		p.refuse(balancer.Refuse(v1alpha1.ReasonRefused, "the device refused the settings"))
+	case p.desired.shares():
+		p.planPool(p.planMonitors())
+		p.planRoutes()
+		p.cleanUp()
 	case p.desired.iapp != nil:
 		p.planIApp()
 		p.cleanUp()
@@ -205,6 +231,10 @@ func (p *planner) make() *planner {
 		p.planVirtual()
 		p.cleanUp()
 	}
+	if !p.routesSettled {
+		p.settleRoutes(false)
+	}
+	p.refuse(p.redirectRefusal)
 	p.finishCorrection()
 	if !p.leaving {
 		p.blockUnsafeRedeploy()
@@ -216,14 +246,18 @@ func (p *planner) make() *planner {
 
 // write adds the step that creates the object, or that changes it or its mark.
 func (p *planner) write(in phase, k key, d diff) {
-	m := p.mark(k)
+	if s, needed := p.stepFor(k, d, p.mark(k)); needed {
+		p.add(in, s)
+	}
+}
+
+func (p *planner) stepFor(k key, d diff, m mark) (s step, needed bool) {
 	obj := p.model.objects[k]
 	if obj == nil {
 		d.body.Common().Name, d.body.Common().Partition = nameOf(k.path), partitionOf(k.path)
-		p.add(in, step{action: balancer.Create, key: k, body: d.body, fields: d.fields, mark: &m})
-		return
+		return step{action: balancer.Create, key: k, body: d.body, fields: d.fields, mark: &m}, true
 	}
-	s := step{action: balancer.Update, key: k, body: d.body}
+	s = step{action: balancer.Update, key: k, body: d.body}
 	old, marked := markOf(obj)
 	if old.set == "" && len(d.fields) == 0 { // The list alone is not worth a write.
 		old.set = m.set
@@ -236,10 +270,8 @@ func (p *planner) write(in phase, k key, d diff) {
 		d.differs("mark", before, m.String())
 		s.mark = &m
 	}
-	if len(d.fields) > 0 {
-		s.fields = d.fields
-		p.add(in, s)
-	}
+	s.fields = d.fields
+	return s, len(d.fields) > 0
 }
 
 // markAdopted marks an adopted pool along with the first member change, so that it can be found without the store.
@@ -256,6 +288,7 @@ func (p *planner) markAdopted() {
 
 // cleanUp deletes what the service owns and no longer wants, users first. The old listener stays while the new one cannot serve.
 func (p *planner) cleanUp() {
+	p.settleRoutes(p.refusal == nil)
 	for _, kind := range append([]icontrol.Kind{icontrol.IApps, icontrol.Virtuals, icontrol.Pools}, monitorKinds...) {
 		for _, k := range p.ownedOf(kind) {
 			switch {
@@ -295,6 +328,9 @@ func (p *planner) inUse(k key) bool {
 		return false
 	}
 	return slices.ContainsFunc(p.model.users[k], func(user key) bool {
+		if user.kind == icontrol.Policies {
+			return !p.releases(user, k)
+		}
 		rewired := p.planned[user] == balancer.Update && slices.Contains(p.keys, user) && !whitelisted(p.model.objects[user])
 		return p.planned[user] != balancer.Delete && !rewired
 	})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/bigip/routing"
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
@@ -31,9 +32,12 @@ func (p *planner) socketFor(k key, d *desired) socket {
 
 func (p *planner) planVirtual() {
 	moving := len(p.movedNodes) > 0
-	hasOld := slices.ContainsFunc(p.owned, func(k key) bool {
-		return (k.kind == icontrol.Virtuals || k.kind == icontrol.IApps) && !slices.Contains(p.keys, k)
+	hasOld := p.routesToOtherPool() || slices.ContainsFunc(p.owned, func(k key) bool {
+		return (k.kind == icontrol.Virtuals || k.kind == icontrol.IApps) && !slices.Contains(p.keys, k) && !p.isSpareNetwork(k)
 	})
+	if moving && p.hasEntry(routing.Entry.Open) {
+		p.refuse(cannotMoveNodes())
+	}
 	// Traffic does not move to a new pool that lacks members.
 	if (hasOld || moving) && (p.refusal != nil || len(p.refusedSteps) > 0) {
 		p.refuse(balancer.Refuse(v1alpha1.ReasonRefused, "the new pool is not complete"))
@@ -51,15 +55,30 @@ func (p *planner) planVirtual() {
 	if blocked == nil && hasOld {
 		blocked = p.awaitNewPool()
 	}
-	if blocked == nil {
-		blocked = p.freeSocket()
+	for _, k := range p.ownedOf(icontrol.Virtuals) {
+		if blocked == nil && p.isSpareNetwork(k) && p.planned[k] == "" && !whitelisted(p.model.objects[k]) {
+			p.add(listenerPhase, p.deletion(k))
+		}
+	}
+	for _, own := range p.desired.own {
+		if blocked == nil {
+			blocked = p.freeSocket(own)
+		}
 	}
 	if blocked != nil {
 		p.refuse(blocked)
 		p.steps[listenerPhase] = nil
 		return
 	}
-	p.write(listenerPhase, p.desired.virtualKey(), p.diffVirtual(p.desired.virtualKey(), p.desired))
+	p.planChildren()
+	for _, own := range p.desired.own {
+		p.write(listenerPhase, own.virtualKey(), p.diffVirtual(own.virtualKey(), own))
+	}
+}
+
+// isSpareNetwork reports whether a virtual server is for a network that is no longer allowed.
+func (p *planner) isSpareNetwork(k key) bool {
+	return k.kind == icontrol.Virtuals && strings.HasPrefix(k.path, p.desired.path()+networkInfix) && !slices.Contains(p.keys, k)
 }
 
 // awaitNewPool keeps traffic on an old pool until the new one has every member that is up there, and has checked them.
@@ -96,23 +115,30 @@ func (p *planner) awaitNewPool() *balancer.Refusal {
 }
 
 // freeSocket makes way for the wanted listener among the service's own old objects, or says who else is in the way.
-func (p *planner) freeSocket() *balancer.Refusal {
-	own := p.desired.virtualKey()
-	wanted := p.model.wantedSocket(p.desired)
-	narrowed := p.socketFor(own, p.desired)
+func (p *planner) freeSocket(d *desired) *balancer.Refusal {
+	own := d.virtualKey()
+	wanted := p.model.wantedSocket(d)
+	narrowed := p.socketFor(own, d)
 	if p.model.sockets[own.path] == narrowed {
 		return nil
 	}
 	address := key{icontrol.VirtualAddresses, p.model.addresses[wanted.ip]}
 	elsewhere := address.path != "" && !usableFrom(p.desired.partition, address.path)
 	for _, path := range p.model.listeners[wanted.ip] {
-		if k := (key{icontrol.Virtuals, path}); k != own && (elsewhere || p.model.sockets[path] == narrowed || p.claimsSocket(k, wanted)) {
-			if refusal := p.clearListener(k, wanted, elsewhere); refusal != nil {
-				return refusal
-			}
+		var refusal *balancer.Refusal
+		k := key{icontrol.Virtuals, path}
+		switch l, isShared := sharedAt(path); {
+		case isShared && l.endpoint == wanted.endpoint && wanted.protocol == "tcp": // Even a narrower one would take its clients.
+			refusal = p.clearShared(l)
+		case k == own, p.owns(k) && slices.Contains(p.keys, k): // It changes in the same transaction.
+		case elsewhere || p.model.sockets[path] == narrowed || p.claimsSocket(k, wanted):
+			refusal = p.clearListener(k, wanted, elsewhere)
+		}
+		if refusal != nil {
+			return refusal
 		}
 	}
-	if elsewhere {
+	if elsewhere && d == p.desired {
 		if !slices.ContainsFunc(p.model.listeners[wanted.ip], func(path string) bool { return p.owns(key{icontrol.Virtuals, path}) }) {
 			return conflict("the address %s belongs to another partition, as %s", wanted.addr, address.path)
 		}
@@ -122,7 +148,9 @@ func (p *planner) freeSocket() *balancer.Refusal {
 		return nil
 	}
 	for _, rival := range p.claims.rivals(p.claims.byAddress[wanted.addrPort()], p.want) {
-		if rival.Before(p.Service) && rival.desired.path() != own.path && p.model.wantedSocket(rival.desired) == wanted {
+		shares := wanted.protocol == "tcp" && p.model.entriesAsked(rival, wanted.endpoint) != nil
+		asks := (shares && !p.listensAt(wanted.endpoint)) || (!shares && p.model.wantedSocket(rival.desired) == wanted)
+		if asks && rival.Before(p.Service) && rival.desired.path() != d.path() {
 			return conflict("service %s also asks for %s", rival.Name, wanted.endpoint)
 		}
 	}
@@ -183,7 +211,8 @@ func (p *planner) clearListener(k key, wanted socket, otherPartition bool) *bala
 }
 
 func (p *planner) staysOn(d *desired, at socket) bool {
-	return d.virtual != nil && p.model.wantedSocket(d) == at
+	has := func(own *desired) bool { return p.model.wantedSocket(own) == at }
+	return slices.ContainsFunc(d.own, has) || (d.shares() && has(d))
 }
 
 // release returns the steps that free the service's addresses at the start of a swap.
@@ -242,7 +271,7 @@ func (p *planner) diffVirtual(k key, want *desired) diff {
 	if d.differs("ipProtocol", have.IPProtocol, v.protocol) {
 		body.IPProtocol = v.protocol
 	}
-	if d.differs("pool", have.Pool, want.path()) {
+	if v.policy == "" && d.differs("pool", have.Pool, want.path()) {
 		body.Pool = want.path()
 	}
 	if !sameSNAT(have.SNAT, v.snat) {
@@ -250,7 +279,7 @@ func (p *planner) diffVirtual(k key, want *desired) diff {
 		body.SNAT = v.snat
 	}
 	if fresh {
-		body.Disabled = p.staysOff()
+		body.Disabled = v.policy == "" && p.staysOff()
 		body.Enabled = !body.Disabled
 	}
 	p.diffShared(&d, k, have, v)
@@ -288,13 +317,39 @@ func (p *planner) diffShared(d *diff, k key, have *icontrol.Virtual, v *desiredV
 	if d.differs("connectionLimit", number(ptr.Deref(have.ConnectionLimit, 0)), number(limit)) {
 		body.ConnectionLimit = &limit
 	}
-	if from != have && (from.VlansEnabled || len(from.Vlans) > 0) {
-		d.differs("vlans", "", list(from.Vlans))
-		body.Vlans, body.VlansEnabled, body.VlansDisabled = from.Vlans, from.VlansEnabled, !from.VlansEnabled
+	diffVLANs(d, have, from, v.vlans, authored)
+	policies := slices.DeleteFunc(append([]icontrol.Reference{}, from.PoliciesReference.Items...), func(ref icontrol.Reference) bool {
+		return ref.Path() == v.policy || authored.has(entryPolicy+ref.Path())
+	})
+	if v.policy != "" {
+		policies = append(policies, icontrol.ReferenceTo(v.policy, ""))
 	}
-	if policies := from.PoliciesReference.Items; from != have && d.differs("policies", "", list(paths(policies))) {
+	if d.differs("policies", list(paths(have.PoliciesReference.Items)), list(paths(policies))) {
 		body.Policies = policies
 	}
+}
+
+// diffVLANs sends the flag along with the list, which means the opposite without it.
+func diffVLANs(d *diff, have, from *icontrol.Virtual, wanted []string, authored fieldSet) {
+	only := len(wanted) > 0
+	if !only && !authored.has(fieldVLANs) {
+		only, wanted = from.VlansEnabled, from.Vlans
+	}
+	if d.differs("vlans", vlansText(have.VlansEnabled, have.Vlans), vlansText(only, wanted)) {
+		body := d.body.(*icontrol.Virtual)
+		body.Vlans, body.VlansEnabled, body.VlansDisabled = append([]string{}, wanted...), only, !only
+	}
+}
+
+func vlansText(only bool, vlans []string) string {
+	text := list(slices.Sorted(slices.Values(vlans)))
+	switch {
+	case only:
+		return cmp.Or(text, "no VLAN")
+	case text != "":
+		return "all but " + text
+	}
+	return ""
 }
 
 // sameSNAT allows for the device turning a bare pool name into a full path.

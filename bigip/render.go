@@ -21,6 +21,8 @@ type PartitionConfig struct {
 	Pools          []Pool          `json:"pools"`
 	Monitors       []Monitor       `json:"monitors"`
 	IApps          []IApp          `json:"iapps"`
+	Policies       []Policy        `json:"policies,omitempty"`
+	Profiles       []Profile       `json:"profiles,omitempty"`
 }
 
 // VirtualServer is a listener.
@@ -28,10 +30,12 @@ type VirtualServer struct {
 	Name            string        `json:"name"`
 	Destination     string        `json:"destination"`
 	IPProtocol      string        `json:"ipProtocol"`
-	Pool            string        `json:"pool"`
+	Pool            string        `json:"pool,omitempty"`
+	Policy          string        `json:"policy,omitempty"`
 	SNAT            icontrol.SNAT `json:"sourceAddressTranslation"`
 	Profiles        []string      `json:"profiles"`
 	Source          string        `json:"source,omitempty"`
+	VLANs           []string      `json:"vlans,omitempty"`
 	Rules           []string      `json:"rules,omitempty"`
 	Persist         string        `json:"persist,omitempty"`
 	ConnectionLimit int64         `json:"connectionLimit,omitempty"`
@@ -102,6 +106,7 @@ func memberTable(spec *v1alpha1.IAppMemberTable, members []Member) *MemberTable 
 // Render returns what the services would put on an empty device. Names and addresses must not clash.
 func Render(services []v1alpha1.LoadBalancerService) Document {
 	doc := Document{Partitions: map[string]*PartitionConfig{}}
+	var wants []*want
 	for i := range services {
 		svc := balancer.ServiceOf(&services[i], "")
 		d := desiredFrom(svc.Settings, svc.Weighted)
@@ -109,14 +114,24 @@ func Render(services []v1alpha1.LoadBalancerService) Document {
 			continue
 		}
 		if doc.Partitions[d.partition] == nil {
-			doc.Partitions[d.partition] = &PartitionConfig{[]VirtualServer{}, []Pool{}, []Monitor{}, []IApp{}}
+			doc.Partitions[d.partition] = &PartitionConfig{
+				VirtualServers: []VirtualServer{}, Pools: []Pool{}, Monitors: []Monitor{}, IApps: []IApp{},
+			}
 		}
 		doc.Partitions[d.partition].add(d, svc.Members)
+		wants = append(wants, newWant(svc, []string{d.partition}))
+	}
+	tables, _ := assignRoutes(wants)
+	for l, table := range tables {
+		doc.Partitions[l.partition].addShared(l, table)
 	}
 	for _, p := range doc.Partitions {
 		slices.SortFunc(p.VirtualServers, func(a, b VirtualServer) int { return cmp.Compare(a.Name, b.Name) })
 		slices.SortFunc(p.Pools, func(a, b Pool) int { return cmp.Compare(a.Name, b.Name) })
 		slices.SortFunc(p.Monitors, func(a, b Monitor) int { return cmp.Compare(a.Name, b.Name) })
+		slices.SortFunc(p.Policies, func(a, b Policy) int { return cmp.Compare(a.Name, b.Name) })
+		slices.SortFunc(p.Profiles, func(a, b Profile) int { return cmp.Compare(a.Name, b.Name) })
+		p.Profiles = slices.Compact(p.Profiles)
 		slices.SortFunc(p.IApps, func(a, b IApp) int { return cmp.Compare(a.Name, b.Name) })
 	}
 	return doc
@@ -141,15 +156,28 @@ func (p *PartitionConfig) add(d *desired, wanted []balancer.Member) {
 	for _, m := range d.monitors {
 		p.Monitors = append(p.Monitors, Monitor{nameOf(m.path), nameOf(string(m.kind)), m.interval, m.timeout, m.send(), m.recv, m.port})
 	}
-	if v := d.virtual; v != nil && d.unsafe == nil {
-		server := VirtualServer{
-			Name: d.name, Destination: joinPort(fullPath(d.partition, v.address), v.port), IPProtocol: v.protocol, Pool: d.path(),
-			SNAT: v.snat, Profiles: paths(v.profiles), Rules: v.rules, Persist: v.persist, ConnectionLimit: v.limit,
+	for _, own := range d.own {
+		if d.unsafe == nil {
+			p.addVirtual(own)
 		}
-		if v.source.IsValid() {
-			server.Source = v.source.String()
-		}
-		p.VirtualServers = append(p.VirtualServers, server)
+	}
+}
+
+func (p *PartitionConfig) addVirtual(d *desired) {
+	v := d.virtual
+	server := VirtualServer{
+		Name: d.name + v.suffix, Destination: joinPort(fullPath(d.partition, v.address), v.port), IPProtocol: v.protocol, Policy: v.policy,
+		SNAT: v.snat, Profiles: paths(v.profiles), VLANs: v.vlans, Rules: v.rules, Persist: v.persist, ConnectionLimit: v.limit,
+	}
+	if v.policy == "" {
+		server.Pool = d.path()
+	}
+	if v.source.IsValid() {
+		server.Source = v.source.String()
+	}
+	p.VirtualServers = append(p.VirtualServers, server)
+	for _, c := range v.children {
+		p.Profiles = append(p.Profiles, Profile{nameOf(c.path), nameOf(string(c.kind)), c.fields.DefaultsFrom, c.fields.ForwardedFor})
 	}
 }
 
@@ -160,12 +188,13 @@ type Claim struct {
 }
 
 // Claims returns what settings ask for. Partitions are kept apart, as only a device knows their route domains.
+// Services with routes share their address, so they claim none; see RouteProblems.
 func Claims(s *v1alpha1.Settings) (name, address Claim) {
 	d := desiredFrom(s, false)
 	if d != nil {
 		name.key = d.keys()[0]
 	}
-	if d != nil && d.virtual != nil {
+	if d != nil && len(d.own) > 0 {
 		address = Claim{key{path: d.partition}, new(model).wantedSocket(d)}
 	}
 	return name, address

@@ -33,6 +33,7 @@ func (p *planner) report() balancer.Report {
 	}
 	slices.Sort(report.Addresses)
 	report.Addresses = slices.Compact(report.Addresses)
+	report.Warnings = slices.Compact(slices.Clone(report.Warnings))
 	if pools := p.withParts(icontrol.Pools); len(pools) > 0 {
 		p.reportMembers(&report, p.servingPool(pools))
 	}

@@ -34,6 +34,14 @@ type rig struct {
 	driver  *driver
 	audit   bytes.Buffer
 	objects map[string]*v1alpha1.LoadBalancerService
+	// clock is the driver's for bursts. It moves by tick at each reading, and by default so far that nobody waits for a quiet moment.
+	clock time.Time
+	tick  time.Duration
+}
+
+func (r *rig) now() time.Time {
+	r.clock = r.clock.Add(r.tick)
+	return r.clock
 }
 
 func newRig(t tester, quirks bigipsim.Quirks, change ...func(*Config)) *rig {
@@ -49,7 +57,7 @@ func newRigOn(t tester, opts bigipsim.Options, change ...func(*Config)) *rig {
 		t.Fatalf("start the simulator: %v", err)
 	}
 	t.Cleanup(device.Close)
-	r := &rig{t: t, device: device, objects: map[string]*v1alpha1.LoadBalancerService{}}
+	r := &rig{t: t, device: device, objects: map[string]*v1alpha1.LoadBalancerService{}, clock: time.Unix(1, 0), tick: 6 * time.Second}
 	r.config = Config{
 		Hosts: []string{device.URL()}, Username: "admin", Password: "admin", Fingerprint: device.Fingerprint(), Timeout: 20 * time.Second,
 		Partitions: []string{"mesos", "other", "routed"}, Owner: "pacer", Audit: audit.New(&r.audit),
@@ -67,6 +75,7 @@ func (r *rig) restart(change ...func(*Config)) {
 	drivers, err := New(r.config)
 	r.must(err)
 	r.driver = drivers[0].(*driver)
+	r.driver.now = r.now
 	for _, obj := range r.objects {
 		r.driver.Want(balancer.ServiceOf(obj, "unit"))
 	}

@@ -21,7 +21,8 @@ func (d *driver) Survey() (survey balancer.Survey) {
 		}
 	}
 	for k, obj := range d.model.objects {
-		if k.kind != icontrol.Nodes && k.kind != icontrol.VirtualAddresses && obj.Common().AppService == "" && !d.claimed(k) {
+		listed := k.isMonitor() || slices.Contains([]icontrol.Kind{icontrol.Pools, icontrol.Virtuals, icontrol.IApps}, k.kind)
+		if listed && obj.Common().AppService == "" && !d.claimed(k) {
 			survey.Unclaimed = append(survey.Unclaimed, k.String())
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip/icontrol"
+	"github.com/pacer-lb/pacer/bigip/routing"
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
 
@@ -48,7 +49,9 @@ func (p *planner) switchDone() string {
 
 // staysOff reports whether a listener that is made now must start disabled.
 func (p *planner) staysOff() bool {
-	return p.Switch.Disables() || (!p.enabling() && slices.ContainsFunc(p.listeners(), p.isDisabled))
+	left := slices.DeleteFunc(p.sharedPredecessors(), func(k key) bool { return p.desired == nil || p.leadsToPool(k) })
+	wasOff := slices.ContainsFunc(append(p.listeners(), left...), p.isDisabled) || p.hasEntry(func(e routing.Entry) bool { return e.Off })
+	return p.Switch.Disables() || (!p.enabling() && wasOff)
 }
 
 // planSwitch goes with the members, so that it works whatever becomes of the settings.
@@ -123,17 +126,22 @@ func (j *job) turnOffAgain(ctx context.Context, steps []step) error {
 
 // reportSwitch says whether new connections are turned away, by the virtual servers or by their address.
 func (p *planner) reportSwitch(report *balancer.Report) {
-	listeners := p.listeners()
-	report.Disabled = len(listeners) > 0
-	for _, k := range listeners {
-		at, address := p.model.virtualAddress(p.model.sockets[k.path].ip)
-		if address != nil && address.Enabled == "no" {
-			report.Warn("the virtual address %s is disabled; enable it on the device", at.path)
-		} else if !p.isDisabled(k) {
-			report.Disabled = false
-		}
+	off := p.reportRoutes(report)
+	for _, k := range p.listeners() {
+		off = append(off, p.addressDisabled(report, k) || p.isDisabled(k))
 	}
-	if len(listeners) == 0 && len(p.owned) > 0 && p.Switch.Disables() {
+	report.Disabled = len(off) > 0 && !slices.Contains(off, false)
+	if len(off) == 0 && len(p.owned) > 0 && p.Switch.Disables() && !p.desired.shares() {
 		report.Warn("the service is to be disabled, but has no virtual server of its own; disable its members")
 	}
+}
+
+// addressDisabled warns if the address of a virtual server is.
+func (p *planner) addressDisabled(report *balancer.Report, virtual key) bool {
+	at, address := p.model.virtualAddress(p.model.sockets[virtual.path].ip)
+	disabled := address != nil && address.Enabled == "no"
+	if disabled {
+		report.Warn("the virtual address %s is disabled; enable it on the device", at.path)
+	}
+	return disabled
 }

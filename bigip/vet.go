@@ -68,7 +68,8 @@ func (d *driver) vetPlan(svc *balancer.Service) ([]reference, error) {
 	p := d.planner(w).make()
 	holder := d.claims.wants[p.blockedBy]
 	sibling := holder != nil && holder.Group == svc.Group
-	if p.refusal != nil && p.refusal.Reason != v1alpha1.ReasonProgressing && !sibling {
+	unseen := slices.ContainsFunc(p.unseen, func(k key) bool { return k.kind == icontrol.ClientSSLs }) // It is looked up below.
+	if p.refusal != nil && p.refusal.Reason != v1alpha1.ReasonProgressing && !sibling && !unseen {
 		return nil, p.refusal
 	}
 	return slices.DeleteFunc(referencesOf(w.desired, svc.Settings), d.model.hasProfile), nil
@@ -88,7 +89,11 @@ func referencesOf(d *desired, s *v1alpha1.Settings) (all []reference) {
 	}
 	add("monitor", icontrol.Monitors, monitorKinds, texts(s.BigIP.Monitors)...)
 	if v := d.virtual; v != nil {
-		add("profile", icontrol.Profiles, likelyProfiles, paths(v.profiles)...)
+		profiles := paths(v.profiles)
+		for _, c := range v.children {
+			profiles[slices.Index(profiles, c.path)] = c.fields.DefaultsFrom
+		}
+		add("profile", icontrol.Profiles, likelyProfiles, profiles...)
 		add("persistence profile", icontrol.Persistences, nil, v.persist)
 		add("iRule", "", []icontrol.Kind{icontrol.Rules}, v.rules...)
 		add("SNAT pool", "", []icontrol.Kind{icontrol.SNATPools}, v.snat.Pool)

@@ -27,7 +27,7 @@ func TestVetFindsWhatApplyWouldBeRefusedAndWritesNothing(t *testing.T) {
 		"no SNAT pool":     {func(s *settings) { s.Listener.SNATPool = "/Common/x" }, "the SNAT pool /Common/x"},
 		"no persistence":   {func(s *settings) { s.Stickiness = &v1alpha1.Stickiness{Profile: "/Common/x"} }, "the persistence profile /Common/x"},
 		"a taken address":  {func(s *settings) { s.Listener.Address = "192.0.2.2" }, "is taken by service other"},
-		"two allow-lists":  {func(s *settings) { s.Listener.AllowedSources = []string{"10.0.0.0/8", "11.0.0.0/8"} }, "one allowed source"},
+		"no client":        {func(s *settings) { s.Listener.AllowedSources = []string{"2001:db8::/32"} }, "other IP version"},
 		"another's object": {func(s *settings) { s.BigIP.IRules = []v1alpha1.Path{"/other/x"} }, "cannot use the iRule /other/x"},
 	}
 	for name, quirks := range quirkSets() {

@@ -32,6 +32,10 @@ type want struct {
 	connections map[endpoint]int64
 	// listenersRead says that the virtual servers have been read since this request came.
 	listenersRead bool
+	// tried says that this request has been applied, and deviceRefused that the device then turned a write down.
+	tried, deviceRefused bool
+	// arrived says that its routes have been counted in a burst.
+	arrived bool
 }
 
 // failedReplacement is how and when a try at replacing a listener without a transaction failed.
@@ -49,6 +53,8 @@ type claims struct {
 	// held lists what each service owned at its last Apply. It is all that protects an adopted object until it is marked.
 	held   map[string][]key
 	holder map[key]string
+	// childrenRefused says that the device would not make a child of a client SSL profile.
+	childrenRefused bool
 }
 
 func newClaims() *claims {
@@ -75,6 +81,11 @@ func (w *want) resolveSettings(partitions []string) {
 		d.unusable = cmp.Or(d.unusable, NameRefusal(w.Settings, int(w.PortIndex)))
 		w.desired = d
 		w.keys = d.keys()
+		for _, routes := range d.routes {
+			for i := range routes.entries {
+				routes.entries[i].Service = w.Name
+			}
+		}
 	default: // A slip in the partition's name must not remove what is serving.
 		w.misplaced = balancer.Refuse(v1alpha1.ReasonMisconfigured,
 			"pacer manages the partitions %s, not %s", list(partitions), d.partition)
@@ -125,6 +136,9 @@ func (c *claims) reindex(w *want, present bool) {
 	if w.desired != nil && w.desired.virtual != nil {
 		at, _ := parseIP(w.desired.virtual.address, 0)
 		c.byAddress.set(netip.AddrPortFrom(at.addr, w.desired.virtual.port), w.Name, present)
+		for _, routes := range w.desired.routes {
+			c.byAddress.set(netip.AddrPortFrom(at.addr, routes.port), w.Name, present)
+		}
 	}
 }
 

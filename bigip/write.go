@@ -138,7 +138,7 @@ func (j *job) stamp(ctx context.Context, s step, fallBack bool) (untried bool) {
 		existing = obj.Common()
 	}
 	j.mu.Unlock()
-	if s.isMonitor() || s.kind == icontrol.Nodes { // Not every version keeps metadata on these.
+	if s.isMonitor() || s.isProfile() || s.kind == icontrol.Nodes { // Not every version keeps metadata on these.
 		j.marking[s.kind] = markingDescription
 	}
 	_, described := splitDescription(existing)
@@ -173,7 +173,7 @@ func (s step) method() string {
 		return http.MethodPost
 	case s.action == balancer.Delete:
 		return http.MethodDelete
-	case s.kind == icontrol.IApps: // Only a PUT runs the template again.
+	case s.kind == icontrol.IApps, s.kind == icontrol.Policies: // Only a PUT runs the template again, or replaces all rules.
 		return http.MethodPut
 	}
 	return http.MethodPatch
@@ -199,7 +199,7 @@ func (j *job) markStale(err error, steps ...step) {
 		case err == nil || s.action == balancer.Delete:
 		case s.kind == icontrol.Virtuals:
 			collections = union([]icontrol.Kind{icontrol.VirtualAddresses}, collections)
-		case !s.isMonitor() && s.kind != icontrol.IApps:
+		case s.kind == icontrol.Pools || s.kind == icontrol.Nodes || s.kind == icontrol.VirtualAddresses || s.pool != "":
 			collections = union([]icontrol.Kind{icontrol.Nodes}, collections)
 		}
 	}
@@ -223,9 +223,11 @@ func (j *job) noteStep(s step) {
 	}
 }
 
-// releasedBy returns the nodes and virtual addresses that a step may leave unused. It is asked before the step is recorded.
+// releasedBy returns the nodes, virtual addresses and child profiles that a step may leave unused. It is asked before the step is recorded.
 func (m *model) releasedBy(s step) (left []key) {
 	switch {
+	case s.isChild(): // Its virtual server may be refused.
+		left = append(left, s.key)
 	case s.action == balancer.Create:
 	case s.pool != "" && s.action == balancer.Delete:
 		left = append(left, key{icontrol.Nodes, nodeOf(s.path)})
@@ -236,6 +238,9 @@ func (m *model) releasedBy(s step) (left []key) {
 	case s.kind == icontrol.Virtuals:
 		if path, ok := m.addresses[m.sockets[s.path].ip]; ok {
 			left = append(left, key{icontrol.VirtualAddresses, path})
+		}
+		if old := lookup[*icontrol.Virtual](m, s.key); old != nil {
+			left = append(left, childrenOn(old)...)
 		}
 	case s.kind == icontrol.IApps:
 		for _, part := range m.users[s.key] {
@@ -285,6 +290,9 @@ func (m *model) applyWrite(s step, reply icontrol.Object) {
 			m.put(key{icontrol.VirtualAddresses, path}, &icontrol.VirtualAddress{AutoDelete: "true"})
 		}
 		m.put(s.key, &merged)
+	case *icontrol.Policy:
+		m.drop(key{icontrol.Policies, icontrol.DraftOf(s.path)}) // Publishing uses a draft up.
+		m.put(s.key, reply)
 	default:
 		m.put(s.key, reply)
 	}

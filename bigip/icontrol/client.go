@@ -65,6 +65,8 @@ type Client struct {
 	pageSizes pageSizes
 	// folderInName says that the device took a member's subfolder only as part of its name.
 	folderInName atomic.Bool
+	// legacyOnPut and redirectCode are properties of a policy.
+	legacyOnPut, redirectCode optional
 }
 
 // New returns a client. It logs in on first use.

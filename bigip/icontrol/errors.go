@@ -24,6 +24,7 @@ const (
 	CodeMonitorInUse     = "01070083"
 	CodeNodeInUse        = "01070110"
 	CodePoolInUse        = "01070265"
+	codePublished        = "01071abb"
 )
 
 // ErrLoginRefused is wrapped by the error of a login that the device turned down.

@@ -15,7 +15,7 @@ import (
 )
 
 // New returns an empty object of the kind. Any kind that is not named is a collection of members,
-// or of profiles, of which only the names are used.
+// or of other profiles, of which only the names are used.
 func (k Kind) New() Object {
 	switch k {
 	case Virtuals:
@@ -28,6 +28,10 @@ func (k Kind) New() Object {
 		return new(Node)
 	case HTTPMonitors, HTTPSMonitors, TCPMonitors:
 		return new(Monitor)
+	case Policies:
+		return new(Policy)
+	case HTTPProfiles, ClientSSLs:
+		return new(Profile)
 	case IApps:
 		return new(IApp)
 	case SelfIPs, SNATTranslations, SNATPools, NATs:
@@ -39,7 +43,7 @@ func (k Kind) New() Object {
 }
 
 func (k Kind) query() url.Values {
-	if k == Virtuals || k == Pools {
+	if k == Virtuals || k == Pools || k == Policies {
 		return url.Values{"expandSubcollections": {"true"}}
 	}
 	return url.Values{}
@@ -89,9 +93,12 @@ func (w Write) request() (req request, err error) {
 	return req, err
 }
 
-// Do makes one write and returns the object as it now is, without its subcollections; nil
+// Do makes one write and returns the object as it now is, without its subcollections unless it is a policy; nil
 // after a DELETE. It never repeats a write that may have landed.
 func (c *Client) Do(ctx context.Context, w Write) (Object, error) {
+	if w.Kind == Policies && w.Method != http.MethodDelete {
+		return c.writePolicy(ctx, w)
+	}
 	var reply Object
 	decode := object(w.Kind, &reply)
 	if w.Method == http.MethodDelete {

@@ -19,6 +19,10 @@ var derived = []string{
 	"vsIndex", "synCookieStatus", "mask", "floating", "unit", "inheritedTrafficGroup", "ephemeral", "fqdn",
 }
 
+func isDerived(name string) bool {
+	return strings.HasSuffix(name, "Reference") || slices.Contains(derived, name)
+}
+
 // GetWhole is Get for an object that is to be copied. A pool's members have their Rest too.
 func (c *Client) GetWhole(ctx context.Context, kind Kind, fullPath string) (Object, error) {
 	var raw json.RawMessage
@@ -55,9 +59,7 @@ func decodeWhole(raw json.RawMessage, obj Object) error {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		delete(rest, name)
 	}
-	maps.DeleteFunc(rest, func(name string, _ json.RawMessage) bool {
-		return strings.HasSuffix(name, "Reference") || slices.Contains(derived, name)
-	})
+	maps.DeleteFunc(rest, func(name string, _ json.RawMessage) bool { return isDerived(name) })
 	obj.Common().Rest = rest
 	return nil
 }

@@ -17,6 +17,9 @@ const (
 	HTTPMonitors     Kind = "ltm/monitor/http"
 	HTTPSMonitors    Kind = "ltm/monitor/https"
 	TCPMonitors      Kind = "ltm/monitor/tcp"
+	Policies         Kind = "ltm/policy"
+	HTTPProfiles     Kind = "ltm/profile/http"
+	ClientSSLs       Kind = "ltm/profile/client-ssl"
 	IApps            Kind = "sys/application/service"
 	DeviceGroups     Kind = "cm/device-group"
 )

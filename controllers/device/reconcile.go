@@ -24,6 +24,7 @@ const (
 	maxRetry          = 10 * time.Second
 	firstCheckPoll    = time.Second
 	drainPoll         = 300 * time.Millisecond
+	batchPoll         = time.Second
 	// samplePoll is how often a canary's counts are read, each time at the cost of a write to the store.
 	samplePoll = 2 * time.Second
 	// splitPoll is how soon a side that stands by learns that the other has failed its monitor.
@@ -139,6 +140,8 @@ func (l *loop) next(name string, report balancer.Report) reconcile.Result {
 		return reconcile.Result{RequeueAfter: backoff.Jitter(d, 0.2), Priority: &priority}
 	}
 	switch refusal := refusalOf(report.Err); {
+	case report.Batched: // The services that it waits for go first.
+		return after(batchPoll, prioritySweep)
 	case report.Err != nil && refusal == nil && removesMember(report):
 		return after(min(l.retries.When(name), maxTransientRetry), priorityRemoval)
 	case report.Err != nil && (refusal == nil || refusal.Reason == v1alpha1.ReasonProgressing):

@@ -28,6 +28,8 @@ type Change struct {
 	Admits string `json:"-"`
 	// Correction says that the change replaces a monitor of an earlier form, or one whose successor was on trial.
 	Correction bool `json:"-"`
+	// Shared says that other services may need the very same change.
+	Shared bool `json:"-"`
 	// Trial says that the change only serves to prove a monitor, and is undone afterwards.
 	Trial bool `json:"-"`
 }

@@ -116,7 +116,9 @@ type Report struct {
 	Watching bool
 	// Sample answers the service's request for one, if the device has such counts. Each Apply reads them again.
 	Sample *v1alpha1.SampleStatus
-	// Wake names services that were waiting for this one's name or address, and should be applied now.
+	// Batched says that the service waits for others, so that one write serves them all. Whichever makes it wakes the rest.
+	Batched bool
+	// Wake names services that were waiting for this one's name, address or write, and should be applied now.
 	Wake []string
 }
 

@@ -94,9 +94,9 @@ type Problem struct {
 // missing or incomplete; the plan of the others is still good.
 func Make(ctx context.Context, drivers []balancer.Driver, in *Input) (*Plan, error) {
 	pools := readPools(ctx, drivers, in)
-	failures := verify(ctx, drivers)
 	w := want(in)
-	w.tell(drivers)
+	w.tell(drivers) // A driver reads only what its services need.
+	failures := verify(ctx, drivers)
 	for _, driver := range drivers {
 		w.noteOrphans(driver.Facts().Name, driver.Survey().Orphans)
 	}
@@ -158,7 +158,7 @@ func (w *wanted) device(driver balancer.Driver, failure error) Device {
 		return device
 	}
 	held := w.held()
-	created := map[string]bool{}
+	listed := sharedChanges{}
 	for _, name := range slices.Sorted(maps.Keys(w.objects)) {
 		obj := w.objects[name]
 		report := driver.Check(name)
@@ -168,12 +168,8 @@ func (w *wanted) device(driver balancer.Driver, failure error) Device {
 				service.Corrections = append(service.Corrections, change)
 				continue
 			}
-			// Each service plans the nodes that it lacks, and the first to be applied makes them.
-			if change.Action == balancer.Create && change.Kind == "node" {
-				if created[change.Name] {
-					continue
-				}
-				created[change.Name] = true
+			if !listed.add(&change) {
+				continue
 			}
 			service.Held = service.Held || (held[name] && change.Action != balancer.Create)
 			service.Changes = append(service.Changes, change)
@@ -198,6 +194,22 @@ func (w *wanted) device(driver balancer.Driver, failure error) Device {
 	survey := driver.Survey()
 	device.Orphans, device.Unclaimed = survey.Orphans, survey.Unclaimed
 	return device
+}
+
+// sharedChanges has the changes that are listed already. Each service plans the nodes, listeners and profiles that
+// it shares, and the first to be applied makes them.
+type sharedChanges map[string]bool
+
+// add reports whether a change is worth listing. A later service adds its routes to the policy that the first creates.
+func (s sharedChanges) add(change *balancer.Change) bool {
+	id := change.String()
+	again := s[id]
+	s[id] = true
+	if again && change.Kind == "policy" && change.Action == balancer.Create {
+		change.Action = balancer.Update
+	}
+	isShared := change.Shared || (change.Kind == "node" && change.Action == balancer.Create)
+	return !again || !isShared
 }
 
 func (d *Device) note(obj *v1alpha1.LoadBalancerService, reason, message string) {

@@ -67,6 +67,24 @@ func assignAddresses(services []labels.Service) {
 	}
 }
 
+// assignRoutes gives each route, and the terms of a shared listener, to the first service that wants them.
+func assignRoutes(services []labels.Service) {
+	asked := make([]*balancer.Service, len(services))
+	for i, s := range services {
+		asked[i] = &balancer.Service{Name: s.Name, Settings: s.Settings}
+	}
+	for i, refusal := range bigip.RouteProblems(asked) {
+		if refusal == nil {
+			continue
+		}
+		s := &services[i]
+		s.Problems = append(s.Problems, v1alpha1.Problem{Reason: refusal.Reason, Message: refusal.Message, Blocking: true})
+		if len(s.Settings.Routes) == 0 {
+			s.Settings.Listener = nil
+		}
+	}
+}
+
 // take gives a claim to s, or returns the service that has it.
 func take(holders map[bigip.Claim]*labels.Service, claim bigip.Claim, s *labels.Service) *labels.Service {
 	holder := holders[claim]

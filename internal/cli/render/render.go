@@ -43,6 +43,7 @@ func Objects(apps []*workload.App, opts labels.Options) ([]v1alpha1.LoadBalancer
 		return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.PortIndex, b.PortIndex))
 	})
 	separateObjectNames(services)
+	assignRoutes(services)
 
 	var objects []v1alpha1.LoadBalancerService
 	var reports []Report
