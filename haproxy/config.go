@@ -111,7 +111,7 @@ func newProcess(c Config) (*process, error) {
 	}
 	dir, dirErr := absolute(c.Dir)
 	config, configErr := absolute(cmp.Or(c.ConfigFile, filepath.Join(c.Dir, "haproxy.cfg")))
-	master, masterErr := absolute(cmp.Or(c.MasterSocket, filepath.Join(c.Dir, masterSocket)))
+	master, masterErr := absolute(c.Master().Path)
 	if err := cmp.Or(dirErr, configErr, masterErr); err != nil {
 		return nil, err
 	}
@@ -123,6 +123,11 @@ func newProcess(c Config) (*process, error) {
 		return nil, fmt.Errorf("install HAProxy 2.6 or newer, or name it with --haproxy-binary: %w", err)
 	}
 	return &process{binary: binary, dir: dir, configPath: config, client: socket.Client{Path: master}, managed: c.MasterSocket == ""}, nil
+}
+
+// Master returns a client for the master socket.
+func (c Config) Master() socket.Client {
+	return socket.Client{Path: cmp.Or(c.MasterSocket, filepath.Join(c.Dir, masterSocket))}
 }
 
 // Check reports what is wrong with the addresses and paths, and needs no HAProxy.

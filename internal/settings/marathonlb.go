@@ -33,6 +33,7 @@ const (
 var lbDefaults = map[string]string{
 	"marathon":                  "http://master.mesos:8080",
 	"health-check-any":          "true",
+	"prefer-container-address":  "true",
 	"min-serv-port-ip-per-task": "10050",
 	"max-serv-port-ip-per-task": "10100",
 	"haproxy-stats-address":     ":9090",

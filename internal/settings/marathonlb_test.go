@@ -49,7 +49,7 @@ func TestThePackagesCommandLineGetsMarathonLBsDefaults(t *testing.T) {
 	opts := r.Labels.Options()
 	equal(t, opts.HashedPorts, labels.PortRange{First: 10050, Last: 10100})
 	equal(t, map[string]bool{
-		"order": config.OrderByWeight, "any check": opts.AnyCheckSuffices && opts.HealthCheck, "stops": config.StopOnExit,
+		"order": config.OrderByWeight, "any check": opts.AnyCheckSuffices && opts.HealthCheck && opts.PreferContainerAddress, "stops": config.StopOnExit,
 		"waits": r.AwaitsFirstSync(), "timeouts": strings.Contains(config.BaseTemplate(), "timeout server 30s"),
 		"shares": r.HAProxy.SharesPorts(), "insecure": r.MarathonAuth.Config().InsecureSkipVerify, "logs": config.LogOutput,
 	}, map[string]bool{

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -24,7 +25,7 @@ type Report struct {
 
 // Subject is one system with its checks.
 type Subject struct {
-	// Kind is marathon, apps, bigip, pools, haproxy, watchers, kubernetes, store or changes.
+	// Kind is marathon, apps, marathon-lb, changeover, bigip, pools, haproxy, watchers, kubernetes, store or changes.
 	Kind   string            `json:"kind"`
 	Name   string            `json:"name"`
 	Checks []finding.Finding `json:"checks"`
@@ -74,6 +75,10 @@ func (r *Report) Print(out *terminal.Printer) {
 	for _, s := range r.Subjects {
 		out.Line("")
 		out.Styled(terminal.Bold, "%s %s", s.Kind, s.Name)
-		finding.Print(out, s.Checks, maxNotes)
+		if s.Kind == kindMarathonLB { // It is a list to work through.
+			finding.Print(out, s.Checks, math.MaxInt)
+		} else {
+			finding.Print(out, s.Checks, maxNotes)
+		}
 	}
 }

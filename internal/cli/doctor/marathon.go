@@ -50,7 +50,8 @@ func checkMarathon(ctx context.Context, s *settings.Run) (subjects []Subject) {
 		subjects = append(subjects, e.Subject)
 	}
 	if first != nil {
-		subjects = append(subjects, checkApps(ctx, first, s.Labels.Options()))
+		subjects = append(subjects, checkApps(ctx, first, s))
+		subjects = append(subjects, checkTakeover(ctx, s, first.apps)...)
 	}
 	return subjects
 }
@@ -134,7 +135,8 @@ func listen(ctx context.Context, client *marathon.Client, patience time.Duration
 	return errors.Join(err, stream.Close())
 }
 
-func checkApps(ctx context.Context, e *endpoint, opts labels.Options) Subject {
+func checkApps(ctx context.Context, e *endpoint, s *settings.Run) Subject {
+	opts := s.Labels.Options()
 	subject := Subject{Kind: "apps", Name: "of " + e.Name}
 	var labelled []*workload.App
 	var problems []string
@@ -178,7 +180,9 @@ func checkApps(ctx context.Context, e *endpoint, opts labels.Options) Subject {
 	marathon.NewResolver(marathon.ResolverOptions{}).Resolve(ctx, labelled...)
 	objects, reports := render.Objects(labelled, opts)
 	for _, report := range reports {
-		problems = append(problems, report.String())
+		if s.MarathonLB.Mode == "" || s.DrivesBigIP() { // Otherwise the comparison with marathon-lb lists them all.
+			problems = append(problems, report.String())
+		}
 	}
 	f := finding.Pass("labels", "they give %s", terminal.Count(len(objects), "service"))
 	if len(problems) > 0 {
