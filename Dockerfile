@@ -23,6 +23,12 @@ USER 65532:65532
 WORKDIR /var/lib/pacer
 ENTRYPOINT ["/usr/local/bin/pacer"]
 
+# In place of marathon-lb's image: docker build --target marathon-lb
+# It runs as root, as that one does: ports below 1024 on the host's network and HAPROXY_SYSCTL_PARAMS need it.
+FROM haproxy AS marathon-lb
+USER 0:0
+CMD ["sse", "--health-check", "--group", "external"]
+
 FROM scratch
 COPY --from=build /out/ /
 COPY --from=build --chown=65532:65532 /state /var/lib/pacer

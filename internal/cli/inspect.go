@@ -131,8 +131,9 @@ func newDoctorCommand() *cobra.Command {
 			"Then sum up what a start or an upgrade would change.\n" +
 			"Given marathon-lb's arguments, also list the apps that would differ from it, and try the ports.\n" +
 			"It takes the settings of pacer run, goes on past failures, and writes nothing.\n\n" + verdictCodes,
-		Example: "  pacer doctor --config /etc/pacer/pacer.yaml\n  pacer doctor sse --marathon http://marathon:8080 --health-check --group external",
-		Args:    noArgs,
+		Example: "  pacer doctor --config /etc/pacer/pacer.yaml\n" +
+			"  pacer doctor sse --marathon http://marathon:8080 --health-check --group external",
+		Args: noArgs,
 	}
 	conclude := verdictFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

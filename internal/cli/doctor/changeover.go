@@ -40,7 +40,7 @@ func checkChangeover(ctx context.Context, s *settings.Run, config []byte) Subjec
 			holders[trial.Holder]++
 		}
 	}
-	summary := fmt.Sprintf("of %s, %d are free, %d would be inherited and %d shared",
+	summary := fmt.Sprintf("%s: %d free, %d to inherit, %d to share",
 		terminal.Count(len(trials), "port"), holders[haproxy.Nobody], holders[haproxy.Offerer], holders[haproxy.Sharer])
 	switch {
 	case len(problems) == 0:

@@ -54,10 +54,9 @@ type difference struct {
 var differences = []difference{
 	{"refused", "pacer would not serve these", "correct the labels, or declare the service's settings", (*comparison).refused},
 	{"labels", "these are served, but not as every label says", "change the labels, or do without", (*comparison).partlyServed},
-	{"auth", "these ask for their password on every port, where marathon-lb asks only on 80 and 443",
-		"give the password to clients of the service port and of 9091", (*comparison).stricterAuth},
+	{"auth", "these are guarded on every port", "make sure that their clients can meet that", (*comparison).stricterAuth},
 	{"routes", "these requests would reach another service", "set HAPROXY_n_BACKEND_WEIGHT, or remove the route", (*comparison).otherRoutes},
-	{"hosts", "these hosts match more than in marathon-lb", "name the hosts one by one, if that is not meant", (*comparison).widerHosts},
+	{"hosts", "these hosts work where marathon-lb's do not", "make sure that this is meant", (*comparison).widerHosts},
 	{"health", "these have other tasks in service", "see docs/marathon-lb.md for the rules", (*comparison).otherTasks},
 	{"ports", "these IP-per-task apps get another port than from marathon-lb", "set HAPROXY_n_PORT", (*comparison).otherPorts},
 }
@@ -111,7 +110,7 @@ func (c *comparison) subject() Subject {
 		}
 	}
 	if len(subject.Checks) == 0 {
-		subject.add(finding.Pass("apps", "none of %s differs on its own account", terminal.Count(len(c.services), "service")))
+		subject.add(finding.Pass("apps", "%s, with no difference beyond those below", terminal.Count(len(c.services), "service")))
 	}
 	for _, warning := range c.settings.MarathonLB.Warnings {
 		subject.add(finding.Warn("settings", "%s", warning))
@@ -135,7 +134,10 @@ func (c *comparison) problems(blocking bool) (lines []string) {
 func (c *comparison) stricterAuth() (lines []string) {
 	for _, s := range c.services {
 		if s.HAProxy.Auth != nil {
-			lines = append(lines, s.String())
+			lines = append(lines, s.String()+": the service port and 9091 ask for the password too")
+		}
+		if s.HAProxy.Bind != nil && s.HAProxy.Bind.VerifyClient == v1alpha1.VerifyRequired && s.Mode == v1alpha1.ModeHTTP {
+			lines = append(lines, s.String()+": 443 asks for a client certificate too, and 80 and 9091 answer 403")
 		}
 	}
 	return lines
@@ -147,6 +149,13 @@ func (c *comparison) widerHosts() (lines []string) {
 			if vhost := app.Labels[fmt.Sprintf("HAPROXY_%d_VHOST", s.index)]; strings.Contains(vhost, "*") {
 				lines = append(lines, fmt.Sprintf("%s: the * in %q is a wildcard, where marathon-lb takes it as it stands", s, vhost))
 			}
+		}
+		severalHosts := slices.ContainsFunc(s.Routes, func(r v1alpha1.Route) bool { return r.Host != s.Routes[0].Host })
+		if severalHosts && s.HAProxy.StripPrefix != "" && s.HAProxy.HostHeader == "" {
+			lines = append(lines, s.String()+": tasks get the client's Host, where marathon-lb's PROXYPASS sends the whole list")
+		}
+		if severalHosts && s.HAProxy.RootRedirect != "" {
+			lines = append(lines, s.String()+": / is redirected on each host, where marathon-lb's REDIR works for a single one")
 		}
 	}
 	return lines
@@ -282,6 +291,7 @@ func (c *comparison) siteWide() finding.Finding {
 	note(hasRoutes, "a Host header with a port matches a VHOST without one")
 	note(func(s served) bool { return len(s.Monitors) > 0 && s.Monitors[0].Type != v1alpha1.MonitorTCP },
 		"HTTP health checks are sent in HTTP/1.1, with a Host header")
+	note(func(s served) bool { return hasRoutes(s) && s.Routes[0].Path != "" }, "a path with a .. segment gets a 400 on a route with a PATH")
 	note(served.empty, "a service with no task keeps its port open")
 	return f.WithNotes("clients need TLS 1.2 or newer", "/_haproxy_getconfig and /_mlb_signal/ are not open to other hosts")
 }

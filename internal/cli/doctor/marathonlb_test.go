@@ -83,7 +83,7 @@ func TestWhatDiffersFromMarathonLB(t *testing.T) {
 	want := map[string][]string{
 		"refused": {`/bad port 0: HAPROXY_0_MODE="quic" is not tcp or http`},
 		"labels":  {`/odd port 0: HAPROXY_0_STICKY="true" has no effect: a cookie needs the mode http`},
-		"auth":    {"/admin port 0"},
+		"auth":    {"/admin port 0: the service port and 9091 ask for the password too"},
 		"routes":  {sleeping},
 		"hosts":   {`/admin port 0: the * in "*.c.test" is a wildcard, where marathon-lb takes it as it stands`},
 		"health":  {readiness},
