@@ -71,7 +71,7 @@ func write(t *testing.T, content string) string {
 
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(MarathonLB{}, certificates{}, MarathonAuth{}, HAProxyLayout{}, Logging{})); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(MarathonLB{}, certificates{}, MarathonAuth{}, HAProxyLayout{}, Logging{}, Addresses{})); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
 	}
 }
