@@ -87,6 +87,7 @@ func newRenderCommand() *cobra.Command {
 	cmd.Flags().StringVar(&from, "from", "", fromUsage)
 	output = outputFlag(cmd, "yaml", formatJSON, "bigip", "haproxy")
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 if any app has a problem")
+	scope.Addresses.Follow(&layout)
 	bind(cmd, &scope, &layout, &auth)
 	return cmd
 }

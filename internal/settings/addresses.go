@@ -12,6 +12,8 @@ type Addresses struct {
 	ReuseDelay time.Duration
 
 	pools, limits []string
+	// layout is nil for a command that has none.
+	layout *HAProxyLayout
 }
 
 func (a *Addresses) declare(s *Set) {
@@ -41,8 +43,15 @@ func (a *Addresses) Pools() addresses.Pools {
 	return pools
 }
 
+// Follow has the limits guard the shared ports of a layout, and not the default ones.
+func (a *Addresses) Follow(layout *HAProxyLayout) { a.layout = layout }
+
 // Limits returns the limits of apps. Validate has reported any error.
 func (a *Addresses) Limits() limits.Limits {
-	parsed, _ := limits.Parse(a.limits)
+	sharedPorts := []int32{80, 443}
+	if a.layout != nil {
+		sharedPorts = a.layout.SharedPorts()
+	}
+	parsed, _ := limits.Parse(a.limits, sharedPorts...)
 	return parsed
 }

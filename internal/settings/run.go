@@ -45,6 +45,7 @@ func (r *Run) groups() []Group {
 }
 
 func (r *Run) declare(s *Set) {
+	r.Labels.Addresses.Follow(&r.HAProxy.Layout)
 	for _, group := range r.groups() {
 		group.declare(s)
 	}

@@ -27,13 +27,16 @@ type Limit struct {
 	hosts      []string
 	ranges     []addresses.Range
 	anyAddress bool
+	// sharedPorts are those on which HAProxy tells services apart by host.
+	sharedPorts []int32
 }
 
 // Limits has one Limit for each prefix, the longest first.
 type Limits []*Limit
 
 // Parse reads items of the forms PREFIX=pool:NAME, PREFIX=address:RANGE, PREFIX=host:NAME and PREFIX=none.
-func Parse(items []string) (Limits, error) {
+// sharedPorts are HAProxy's.
+func Parse(items []string, sharedPorts ...int32) (Limits, error) {
 	var limits Limits
 	for _, item := range items {
 		prefix, grant, _ := strings.Cut(item, "=")
@@ -44,7 +47,7 @@ func Parse(items []string) (Limits, error) {
 		i := slices.IndexFunc(limits, func(l *Limit) bool { return l.Prefix == prefix })
 		if i < 0 {
 			i = len(limits)
-			limits = append(limits, &Limit{Prefix: prefix})
+			limits = append(limits, &Limit{Prefix: prefix, sharedPorts: sharedPorts})
 		}
 		if err := limits[i].add(grant); err != nil {
 			return nil, fmt.Errorf("%.200q: %w", item, err)
@@ -125,12 +128,24 @@ func (l *Limit) Check(s *v1alpha1.Settings) error {
 		}
 		return l.refusal("address", s.Listener.Address, allowed)
 	}
+	if l.takesSharedPort(s) && !slices.Contains(l.hosts, anything) {
+		return fmt.Errorf("with no host, a service on HAProxy's shared port %d would get every host, which --app-limit does not allow under %s",
+			s.Listener.Port, l.Prefix)
+	}
 	for _, route := range s.Routes {
 		if !slices.ContainsFunc(l.hosts, func(allowed string) bool { return hostWithin(route.Host, allowed) }) {
 			return l.refusal("host", route.Host, l.hosts)
 		}
 	}
 	return nil
+}
+
+func (l *Limit) takesSharedPort(s *v1alpha1.Settings) bool {
+	if s.HAProxy == nil || s.Listener == nil || len(s.Routes) > 0 || !slices.Contains(l.sharedPorts, s.Listener.Port) {
+		return false
+	}
+	address, err := addresses.Parse(s.Listener.Address)
+	return err != nil || address.IP.IsUnspecified()
 }
 
 func (l *Limit) allowsAddress(text string, onBigIP bool) bool {

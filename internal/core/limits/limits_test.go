@@ -9,7 +9,7 @@ import (
 
 func TestCheck(t *testing.T) {
 	limits, err := Parse(strings.Fields(`/shop/=pool:public /shop=address:192.0.2.0/28 /shop=address:198.51.100.1%2
-		/shop=host:*.Shop.example /shop=host:shop.example. /shop/ops=host:* /shop/ops=address:* /shop/ops=pool:* /shop/jail=none`))
+		/shop=host:*.Shop.example /shop=host:shop.example. /shop/ops=host:* /shop/ops=address:* /shop/ops=pool:* /shop/jail=none`), 80)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -24,13 +24,18 @@ func TestCheck(t *testing.T) {
 		return &v1alpha1.Settings{Routes: []v1alpha1.Route{{Host: "shop.example"}, {Host: name}}}
 	}
 	iApp := &v1alpha1.Settings{BigIP: &v1alpha1.BigIPSettings{IApp: &v1alpha1.IApp{}}}
-	onHAProxy := &v1alpha1.Settings{Listener: &v1alpha1.Listener{Address: "0.0.0.0"}}
+	proxied := func(address string, port int32, routes ...v1alpha1.Route) *v1alpha1.Settings {
+		return &v1alpha1.Settings{HAProxy: &v1alpha1.HAProxySettings{}, Listener: &v1alpha1.Listener{Address: address, Port: port}, Routes: routes}
+	}
+	onHAProxy := proxied("0.0.0.0", 10000)
 	allowed := []*v1alpha1.Settings{
 		at("192.0.2.15"), at("::ffff:192.0.2.1"), at("198.51.100.1%2"), from("public"), onHAProxy,
+		proxied("192.0.2.1", 80), proxied("", 80, v1alpha1.Route{Host: "shop.example"}),
 		host("a.b.shop.example"), host("*.shop.example"), host("*.eu.shop.example"), host("shop.example."),
 	}
 	refused := []*v1alpha1.Settings{
 		at("192.0.2.16"), at("192.0.2.1%2"), at("198.51.100.1"), at("0.0.0.0"), from("private"), iApp,
+		proxied("", 80), proxied("::", 80), proxied("192.0.2.16", 10000),
 		host("*"), host("*.example"), host("myshop.example"), host("shop.example.org"),
 	}
 	for i, s := range allowed {
