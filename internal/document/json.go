@@ -33,10 +33,12 @@ func badJSON(data []byte) (err error) {
 	for dec := json.NewDecoder(bytes.NewReader(data)); err == nil; {
 		err = dec.Decode(&json.RawMessage{})
 	}
+	read := data
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		data = data[:max(syntax.Offset-1, 0)]
+		read = data[:max(syntax.Offset-1, 0)]
 	}
-	return FaultAt(1+bytes.Count(data, []byte("\n")), "bad JSON: %v", err)
+	line := 1 + bytes.Count(read, []byte("\n"))
+	return FaultAt(line, "bad JSON: %v%s", err, advise(jsonSlips, data, line))
 }
 
 func (d *decoder) json(data []byte) (docs []*Value, err error) {

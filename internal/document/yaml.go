@@ -72,7 +72,7 @@ func badYAML(data []byte, err error) error {
 		}
 		return -1
 	})
-	return FaultAt(line+1, "bad YAML: %s", parts[2])
+	return FaultAt(line+1, "bad YAML: %s%s", parts[2], advise(yamlSlips, data, line+1))
 }
 
 func (d *decoder) node(n *yaml.Node, depth int) (*Value, error) {

@@ -75,6 +75,8 @@ func TestEditsToATemplate(t *testing.T) {
 		{"/health", "", `Target: "HTTP:8080" is not`, ""},
 		{"/health", `/a\nb`, `Target: "HTTP:8080/a\nb" is not`, ""},
 		{`"80"`, "eighty", `Listeners[0].LoadBalancerPort: "eighty" is not a whole number`, ""},
+		{"15432", "1.5432E+04", "", ""},
+		{"15432", "NaN", "Listeners[1].InstancePort", ""},
 		{"15432", "65536", "Listeners[1].InstancePort", ""},
 		{"Port: 5432", "Port: 80", "Listeners[1]: gives the name shop-80", ""},
 		{"Protocol: HTTP", "Protocol: UDP", "Listeners[0].Protocol", ""},

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,12 +47,19 @@ type value struct {
 
 var rules = document.Rules{MaxValues: 1_000_000, MaxDepth: 256, Tags: true}
 
+// jsonStart says in whose terms to report a syntax error.
+var jsonStart = regexp.MustCompile(`^\s*(\{|/[/*])`)
+
 func parse(text []byte) (*document.Value, error) {
-	name := "template.yaml"
-	if json.Valid(text) { // A template's name often says nothing, and YAML lacks some of JSON's escapes.
-		name = "template.json"
+	// A template's name often says nothing. JSON comes first, as YAML lacks some of its escapes.
+	docs, err := rules.Decode("template.json", text)
+	if err != nil && !json.Valid(text) {
+		asYAML, yamlErr := rules.Decode("template.yaml", text)
+		if yamlErr == nil || !jsonStart.Match(text) {
+			docs, err = asYAML, yamlErr
+		}
 	}
-	switch docs, err := rules.Decode(name, text); {
+	switch {
 	case errors.Is(err, document.ErrEmpty):
 		return nil, errors.New("the template is empty")
 	case err != nil:
@@ -118,8 +127,8 @@ func (v value) number(lowest, highest int32) int32 {
 	if !ok {
 		return 0
 	}
-	n, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimSpace(text), ".0"), 10, 32)
-	if err != nil || int32(n) < lowest || int32(n) > highest {
+	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || n != math.Trunc(n) || n < float64(lowest) || n > float64(highest) {
 		v.fail("%s is not a whole number from %d to %d", quote(text), lowest, highest)
 		return 0
 	}

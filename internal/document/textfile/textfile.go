@@ -54,7 +54,8 @@ func Decode(r io.Reader, limit int64) ([]byte, error) {
 		return nil, tooLarge(limit)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	return bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), err
 }
 
 // Secret returns the first line of a file, which may hold spaces but may not be empty.
@@ -64,7 +65,6 @@ func Secret(path string) (string, error) {
 		return "", err
 	}
 	line, _, _ := strings.Cut(string(text), "\n")
-	line = strings.TrimSuffix(line, "\r")
 	if line == "" {
 		return "", fmt.Errorf("%s: the first line is empty", path)
 	}

@@ -26,3 +26,9 @@ func TestTheLimitIsNamed(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestEveryKindOfLineEndIsANewline(t *testing.T) {
+	if text, err := Decode(strings.NewReader("a\rb\r\nc\n"), SmallLimit); string(text) != "a\nb\nc\n" {
+		t.Errorf("got %q, %v", text, err)
+	}
+}
