@@ -177,6 +177,9 @@ func (j *job) followMembers(ctx context.Context) error {
 	if err := j.dropStale(ctx, next, live, stale); err != nil {
 		return err
 	}
+	if err := j.servers.followCookies(ctx, next, live); err != nil {
+		return err
+	}
 	plan := planMembers(next, live)
 	if len(changes) > 0 && len(plan.changes()) == 0 {
 		j.made = append(j.made, changes...)

@@ -49,6 +49,8 @@ type Config struct {
 	HTTPAddress, HTTPSAddress, StatsAddress string
 	// Certificates are PEM files or directories for the shared HTTPS port, which is off without them.
 	Certificates []string
+	// ControlFrom are the networks, besides loopback, that may use the control endpoints at StatsAddress.
+	ControlFrom []string
 	// AppIDAddress is the port that routes by the header X-Marathon-App-Id, written as HTTPAddress is.
 	AppIDAddress string
 	// OrderByWeight and CertificatesByHost are as in conf.Frame.
@@ -90,6 +92,9 @@ func New(config Config) (balancer.Driver, error) {
 	config.Owner = cmp.Or(config.Owner, "pacer")
 	st := newState(config, frame)
 	st.frame.Dir = proc.configPath + ".pacer"
+	if frame.Stats.IsValid() {
+		st.frame.Control.Socket = endpointsSocket(st.frame)
+	}
 	st.facts.Endpoint = "unix://" + proc.client.Path
 	d := &driver{
 		config: config, limits: new(defaultLimits), process: proc, state: &sharedState{state: st},
@@ -98,7 +103,8 @@ func New(config Config) (balancer.Driver, error) {
 	d.background, d.stopBackground = context.WithCancel(context.Background())
 	d.ports.external = !proc.managed
 	d.ports.share = config.sharesPorts()
-	d.file = &configFile{path: proc.configPath, owner: config.Owner, adopt: config.Adopt, state: d.state, process: proc}
+	d.file = &configFile{path: proc.configPath, owner: config.Owner, adopt: config.Adopt, state: d.state, process: proc, maps: cookieMaps{}}
+	d.endpointServer = &endpointServer{socket: st.frame.Control.Socket, handler: d.endpoints()}
 	d.servers = &liveServers{client: proc.client, state: d.state, audit: d.audit, leaving: map[string]bool{}}
 	d.watchdog = &watchdog{process: proc, limits: d.limits, audit: d.audit, alarms: make(chan error, 1)}
 	d.watchdog.restoreSocket = func(ctx context.Context) error { return d.write(ctx, d.restoreSocket) }
@@ -165,6 +171,8 @@ func (c Config) frame() (conf.Frame, error) {
 	}
 	frame.HTTP = address("haproxy-http-address", c.HTTPAddress)
 	frame.Stats = address("haproxy-stats-address", c.StatsAddress)
+	frame.Control.Sources, err = parseControlSources(c.ControlFrom)
+	errs = append(errs, err)
 	frame.AppID = address("haproxy-app-id-address", c.AppIDAddress)
 	https := address("haproxy-https-address", c.HTTPSAddress)
 	if len(c.Certificates) > 0 {

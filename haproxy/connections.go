@@ -43,12 +43,20 @@ func readOldWorker(rows []socket.Row) oldWorker {
 	return w
 }
 
-// connections includes idle clients that could still be sent to the server, since an old worker cannot be told of a drain.
-func (w oldWorker) connections(server string, routed bool) (count int64) {
+// busy counts the connections that a server has open or queued.
+func (w oldWorker) busy(server string) (count int64) {
 	for _, row := range w.servers[server] {
 		count += row.Connections
+	}
+	return count
+}
+
+// connections includes idle clients that could still be sent to the server, since an old worker cannot be told of a drain.
+func (w oldWorker) connections(server string, routed bool) int64 {
+	count := w.busy(server)
+	for _, row := range w.servers[server] {
 		if row.HTTP && !row.Maint {
-			clients := w.frontends[row.Proxy]
+			clients := w.frontends[row.Proxy] + w.frontends[conf.AppID]
 			if routed {
 				clients += w.frontends[conf.SharedHTTP] + w.frontends[conf.SharedHTTPS]
 			}

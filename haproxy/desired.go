@@ -159,6 +159,9 @@ func (d *desired) stick(sticky *v1alpha1.Stickiness) {
 
 func (d *desired) monitor(s *v1alpha1.Settings) {
 	if len(s.Monitors) == 0 {
+		if s.HAProxy.ConnectCheck {
+			d.proxy.Check = conf.Check{Interval: 2, Rise: 2, Fall: 3} // HAProxy's defaults.
+		}
 		return
 	}
 	requests := func(m v1alpha1.Monitor) bool {

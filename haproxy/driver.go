@@ -24,13 +24,14 @@ import (
 
 // driver drives one HAProxy.
 type driver struct {
-	config   Config
-	limits   *limits
-	audit    auditor
-	state    *sharedState
-	process  *process
-	file     *configFile
-	watchdog *watchdog
+	config         Config
+	limits         *limits
+	audit          auditor
+	state          *sharedState
+	process        *process
+	file           *configFile
+	watchdog       *watchdog
+	endpointServer *endpointServer
 	// background lasts until Close, for the supervisor and the watchdog.
 	background     context.Context
 	stopBackground func()
@@ -107,6 +108,7 @@ func (d *driver) Close(ctx context.Context, _ bool) error {
 	return d.write(ctx, func(ctx context.Context) error {
 		d.closed = true
 		d.stopBackground()
+		d.endpointServer.close()
 		if !d.supervised { // Nothing was written, as in a dry run.
 			return nil
 		}
@@ -184,7 +186,7 @@ func (d *driver) Survey() (survey balancer.Survey) {
 		}
 	}
 	for backend := range st.live {
-		if !ours[backend] {
+		if !ours[backend] && backend != conf.Endpoints {
 			survey.Unclaimed = append(survey.Unclaimed, "backend "+backend)
 		}
 	}

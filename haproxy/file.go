@@ -28,6 +28,7 @@ type configFile struct {
 	// saved is the text that the file should hold. It is nil until the file is pacer's.
 	saved    []byte
 	renderer conf.Renderer
+	maps     cookieMaps
 }
 
 // read returns nothing for a file that is missing.
@@ -119,7 +120,8 @@ func (f *configFile) callsForReload(description string, edited bool) bool {
 func (f *configFile) install(b *batch, text []byte, load func() error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	before, err := f.replace(text)
+	clear(f.maps) // Any of them may have been deleted, and HAProxy needs them all.
+	before, err := f.replace(b.file, text)
 	if err != nil {
 		return misconfigured(err)
 	}
@@ -129,6 +131,7 @@ func (f *configFile) install(b *batch, text []byte, load func() error) error {
 		}
 		return err
 	}
+	f.maps.prune(b.file.Dir)
 	f.noteSaved(text)
 	f.state.with(func(st *state) { st.commit(b) })
 	return nil
@@ -150,8 +153,8 @@ func (f *configFile) noteMaster(master int) {
 	}
 }
 
-// replace writes the file and returns what it held. Text that is not pacer's is first copied. It needs mu.
-func (f *configFile) replace(text []byte) (before []byte, err error) {
+// replace writes the file and its maps, and returns what it held. Text that is not pacer's is first copied. It needs mu.
+func (f *configFile) replace(file conf.File, text []byte) (before []byte, err error) {
 	if before, err = f.read(); err != nil {
 		return nil, err
 	}
@@ -163,6 +166,9 @@ func (f *configFile) replace(text []byte) (before []byte, err error) {
 		if err := f.keepCopy(before, ours); err != nil {
 			return nil, err
 		}
+	}
+	if err := f.maps.write(file); err != nil {
+		return nil, err
 	}
 	return before, f.write(text)
 }
@@ -204,7 +210,7 @@ func (f *configFile) save() error {
 		st.unsaved = false
 	})
 	text, _ := f.renderer.Render(file)
-	before, err := f.replace(text)
+	before, err := f.replace(file, text)
 	if err != nil {
 		err = fmt.Errorf("a restart of HAProxy would lose member changes: %w", err)
 		f.state.with(func(st *state) { st.unsaved = true })

@@ -105,6 +105,7 @@ func (p *process) validateServices(ctx context.Context, file conf.File) error {
 }
 
 func (p *process) validate(ctx context.Context, file conf.File) error {
+	file.Trial = true
 	text, _ := file.Render()
 	return p.validateText(ctx, text)
 }

@@ -46,6 +46,7 @@ func (d *driver) CleanUp(ctx context.Context) error {
 // nor the loss of the store leaves HAProxy dead or the file behind. Failures show among the problems.
 func (d *driver) supervise(ctx context.Context) {
 	_ = d.file.save()
+	d.serveEndpoints()
 	if d.process.dead() {
 		_ = d.write(ctx, d.ensureRunning)
 	}
@@ -55,6 +56,7 @@ func (d *driver) supervise(ctx context.Context) {
 func (d *driver) ensureRunning(ctx context.Context) error {
 	if !d.supervised {
 		d.supervised = true
+		d.serveEndpoints()
 		d.closeUntilSynced(ctx)
 		if d.config.LogOutput && d.process.managed {
 			go d.process.copyLog(d.background, d.process.logSize())

@@ -46,6 +46,11 @@ type HAProxySettings struct {
 	// +kubebuilder:validation:MaxLength=1024
 	RootRedirect string `json:"rootRedirect,omitempty"`
 
+	// ConnectCheck has HAProxy try a connection to each member of a service with no monitors.
+	// Unlike a monitor, it leaves Marathon's own health checks in charge of who is a member.
+	// +optional
+	ConnectCheck bool `json:"connectCheck,omitempty"`
+
 	// CheckPortIndex has the monitor probe another port of each task. It counts the app's service ports from 0.
 	// +optional
 	// +kubebuilder:validation:Minimum=0

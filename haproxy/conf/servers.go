@@ -7,16 +7,7 @@ func (w *writer) balance(p *Proxy) {
 	if p.Hashed() { // No other kind of hash takes servers at run time.
 		w.linef("  hash-type consistent")
 	}
-	if p.Cookie.Name == "" {
-		return
-	}
-	age := ""
-	if p.Cookie.MaxAge > 0 {
-		age = fmt.Sprintf(" maxlife %[1]ds attr Max-Age=%[1]d", p.Cookie.MaxAge)
-	}
-	w.linef("  cookie %s insert indirect nocache dynamic%s", quote(p.Cookie.Name), age)
-	// Every HAProxy of a fleet must arrive at the same cookies.
-	w.linef("  dynamic-cookie-key %s", p.Name)
+	w.cookie(p)
 }
 
 func (w *writer) servers(s *Service) {
@@ -28,6 +19,9 @@ func (w *writer) servers(s *Service) {
 		if id := ServerID(m.Address); s.Proxy.Hashed() && !ids[id] {
 			ids[id] = true
 			fmt.Fprintf(&w.text, " id %d", id)
+		}
+		if s.Proxy.MapsCookies() && w.standsAlone() {
+			w.text.WriteString(" cookie " + cookieValue(m.Name()))
 		}
 		if m.State == Maint {
 			w.text.WriteString(" disabled")

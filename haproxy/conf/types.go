@@ -22,6 +22,8 @@ type File struct {
 	// Withheld gives, by proxy name, the reason why a listener is left unbound.
 	Withheld map[string]string
 	Services []*Service
+	// Trial is for a file that HAProxy only checks, and whose cookie maps need not exist.
+	Trial bool
 }
 
 // Frame is the part of a configuration that comes from pacer's own settings.
@@ -34,6 +36,7 @@ type Frame struct {
 	BindAddress netip.Addr
 	// HTTP, HTTPS and Stats are off when zero.
 	HTTP, HTTPS, Stats netip.AddrPort
+	Control            Control
 	// AppID is the port that routes by the header X-Marathon-App-Id. It is off when zero.
 	AppID netip.AddrPort
 	// OrderByWeight tries routes as marathon-lb does: by weight, then by app id and port. Otherwise the closest match wins.

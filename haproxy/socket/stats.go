@@ -22,6 +22,7 @@ const (
 type Row struct {
 	// Name lacks the host that a server's WholeName may begin with.
 	Proxy, Name, WholeName string
+	Address                netip.AddrPort
 	HTTP, Maint            bool
 	// Connections are those open or queued.
 	Connections int64
@@ -63,8 +64,8 @@ func (c Client) Table(ctx context.Context, worker int, proxy string) (Table, err
 	rows := make([]Row, 0, len(records)-1)
 	for _, record := range records[1:] {
 		row := Row{Proxy: record[0], WholeName: record[1], HTTP: record[mode] == "http", Maint: strings.HasPrefix(record[status], "MAINT")}
-		address, _ := netip.ParseAddrPort(record[addr]) // Only servers have one.
-		_, row.Name = conf.SplitName(row.WholeName, address)
+		row.Address, _ = netip.ParseAddrPort(record[addr]) // Only servers have one.
+		_, row.Name = conf.SplitName(row.WholeName, row.Address)
 		if row.Connections, err = strconv.ParseInt(record[open], 10, 64); err != nil {
 			return Table{}, fmt.Errorf("read the connections of %s/%s: %w", row.Proxy, row.Name, err)
 		}

@@ -33,7 +33,9 @@ func (h *HAProxyLayout) declare(s *Set) {
 		"try routes as marathon-lb does, by weight and then app id, and not the closest match first")
 	s.text(&h.config.AppIDAddress, "haproxy-app-id-address", Off, "`address` that routes by the header X-Marathon-App-Id; 0 is off")
 	s.text(&h.config.StatsAddress, "haproxy-stats-address", Off,
-		"`address` for HAProxy's /haproxy?stats, /metrics and /_haproxy_health_check; 0 is off")
+		"`address` for HAProxy's statistics and health check, and the endpoints that zdd.py and depcon read; 0 is off")
+	s.list(&h.config.ControlFrom, "haproxy-control-from",
+		"`network` that may use /_haproxy_getconfig and /_mlb_signal at that address, as loopback may; repeats")
 	s.text(&h.config.Template, "haproxy-template", "", "`file` that replaces the global and defaults sections")
 }
 

@@ -414,6 +414,11 @@ spec:
                         format: int32
                         minimum: 0
                         type: integer
+                      connectCheck:
+                        description: |-
+                          ConnectCheck has HAProxy try a connection to each member of a service with no monitors.
+                          Unlike a monitor, it leaves Marathon's own health checks in charge of who is a member.
+                        type: boolean
                       groups:
                         description: Groups are the HAProxy groups that serve the
                           service. An instance in the group * serves all.
@@ -1123,6 +1128,11 @@ spec:
                         format: int32
                         minimum: 0
                         type: integer
+                      connectCheck:
+                        description: |-
+                          ConnectCheck has HAProxy try a connection to each member of a service with no monitors.
+                          Unlike a monitor, it leaves Marathon's own health checks in charge of who is a member.
+                        type: boolean
                       groups:
                         description: Groups are the HAProxy groups that serve the
                           service. An instance in the group * serves all.

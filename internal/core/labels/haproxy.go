@@ -162,6 +162,7 @@ func readHAProxy(r *reader, s *v1alpha1.Settings) {
 	readAlgorithm(r, s)
 	readRetries(r, labelHARetries, s)
 	if r.flag(labelHASticky) {
+		s.HAProxy.ConnectCheck = len(s.Monitors) == 0
 		if s.Mode == v1alpha1.ModeHTTP {
 			s.Stickiness = &v1alpha1.Stickiness{Type: v1alpha1.StickyCookie}
 		} else {
