@@ -116,8 +116,10 @@ func (st *state) samples(w *want) (samples []netip.AddrPort, serving bool) {
 		backend = have.Proxy.Name
 	}
 	unhealthy := map[netip.AddrPort]bool{}
+	checkPorts := map[netip.AddrPort]uint16{}
 	for _, m := range w.Members {
 		unhealthy[m.Address] = m.Unhealthy
+		checkPorts[m.Address] = checkPort(w, w.proxy, m, conf.Member{})
 	}
 	for _, server := range st.live[backend] {
 		if server.Maint || server.Down || !server.Address.IsValid() {
@@ -125,7 +127,7 @@ func (st *state) samples(w *want) (samples []netip.AddrPort, serving bool) {
 		}
 		serving = true
 		if !unhealthy[server.Address] {
-			samples = append(samples, server.Address)
+			samples = append(samples, netip.AddrPortFrom(server.Address.Addr(), cmp.Or(checkPorts[server.Address], server.Address.Port())))
 		}
 	}
 	slices.SortFunc(samples, netip.AddrPort.Compare)

@@ -46,7 +46,15 @@ func describeFront(change *balancer.Change, have, next *conf.Service) {
 	change.AddField("auth", describeLogin(before.Auth), login)
 	change.AddField("bind options", describeFields(before.Options), describeFields(after.Options))
 	change.AddField("TLS by host", describeFields(before.TLSByHost), describeFields(after.TLSByHost))
+	change.AddField("check port index", describeCheckPort(before.Check), describeCheckPort(after.Check))
 	change.AddField("rewrites", describeFields(before.Rewrites), describeFields(after.Rewrites))
+}
+
+func describeCheckPort(check conf.Check) string {
+	if check.NthPort == 0 {
+		return ""
+	}
+	return fmt.Sprint(check.NthPort - 1)
 }
 
 func describeLogin(auth v1alpha1.BasicAuth) string {

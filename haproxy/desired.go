@@ -177,6 +177,9 @@ func (d *desired) monitor(s *v1alpha1.Settings) {
 		Interval: max(m.IntervalSeconds, 1), Timeout: m.TimeoutSeconds,
 		Rise: cmp.Or(m.Successes, 2), Fall: max(ptr.Deref(m.Failures, 3), 1),
 	}
+	if index := s.CheckPortIndex(); index != nil {
+		d.proxy.Check.Port, d.proxy.Check.NthPort = 0, *index+1
+	}
 	if requests(m) {
 		d.proxy.Check.Status = m.ExpectStatus
 		d.proxy.Check.Host = s.MonitorHost(m)

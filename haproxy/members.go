@@ -39,6 +39,7 @@ func (st *state) record(w *want, proxy *conf.Proxy) *conf.Service {
 		// HAProxy takes the unspecified address to mean the one that the client called, which is its own.
 		if stays || (mayJoin && !m.Address.Addr().IsUnspecified()) {
 			member := conf.Member{Address: m.Address, Host: m.Host, Weight: m.Weight, State: stateFor(m.Drain), Pod: m.Pod}
+			member.CheckPort = checkPort(w, proxy, m, present[m.Address])
 			next.Members = append(next.Members, keepOff(member, m, off[m.Address]))
 		}
 		delete(present, m.Address)
@@ -49,6 +50,17 @@ func (st *state) record(w *want, proxy *conf.Proxy) *conf.Service {
 	next.Away = leftWhileOff(before, next)
 	markNotYetOn(next, st.live[backend])
 	return next
+}
+
+// checkPort is the port at which a member is probed, or 0 if the proxy's check says. The spec's is for the check that is wanted.
+func checkPort(w *want, proxy *conf.Proxy, m balancer.Member, recorded conf.Member) uint16 {
+	switch {
+	case proxy.Check.NthPort == 0:
+		return 0
+	case w.proxy == nil || w.proxy.Check.NthPort != proxy.Check.NthPort:
+		return cmp.Or(recorded.CheckPort, m.CheckPort, m.Address.Port())
+	}
+	return cmp.Or(m.CheckPort, m.Address.Port())
 }
 
 func sorted(members []conf.Member) []conf.Member {
@@ -179,7 +191,7 @@ func setWeight(path string, weight int) string {
 func addServer(s *conf.Service, m conf.Member) step {
 	p := s.Proxy
 	path := serverPath(p, m.Name())
-	add := fmt.Sprintf("add server %s %s weight %d%s", path, m.Address, m.Weight, p.ServerOptions())
+	add := fmt.Sprintf("add server %s %s weight %d%s", path, m.Address, m.Weight, p.ServerOptions()+m.Options())
 	if id := conf.ServerID(m.Address); p.Hashed() && !slices.ContainsFunc(s.Members, func(other conf.Member) bool {
 		return other.Address != m.Address && conf.ServerID(other.Address) == id
 	}) {
@@ -211,6 +223,10 @@ func adjustServer(p *conf.Proxy, m conf.Member, s socket.Server) step {
 	if s.Address != m.Address {
 		move := fmt.Sprintf("set server %s addr %s port %d", path, m.Address.Addr(), m.Address.Port())
 		change.set("address", s.Address.String(), m.Address.String(), move)
+	}
+	if m.CheckPort != 0 && s.CheckPort != m.CheckPort {
+		port := strconv.Itoa(int(m.CheckPort))
+		change.set("check port", strconv.Itoa(int(s.CheckPort)), port, "set server "+path+" check-port "+port)
 	}
 	if p.Checked() && !s.Checked {
 		change.set("check", "off", "on", enable(p, path)...)

@@ -239,6 +239,12 @@ type Member struct {
 	// +kubebuilder:validation:MaxLength=253
 	Host string `json:"host,omitempty"`
 
+	// CheckPort is the task's port that haproxy.checkPortIndex names. Absent means that the member's own is probed.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	CheckPort int32 `json:"checkPort,omitempty"`
+
 	// Superseded marks a task that zdd.py or depcon is about to kill. A device takes
 	// one such member offline for each member of the new version that it has up.
 	// +optional

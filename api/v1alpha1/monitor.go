@@ -27,3 +27,11 @@ func (s *Settings) Unmonitored() bool {
 	}
 	return len(s.Monitors) == 0
 }
+
+// CheckPortIndex returns which of each task's ports HAProxy probes, or nil for the member's own. Nil settings have none.
+func (s *Settings) CheckPortIndex() *int32 {
+	if s == nil || s.HAProxy == nil {
+		return nil
+	}
+	return s.HAProxy.CheckPortIndex
+}

@@ -1613,6 +1613,13 @@ spec:
                             maxLength: 45
                             pattern: ^((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(\.(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])){3}|[0-9A-Fa-f:.]*:[0-9A-Fa-f:.]*)$
                             type: string
+                          checkPort:
+                            description: CheckPort is the task's port that haproxy.checkPortIndex
+                              names. Absent means that the member's own is probed.
+                            format: int32
+                            maximum: 65535
+                            minimum: 1
+                            type: integer
                           draining:
                             description: |-
                               Draining marks a member that its source has withdrawn, such as a terminating pod.

@@ -35,6 +35,8 @@ type Member struct {
 	State   State          `json:"state"`
 	// Host begins the server's name, if set.
 	Host string `json:"host,omitempty"`
+	// CheckPort is the port to probe, under a check with NthPort.
+	CheckPort uint16 `json:"checkPort,omitempty"`
 	// Pod marks a member from Kubernetes. With no store, it is all that tells a pod from a dead task.
 	Pod bool `json:"pod,omitempty"`
 	// ByHand is how far a person turned the server off in HAProxy. State and Weight include it.
@@ -66,6 +68,9 @@ func (m Member) TurnedOff(level State) Member {
 	m.ByHand = level
 	return m
 }
+
+// Options are the words that follow the proxy's ServerOptions for this server alone, with a space in front.
+func (m Member) Options() string { return when(m.CheckPort != 0, fmt.Sprint(" port ", m.CheckPort)) }
 
 // FileWeight is the weight in the file, which has no word for a drain but means the same by 0.
 func (m Member) FileWeight() int {

@@ -15,7 +15,7 @@ func (w *writer) servers(s *Service) {
 	w.structure.WriteString(options)
 	ids := map[int]bool{}
 	for _, m := range s.Members {
-		fmt.Fprintf(&w.text, "  server %s %s weight %d%s", m.Name(), m.Address, m.FileWeight(), options)
+		fmt.Fprintf(&w.text, "  server %s %s weight %d%s", m.Name(), m.Address, m.FileWeight(), options+m.Options())
 		if id := ServerID(m.Address); s.Proxy.Hashed() && !ids[id] {
 			ids[id] = true
 			fmt.Fprintf(&w.text, " id %d", id)

@@ -113,6 +113,8 @@ type Check struct {
 	Timeout  int32  `json:"timeout,omitempty"`
 	Rise     int32  `json:"rise"`
 	Fall     int32  `json:"fall"`
+	// NthPort is not 0 if each member has a CheckPort. It says which of the app's ports that is, counting from 1.
+	NthPort int32 `json:"nthPort,omitempty"`
 }
 
 // Passes reports whether an HTTP status passes the check.

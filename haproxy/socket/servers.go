@@ -25,6 +25,7 @@ const (
 	columnCheckStatus   = 10
 	columnCheckState    = 13
 	columnPort          = 18
+	columnCheckPort     = 21
 )
 
 // passes are the check statuses CHECKED, L4OK, L6OK, L7OK, L7OKC and PROCOK. The result column is blank during a check.
@@ -44,6 +45,8 @@ type Server struct {
 	Checked, Probing, Probed bool
 	// Passed says that the latest check to end succeeded. A server stays up for some that do not.
 	Passed bool
+	// CheckPort is 0 unless a port is named for its checks.
+	CheckPort uint16
 	// Since is how long its state had lasted when it was read.
 	Since time.Duration
 
@@ -78,7 +81,7 @@ func (c Client) Servers(ctx context.Context, backend string) (map[string]Backend
 		if len(fields) == 0 || fields[0] == "#" {
 			continue
 		}
-		if len(fields) <= columnPort {
+		if len(fields) <= columnCheckPort {
 			return nil, fmt.Errorf("cannot read the server state %q", line)
 		}
 		number := func(column int) int {
@@ -90,7 +93,7 @@ func (c Client) Servers(ctx context.Context, backend string) (map[string]Backend
 			backends[fields[columnBackend]] = Backend{}
 		}
 		backends[fields[columnBackend]].add(Server{
-			Name:    fields[columnName],
+			Name: fields[columnName], CheckPort: uint16(number(columnCheckPort)),
 			Address: netip.AddrPortFrom(address, uint16(number(columnPort))), Weight: number(columnWeight),
 			Maint: number(columnAdmin)&0x23 != 0, Drain: number(columnAdmin)&0x18 != 0, Down: number(columnOperational) == 0,
 			Checked: number(columnCheckState)&0x04 != 0, Probing: number(columnCheckState)&0x01 != 0, Probed: number(columnCheckStatus) > 2,

@@ -76,6 +76,8 @@ type Member struct {
 	Unconfirmed bool
 	// Host is the task's agent, unless that is the address.
 	Host string
+	// CheckPort is the port that Settings.CheckPortIndex names, or 0.
+	CheckPort uint16
 	// Superseded says that another tool's deploy is about to kill its task; see standDown.
 	Superseded bool
 	// Unhealthy says that its task fails a check in Marathon, so it proves no new monitor.
@@ -219,6 +221,7 @@ func members(sets []v1alpha1.MemberSet, weights []int) (all []Member, unusable [
 				Address: netip.AddrPortFrom(addr.Unmap(), uint16(m.Port)),
 				TaskID:  m.TaskID, Unconfirmed: m.Unconfirmed, Weight: weights[i], Set: set.Name, Pod: set.FromKubernetes(),
 				Unhealthy: m.Unhealthy, Asks: guardsOf(m, set), Successor: m.Successor, Host: m.Host, Superseded: m.Superseded,
+				CheckPort: uint16(m.CheckPort),
 			}
 			if m.Draining {
 				member.Drain = v1alpha1.DrainOffline

@@ -79,6 +79,8 @@ func DescribePort(pin v1alpha1.AppPort) string {
 type taskPort struct {
 	workload.Port
 	guards []v1alpha1.Guard
+	// probed is the port that the monitor probes in its place, if any.
+	probed *workload.Port
 }
 
 // portOf returns nil if the definition that those tasks were launched from lacks the port.
@@ -100,5 +102,5 @@ func portOf(app *workload.App, version string, index int, opts Options) *taskPor
 		return nil
 	}
 	guards := opts.borrowed.replace(app.ID, guardsAsked(definition, own, opts))
-	return &taskPort{definition.ServicePorts()[own], guards}
+	return &taskPort{definition.ServicePorts()[own], guards, probedPort(app, version, opts)}
 }

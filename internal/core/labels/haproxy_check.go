@@ -2,10 +2,12 @@ package labels
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"strconv"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
 var labelHACheckPort = define("HAPROXY_n_BACKEND_HEALTHCHECK_PORT_INDEX")
@@ -61,4 +63,27 @@ func readCheckPort(r *reader) int {
 		return r.index
 	}
 	return index
+}
+
+// probedPort returns the port that CheckPortIndex names, as the tasks of one version have it.
+func probedPort(app *workload.App, version string, opts Options) *workload.Port {
+	if opts.checkPortIndex == nil || *opts.checkPortIndex < 0 || int(*opts.checkPortIndex) >= len(app.ServicePorts()) {
+		return nil
+	}
+	if port, found := app.PortIn(version, int(*opts.checkPortIndex)); found {
+		return &port
+	}
+	return nil
+}
+
+// checkPort is 0 unless the task has the probed port at the member's address.
+func (p *taskPort) checkPort(task *workload.Task, member netip.AddrPort, opts Options) int32 {
+	if p == nil || p.probed == nil {
+		return 0
+	}
+	probed, err := p.probed.Endpoint(task, opts.PreferContainerAddress)
+	if err != nil || probed.Addr() != member.Addr() {
+		return 0
+	}
+	return int32(probed.Port())
 }

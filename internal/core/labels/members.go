@@ -36,6 +36,7 @@ type candidate struct {
 	endpoint        netip.AddrPort
 	reason, message string
 	guards, host    string
+	checkPort       int32
 	// unhealthy says that the task fails a check in Marathon, which may not keep it out.
 	unhealthy bool
 }
@@ -77,7 +78,7 @@ func Members(apps []*workload.App, portIndex int, opts Options) (sets []v1alpha1
 		default:
 			set.Members = append(set.Members, v1alpha1.Member{
 				Address: c.endpoint.Addr().String(), Port: int32(c.endpoint.Port()), TaskID: c.taskID, Unconfirmed: c.reason != "",
-				Unhealthy: c.unhealthy, Guards: c.guards, Host: c.host,
+				Unhealthy: c.unhealthy, Guards: c.guards, Host: c.host, CheckPort: c.checkPort,
 			})
 		}
 		if c.reason != "" {
@@ -124,6 +125,7 @@ func appendCandidates(all []candidate, index int, set *v1alpha1.MemberSet, app *
 		if opts.onHAProxy && task.Host != endpoint.Addr().String() && len(task.Host) <= maxHostNameLength {
 			c.host = task.Host
 		}
+		c.checkPort = port.checkPort(task, endpoint, opts)
 		c.unhealthy = len(app.HealthChecks) > 0 && opts.Health(task) == workload.Unhealthy
 		switch {
 		case !task.Serving():

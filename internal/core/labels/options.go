@@ -50,13 +50,14 @@ type Options struct {
 	// mode tells apart a tcp and a udp port that fit the same pin.
 	mode v1alpha1.Mode
 
+	checkPortIndex *int32
 	// unmonitored says that no device checks the members of the service at hand.
 	unmonitored bool
 }
 
 // For returns the options for the members of a service with these settings, which may be nil.
 func (o Options) For(s *v1alpha1.Settings) Options {
-	o.unmonitored = s.Unmonitored()
+	o.unmonitored, o.checkPortIndex = s.Unmonitored(), s.CheckPortIndex()
 	if s != nil {
 		o.mode = s.Mode
 		o.onBigIP, o.onHAProxy = s.BigIP != nil, s.HAProxy != nil

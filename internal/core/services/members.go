@@ -18,6 +18,7 @@ const (
 	maxMemberBytes = 1 << 20
 	memberOverhead = len(`{"address":"","port":65535,"taskID":""},`)
 	hostOverhead   = len(`"host":"",`)
+	checkOverhead  = len(`"checkPort":65535,`)
 	guardsOverhead = len(`"guards":"0123456789ab","successor":true,`)
 )
 
@@ -259,6 +260,9 @@ func (m *merge) limit() {
 			size += memberOverhead + len(member.Address) + len(member.TaskID)
 			if member.Guards != "" {
 				size += guardsOverhead
+			}
+			if member.CheckPort != 0 {
+				size += checkOverhead
 			}
 			if member.Host != "" {
 				hosts += hostOverhead + len(member.Host)

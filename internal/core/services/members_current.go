@@ -19,7 +19,7 @@ func (m *merge) currentMembers(spec *v1alpha1.LoadBalancerServiceSpec, want *lab
 	switch {
 	case want == nil || namesMembers(spec):
 		sets, m.leftOut, _ = labels.Members(apps, int(spec.MembersFrom().PortIndex), opts)
-	case pin != nil || want.Settings.Unmonitored() != settings.Unmonitored():
+	case pin != nil || want.Settings.Unmonitored() != settings.Unmonitored() || settings.CheckPortIndex() != nil:
 		sets, m.leftOut, _ = labels.Members(appsOfSets(apps, want.MemberSets), want.PortIndex, opts.Of(want))
 	default:
 		sets, m.leftOut = want.MemberSets, slices.Clone(want.LeftOut)
