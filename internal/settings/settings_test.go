@@ -116,7 +116,9 @@ func TestPrecedence(t *testing.T) {
 		variables{"PACER_OWNER_ID": "variable", "PACER_NAMESPACE": "variable", "F5_CC_PARTITIONS": "[other]", "F5_CC_USE_HEALTHCHECK": "False"},
 		"owner-id: file\nnamespace: file\ndata-dir: file\nhealth-check: true")
 	equal(t, []string{r.Changes.OwnerID, r.Store.Namespace, r.Store.DataDir}, []string{"flag", "variable", "file"})
-	equal(t, r.Labels, Labels{Partitions: []string{"mesos"}})
+	equal(t, r.Labels, Labels{
+		Addresses:  Addresses{ReuseDelay: time.Hour, layout: &r.HAProxy.Layout},
+		Partitions: []string{"mesos"}})
 }
 
 func TestPasswordFileReplacesAnInheritedPassword(t *testing.T) {
