@@ -24,6 +24,8 @@ type app struct {
 	instances, ports int
 	at               netip.AddrPort
 	iApp, poolOnly   bool
+	// route takes the place of at, which stays reserved.
+	route *route
 	// extra are the labels that tune the service, and bad those that spoil it.
 	extra, bad map[string]string
 	healthPath string
@@ -34,8 +36,9 @@ type app struct {
 type estate struct {
 	apps map[string]*app
 	// issued counts the listeners made up so far, and vacated holds those that are free again.
-	issued  int
-	vacated []netip.AddrPort
+	issued       int
+	vacated      []netip.AddrPort
+	routesIssued int
 	// An iApp cannot join a transaction, so it cannot be part of a swap. Its listeners are
 	// pinned to their app, and it never takes one that has changed hands.
 	pinned, traded map[netip.AddrPort]bool
@@ -88,6 +91,9 @@ func (a *app) labels() map[string]string {
 	default:
 		maps.Copy(labels, a.extra)
 	}
+	if a.route != nil {
+		a.route.label(labels)
+	}
 	maps.Copy(labels, a.bad)
 	return labels
 }
@@ -97,7 +103,10 @@ func (r *run) deploy(what string, apps ...*app) error {
 	for _, a := range apps {
 		r.changed("%s %s: at %s, iApp %t, pool only %t, %d ports, check %q, %v %v", what, a.id, a.at, a.iApp, a.poolOnly, a.ports, a.healthPath, a.extra, a.bad)
 		r.pinned[a.at] = r.pinned[a.at] || a.iApp
-		if !a.poolOnly {
+		if a.route != nil {
+			r.log("with the route %+v", *a.route)
+			r.watch.wantRoute(a.id, a.route)
+		} else if !a.poolOnly {
 			r.watch.want(a.id, a.at)
 		}
 		definitions = append(definitions, marathonsim.App{
@@ -137,6 +146,9 @@ func (r *run) create() error {
 	}
 	if r.chance(2) {
 		a.at = netip.AddrPortFrom(r.newAddress(), 80)
+	}
+	if !a.iApp && r.chance(3) {
+		a.route = r.newRoute()
 	}
 	r.apps[a.id] = a
 	return r.deploy("create", a)
@@ -266,7 +278,7 @@ func (r *run) swap() error {
 
 // convert turns a virtual server into an iApp, or back.
 func (r *run) convert(a *app) error {
-	a.iApp, a.poolOnly = !a.iApp, false
+	a.iApp, a.poolOnly, a.route = !a.iApp, false, nil
 	if r.chance(2) || r.traded[a.at] {
 		r.move(a, netip.AddrPortFrom(r.newAddress(), a.at.Port()))
 		return r.deploy("convert and move", a)
@@ -280,7 +292,7 @@ func (r *run) toggleListener(a *app) error {
 	if a.iApp {
 		return r.convert(a)
 	}
-	if a.poolOnly = !a.poolOnly; a.poolOnly {
+	if a.poolOnly, a.route = !a.poolOnly, nil; a.poolOnly {
 		r.watch.unwant(a.id)
 	} else {
 		r.move(a, netip.AddrPortFrom(r.newAddress(), a.at.Port()))

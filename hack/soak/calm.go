@@ -34,7 +34,7 @@ func (r *run) calm(ctx context.Context) error {
 		if !r.Pacer.Running() {
 			return harness.Final(errors.New("pacer ended by itself"))
 		}
-		return errors.Join(differences(want, r.configured()), r.objectsSettled(ctx))
+		return errors.Join(differences(want, r.configured()), r.routesSettled(), r.objectsSettled(ctx))
 	}
 	// The status trails the device, so only the second wait is sure to cover the last save.
 	for range 2 {

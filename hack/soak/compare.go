@@ -32,6 +32,9 @@ func (r *run) rendered(doc bigip.Document) (f facts) {
 		return nil
 	}
 	for _, v := range config.VirtualServers {
+		if strings.HasPrefix(v.Name, sharedPrefix) {
+			continue
+		}
 		at := strings.TrimPrefix(v.Destination, "/"+harness.Partition+"/")
 		f.add(virtualLine, v.Name, at, r.routeDomain, v.IPProtocol, v.Pool, v.SNAT.Type, v.Profiles, v.ConnectionLimit, true)
 	}
@@ -56,7 +59,7 @@ func (r *run) rendered(doc bigip.Document) (f facts) {
 	return f
 }
 
-// configured describes all that is on the device, except the foreign objects and the parts of iApps.
+// configured describes all that is on the device, except the foreign objects, shared listeners and the parts of iApps.
 func (r *run) configured() (f facts) {
 	skip := func(object bigipsim.Meta) bool {
 		return object.AppService != "" || slices.Contains(foreignPaths, object.FullPath)
@@ -65,7 +68,7 @@ func (r *run) configured() (f facts) {
 		if v.Protocol == "udp" { // The device adds one of these by itself.
 			v.Profiles = slices.DeleteFunc(v.Profiles, func(path string) bool { return path == "/Common/udp" || path == "/Common/fastL4" })
 		}
-		if !skip(v.Meta) {
+		if !skip(v.Meta) && !strings.HasPrefix(v.Name, sharedPrefix) {
 			f.add(virtualLine, v.Name, v.Addr, v.RouteDomain, v.Protocol, v.Pool, v.SNAT, v.Profiles, v.ConnectionLimit, v.Enabled && strings.HasSuffix(v.Source, "/0"))
 		}
 	}

@@ -81,7 +81,7 @@ func (r *run) setUp() (err error) {
 		}
 	}
 	opts.Args = append(opts.Args, r.scope...)
-	manager := r.chance(3) && !opts.BigIP.Quirks.ManagerCannotSave
+	manager := r.chance(3) && !opts.BigIP.Quirks.ManagerCannotSave && !opts.BigIP.Quirks.ManagerMakesNoProfiles
 	if manager {
 		opts.Args = append(opts.Args, "--username", "manager")
 	}
@@ -90,7 +90,7 @@ func (r *run) setUp() (err error) {
 		return err
 	}
 	r.BigIP.AddUser("manager", "admin", bigipsim.Manager, harness.Partition)
-	if err := r.BigIP.AddProfile("client-ssl", "/"+sslProfile); err != nil {
+	if err := errors.Join(r.BigIP.AddProfile("client-ssl", "/"+sslProfile), r.BigIP.AddProfile("client-ssl", "/"+otherProfile)); err != nil {
 		return errors.Join(err, r.Close())
 	}
 	return nil
@@ -115,7 +115,7 @@ func (r *run) storm(ctx context.Context) error {
 		return err
 	}
 
-	cards := slices.Concat(deck(r, appSteps), deck(r.site, faultSteps), deck(r, editSteps))
+	cards := slices.Concat(deck(r, appSteps), deck(r.site, faultSteps), deck(r, editSteps), deck(r, routeSteps))
 	kills := []int{r.rng.IntN(stepsPerSeed), r.rng.IntN(2 * stepsPerSeed)}
 	for i := 0; i < stepsPerSeed && ctx.Err() == nil; i++ {
 		if err := pick(r.rng, cards)(); err != nil {

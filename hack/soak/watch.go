@@ -43,7 +43,10 @@ func makeForeign(device *bigipsim.Device, agents []marathonsim.Agent) error {
 // binds only once the device shows a listener that the app first asked for since it last went without.
 type promise struct {
 	current, earlier []netip.AddrPort
-	binding          bool
+	// routes are all that the app ever had, of which the first lapsed are from before it last went without.
+	routes  []*route
+	lapsed  int
+	binding bool
 	// excused allows one loss, which a manual edit caused.
 	excused bool
 }
@@ -92,6 +95,14 @@ func (w *watch) check() {
 				served, p.binding = true, p.binding || slices.Contains(p.current, v.Addr)
 			}
 		}
+		for i, to := range p.routes {
+			if to.leadsTo(id, w.device, insider) {
+				served, p.binding = true, p.binding || i >= p.lapsed
+			}
+			if to.restricted && to.leadsTo(id, w.device, outsider) {
+				w.fail(fmt.Errorf("an outsider reaches %s by %s%s", id, to.host, to.path))
+			}
+		}
 		if served {
 			continue
 		}
@@ -111,11 +122,25 @@ func (w *watch) want(id string, at netip.AddrPort) {
 	}
 }
 
+func (w *watch) wantRoute(id string, to *route) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if p := w.promises[id]; !slices.Contains(p.routes, to) {
+		p.routes = append(p.routes, to)
+	}
+}
+
+func (w *watch) routesOf(id string) []*route {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.promises[id].routes)
+}
+
 func (w *watch) unwant(id string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	p := w.promises[id]
-	*p = promise{earlier: append(p.earlier, p.current...)}
+	*p = promise{earlier: append(p.earlier, p.current...), routes: p.routes, lapsed: len(p.routes)}
 }
 
 // excuse covers the deletion of a virtual server by hand. If that was the new one of two, the loss comes when pacer removes the old.
@@ -138,7 +163,7 @@ func (w *watch) allServed() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for id, p := range w.promises {
-		if len(p.current) > 0 && !p.binding {
+		if len(p.current)+len(p.routes) > 0 && !p.binding {
 			return fmt.Errorf("%s has no virtual server", id)
 		}
 	}
