@@ -50,7 +50,7 @@ type bench struct {
 
 var scenarios = map[string]func(bench, context.Context) ([]row, error){
 	"agent": bench.loseAgent, "large": bench.largeApp, "churn": bench.longChurn, "haproxy": bench.realHAProxy,
-	"deploy": bench.plainDeploys,
+	"deploy": bench.plainDeploys, "routes": bench.sharedAddress,
 }
 
 func main() {
@@ -67,7 +67,7 @@ func main() {
 func run(ctx context.Context) error {
 	var b bench
 	sizeList := flag.String("sizes", "100,1000,10000,2000x25", "estates to measure, each APPS or APPSxTASKS; may be empty")
-	scenarioList := flag.String("scenarios", "agent,large,haproxy,deploy,churn", "other scenarios to run; may be empty")
+	scenarioList := flag.String("scenarios", "agent,large,haproxy,deploy,routes,churn", "other scenarios to run; may be empty")
 	flag.IntVar(&b.samples, "samples", 500, "replaced tasks to time in each estate")
 	flag.IntVar(&b.churn, "churn", 50000, "replaced tasks in the churn scenario")
 	flag.Usage = func() {
