@@ -66,6 +66,7 @@ func TestACanaryIsJudged(t *testing.T) {
 	harness.Must(t, s.Pacer.Start())
 	sideBySide(t, map[string]func(*testing.T){
 		"a version that answers 500 goes back at its first step": func(t *testing.T) { badCanary(t, s.site, "/bad") },
+		"no request fails behind a route":                        func(t *testing.T) { canaryBehindARoute(t, s.site) },
 		"a good version is promoted": func(t *testing.T) {
 			r := s.running(t, "/good", 2, "http", onHAProxy)
 			load := r.shoppers(t)

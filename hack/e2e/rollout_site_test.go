@@ -57,11 +57,13 @@ type rolled struct {
 	defaultIDs bool
 }
 
+// patientChecks let a busy machine miss a few.
+var patientChecks = []map[string]any{{"protocol": "HTTP", "path": "/", "intervalSeconds": 2, "timeoutSeconds": 1, "maxConsecutiveFailures": 15}}
+
 func (s site) running(t *testing.T, id string, instances int, mode string, balancers ...string) *rolled {
 	t.Helper()
 	r := &rolled{site: s, app: marathonsim.App{ID: id, Instances: instances, Labels: map[string]string{}, Fields: map[string]any{
-		// A busy machine may miss a few checks.
-		"healthChecks": []map[string]any{{"protocol": "HTTP", "path": "/", "intervalSeconds": 2, "timeoutSeconds": 1, "maxConsecutiveFailures": 15}},
+		"healthChecks": patientChecks,
 	}}}
 	for _, balancer := range balancers {
 		at := harness.Address(t)
