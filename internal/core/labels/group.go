@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/terminal"
@@ -56,13 +57,24 @@ func printableGroup(group string) string {
 func bySeniority(a, b *workload.App) int {
 	age := func(app *workload.App) (rank int, since string) {
 		if PinnedGroup(app) == "" {
-			return 0, app.Labels[string(labelStartedAt)]
+			return 0, startedAt(app)
 		}
 		return 1, cmp.Or(app.VersionInfo.LastConfigChangeAt, app.Version)
 	}
 	rankA, sinceA := age(a)
 	rankB, sinceB := age(b)
 	return cmp.Or(cmp.Compare(rankA, rankB), cmp.Compare(sinceA, sinceB), cmp.Compare(a.ID, b.ID))
+}
+
+// startedAt gives the label in a form that sorts. depcon writes a time zone and zdd.py none, which counts as UTC.
+func startedAt(app *workload.App) string {
+	text := strings.TrimSpace(app.Labels[string(labelStartedAt)])
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05"} {
+		if at, err := time.Parse(layout, text); err == nil {
+			return at.UTC().Format("2006-01-02T15:04:05.000000000")
+		}
+	}
+	return text
 }
 
 // ObjectName names the LoadBalancerService of one port of a group on a BIG-IP, such as

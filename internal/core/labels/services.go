@@ -76,6 +76,9 @@ func ServicesFrom(apps []*workload.App, stable workload.AppID, opts Options) []S
 			services = append(services, f.services(leads[i], apps, opts)...)
 		}
 	}
+	for _, s := range services {
+		Supersede(s.MemberSets, nil, apps, stable)
+	}
 	return services
 }
 
@@ -151,6 +154,7 @@ func (f family) services(lead *workload.App, group []*workload.App, opts Options
 				r.warn(ReasonInvalidApp, "%s cannot be read, so no member leaves: %v", quote(string(app.ID)), app.Err)
 			}
 		}
+		r.reportTargets(apps)
 		for _, app := range outsiders {
 			r.warn(ReasonInvalidApp, "%s is in this group but names another balancer, so it gives no members", quote(string(app.ID)))
 		}

@@ -78,6 +78,7 @@ func mergeMembers(stored *v1alpha1.LoadBalancerService, spec *v1alpha1.LoadBalan
 	m.finishSets(spec.MemberSets)
 	m.limit()
 	m.keepGuards(spec.MemberSets, now)
+	labels.Supersede(m.sets, spec.MemberSets, apps, f.leadApp(m.key))
 	m.pruneDrains()
 	m.lostOwnApp = m.lostApp && !namesMembers(spec)
 	return m
