@@ -164,7 +164,7 @@ func TestMarathonLBLabels(t *testing.T) {
 			id, label := fmt.Sprint("/bad-", i), "HAPROXY_0_"+name
 			harness.Must(t, s.Marathon.Deploy(lbApp(t, id, 1, "HAPROXY_0_VHOST", "shop.test", label, odd+"\r\nlisten smuggled")))
 			reason := v1alpha1.ReasonInvalidLabel
-			if name == "AUTH" || name == "BACKEND_HEAD" {
+			if name == "BACKEND_HEAD" {
 				reason = v1alpha1.ReasonUnsupported
 			}
 			s.objectShows(t, labels.HAProxyObjectName(id, 0), reason, label)
@@ -179,6 +179,8 @@ func TestMarathonLBLabels(t *testing.T) {
 		harness.Must(t, same("the other objects", after, before))
 		s.routesTo(t, shared, "shop.test", "/", web.ID)
 	})
+
+	step(t, "a login", func(t *testing.T) { s.addsALogin(t, shared) })
 
 	step(t, "one app on both balancers, and then only its version", func(t *testing.T) {
 		app := lbApp(t, "/both", 2)

@@ -3,6 +3,7 @@ package gitops
 import (
 	"cmp"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -135,5 +136,8 @@ func hunks(before, after *v1alpha1.LoadBalancerService) (string, error) {
 		}
 	}
 	diff, err := udiff.ToUnified("a", "b", texts[0], udiff.Lines(texts[0], texts[1]), udiff.DefaultContextLines)
-	return strings.TrimPrefix(diff, "--- a\n+++ b\n"), err
+	return passwordHash.ReplaceAllString(strings.TrimPrefix(diff, "--- a\n+++ b\n"), "$1 (hidden)"), err
 }
+
+// passwordHash is hidden because a diff ends up in the logs of CI. Its line still shows as changed.
+var passwordHash = regexp.MustCompile(`(?m)^([-+ ] *passwordHash:) .*$`)
