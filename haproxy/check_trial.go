@@ -163,11 +163,14 @@ func ask(ctx context.Context, check conf.Check, member netip.AddrPort) (status i
 	}
 	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
+	if _, err := io.WriteString(conn, proxyHeader(check.Proxy, conn)); err != nil {
+		return 0, err
+	}
 	var stream io.ReadWriter = conn
 	if check.TLS {
 		stream = tls.Client(conn, &tls.Config{InsecureSkipVerify: true}) // As the check itself, which sends nothing secret.
 	}
-	if _, err := fmt.Fprintf(stream, "GET %s HTTP/1.1\r\nhost: %s\r\nconnection: close\r\n\r\n", check.Path, check.Host); err != nil {
+	if _, err := io.WriteString(stream, checkRequest(check)); err != nil {
 		return 0, err
 	}
 	reply, err := http.ReadResponse(bufio.NewReader(io.LimitReader(stream, maxReply)), nil)

@@ -21,6 +21,7 @@ import (
 	"github.com/pacer-lb/pacer/haproxy/socket"
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/balancer"
+	"github.com/pacer-lb/pacer/internal/core/templates"
 	"github.com/pacer-lb/pacer/internal/document/textfile"
 )
 
@@ -43,6 +44,8 @@ type Config struct {
 
 	// Template is a file that replaces the global and defaults sections.
 	Template string
+	// Site is what marathon-lb's site-wide templates ask for. Template wins over its Head.
+	Site templates.Site
 	// BindAddress is for listeners that name none. Empty means every IPv4 address.
 	BindAddress string
 	// HTTPAddress, HTTPSAddress and StatsAddress are IP:PORT or :PORT. Empty or 0 is off.
@@ -151,11 +154,13 @@ func absolute(path string) (string, error) {
 }
 
 func (c Config) frame() (conf.Frame, error) {
+	c = c.withSite()
 	bind, err := netip.ParseAddr(cmp.Or(c.BindAddress, "0.0.0.0"))
 	if err != nil || bind.Zone() != "" {
 		return conf.Frame{}, fmt.Errorf("--haproxy-bind-address: %q is not an IP address", c.BindAddress)
 	}
-	frame := conf.Frame{Template: c.BaseTemplate(), BindAddress: bind.Unmap(), MovedCertificates: c.MovedCertificates}
+	frame := conf.Frame{Template: c.siteTemplate(), BindAddress: bind.Unmap(), MovedCertificates: c.MovedCertificates}
+	frame.Heads = siteHeads(c.Site)
 	frame.OrderByWeight, frame.CertificatesByHost = c.OrderByWeight, c.CertificatesByHost
 	var errs []error
 	var taken []netip.AddrPort
@@ -237,6 +242,9 @@ func (d *driver) checkFrame(frame conf.Frame) error {
 		if err := d.process.validateText(ctx, []byte(frame.Template+"\n")); err != nil {
 			return fmt.Errorf("--haproxy-template: %s: %w", d.config.Template, err)
 		}
+	}
+	if err := d.checkSite(ctx, frame); err != nil {
+		return err
 	}
 	for _, path := range frame.Certificates {
 		if _, err := os.Stat(path); err != nil {

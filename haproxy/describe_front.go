@@ -47,6 +47,7 @@ func describeFront(change *balancer.Change, have, next *conf.Service) {
 	change.AddField("bind options", describeFields(before.Options), describeFields(after.Options))
 	change.AddField("TLS by host", describeFields(before.TLSByHost), describeFields(after.TLSByHost))
 	change.AddField("check port index", describeCheckPort(before.Check), describeCheckPort(after.Check))
+	change.AddField("options", describeOptions(&before), describeOptions(&after))
 	change.AddField("rewrites", describeFields(before.Rewrites), describeFields(after.Rewrites))
 }
 

@@ -56,6 +56,7 @@ func translate(svc *balancer.Service, frame conf.Frame) desired {
 	d.placeTLS(frame)
 	d.balance(s, svc.Weighted)
 	d.monitor(s)
+	d.tune(s, frame)
 	d.noteBigIP(s)
 	if svc.NoWildcard && d.proxy.Address.IsUnspecified() && !frame.BindAddress.IsUnspecified() {
 		d.unsupported("the labels ask for every address, but this HAProxy listens on %s; "+

@@ -62,13 +62,16 @@ func guardsOf(p *conf.Proxy) []v1alpha1.Guard {
 	for i, r := range p.Routes {
 		routes[i] = r.Spec()
 	}
-	own := v1alpha1.HAProxySettings{Bind: &p.Options}
+	own := v1alpha1.HAProxySettings{Bind: &p.Options, HAProxyOptions: p.Tuning}
 	if p.AsksLogin() {
 		own.Auth = &p.Auth
 	}
 	guards := append(v1alpha1.RouteGuards(routes), own.Guards()...)
 	if p.TLS != "" || p.Port == 0 {
 		guards = append(guards, v1alpha1.Guard{Kind: v1alpha1.GuardTLS})
+	}
+	if p.Port == 0 {
+		guards = append(guards, v1alpha1.Guard{Kind: v1alpha1.GuardNoListener})
 	}
 	if len(p.Sources) > 0 {
 		sources := v1alpha1.Guard{Kind: v1alpha1.GuardAllowedSources}

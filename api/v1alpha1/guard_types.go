@@ -24,7 +24,8 @@ const (
 // Guard is one protection that a task's definition asks for, or that a listener gives.
 type Guard struct {
 	// Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, Auth, BindOptions, ClientCertificate,
-	// VLANs, Routes, or Unsupported for one that pacer cannot give.
+	// VLANs, Routes, NoListener, NoAppIDRoute, MemberTLS, HTTPSRedirect, ForwardedSources, Headers,
+	// or Unsupported for one that pacer cannot give.
 	Kind GuardKind `json:"kind"`
 
 	// Values are the profile, networks, paths, iRules, VLANs or unsupported labels. With none, any guard of the kind will do.

@@ -13,6 +13,9 @@ func (s *Settings) Guards() []Guard {
 	if s.Listener == nil || s.Listener.TLS != nil {
 		guards = append(guards, Guard{Kind: GuardTLS})
 	}
+	if s.Listener == nil && s.HAProxy != nil {
+		guards = append(guards, Guard{Kind: GuardNoListener})
+	}
 	if s.Listener != nil && len(s.Listener.AllowedSources) > 0 {
 		guards = append(guards, Guard{Kind: GuardAllowedSources, Values: s.Listener.AllowedSources})
 	}
@@ -39,7 +42,7 @@ func pathTexts(paths []Path) (texts []string) {
 func NewProtection(guards []Guard, groups []string, routes []Route) *Protection {
 	p := &Protection{Groups: groups}
 	for _, guard := range guards {
-		if slices.Contains([]GuardKind{GuardAuth, GuardClientCertificate, GuardAllowedSources, GuardUnsupported}, guard.Kind) {
+		if oneOf(guard.Kind, GuardAuth, GuardClientCertificate, GuardAllowedSources, GuardForwardedSources, GuardUnsupported) {
 			p.Guards = append(p.Guards, guard)
 		}
 		if guard.Kind == GuardAuth {
@@ -84,13 +87,13 @@ func (g Guard) metBy(inForce Guard) bool {
 		return false
 	case len(g.Values) == 0:
 		return true
-	case g.Kind == GuardAllowedSources:
+	case g.Kind == GuardAllowedSources, g.Kind == GuardForwardedSources:
 		return eachWithin(inForce.Values, g.Values, inNetwork)
 	case g.Kind == GuardPaths:
 		return eachWithin(inForce.Values, g.Values, inPath)
 	case g.Kind == GuardVLANs:
 		return eachWithin(inForce.Values, g.Values, func(a, b string) bool { return a == b })
-	case g.Kind == GuardIRules:
+	case oneOf(g.Kind, GuardIRules, GuardMemberTLS, GuardHTTPSRedirect, GuardHeaders):
 		return eachWithin(g.Values, inForce.Values, func(a, b string) bool { return a == b })
 	}
 	return true

@@ -149,5 +149,5 @@ func (h *HAProxySettings) Guards() (guards []Guard) {
 	if h.Bind.TLS().VerifyClient == VerifyRequired {
 		guards = append(guards, Guard{Kind: GuardClientCertificate})
 	}
-	return guards
+	return append(guards, h.guards()...)
 }

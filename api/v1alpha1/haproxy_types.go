@@ -14,6 +14,8 @@ type HAProxySettings struct {
 	// +kubebuilder:validation:MaxLength=128
 	Algorithm string `json:"algorithm,omitempty"`
 
+	HAProxyOptions `json:",inline"`
+
 	// Auth asks every request for a password, on every port. It needs the mode http.
 	// +optional
 	Auth *BasicAuth `json:"auth,omitempty"`

@@ -308,11 +308,27 @@ spec:
                     description: HAProxy puts the service on the HAProxy instances
                       of some groups.
                     properties:
+                      accessLog:
+                        description: AccessLog writes a line for each request, or
+                          each connection in the mode tcp, to HAProxy's log.
+                        type: boolean
                       algorithm:
                         description: Algorithm is HAProxy's own balance algorithm,
                           such as leastconn or source. It wins over balance.
                         maxLength: 128
                         type: string
+                      allowedSources:
+                        description: AllowedSources are the networks that may reach
+                          a service with no listener. Absent means all.
+                        items:
+                          maxLength: 64
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a network such as 192.0.2.0/24
+                            rule: isCIDR(self)
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
                       auth:
                         description: Auth asks every request for a password, on every
                           port. It needs the mode http.
@@ -407,6 +423,36 @@ spec:
                             - Required
                             type: string
                         type: object
+                      check:
+                        description: Check adds to the request of an http or https
+                          monitor.
+                        properties:
+                          headers:
+                            description: 'Headers are sent besides Host, each as NAME:
+                              VALUE.'
+                            items:
+                              maxLength: 1024
+                              pattern: '^[A-Za-z0-9_-]+: [ -~]+$'
+                              type: string
+                            maxItems: 8
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          method:
+                            description: Method is the request's method. Absent means
+                              GET.
+                            enum:
+                            - GET
+                            - HEAD
+                            - OPTIONS
+                            - POST
+                            type: string
+                          statuses:
+                            description: Statuses are those that pass, such as 200-299,401.
+                              They win over the monitor's expectStatus.
+                            maxLength: 255
+                            pattern: ^[1-5][0-9]{2}(-[1-5][0-9]{2})?(,[1-5][0-9]{2}(-[1-5][0-9]{2})?)*$
+                            type: string
+                        type: object
                       checkPortIndex:
                         description: CheckPortIndex has the monitor probe another
                           port of each task. It counts the app's service ports from
@@ -419,6 +465,19 @@ spec:
                           ConnectCheck has HAProxy try a connection to each member of a service with no monitors.
                           Unlike a monitor, it leaves Marathon's own health checks in charge of who is a member.
                         type: boolean
+                      forwardedSources:
+                        description: |-
+                          ForwardedSources are the networks that the last address in X-Forwarded-For must be in. Absent means all.
+                          Whoever reaches HAProxy can write that header, so only a balancer in front should be able to.
+                        items:
+                          maxLength: 64
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a network such as 192.0.2.0/24
+                            rule: isCIDR(self)
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
                       groups:
                         description: Groups are the HAProxy groups that serve the
                           service. An instance in the group * serves all.
@@ -436,15 +495,205 @@ spec:
                         description: HSTS adds the header Strict-Transport-Security
                           to the members' responses. It needs the mode http.
                         type: boolean
+                      httpsRedirect:
+                        description: HTTPSRedirect answers plain requests with a redirect
+                          to https. Unlike a route's, it can heed a balancer in front.
+                        properties:
+                          code:
+                            description: Code is the answer's status. Absent means
+                              301.
+                            enum:
+                            - 301
+                            - 302
+                            - 303
+                            - 307
+                            - 308
+                            format: int32
+                            type: integer
+                          routesOnly:
+                            description: RoutesOnly leaves alone the requests that
+                              do not come by a route.
+                            type: boolean
+                          when:
+                            description: When is Always, or by X-Forwarded-Proto UnlessForwardedHTTPS
+                              or IfForwardedHTTP.
+                            enum:
+                            - Always
+                            - UnlessForwardedHTTPS
+                            - IfForwardedHTTP
+                            type: string
+                        required:
+                        - when
+                        type: object
+                      keepAlive:
+                        description: 'KeepAlive says which HTTP connections stay open
+                          after a request: Both, Client or None. Absent means as the
+                          instance has it.'
+                        enum:
+                        - Both
+                        - Client
+                        - None
+                        type: string
+                      memberConnectionLimit:
+                        description: MemberConnectionLimit caps each member's concurrent
+                          connections. Further requests wait. Absent means no cap.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      memberTLS:
+                        description: MemberTLS encrypts traffic to the members, and
+                          checks of the same port. Absent means plain traffic.
+                        properties:
+                          caFile:
+                            description: CAFile is a PEM file on the HAProxy host,
+                              with the authorities that may sign a member's certificate.
+                            maxLength: 1024
+                            pattern: ^/[A-Za-z0-9_.@+=,:~/-]+$
+                            type: string
+                          insecureSkipVerify:
+                            description: InsecureSkipVerify accepts any certificate.
+                            type: boolean
+                          serverName:
+                            description: ServerName is sent by SNI. With caFile, the
+                              certificate must be for this name.
+                            maxLength: 253
+                            pattern: ^[A-Za-z0-9_.-]+$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set either caFile or insecureSkipVerify
+                          rule: has(self.caFile) != (has(self.insecureSkipVerify)
+                            && self.insecureSkipVerify)
+                      noAppIDRoute:
+                        description: NoAppIDRoute keeps the service off the port that
+                          routes by the header X-Marathon-App-Id.
+                        type: boolean
+                      omitForwarded:
+                        description: OmitForwarded are the headers that HAProxy passes
+                          on as they come, and does not write itself.
+                        items:
+                          description: ForwardedHeader is a header that tells a member
+                            about its client.
+                          enum:
+                          - X-Forwarded-For
+                          - X-Forwarded-Port
+                          - X-Forwarded-Proto
+                          type: string
+                        maxItems: 3
+                        type: array
+                        x-kubernetes-list-type: atomic
                       replaceLocation:
                         description: ReplaceLocation replaces the whole of a response's
                           Location, if that is a path or is on a host of the routes.
                         maxLength: 1024
                         type: string
+                      requestHeaders:
+                        description: RequestHeaders change each request's headers,
+                          in this order.
+                        items:
+                          description: HeaderRule changes one header.
+                          properties:
+                            action:
+                              description: Action is Set, which replaces the header,
+                                Add or Remove.
+                              enum:
+                              - Set
+                              - Add
+                              - Remove
+                              type: string
+                            from:
+                              description: 'From takes the value from the request:
+                                ClientAddress, ListenerPort, or in a request''s header
+                                also Host.'
+                              enum:
+                              - ClientAddress
+                              - ListenerPort
+                              - Host
+                              type: string
+                            name:
+                              description: Name is the header's name.
+                              maxLength: 128
+                              pattern: ^[A-Za-z0-9_-]+$
+                              type: string
+                            over:
+                              description: Over limits the rule to clients that connect
+                                with TLS, or Plain. Absent means both.
+                              enum:
+                              - TLS
+                              - Plain
+                              type: string
+                            value:
+                              description: Value is plain text. Set and Add need either
+                                this or from.
+                              maxLength: 2048
+                              pattern: ^[ -~]*$
+                              type: string
+                          required:
+                          - action
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      responseHeaders:
+                        description: ResponseHeaders change the headers of each member's
+                          response, in this order.
+                        items:
+                          description: HeaderRule changes one header.
+                          properties:
+                            action:
+                              description: Action is Set, which replaces the header,
+                                Add or Remove.
+                              enum:
+                              - Set
+                              - Add
+                              - Remove
+                              type: string
+                            from:
+                              description: 'From takes the value from the request:
+                                ClientAddress, ListenerPort, or in a request''s header
+                                also Host.'
+                              enum:
+                              - ClientAddress
+                              - ListenerPort
+                              - Host
+                              type: string
+                            name:
+                              description: Name is the header's name.
+                              maxLength: 128
+                              pattern: ^[A-Za-z0-9_-]+$
+                              type: string
+                            over:
+                              description: Over limits the rule to clients that connect
+                                with TLS, or Plain. Absent means both.
+                              enum:
+                              - TLS
+                              - Plain
+                              type: string
+                            value:
+                              description: Value is plain text. Set and Add need either
+                                this or from.
+                              maxLength: 2048
+                              pattern: ^[ -~]*$
+                              type: string
+                          required:
+                          - action
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
                       rootRedirect:
                         description: RootRedirect is where a 301 sends requests for
                           exactly / on a host of the routes.
                         maxLength: 1024
+                        type: string
+                      sendProxy:
+                        description: 'SendProxy tells members the client''s address
+                          with the PROXY protocol: V1 or V2.'
+                        enum:
+                        - V1
+                        - V2
                         type: string
                       stripPrefix:
                         description: StripPrefix is replaced by /, along with a /
@@ -452,6 +701,46 @@ spec:
                           letter case.
                         maxLength: 1024
                         type: string
+                      timeouts:
+                        description: Timeouts take the place of the HAProxy instance's
+                          own.
+                        properties:
+                          client:
+                            description: Client is how long a client of the service's
+                              own port may be silent when it is its turn.
+                            pattern: ^[1-9][0-9]{0,9}(ms|s|m|h|d)$
+                            type: string
+                          connect:
+                            description: Connect is how long a member may take to
+                              accept a connection.
+                            pattern: ^[1-9][0-9]{0,9}(ms|s|m|h|d)$
+                            type: string
+                          httpKeepAlive:
+                            description: HTTPKeepAlive is how long a client of the
+                              service's own port may be idle between requests.
+                            pattern: ^[1-9][0-9]{0,9}(ms|s|m|h|d)$
+                            type: string
+                          httpRequest:
+                            description: HTTPRequest is how long a client of the service's
+                              own port may take to send a request's headers.
+                            pattern: ^[1-9][0-9]{0,9}(ms|s|m|h|d)$
+                            type: string
+                          queue:
+                            description: Queue is how long a request may wait for
+                              a member that is at its connection limit.
+                            pattern: ^[1-9][0-9]{0,9}(ms|s|m|h|d)$
+                            type: string
+                          server:
+                            description: Server is how long a member may be silent
+                              when it is its turn.
+                            pattern: ^[1-9][0-9]{0,9}(ms|s|m|h|d)$
+                            type: string
+                          tunnel:
+                            description: Tunnel is how long a WebSocket, or a connection
+                              in the mode tcp, may be idle.
+                            pattern: ^[1-9][0-9]{0,9}(ms|s|m|h|d)$
+                            type: string
+                        type: object
                     type: object
                   listener:
                     description: Listener is where clients connect. Absent means a
@@ -1022,11 +1311,27 @@ spec:
                     description: HAProxy puts the service on the HAProxy instances
                       of some groups.
                     properties:
+                      accessLog:
+                        description: AccessLog writes a line for each request, or
+                          each connection in the mode tcp, to HAProxy's log.
+                        type: boolean
                       algorithm:
                         description: Algorithm is HAProxy's own balance algorithm,
                           such as leastconn or source. It wins over balance.
                         maxLength: 128
                         type: string
+                      allowedSources:
+                        description: AllowedSources are the networks that may reach
+                          a service with no listener. Absent means all.
+                        items:
+                          maxLength: 64
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a network such as 192.0.2.0/24
+                            rule: isCIDR(self)
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
                       auth:
                         description: Auth asks every request for a password, on every
                           port. It needs the mode http.
@@ -1121,6 +1426,36 @@ spec:
                             - Required
                             type: string
                         type: object
+                      check:
+                        description: Check adds to the request of an http or https
+                          monitor.
+                        properties:
+                          headers:
+                            description: 'Headers are sent besides Host, each as NAME:
+                              VALUE.'
+                            items:
+                              maxLength: 1024
+                              pattern: '^[A-Za-z0-9_-]+: [ -~]+$'
+                              type: string
+                            maxItems: 8
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          method:
+                            description: Method is the request's method. Absent means
+                              GET.
+                            enum:
+                            - GET
+                            - HEAD
+                            - OPTIONS
+                            - POST
+                            type: string
+                          statuses:
+                            description: Statuses are those that pass, such as 200-299,401.
+                              They win over the monitor's expectStatus.
+                            maxLength: 255
+                            pattern: ^[1-5][0-9]{2}(-[1-5][0-9]{2})?(,[1-5][0-9]{2}(-[1-5][0-9]{2})?)*$
+                            type: string
+                        type: object
                       checkPortIndex:
                         description: CheckPortIndex has the monitor probe another
                           port of each task. It counts the app's service ports from
@@ -1133,6 +1468,19 @@ spec:
                           ConnectCheck has HAProxy try a connection to each member of a service with no monitors.
                           Unlike a monitor, it leaves Marathon's own health checks in charge of who is a member.
                         type: boolean
+                      forwardedSources:
+                        description: |-
+                          ForwardedSources are the networks that the last address in X-Forwarded-For must be in. Absent means all.
+                          Whoever reaches HAProxy can write that header, so only a balancer in front should be able to.
+                        items:
+                          maxLength: 64
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a network such as 192.0.2.0/24
+                            rule: isCIDR(self)
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
                       groups:
                         description: Groups are the HAProxy groups that serve the
                           service. An instance in the group * serves all.
@@ -1150,15 +1498,205 @@ spec:
                         description: HSTS adds the header Strict-Transport-Security
                           to the members' responses. It needs the mode http.
                         type: boolean
+                      httpsRedirect:
+                        description: HTTPSRedirect answers plain requests with a redirect
+                          to https. Unlike a route's, it can heed a balancer in front.
+                        properties:
+                          code:
+                            description: Code is the answer's status. Absent means
+                              301.
+                            enum:
+                            - 301
+                            - 302
+                            - 303
+                            - 307
+                            - 308
+                            format: int32
+                            type: integer
+                          routesOnly:
+                            description: RoutesOnly leaves alone the requests that
+                              do not come by a route.
+                            type: boolean
+                          when:
+                            description: When is Always, or by X-Forwarded-Proto UnlessForwardedHTTPS
+                              or IfForwardedHTTP.
+                            enum:
+                            - Always
+                            - UnlessForwardedHTTPS
+                            - IfForwardedHTTP
+                            type: string
+                        required:
+                        - when
+                        type: object
+                      keepAlive:
+                        description: 'KeepAlive says which HTTP connections stay open
+                          after a request: Both, Client or None. Absent means as the
+                          instance has it.'
+                        enum:
+                        - Both
+                        - Client
+                        - None
+                        type: string
+                      memberConnectionLimit:
+                        description: MemberConnectionLimit caps each member's concurrent
+                          connections. Further requests wait. Absent means no cap.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      memberTLS:
+                        description: MemberTLS encrypts traffic to the members, and
+                          checks of the same port. Absent means plain traffic.
+                        properties:
+                          caFile:
+                            description: CAFile is a PEM file on the HAProxy host,
+                              with the authorities that may sign a member's certificate.
+                            maxLength: 1024
+                            pattern: ^/[A-Za-z0-9_.@+=,:~/-]+$
+                            type: string
+                          insecureSkipVerify:
+                            description: InsecureSkipVerify accepts any certificate.
+                            type: boolean
+                          serverName:
+                            description: ServerName is sent by SNI. With caFile, the
+                              certificate must be for this name.
+                            maxLength: 253
+                            pattern: ^[A-Za-z0-9_.-]+$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set either caFile or insecureSkipVerify
+                          rule: has(self.caFile) != (has(self.insecureSkipVerify)
+                            && self.insecureSkipVerify)
+                      noAppIDRoute:
+                        description: NoAppIDRoute keeps the service off the port that
+                          routes by the header X-Marathon-App-Id.
+                        type: boolean
+                      omitForwarded:
+                        description: OmitForwarded are the headers that HAProxy passes
+                          on as they come, and does not write itself.
+                        items:
+                          description: ForwardedHeader is a header that tells a member
+                            about its client.
+                          enum:
+                          - X-Forwarded-For
+                          - X-Forwarded-Port
+                          - X-Forwarded-Proto
+                          type: string
+                        maxItems: 3
+                        type: array
+                        x-kubernetes-list-type: atomic
                       replaceLocation:
                         description: ReplaceLocation replaces the whole of a response's
                           Location, if that is a path or is on a host of the routes.
                         maxLength: 1024
                         type: string
+                      requestHeaders:
+                        description: RequestHeaders change each request's headers,
+                          in this order.
+                        items:
+                          description: HeaderRule changes one header.
+                          properties:
+                            action:
+                              description: Action is Set, which replaces the header,
+                                Add or Remove.
+                              enum:
+                              - Set
+                              - Add
+                              - Remove
+                              type: string
+                            from:
+                              description: 'From takes the value from the request:
+                                ClientAddress, ListenerPort, or in a request''s header
+                                also Host.'
+                              enum:
+                              - ClientAddress
+                              - ListenerPort
+                              - Host
+                              type: string
+                            name:
+                              description: Name is the header's name.
+                              maxLength: 128
+                              pattern: ^[A-Za-z0-9_-]+$
+                              type: string
+                            over:
+                              description: Over limits the rule to clients that connect
+                                with TLS, or Plain. Absent means both.
+                              enum:
+                              - TLS
+                              - Plain
+                              type: string
+                            value:
+                              description: Value is plain text. Set and Add need either
+                                this or from.
+                              maxLength: 2048
+                              pattern: ^[ -~]*$
+                              type: string
+                          required:
+                          - action
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      responseHeaders:
+                        description: ResponseHeaders change the headers of each member's
+                          response, in this order.
+                        items:
+                          description: HeaderRule changes one header.
+                          properties:
+                            action:
+                              description: Action is Set, which replaces the header,
+                                Add or Remove.
+                              enum:
+                              - Set
+                              - Add
+                              - Remove
+                              type: string
+                            from:
+                              description: 'From takes the value from the request:
+                                ClientAddress, ListenerPort, or in a request''s header
+                                also Host.'
+                              enum:
+                              - ClientAddress
+                              - ListenerPort
+                              - Host
+                              type: string
+                            name:
+                              description: Name is the header's name.
+                              maxLength: 128
+                              pattern: ^[A-Za-z0-9_-]+$
+                              type: string
+                            over:
+                              description: Over limits the rule to clients that connect
+                                with TLS, or Plain. Absent means both.
+                              enum:
+                              - TLS
+                              - Plain
+                              type: string
+                            value:
+                              description: Value is plain text. Set and Add need either
+                                this or from.
+                              maxLength: 2048
+                              pattern: ^[ -~]*$
+                              type: string
+                          required:
+                          - action
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
                       rootRedirect:
                         description: RootRedirect is where a 301 sends requests for
                           exactly / on a host of the routes.
                         maxLength: 1024
+                        type: string
+                      sendProxy:
+                        description: 'SendProxy tells members the client''s address
+                          with the PROXY protocol: V1 or V2.'
+                        enum:
+                        - V1
+                        - V2
                         type: string
                       stripPrefix:
                         description: StripPrefix is replaced by /, along with a /
@@ -1166,6 +1704,46 @@ spec:
                           letter case.
                         maxLength: 1024
                         type: string
+                      timeouts:
+                        description: Timeouts take the place of the HAProxy instance's
+                          own.
+                        properties:
+                          client:
+                            description: Client is how long a client of the service's
+                              own port may be silent when it is its turn.
+                            pattern: ^[1-9][0-9]{0,9}(ms|s|m|h|d)$
+                            type: string
+                          connect:
+                            description: Connect is how long a member may take to
+                              accept a connection.
+                            pattern: ^[1-9][0-9]{0,9}(ms|s|m|h|d)$
+                            type: string
+                          httpKeepAlive:
+                            description: HTTPKeepAlive is how long a client of the
+                              service's own port may be idle between requests.
+                            pattern: ^[1-9][0-9]{0,9}(ms|s|m|h|d)$
+                            type: string
+                          httpRequest:
+                            description: HTTPRequest is how long a client of the service's
+                              own port may take to send a request's headers.
+                            pattern: ^[1-9][0-9]{0,9}(ms|s|m|h|d)$
+                            type: string
+                          queue:
+                            description: Queue is how long a request may wait for
+                              a member that is at its connection limit.
+                            pattern: ^[1-9][0-9]{0,9}(ms|s|m|h|d)$
+                            type: string
+                          server:
+                            description: Server is how long a member may be silent
+                              when it is its turn.
+                            pattern: ^[1-9][0-9]{0,9}(ms|s|m|h|d)$
+                            type: string
+                          tunnel:
+                            description: Tunnel is how long a WebSocket, or a connection
+                              in the mode tcp, may be idle.
+                            pattern: ^[1-9][0-9]{0,9}(ms|s|m|h|d)$
+                            type: string
+                        type: object
                     type: object
                   listener:
                     description: Listener is where clients connect. Absent means a
@@ -1574,7 +2152,8 @@ spec:
                                 kind:
                                   description: |-
                                     Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, Auth, BindOptions, ClientCertificate,
-                                    VLANs, Routes, or Unsupported for one that pacer cannot give.
+                                    VLANs, Routes, NoListener, NoAppIDRoute, MemberTLS, HTTPSRedirect, ForwardedSources, Headers,
+                                    or Unsupported for one that pacer cannot give.
                                   type: string
                                 values:
                                   description: Values are the profile, networks, paths,
@@ -2024,7 +2603,8 @@ spec:
                             kind:
                               description: |-
                                 Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, Auth, BindOptions, ClientCertificate,
-                                VLANs, Routes, or Unsupported for one that pacer cannot give.
+                                VLANs, Routes, NoListener, NoAppIDRoute, MemberTLS, HTTPSRedirect, ForwardedSources, Headers,
+                                or Unsupported for one that pacer cannot give.
                               type: string
                             values:
                               description: Values are the profile, networks, paths,

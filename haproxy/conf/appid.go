@@ -16,7 +16,9 @@ func (f File) Apps() (apps []App) {
 		id := strings.ToLower(s.appID())
 		if id != "" && s.Proxy.HTTP && !taken[id] && !strings.ContainsFunc(id, unicode.IsControl) {
 			taken[id] = true
-			apps = append(apps, App{id, s.Proxy.Name})
+			if !s.Proxy.Tuning.NoAppIDRoute { // As in marathon-lb, the app's next port does not take its place.
+				apps = append(apps, App{id, s.Proxy.Name})
+			}
 		}
 	}
 	return apps

@@ -56,7 +56,8 @@ func (w *writer) bound(proxy string, address netip.AddrPort) bool {
 func (w *writer) frontend(name string, address netip.AddrPort, words ...string) {
 	w.linef("\nfrontend %s", name)
 	w.linef("  mode http")
-	w.bind(address, true, words...)
+	w.bind(address, true, append(words, w.Heads[name].BindOptions)...)
+	w.head(name)
 }
 
 func (w *writer) bind(address netip.AddrPort, http bool, words ...string) {

@@ -12,9 +12,8 @@ var (
 	sectionStart = regexp.MustCompile(`(?m)^[ \t]*(defaults|listen|backend)\b`)
 )
 
-// retriesOf reads the template's last defaults section, which is the one that services inherit.
-func retriesOf(template string) templateRetries {
-	var defaults string
+// lastDefaults returns the template's last defaults section, which is the one that services inherit.
+func lastDefaults(template string) (defaults string) {
 	starts := sectionStart.FindAllStringSubmatchIndex(template, -1)
 	for i, start := range starts {
 		end := len(template)
@@ -25,6 +24,11 @@ func retriesOf(template string) templateRetries {
 			defaults = template[start[0]:end]
 		}
 	}
+	return defaults
+}
+
+func retriesOf(template string) templateRetries {
+	defaults := lastDefaults(template)
 	return templateRetries{redispatch: redispatchLine.MatchString(defaults), retryOn: retryOnLine.MatchString(defaults)}
 }
 

@@ -34,7 +34,7 @@ func (w *writer) servers(s *Service) {
 // a default-server line, which servers added at run time ignore.
 func (p *Proxy) ServerOptions() string {
 	if !p.Checked() {
-		return ""
+		return p.memberOptions()
 	}
 	options := fmt.Sprintf(" check inter %ds rise %d fall %d", p.Check.Interval, p.Check.Rise, p.Check.Fall)
 	if p.Check.Port != 0 {
@@ -43,5 +43,5 @@ func (p *Proxy) ServerOptions() string {
 	if p.Check.TLS {
 		options += " check-ssl verify none"
 	}
-	return options
+	return options + p.memberOptions()
 }

@@ -22,13 +22,13 @@ func (w *writer) service(s *Service) {
 	if listens {
 		w.listen(s)
 	}
+	w.connections(p, listens)
 	if p.HTTP {
 		w.guardRequests(s)
+		w.forwardedGuards(p)
 		w.login(p)
 		w.rewrites(p)
-		w.linef("  option forwardfor")
-		w.linef("  http-request set-header X-Forwarded-Port %%[dst_port]")
-		w.linef("  http-request set-header X-Forwarded-Proto https if { ssl_fc }")
+		w.headers(p)
 	}
 	w.retries(p)
 	w.balance(p)

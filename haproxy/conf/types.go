@@ -30,6 +30,8 @@ type File struct {
 type Frame struct {
 	// Template holds the global and defaults sections.
 	Template string
+	// Heads add to the shared ports, by proxy name.
+	Heads map[string]Head
 	// Dir holds the server state file and the copies of certificates. Empty means that neither is used.
 	Dir string
 	// BindAddress is for listeners that name none.
@@ -92,6 +94,9 @@ type Proxy struct {
 	// TLSByHost says that the shared HTTPS port uses TLS and Options for the routes' hosts.
 	TLSByHost bool     `json:"tlsByHost,omitempty"`
 	Rewrites  Rewrites `json:"rewrites,omitzero"`
+
+	// Tuning lacks the options that Sources and Check hold.
+	Tuning v1alpha1.HAProxyOptions `json:"options,omitzero"`
 }
 
 // Cookie is a sticky cookie. The zero value is none.
@@ -104,6 +109,12 @@ type Cookie struct {
 type Check struct {
 	// Path is empty for a check that only connects.
 	Path string `json:"path,omitempty"`
+	// Method is empty for GET. Headers holds a line for each header besides Host. Statuses win over Status.
+	Method   string `json:"method,omitempty"`
+	Headers  string `json:"headers,omitempty"`
+	Statuses string `json:"statuses,omitempty"`
+	// Proxy is the version of the PROXY protocol that the check begins with, if any.
+	Proxy v1alpha1.ProxyProtocol `json:"proxy,omitempty"`
 	// Host is empty for a request in HTTP/1.0.
 	Host     string `json:"host,omitempty"`
 	TLS      bool   `json:"tls,omitempty"`
@@ -119,6 +130,9 @@ type Check struct {
 
 // Passes reports whether an HTTP status passes the check.
 func (c Check) Passes(status int) bool {
+	if c.Statuses != "" {
+		return v1alpha1.HAProxyCheck{Statuses: c.Statuses}.Passes(status)
+	}
 	if c.Status != 0 {
 		return status == int(c.Status)
 	}

@@ -37,6 +37,7 @@ func (f Frame) StateFile() string { return filepath.Join(f.Dir, "servers.state")
 type writer struct {
 	File
 	inherited       templateRetries
+	logs            templateLogs
 	text, structure bytes.Buffer
 }
 
@@ -52,13 +53,14 @@ type sectionKey struct {
 	bindAddress          netip.Addr
 	dir, owner, withheld string
 	inherited            templateRetries
+	logs                 templateLogs
 }
 
 type section struct{ text, structure []byte }
 
 // Render is File.Render.
 func (r *Renderer) Render(f File) (text []byte, revision string) {
-	w := &writer{File: f}
+	w := &writer{File: f, logs: logsOf(lastDefaults(f.Template))}
 	w.Services = slices.SortedFunc(slices.Values(f.Services), func(a, b *Service) int { return cmp.Compare(a.Proxy.Name, b.Proxy.Name) })
 	w.stats()
 	w.sharedPorts()
@@ -66,10 +68,10 @@ func (r *Renderer) Render(f File) (text []byte, revision string) {
 	body := [][]byte{nil, w.text.Bytes()}
 	inherited := retriesOf(f.Template)
 	for _, s := range w.Services {
-		key := sectionKey{s, f.BindAddress, f.Dir, f.Owner, f.Withheld[s.Proxy.Name], inherited}
+		key := sectionKey{s, f.BindAddress, f.Dir, f.Owner, f.Withheld[s.Proxy.Name], inherited, w.logs}
 		part, ok := r.sections[key]
 		if !ok {
-			one := &writer{File: f, inherited: inherited}
+			one := &writer{File: f, inherited: inherited, logs: w.logs}
 			one.service(s)
 			part = section{one.text.Bytes(), one.structure.Bytes()}
 		}

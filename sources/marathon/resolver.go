@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
@@ -71,9 +72,32 @@ func NewResolver(options ResolverOptions) *Resolver {
 	return &Resolver{options: options, changed: make(chan struct{}, 1), hosts: map[string]*hostEntry{}}
 }
 
-// Resolve sets HostAddr and HostUnknown on every task. It waits only for names that it
+// Resolve sets HostAddr and HostUnknown on every task, and Hosts on every app. It waits only for names that it
 // has never seen: an expired answer is used once more while it is refreshed.
 func (r *Resolver) Resolve(ctx context.Context, apps ...*workload.App) {
+	r.resolveTasks(ctx, apps...)
+	r.resolveTargets(ctx, apps)
+}
+
+// resolveTargets looks up the hosts that templates name, each as if a task ran there.
+func (r *Resolver) resolveTargets(ctx context.Context, apps []*workload.App) {
+	var standIns []*workload.App
+	owners := map[*workload.App]*workload.App{}
+	for _, app := range apps {
+		for _, host := range labels.TargetHosts(app) {
+			standIn := &workload.App{Tasks: []workload.Task{{Host: host}}}
+			standIns, owners[standIn] = append(standIns, standIn), app
+			app.Hosts = map[string]workload.Lookup{}
+		}
+	}
+	r.resolveTasks(ctx, standIns...)
+	for standIn, app := range owners {
+		found := standIn.Tasks[0]
+		app.Hosts[found.Host] = workload.Lookup{Addr: found.HostAddr, Unknown: found.HostUnknown}
+	}
+}
+
+func (r *Resolver) resolveTasks(ctx context.Context, apps ...*workload.App) {
 	waiting := map[string][]*workload.Task{}
 	for _, app := range apps {
 		for i := range app.Tasks {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/templates"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
@@ -78,6 +79,8 @@ func DescribePort(pin v1alpha1.AppPort) string {
 // taskPort is a service's port as the tasks of one version have it.
 type taskPort struct {
 	workload.Port
+	// target is nil unless a template sends the traffic elsewhere.
+	target *templates.Target
 	guards []v1alpha1.Guard
 	// probed is the port that the monitor probes in its place, if any.
 	probed *workload.Port
@@ -102,5 +105,5 @@ func portOf(app *workload.App, version string, index int, opts Options) *taskPor
 		return nil
 	}
 	guards := opts.borrowed.replace(app.ID, guardsAsked(definition, own, opts))
-	return &taskPort{definition.ServicePorts()[own], guards, probedPort(app, version, opts)}
+	return &taskPort{definition.ServicePorts()[own], fixedTarget(app, index, opts), guards, probedPort(app, version, opts)}
 }

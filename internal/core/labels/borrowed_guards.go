@@ -26,7 +26,7 @@ func (f family) borrowGuards(s *v1alpha1.Settings, lead *reader, apps []*workloa
 		}
 		next := r.settings(f)
 		r.reportUnread(f, unreadLabels(app, len(r.ports)))
-		if r.invalid || s.Listener == nil || next.Listener == nil {
+		if r.invalid || (s.HAProxy == nil && (s.Listener == nil || next.Listener == nil)) {
 			break
 		}
 		added := v1alpha1.Unmet(guardsAsked(app, r.index, f.options(r.opts)), s.Guards())
@@ -41,9 +41,11 @@ func (f family) borrowGuards(s *v1alpha1.Settings, lead *reader, apps []*workloa
 func copyGuard(kind v1alpha1.GuardKind, to, from *v1alpha1.Settings) {
 	switch kind {
 	case v1alpha1.GuardTLS: // Its clients call another port, as a rule.
-		to.Listener.TLS, to.Listener.Port = from.Listener.TLS, from.Listener.Port
+		if to.Listener != nil && from.Listener != nil {
+			to.Listener.TLS, to.Listener.Port = from.Listener.TLS, from.Listener.Port
+		}
 	case v1alpha1.GuardAllowedSources:
-		to.Listener.AllowedSources = from.Listener.AllowedSources
+		*allowedSources(to) = *allowedSources(from)
 	case v1alpha1.GuardPaths, v1alpha1.GuardRedirect:
 		to.Routes = from.Routes
 	case v1alpha1.GuardRoutes:
@@ -58,7 +60,8 @@ func copyGuard(kind v1alpha1.GuardKind, to, from *v1alpha1.Settings) {
 		to.HAProxy.Auth, to.Mode = from.HAProxy.Auth, from.Mode
 	case v1alpha1.GuardBindOptions, v1alpha1.GuardClientCertificate:
 		to.HAProxy.Bind = from.HAProxy.Bind
-	case v1alpha1.GuardUnsupported:
+	default:
+		copyTemplateGuard(kind, to, from.HAProxy)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 // guardsAsked returns the protection that one port of a definition asks for. The rest of its labels
 // need not be valid. A guard counts even if its name is misspelt, or its value cannot be used.
 func guardsAsked(app *workload.App, index int, opts Options) (guards []v1alpha1.Guard) {
-	r := &reader{app: respelt(app, index), index: index}
+	r := &reader{app: respelt(app, index), index: index, opts: opts}
 	if opts.onBigIP {
 		guards = append(guards, f5Guards(r)...)
 	}
@@ -35,7 +35,9 @@ func respelt(app *workload.App, index int) *workload.App {
 			labels[s.meant.at(index)] = labels[s.name]
 		}
 	}
-	return &workload.App{Labels: labels}
+	narrowed := *app
+	narrowed.Labels = labels
+	return &narrowed
 }
 
 // guard returns no guard if the label is absent.
@@ -99,13 +101,7 @@ func haproxyGuards(r *reader) (guards []v1alpha1.Guard) {
 	guards = append(guards, bindGuards(r)...)
 	unsupported := &reader{app: r.app, index: r.index}
 	reportUnsupported(unsupported)
-	var names []string
-	for _, problem := range unsupported.problems {
-		if problem.Blocking {
-			names = append(names, Printable(problem.Label))
-		}
-	}
-	return append(guards, unsupportedGuard(names)...)
+	return withTemplateGuards(r, append(guards, unsupportedGuard(unsupported.blockingLabels())...))
 }
 
 // bindGuards cannot tell what options that it cannot read would have kept out, so nothing gives those.
@@ -131,8 +127,8 @@ func bindGuards(r *reader) []v1alpha1.Guard {
 
 // protection returns what the labels of a service on HAProxy ask for to keep clients out, or nil.
 // It is for invalid labels, which give no settings to say so.
-func protection(app *workload.App, index int) *v1alpha1.Protection {
-	r := &reader{app: respelt(app, index), index: index}
+func protection(app *workload.App, index int, opts Options) *v1alpha1.Protection {
+	r := &reader{app: respelt(app, index), index: index, opts: opts}
 	groups, _ := haproxyGroups(app, index)
 	s := &v1alpha1.Settings{}
 	readRoutes(r, s)

@@ -130,6 +130,12 @@ func (r *reader) flag(l label) bool {
 }
 
 func readHAProxy(r *reader, s *v1alpha1.Settings) {
+	readPlainHAProxy(r, s)
+	readTemplates(r, s)
+	reportUnsupported(r)
+}
+
+func readPlainHAProxy(r *reader, s *v1alpha1.Settings) {
 	groups, from := haproxyGroups(r.app, r.index)
 	if len(groups) > maxHAProxyGroups || slices.ContainsFunc(groups, func(g string) bool { return len(g) > maxNameLength }) {
 		r.refuse(from, "may name %d groups of up to %d characters", maxHAProxyGroups, maxNameLength)
@@ -169,7 +175,6 @@ func readHAProxy(r *reader, s *v1alpha1.Settings) {
 			r.ignore(labelHASticky, "a cookie needs the mode http")
 		}
 	}
-	reportUnsupported(r)
 }
 
 func readHAProxyMode(r *reader, s *v1alpha1.Settings, httpCheck bool) {

@@ -116,14 +116,14 @@ func TestHAProxyLabelsThatBlockOrWarn(t *testing.T) {
 			"PORT=0", "BIND_ADDR=a.test", "MODE=udp", "BALANCE=roundrobin\n  bind :1", "BALANCE=uri", "VHOST=*", "VHOST=a.test:0", "VHOST=a.test:65536", "VHOST=a.test b.test",
 			"PATH=api", "PATH=-i", "PATH=/a\n/b", "BACKEND_WEIGHT=x", "SSL_CRT=/secret.pem", "SSL_CERT=a.pem", "SSL_CERT=/a.pem verify required",
 			"BACKEND_NETWORK_ALLOWED_ACL=192.0.2.0/24 office", "BACKEND_NETWORK_ALLOWED_ACL=,",
-			"AUTH=realm:user:secret", "USERLIST_HEAD=secret", "BIND_OPTIONS=verify required", "BIND_OPTIONS=ssl", "BIND_OPTIONS=interface eth1",
-			"BACKEND_HEALTHCHECK_PORT_INDEX=2", "FRONTEND_HEAD=", "HTTP_FRONTEND_ACL=secret",
-			"HTTP_BACKEND_NETWORK_ALLOWED_ACL=secret", "BACKEND_HTTP_OPTIONS=  option forwardfor\n  http-request deny unless secret",
+			"AUTH=realm:user:secret", "USERLIST_HEAD=deny secret", "BIND_OPTIONS=verify required", "BIND_OPTIONS=ssl", "BIND_OPTIONS=interface eth1",
+			"BACKEND_HEALTHCHECK_PORT_INDEX=2", "FRONTEND_HEAD=secret", "FRONTEND_RULES=", "HTTP_FRONTEND_ACL=deny secret",
+			"HTTP_BACKEND_NETWORK_ALLOWED_ACL=acl a src secret", "BACKEND_HTTP_OPTIONS=  option forwardfor\n  http-request deny unless secret",
 			"BACKEND_SERVER_OPTIONS=  server {serverName} {host_ipv4}:{port} ssl",
 		},
 		false: {
 			"PATH=/a", "REDIRECT_TO_HTTPS=true", "STICKY=true", "STICKY=1", "COLOUR=secret", "USE_HSTS=true", "HTTP_BACKEND_PROXYPASS_PATH=/a",
-			"BACKEND_HEAD=\nbackend {backend}\n  balance {balance}\n  mode {mode}\n  timeout server 5m\n", "BACKEND_HTTP_HEALTHCHECK_OPTIONS=",
+			"BACKEND_HEAD=\nbackend {backend}\n  balance {balance}\n  mode {mode}\n  hash-type map-based\n", "BACKEND_HTTP_HEALTHCHECK_OPTIONS=",
 		},
 	} {
 		for _, l := range labels {

@@ -119,10 +119,13 @@ func appendCandidates(all []candidate, index int, set *v1alpha1.MemberSet, app *
 		if port != nil {
 			endpoint, err = port.Endpoint(task, opts.PreferContainerAddress)
 		}
+		if err == nil && port.target != nil {
+			endpoint, err = targetEndpoint(port.target, app, endpoint)
+		}
 
 		checked := healthDecides(app, task, opts)
 		c := candidate{set: index, guards: guards[task.Version], taskID: task.ID}
-		if opts.onHAProxy && task.Host != endpoint.Addr().String() && len(task.Host) <= maxHostNameLength {
+		if opts.onHAProxy && !port.fixed() && task.Host != endpoint.Addr().String() && len(task.Host) <= maxHostNameLength {
 			c.host = task.Host
 		}
 		c.checkPort = port.checkPort(task, endpoint, opts)
@@ -132,6 +135,10 @@ func appendCandidates(all []candidate, index int, set *v1alpha1.MemberSet, app *
 			c.reason, c.message = ReasonNotRunning, "its state is "+task.State
 		case checked && opts.Health(task) == workload.Unhealthy:
 			c.reason, c.message = ReasonUnhealthy, "it fails a health check in Marathon"
+		case errors.Is(err, errNoTarget), errors.Is(err, errLocalTarget):
+			c.reason, c.message = ReasonNoAddress, err.Error()
+		case errors.Is(err, errTargetUnknown):
+			c.reason, c.message = ReasonHostUnknown, err.Error()
 		case errors.Is(err, workload.ErrNoPort):
 			c.reason, c.message = ReasonNoPort, "it does not have this port"
 		case errors.Is(err, workload.ErrHostUnknown):

@@ -20,6 +20,8 @@ type Options struct {
 	HAProxyGroups []string
 	// HAProxyStrict serves only the ports whose HAPROXY_n_ENABLED is true.
 	HAProxyStrict bool
+	// Templates are a site's marathon-lb templates, by name. They hold for each port that has no such label.
+	Templates map[string]string
 	// SNATPool translates source addresses in place of automap.
 	SNATPool string
 	// HealthCheck makes Marathon's health results decide which tasks are members.

@@ -162,7 +162,7 @@ func (f family) services(lead *workload.App, group []*workload.App, opts Options
 		if r.invalid {
 			s.Lookup = r.lookup(settings)
 			if settings != nil && settings.HAProxy != nil {
-				s.Protection = protection(lead, i)
+				s.Protection = protection(lead, i, opts)
 			}
 		} else {
 			s.Settings = settings

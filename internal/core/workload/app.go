@@ -45,6 +45,9 @@ type App struct {
 	// The source fills it with as many of NeededVersions as Marathon still has.
 	OldVersions map[string]*App `json:"-"`
 
+	// Hosts has the addresses of the hosts that its labels name. A resolver fills it.
+	Hosts map[string]Lookup `json:"-"`
+
 	// StepsPassed says that the running deployments are done with this app, though not with others.
 	StepsPassed bool `json:"-"`
 
