@@ -80,6 +80,8 @@ func newImportELBCommand() *cobra.Command {
 	flags.StringArrayVar(&files, "certificate", nil,
 		"`[PORT=]FILE` of the PEM file for HTTPS and SSL listeners on HAProxy; an SSLCertificateId may stand for PORT; repeats")
 	flags.StringArrayVar(&profiles, "ssl-profile", nil, "`[PORT=]PATH` of the client SSL profile for those listeners on a BIG-IP; repeats")
+	flags.StringVar(&opts.InstanceCA, "instance-ca", "",
+		"PEM `file` of the CAs by which HAProxy verifies instances that speak TLS, or "+elb.NoCA+" to accept any certificate")
 	flags.StringVar(&opts.NamePrefix, "name-prefix", "", "`text` to put before each name, to keep templates apart")
 	output = outputFlag(cmd, "yaml", formatJSON)
 	return cmd

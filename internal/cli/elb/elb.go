@@ -55,6 +55,8 @@ type Options struct {
 	NamePrefix string
 	// Files are HAProxy's PEM files, and Profiles a BIG-IP's client SSL profiles. A TLS listener that lacks one is left out.
 	Files, Profiles Certificates
+	// InstanceCA is HAProxy's PEM file for verifying instances that speak TLS, or NoCA. Without it their listeners are left out.
+	InstanceCA string
 }
 
 // importer holds what the load balancers of one template share.

@@ -13,7 +13,10 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
-// serverProfile, like ELB, encrypts without checking the member's certificate.
+// NoCA accepts any certificate of an instance, as an ELB with no policy for them does.
+const NoCA = "none"
+
+// serverProfile encrypts without checking the member's certificate.
 const serverProfile = "/Common/serverssl"
 
 var (
@@ -28,7 +31,9 @@ type Certificates map[string]string
 // CompleteTLS takes in --certificate and --ssl-profile. It follows Complete, which settles the balancers.
 func (opts *Options) CompleteTLS(files, profiles []string) (err error) {
 	profileFlag := "--ssl-profile"
-	switch {
+	switch ca := opts.InstanceCA; {
+	case ca != "" && ca != NoCA && (len(ca) > 1024 || !certificateFile.MatchString(ca) || strings.Contains(ca, "*")):
+		return fmt.Errorf("--instance-ca %s is not the absolute path of a PEM file on the HAProxy host, or %s", quote(ca), NoCA)
 	case len(profiles) > 0 && opts.Partition == "":
 		return errors.New("--ssl-profile needs --partition; for HAProxy, give --certificate")
 	case len(opts.HAProxyGroups) == 0 && len(files) > 0: // A BIG-IP keeps its certificates in profiles.
@@ -89,11 +94,22 @@ func (im *importer) secure(l *listener) (served bool) {
 		}
 		l.settings.Listener.TLS = &v1alpha1.TLS{CertificateFile: file, Profile: v1alpha1.Path(profile)}
 	}
-	if l.serverTLS {
-		if onHAProxy {
-			return leaveOut("its InstanceProtocol is TLS, which can be imported for a BIG-IP alone")
-		}
+	switch {
+	case !l.serverTLS:
+		return true
+	case im.InstanceCA == "" && !onBigIP:
+		return leaveOut("its instances speak TLS; give --instance-ca FILE to verify them, or --instance-ca " + NoCA)
+	case im.InstanceCA != NoCA && onBigIP:
+		return leaveOut("its instances speak TLS, and " + serverProfile + " does not verify them; to accept that, give --instance-ca " + NoCA)
+	}
+	if onBigIP {
 		l.settings.BigIP.ServerTLSProfile = serverProfile
+	}
+	if onHAProxy {
+		l.settings.HAProxy.MemberTLS = &v1alpha1.MemberTLS{InsecureSkipVerify: true}
+		if im.InstanceCA != NoCA {
+			l.settings.HAProxy.MemberTLS = &v1alpha1.MemberTLS{CAFile: im.InstanceCA}
+		}
 	}
 	return true
 }

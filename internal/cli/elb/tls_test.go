@@ -21,7 +21,10 @@ func TestATLSListenerHasItsCertificateOrIsLeftOut(t *testing.T) {
 		{"haproxy", "", "", "80 http", "port 443 is left out, as it speaks TLS and has no certificate; give --certificate 443=FILE"},
 		{"haproxy", "443=/a.pem", "", "80 http, 443 http /a.pem", "port 993 is left out"},
 		{"haproxy", "/a=b.pem Mail=/m.pem", "", "80 http, 443 http /a=b.pem, 993 tcp /m.pem", "port 8443 is left out"},
-		{"bigip", "", "arn:x/y=/Common/y", "80 http, 8443 http /Common/y /Common/serverssl", "--ssl-profile 443="},
+		{"bigip none", "", "arn:x/y=/Common/y", "80 http, 8443 http /Common/y /Common/serverssl", "--ssl-profile 443="},
+		{"bigip", "", "8443=/Common/y", "80 http", "does not verify them"},
+		{"haproxy none", "8443=/a.pem", "", "80 http, 8443 http /a.pem { true }", ""},
+		{"haproxy ca", "8443=/a.pem", "", "80 http, 8443 http /a.pem {/ca.pem false }", ""},
 		{"bigip", "993=/Common/m", "", "80 http, 993 tcp /Common/m", ""},
 		{"haproxy bigip", "/a.pem", "443=/Common/a", "80 http, 443 http /a.pem /Common/a", "--ssl-profile 993="},
 		{"haproxy", "/a.pem 444=/b.pem", "", "", `no HTTPS or SSL listener has the port or SSLCertificateId "444"`},
@@ -31,6 +34,8 @@ func TestATLSListenerHasItsCertificateOrIsLeftOut(t *testing.T) {
 		{"bigip", "/etc/a.pem", "", "", "is not a BIG-IP's client SSL profile"},
 	} {
 		var opts Options
+		_, trust, _ := strings.Cut(c.balancers, " ")
+		opts.InstanceCA = map[string]string{"none": NoCA, "ca": "/ca.pem"}[trust]
 		if strings.Contains(c.balancers, "haproxy") {
 			opts.HAProxyGroups = []string{"external"}
 		}
@@ -58,6 +63,9 @@ func importSecured(opts Options, files, profiles []string) (listeners, said stri
 		}
 		if s.BigIP != nil {
 			text += " " + string(s.BigIP.ServerTLSProfile)
+		}
+		if s.HAProxy != nil && s.HAProxy.MemberTLS != nil {
+			text += fmt.Sprint(" ", *s.HAProxy.MemberTLS)
 		}
 		all = append(all, strings.Join(strings.Fields(text), " "))
 	}
