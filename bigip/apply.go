@@ -139,6 +139,9 @@ func contradictsModel(err error) bool {
 // freshPlan plans from the model, after reading whatever is in doubt: all of a service whose
 // last write had no clear outcome, or the pool of one that has nothing to do but wait for its members.
 func (j *job) freshPlan(ctx context.Context) (*planner, error) {
+	if err := j.rereadDoubtful(ctx); err != nil {
+		return nil, err
+	}
 	j.mu.Lock()
 	p := j.planLocked()
 	collections, stale := j.stale[j.Name]

@@ -2,6 +2,7 @@ package bigip
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -185,4 +186,25 @@ func (m *model) loadProfiles(reads []collection) {
 		}
 	}
 	m.profilesRead = true
+}
+
+// listProfiles reads the profiles that pacer has to know more of than their names.
+func (d *driver) listProfiles(ctx context.Context) (reads []collection, err error) {
+	for _, kind := range childKinds {
+		items, err := d.client.List(ctx, kind, "")
+		if err != nil {
+			return nil, err
+		}
+		reads = append(reads, collection{kind: kind, items: items})
+	}
+	return reads, nil
+}
+
+// rereadProfiles needs the writer's lock, or it could miss a child that is being made.
+func (d *driver) rereadProfiles(ctx context.Context) error {
+	reads, err := d.listProfiles(ctx)
+	if err == nil {
+		d.edit(func(m *model) { m.loadProfiles(reads) })
+	}
+	return err
 }

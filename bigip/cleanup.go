@@ -37,7 +37,7 @@ func (d *driver) CleanUp(ctx context.Context) error {
 	return classify(errors.Join(err, d.syncAndSave(ctx, false)))
 }
 
-// findLeftovers picks up the addresses that a crash left pinned, and the marked nodes and profiles that it left unused.
+// findLeftovers picks up the addresses that a crash left pinned, and the marked nodes, profiles and drafts that it left unused.
 // Nodes in Common are passed over, as partitions that pacer cannot see may use them. It needs mu.
 func (d *driver) findLeftovers() {
 	for k, obj := range d.model.objects {
@@ -47,6 +47,8 @@ func (d *driver) findLeftovers() {
 			leftover = isPinned(obj) && (d.model.manages(k.path) || partitionOf(k.path) == sharedPartition)
 		case *icontrol.Profile:
 			leftover = d.mayDeleteChild(k) && len(d.model.users[k]) == 0
+		case *icontrol.Policy:
+			leftover = d.model.isOwnDraft(k, d.config.Owner)
 		case *icontrol.Node:
 			leftover = d.model.manages(k.path) && d.model.nodeUse[k.path] == 0 && isMarked(obj) && d.mayDeleteNode(k)
 		}
@@ -56,7 +58,7 @@ func (d *driver) findLeftovers() {
 	}
 }
 
-// removeUnused deletes a node, virtual address or profile if it is pacer's to delete and nothing uses it.
+// removeUnused deletes a node, virtual address, profile or draft if it is pacer's to delete and nothing uses it.
 func (d *driver) removeUnused(ctx context.Context, k key) error {
 	if err := d.writer.Acquire(ctx, 1); err != nil {
 		return err
@@ -104,7 +106,7 @@ func (d *driver) usage(k key) (used, known bool) {
 		at, _ := namedIP(nameOf(k.path), address.Address, d.model.domains[partitionOf(k.path)])
 		return len(d.model.listeners[at]) > 0, true
 	}
-	if k.isProfile() {
+	if k.isProfile() || k.kind == icontrol.Policies {
 		return len(d.model.users[k]) > 0, d.model.objects[k] != nil
 	}
 	return d.model.nodeUse[k.path] > 0, d.model.objects[k] != nil
@@ -120,7 +122,7 @@ func (d *driver) removable(k key) bool {
 		// People who make an address to last turn autoDelete off.
 		return d.model.manages(k.path) && address.AutoDelete == "true" && !whitelisted(address) && !inFolder(k.path)
 	}
-	return d.mayDeleteNode(k) || d.mayDeleteChild(k)
+	return d.mayDeleteNode(k) || d.mayDeleteChild(k) || d.model.isOwnDraft(k, d.config.Owner)
 }
 
 // mayDeleteChild needs mu.

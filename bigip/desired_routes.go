@@ -27,10 +27,11 @@ func (d *desired) route(s *v1alpha1.Settings) {
 	terms := termsOf(s)
 	main := desiredRoutes{port: v.port}
 	plain := desiredRoutes{port: httpPort}
+	onlyPaths := !slices.ContainsFunc(s.Routes, func(r v1alpha1.Route) bool { return r.Prefix() == "" })
 	for _, r := range s.Routes {
 		e := routing.Entry{Route: routing.Normal(r), Sources: v.sources}
 		serves, redirects := e, e
-		serves.Pool, serves.Terms = d.path(), terms
+		serves.Pool, serves.Terms, serves.Confined = d.path(), terms, onlyPaths
 		redirects.Terms = routing.Terms{VLANs: terms.VLANs}
 		switch {
 		case !r.RedirectToHTTPS:

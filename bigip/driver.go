@@ -25,11 +25,14 @@ type driver struct {
 	client *icontrol.Client
 	pair   *pair
 
-	// writer is the lock of the device's one writer. It is held during I/O, and protects marking and administrator.
+	// writer is the lock of the device's one writer. It is held during I/O, and protects the rest of this group.
 	writer  *semaphore.Weighted
 	marking map[icontrol.Kind]marking
 	// administrator is nil until the device has been asked about the user's role.
 	administrator *bool
+	// doubtful are the objects that a write with no clear outcome may have made, or that other services share.
+	// They are read before any service is planned, since the service that wrote them may no longer ask for them.
+	doubtful []key
 
 	// deferredMu is held during a sync or a save, and protects what the device does for them in the background.
 	deferredMu sync.Mutex
@@ -49,7 +52,7 @@ type driver struct {
 	verifying bool
 	// stale names the services to read again before writing, with any collections to read along.
 	stale map[string][]icontrol.Kind
-	// unusedSince holds the nodes, virtual addresses and profiles that pacer stopped using, and when.
+	// unusedSince holds the objects of no one service that pacer stopped using, and when.
 	unusedSince map[key]time.Time
 	bursts      map[shared]burst
 	sharedRead  time.Time

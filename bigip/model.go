@@ -114,6 +114,8 @@ type model struct {
 	// tables has the routes of each shared listener, and routed the listeners on which each service has any.
 	tables map[shared]*routing.Table
 	routed index[string, shared]
+	// owners has the owner id of each object whose mark names no service. A shared listener's is too long to parse for each plan.
+	owners map[key]string
 	// upkeep is forgotten whenever an object that it depends on changes.
 	upkeep map[shared]upkeep
 	// profilesRead says that objects has all HTTP and client SSL profiles. They are read only where they matter.
@@ -125,7 +127,7 @@ func newModel(domains map[string]int) *model {
 		domains: domains, objects: map[key]icontrol.Object{}, members: map[string]map[string]member{},
 		marked: index[string, key]{}, users: index[key, key]{}, nodes: map[ip]string{}, addresses: map[ip]string{},
 		nodeUse: map[string]int{}, sockets: map[string]socket{}, listeners: index[ip, string]{}, nodeOffReasons: map[string]string{},
-		tables: map[shared]*routing.Table{}, routed: index[string, shared]{}, upkeep: map[shared]upkeep{},
+		tables: map[shared]*routing.Table{}, routed: index[string, shared]{}, upkeep: map[shared]upkeep{}, owners: map[key]string{},
 	}
 }
 
@@ -194,6 +196,10 @@ func (m *model) reindex(k key, obj icontrol.Object, present bool) {
 		m.users.set(key{icontrol.IApps, meta.AppService}, k, present)
 	} else if mark, ok := markOf(obj); ok && mark.service != "" {
 		m.marked.set(mark.service, k, present)
+	} else if ok && present {
+		m.owners[k] = mark.owner
+	} else {
+		delete(m.owners, k)
 	}
 	switch obj := obj.(type) {
 	case *icontrol.Node:

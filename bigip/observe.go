@@ -99,25 +99,31 @@ func (d *driver) readAll(ctx context.Context) (*model, []string, error) {
 			fresh.load(key{read.kind, obj.Common().FullPath}, obj)
 		}
 	}
-	if fresh.usesProfiles() || d.wantsProfiles() {
-		profiles, err := d.listProfiles(ctx)
-		if err != nil {
-			return nil, nil, err
-		}
-		fresh.loadProfiles(profiles)
+	if err := d.readProfiles(ctx, fresh); err != nil {
+		return nil, nil, err
 	}
 	return fresh, problems, d.readRoles(ctx, slices.Collect(maps.Values(fresh.objects)))
 }
 
-func (d *driver) wantsProfiles() bool {
+// readProfiles reads them where they matter, and in the first verify, for children that an earlier run left unused.
+func (d *driver) readProfiles(ctx context.Context, fresh *model) error {
+	needed := fresh.usesProfiles()
 	d.mu.Lock()
-	defer d.mu.Unlock()
+	first := d.model == nil
 	for _, w := range d.claims.wants {
-		if w.desired.needsProfiles() {
-			return true
-		}
+		needed = needed || w.desired.needsProfiles()
 	}
-	return false
+	d.mu.Unlock()
+	if !needed && !first {
+		return nil
+	}
+	profiles, err := d.listProfiles(ctx)
+	if err == nil {
+		fresh.loadProfiles(profiles)
+	} else if needed || !icontrol.Refused(err) {
+		return err
+	}
+	return nil
 }
 
 // readPartitions leaves out a partition that cannot be used, so that the others still work.

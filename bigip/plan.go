@@ -114,6 +114,8 @@ type plan struct {
 
 	// edits has the entries that the service should have on each shared listener that it is concerned with.
 	edits map[shared][]routing.Entry
+	// admitted are the shared listeners on which it can have what it asks for.
+	admitted []shared
 	// yielding names the services whose entries change along with this one's.
 	yielding []string
 	// unseen are profiles that the model lacks, and that may have been made since it was read.
@@ -289,6 +291,7 @@ func (p *planner) markAdopted() {
 // cleanUp deletes what the service owns and no longer wants, users first. The old listener stays while the new one cannot serve.
 func (p *planner) cleanUp() {
 	p.settleRoutes(p.refusal == nil)
+	p.deleteDrafts()
 	for _, kind := range append([]icontrol.Kind{icontrol.IApps, icontrol.Virtuals, icontrol.Pools}, monitorKinds...) {
 		for _, k := range p.ownedOf(kind) {
 			switch {
@@ -329,7 +332,7 @@ func (p *planner) inUse(k key) bool {
 	}
 	return slices.ContainsFunc(p.model.users[k], func(user key) bool {
 		if user.kind == icontrol.Policies {
-			return !p.releases(user, k)
+			return p.planned[user] != balancer.Delete && !p.releases(user, k)
 		}
 		rewired := p.planned[user] == balancer.Update && slices.Contains(p.keys, user) && !whitelisted(p.model.objects[user])
 		return p.planned[user] != balancer.Delete && !rewired

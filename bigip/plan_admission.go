@@ -56,7 +56,8 @@ func (p *planner) checkEndpoint(l shared) *balancer.Refusal {
 		holder := p.claims.wants[p.holderOf(k)]
 		follows := holder != nil && holder.Name != p.Name && !holder.Paused && p.model.entriesAsked(holder, l.endpoint) != nil
 		switch narrow := at.source.Bits() > 0; {
-		case narrow && (follows || !isMarked(obj)):
+		case narrow && !isMarked(obj) && holder == nil: // A person has set those clients apart.
+		case narrow && follows && p.listensAt(l.endpoint): // The two would wait for each other.
 		case holder == nil || holder.Name == p.Name:
 			return conflict("%s is taken by %s", l.endpoint, k)
 		case !holder.refused && (follows || !holder.keeps(k)):
@@ -169,21 +170,40 @@ func (p *planner) checkRivals(a ask) *balancer.Refusal {
 		return nil
 	}
 	inUse := table.Has(routing.Entry.Open) || p.model.objects[a.virtualKey()] != nil
-	var winner *want
-	var refusal *balancer.Refusal
-	for _, rival := range p.claims.rivals(p.claims.byAddress[a.addrPort()], p.want) {
-		first := (rival.Before(p.Service) || rival.Name == p.waitsOn) && (winner == nil || rival.Before(winner.Service))
-		if !first || rival.desired.unsafe != nil || routing.AnyOpen(table.Of(rival.Name)) {
-			continue
-		}
-		if found := p.rivalry(a, rival, inUse); found != nil {
-			winner, refusal = rival, found
+	for _, rival := range p.routeRivals(a) {
+		if refusal := p.rivalry(a, rival, inUse); refusal != nil {
+			p.blockedBy = rival.Name
+			return refusal
 		}
 	}
-	if winner != nil {
-		p.blockedBy = winner.Name
+	return nil
+}
+
+// routeRivals returns, in order, the newcomers that go before the service and ask for one of its hosts.
+// The first of all newcomers is among them, as it sets the terms of a listener that is not in use.
+func (p *planner) routeRivals(a ask) (found []*want) {
+	table := p.table(a.shared)
+	goesFirst := func(w *want) bool {
+		return (w.Before(p.Service) || w.Name == p.waitsOn) && w.desired.unsafe == nil && !routing.AnyOpen(table.Of(w.Name))
 	}
-	return refusal
+	var first *want
+	for _, w := range p.claims.rivals(p.claims.byAddress[a.addrPort()], p.want) {
+		if (first == nil || w.Before(first.Service)) && goesFirst(w) {
+			first = w
+		}
+	}
+	if first != nil {
+		found = append(found, first)
+	}
+	for _, e := range a.entries {
+		for _, w := range p.claims.rivals(p.claims.byHost[hostAt{a.addrPort(), e.Route.Host}], p.want) {
+			if goesFirst(w) {
+				found = append(found, w)
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b *want) int { return a.Compare(b.Service) })
+	return slices.Compact(found)
 }
 
 func (p *planner) rivalry(a ask, rival *want, inUse bool) *balancer.Refusal {

@@ -85,6 +85,7 @@ func (p *planner) planRoutes() {
 		refusal := p.admit(a)
 		switch {
 		case refusal == nil:
+			p.admitted = append(p.admitted, a.shared)
 			p.edit(listenerPhase, a)
 		case i == 0:
 			p.refuse(refusal)
@@ -264,4 +265,15 @@ func (p *planner) releases(policy, pool key) bool {
 	entries, planned := p.edits[l]
 	had := slices.ContainsFunc(p.table(l).Of(p.Name), func(e routing.Entry) bool { return e.Pool == pool.path })
 	return planned && had && !slices.ContainsFunc(entries, func(e routing.Entry) bool { return e.Pool == pool.path })
+}
+
+// deleteDrafts frees the pools that the service no longer wants.
+func (p *planner) deleteDrafts() {
+	for _, pool := range p.ownedOf(icontrol.Pools) {
+		for _, user := range p.model.users[pool] {
+			if !p.keeps(pool) && p.model.isOwnDraft(user, p.config.Owner) && p.planned[user] == "" {
+				p.add(cleanupPhase, p.deletion(user))
+			}
+		}
+	}
 }

@@ -14,6 +14,8 @@ const maxAuditedFields = 50
 // sharedWrites would give a listener a table.
 type sharedWrites struct {
 	children []step
+	// interim is a write of the policy that makes the virtual server's change safe.
+	interim []step
 	// virtual goes in one transaction if it has several steps.
 	virtual []step
 	policy  []step
@@ -24,7 +26,7 @@ type sharedWrites struct {
 // groups returns the writes in their order.
 func (w sharedWrites) groups() (groups [][]step) {
 	each := func(steps []step) [][]step { return slices.Collect(slices.Chunk(steps, 1)) }
-	listener := each(w.children)
+	listener := each(slices.Concat(w.children, w.interim))
 	if len(w.virtual) > 0 {
 		listener = append(listener, w.virtual)
 	}
@@ -36,6 +38,7 @@ func (w sharedWrites) groups() (groups [][]step) {
 
 // shown returns the steps as the plan of one service shows them, with its own changes to the policy.
 func (w sharedWrites) shown(fields []balancer.Field) []step {
+	w.interim = nil
 	steps := slices.Concat(w.groups()...)
 	for i, s := range steps {
 		if s.kind == icontrol.Policies {
@@ -50,6 +53,9 @@ func (p *planner) sharedWrites(l shared, table *routing.Table) sharedWrites {
 	terms, inUse := table.Terms()
 	if !inUse {
 		return p.sharedRemoval(l)
+	}
+	if p.model.objects[l.virtualKey()] == nil && !p.mayCreate(l) {
+		return sharedWrites{policy: p.policySteps(l, table)}
 	}
 	want := desiredShared(l, terms, p.certificatesFor(l, table))
 	w := sharedWrites{children: p.childSteps(want.virtual), policy: p.policySteps(l, table)}
@@ -66,12 +72,17 @@ func (p *planner) sharedWrites(l shared, table *routing.Table) sharedWrites {
 	}
 	before := p.model.table(l)
 	w.virtualFirst = p.model.attached(l) && table.Has(func(e routing.Entry) bool { return e.Open() && !before.Had(e) })
-	if narrowed, changed := before.Narrowed(table); w.virtualFirst && len(w.virtual) > 0 && changed {
-		// Sources may be taking the place of a guard that the virtual server is about to lose.
-		w.children = append(w.children, p.policySteps(l, narrowed)...)
+	old, _ := before.Terms()
+	changesTerms := routing.Disagreement(routing.Entry{Terms: old}, routing.Entry{Terms: terms}) != nil ||
+		p.model.clientAuthentication(old.Certificate) != p.model.clientAuthentication(terms.Certificate)
+	if w.virtualFirst && changesTerms {
+		w.interim = p.policySteps(l, before.OnTheWayTo(table))
 	}
 	return w
 }
+
+// mayCreate is false for a service that is only tidying its entries. The endpoint may be taken, perhaps by the service itself.
+func (p *planner) mayCreate(l shared) bool { return slices.Contains(p.admitted, l) }
 
 // sharedRemoval is for a listener whose last route has gone. What people have made a use of stays, with no route.
 func (p *planner) sharedRemoval(l shared) sharedWrites {
@@ -153,6 +164,11 @@ func (p *planner) reportRoutes(report *balancer.Report) (off []bool) {
 			continue
 		}
 		report.Addresses = append(report.Addresses, l.endpoint.String())
+		for _, path := range p.model.listeners[l.ip] {
+			if at := p.model.sockets[path]; at.endpoint == l.endpoint && at.protocol == "tcp" && path != l.path() {
+				report.Warn("clients from %s go to the virtual server %s, and not to the routes", at.source, path)
+			}
+		}
 		disabled := p.isDisabled(l.virtualKey())
 		if disabled {
 			report.Warn("the shared %s is disabled; enable it on the device", l.virtualKey())

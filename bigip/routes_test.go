@@ -12,7 +12,7 @@ import (
 
 func TestRoutesShareAListenerThatGoesWithTheLast(t *testing.T) {
 	onEachDevice(t, func(r *rig) {
-		r.want(routed("shop", "shop.test", "www.test"), routed("cart", "shop.test/cart"), routed("deep", "shop.test/cart/v2/"),
+		r.want(routed("shop", "shop.test", "www.test"), routed("cart", "shop.test/cart"), routed("deep", "shop.test/cart/v2/", "solo/v1"),
 			routed("wild", "*.test"), from(routed("admin", "shop.test/admin"), "192.0.2.0/24", "203.0.113.7/32", "192.0.2.128/25"),
 			changed(routed("api"), func(s *v1alpha1.Settings) {
 				s.Routes = []v1alpha1.Route{
@@ -24,6 +24,7 @@ func TestRoutesShareAListenerThatGoesWithTheLast(t *testing.T) {
 		r.answers(map[string]string{
 			"shop.test/": "shop", "SHOP.test:80/x": "shop", "shop.test/cart": "cart", "shop.test/cart/1?a=b": "cart", "shop.test/cartoon": "shop",
 			"shop.test/Cart": "shop", "shop.test/cart/v2": "deep", "shop.test/apix": "api", "shop.test/ANY": "api", "a.b.test/cart": "wild",
+			"solo/v1/../x": turnedAway, "solo/v1/%2E%2e/x": turnedAway, "solo/v1/": "deep", "shop.test/cart/a..b": "cart", "www.test/a/../b": "shop",
 			"www.test:81/": "api", "www.test:82/": "shop", "test/": turnedAway, "else.example/cart": turnedAway,
 			"shop.test/admin": turnedAway, "shop.test/admin from 192.0.2.1": "admin", "shop.test/admin from 203.0.113.7": "admin",
 		})

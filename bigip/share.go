@@ -3,7 +3,6 @@ package bigip
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/pacer-lb/pacer/bigip/icontrol"
@@ -71,11 +70,7 @@ func (j *job) rereadShared(ctx context.Context, l shared) error {
 	if !needed {
 		return nil
 	}
-	reads, err := j.listProfiles(ctx)
-	if err == nil {
-		j.edit(func(m *model) { m.loadProfiles(reads) })
-	}
-	return err
+	return j.rereadProfiles(ctx)
 }
 
 // batchFor returns this service, and then the others that may have a change for the listener. One that has not been applied
@@ -146,8 +141,7 @@ func (j *job) writeOrSplit(ctx context.Context, l shared, batch, suspects []*wan
 // writeShared gives a listener the changes of a batch, and returns the services that had any.
 func (j *job) writeShared(ctx context.Context, l shared, batch, suspects []*want) (changed []*want, err error) {
 	j.mu.Lock()
-	table, changed := j.compose(l, batch, suspects)
-	lead := j.planner(batch[0]).make()
+	table, changed, lead := j.compose(l, batch, suspects)
 	groups := lead.sharedWrites(l, table).groups()
 	affected := j.model.table(l).Changed(table)
 	j.mu.Unlock()
@@ -193,7 +187,8 @@ func (j *job) noteChildrenRefused() bool {
 }
 
 // compose plans each service of a batch on the table that those before it have left. It needs mu.
-func (j *job) compose(l shared, batch, suspects []*want) (table *routing.Table, changed []*want) {
+// lead is the planner of the first that is admitted, or else of the first.
+func (j *job) compose(l shared, batch, suspects []*want) (table *routing.Table, changed []*want, lead *planner) {
 	table = j.model.table(l).Clone()
 	for name, entries := range j.model.table(l).Services() {
 		switch w := j.claims.wants[name]; {
@@ -212,6 +207,9 @@ func (j *job) compose(l shared, batch, suspects []*want) (table *routing.Table, 
 			entries, ready = p.edits[l]
 			ready = ready && (j.closing || j.model.hasPools(entries))
 		}
+		if lead == nil || (ready && p.mayCreate(l) && !lead.mayCreate(l)) {
+			lead = p
+		}
 		if ready && (!p.unchanged(ask{l, entries}) || !j.model.attached(l)) {
 			table.Admit(w.Name, entries)
 			j.carryAlong(l, table, p.yielding)
@@ -221,7 +219,7 @@ func (j *job) compose(l shared, batch, suspects []*want) (table *routing.Table, 
 	if suspects == nil {
 		j.closeWaiting(l, table)
 	}
-	return table, changed
+	return table, changed, lead
 }
 
 // carryAlong puts services that have given way on the terms that they ask for, since a virtual server has one set of them.
@@ -257,14 +255,4 @@ func (j *job) closeWaiting(l shared, table *routing.Table) {
 		table.Set(name, closed)
 		j.closedWaiting = j.closedWaiting || len(closed) > 0
 	}
-}
-
-// listProfiles reads the profiles that pacer has to know more of than their names.
-func (d *driver) listProfiles(ctx context.Context) (reads []collection, err error) {
-	for _, kind := range childKinds {
-		items, listErr := d.client.List(ctx, kind, "")
-		reads = append(reads, collection{kind: kind, items: items})
-		err = errors.Join(err, listErr)
-	}
-	return reads, err
 }

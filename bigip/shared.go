@@ -97,16 +97,21 @@ func (m *model) attached(l shared) bool {
 func (m *model) otherOwner(l shared, owner string) (foreign key, found bool) {
 	marked := false
 	for _, k := range l.keys() {
-		obj := m.objects[k]
-		if obj == nil {
+		if m.objects[k] == nil {
 			continue
 		}
-		mark, ok := markOf(obj)
-		if ok && (mark.owner != owner || mark.service != "") {
+		id, ok := m.owners[k]
+		if (ok && id != owner) || (!ok && isMarked(m.objects[k])) {
 			return k, true
 		}
 		marked = marked || ok
 		foreign, found = k, true
 	}
 	return foreign, found && !marked
+}
+
+// isOwnDraft reports whether an object is the draft of one of this installation's policies, as a write that was cut short leaves.
+func (m *model) isOwnDraft(k key, owner string) bool {
+	policy := fullPath(partitionOf(k.path), nameOf(k.path))
+	return k.kind == icontrol.Policies && k.path == icontrol.DraftOf(policy) && sharedName.MatchString(policy) && m.owners[k] == owner
 }

@@ -18,6 +18,8 @@ var (
 	moduleProfiles = []icontrol.Kind{
 		"apm/profile/access", "apm/profile/connectivity", "security/dos/profile", "security/bot-defense/profile", "security/http/profile",
 	}
+	// likeVLANs may stand where a VLAN does.
+	likeVLANs = []icontrol.Kind{"net/vlan-group", "net/tunnels/tunnel"}
 )
 
 // reference is an object that settings name and pacer does not make. A path does not say which kind it is.
@@ -30,6 +32,15 @@ type reference struct {
 
 // Vet plans the settings against the model, and looks up what they refer to.
 func (d *driver) Vet(ctx context.Context, svc *balancer.Service) error {
+	d.mu.Lock()
+	verified := d.model != nil
+	d.mu.Unlock()
+	if !verified {
+		return errors.New("the device has not been read yet")
+	}
+	if err := d.readForVet(ctx, svc); err != nil {
+		return classify(err)
+	}
 	references, err := d.vetPlan(svc)
 	if err != nil {
 		return err
@@ -55,12 +66,21 @@ func (d *driver) Vet(ctx context.Context, svc *balancer.Service) error {
 	return nil
 }
 
+// readForVet reads the profiles, if the plan depends on them.
+func (d *driver) readForVet(ctx context.Context, svc *balancer.Service) error {
+	if !desiredFrom(svc.Settings, false).needsProfiles() {
+		return nil
+	}
+	if err := d.writer.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer d.writer.Release(1)
+	return d.rereadProfiles(ctx)
+}
+
 func (d *driver) vetPlan(svc *balancer.Service) ([]reference, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.model == nil {
-		return nil, errors.New("the device has not been read yet")
-	}
 	w := newWant(svc, d.config.Partitions)
 	if w.desired == nil {
 		return nil, nil
@@ -68,8 +88,7 @@ func (d *driver) vetPlan(svc *balancer.Service) ([]reference, error) {
 	p := d.planner(w).make()
 	holder := d.claims.wants[p.blockedBy]
 	sibling := holder != nil && holder.Group == svc.Group
-	unseen := slices.ContainsFunc(p.unseen, func(k key) bool { return k.kind == icontrol.ClientSSLs }) // It is looked up below.
-	if p.refusal != nil && p.refusal.Reason != v1alpha1.ReasonProgressing && !sibling && !unseen {
+	if p.refusal != nil && p.refusal.Reason != v1alpha1.ReasonProgressing && !sibling {
 		return nil, p.refusal
 	}
 	return slices.DeleteFunc(referencesOf(w.desired, svc.Settings), d.model.hasProfile), nil
@@ -95,6 +114,7 @@ func referencesOf(d *desired, s *v1alpha1.Settings) (all []reference) {
 		}
 		add("profile", icontrol.Profiles, likelyProfiles, profiles...)
 		add("persistence profile", icontrol.Persistences, nil, v.persist)
+		add("VLAN", "", []icontrol.Kind{icontrol.VLANs}, v.vlans...)
 		add("iRule", "", []icontrol.Kind{icontrol.Rules}, v.rules...)
 		add("SNAT pool", "", []icontrol.Kind{icontrol.SNATPools}, v.snat.Pool)
 	}
@@ -115,7 +135,11 @@ func (m *model) hasProfile(ref reference) bool {
 }
 
 func (d *driver) find(ctx context.Context, ref reference) (bool, error) {
+	inModule := func(kind icontrol.Kind) bool { return d.client.ExistsInModule(ctx, kind, ref.path) }
 	found, err := d.findAmong(ctx, ref.kinds, ref.path)
+	if !found && err == nil && slices.Contains(ref.kinds, icontrol.VLANs) {
+		return slices.ContainsFunc(likeVLANs, inModule), nil
+	}
 	if found || err != nil || ref.family == "" {
 		return found, err
 	}
@@ -127,9 +151,7 @@ func (d *driver) find(ctx context.Context, ref reference) (bool, error) {
 	if found || err != nil || ref.family != icontrol.Profiles {
 		return found, err
 	}
-	return slices.ContainsFunc(moduleProfiles, func(kind icontrol.Kind) bool {
-		return d.client.ExistsInModule(ctx, kind, ref.path)
-	}), nil
+	return slices.ContainsFunc(moduleProfiles, inModule), nil
 }
 
 func (d *driver) findAmong(ctx context.Context, kinds []icontrol.Kind, path string) (bool, error) {

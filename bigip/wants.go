@@ -49,6 +49,7 @@ type claims struct {
 	wants     map[string]*want
 	byKey     index[key, string]
 	byAddress index[netip.AddrPort, string]
+	byHost    index[hostAt, string]
 	waiters   index[string, string]
 	// held lists what each service owned at its last Apply. It is all that protects an adopted object until it is marked.
 	held   map[string][]key
@@ -57,10 +58,16 @@ type claims struct {
 	childrenRefused bool
 }
 
+// hostAt is a host name of the routes at an address.
+type hostAt struct {
+	address netip.AddrPort
+	host    string
+}
+
 func newClaims() *claims {
 	return &claims{
 		wants: map[string]*want{}, byKey: index[key, string]{}, byAddress: index[netip.AddrPort, string]{},
-		held: map[string][]key{}, holder: map[key]string{}, waiters: index[string, string]{},
+		held: map[string][]key{}, holder: map[key]string{}, waiters: index[string, string]{}, byHost: index[hostAt, string]{},
 	}
 }
 
@@ -137,7 +144,11 @@ func (c *claims) reindex(w *want, present bool) {
 		at, _ := parseIP(w.desired.virtual.address, 0)
 		c.byAddress.set(netip.AddrPortFrom(at.addr, w.desired.virtual.port), w.Name, present)
 		for _, routes := range w.desired.routes {
-			c.byAddress.set(netip.AddrPortFrom(at.addr, routes.port), w.Name, present)
+			address := netip.AddrPortFrom(at.addr, routes.port)
+			c.byAddress.set(address, w.Name, present)
+			for _, e := range routes.entries {
+				c.byHost.set(hostAt{address, e.Route.Host}, w.Name, present)
+			}
 		}
 	}
 }

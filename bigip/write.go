@@ -206,6 +206,24 @@ func (j *job) markStale(err error, steps ...step) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.stale[j.Name] = union(collections, j.stale[j.Name])
+	for _, s := range steps {
+		switch _, isShared := sharedAt(s.path); {
+		case err == nil || refused:
+		case isShared:
+			j.doubtful = union([]key{s.key, {icontrol.Policies, icontrol.DraftOf(s.path)}}, j.doubtful)
+		case s.action == balancer.Create && s.pool == "":
+			j.doubtful = union([]key{s.key}, j.doubtful)
+		}
+	}
+}
+
+// rereadDoubtful needs the writer's lock.
+func (d *driver) rereadDoubtful(ctx context.Context) error {
+	if err := d.reread(ctx, d.doubtful, nil); err != nil && !icontrol.Refused(err) {
+		return err
+	}
+	d.doubtful = nil
+	return nil
 }
 
 func (j *job) wrote(s step) {

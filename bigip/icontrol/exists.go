@@ -12,6 +12,7 @@ import (
 const (
 	Rules         Kind = "ltm/rule"
 	SNATPools     Kind = "ltm/snatpool"
+	VLANs         Kind = "net/vlan"
 	IAppTemplates Kind = "sys/application/template"
 )
 

@@ -24,6 +24,8 @@ type Entry struct {
 	Redirect uint16
 	// Sources are sorted. With none, everyone is admitted.
 	Sources []netip.Prefix
+	// Confined turns away a path such as /public/../admin, which a task would take for one that no route leads to.
+	Confined bool
 	// Off says that a person has disabled the service.
 	Off   bool
 	Terms Terms
@@ -46,7 +48,8 @@ func (e Entry) Closed() Entry { return Entry{Service: e.Service, Route: e.Route,
 // Equal reports whether two entries have the same rules.
 func (e Entry) Equal(other Entry) bool {
 	return e.Service == other.Service && e.Route == other.Route && e.Pool == other.Pool && e.Redirect == other.Redirect &&
-		e.Off == other.Off && e.Edited() == other.Edited() && slices.Equal(e.Sources, other.Sources) && e.Terms.equal(other.Terms)
+		e.Confined == other.Confined && e.Off == other.Off && e.Edited() == other.Edited() &&
+		slices.Equal(e.Sources, other.Sources) && e.Terms.equal(other.Terms)
 }
 
 // Outcome says what becomes of the route's requests.
@@ -62,6 +65,9 @@ func (e Entry) Outcome() string {
 	}
 	if len(e.Sources) > 0 {
 		text += ", only from " + strings.Join(Texts(e.Sources), " ")
+	}
+	if e.Pool != "" && !e.Confined && e.Route.Path != "" {
+		text += ", with .. allowed"
 	}
 	if e.Off {
 		text += ", disabled"

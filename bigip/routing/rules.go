@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// An entry has up to three rules, whose names end so. The last turns away those whom the second does not admit.
-	suffixOff, suffixServe, suffixReset = "_off", "_serve", "_reset"
+	// These end the names of an entry's rules, in their order. The last is for the requests that the entry does not serve.
+	suffixOff, suffixClimb, suffixServe, suffixReset = "_off", "_climb", "_serve", "_reset"
 
 	// A location is Tcl, so no text of a user's ever goes into one.
 	locationHost = "tcl:https://[getfield [HTTP::host] : 1]"
@@ -25,6 +25,11 @@ const (
 )
 
 var reset = clause("forward", "reset")
+
+// climbs matches a segment that begins with two dots, however that is encoded. A longer list would slow every write of the policy.
+var climbs = condition([]string{
+	"%2f%2e%2e", "%2f%2e.", "%2f.%2e", "%2f..", "%5c%2e%2e", "%5c%2e.", "%5c.%2e", "%5c..", "/%2e%2e", "/%2e.", "/.%2e", "/..",
+}, "httpUri", "path", "contains")
 
 // noRoute comes last. Without it, a request on a kept connection could stay with the pool of the one before.
 var noRoute = rule("no_route", "", nil, reset)
@@ -58,6 +63,9 @@ func (e Entry) rules() (rules []icontrol.PolicyRule) {
 	}
 	if e.Edited() {
 		return append(rules, e.edited...)
+	}
+	if e.Confined {
+		rules = append(rules, rule(name+suffixClimb, record, append(slices.Clone(matches), climbs), reset))
 	}
 	if e.Open() {
 		rules = append(rules, rule(name+suffixServe, record, slices.Concat(matches, sourceConditions(e.Sources)), e.action()))
@@ -137,6 +145,7 @@ func (e *Entry) readRules(rules []icontrol.PolicyRule) {
 	e.held = false
 	for _, r := range rules {
 		e.Off = e.Off || strings.HasSuffix(r.Name, suffixOff)
+		e.Confined = e.Confined || strings.HasSuffix(r.Name, suffixClimb)
 		if !strings.HasSuffix(r.Name, suffixServe) || len(r.Actions) == 0 {
 			continue
 		}
@@ -195,7 +204,7 @@ func sameClause(want, have icontrol.Clause) bool {
 		flags := slices.Sorted(slices.Values(c.Flags))
 		return slices.DeleteFunc(flags, func(flag string) bool { return slices.Contains(impliedFlags, flag) })
 	}
-	sameValues := slices.Equal(want.Values, have.Values)
+	sameValues := slices.Equal(slices.Sorted(slices.Values(want.Values)), slices.Sorted(slices.Values(have.Values)))
 	if testsSource(want) {
 		sameValues = slices.Equal(networks(want.Values), networks(have.Values))
 	}

@@ -222,22 +222,19 @@ func (t *Table) Changed(other *Table) (services []string) {
 	})
 }
 
-// Narrowed returns the table with the sources that services are to have in the next one, if they have none yet.
-func (t *Table) Narrowed(next *Table) (narrowed *Table, changed bool) {
-	narrowed = t.Clone()
+// OnTheWayTo returns what the table must be while the listener changes to the terms of the next, which may be laxer.
+// Services that are to go are closed, and those that are to have sources have them already.
+func (t *Table) OnTheWayTo(next *Table) *Table {
+	interim := t.Clone()
 	for service, entries := range t.entries {
-		sources := Leading(next.entries[service]).Sources
-		if lead := Leading(entries); len(sources) == 0 || !lead.Open() || len(lead.Sources) > 0 {
-			continue
+		switch lead, nextLead := Leading(entries), Leading(next.entries[service]); {
+		case !lead.Open() || lead.Redirect != 0:
+		case !nextLead.Open() || nextLead.Redirect != 0:
+			interim.Close(service)
+		case len(lead.Sources) == 0 && len(nextLead.Sources) > 0:
+			lead.Sources = nextLead.Sources
+			interim.Follow(service, lead)
 		}
-		entries = slices.Clone(entries)
-		for i := range entries {
-			if entries[i].Open() {
-				entries[i].Sources = sources
-			}
-		}
-		narrowed.Set(service, entries)
-		changed = true
 	}
-	return narrowed, changed
+	return interim
 }

@@ -94,9 +94,9 @@ type Problem struct {
 // missing or incomplete; the plan of the others is still good.
 func Make(ctx context.Context, drivers []balancer.Driver, in *Input) (*Plan, error) {
 	pools := readPools(ctx, drivers, in)
-	w := want(in)
-	w.tell(drivers) // A driver reads only what its services need.
 	failures := verify(ctx, drivers)
+	w := want(in)
+	w.tell(drivers)
 	for _, driver := range drivers {
 		w.noteOrphans(driver.Facts().Name, driver.Survey().Orphans)
 	}
