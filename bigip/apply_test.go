@@ -51,7 +51,7 @@ func TestAVerifyTakesAtMostTenRequests(t *testing.T) {
 	r.apply(service("web", "10.0.0.1", 80, 1))
 	r.device.ResetRequests()
 	r.must(r.driver.Verify(t.Context()))
-	r.equal("requests", 10, len(r.device.Requests()))
+	r.equal("requests", 9, len(r.device.Requests()))
 }
 
 func TestTheLastMemberLeavesOnlyAfterItsSuccessorJoins(t *testing.T) {

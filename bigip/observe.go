@@ -3,6 +3,7 @@ package bigip
 import (
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -19,7 +20,7 @@ const (
 	verifyReaders = 2
 )
 
-var partitionKinds = append([]icontrol.Kind{icontrol.Pools, icontrol.Virtuals, icontrol.Policies, icontrol.IApps}, monitorKinds...)
+var partitionKinds = append([]icontrol.Kind{icontrol.Pools, icontrol.Virtuals, icontrol.IApps}, monitorKinds...)
 
 func (d *driver) Probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
@@ -99,10 +100,45 @@ func (d *driver) readAll(ctx context.Context) (*model, []string, error) {
 			fresh.load(key{read.kind, obj.Common().FullPath}, obj)
 		}
 	}
+	if err := d.readPolicies(ctx, fresh); err != nil {
+		return nil, nil, err
+	}
 	if err := d.readProfiles(ctx, fresh); err != nil {
 		return nil, nil, err
 	}
 	return fresh, problems, d.readRoles(ctx, slices.Collect(maps.Values(fresh.objects)))
+}
+
+// readPolicies spares a device that has none the request, after the first verify.
+func (d *driver) readPolicies(ctx context.Context, fresh *model) error {
+	d.mu.Lock()
+	needed := d.model == nil || d.model.hasPolicies() || len(d.claims.byHost) > 0
+	d.mu.Unlock()
+	if !needed && !fresh.hasPolicies() {
+		return nil
+	}
+	for partition := range fresh.domains {
+		policies, err := d.client.List(ctx, icontrol.Policies, partition)
+		if err != nil {
+			return err
+		}
+		for _, policy := range policies {
+			fresh.put(key{icontrol.Policies, policy.Common().FullPath}, policy)
+		}
+	}
+	return nil
+}
+
+// hasPolicies reports whether one is known in pacer's partitions, or is named by a virtual server.
+func (m *model) hasPolicies() bool {
+	for _, keys := range []iter.Seq[key]{maps.Keys(m.objects), maps.Keys(m.users)} {
+		for k := range keys {
+			if k.kind == icontrol.Policies && m.manages(k.path) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // readProfiles reads them where they matter, and in the first verify, for children that an earlier run left unused.

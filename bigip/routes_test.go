@@ -374,3 +374,25 @@ func TestAnotherInstallationsListenerIsLeftAlone(t *testing.T) {
 		r.answers(map[string]string{"shop.test/cart": "shop"})
 	})
 }
+
+func TestAHolderGetsBackARouteThatWasDeletedByHand(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, bigipsim.Quirks{})
+	r.apply(routed("zebra", "shop.test"))
+	r.refused(routed("aardvark", "shop.test"), v1alpha1.ReasonConflict, "zebra")
+	r.admin("PUT", policyURL, `{"strategy":"/Common/first-match","rules":[]}`)
+	r.must(r.driver.Verify(t.Context()))
+	r.try("aardvark")
+	r.must(r.try("zebra").Err)
+	r.answers(map[string]string{"shop.test/": "zebra"})
+}
+
+func TestRoutesReachTheStandbyBySync(t *testing.T) {
+	r := newPairRig(t, false)
+	r.verifyAll()
+	r.must(r.applyAll(routed("shop", "shop.test"))[0].Err)
+	r.cleanUpUntil("the standby has the policy", func() bool { return len(r.standby.Policies()) == 1 })
+	r.units[1].sharedRead = time.Time{}
+	r.must(r.units[1].Apply(t.Context(), "shop", "test").Err)
+	r.equal("writes to the standby", 0, len(r.standby.Writes()))
+}
