@@ -2,6 +2,7 @@ package haproxy_test
 
 import (
 	"bufio"
+	"cmp"
 	"crypto"
 	"crypto/rand"
 	"crypto/tls"
@@ -140,6 +141,18 @@ func (v visit) upTo(version uint16) visit {
 	return v
 }
 
+// oneSession offers its latest session to every server.
+type oneSession struct{ state *tls.ClientSessionState }
+
+func (s *oneSession) Get(string) (*tls.ClientSessionState, bool) { return s.state, s.state != nil }
+
+func (s *oneSession) Put(_ string, state *tls.ClientSessionState) { s.state = cmp.Or(state, s.state) }
+
+func (v visit) resuming(session *oneSession) visit {
+	v.tls.ClientSessionCache = session
+	return v
+}
+
 // visitAt takes HOST/TARGET.
 func visitAt(at netip.AddrPort, url string) visit {
 	host, target, _ := strings.Cut(url, "/")
@@ -164,6 +177,7 @@ func expectAnswers(t *testing.T, cases []visitCase) {
 func selfSigned(t *testing.T, key crypto.Signer, name string, hosts ...string) (path string, pair tls.Certificate) {
 	template := &x509.Certificate{
 		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: name}, DNSNames: hosts, IsCA: true, BasicConstraintsValid: true,
+		KeyUsage:  x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
@@ -172,4 +186,16 @@ func selfSigned(t *testing.T, key crypto.Signer, name string, hosts ...string) (
 	harness.Must(t, err)
 	text := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
 	return writeFile(t, filepath.Join(t.TempDir(), name+".pem"), string(text)), tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
+}
+
+// revocationList writes the list in which a self-signed certificate revokes itself.
+func revocationList(t *testing.T, pair tls.Certificate) string {
+	certificate, err := x509.ParseCertificate(pair.Certificate[0])
+	harness.Must(t, err)
+	der, err := x509.CreateRevocationList(rand.Reader, &x509.RevocationList{
+		Number: big.NewInt(1), ThisUpdate: certificate.NotBefore, NextUpdate: certificate.NotAfter,
+		RevokedCertificateEntries: []x509.RevocationListEntry{{SerialNumber: certificate.SerialNumber, RevocationTime: certificate.NotBefore}},
+	}, certificate, pair.PrivateKey.(crypto.Signer))
+	harness.Must(t, err)
+	return writeFile(t, filepath.Join(t.TempDir(), "revoked.crl"), string(pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: der})))
 }

@@ -68,7 +68,12 @@ func TestEachLabelAsAClientSeesIt(t *testing.T) {
 	modern := labelled(t, "modern", "MODE=http", "SSL_CERT="+server, "BIND_OPTIONS=ssl-min-ver TLSv1.3 no-tls-tickets")
 	mutual := labelled(t, "mutual", "VHOST=mutual.test", "SSL_CERT="+server, "BIND_OPTIONS=ca-file "+staffCA+" verify required")
 	proxied := labelled(t, "proxied", "BIND_OPTIONS=accept-proxy", "BACKEND_NETWORK_ALLOWED_ACL=192.0.2.0/24")
+	revokedCA, revoked := selfSigned(t, f.key, "revoked")
+	crl := revocationList(t, revoked)
 	f.apply(admin, office, modern, mutual, proxied,
+		labelled(t, "strict", "VHOST=strict.test", "BIND_OPTIONS=ca-file "+revokedCA+" crl-file "+crl+" verify required"),
+		labelled(t, "lax", "VHOST=lax.test", "BIND_OPTIONS=ca-file "+revokedCA+" verify required"),
+		labelled(t, "named", "VHOST=named.test", "SSL_CERT="+server, fmt.Sprint("PORT=", f.secure.Port())),
 		labelled(t, "guests", "VHOST=guests.test", "BIND_OPTIONS=ca-file "+guestCA+" verify required"),
 		labelled(t, "reports", "VHOST=admin.test,open.test", "PATH=/reports", "BACKEND_WEIGHT=9"),
 		labelled(t, "bobs", "VHOST=admin.test", "PATH=/bob", bobLogin),
@@ -87,6 +92,7 @@ func TestEachLabelAsAClientSeesIt(t *testing.T) {
 		v.preface = "PROXY TCP4 " + source + " 127.0.0.1 1 2\r\n"
 		return v
 	}
+	session := &oneSession{}
 	const ann, bob = `401 Basic realm="Ann's place"`, `401 Basic realm="bob"`
 	toHTTPS := fmt.Sprint("301 https://safe.test:", f.secure.Port())
 	cases := []visitCase{
@@ -150,6 +156,12 @@ func TestEachLabelAsAClientSeesIt(t *testing.T) {
 		{f.https("guests.test/", guest), "[shared] guests /"},
 		{f.https("mutual.test/").over("guests.test", guest), "[shared] 403"},
 		{f.https("mutual.test/").over("busy.test", staff), "[shared] 403"},
+		{f.https("lax.test/", revoked), "[shared] lax /"},
+		{f.https("strict.test/", revoked), "no answer"},
+		{f.https("guests.test/", guest).resuming(session), "[shared] guests /"},
+		{f.https("mutual.test/").resuming(session), "no answer"},
+		{own(mutual, "any/").over("any").resuming(session), "no answer"},
+		{f.https("named.test/"), "[own] named /"},
 		{f.http("mutual.test/"), "403"},
 		{f.byID("/mutual"), "403"},
 	}

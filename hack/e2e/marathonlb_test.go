@@ -158,6 +158,7 @@ func TestMarathonLBLabels(t *testing.T) {
 		s.proxyApplies(t, lbApp(t, "/odd", 1, "HAPROXY_0_VHOST", "odd.test", "HAPROXY_0_PATH", odd+" /it's;$HOME",
 			"HAPROXY_GROUP", "external,"+odd+"\nlisten smuggled", "HAPROXY_0_BACKEND_HEAD", "backend smuggled\n  timeout server 1s"))
 		s.routesTo(t, shared, "odd.test", "/it's;$HOME", "/odd")
+		harness.Must(t, s.Pacer.WaitVerifies(1)) // The file follows the member a moment later.
 		config := s.proxyConfig(t)
 
 		for i, name := range []string{"VHOST", "PATH", "BALANCE", "MODE", "PORT", "BIND_ADDR", "SSL_CERT", "BACKEND_NETWORK_ALLOWED_ACL", "AUTH", "BACKEND_HEAD"} {

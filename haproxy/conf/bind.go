@@ -82,8 +82,8 @@ func (w *writer) bindWords(s *Service) string {
 // tlsWords are the options that a bind line and a list of certificates both take. Only the first knows quotes.
 func tlsWords(o v1alpha1.BindOptions, files TLSFiles, word func(string) string) string {
 	lowest := o.MinVersion
-	if o.MaxVersion != "" { // It may lie below the template's minimum.
-		lowest = cmp.Or(lowest, min(o.MaxVersion, v1alpha1.TLS12))
+	if o.MaxVersion < v1alpha1.TLS12 { // It lies below the default minimum.
+		lowest = cmp.Or(lowest, o.MaxVersion)
 	}
 	var text strings.Builder
 	for _, option := range [][2]string{

@@ -2,6 +2,8 @@ package rights
 
 import (
 	"slices"
+
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
 // checkClaims refuses what is wanted, is not the team's already, and touches another team's. It adds to own.
@@ -28,7 +30,11 @@ func (g Grant) checkClaims(own, wanted *claims, site *Site) error {
 		return g.refusal("add or change an iApp, whose template can configure anything" + askOperator)
 	}
 	for _, route := range wanted.routes {
-		if !slices.Contains(own.routes, route) && slices.ContainsFunc(others.routes, route.SharesHost) {
+		// A route for every host is a last resort, which keeps nobody from naming one.
+		sameHost := func(other v1alpha1.Route) bool {
+			return route.SharesHost(other) && (other.Host != v1alpha1.AnyHost || route.Host == other.Host)
+		}
+		if !slices.Contains(own.routes, route) && slices.ContainsFunc(others.routes, sameHost) {
 			return g.refusal("add a route on the host %s, which another team's service has"+askOperator, route.Host)
 		}
 	}

@@ -105,6 +105,7 @@ func TestANewRollout(t *testing.T) {
 		labelled(`HAPROXY_0_VHOST: "a.example.com,PAY.example.com"`):                              "host pay.example.com",
 		labelled(`HAPROXY_0_VHOST: pay.example.com, HAPROXY_0_PATH: /login`):                      "host pay.example.com",
 		labelled(`HAPROXY_0_VHOST: pay.example.com, HAPROXY_0_PATH: /shop`):                       "",
+		labelled(`HAPROXY_0_VHOST: "*.example.com"`):                                              "host *.example.com",
 		labelled(`HAPROXY_0_VHOST: next.example.com`):                                             "host next.example.com",
 
 		`app: {id: /shop/web, secrets: {a: {source: shop/key}, b: {source: common}}}`:     "",
