@@ -25,19 +25,24 @@ import (
 // is missing or half written stops neither a restart nor another service's reload.
 type certificate struct {
 	// name comes from the content, so a renewal is a change like any other.
-	name         string
-	pem, ca, crl []byte
-	err          error
+	name                   string
+	pem, ca, crl, memberCA []byte
+	err                    error
 }
 
 func readCertificate(files conf.TLSFiles) certificate {
 	pair, pairErr := readKeyPair(files.Certificate)
 	ca, caErr := readBlocks(files.CA, "CERTIFICATE")
 	crl, crlErr := readBlocks(files.CRL, "X509 CRL")
-	if err := cmp.Or(pairErr, caErr, crlErr); err != nil {
+	memberCA, memberErr := readBlocks(files.MemberCA, "CERTIFICATE")
+	if err := cmp.Or(pairErr, caErr, crlErr, memberErr); err != nil {
 		return certificate{err: err}
 	}
-	return certificate{name: fmt.Sprintf("%.8x", sha256.Sum256(slices.Concat(pair, ca, crl))), pem: pair, ca: ca, crl: crl}
+	content := slices.Concat(pair, ca, crl)
+	if memberCA != nil { // The word keeps it apart from the same file as a client's authority.
+		content = slices.Concat(content, []byte("members"), memberCA)
+	}
+	return certificate{name: fmt.Sprintf("%.8x", sha256.Sum256(content)), pem: pair, ca: ca, crl: crl, memberCA: memberCA}
 }
 
 func readKeyPair(path string) ([]byte, error) {
@@ -143,6 +148,7 @@ func (c certificate) writeCopy(frame conf.Frame) error {
 	}
 	write(paths.CA, c.ca, c.ca != nil)
 	write(paths.CRL, c.crl, c.crl != nil)
+	write(paths.MemberCA, c.memberCA, c.memberCA != nil)
 	write(paths.Certificate, c.pem, true)
 	return errors.Join(errs...)
 }

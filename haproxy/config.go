@@ -251,11 +251,15 @@ func (d *driver) checkFrame(frame conf.Frame) error {
 			return fmt.Errorf("--haproxy-certificate: %w", err)
 		}
 	}
-	file := conf.File{Frame: frame, Services: []*conf.Service{{Proxy: &conf.Proxy{
-		Name: "pacer:example", HTTP: true, Algorithm: "roundrobin", Routes: []conf.Route{{Host: "example.test"}},
-	}}}}
-	if err := d.process.validate(ctx, file); err != nil {
+	if err := d.process.validate(ctx, exampleFile(frame)); err != nil {
 		return fmt.Errorf("HAProxy refuses --haproxy-template, --haproxy-certificate or --haproxy-stats-address: %w", err)
 	}
 	return nil
+}
+
+// exampleFile has a route, so that it has the shared ports.
+func exampleFile(frame conf.Frame) conf.File {
+	return conf.File{Frame: frame, Services: []*conf.Service{{Proxy: &conf.Proxy{
+		Name: "pacer:example", HTTP: true, Algorithm: "roundrobin", Routes: []conf.Route{{Host: "example.test"}},
+	}}}}
 }

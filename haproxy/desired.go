@@ -47,6 +47,8 @@ func translate(svc *balancer.Service, frame conf.Frame) desired {
 	}
 	if s.Listener != nil {
 		d.listen(s.Listener)
+	} else if frame.CertificatesByHost && len(s.Routes) > 0 {
+		d.proxy.TLS = s.HAProxy.HostCertificateFile
 	}
 	d.proxy.TLS = cmp.Or(frame.MovedCertificates[d.proxy.TLS], d.proxy.TLS)
 	d.route(s.Routes, frame)

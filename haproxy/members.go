@@ -18,6 +18,7 @@ import (
 func (st *state) record(w *want, proxy *conf.Proxy) *conf.Service {
 	have := st.applied[w.Name]
 	next := &conf.Service{Name: w.Name, Origin: w.Origin, Group: w.Group, Proxy: proxy, Disabled: w.Switch.Disables()}
+	next.CopiesDir = st.frame.Dir
 	if have != nil {
 		next.CertificateCopy = have.CertificateCopy
 		next.Disabled, next.Closed, next.Locks = have.Disabled, have.Closed, have.Locks
@@ -191,7 +192,7 @@ func setWeight(path string, weight int) string {
 func addServer(s *conf.Service, m conf.Member) step {
 	p := s.Proxy
 	path := serverPath(p, m.Name())
-	add := fmt.Sprintf("add server %s %s weight %d%s", path, m.Address, m.Weight, p.ServerOptions()+m.Options())
+	add := fmt.Sprintf("add server %s %s weight %d%s", path, m.Address, m.Weight, p.ServerOptions()+m.Options()+s.MemberAuthority())
 	if id := conf.ServerID(m.Address); p.Hashed() && !slices.ContainsFunc(s.Members, func(other conf.Member) bool {
 		return other.Address != m.Address && conf.ServerID(other.Address) == id
 	}) {

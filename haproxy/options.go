@@ -40,7 +40,7 @@ func (d *desired) tune(s *v1alpha1.Settings, frame conf.Frame) {
 	if p.Check.Path != "" {
 		p.Check.Method, p.Check.Statuses, p.Check.Headers = o.Check.Method, o.Check.Statuses, strings.Join(o.Check.Headers, "\n")
 	}
-	o.AllowedSources, o.Check = nil, v1alpha1.HAProxyCheck{}
+	o.AllowedSources, o.HostCertificateFile, o.Check = nil, "", v1alpha1.HAProxyCheck{}
 	// An empty list comes back from the record as none, and must not count as a change.
 	o.RequestHeaders, o.ResponseHeaders = slices.Concat(o.RequestHeaders), slices.Concat(o.ResponseHeaders)
 	o.OmitForwarded, o.ForwardedSources = slices.Concat(o.OmitForwarded), slices.Concat(o.ForwardedSources)

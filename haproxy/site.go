@@ -41,11 +41,17 @@ func (c Config) siteTemplate() string {
 // checkSite has HAProxy judge the site's templates, so that its complaint is put down to them.
 func (d *driver) checkSite(ctx context.Context, frame conf.Frame) error {
 	site := d.config.Site
-	if d.config.Template != "" || site.Head == "" || site.Head == d.config.BaseTemplate() {
+	if d.config.Template == "" && site.Head != "" && site.Head != d.config.BaseTemplate() {
+		if err := d.process.validateText(ctx, []byte(frame.Template+"\n")); err != nil {
+			return fmt.Errorf("HAProxy refuses HAPROXY_HEAD or HAPROXY_GLOBAL_DEFAULT_OPTIONS: %w", err)
+		}
+	}
+	adds := func(l templates.Listener) bool { return l.BindOptions != "" || len(l.Lines) > 0 }
+	if !slices.ContainsFunc([]templates.Listener{site.HTTP, site.HTTPS, site.AppID}, adds) {
 		return nil
 	}
-	if err := d.process.validateText(ctx, []byte(frame.Template+"\n")); err != nil {
-		return fmt.Errorf("HAProxy refuses HAPROXY_HEAD or HAPROXY_GLOBAL_DEFAULT_OPTIONS: %w", err)
+	if err := d.process.validate(ctx, exampleFile(frame)); err != nil {
+		return fmt.Errorf("HAProxy refuses the shared ports as the HAPROXY_*_HEAD templates have them: %w", err)
 	}
 	return nil
 }

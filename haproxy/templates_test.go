@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -166,6 +167,7 @@ func TestEachTemplateAsAClientOrTaskSeesIt(t *testing.T) {
 		labelled(t, "dummy", "VHOST=dummy.test", fmt.Sprint("BACKEND_SERVER_OPTIONS=server api 127.0.0.1:", echoPort(t, "target"))),
 	)
 	f.apply(all...)
+	harness.Must(t, os.Remove(authority)) // HAProxy has a copy, so this hinders no later reload.
 	worker := f.procs().Worker
 	f.apply(late...)
 	expect(t, "the worker after members were added", f.procs().Worker, worker)
@@ -231,7 +233,7 @@ func TestEachTemplateAsAClientOrTaskSeesIt(t *testing.T) {
 
 	// A new Host is first tried by pacer, which must speak as HAProxy does.
 	late[0].Settings.Monitors[0].Host = "other.test"
-	expect(t, "the warnings", f.apply(late[0]).Warnings, nil)
+	expect(t, "checks that wait for a trial", len(f.apply(late[0]).Unproven), 0)
 	expect(t, "the check's Host", *behindProxy.checked.Load(), "GET other.test ")
 
 	worker = f.procs().Worker
@@ -268,9 +270,10 @@ func TestASitesTemplatesShapeTheSharedPorts(t *testing.T) {
 			" http-request deny if { path /private }",
 	}, "", conf.MarathonLBTemplate)
 	harness.Must(t, err)
-	f := newFront(t, func(c *haproxy.Config) { c.Site, c.LogOutput = site, true })
+	f := newFront(t, func(c *haproxy.Config) { c.Site, c.LogOutput, c.CertificatesByHost = site, true, true })
 	task := newWitness(t, false)
-	f.apply(witnessed(t, "shop", task), witnessed(t, "logged", task, usualOptions+"option httplog"))
+	certificate, _ := selfSigned(t, f.key, "own", "shop.test")
+	f.apply(witnessed(t, "shop", task, "FRONTEND_HEAD=", "SSL_CERT="+certificate), witnessed(t, "logged", task, usualOptions+"option httplog"))
 	through := func(url string) visit {
 		v := visitAt(moved, url)
 		v.preface = "PROXY TCP4 192.0.2.7 127.0.0.1 1 80\r\n"
@@ -282,10 +285,17 @@ func TestASitesTemplatesShapeTheSharedPorts(t *testing.T) {
 		{through("shop.test/private"), "403"},
 		{through("shop.test/silent"), "504"},
 		{visitAt(moved, "shop.test/"), "no answer"},
+		{f.https("shop.test/a"), "[own] "},
 	})
 	harness.Eventually(t, "the site's log to keep every service's requests", func() error {
 		return same(strings.Contains(readText(t, filepath.Join(f.settings.Dir, "haproxy.log")), "GET /X-Edge"), true)
 	})
+
+	broken := f.settings
+	broken.Site.HTTP.Lines = []string{"http-request unheard-of"}
+	if _, err := haproxy.New(broken); err == nil || !strings.Contains(err.Error(), "_HEAD templates") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestNoTemplateAddsALineOfItsOwn(t *testing.T) {

@@ -84,6 +84,8 @@ func (o *HAProxyOptions) Validate() error {
 		return errors.New("there are more than 256 networks")
 	case slices.ContainsFunc(o.ResponseHeaders, func(rule HeaderRule) bool { return rule.From == FromHost }):
 		return errors.New("a response's header cannot take its value from Host")
+	case !tlsFile.MatchString(o.HostCertificateFile):
+		return errors.New("the certificate file is not an absolute path with no spaces or quotes")
 	case !oneOf(o.KeepAlive, "", KeepAliveBoth, KeepAliveClient, KeepAliveNone):
 		return errors.New("keepAlive is not Both, Client or None")
 	case !oneOf(o.SendProxy, "", ProxyV1, ProxyV2):

@@ -57,6 +57,12 @@ type HAProxyOptions struct {
 	// +kubebuilder:validation:items:XValidation:rule="isCIDR(self)",message="must be a network such as 192.0.2.0/24"
 	AllowedSources []string `json:"allowedSources,omitempty"`
 
+	// HostCertificateFile stands in for listener.tls.certificateFile in a service with no listener,
+	// on an HAProxy that gives each host the certificate of its service.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	HostCertificateFile string `json:"hostCertificateFile,omitempty"`
+
 	// ForwardedSources are the networks that the last address in X-Forwarded-For must be in. Absent means all.
 	// Whoever reaches HAProxy can write that header, so only a balancer in front should be able to.
 	// +optional

@@ -487,6 +487,12 @@ spec:
                         maxItems: 64
                         type: array
                         x-kubernetes-list-type: atomic
+                      hostCertificateFile:
+                        description: |-
+                          HostCertificateFile stands in for listener.tls.certificateFile in a service with no listener,
+                          on an HAProxy that gives each host the certificate of its service.
+                        maxLength: 1024
+                        type: string
                       hostHeader:
                         description: HostHeader replaces the Host header of each request.
                         maxLength: 259
@@ -1490,6 +1496,12 @@ spec:
                         maxItems: 64
                         type: array
                         x-kubernetes-list-type: atomic
+                      hostCertificateFile:
+                        description: |-
+                          HostCertificateFile stands in for listener.tls.certificateFile in a service with no listener,
+                          on an HAProxy that gives each host the certificate of its service.
+                        maxLength: 1024
+                        type: string
                       hostHeader:
                         description: HostHeader replaces the Host header of each request.
                         maxLength: 259

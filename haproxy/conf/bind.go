@@ -12,11 +12,15 @@ import (
 )
 
 // TLSFiles are the files that a proxy's TLS needs. Any may be empty.
-type TLSFiles struct{ Certificate, CA, CRL string }
+type TLSFiles struct{ Certificate, CA, CRL, MemberCA string }
 
 // TLSFiles returns the files as the settings name them.
 func (p *Proxy) TLSFiles() TLSFiles {
-	return TLSFiles{p.TLS, p.Options.ClientCAFile, p.Options.CRLFile}
+	files := TLSFiles{Certificate: p.TLS, CA: p.Options.ClientCAFile, CRL: p.Options.CRLFile}
+	if p.Tuning.MemberTLS != nil {
+		files.MemberCA = p.Tuning.MemberTLS.CAFile
+	}
+	return files
 }
 
 // Copies returns the paths of the copies that have this name.
@@ -24,7 +28,7 @@ func (f Frame) Copies(name string) TLSFiles { return copiesIn(f.Dir, name) }
 
 func copiesIn(dir, name string) TLSFiles {
 	stem := filepath.Join(dir, name)
-	return TLSFiles{stem + ".pem", stem + ".ca.pem", stem + ".crl.pem"}
+	return TLSFiles{stem + ".pem", stem + ".ca.pem", stem + ".crl.pem", stem + ".members.pem"}
 }
 
 // loaded returns the files that HAProxy loads for a service: its copies in dir, if it has any.
@@ -40,7 +44,10 @@ func (s *Service) loaded(dir string) TLSFiles {
 		}
 		return path
 	}
-	return TLSFiles{ifUsed(files.Certificate, copies.Certificate), ifUsed(files.CA, copies.CA), ifUsed(files.CRL, copies.CRL)}
+	return TLSFiles{
+		ifUsed(files.Certificate, copies.Certificate), ifUsed(files.CA, copies.CA), ifUsed(files.CRL, copies.CRL),
+		ifUsed(files.MemberCA, copies.MemberCA),
+	}
 }
 
 // authority is a word that stands for whose client certificates the proxy takes.

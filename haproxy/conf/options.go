@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
@@ -29,7 +30,8 @@ var (
 )
 
 // connections writes how the service's connections are kept, timed and logged.
-func (w *writer) connections(p *Proxy, listens bool) {
+func (w *writer) connections(s *Service, listens bool) {
+	p := s.Proxy
 	timeouts := p.Tuning.Timeouts
 	if !listens {
 		timeouts.Client = "" // HAProxy warns of it in a backend.
@@ -43,9 +45,9 @@ func (w *writer) connections(p *Proxy, listens bool) {
 	if p.HTTP && p.Tuning.KeepAlive != "" {
 		w.linef("  option %s", keepAliveOptions[p.Tuning.KeepAlive])
 	}
-	if tls := p.Tuning.MemberTLS; tls != nil && tls.CAFile != "" {
+	if authority := s.memberAuthority(w.Dir, quote); authority != "" {
 		// A worker reads no file, so a server that is added later needs this one loaded, even if the service has none now.
-		w.linef("  default-server ca-file %s", tls.CAFile)
+		w.linef("  default-server%s", authority)
 	}
 	w.accessLog(p, listens)
 }
@@ -94,6 +96,17 @@ func headerRule(rule v1alpha1.HeaderRule) string {
 	return words + transports[rule.Over]
 }
 
+func (s *Service) memberAuthority(dir string, word func(string) string) string {
+	path := s.loaded(dir).MemberCA
+	return when(path != "", " ca-file "+word(path))
+}
+
+var inCommand = strings.NewReplacer(`\`, `\\`, " ", `\ `, ";", `\;`)
+
+// MemberAuthority is the option that a server needs besides ServerOptions, as the runtime API takes it.
+// In the file, servers have it from their default-server line.
+func (s *Service) MemberAuthority() string { return s.memberAuthority(s.CopiesDir, inCommand.Replace) }
+
 // memberOptions follow the check's words on a server's line, so that their verify wins.
 // They also go through the runtime API, which knows no quotes, so none holds a character that needs any.
 func (p *Proxy) memberOptions() string {
@@ -109,7 +122,7 @@ func (p *Proxy) memberOptions() string {
 	case tls == nil:
 		return options
 	case tls.CAFile != "":
-		options += " ssl verify required ca-file " + tls.CAFile
+		options += " ssl verify required"
 	default:
 		options += " ssl verify none"
 	}

@@ -22,7 +22,7 @@ func (w *writer) service(s *Service) {
 	if listens {
 		w.listen(s)
 	}
-	w.connections(p, listens)
+	w.connections(s, listens)
 	if p.HTTP {
 		w.guardRequests(s)
 		w.forwardedGuards(p)

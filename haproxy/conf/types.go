@@ -62,6 +62,8 @@ type Service struct {
 	Proxy  *Proxy `json:"proxy"`
 	// CertificateCopy names the copy of the listener's certificate that HAProxy loads.
 	CertificateCopy string `json:"certificateCopy,omitempty"`
+	// CopiesDir is Frame.Dir, for the commands that name a copy.
+	CopiesDir string `json:"-"`
 	// Disabled says that a person has turned the service off. It keeps its port and routes, so that nobody else gets its clients.
 	Disabled bool `json:"disabled,omitempty"`
 	// Closed says that the service asks for a guard that Proxy lacks, and so serves nobody.

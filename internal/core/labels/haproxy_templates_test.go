@@ -112,7 +112,7 @@ func TestTemplatesBecomeSettings(t *testing.T) {
 		"!listener & allowedSources:[192.0.2.0/24] & noAppIDRoute:true": {
 			shopHost, "BACKEND_NETWORK_ALLOWED_ACL=192.0.2.0/24", "FRONTEND_HEAD=", "FRONTEND_BACKEND_GLUE=", "HTTP_FRONTEND_APPID_ACL=",
 		},
-		"!listener": {"FRONTEND_BACKEND_GLUE="},
+		"!listener & hostCertificateFile:/a.pem": {"SSL_CERT=/a.pem", "FRONTEND_BACKEND_GLUE="},
 		"listener:{address:192.0.2.9,port:8443,tls:{certificateFile:/a.pem} & acceptProxy:true": {
 			"FRONTEND_HEAD=frontend {backend}\nbind 192.0.2.9:8443 ssl crt /a.pem accept-proxy {bindOptions}\nmode {mode}",
 		},

@@ -47,6 +47,9 @@ func (t *translation) ownPort() {
 	if len(top) > 0 && binds == 0 {
 		t.warn(frontendHead, "has no bind line, so the service has no port of its own; a template replaces its whole default")
 	}
+	if tls := t.s.Listener.TLS; tls != nil {
+		t.s.HAProxy.HostCertificateFile = tls.CertificateFile
+	}
 	t.s.HAProxy.AllowedSources, t.s.Listener = t.s.Listener.AllowedSources, nil
 }
 
