@@ -59,7 +59,7 @@ type Config struct {
 	// OrderByWeight and CertificatesByHost are as in conf.Frame.
 	OrderByWeight, CertificatesByHost bool
 
-	// MovedCertificates gives the real files of some paths that services may name.
+	// MovedCertificates gives the real files of some paths that services and Certificates may name.
 	MovedCertificates map[string]string
 
 	// MarathonLB says that pacer was started as marathon-lb would be.
@@ -184,8 +184,10 @@ func (c Config) frame() (conf.Frame, error) {
 		frame.HTTPS = https
 	}
 	for _, path := range c.Certificates {
-		path, err := absolute(path)
-		frame.Certificates = append(frame.Certificates, path)
+		path, err := absolute(cmp.Or(c.MovedCertificates[path], path))
+		if !slices.Contains(frame.Certificates, path) {
+			frame.Certificates = append(frame.Certificates, path)
+		}
 		errs = append(errs, err)
 	}
 	if c.Template != "" {

@@ -85,6 +85,7 @@ func TestMarathonLBsContainerIsSwappedUnderLoad(t *testing.T) {
 	certificate, key, err := certutil.GenerateSelfSignedCertKey("shop.test", nil, nil)
 	harness.Must(t, err)
 	d.Pacer.Env = append(d.Pacer.Env, "PORTS=80,443", "MARATHON_USER=lb", "MARATHON_PASSWORD=hunter2", "HAPROXY_SYSLOGD=true",
+		`HAPROXY_BACKEND_HTTP_OPTIONS=  option forwardfor\n  rspadd X-Site:\ blue`,
 		"HAPROXY_SSL_CERT="+strings.ReplaceAll(string(certificate)+string(key), "\n", `\n`))
 	tasks := d.Marathon.Tasks("/shop")
 	old := harness.StartPlainHAProxy(t, netip.MustParseAddrPort(tasks[0].Addrs[0]), d.http, d.stats, netip.MustParseAddrPort(servicePortOf(shop)))
@@ -100,6 +101,9 @@ func TestMarathonLBsContainerIsSwappedUnderLoad(t *testing.T) {
 		name, err := certificateName(address)
 		harness.Must(t, errors.Join(err, same("the certificate at "+address, name, "shop.test")))
 	}
+
+	reply, err := getRouted(d.http.String(), "shop.test", "/", "")
+	harness.Must(t, errors.Join(err, same("the header of the site's template", reply.header.Get("X-Site"), "blue")))
 
 	worker, err := d.haproxy.Worker()
 	harness.Must(t, errors.Join(err, syscall.Kill(d.Pacer.Process().PID(), syscall.SIGUSR1)))
@@ -121,11 +125,14 @@ func TestPollingLeavesTheEventStreamAlone(t *testing.T) {
 	shop := lbApp(t, "/shop", 1)
 	harness.Must(t, d.Marathon.Deploy(shop))
 	d.Pacer.Env = append(d.Pacer.Env, "POLL_INTERVAL=3600")
+	verdict := d.exec(t, 0, "doctor poll -H --group external").Stdout
+	harness.Must(t, errors.Join(contains(verdict, "what would differ"), contains(verdict, "3 ports: 3 free")))
 	d.start(t, "poll -H --group external")
 	answers(t, servicePortOf(shop), d.Marathon.Tasks("/shop"))
 
 	harness.Must(t, errors.Join(d.Marathon.Restart("/shop"), d.Marathon.Scale("/shop", 3)))
-	harness.Must(t, syscall.Kill(d.Pacer.Process().PID(), syscall.SIGHUP))
+	_, err := harness.Get("http://" + d.stats.String() + "/_mlb_signal/hup")
+	harness.Must(t, err)
 	answers(t, servicePortOf(shop), d.Marathon.Tasks("/shop"))
 	for _, request := range d.Marathon.Requests() {
 		harness.Must(t, same("a request for events", request.Path == "/v2/events", false))

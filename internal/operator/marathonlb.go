@@ -33,7 +33,7 @@ func (o *Operator) prepareHost() error {
 	for _, warning := range m.Warnings {
 		o.log.Warn(warning)
 	}
-	if m.SelfSigned() {
+	if o.settings.SelfSigned() {
 		o.log.Warn("No certificate is given, so HTTPS gets a self-signed one; set HAPROXY_SSL_CERT or give --ssl-certs")
 	}
 	if o.settings.Changes.DryRun {

@@ -26,6 +26,7 @@ func (l *Labels) Options() labels.Options {
 		SNATPool:               l.SNATPool,
 		HealthCheck:            l.HealthCheck,
 		AnyCheckSuffices:       l.AnyCheckSuffices,
+		Templates:              l.Templates,
 		HashedPorts:            l.HashedPorts,
 		Prefixes:               l.AppPrefixes,
 		PreferContainerAddress: l.PreferContainerAddress,

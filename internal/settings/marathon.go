@@ -107,7 +107,10 @@ type Labels struct {
 	FrameworkName          string
 	PreferContainerAddress bool
 	AllowWildcard          bool
-	Addresses              Addresses
+
+	// Templates are marathon-lb's for all apps, which no flag sets.
+	Templates map[string]string
+	Addresses Addresses
 }
 
 func (l *Labels) declare(s *Set) {

@@ -104,7 +104,7 @@ func (r *Run) standIn(s *Set) error {
 	layout := &r.HAProxy.Layout.config
 	layout.MarathonLB = true
 	layout.LogOutput = isTrueWord(os.Getenv("HAPROXY_SYSLOGD"))
-	errs = append(errs, r.MarathonAuth.readLBVariables(), m.readSysctls(), m.certificates.read(layout.Certificates))
+	errs = append(errs, r.MarathonAuth.readLBVariables(), r.readTemplates(), m.readSysctls(), m.certificates.read(layout.Certificates))
 	m.certificates.apply(layout, r.certificateDir())
 	return errors.Join(errs...)
 }

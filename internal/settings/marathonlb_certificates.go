@@ -89,11 +89,10 @@ func holdsKeyPair(path string) bool {
 
 // apply has HAProxy look for the kept certificates in dir.
 func (c *certificates) apply(config *haproxy.Config, dir string) {
-	config.Certificates = slices.Clone(c.paths)
+	config.Certificates = c.paths
 	config.MovedCertificates = map[string]string{}
 	for _, kept := range c.kept {
 		config.MovedCertificates[kept.path] = filepath.Join(dir, kept.file)
-		config.Certificates[slices.Index(c.paths, kept.path)] = filepath.Join(dir, kept.file)
 	}
 }
 
@@ -134,8 +133,10 @@ func (r *Run) certificateDir() string {
 }
 
 // SelfSigned reports whether the shared HTTPS port has only a certificate that pacer made.
-func (m *MarathonLB) SelfSigned() bool {
-	return slices.ContainsFunc(m.certificates.kept, func(kept keptCertificate) bool { return kept.pem == nil })
+func (r *Run) SelfSigned() bool {
+	layout := &r.HAProxy.Layout.config
+	made := slices.ContainsFunc(r.MarathonLB.certificates.kept, func(kept keptCertificate) bool { return kept.pem == nil })
+	return made && layout.HTTPSAddress != Off && len(layout.Site.HTTPS.Certificates) == 0
 }
 
 // SaveCertificates writes the certificates that come from variables into the data directory.

@@ -177,7 +177,7 @@ func TestCertificatesFromVariablesAreKeptInTheDataDirectory(t *testing.T) {
 
 	staged := mustRead(t, line, nil, "")
 	remove, err := staged.StageCertificates()
-	path := staged.HAProxy.Layout.config.Certificates[0]
+	path := staged.HAProxy.Layout.config.MovedCertificates[lbCertificate]
 	equal(t, err == nil && holdsKeyPair(path), true)
 	remove()
 	_, err = os.Stat(dir)
@@ -186,7 +186,7 @@ func TestCertificatesFromVariablesAreKeptInTheDataDirectory(t *testing.T) {
 	r := mustRead(t, line+" --ssl-certs /site.pem", nil, "")
 	equal(t, r.SaveCertificates(), nil)
 	config := r.HAProxy.Layout.config
-	equal(t, config.Certificates, []string{"/site.pem", kept("cert.pem"), kept("cert100.pem")})
+	equal(t, config.Certificates, []string{"/site.pem", "/etc/ssl/cert.pem", "/etc/ssl/cert100.pem"})
 	equal(t, config.MovedCertificates, map[string]string{"/etc/ssl/cert.pem": kept("cert.pem"), "/etc/ssl/cert100.pem": kept("cert100.pem")})
 	for _, path := range config.MovedCertificates {
 		text, _ := os.ReadFile(path)
@@ -205,5 +205,5 @@ func TestCertificatesFromVariablesAreKeptInTheDataDirectory(t *testing.T) {
 	first, _ := os.ReadFile(r.HAProxy.Layout.config.MovedCertificates[lbCertificate])
 	equal(t, r.SaveCertificates(), nil)
 	second, _ := os.ReadFile(kept(selfSigned))
-	equal(t, r.MarathonLB.SelfSigned() && holdsKeyPair(kept(selfSigned)) && string(first) == string(second), true)
+	equal(t, r.SelfSigned() && holdsKeyPair(kept(selfSigned)) && string(first) == string(second), true)
 }

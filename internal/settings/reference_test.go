@@ -41,6 +41,7 @@ health-check: true
 The flags and variables of F5's marathon-bigip-ctlr work as they did, including ´-m URL1 URL2´ and shortened
 flags such as ´--part´. Two things differ: certificates are verified unless you say otherwise, and a Python
 ´--log-format´ gives pacer's own text format. A ´PACER_´ variable wins over the older name beside it.
+marathon-lb's flags and variables have [a table of their own](marathon-lb-reference.md).
 
 ## ´pacer run´
 `

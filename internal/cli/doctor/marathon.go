@@ -94,6 +94,9 @@ func checkEndpoint(ctx context.Context, s *settings.Run, url string, whole *mara
 			WithFix("let the account read /v2/info, or keep --marathon the same from now on"))
 	}
 
+	if s.MarathonLB.Polls() { // The stream is not used.
+		return e
+	}
 	switch err := listen(ctx, client, s.Marathon.StreamTimeout); {
 	case err == nil:
 		e.add(finding.Pass("events", "the stream works"))
