@@ -194,12 +194,19 @@ func TestShiftOnABigIPWithTheClusterStore(t *testing.T) {
 	m.start(t)
 	m.thereAndBack(t)
 
-	t.Log("A deploy ends while the tasks get no traffic")
+	t.Log("A deploy ends while the tasks get no traffic, and puts the service behind a route")
+	m.app.Labels["F5_0_VHOST"] = m.at.Addr().String() // the host that the load names
 	m.move(t, 100)
 	m.app.Fields["env"] = map[string]string{"VERSION": "2"}
 	file := filepath.Join(t.TempDir(), "web.json")
 	harness.Must(t, os.WriteFile(file, m.Marathon.JSON(m.app), 0o600))
 	m.pacer.Run(t, "deploy", file, "--id-policy", "versioned", "--wait", patiently)
+	harness.Eventually(t, "the route", func() error {
+		if len(m.BigIP.Policies()) == 0 {
+			return errors.New("the device has no policy")
+		}
+		return nil
+	})
 	m.shift(t, 25)
 	contains(t, r.kubectl(t, "get", "lbs"), "KUBERNETES", m.namespace+"/web:http 25%")
 
