@@ -80,9 +80,11 @@ func TestSNI(t *testing.T) {
 		}
 		return conn.ConnectionState().PeerCertificates[0].Subject.CommonName
 	}
-	for name, want := range map[string]string{"a.example": "a", "B.example": "b", "c.example": "wild", "other": "a", "": "a"} {
+	for name, want := range map[string]string{"a.example": "a", "B.example": "b", "c.example": "wild", "d.c.example": "a", "other": "a", "": "a"} {
 		equal(t, name, served(name), "/Common/"+want+".crt")
 	}
+	s.SetQuirks(Quirks{SNIWildcardAnyDepth: true})
+	equal(t, "two labels deep", served("d.c.example"), "/Common/wild.crt")
 	s.ok("PATCH", "ltm/profile/client-ssl/b", `{"certKeyChain":[{"name":"new","cert":"wild.crt","key":"wild.key"}]}`)
 	equal(t, "after the parent's certificate changed", served("b.example"), "/Common/wild.crt")
 	s.ok("PATCH", "ltm/profile/client-ssl/a", `{"sniRequire":"true"}`)

@@ -260,6 +260,7 @@ func (t *tx) attachPolicies(o, old *object, body props, reset bool) error {
 	if err != nil {
 		return err
 	}
+	given = given && (len(items) > 0 || !t.quirks.EmptyListKeepsPolicies || t.user == console)
 	if !given && old != nil && (!reset || body.has("policiesReference")) {
 		o.policies = old.policies
 	}

@@ -97,6 +97,8 @@ func TestPolicyReadsBack(t *testing.T) {
 	s.SetQuirks(Quirks{DefaultFlagsLeftOut: true, PolicyKeepsOrder: true, PolicyAspectsRecomputed: true})
 	s.get(edgePolicy+expanded, `!"equals"`, `"values":["b","a"]`)
 	s.ok("PUT", edgePolicy, `{"requires":["http"],"rules":[]}`, `!"requires"`)
+	s.SetQuirks(Quirks{EmptyListKeepsPolicies: true})
+	s.ok("PATCH", webVirtual+expanded, `{"policies":[]}`, `"/p/edge"`)
 	s.get("ltm/profile/client-ssl/clientssl", `"serverName":"none"`, `"sniDefault":"false"`)
 }
 

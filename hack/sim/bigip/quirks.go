@@ -62,12 +62,14 @@ type Quirks struct {
 	PolicyAspectsRecomputed bool // requires and controls follow the rules, whatever was sent
 	RedirectTakesCode       bool // a redirect may have a code other than 302
 	RedirectCodeDropped     bool // without RedirectTakesCode, a code is dropped in silence, not refused
+	EmptyListKeepsPolicies  bool // "policies":[] on a virtual detaches nothing
 	PathsNormalized         bool // conditions see a path decoded and cleaned, without being asked
 	UnmatchedLeavesPool     bool // a request that no rule forwards does not stay with its connection's last pool
 	ConnectionsKeepPolicy   bool // an open connection goes on with the rules that it began with
 
 	// Listeners.
 	SNIFromCertificate      bool // a profile with no serverName is chosen by its certificate's names
+	SNIWildcardAnyDepth     bool // a serverName of *.a also matches c.b.a
 	SNIProfilesMayDiffer    bool // the profiles of one virtual may differ in ciphers and client authentication
 	VLANsMayOverlap         bool // two virtuals on one socket clash only if their VLAN settings are the same
 	NoVLANsMeansAll         bool // vlansEnabled with no list listens everywhere, not nowhere

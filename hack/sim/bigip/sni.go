@@ -115,7 +115,9 @@ func (d *Device) profileFor(virtual *object, name string) *object {
 			if pattern == name {
 				return profile
 			}
-			if _, parent, _ := strings.Cut(name, "."); pattern == "*."+parent {
+			suffix, wildcard := strings.CutPrefix(pattern, "*")
+			first, matches := strings.CutSuffix(name, suffix)
+			if wildcard && matches && (d.quirks.SNIWildcardAnyDepth || !strings.Contains(first, ".")) {
 				wild = profile
 			}
 		}
