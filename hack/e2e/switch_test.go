@@ -104,15 +104,15 @@ func TestWhatAPersonDisabledOnABigIPShowsAndStays(t *testing.T) {
 	harness.Eventually(t, "the member to show", func() error {
 		return hasCondition(s.service(t, "/web").Status.Conditions, v1alpha1.ConditionDegraded, v1alpha1.ReasonDisabledByHand, member.Addr.String())
 	})
-	s.byHand(t, http.MethodPatch, "ltm/virtual", path, `{"disabled":true,"vlansEnabled":true,"vlans":["/Common/internal"]}`)
+	s.byHand(t, http.MethodPatch, "ltm/virtual", path, `{"disabled":true,"vlansEnabled":true,"vlans":["/Common/external"]}`)
 	harness.Eventually(t, "the listener to show", func() error { return s.reason("/web", v1alpha1.ReasonDisabled, "pacer service enable") })
 	status, statusErr := s.Pacer.Exec("status")
 	explain, explainErr := s.Pacer.Exec("explain", "/web")
 	harness.Must(t, errors.Join(statusErr, explainErr, contains(status.Stdout, "Disabled"),
-		contains(explain.Stdout, "has it disabled", "only VLANs [/Common/internal]", "turned off on the device")))
+		contains(explain.Stdout, "has it disabled", "only VLANs [/Common/external]", "turned off on the device")))
 
 	s.exits(t, 0, []string{"service", "enable", "/web"}, "enabled, with 1 of 2 members up")
 	s.exits(t, 0, []string{"member", "enable", "/web", member.Addr.String()}, "taking over")
 	s.serves(t, "/web")
-	harness.Must(t, same("VLANs", mustVirtual(t, s.BigIP, path).VLANs, []string{"/Common/internal"}))
+	harness.Must(t, same("VLANs", mustVirtual(t, s.BigIP, path).VLANs, []string{"/Common/external"}))
 }
