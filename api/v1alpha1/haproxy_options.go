@@ -23,6 +23,9 @@ const (
 	GuardHeaders          GuardKind = "Headers"
 )
 
+// MaxHeaderRules is the most that requests, or responses, may have.
+const MaxHeaderRules = 32
+
 var (
 	timeoutText     = regexp.MustCompile(`^([1-9][0-9]{0,9})(ms|s|m|h|d)$`)
 	headerName      = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
@@ -78,8 +81,8 @@ func (o *HAProxyOptions) Validate() error {
 		errs = append(errs, rule.validate())
 	}
 	switch {
-	case max(len(o.RequestHeaders), len(o.ResponseHeaders)) > 32:
-		return errors.New("requests and responses may each have 32 header rules")
+	case max(len(o.RequestHeaders), len(o.ResponseHeaders)) > MaxHeaderRules:
+		return fmt.Errorf("requests and responses may each have %d header rules", MaxHeaderRules)
 	case max(len(o.AllowedSources), len(o.ForwardedSources)) > 256:
 		return errors.New("there are more than 256 networks")
 	case slices.ContainsFunc(o.ResponseHeaders, func(rule HeaderRule) bool { return rule.From == FromHost }):

@@ -61,7 +61,7 @@ func copyGuard(kind v1alpha1.GuardKind, to, from *v1alpha1.Settings) {
 	case v1alpha1.GuardBindOptions, v1alpha1.GuardClientCertificate:
 		to.HAProxy.Bind = from.HAProxy.Bind
 	default:
-		copyTemplateGuard(kind, to, from.HAProxy)
+		copyTemplateGuard(kind, to, from)
 	}
 }
 

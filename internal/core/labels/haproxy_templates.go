@@ -142,8 +142,9 @@ func allowedSources(s *v1alpha1.Settings) *[]string {
 }
 
 // copyTemplateGuard is copyGuard for the kinds that only templates give.
-func copyTemplateGuard(kind v1alpha1.GuardKind, s *v1alpha1.Settings, from *v1alpha1.HAProxySettings) {
-	switch to := s.HAProxy; kind {
+func copyTemplateGuard(kind v1alpha1.GuardKind, s, next *v1alpha1.Settings) {
+	to, from := s.HAProxy, next.HAProxy
+	switch kind {
 	case v1alpha1.GuardNoListener:
 		to.AllowedSources, s.Listener = *allowedSources(s), nil
 	case v1alpha1.GuardMemberTLS:
@@ -153,9 +154,22 @@ func copyTemplateGuard(kind v1alpha1.GuardKind, s *v1alpha1.Settings, from *v1al
 	case v1alpha1.GuardForwardedSources:
 		to.ForwardedSources = from.ForwardedSources
 	case v1alpha1.GuardHeaders:
-		to.RequestHeaders, to.ResponseHeaders = from.RequestHeaders, from.ResponseHeaders
+		to.RequestHeaders = mergeHeaderRules(to.RequestHeaders, from.RequestHeaders)
+		to.ResponseHeaders = mergeHeaderRules(to.ResponseHeaders, from.ResponseHeaders)
 	case v1alpha1.GuardNoAppIDRoute:
 		to.NoAppIDRoute = true
 	default:
+		return
 	}
+	if to.NeedsHTTP() {
+		s.Mode = next.Mode
+	}
+}
+
+// mergeHeaderRules keeps the old rules for other headers, as the tasks that rely on them still serve.
+func mergeHeaderRules(old, next []v1alpha1.HeaderRule) []v1alpha1.HeaderRule {
+	kept := slices.DeleteFunc(slices.Clone(old), func(rule v1alpha1.HeaderRule) bool {
+		return slices.ContainsFunc(next, func(other v1alpha1.HeaderRule) bool { return strings.EqualFold(other.Name, rule.Name) })
+	})
+	return slices.Concat(kept[:min(len(kept), v1alpha1.MaxHeaderRules-len(next))], next)
 }

@@ -213,7 +213,7 @@ func TestWhatCannotBeTranslatedNamesItsLine(t *testing.T) {
 func TestANewVersionGetsTheGuardsOfItsTemplates(t *testing.T) {
 	next := templated(t, shopHost, "BACKEND_NETWORK_ALLOWED_ACL=192.0.2.0/24", "FRONTEND_HEAD=", usualServer+" ssl verify none",
 		usualOptions+"redirect scheme https if !{ ssl_fc }\nhttp-request del-header X-Admin")
-	first := templated(t, shopHost)
+	first := templated(t, shopHost, usualOptions+"http-request del-header X-Root")
 	next.ID = "/shop-next"
 	for i, app := range []*workload.App{first, next} {
 		app.Labels["HAPROXY_DEPLOYMENT_GROUP"], app.Labels["HAPROXY_DEPLOYMENT_STARTED_AT"] = "shop", fmt.Sprint(i)
@@ -226,6 +226,7 @@ func TestANewVersionGetsTheGuardsOfItsTemplates(t *testing.T) {
 	if unmet := v1alpha1.Unmet(asked, together.Settings.Guards()); len(unmet) > 0 {
 		t.Errorf("the group's settings lack %v", unmet)
 	}
+	expectParts(t, together, "name:X-Root & name:X-Admin")
 }
 
 func TestALabelWinsOverTheSitesTemplate(t *testing.T) {
