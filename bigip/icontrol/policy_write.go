@@ -108,7 +108,7 @@ func (c *Client) publish(ctx context.Context, exists bool, policy Policy) error 
 	switch {
 	case err != nil || left:
 	case exists:
-		err = c.instruct(ctx, http.MethodPatch, Policies.item(path), map[string]bool{"createDraft": true})
+		err = c.instruct(ctx, http.MethodPatch, Policies.item(path), instruction{CreateDraft: true})
 	default:
 		draft.Method = http.MethodPost
 	}
@@ -116,7 +116,7 @@ func (c *Client) publish(ctx context.Context, exists bool, policy Policy) error 
 		err = c.writeUnread(ctx, draft)
 	}
 	if err == nil {
-		err = c.instruct(ctx, http.MethodPost, string(Policies), map[string]string{"command": "publish", "name": draft.FullPath})
+		err = c.instruct(ctx, http.MethodPost, string(Policies), instruction{Command: "publish", Name: draft.FullPath})
 	}
 	if Refused(err) { // A draft would keep its pools from being deleted. If it stays, the next write replaces it.
 		_ = c.writeUnread(ctx, Write{Method: http.MethodDelete, Kind: Policies, FullPath: draft.FullPath})
@@ -148,7 +148,14 @@ func (c *Client) writeUnread(ctx context.Context, w Write) error {
 	return grace.Run(ctx, func(ctx context.Context) error { return c.call(ctx, req, nil) })
 }
 
-func (c *Client) instruct(ctx context.Context, method, path string, fields any) error {
+// instruction is a body that asks for something to be done to a policy.
+type instruction struct {
+	CreateDraft bool   `json:"createDraft,omitzero"`
+	Command     string `json:"command,omitzero"`
+	Name        string `json:"name,omitzero"`
+}
+
+func (c *Client) instruct(ctx context.Context, method, path string, fields instruction) error {
 	body, err := json.Marshal(fields)
 	if err != nil {
 		return err
