@@ -81,7 +81,7 @@ func (j *job) replaceOwnListener(ctx context.Context, p *planner, create step, r
 	named := strings.FieldsFunc(refusal.Error(), func(r rune) bool { return strings.ContainsRune(" ()", r) })
 	i := slices.IndexFunc(p.steps[cleanupPhase], func(s step) bool {
 		return slices.ContainsFunc(named, func(word string) bool {
-			if s.on != nil {
+			if s.action != balancer.Delete {
 				return false
 			}
 			if s.kind == icontrol.IApps {

@@ -396,3 +396,14 @@ func TestRoutesReachTheStandbyBySync(t *testing.T) {
 	r.must(r.units[1].Apply(t.Context(), "shop", "test").Err)
 	r.equal("writes to the standby", 0, len(r.standby.Writes()))
 }
+
+func TestAnIAppAndRoutesTakeEachOthersPlace(t *testing.T) {
+	onEachDevice(t, func(r *rig) {
+		r.apply(asIApp(routed("web")))
+		r.apply(routed("web", "web.test"))
+		r.answers(map[string]string{"web.test/": "web", "other.test/": turnedAway})
+		r.apply(asIApp(routed("web")))
+		r.answers(map[string]string{"other.test/": "web_pool"})
+		r.retireAll()
+	})
+}
