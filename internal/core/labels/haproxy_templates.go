@@ -16,7 +16,8 @@ func templateLabels(r *reader) map[string]string {
 	prefix := label("HAPROXY_n_").at(r.index)
 	var texts map[string]string
 	for name, text := range r.app.Labels {
-		if key, ok := strings.CutPrefix(name, prefix); ok && templates.IsSiteName(key) && !slices.Contains(catalog, label("HAPROXY_n_"+key)) {
+		key, ok := strings.CutPrefix(name, prefix)
+		if ok && templates.IsSiteName(key) && !slices.Contains(catalog, label("HAPROXY_n_"+key)) {
 			if texts == nil {
 				texts = map[string]string{}
 			}

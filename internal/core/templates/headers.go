@@ -43,7 +43,8 @@ func (t *translation) forward(header v1alpha1.ForwardedHeader) {
 
 func (t *translation) forwardFor(d directive) error {
 	if len(d.words) == 4 && d.word(2) == "header" {
-		return t.addHeaderRule("http-request", v1alpha1.HeaderRule{Action: v1alpha1.HeaderAdd, Name: d.word(3), From: v1alpha1.FromClientAddress})
+		rule := v1alpha1.HeaderRule{Action: v1alpha1.HeaderAdd, Name: d.word(3), From: v1alpha1.FromClientAddress}
+		return t.addHeaderRule("http-request", rule)
 	}
 	t.forward(v1alpha1.ForwardedFor)
 	if len(d.words) > 2 {

@@ -28,7 +28,7 @@ type tuning struct{ error }
 
 var (
 	// tuningLine matches the directives that are known to limit neither access nor encryption.
-	tuningLine = regexp.MustCompile(`^(acl|backend|backlog|balance|capture|compression|cookie|description|errorfile|errorloc30[23]|errorloc` +
+	tuningLine = regexp.MustCompile(`^(acl|backend|backlog|balance|capture|compression|cookie|description|errorfile|errorloc(30[23])?` +
 		`|fullconn|hash-type|http-check|http-reuse|log|log-format|log-tag|maxconn|mode|no (option|log)|option|retries|retry-on` +
 		`|stick|stick-table|tcp-check|timeout|unique-id-format|unique-id-header|http-(request|response) (capture|set-log-level)` +
 		`|http-request (set|add)-header (?i:X-Forwarded-(Port|Proto)))( |$)`)

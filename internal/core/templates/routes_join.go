@@ -33,7 +33,9 @@ func (t *translation) joinPorts(plain, tls portLines) {
 		t.keep(cmp.Or(plain.blame, blame), "the redirect", "REDIRECT_TO_HTTPS")
 	}
 	for i, route := range routes {
-		served := slices.ContainsFunc(plain.served, func(other v1alpha1.Route) bool { return other.CoversHost(route) && other.Encloses(route) })
+		served := slices.ContainsFunc(plain.served, func(other v1alpha1.Route) bool {
+			return other.CoversHost(route) && other.Encloses(route)
+		})
 		redirected := slices.ContainsFunc(plain.redirected, func(other v1alpha1.Route) bool {
 			return other.SharesHost(route) && (other.Encloses(route) || route.Encloses(other))
 		})

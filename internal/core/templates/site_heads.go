@@ -37,7 +37,7 @@ func (r *siteReader) readHead(lines []directive) {
 		case inStats, ownLine.MatchString(key):
 		case section:
 			kept.WriteString(d.text + "\n")
-		case d.word(0) == "default-server" && guardOption.MatchString(key), d.word(0) == "default-server" && strings.Contains(key, "send-proxy"):
+		case d.word(0) == "default-server" && (guardOption.MatchString(key) || strings.Contains(key, "send-proxy")):
 			r.refuse(d, "servers that are added without a reload ignore it; put its options in HAPROXY_"+serverOptions)
 		case d.word(0) == "default-server":
 			r.warn(head, d.describe()+" is not applied; put its options in HAPROXY_"+serverOptions)
@@ -98,8 +98,8 @@ func (r *siteReader) listener(name string, lines []directive, usual string) (l L
 		}
 	}
 	if binds != 1 {
-		r.errs = append(r.errs, fmt.Errorf("HAPROXY_%s has %d bind lines, and pacer takes one; to close a shared port, set its address to 0",
-			name, binds))
+		r.errs = append(r.errs, fmt.Errorf("HAPROXY_%s has %d bind lines, and pacer takes one; "+
+			"to close a shared port, set its address to 0", name, binds))
 	}
 	return l
 }
