@@ -7,8 +7,9 @@
 // has happened. All are safe for concurrent use.
 //
 // Health and readiness are declared, not probed: a task passes unless a test
-// says otherwise, and is not killed for failing. Pods, group writes, resources,
+// says otherwise, and is not killed for failing. Group writes, resources,
 // launch backoff and constraints other than hostname:UNIQUE are not simulated.
+// A pod's deployment ends at once, and its instances ignore pins, holds and maintenance.
 package marathonsim
 
 import (
@@ -40,6 +41,7 @@ type Cluster struct {
 	mu           sync.Mutex
 	closed       bool
 	apps         map[string]*app
+	pods         map[string]*pod
 	instances    map[string]*task // by instance id
 	deployments  map[string]*deployment
 	servicePorts servicePorts
@@ -99,6 +101,7 @@ func Start(opts Options) (*Cluster, error) {
 		profile:      p,
 		done:         make(chan struct{}),
 		apps:         map[string]*app{},
+		pods:         map[string]*pod{},
 		instances:    map[string]*task{},
 		deployments:  map[string]*deployment{},
 		servicePorts: servicePorts{users: map[int]int{}},
@@ -139,6 +142,11 @@ func (c *Cluster) Close() {
 	c.hub.closeAll()
 	for _, t := range c.instances {
 		t.server.stop()
+	}
+	for _, p := range c.pods {
+		for _, in := range p.instances {
+			in.server.stop()
+		}
 	}
 	c.client.CloseIdleConnections()
 }

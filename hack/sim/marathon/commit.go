@@ -83,6 +83,9 @@ func (c *Cluster) accept(changes []change, force bool) (*result, *refusal) {
 	res := &result{DeploymentID: newUUID(), Version: c.nextVersion(changes), changes: changes}
 	taken := map[int]bool{}
 	for i := range changes {
+		if c.pods[changes[i].id] != nil {
+			return nil, invalid("/", "Applications and Pods may not share the same id")
+		}
 		if r := c.resolve(&changes[i], res.Version, taken); r != nil {
 			return nil, r
 		}

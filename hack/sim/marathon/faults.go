@@ -65,7 +65,7 @@ type faults struct {
 // runs concurrently and with no lock held, so it may block or use the Cluster.
 func (c *Cluster) SetFault(hook func(Request) Fault) { c.do(func() { c.faults.hook = hook }) }
 
-// Hide leaves these apps, and no others, out of listings. Each can still be read by its id.
+// Hide leaves these apps or pods, and no others, out of listings. Each can still be read by its id.
 func (c *Cluster) Hide(ids ...string) {
 	c.do(func() {
 		c.faults.hidden = map[string]bool{}

@@ -48,9 +48,11 @@ func (c *Cluster) route(r *request, leader *endpoint) *reply {
 		return jsonReply(http.StatusOK, c.info(leader))
 	case resource == "leader" && get:
 		return jsonReply(http.StatusOK, object{"leader": leader.address})
-	case resource == "pods" && c.profile.instances() && get && (rest == "" || rest == "::status"):
-		return jsonReply(http.StatusOK, []object{})
-	case resource == "pods" && c.profile.instances(), resource == "groups", resource == "queue":
+	case resource == "pods" && c.profile.instances() && get:
+		return c.read(func() *reply { return c.readPods(rest) })
+	case resource == "pods" && c.profile.instances():
+		return c.writePods(r, rest)
+	case resource == "groups", resource == "queue":
 		return refuse(http.StatusNotImplemented, "The simulator does not serve this part of /v2/%s", resource).reply()
 	}
 	return unknownRoute()
