@@ -16,11 +16,27 @@ type cache struct {
 
 	// Reads and listings are ordered by when they began, on this counter: whatever began
 	// later has seen all that prompted the other, however late either one finishes.
-	clock uint64
-	// listingBegan is when the running listing began, or 0. listedAt is the same for the last good one.
-	listingBegan, listedAt uint64
-	// overtaken holds the apps, present or gone, that were read since the running listing began.
+	clock                  uint64
+	appListing, podListing listing
+}
+
+// listing orders the listings of one kind against single reads.
+type listing struct {
+	// began is when the running one began, or 0. lastGood is the same for the last that succeeded.
+	began, lastGood uint64
+	// overtaken holds the ids, present or gone, that were read since the running one began.
 	overtaken map[workload.AppID]bool
+}
+
+func (l *listing) noteRead(id workload.AppID, began uint64) {
+	if l.began != 0 && began > l.began {
+		l.overtaken[id] = true
+	}
+}
+
+func (l *listing) end() {
+	l.began = 0
+	clear(l.overtaken)
 }
 
 // entry with no app stands for one that is gone.
@@ -30,7 +46,10 @@ type entry struct {
 }
 
 func newCache() cache {
-	return cache{apps: map[workload.AppID]entry{}, groups: map[string][]*workload.App{}, overtaken: map[workload.AppID]bool{}}
+	return cache{
+		apps: map[workload.AppID]entry{}, groups: map[string][]*workload.App{},
+		appListing: listing{overtaken: map[workload.AppID]bool{}}, podListing: listing{overtaken: map[workload.AppID]bool{}},
+	}
 }
 
 func (c *cache) tick() uint64 {
@@ -68,6 +87,7 @@ func (s *Source) store(id workload.AppID, next entry) []string {
 	if old == next {
 		return nil
 	}
+	s.noteKind(id, old.app, next.app)
 	s.cache.replace(id, old, next)
 	var keys []string
 	for _, e := range []entry{old, next} {
@@ -115,7 +135,7 @@ func (s *Source) addOldVersions(ctx context.Context, apps []*workload.App) {
 			old, ok := known[version]
 			if !ok && !failed {
 				var err error
-				if old, err = s.api.AppVersion(ctx, app.ID, version); err != nil {
+				if old, err = s.api.EarlierVersion(ctx, app, version); err != nil {
 					s.log.V(1).Info("Could not read an earlier version", "app", app.ID, "version", version, "error", err.Error())
 				}
 				failed = err != nil

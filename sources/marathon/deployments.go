@@ -28,7 +28,7 @@ func (d *Deployment) passed(id workload.AppID) bool {
 		return false
 	}
 	ahead := appActions(d.Steps[d.CurrentStep-1:]...)
-	return !slices.ContainsFunc(ahead, func(a action) bool { return workload.ParseAppID(a.App) == id })
+	return !slices.ContainsFunc(ahead, func(a action) bool { return a.target() == id })
 }
 
 // notePassedSteps marks the apps that a running deployment is done with. Marathon drops their

@@ -70,6 +70,7 @@ func (s *Source) dispatch(kind string, e *event, w readRequest) error {
 	}
 	switch {
 	case kind == eventAppPosted:
+		s.isPod.set(id, false)
 		s.ended.apps.remove(id)
 		s.ended.redefined.set(id, struct{}{})
 	case kind == eventAppTerminated:
@@ -117,7 +118,7 @@ func (s *Source) deploymentMoved(kind string, e *event, w readRequest) error {
 	switch {
 	case known && kind == eventDeploymentStep:
 		for _, a := range appActions(e.CurrentStep) {
-			s.request(workload.ParseAppID(a.App), w, 0)
+			s.request(a.target(), w, 0)
 		}
 	case known:
 		s.requestAll(apps, w)
@@ -134,14 +135,15 @@ func (s *Source) deploymentMoved(kind string, e *event, w readRequest) error {
 func (s *Source) learnPlan(id, version string, actions []action, w readRequest) {
 	var apps []workload.AppID
 	for _, a := range actions {
-		app, w := workload.ParseAppID(a.App), w
+		app, w := a.target(), w
+		s.isPod.set(app, a.Pod != "")
 		switch cmp.Or(a.Action, a.Type) {
-		case "StopApplication":
+		case "StopApplication", "StopPod":
 			s.ended.announceApp(app)
 			w.announced = true
-		case "StartApplication":
+		case "StartApplication", "StartPod":
 			s.ended.apps.remove(app)
-		case "RestartApplication":
+		case "RestartApplication", "RestartPod":
 			s.ended.redefined.set(app, struct{}{})
 		}
 		s.request(app, w, 0)

@@ -79,15 +79,19 @@ type action struct {
 	Action string `json:"action"`
 	Type   string `json:"type"` // What early releases call Action.
 	App    string `json:"app"`
+	Pod    string `json:"pod"`
 }
 
-// appActions leaves out the actions on pods.
+// target is the app or pod that is acted on.
+func (a action) target() workload.AppID { return workload.ParseAppID(cmp.Or(a.App, a.Pod)) }
+
+// appActions returns the actions on apps and pods.
 func appActions(steps ...step) []action {
 	var actions []action
 	for _, s := range steps {
 		actions = append(append(actions, s.action), s.Actions...)
 	}
-	return slices.DeleteFunc(actions, func(a action) bool { return a.App == "" })
+	return slices.DeleteFunc(actions, func(a action) bool { return a.App == "" && a.Pod == "" })
 }
 
 // parseEvent passes on no parser's error, as an event can hold an app's environment.

@@ -26,6 +26,7 @@ type SourceHealth struct {
 type status struct {
 	lastListing time.Time
 	listErr     error
+	podsErr     error
 	overdue     bool
 	polls       bool
 	streamErr   error // Nil while subscribed.
@@ -40,7 +41,7 @@ type status struct {
 var errNotSubscribed = errors.New("not yet subscribed")
 
 func newStatus() status {
-	st := status{streamErr: errNotSubscribed}
+	st := status{streamErr: errNotSubscribed, podsErr: errPodsPending}
 	st.published = st.health()
 	return st
 }
@@ -76,6 +77,9 @@ func (st *status) health() SourceHealth {
 	}
 	if h.Fresh && Guessed(st.frameworkID) {
 		h.Message += "; " + guessedIdentity
+	}
+	if h.Fresh && st.podsErr != nil {
+		h.Message += "; pods cannot be listed, so none is removed: " + st.podsErr.Error()
 	}
 	return h
 }

@@ -46,6 +46,9 @@ func Guessed(frameworkID string) bool {
 // identify reads an endpoint's /v2/info and has it admitted. It also passes on a refusal to give that.
 func (c *Client) identify(ctx context.Context, i int) (Info, error) {
 	info, leader, err := fetch(ctx, c, i, call{kind: kindInfo, path: "/v2/info"}, decodeJSON[Info])
+	if err == nil {
+		defer c.instances.update(i, func(at *instance) { at.version = info.Version })
+	}
 	if c.admit == nil || (err != nil && !lastingRefusal(err)) {
 		return info, err
 	}

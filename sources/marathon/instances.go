@@ -37,6 +37,8 @@ type instance struct {
 	// frameworkID is what it last said of itself. identified is false once that may have changed.
 	frameworkID string
 	identified  bool
+	// version is empty until it has said.
+	version string
 	// leader is the one that its replies have named since.
 	leader string
 }
@@ -45,6 +47,16 @@ func (in *instances) get(i int) (at instance, trusted bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return in.at[i], in.trusted == i || in.trusted < 0
+}
+
+// trustedOr returns the trusted endpoint, or the given one before any listing.
+func (in *instances) trustedOr(i int) int {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.trusted < 0 {
+		return i
+	}
+	return in.trusted
 }
 
 func (in *instances) update(i int, change func(*instance)) {

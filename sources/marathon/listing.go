@@ -75,10 +75,13 @@ func (s *Source) list(ctx context.Context) error {
 	s.listWaiters = nil
 	connection := s.status.connections
 	who, identify := s.status.frameworkID, !s.status.identified()
-	s.cache.listingBegan = s.cache.tick()
+	s.cache.appListing.began = s.cache.tick()
 	s.mu.Unlock()
 
 	entries, who, err := s.fetchListing(ctx, who, identify)
+	if err == nil {
+		s.listPods(ctx)
+	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -98,8 +101,7 @@ func (s *Source) list(ctx context.Context) error {
 		signal(s.listed)
 		signal(s.compareNow)
 	}
-	s.cache.listingBegan = 0
-	clear(s.cache.overtaken)
+	s.cache.appListing.end()
 	s.status.listErr = err
 	s.publishHealth()
 	for _, waiter := range waiters {
@@ -159,23 +161,27 @@ func (s *Source) findNewer(ctx context.Context) bool {
 	return moved
 }
 
-// storeListing leaves alone the apps that a newer read has overtaken. It needs the lock.
-func (s *Source) storeListing(entries []entry, who string) {
-	var changed []string
+// storeAll takes in a listing of apps or of pods, but for those that a newer read has overtaken. It needs the lock.
+func (s *Source) storeAll(l *listing, entries []entry, ofPods bool) (changed []string) {
 	listed := make(map[workload.AppID]bool, len(entries))
 	for _, e := range entries {
 		listed[e.app.ID] = true
-		if !s.cache.overtaken[e.app.ID] {
+		if !l.overtaken[e.app.ID] {
 			changed = append(changed, s.store(e.app.ID, e)...)
 		}
 	}
-	for id := range s.cache.apps {
-		if !listed[id] && !s.cache.overtaken[id] {
+	for id, e := range s.cache.apps {
+		if e.app.IsPod() == ofPods && !listed[id] && !l.overtaken[id] {
 			changed = append(changed, s.store(id, entry{})...)
 		}
 	}
-	s.cache.listedAt = s.cache.listingBegan
+	l.lastGood = l.began
+	return changed
+}
 
+// storeListing needs the lock.
+func (s *Source) storeListing(entries []entry, who string) {
+	changed := s.storeAll(&s.cache.appListing, entries, false)
 	if s.status.synced() {
 		slices.Sort(changed)
 		s.queueKeys(priorityNormal, slices.Compact(changed))

@@ -13,6 +13,8 @@ import (
 const (
 	kindList    = "list"
 	kindApp     = "app"
+	kindPods    = "pods"
+	kindPod     = "pod"
 	kindVersion = "version"
 	kindInfo    = "info"
 	kindEvents  = "events"
@@ -49,7 +51,7 @@ var (
 
 func init() {
 	dataTime.Store(new(time.Now()))
-	for _, kind := range []string{kindList, kindApp, kindVersion, kindInfo, kindEvents, kindLogin, kindDeployments, kindWrite} {
+	for _, kind := range []string{kindList, kindApp, kindPods, kindPod, kindVersion, kindInfo, kindEvents, kindLogin, kindDeployments, kindWrite} {
 		requestsTotal.WithLabelValues(kind, "success")
 		requestsTotal.WithLabelValues(kind, "error")
 	}

@@ -258,3 +258,9 @@ func TestAnOverdueListingIsStale(t *testing.T) {
 		}
 	})
 }
+
+func (*slowMarathon) ListPods(context.Context) ([]*workload.App, error) { return nil, nil }
+
+func (*slowMarathon) ReadPod(context.Context, workload.AppID) (*workload.App, error) {
+	return nil, workload.ErrAppGone
+}

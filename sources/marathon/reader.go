@@ -1,6 +1,7 @@
 package marathon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,8 @@ type readRequest struct {
 	// asked is the cache's clock at the latest request.
 	asked    uint64
 	failures int
+	// as is set when the read begins.
+	as kinds
 }
 
 func (w *readRequest) merge(other readRequest) {
@@ -73,7 +76,7 @@ func (s *Source) keepReading(ctx context.Context) {
 			return
 		}
 		if w, began := s.beginRead(id); w != nil {
-			next, err := s.readApp(ctx, id)
+			next, err := s.readApp(ctx, id, w.as)
 			if ctx.Err() == nil {
 				s.finishRead(id, w, began, next, err)
 			}
@@ -88,15 +91,25 @@ func (s *Source) beginRead(id workload.AppID) (*readRequest, uint64) {
 	defer s.mu.Unlock()
 	w := s.wanted[id]
 	delete(s.wanted, id)
-	if w != nil && w.failures > 0 && w.asked < s.cache.listedAt && len(w.waiters) == 0 {
+	if w != nil && w.failures > 0 && w.asked < s.cache.appListing.lastGood && len(w.waiters) == 0 {
 		s.queueResult(id, w, nil) // A listing has answered since.
 		return nil, 0
+	}
+	if w != nil {
+		w.as = s.kindsOf(id)
 	}
 	return w, s.cache.tick()
 }
 
-func (s *Source) readApp(ctx context.Context, id workload.AppID) (entry, error) {
-	app, err := s.api.App(ctx, id)
+func (s *Source) readApp(ctx context.Context, id workload.AppID, as kinds) (entry, error) {
+	var app *workload.App
+	err := workload.ErrAppGone
+	if as.app {
+		app, err = s.api.App(ctx, id)
+	}
+	if as.pod && errors.Is(err, workload.ErrAppGone) {
+		app, err = s.api.ReadPod(ctx, id)
+	}
 	if errors.Is(err, workload.ErrAppGone) {
 		return entry{}, nil
 	}
@@ -120,16 +133,28 @@ func (s *Source) finishRead(id workload.AppID, w *readRequest, began uint64, nex
 		return
 	}
 	var changed []string
-	if began > s.cache.listedAt {
+	if s.isNews(id, next.app, w.as, began) {
 		changed = s.store(id, next)
-		if s.cache.listingBegan != 0 && began > s.cache.listingBegan {
-			s.cache.overtaken[id] = true
+		if next.app != nil || w.as.app {
+			s.cache.appListing.noteRead(id, began)
+		}
+		if next.app != nil || w.as.pod {
+			s.cache.podListing.noteRead(id, began)
 		}
 	}
 	s.queueResult(id, w, changed)
 	if incomplete(next.app) {
 		s.request(id, readRequest{asked: w.asked, failures: w.failures + 1}, retryDelay(w.failures+1))
 	}
+}
+
+// isNews reports whether a read is newer than the last listing of its kind. found is nil if it is gone. It needs the lock.
+func (s *Source) isNews(id workload.AppID, found *workload.App, as kinds, began uint64) bool {
+	subject := cmp.Or(found, s.cache.apps[id].app)
+	if subject.IsPod() || (subject == nil && !as.app) {
+		return as.pod && began > s.cache.podListing.lastGood
+	}
+	return as.app && began > s.cache.appListing.lastGood
 }
 
 func (s *Source) retry(id workload.AppID, w *readRequest, err error) {

@@ -243,7 +243,7 @@ func (p *PodInstance) Ended() bool {
 
 // Pods lists the pods. Marathon before 1.4 has none.
 func (c *Client) Pods(ctx context.Context) ([]Pod, error) {
-	pods, err := read(ctx, c, call{kind: "pods", path: "/v2/pods/::status", entryDepth: 1}, decodeJSON[[]Pod])
+	pods, err := read(ctx, c, call{kind: kindPods, path: "/v2/pods/::status", entryDepth: 1}, decodeJSON[[]Pod])
 	if err != nil {
 		// An unknown route is a 500 like any other, so the version must tell.
 		if info, failed := c.Info(ctx); failed == nil && beforePods.MatchString(info.Version) {

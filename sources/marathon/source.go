@@ -35,7 +35,9 @@ type API interface {
 	Info(ctx context.Context) (Info, error)
 	Apps(ctx context.Context) ([]*workload.App, error)
 	App(ctx context.Context, id workload.AppID) (*workload.App, error)
-	AppVersion(ctx context.Context, id workload.AppID, version string) (*workload.App, error)
+	ListPods(ctx context.Context) ([]*workload.App, error)
+	ReadPod(ctx context.Context, id workload.AppID) (*workload.App, error)
+	EarlierVersion(ctx context.Context, of *workload.App, version string) (*workload.App, error)
 	Events(ctx context.Context, types []string, idle time.Duration) (io.ReadCloser, error)
 	NoteEnd(id, timestamp string)
 	FindNewer(ctx context.Context) bool
@@ -69,12 +71,15 @@ type Source struct {
 	compareNow    chan struct{}
 	healthChanged chan struct{}
 	stopped       chan struct{}
+	podLister     sync.WaitGroup
 
 	mu     sync.RWMutex
 	cache  cache
 	ended  endings
 	plans  plans
 	status status
+	// isPod has what Marathon last said an id is, where the cache may not show it.
+	isPod recent[workload.AppID, bool]
 	// wanted says why each app in reads is there.
 	wanted map[workload.AppID]*readRequest
 	// listWaiters are answered by the next listing to begin.
@@ -102,6 +107,7 @@ func NewSource(api API, resolver *Resolver, options SourceOptions) *Source {
 		ended:         newEndings(),
 		plans:         newPlans(),
 		status:        newStatus(),
+		isPod:         newRecent[workload.AppID, bool](rememberApps),
 		wanted:        map[workload.AppID]*readRequest{},
 		eventTimes:    newRecent[string, time.Time](rememberApps),
 	}
@@ -126,6 +132,7 @@ func (s *Source) Start(ctx context.Context) error {
 	close(s.stopped)
 	s.reads.ShutDown()
 	running.Wait()
+	s.podLister.Wait()
 	streamUp.Set(0)
 	return nil
 }
@@ -165,7 +172,7 @@ func addKeys(queue workqueue.TypedRateLimitingInterface[string], priority int, k
 	}
 }
 
-// Group returns a group's apps, sorted by id. They are shared and must not be changed.
+// Group returns a group's apps and pods, sorted by id. They are shared and must not be changed.
 // Until a first listing has succeeded synced is false, and nothing is known of any group.
 func (s *Source) Group(key string) (apps []*workload.App, synced bool) {
 	s.mu.RLock()
@@ -179,12 +186,14 @@ func (s *Source) Group(key string) (apps []*workload.App, synced bool) {
 // HasApp reports whether the app is in any group.
 func (s *Source) HasApp(id workload.AppID) bool { return s.cached(id) != nil }
 
-// Apps returns every app, in no order. They are shared and must not be changed.
+// Apps returns every app but no pod, in no order. They are shared and must not be changed.
 func (s *Source) Apps() (apps []*workload.App, synced bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, e := range s.cache.apps {
-		apps = append(apps, e.app)
+		if !e.app.IsPod() {
+			apps = append(apps, e.app)
+		}
 	}
 	return apps, s.status.synced()
 }

@@ -1,4 +1,4 @@
-// Package workload is Marathon's data: apps, their ports and their tasks. sources/marathon fetches it.
+// Package workload is Marathon's data: apps and pods, their ports and their tasks. sources/marathon fetches it.
 package workload
 
 import (
@@ -40,6 +40,9 @@ type App struct {
 	ReadinessCheckResults []ReadinessResult `json:"readinessCheckResults"`
 	Deployments           []DeploymentRef   `json:"deployments"`
 	Tasks                 []Task            `json:"tasks"`
+
+	// Pod is nil for an app.
+	Pod *Pod `json:"-"`
 
 	// OldVersions holds, by version, the definitions that older tasks were launched from.
 	// The source fills it with as many of NeededVersions as Marathon still has.
@@ -105,6 +108,8 @@ type Task struct {
 	Version            string         `json:"version"`
 	HealthCheckResults []HealthResult `json:"healthCheckResults"`
 
+	// NamedPorts are the host ports of a pod's instance, by endpoint.
+	NamedPorts map[string]int `json:"-"`
 	// HostAddr is the address of Host. A resolver fills it.
 	HostAddr netip.Addr `json:"-"`
 	// HostUnknown says that the lookup failed for a passing reason, as opposed to no such host.

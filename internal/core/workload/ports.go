@@ -71,11 +71,14 @@ type Port struct {
 	// UDP says that the port speaks udp alone.
 	UDP bool
 
-	slot     int  // index into a task's host ports, or noSlot
+	slot     int  // index into a task's host ports, noSlot or slotByName
 	routable bool // the task has an address that others can reach
 }
 
-const noSlot = -1
+const (
+	noSlot     = -1
+	slotByName = -2
+)
 
 // The reasons why a task has no endpoint.
 var (
@@ -87,6 +90,9 @@ var (
 
 // ServicePorts lists the app's ports in the order that labels and health checks count them.
 func (a *App) ServicePorts() []Port {
+	if a.Pod != nil {
+		return a.podPorts()
+	}
 	mappings := a.mappings()
 	if len(a.Ports) > 0 {
 		// Up to 1.4 ports mirrors the mappings or the definitions, which add the detail.
@@ -175,6 +181,8 @@ func (p Port) Endpoint(t *Task, preferContainer bool) (netip.AddrPort, error) {
 	number := 0
 	if p.slot >= 0 && p.slot < len(t.Ports) {
 		number = t.Ports[p.slot]
+	} else if p.slot == slotByName {
+		number = t.NamedPorts[p.Name]
 	}
 	direct := p.routable && (p.slot == noSlot || preferContainer)
 	if direct && p.Container != 0 { // A container port of 0 means the same as the host port.
