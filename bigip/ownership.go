@@ -184,7 +184,7 @@ func (p *planner) claim(k key) *balancer.Refusal {
 // refusalIfRivalWins gives a name that nobody holds to the last service that asks for it, as the old controller did.
 func (p *planner) refusalIfRivalWins(k key) *balancer.Refusal {
 	for _, rival := range p.claims.rivals(p.claims.byKey[k], p.want) {
-		if p.Before(rival.Service) && len(p.owned) == 0 {
+		if rival.CompareForName(p.Service) < 0 && len(p.owned) == 0 {
 			return conflict("service %s also asks for %s", rival.Name, k)
 		}
 	}

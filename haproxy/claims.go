@@ -255,7 +255,7 @@ func (st *state) refuseTies(s *reloadPlan, changing []*want) (lost bool) {
 			taken.add(claims...)
 		}
 	}
-	for _, w := range slices.Backward(changing) {
+	for _, w := range slices.SortedFunc(slices.Values(changing), func(a, b *want) int { return a.CompareForName(b.Service) }) {
 		claims := st.claims(w.Name, st.goal(w))
 		take(w, claims[:min(len(claims), 1)])
 	}

@@ -146,6 +146,10 @@ type Source struct {
 	// +optional
 	PortIndex int32 `json:"portIndex"`
 
+	// Pod says that the group is a Marathon pod, whose ports are its endpoints. It loses any tie with an app.
+	// +optional
+	Pod bool `json:"pod,omitempty"`
+
 	// RequireApproval keeps generated from being applied: only declared settings reach a device.
 	// +optional
 	RequireApproval bool `json:"requireApproval,omitempty"`

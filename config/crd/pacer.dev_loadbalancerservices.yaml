@@ -2590,6 +2590,10 @@ spec:
                       runs the app.
                     maxLength: 255
                     type: string
+                  pod:
+                    description: Pod says that the group is a Marathon pod, whose
+                      ports are its endpoints. It loses any tie with an app.
+                    type: boolean
                   portIndex:
                     description: PortIndex counts the app's service ports from 0.
                     format: int32

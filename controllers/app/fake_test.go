@@ -184,6 +184,8 @@ func (s *fakeSource) TaskFailing(id string) bool { return s.TaskEnded("failing "
 
 func (s *fakeSource) AppChanged(id workload.AppID) bool { return s.TaskEnded("changed " + string(id)) }
 
+func (s *fakeSource) PodSight() workload.PodSight { return workload.PodsListed }
+
 func (s *fakeSource) GroupEnded(key string) bool {
 	apps, _ := s.Group(key)
 	return len(apps) == 0 && s.TaskEnded(key)

@@ -33,7 +33,7 @@ func (p *FirstPass) follow(r *reconciler) reconcile.TypedReconciler[string] {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		switch {
-		case !synced || p.tries == nil:
+		case !synced || p.tries == nil || r.appsFirst.parked[key]:
 		case err != nil:
 			p.tries[key]++
 		default:

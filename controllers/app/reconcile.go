@@ -43,6 +43,9 @@ func (r *reconciler) Reconcile(ctx context.Context, key string) (reconcile.Resul
 	if err != nil {
 		return reconcile.Result{}, err
 	}
+	if r.park(key, len(stored) > 0) {
+		return reconcile.Result{}, nil
+	}
 	balancers, err := r.store.Balancers(ctx)
 	if err != nil {
 		return reconcile.Result{}, err

@@ -36,6 +36,8 @@ type removalCheck struct {
 	hold services.Hold
 	// failingSince is when second reads began to fail.
 	failingSince time.Time
+	// pods is the sight of pods with which the stored objects were last queued.
+	pods workload.PodSight
 }
 
 func (c *removalCheck) Start(ctx context.Context) error {
@@ -83,6 +85,20 @@ func (c *removalCheck) resume(ctx context.Context) error {
 		return err
 	}
 	c.hold.Shown = holds.Stored(v1alpha1.HoldMarathon, balancers)
+	if err := c.queueStored(ctx); err != nil {
+		return err
+	}
+	c.conditions.showHold(c.hold)
+	signal(c.verdicts.changed)
+	return nil
+}
+
+func (c *removalCheck) queueStored(ctx context.Context) error {
+	pods := c.source.PodSight()
+	balancers, err := c.store.Balancers(ctx)
+	if err != nil {
+		return err
+	}
 	keys, err := c.storedKeys(ctx)
 	if err != nil {
 		return err
@@ -91,12 +107,17 @@ func (c *removalCheck) resume(ctx context.Context) error {
 		keys = append(keys, orphan.Group)
 	}
 	c.enqueue(handler.LowPriority, keys)
-	c.conditions.showHold(c.hold)
-	signal(c.verdicts.changed)
+	c.pods = pods
 	return nil
 }
 
 func (c *removalCheck) pass(ctx context.Context) error {
+	// A pod that was out of sight may now be missing, or the reverse.
+	if c.source.PodSight() != c.pods {
+		if err := c.queueStored(ctx); err != nil {
+			return err
+		}
+	}
 	if c.hold.Shown == nil && c.verdicts.empty() {
 		c.failingSince = time.Time{}
 		return nil

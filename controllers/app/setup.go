@@ -82,6 +82,7 @@ type reconciler struct {
 	leadApps   leadApps
 	ownWrites  ownWrites
 	problems   problemCounts
+	appsFirst  appsFirst
 
 	// retiredOrphans has the names of the listed orphans that have had their tombstone.
 	retiredOrphans sync.Map

@@ -64,7 +64,7 @@ func (s *surveyor) resolve(ctx context.Context, hosts ...string) []workload.Task
 }
 
 func podsByHost(pods []marathon.Pod) map[string][]v1alpha1.AppAtRisk {
-	const message = "it is a pod, which pacer does not move"
+	const message = "it is a pod, which pacer does not move, as Marathon cannot scale one down by killing chosen instances"
 	found := map[string][]v1alpha1.AppAtRisk{}
 	for _, pod := range pods {
 		instances := map[string][]string{}

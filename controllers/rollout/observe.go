@@ -32,6 +32,9 @@ func (r *reconciler) decide(ctx context.Context, stored *v1alpha1.Rollout) (*str
 			return strategy.Stall(ro, r.now(), v1alpha1.ReasonInvalidSpec, invalid.Error()), strategy.Facts{}
 		}
 		id = spec.ID
+		if named, _ := r.source.Group(string(id)); len(named) == 1 && named[0].IsPod() {
+			return strategy.Stall(ro, r.now(), v1alpha1.ReasonUnsafe, strategy.PodRefusal(string(id))), strategy.Facts{}
+		}
 		group, err = r.findGroup(ctx, spec)
 	}
 	var rival string
@@ -125,7 +128,7 @@ func (r *reconciler) rival(ctx context.Context, ro *v1alpha1.Rollout, group stri
 // cachedFacts are shared with the caches and must not be changed.
 func (r *reconciler) cachedFacts(ctx context.Context, group string) (strategy.Facts, error) {
 	apps, synced := r.source.Group(group)
-	facts := strategy.Facts{Now: r.now(), Group: group, Apps: apps}
+	facts := strategy.Facts{Now: r.now(), Group: group, Apps: workload.WithoutPods(apps)}
 	if !synced {
 		return facts, errNotListed
 	}

@@ -23,6 +23,8 @@ type Service struct {
 	Origin    string
 	Group     string
 	PortIndex int32
+	// MarathonPod says that Group is a pod, which loses any tie with an app.
+	MarathonPod bool
 
 	// Settings are nil when none apply: the device then keeps its settings and follows the members.
 	Settings *v1alpha1.Settings
@@ -114,7 +116,7 @@ func ServiceOf(obj *v1alpha1.LoadBalancerService, device string) *Service {
 	}
 	if spec.Source != nil {
 		svc.Origin, svc.Group, svc.PortIndex = spec.Source.Marathon, spec.Source.Group, spec.Source.PortIndex
-		svc.Protection = spec.Source.Protection
+		svc.Protection, svc.MarathonPod = spec.Source.Protection, spec.Source.Pod
 		svc.NoWildcard = spec.Declared == nil && !spec.Source.AllowWildcard
 	}
 	if report := obj.Status.Device(device); report != nil {
@@ -316,9 +318,24 @@ func (s *Service) Repeats(old *Service) bool {
 	return old.Generation > s.Generation || (old.Generation == s.Generation && s.inheritsAs(old))
 }
 
-// Compare orders services by group and port index, which breaks ties that history does not.
+// Compare orders services by kind, group and port index, which breaks ties that history does not.
 func (s *Service) Compare(other *Service) int {
+	if s.MarathonPod != other.MarathonPod {
+		return s.rank() - other.rank()
+	}
 	return cmp.Or(cmp.Compare(s.Group, other.Group), cmp.Compare(s.PortIndex, other.PortIndex), cmp.Compare(s.Name, other.Name))
+}
+
+// CompareForName puts first the service that gets a free name: the last, as with F5's controller, but an app before any pod.
+func (s *Service) CompareForName(other *Service) int {
+	return cmp.Or(s.rank()-other.rank(), other.Compare(s))
+}
+
+func (s *Service) rank() int {
+	if s.MarathonPod {
+		return 1
+	}
+	return 0
 }
 
 // Before reports whether s wins a tie with other.

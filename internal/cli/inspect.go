@@ -115,7 +115,10 @@ func newExplainCommand() *cobra.Command {
 				return usageError{err}
 			}
 			facts.Marathon = &explain.Listing{}
-			facts.Marathon.Apps, facts.Marathon.Err = client.Apps(ctx)
+			if facts.Marathon.Apps, facts.Marathon.Err = client.Apps(ctx); facts.Marathon.Err == nil {
+				pods, err := client.ListPods(ctx)
+				facts.Marathon.Apps, facts.Marathon.PodsErr = append(facts.Marathon.Apps, pods...), err
+			}
 		}
 		report := explain.Explain(args[0], facts)
 		return conclude(report.Level, report, report.Print)

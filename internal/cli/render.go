@@ -25,6 +25,7 @@ func newRenderCommand() *cobra.Command {
 		Short: "Print what pacer makes of some apps, with no store or device",
 		Long: "Print the LoadBalancerService objects that the apps' labels give, and their problems on standard error.\n\n" +
 			"A file holds a saved /v2/apps reply, a list of apps, one app or a group, as JSON or YAML.\n" +
+			"It may also hold pods: definitions, or a saved /v2/pods/::status reply.\n" +
 			"-o bigip prints what the device would hold instead, and -o haproxy the configuration file.",
 		Example: `  pacer render --from apps/ --partition mesos --strict
   pacer render --from http://marathon:8080 --partition mesos -o bigip

@@ -25,9 +25,9 @@ import (
 // endpoint is what one Marathon URL gave.
 type endpoint struct {
 	Subject
-	listed    bool
-	apps      []*workload.App
-	framework string
+	listed     bool
+	apps, pods []*workload.App
+	framework  string
 }
 
 func checkMarathon(ctx context.Context, s *settings.Run) (subjects []Subject) {
@@ -51,7 +51,7 @@ func checkMarathon(ctx context.Context, s *settings.Run) (subjects []Subject) {
 	}
 	if first != nil {
 		subjects = append(subjects, checkApps(ctx, first, s))
-		subjects = append(subjects, checkTakeover(ctx, s, first.apps)...)
+		subjects = append(subjects, checkTakeover(ctx, s, first.apps, first.pods)...)
 	}
 	return subjects
 }
@@ -93,6 +93,8 @@ func checkEndpoint(ctx context.Context, s *settings.Run, url string, whole *mara
 		e.add(finding.Warn("version", "%v, so pacer will know this Marathon by its URLs", err).
 			WithFix("let the account read /v2/info, or keep --marathon the same from now on"))
 	}
+
+	e.checkPods(ctx, client, s.Labels.Options())
 
 	if s.MarathonLB.Polls() { // The stream is not used.
 		return e
@@ -144,7 +146,7 @@ func checkApps(ctx context.Context, e *endpoint, s *settings.Run) Subject {
 	var labelled []*workload.App
 	var problems []string
 	served, others := map[string]int{}, map[string]int{}
-	for _, app := range e.apps {
+	for _, app := range slices.Concat(e.apps, e.pods) {
 		partition := labels.Partition(app)
 		switch {
 		case labels.Labelled(app, opts):

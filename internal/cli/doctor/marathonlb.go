@@ -23,6 +23,7 @@ type comparison struct {
 	settings *settings.Run
 	// apps are all of Marathon's, in the order of its listing.
 	apps     []*workload.App
+	pods     []*workload.App
 	byID     map[workload.AppID]*workload.App
 	services []served
 	reports  []render.Report
@@ -58,11 +59,12 @@ var differences = []difference{
 	{"routes", "these requests would reach another service", "set HAPROXY_n_BACKEND_WEIGHT, or remove the route", (*comparison).otherRoutes},
 	{"hosts", "these hosts work where marathon-lb's do not", "make sure that this is meant", (*comparison).widerHosts},
 	{"health", "these have other tasks in service", "see docs/marathon-lb.md for the rules", (*comparison).otherTasks},
+	{"pods", "pacer would serve these, and marathon-lb serves no pod", "remove the labels of any that it should not", (*comparison).otherPods},
 	{"ports", "these IP-per-task apps get another port than from marathon-lb", "set HAPROXY_n_PORT", (*comparison).otherPorts},
 }
 
 // checkTakeover is for a pacer that takes the place of marathon-lb, or of any HAProxy.
-func checkTakeover(ctx context.Context, s *settings.Run, apps []*workload.App) (subjects []Subject) {
+func checkTakeover(ctx context.Context, s *settings.Run, apps, pods []*workload.App) (subjects []Subject) {
 	if s.MarathonLB.Mode == "" && !s.HAProxy.SharesPorts() {
 		return nil
 	}
@@ -70,6 +72,7 @@ func checkTakeover(ctx context.Context, s *settings.Run, apps []*workload.App) (
 	if err != nil { // The check of HAProxy's settings reports it.
 		return nil
 	}
+	c.pods = pods
 	if s.MarathonLB.Mode != "" {
 		subjects = append(subjects, c.subject())
 	}

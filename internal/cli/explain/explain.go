@@ -40,8 +40,9 @@ type Facts struct {
 
 // Listing is Marathon's answer.
 type Listing struct {
-	Apps []*workload.App
-	Err  error
+	// Apps include the pods, unless PodsErr says why not.
+	Apps         []*workload.App
+	Err, PodsErr error
 }
 
 // Report explains everything that a name fits.

@@ -60,6 +60,9 @@ func (f *Facts) unknown(query string) finding.Finding {
 	default:
 		found.Detail = "Marathon has no such app, and no app asks for this name or address"
 		found.Fix = "check the id, and that this account may see the app"
+		if err := f.Marathon.PodsErr; err != nil {
+			found = found.WithNotes("it may be a pod, and those cannot be listed: " + err.Error())
+		}
 		for _, app := range f.Marathon.Apps {
 			known = append(known, string(app.ID))
 		}

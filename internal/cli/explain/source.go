@@ -41,7 +41,7 @@ func (f *Facts) stored(svc *v1alpha1.LoadBalancerService) Chain {
 	summary.Service(svc, f.Balancers)
 	w := &walk{Facts: f, svc: svc, source: cmp.Or(svc.Status.Source, &v1alpha1.SourceStatus{})}
 	if svc.Status.App != "" {
-		w.apps = f.appsOf(svc.Status.App)
+		w.apps = workload.AppsFirst(f.appsOf(svc.Status.App))
 	}
 	links := slices.Concat(w.labels(), w.tasks(), w.endpoints(), w.spec(), w.devices(), w.monitor(), w.split())
 	return Chain{Service: svc.Name, App: svc.Status.App, Links: links}
@@ -81,8 +81,14 @@ func (w *walk) labels() []finding.Finding {
 	case spec.Source == nil:
 		return []finding.Finding{finding.Pass(linkLabels, "none are read, as the object is hand-written")}
 	}
-	return []finding.Finding{finding.Pass(linkLabels, "pacer found no fault in those of port %d", spec.Source.PortIndex)}
+	port := "port"
+	if w.ofPod() {
+		port = "the pod's endpoint"
+	}
+	return []finding.Finding{finding.Pass(linkLabels, "pacer found no fault in those of %s %d", port, spec.Source.PortIndex)}
 }
+
+func (w *walk) ofPod() bool { return w.svc.Spec.Source != nil && w.svc.Spec.Source.Pod }
 
 func (w *walk) tasks() []finding.Finding {
 	members := 0
@@ -141,6 +147,8 @@ func (w *walk) againstMarathon(known map[string]bool) []finding.Finding {
 		return nil
 	case w.Marathon.Err != nil:
 		return []finding.Finding{finding.New(linkTasks, finding.Unknown, "Marathon cannot be asked: %v", w.Marathon.Err)}
+	case len(w.apps) == 0 && w.Marathon.PodsErr != nil && w.ofPod():
+		return []finding.Finding{finding.New(linkTasks, finding.Unknown, "Marathon's pods cannot be listed: %v", w.Marathon.PodsErr)}
 	case len(w.apps) == 0:
 		return []finding.Finding{finding.Warn(linkTasks, "Marathon does not list %s", w.svc.Status.App).WithFix(fix)}
 	}

@@ -180,7 +180,7 @@ func leavingTasks(before, after *v1alpha1.LoadBalancerService, running map[strin
 // rolloutNotices judges each Rollout as if its spec were deployed anew. What runs already carries on.
 func (w *wanted) rolloutNotices() (notices []Notice) {
 	groups := map[string][]*workload.App{}
-	for _, app := range w.Apps {
+	for _, app := range workload.WithoutPods(w.Apps) {
 		groups[labels.Group(app)] = append(groups[labels.Group(app)], app)
 	}
 	upgrading := w.fromFirstRelease()

@@ -26,6 +26,8 @@ const logoutTimeout = 10 * time.Second
 type Input struct {
 	// Apps have their hosts resolved. One with nil Tasks is a definition, whose members are unknown.
 	Apps []*workload.App
+	// Pods says whether Apps has all of Marathon's pods.
+	Pods workload.PodSight
 	// Framework is Marathon's framework id. Empty matches any Marathon.
 	Framework string
 	// guess is what the Marathon that was read would go by if it gave no id.
@@ -251,6 +253,10 @@ func (in *Input) ReadApps(ctx context.Context, source find.AppSource) (err error
 			return nil
 		})
 	}
-	in.Apps, err = source.Read(ctx, func(app *workload.App) bool { return labels.Labelled(app, in.Labels) || named[labels.Group(app)] })
+	if in.Apps, in.Pods, err = source.List(ctx); err != nil {
+		return err
+	}
+	wanted := func(app *workload.App) bool { return labels.Labelled(app, in.Labels) || named[labels.Group(app)] }
+	in.Apps, err = source.Choose(ctx, in.Apps, wanted)
 	return err
 }

@@ -23,7 +23,7 @@ func want(in *Input) *wanted {
 	w := &wanted{Input: in, before: map[string]*v1alpha1.LoadBalancerService{}, objects: map[string]*v1alpha1.LoadBalancerService{}}
 	w.snapshot = services.Snapshot{
 		Options: services.Options{Labels: in.Labels, RequireApproval: in.RequireApproval},
-		Apps:    in.Apps, Framework: in.Framework, Guess: in.guess,
+		Apps:    in.Apps, Pods: in.Pods, Framework: in.Framework, Guess: in.guess,
 		Services: in.Stored.Services, Balancers: slices.Clone(in.Stored.Balancers), Rollouts: in.Stored.Rollouts,
 	}
 	for i := range in.Stored.Services {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -130,7 +131,7 @@ func TestAMarathonWithNoIDGoesByItsURLs(t *testing.T) {
 		t.Fatal(err)
 	}
 	in := &Input{}
-	if err := in.ReadApps(t.Context(), find.AppSource{Marathon: client}); err != nil {
+	if err := in.ReadApps(t.Context(), find.AppSource{Marathon: client, Notes: terminal.New(io.Discard)}); err != nil {
 		t.Fatal(err)
 	}
 	w := want(in)

@@ -16,18 +16,21 @@ import (
 // history, so the order of the services decides.
 
 // byTies is the order in which the drivers break ties.
-func byTies(a, b labels.Service) int {
-	key := func(s *labels.Service) *balancer.Service {
-		return &balancer.Service{Name: s.Name, Group: s.Group, PortIndex: int32(s.PortIndex)}
-	}
-	return key(&a).Compare(key(&b))
+func byTies(a, b labels.Service) int { return tieKey(&a).Compare(tieKey(&b)) }
+
+func tieKey(s *labels.Service) *balancer.Service {
+	return &balancer.Service{Name: s.Name, Group: s.Group, PortIndex: int32(s.PortIndex), MarathonPod: s.Pod}
 }
 
 // assignNames gives a name to the last service that wants it, which is the one that F5's controller wrote.
 func assignNames(services []labels.Service) {
 	holders := map[bigip.Claim]*labels.Service{}
+	var order []*labels.Service
 	for i := range slices.Backward(services) {
-		s := &services[i]
+		order = append(order, &services[i])
+	}
+	slices.SortStableFunc(order, func(a, b *labels.Service) int { return tieKey(a).CompareForName(tieKey(b)) })
+	for _, s := range order {
 		if refusal := bigip.NameRefusal(s.Settings, s.PortIndex); refusal != nil {
 			s.Problems = append(s.Problems, v1alpha1.Problem{Reason: refusal.Reason, Blocking: true, Message: refusal.Error()})
 			s.Settings = nil

@@ -51,7 +51,7 @@ func distinct(definitions []*workload.App) []*workload.App {
 	byContent := map[string]*workload.App{}
 	for _, app := range definitions {
 		content, _ := json.Marshal(app) // An App holds nothing that JSON cannot.
-		byContent[fmt.Sprint(string(content), app.Err)] = app
+		byContent[fmt.Sprint(string(content), app.Err, app.ServicePorts())] = app
 	}
 	var kept []*workload.App
 	for _, content := range slices.Sorted(maps.Keys(byContent)) {

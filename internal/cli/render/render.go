@@ -39,11 +39,11 @@ func Objects(apps []*workload.App, opts labels.Options) ([]v1alpha1.LoadBalancer
 	assignNames(services)
 	assignFromPools(services, opts.AddressPools)
 	assignAddresses(services)
+	separateObjectNames(services)
+	assignRoutes(services)
 	slices.SortStableFunc(services, func(a, b labels.Service) int {
 		return cmp.Or(cmp.Compare(a.App, b.App), cmp.Compare(a.PortIndex, b.PortIndex))
 	})
-	separateObjectNames(services)
-	assignRoutes(services)
 
 	var objects []v1alpha1.LoadBalancerService
 	var reports []Report
@@ -58,7 +58,7 @@ func Objects(apps []*workload.App, opts labels.Options) ([]v1alpha1.LoadBalancer
 			TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "LoadBalancerService"},
 			ObjectMeta: metav1.ObjectMeta{Name: s.Name},
 			Spec: v1alpha1.LoadBalancerServiceSpec{
-				Source:     &v1alpha1.Source{Group: s.Group, PortIndex: int32(s.PortIndex), AllowWildcard: opts.AllowWildcard},
+				Source:     &v1alpha1.Source{Group: s.Group, PortIndex: int32(s.PortIndex), Pod: s.Pod, AllowWildcard: opts.AllowWildcard},
 				Generated:  s.Settings,
 				Address:    takeAssigned(s.Settings),
 				MemberSets: s.MemberSets,

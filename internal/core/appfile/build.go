@@ -20,6 +20,10 @@ import (
 
 // add gives a Rollout a Marathon app, whole, and keeps it unless there are errors.
 func (p *parser) add(ro *v1alpha1.Rollout, app *document.Value, errs []error) {
+	if isPod(app) {
+		p.leaveOut(string(workload.ParseAppID(app.Get("id").Str())), Error, app.Line, strategy.ErrPod)
+		return
+	}
 	for _, item := range unknownFields(app) {
 		p.warn(item.Line, unknownField, item.Key)
 	}

@@ -37,6 +37,8 @@ func ReadDefinition(name string, text []byte) (*Definition, error) {
 	switch {
 	case len(docs) > 1 || app.Kind != document.Mapping:
 		return nil, docs[len(docs)-1].Errorf("expected one app, as a JSON object or a YAML mapping")
+	case isPod(app):
+		return nil, app.Errorf("%v", strategy.ErrPod)
 	case groupField(app) != nil:
 		return nil, groupField(app).Errorf("this is a group or a list; deploy one app at a time")
 	}
@@ -68,7 +70,7 @@ func unwrap(doc *document.Value) *document.Value {
 
 // groupField returns the field that makes doc a group, or nil.
 func groupField(doc *document.Value) *document.Value {
-	return cmp.Or(doc.Get("apps"), doc.Get("groups"))
+	return cmp.Or(doc.Get("apps"), doc.Get("groups"), doc.Get("pods"))
 }
 
 // define checks that an app, which was written at from, can be rolled out.

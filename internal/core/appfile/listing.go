@@ -13,7 +13,7 @@ import (
 
 const maxGroupDepth = 64
 
-// Listing collects apps to look at, not to deploy. A file may hold apps, groups, lists and saved replies of Marathon.
+// Listing collects apps to look at, not to deploy. A file may hold apps, pods, groups, lists and saved replies of Marathon.
 type Listing struct {
 	// Apps are in no order. One of the wrong shape has Err set, and an id may come more than once.
 	Apps  []*workload.App
@@ -76,10 +76,14 @@ func (l *Listing) addValue(v *document.Value, parent string, depth int) error {
 	case groupField(v) != nil:
 		none := &document.Value{Kind: document.List}
 		apps, groups := cmp.Or(v.Get("apps"), none), cmp.Or(v.Get("groups"), none)
+		pods := cmp.Or(v.Get("pods"), none)
+		if pods.Kind != document.List {
+			return v.Errorf(`"pods" must be a list`)
+		}
 		if apps.Kind != document.List || groups.Kind != document.List {
 			return v.Errorf(`"apps" and "groups" must be lists`)
 		}
-		return l.addAll(slices.Concat(apps.Items, groups.Items), id, depth+1)
+		return l.addAll(slices.Concat(apps.Items, pods.Items, groups.Items), id, depth+1)
 	case v.Get("id").Str() != "":
 		return l.addApp(v, workload.ParseAppID(id))
 	case v.Get("app") != nil:
@@ -96,7 +100,11 @@ func (l *Listing) addApp(v *document.Value, id workload.AppID) error {
 	if err = cmp.Or(err, (&bounded.JSON{Whole: workload.AppSize}).Count(data)); err != nil {
 		return v.Errorf("%v", err)
 	}
-	app, err := workload.DecodeApp(data)
+	decode := workload.DecodeApp
+	if isPod(v) {
+		decode = workload.DecodePod
+	}
+	app, err := decode(data)
 	if err == nil {
 		err = l.tasks.Add(app)
 	}
@@ -104,13 +112,13 @@ func (l *Listing) addApp(v *document.Value, id workload.AppID) error {
 		return v.Errorf("%v", err)
 	}
 	app.ID = id
-	app.Warnings = warnings(v)
-	if !isReply(v) {
+	if !app.IsPod() && !isReply(v) {
+		app.Warnings = warnings(v)
 		app.AddImpliedPorts(cmp.Or(v.Get("ports"), v.Get("portDefinitions")) != nil)
 	}
 	if app.Err != nil {
 		app.Err = v.Errorf("%v", app.Err)
-	} else if errs := checkFields(v); len(errs) > 0 {
+	} else if errs := checkFields(v); len(errs) > 0 && !app.IsPod() {
 		app.Err = document.InFile(v.File, errs[0])
 	}
 	l.Apps = append(l.Apps, app)

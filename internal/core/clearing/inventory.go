@@ -123,11 +123,19 @@ func (inv *Inventory) AddUnlisted(services []v1alpha1.LoadBalancerService, balan
 			}
 		}
 	}
+	for _, pods := range inv.Pods {
+		for _, pod := range pods {
+			for _, instance := range pod.Tasks {
+				listed[instance] = true
+			}
+		}
+	}
 	for i := range services {
 		svc := &services[i]
 		for _, set := range svc.Spec.MemberSets {
 			for _, member := range set.Members {
-				if set.FromApp() && !listed[member.TaskID] && !ended(member.TaskID) && mayBeUsed(svc, member) {
+				id := cmp.Or(workload.PodInstanceOf(member.TaskID), member.TaskID)
+				if set.FromApp() && !listed[id] && !ended(member.TaskID) && mayBeUsed(svc, member) {
 					inv.unlisted = append(inv.unlisted, unlistedMember{app: set.Name, Member: member})
 				}
 			}

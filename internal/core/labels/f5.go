@@ -109,6 +109,8 @@ func readPort(r *reader, l label, iApp bool) *big.Int {
 		}
 	}
 	switch {
+	case !labelled && port.Sign() == 0 && r.app.IsPod():
+		r.complain(l, "is not set, and a pod has no service port to use in its place: set the label", !iApp)
 	case !labelled && port.Sign() == 0:
 		const unassigned = "is not set and the service port is 0, which Marathon replaces on deployment: set the label or a service port"
 		r.complain(l, unassigned, !iApp)

@@ -25,7 +25,7 @@ const (
 )
 
 // Group returns the key under which apps feed the same services: PACER_GROUP, else the
-// deployment group, else the app id.
+// deployment group, else the app id. A pod always goes by its id.
 func Group(app *workload.App) string {
 	return cmp.Or(PinnedGroup(app), deploymentGroup(app), string(app.ID))
 }
@@ -35,7 +35,7 @@ func Group(app *workload.App) string {
 func deploymentGroup(app *workload.App) string {
 	group, _ := intended(app, labelDeploymentGroup, 0)
 	group = strings.TrimSpace(group)
-	if group == "" || len(group) > maxGroupLength || CopyOfVersion(app) {
+	if group == "" || app.IsPod() || len(group) > maxGroupLength || CopyOfVersion(app) {
 		return ""
 	}
 	if _, f5 := intended(app, labelPartition, 0); f5 && !hasHAProxyGroup(app) {

@@ -162,6 +162,9 @@ func appendCandidates(all []candidate, index int, set *v1alpha1.MemberSet, app *
 // healthDecides reports whether Marathon's verdict says if a task is a member. With no monitor,
 // nothing else would keep traffic from a task that fails.
 func healthDecides(app *workload.App, task *workload.Task, opts Options) bool {
+	if app.IsPod() {
+		return true // A monitor sees one container, and the instance stands or falls with all.
+	}
 	if len(app.HealthChecks) == 0 {
 		return false
 	}

@@ -35,7 +35,7 @@ func IsPin(name string) bool { return pinLabel.MatchString(name) }
 func PinnedGroup(app *workload.App) string {
 	group := printableGroup(pinOf(app, string(labelPinnedGroup)))
 	switch {
-	case len(group) > maxGroupLength:
+	case len(group) > maxGroupLength, app.IsPod():
 		return ""
 	case strings.HasPrefix(group, "/"):
 		return string(workload.ParseAppID(group))
@@ -74,6 +74,9 @@ func parsePort(text string) (int, bool) {
 }
 
 func (r *reader) checkPins() {
+	if r.app.IsPod() {
+		r.reportPodGroups()
+	}
 	if CopyOfVersion(r.app) {
 		r.warn(reasonCopiedVersion, "%s is a copy of a version in the group %s, so its PACER_ labels and deployment group are ignored; "+
 			"remove the PACER_ labels", quote(string(r.app.ID)), quote(r.app.Labels[GroupLabel]))

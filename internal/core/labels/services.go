@@ -15,6 +15,8 @@ type Service struct {
 	PortIndex int
 	// App is the app whose labels gave the settings.
 	App workload.AppID
+	// Pod says that it is a Marathon pod.
+	Pod bool
 
 	// Settings is nil when a problem is blocking.
 	Settings *v1alpha1.Settings
@@ -65,7 +67,8 @@ func Services(apps []*workload.App, opts Options) []Service { return ServicesFro
 
 // ServicesFrom is Services with the settings of the app stable, if that is among the apps.
 func ServicesFrom(apps []*workload.App, stable workload.AppID, opts Options) []Service {
-	apps = slices.SortedFunc(slices.Values(apps), bySeniority)
+	group := apps
+	apps = slices.SortedFunc(slices.Values(workload.AppsFirst(group)), bySeniority)
 	leads := opts.possibleLeads(apps)
 	if i := slices.IndexFunc(leads, func(app *workload.App) bool { return app.ID == stable }); i >= 0 {
 		leads = leads[i : i+1]
@@ -79,6 +82,7 @@ func ServicesFrom(apps []*workload.App, stable workload.AppID, opts Options) []S
 	for _, s := range services {
 		Supersede(s.MemberSets, nil, apps, stable)
 	}
+	reportOutranked(services, group)
 	return services
 }
 
@@ -97,10 +101,10 @@ func (f family) covers(app *workload.App, opts Options) bool {
 		return false
 	}
 	if app.Err != nil {
-		return app.Labels == nil || f.asks(app, 0, opts)
+		return app.Labels == nil || f.wants(app, 0, opts)
 	}
 	for i := range max(len(app.ServicePorts()), 1) {
-		if f.asks(app, i, opts) {
+		if f.wants(app, i, opts) {
 			return true
 		}
 	}
@@ -128,10 +132,10 @@ func (f family) services(lead *workload.App, group []*workload.App, opts Options
 	var services []Service
 	var read []*v1alpha1.Settings
 	for i := range max(len(ports), 1) {
-		if lead.Err == nil && !f.asks(lead, i, opts) {
+		if lead.Err == nil && !f.wants(lead, i, opts) {
 			continue
 		}
-		s := Service{Name: f.objectName(key, i), Group: key, PortIndex: i, App: lead.ID, Unreadable: lead.Err != nil}
+		s := Service{Name: f.objectName(key, i), Group: key, PortIndex: i, App: lead.ID, Pod: lead.IsPod(), Unreadable: lead.Err != nil}
 		r := &reader{app: lead, ports: ports, index: i, opts: opts}
 		settings := r.settings(f)
 		if settings != nil {
@@ -177,6 +181,10 @@ func (f family) services(lead *workload.App, group []*workload.App, opts Options
 func (r *reader) settings(f family) *v1alpha1.Settings {
 	if r.app.Err != nil {
 		r.fail(ReasonInvalidApp, "the app cannot be read: %v", r.app.Err)
+		return nil
+	}
+	if len(r.ports) == 0 && r.app.IsPod() {
+		r.fail(ReasonNoPorts, "the pod has no endpoint: give one of its containers endpoints")
 		return nil
 	}
 	if len(r.ports) == 0 {

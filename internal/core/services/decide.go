@@ -44,6 +44,11 @@ func Decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *Facts
 		spec.State = ""
 	}
 
+	if f.podUnknown(spec) {
+		d.warn(ReasonPodsUnread, "Marathon's pods cannot be listed, so the service stays as it is")
+		return d
+	}
+
 	want = keepTwinName(stored, want.After(stored), f)
 	unwanted := false
 	switch {
@@ -103,7 +108,7 @@ func (d *Decision) takeSettings(want *labels.Service, f *Facts) {
 	}
 	spec.Source = &v1alpha1.Source{
 		Marathon: f.framework, Group: want.Group, PortIndex: int32(want.PortIndex), RequireApproval: f.opts.RequireApproval,
-		AllowWildcard: f.opts.Labels.AllowWildcard,
+		AllowWildcard: f.opts.Labels.AllowWildcard, Pod: want.Pod,
 	}
 	d.Problems = slices.Clone(want.Problems)
 	// An invalid service keeps its last good settings. With none, each device keeps what it has.

@@ -25,6 +25,7 @@ type Cache interface {
 	TaskFailing(taskID string) bool
 	GroupEnded(key string) bool
 	FrameworkID() string
+	PodSight() workload.PodSight
 }
 
 // Options are the settings of pacer that decisions depend on.
@@ -68,7 +69,7 @@ func (f *Facts) Group(key string) *Group {
 	g, ok := f.groups[key]
 	if !ok {
 		apps, _ := f.cache.Group(key)
-		g = &Group{apps: apps, Services: labels.ServicesFrom(apps, f.leadApp(key), f.opts.Labels)}
+		g = &Group{apps: workload.AppsFirst(apps), Services: labels.ServicesFrom(apps, f.leadApp(key), f.opts.Labels)}
 		f.groups[key] = g
 	}
 	return g

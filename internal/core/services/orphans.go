@@ -43,7 +43,7 @@ func DecideOrphan(orphan v1alpha1.Orphan, f *Facts) (tombstone *v1alpha1.LoadBal
 		Source: &v1alpha1.Source{Marathon: orphan.Origin, Group: key, RequireApproval: f.opts.RequireApproval},
 	}
 	switch {
-	case anyUnreadable(f.Group(key).apps):
+	case anyUnreadable(f.Group(key).apps), f.mayBeUnreadPod(key):
 		return nil, nil
 	case !f.approved(Item{Service: orphan.Service}) && !f.cache.GroupEnded(key):
 		return nil, []Loss{lossOfService(orphan.Service, &spec)}

@@ -14,7 +14,9 @@ import (
 // Snapshot is one reading of Marathon and the store, on which the reconciler's decisions can be tried.
 type Snapshot struct {
 	Options
+	// Apps include the pods, as far as Pods says.
 	Apps []*workload.App
+	Pods workload.PodSight
 	// Framework is Marathon's id, and Guess what it would go by without one. An empty Framework matches any Marathon.
 	Framework, Guess string
 	Services         []v1alpha1.LoadBalancerService
@@ -112,6 +114,7 @@ func (in Snapshot) facts(approved bool) (*Facts, []string) {
 
 func (in Snapshot) cache() snapshotCache {
 	cache := snapshotCache{framework: in.Framework, groups: map[string][]*workload.App{}, ids: map[workload.AppID]bool{}}
+	cache.pods = in.Pods
 	byID := func(a, b *workload.App) int { return cmp.Compare(a.ID, b.ID) }
 	for _, app := range slices.SortedFunc(slices.Values(in.Apps), byID) {
 		key := labels.Group(app)
@@ -124,12 +127,14 @@ func (in Snapshot) cache() snapshotCache {
 // snapshotCache has heard no announcements, like a pacer that has just started.
 type snapshotCache struct {
 	framework string
+	pods      workload.PodSight
 	groups    map[string][]*workload.App
 	ids       map[workload.AppID]bool
 }
 
 func (c snapshotCache) Group(key string) ([]*workload.App, bool) { return c.groups[key], true }
 func (c snapshotCache) FrameworkID() string                      { return c.framework }
+func (c snapshotCache) PodSight() workload.PodSight              { return c.pods }
 func (snapshotCache) AppEnded(workload.AppID) bool               { return false }
 func (snapshotCache) AppChanged(workload.AppID) bool             { return false }
 func (snapshotCache) TaskEnded(string) bool                      { return false }

@@ -61,6 +61,8 @@ func Parse(data []byte) (*Definition, error) {
 	id, _ := doc["id"].(string)
 	d := &Definition{ID: workload.ParseAppID(id)}
 	switch {
+	case isPod(doc):
+		return nil, ErrPod
 	case id == "":
 		return nil, errors.New("the app definition has no id")
 	case len(d.ID) > maxIDLength:
