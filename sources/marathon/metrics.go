@@ -51,7 +51,8 @@ var (
 
 func init() {
 	dataTime.Store(new(time.Now()))
-	for _, kind := range []string{kindList, kindApp, kindPods, kindPod, kindVersion, kindInfo, kindEvents, kindLogin, kindDeployments, kindWrite} {
+	kinds := []string{kindList, kindApp, kindPods, kindPod, kindVersion, kindInfo, kindEvents, kindLogin, kindDeployments, kindWrite}
+	for _, kind := range kinds {
 		requestsTotal.WithLabelValues(kind, "success")
 		requestsTotal.WithLabelValues(kind, "error")
 	}
