@@ -251,6 +251,7 @@ type Member struct {
 
 	// Superseded marks a task that zdd.py or depcon is about to kill. A device takes
 	// one such member offline for each member of the new version that it has up.
+	// With draining, the task has been killed, and leaves the device.
 	// +optional
 	Superseded bool `json:"superseded,omitempty"`
 

@@ -175,7 +175,7 @@ func (s *Service) keepStaticMembers() {
 func (s *Service) keepDrains(found map[string]v1alpha1.InheritedMember) {
 	for i := range s.Members {
 		m := &s.Members[i]
-		if drain := found[m.Address.String()].Drain; drain != "" && m.Drain == "" && m.Weight > 0 {
+		if drain := found[m.Address.String()].Drain; drain != "" && m.Drain == "" && m.Weight > 0 && !m.Superseded {
 			m.Drain = drain
 			s.Inheritance.members = append(s.Inheritance.members, EnableMember(m.Address.String()))
 		}

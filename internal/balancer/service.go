@@ -214,6 +214,9 @@ func byRatio(settings *v1alpha1.Settings, percent int32) *v1alpha1.Settings {
 func members(sets []v1alpha1.MemberSet, weights []int) (all []Member, unusable []string) {
 	for i, set := range sets {
 		for _, m := range set.Members {
+			if m.Superseded && m.Draining { // Its deployer has killed it.
+				continue
+			}
 			addr, err := netip.ParseAddr(m.Address)
 			if err != nil {
 				unusable = append(unusable, m.Address)

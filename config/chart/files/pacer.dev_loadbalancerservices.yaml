@@ -2246,6 +2246,7 @@ spec:
                             description: |-
                               Superseded marks a task that zdd.py or depcon is about to kill. A device takes
                               one such member offline for each member of the new version that it has up.
+                              With draining, the task has been killed, and leaves the device.
                             type: boolean
                           taskID:
                             description: TaskID is the Marathon task that listens

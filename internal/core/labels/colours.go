@@ -36,7 +36,7 @@ func Supersede(sets, stored []v1alpha1.MemberSet, apps []*workload.App, stable w
 	if slices.ContainsFunc(apps, func(app *workload.App) bool { return app.Err != nil }) {
 		for _, c := range colours {
 			c.set.Growth = c.before.Growth
-			c.mark(0, len(c.set.Members))
+			c.restoreMarks()
 		}
 		return
 	}
@@ -47,8 +47,9 @@ func Supersede(sets, stored []v1alpha1.MemberSet, apps []*workload.App, stable w
 			alive, notFailing := to.healthy()
 			sure, possible = replaced(alive, c.app.Instances, target), replaced(notFailing, c.app.Instances, target)
 		}
+		c.restoreMarks()
 		// A mark outlasts a loss of Marathon's health results, and the time that a killed task takes to end.
-		c.mark(sure, possible+c.dying())
+		c.mark(sure, possible+c.withdrawKilled())
 	}
 }
 
@@ -73,8 +74,8 @@ func coloursOf(sets, stored []v1alpha1.MemberSet, apps []*workload.App) (colours
 func clearMarks(sets []v1alpha1.MemberSet) {
 	for _, set := range sets {
 		for i := range set.Members {
-			if set.FromApp() {
-				set.Members[i].Superseded = false
+			if m := &set.Members[i]; set.FromApp() {
+				m.Superseded, m.Draining = false, false
 			}
 		}
 	}
@@ -168,24 +169,60 @@ func (c colour) healthy() (alive, notFailing int) {
 	return min(alive, c.app.Instances), min(notFailing, c.app.Instances)
 }
 
-// dying counts the members beyond the app's size. Marathon lists a killed task as running until it has ended.
-func (c colour) dying() int { return max(0, len(c.set.Members)-c.app.Instances) }
-
-// mark supersedes the first count members by task id. Those that were marked come first, and up to keep of them stay so.
-func (c colour) mark(count, keep int) {
-	marked := map[string]bool{}
+// restoreMarks gives each member the marks that are stored for its task.
+func (c colour) restoreMarks() {
+	marked := map[string]v1alpha1.Member{}
 	for _, m := range c.before.Members {
 		if m.Superseded {
-			marked[m.TaskID] = true
+			marked[m.TaskID] = m
 		}
 	}
-	var earlier, others []*v1alpha1.Member
 	for i := range c.set.Members {
 		m := &c.set.Members[i]
-		m.Superseded = false
-		if marked[m.TaskID] {
+		m.Superseded, m.Draining = marked[m.TaskID].Superseded, marked[m.TaskID].Draining
+	}
+}
+
+// withdrawKilled takes the marked members away once the app has shrunk by that many. Marathon may list a killed task as
+// running until it ends, and depcon would kill it a second time. It returns how many more are dying that it cannot name.
+func (c colour) withdrawKilled() (unnamed int) {
+	running, marked, withdrawn := 0, 0, 0
+	for i := range c.app.Tasks {
+		if c.app.Tasks[i].Serving() {
+			running++
+		}
+	}
+	for _, m := range c.set.Members {
+		if m.Superseded {
+			marked++
+		}
+		if m.Draining {
+			withdrawn++
+		}
+	}
+	dying := max(0, max(running, len(c.set.Members))-c.app.Instances)
+	if dying >= withdrawn && dying < marked {
+		return dying - withdrawn
+	}
+	for i := range c.set.Members {
+		m := &c.set.Members[i]
+		m.Draining = m.Superseded && dying >= marked
+	}
+	if dying >= marked {
+		return 0
+	}
+	return dying
+}
+
+// mark supersedes the first count members by task id. Those that are marked come first, and up to keep of them stay so.
+func (c colour) mark(count, keep int) {
+	var earlier, others []*v1alpha1.Member
+	for i := range c.set.Members {
+		switch m := &c.set.Members[i]; {
+		case m.Draining:
+		case m.Superseded:
 			earlier = append(earlier, m)
-		} else if count > 0 && !m.Unconfirmed {
+		case count > 0 && !m.Unconfirmed:
 			others = append(others, m)
 		}
 	}

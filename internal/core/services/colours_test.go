@@ -69,7 +69,9 @@ func (c *colours) end(app *workload.App, id string) {
 func marks(sets []v1alpha1.MemberSet) string {
 	var ids []string
 	for _, m := range appMembers(sets) {
-		if m.Superseded {
+		if m.Draining {
+			ids = append(ids, m.TaskID+"(killed)")
+		} else if m.Superseded {
 			ids = append(ids, m.TaskID)
 		}
 	}
@@ -139,9 +141,10 @@ func TestAMarkLastsUntilItsTaskHasEnded(t *testing.T) {
 	c.launch(c.blue, "a-replacement")
 	c.expect(t, "with a task that sorts first", "b0")
 	c.scale(c.blue, 9)
-	c.expect(t, "while it is being killed", "b0")
+	c.expect(t, "while it is being killed", "b0(killed)")
 	c.scale(c.green, 2)
-	c.expect(t, "with the next new task", "b0")
+	c.expect(t, "with the next new task", "a-replacement b0(killed)")
+	c.expect(t, "with no change", "a-replacement b0(killed)")
 	c.end(c.blue, "b0")
 	c.expect(t, "once it has ended", "a-replacement")
 
@@ -163,6 +166,10 @@ func TestARollbackGoesOnWhileTheLaterColourShrinks(t *testing.T) {
 	c.expect(t, "during a kill", "g0 g1")
 	c.end(c.green, "g0")
 	c.expect(t, "after it", "g1")
+	c.scale(c.green, 0)
+	c.expect(t, "during the last kill", "g1(killed)")
+	c.scale(c.green, 1)
+	c.expect(t, "when the split is wanted again", "b0")
 }
 
 func TestARolloutAloneChoosesWhatDrains(t *testing.T) {
