@@ -113,6 +113,9 @@ func (w *walk) member(m v1alpha1.MemberStatus) string {
 	if m.ByHand {
 		text += ", turned off on the device"
 	}
+	if m.State == v1alpha1.MemberOffline && w.superseded(m.TaskID) {
+		text += ", replaced by the other colour of its deployment group"
+	}
 	for _, drain := range w.svc.Spec.Drain {
 		if slices.Contains(m.DrainTokens, drain.Token) {
 			text += strings.TrimSuffix(fmt.Sprintf(", drained by %s: %s", cmp.Or(drain.RequestedBy, "hand"), drain.Reason), ": ")
@@ -122,6 +125,12 @@ func (w *walk) member(m v1alpha1.MemberStatus) string {
 		text += ", " + terminal.Count(*m.Connections, "connection")
 	}
 	return text
+}
+
+func (w *walk) superseded(taskID string) bool {
+	return slices.ContainsFunc(w.svc.Spec.MemberSets, func(set v1alpha1.MemberSet) bool {
+		return slices.ContainsFunc(set.Members, func(m v1alpha1.Member) bool { return m.Superseded && m.TaskID == taskID })
+	})
 }
 
 // probes describes the monitors, as far as the settings show them.

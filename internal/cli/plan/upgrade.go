@@ -55,6 +55,7 @@ func (w *wanted) upgradeNotices() (notices []Notice) {
 		{rollouts, "other apps", "a Rollout deletes only apps that it made or was given with pacer rollout take-over"},
 		{rollouts, "new settings", "a deploy waits until every load balancer has judged them; upgrade a fleet's members first"},
 		{w.drives(v1alpha1.DriverHAProxy), "HAProxy's reloads", "are paced, and past 20 old workers one is ended with its connections"},
+		{w.drives(v1alpha1.DriverHAProxy), "HAProxy's servers", "have their agent's host name in front, as in marathon-lb"},
 		{w.drives(v1alpha1.DriverHAProxy), "HAProxy's process", "is killed if it hangs, so whatever runs it must start it again"},
 		{w.drives(v1alpha1.DriverBigIP), "BIG-IP", "a member whose node is disabled or down does not count as up"},
 		{w.drives(v1alpha1.DriverBigIP), "config sync", "counts only once the device says In Sync, goes by folder, " +
