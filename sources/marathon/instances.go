@@ -19,8 +19,10 @@ var (
 type instances struct {
 	mu sync.Mutex
 	at []instance
-	// trusted is the endpoint whose listing was taken last, or -1.
+	// trusted is the endpoint whose listing was taken last, or that has since shown something newer, or -1.
 	trusted int
+	// shown is the newest time in that reply.
+	shown int64
 	// doubtedAt is the history's newest time when another endpoint came to be trusted. Until that one shows
 	// something later, it may be standing still. It is -1 when there is no such doubt.
 	doubtedAt int64
@@ -67,7 +69,7 @@ func (in *instances) update(i int, change func(*instance)) {
 
 func (in *instances) unidentify(i int) { in.update(i, func(at *instance) { at.identified = false }) }
 
-// trust notes that an endpoint's listing was taken. known is the history's newest time before, and newest the listing's.
+// trust notes that an endpoint's reply was taken. known is the history's newest time before, and newest the reply's.
 func (in *instances) trust(i int, known, newest int64) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -78,7 +80,7 @@ func (in *instances) trust(i int, known, newest int64) {
 			in.stream.reply.Cancel(errOutdated) // It did not tell of the change.
 		}
 	}
-	in.trusted = i
+	in.trusted, in.shown = i, newest
 }
 
 func (in *instances) markBehind(i int) {
@@ -143,7 +145,10 @@ func (c *Client) isNewer(ctx context.Context, i, trusted int) bool {
 		return newestOf(apps...), err == nil && !c.history.listingIsBehind(apps, 0, false)
 	}
 	theirs, ok := newestAt(i)
-	if !ok || theirs <= c.history.newest() {
+	c.instances.mu.Lock()
+	shown := c.instances.shown // The history may have more, from a read at the very endpoint that is in question.
+	c.instances.mu.Unlock()
+	if !ok || theirs <= min(shown, c.history.newest()) {
 		return false
 	}
 	ours, _ := newestAt(trusted)

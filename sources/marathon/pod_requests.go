@@ -83,7 +83,7 @@ func (c *Client) podAt(ctx context.Context, kind string, id workload.AppID, part
 	return pod, err
 }
 
-// readOfPods asks only the endpoint whose listing of apps was taken last. Another may be behind,
+// readOfPods asks only the endpoint that is trusted for apps. Another may be behind,
 // and a failure that concerns pods alone must not move the apps' reads.
 func readOfPods[T any](ctx context.Context, c *Client, req call, decode func(io.Reader) (T, error)) (result T, err error) {
 	i := c.instances.trustedOr(c.http.Current())

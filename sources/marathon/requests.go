@@ -75,8 +75,15 @@ func (c *Client) App(ctx context.Context, id workload.AppID) (*workload.App, err
 		if err != nil && !errors.Is(err, errMissing) {
 			return nil, err
 		}
-		if _, trusted := c.instances.get(i); olderThan(app, seen) || !trusted && c.history.appIsBehind(id, app) {
+		_, trusted := c.instances.get(i)
+		if olderThan(app, seen) || !trusted && c.history.appIsBehind(id, app) {
 			return nil, errBehind
+		}
+		// The trusted endpoint may be standing still, and would then be believed that this app is gone.
+		if !trusted && app != nil {
+			if known := c.history.newest(); newestOf(app) > known {
+				c.instances.trust(i, known, newestOf(app))
+			}
 		}
 		c.history.takeApp(id, app, began)
 		return app, err
