@@ -46,7 +46,13 @@ func (r *rig) measureVerifies(ctx context.Context) (v verify, err error) {
 	r.Marathon.ClearLogs()
 	_, last, err := r.tap.await(ctx, first, rounds, beginsVerify)
 	after, usageErr := r.usage()
-	listings := len(r.Marathon.Requests())
+	reads := r.Marathon.Requests()
+	listings := 0
+	for _, read := range reads {
+		if read.Path == "/v2/apps" {
+			listings++
+		}
+	}
 	lastRevision, revisionErr := r.storeRevision(ctx)
 	if err := errors.Join(err, usageErr, revisionErr); err != nil {
 		return v, err
@@ -65,7 +71,7 @@ func (r *rig) measureVerifies(ctx context.Context) (v verify, err error) {
 	}
 	// Marathon is listed on a timer of its own. If that fired less often, err on the high side.
 	v.cpu, v.took = (after.cpu-before.cpu)/time.Duration(max(min(rounds, listings), 1)), took.median()
-	v.requests = (len(requests)+rounds-1)/rounds + (listings+rounds/2)/rounds
+	v.requests = (len(requests)+rounds-1)/rounds + (len(reads)+rounds/2)/rounds
 	v.deviceWrites, v.storeWrites = len(filter(requests, bigipsim.Request.IsWrite)), lastRevision-firstRevision
 	v.changes, err = r.changeDuringVerifies(ctx, last-1, rounds, v.took*3/2)
 	return v, err

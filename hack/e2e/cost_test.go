@@ -165,12 +165,12 @@ func (s site) costOfAVerify(t *testing.T) {
 	s.staysQuiet(t, 2)
 	harness.Must(t, same("the store's revision", s.storeRevision(t), before))
 
-	// One round runs from a request to its next repeat. Marathon's listing is the tenth.
+	// One round runs from a request to its next repeat. Marathon's listings of apps and pods come besides.
 	requests := s.BigIP.Requests()
 	beginsRound := func(r bigipsim.Request) bool { return strings.Contains(r.Path, "/partition/") }
 	requests = requests[slices.IndexFunc(requests, beginsRound)+1:]
 	harness.Must(t, same("the device's requests in one verify", slices.IndexFunc(requests, beginsRound)+1, 9))
-	if reads := s.readsByPath(); len(reads) != 1 || reads["/v2/apps"] == 0 {
+	if reads := s.readsByPath(); len(reads) != 2 || reads["/v2/apps"] == 0 || reads["/v2/pods/::status"] == 0 {
 		t.Errorf("Marathon got %v, want listings only", reads)
 	}
 }

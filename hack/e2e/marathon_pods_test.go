@@ -69,6 +69,16 @@ func TestMarathonPods(t *testing.T) {
 			result, err := s.Pacer.Exec(args...)
 			harness.Must(t, errors.Join(err, contains(result.String(), want)))
 		}
+		host := s.Marathon.PodInstances("/api")[0].Host
+		s.Pacer.Run(t, "agent", "drain", host)
+		harness.Eventually(t, "the pod to block its host", func() error {
+			result, err := s.Pacer.Exec("agent", "status", host)
+			if strings.Contains(result.Stdout, "no longer lists") {
+				return harness.Final(errors.New(result.Stdout))
+			}
+			return errors.Join(err, contains(result.Stdout, "/api", "it is a pod"))
+		})
+		s.Pacer.Run(t, "agent", "undrain", host)
 	})
 	step(t, "a restart that may not read pods keeps them, and follows apps", func(t *testing.T) {
 		s.Marathon.SetFault(func(r marathonsim.Request) (fault marathonsim.Fault) {
@@ -80,7 +90,9 @@ func TestMarathonPods(t *testing.T) {
 		harness.Must(t, s.Pacer.Restart())
 		s.balancerCondition(t, v1alpha1.ConditionMarathonFresh, "Fresh", "permission to read pods")
 		s.scale(t, "/web", 2)
-		harness.Must(t, s.Pacer.WaitVerifies(2))
+		plan, err := s.Pacer.Exec(append([]string{"plan"}, s.Pacer.Args...)...)
+		harness.Must(t, errors.Join(err, contains(plan.String(), "pods are left out", "so the service stays as it is")))
+		harness.Must(t, s.Pacer.WaitVerifies(1))
 		s.servicesLeft(t, 5)
 		servedBy(t, s.Marathon.PodInstances("/api"))
 	})
