@@ -59,6 +59,15 @@ func (d deployment) endsWith(t *testing.T, sizes map[string]int) {
 	answers(t, d.at.String(), tasks)
 }
 
+// awaitEndpoints waits until pacer answers on a stats port.
+func awaitEndpoints(t *testing.T, address string) {
+	t.Helper()
+	harness.Eventually(t, "the pids at "+address, func() error {
+		pids, err := harness.Get("http://" + address + "/_haproxy_getpids")
+		return errors.Join(err, same("the number of pids", len(strings.Fields(pids)), 2))
+	})
+}
+
 func TestZDDAndDepconDeployWithNoFailedRequest(t *testing.T) {
 	if !harness.WideLoopback() {
 		t.Skip("it needs two agents")
@@ -74,10 +83,7 @@ func TestZDDAndDepconDeployWithNoFailedRequest(t *testing.T) {
 		},
 	})
 	harness.Must(t, errors.Join(s.Marathon.Pin("/depcon", "127.1.0.2"), s.Marathon.Pin("/zdd", "localhost"), s.Pacer.Start()))
-	harness.Eventually(t, "the stats port", func() error {
-		reply, err := getRouted(address, "", "/_haproxy_getpids", "")
-		return errors.Join(err, same("the pids", len(strings.Fields(reply.body)), 2))
-	})
+	awaitEndpoints(t, address)
 
 	run := func(name string, style bluegreen.Style, instances int, deploy func(context.Context, *testing.T, deployment)) func() {
 		return func() {

@@ -97,6 +97,7 @@ func TestMarathonLBsContainerIsSwappedUnderLoad(t *testing.T) {
 	answers(t, servicePortOf(shop), tasks)
 	_, err = harness.Get("http://" + d.stats.String() + "/_haproxy_health_check")
 	harness.Must(t, err)
+	awaitEndpoints(t, d.stats.String())
 	for _, address := range []string{d.https.String(), servicePortOf(secure)} {
 		name, err := certificateName(address)
 		harness.Must(t, errors.Join(err, same("the certificate at "+address, name, "shop.test")))

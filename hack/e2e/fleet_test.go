@@ -89,6 +89,7 @@ func TestHAProxyFleet(t *testing.T) {
 		metrics, err := harness.Get("http://" + one.stats.String() + "/metrics")
 		// The series of the alert PacerBackendSlow.
 		harness.Must(t, errors.Join(err, contains(metrics, "\nhaproxy_backend_response_time_average_seconds{proxy=", "\nhaproxy_backend_sessions_total{proxy=")))
+		awaitEndpoints(t, one.stats.String())
 	})
 	step(t, "a second member of one name is refused, and takes nothing with it", func(t *testing.T) {
 		twin := newFleetMember(t, s.Pacer, "one")

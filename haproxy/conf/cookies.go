@@ -1,7 +1,7 @@
 package conf
 
 import (
-	"crypto/sha1" //nolint:gosec // It only has to match marathon-lb's values, which protect nothing.
+	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -29,7 +29,7 @@ func (f Frame) CookieMap(p *Proxy) string {
 }
 
 func cookieValue(server string) string {
-	sum := sha1.Sum([]byte(server)) //nolint:gosec // As above.
+	sum := sha1.Sum([]byte(server))
 	return hex.EncodeToString(sum[:5])
 }
 
