@@ -1,5 +1,5 @@
 // Package v1alpha1 holds pacer's kinds: LoadBalancerService, LoadBalancer, Rollout, RolloutEnv, RolloutRevision,
-// Evacuation and Relocation.
+// Evacuation, Relocation and ChangeArchive.
 //
 // +kubebuilder:object:generate=true
 // +groupName=pacer.dev
@@ -24,7 +24,8 @@ var (
 			&RolloutEnv{}, &RolloutEnvList{},
 			&RolloutRevision{}, &RolloutRevisionList{},
 			&Evacuation{}, &EvacuationList{},
-			&Relocation{}, &RelocationList{})
+			&Relocation{}, &RelocationList{},
+			&ChangeArchive{}, &ChangeArchiveList{})
 		metav1.AddToGroupVersion(s, GroupVersion)
 		return nil
 	})

@@ -200,6 +200,10 @@ type LoadBalancerStatus struct {
 	// UnclaimedCount is how many such objects there are.
 	// +optional
 	UnclaimedCount int32 `json:"unclaimedCount,omitempty"`
+
+	// Changes holds the latest changes of this status, for pacer history.
+	// +optional
+	Changes string `json:"changes,omitempty"`
 }
 
 // Drift is a change to one of pacer's objects that pacer did not make.

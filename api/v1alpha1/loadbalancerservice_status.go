@@ -65,6 +65,10 @@ type LoadBalancerServiceStatus struct {
 	// +listType=map
 	// +listMapKey=device
 	Verdicts []Verdict `json:"verdicts,omitempty"`
+
+	// Changes holds the latest changes of this status, for pacer history.
+	// +optional
+	Changes string `json:"changes,omitempty"`
 }
 
 // SourceStatus is what pacer found wrong with an app, or left out of it.

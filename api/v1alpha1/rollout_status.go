@@ -170,6 +170,10 @@ type RolloutStatus struct {
 	// +optional
 	// +listType=atomic
 	History []HistoryEntry `json:"history,omitempty"`
+
+	// Changes holds the latest changes of this status, for pacer history.
+	// +optional
+	Changes string `json:"changes,omitempty"`
 }
 
 // Revision is one version of the app.

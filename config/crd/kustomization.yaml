@@ -1,6 +1,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - pacer.dev_changearchives.yaml
   - pacer.dev_evacuations.yaml
   - pacer.dev_loadbalancers.yaml
   - pacer.dev_loadbalancerservices.yaml

@@ -2810,6 +2810,10 @@ spec:
                 description: App is the app or deployment group that the members come
                   from. It is absent once the service has outlived it.
                 type: string
+              changes:
+                description: Changes holds the latest changes of this status, for
+                  pacer history.
+                type: string
               conditions:
                 description: Conditions are Ready and, while they hold, Reconciling,
                   Stalled, Degraded and Overridden.

@@ -835,6 +835,10 @@ spec:
                 - revision
                 - verdict
                 type: object
+              changes:
+                description: Changes holds the latest changes of this status, for
+                  pacer history.
+                type: string
               conditions:
                 description: |-
                   Conditions are Ready, whose message says what the rollout waits for, and, while they hold,

@@ -50,7 +50,7 @@ func TestChartDefaults(t *testing.T) {
 	documents := render(t, "")
 	want := []string{
 		"ClusterRole/pacer:edge", "ClusterRoleBinding/pacer:edge",
-		"CustomResourceDefinition/evacuations.pacer.dev",
+		"CustomResourceDefinition/changearchives.pacer.dev", "CustomResourceDefinition/evacuations.pacer.dev",
 		"CustomResourceDefinition/loadbalancers.pacer.dev", "CustomResourceDefinition/loadbalancerservices.pacer.dev",
 		"CustomResourceDefinition/relocations.pacer.dev", "CustomResourceDefinition/rolloutenvs.pacer.dev",
 		"CustomResourceDefinition/rolloutrevisions.pacer.dev",

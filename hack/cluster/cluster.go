@@ -151,7 +151,7 @@ func (c *Cluster) installCRDs() error {
 		return err
 	}
 	return harness.Poll(context.Background(), "the CRDs to be served", func() error {
-		_, err := c.Try("kubectl", "", "get", "lb,lbs,ro,rolloutenvs,rolloutrevisions,evacuations,relocations")
+		_, err := c.Try("kubectl", "", "get", "lb,lbs,ro,rolloutenvs,rolloutrevisions,evacuations,relocations,changearchives")
 		return err
 	})
 }

@@ -107,7 +107,7 @@ func TestLifeOfARelease(t *testing.T) {
 	before := s.BigIP.Dump()
 	s.Kubectl(t, "delete", "crd", "loadbalancerservices.pacer.dev", patiently)
 	s.untouched(t, before)
-	s.Kubectl(t, "delete", "crd", "loadbalancers.pacer.dev", "rollouts.pacer.dev", "rolloutenvs.pacer.dev", "rolloutrevisions.pacer.dev", "evacuations.pacer.dev", "relocations.pacer.dev", patiently)
+	s.Kubectl(t, "delete", "crd", "loadbalancers.pacer.dev", "rollouts.pacer.dev", "rolloutenvs.pacer.dev", "rolloutrevisions.pacer.dev", "evacuations.pacer.dev", "relocations.pacer.dev", "changearchives.pacer.dev", patiently)
 	s.InstallCRDs(t)
 	harness.Eventually(t, "the generated object to come back", func() error {
 		_, err := pod.Service("/web")

@@ -120,7 +120,7 @@ func TestEveryFieldIsExplained(t *testing.T) {
 		delete(schema.Properties, "metadata") // The server supplies its text.
 		checkDescribed(t, crd.Spec.Names.Singular, *schema)
 	}
-	if diff := cmp.Diff([]string{"Evacuation", "LoadBalancer", "LoadBalancerService", "Relocation", "RolloutEnv", "RolloutRevision", "Rollout"}, kinds); diff != "" {
+	if diff := cmp.Diff([]string{"ChangeArchive", "Evacuation", "LoadBalancer", "LoadBalancerService", "Relocation", "RolloutEnv", "RolloutRevision", "Rollout"}, kinds); diff != "" {
 		t.Errorf("kinds (-want +got):\n%s", diff)
 	}
 	harness.Eventually(t, "the schema to be published", func() error {

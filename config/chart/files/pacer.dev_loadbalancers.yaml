@@ -123,6 +123,10 @@ spec:
             description: Status is the device's state. It is written only when it
               changes, and at each heartbeat of a member of the fleet.
             properties:
+              changes:
+                description: Changes holds the latest changes of this status, for
+                  pacer history.
+                type: string
               conditions:
                 description: Conditions are Ready, MarathonFresh and, while they hold,
                   Stalled and Degraded.
