@@ -146,9 +146,27 @@ func (d *desired) listenOnItsOwn() {
 		other.suffix = networkInfix + strings.NewReplacer(":", "-", "/", "_").Replace(network.String())
 		d.own = append(d.own, &desired{partition: d.partition, name: d.name, virtual: &other})
 	}
-	if v.limit != 0 && len(d.own) > 1 {
-		d.warn("the connection limit applies to each allowed network by itself")
+	d.divideLimit()
+}
+
+// divideLimit keeps the service within its connection limit, since each virtual server counts only its own connections.
+func (d *desired) divideLimit() {
+	limit, networks := d.virtual.limit, int64(len(d.own))
+	if limit == 0 || networks == 1 {
+		return
 	}
+	if limit < networks { // A share of 0 would be no limit.
+		d.stopListener(v1alpha1.ReasonUnsupported, "a BIG-IP divides the connection limit among the allowed networks, "+
+			"so it must be at least %d, not %d", networks, limit)
+		return
+	}
+	for i, own := range d.own {
+		own.virtual.limit = limit / networks
+		if int64(i) < limit%networks {
+			own.virtual.limit++
+		}
+	}
+	d.warn("the connection limit of %d is divided evenly among the %d allowed networks", limit, networks)
 }
 
 func (v *desiredVirtual) addProfile(path, context string, role role) {

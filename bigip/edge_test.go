@@ -60,6 +60,24 @@ func TestABadProfileHurtsOnlyItsService(t *testing.T) {
 	})
 }
 
+func TestAProfileThatLaterAsksForClientCertificatesIsNotUndercutInSilence(t *testing.T) {
+	r := newRig(t, bigipsim.Quirks{SNIProfilesMayDiffer: true})
+	demand := func(profile string) {
+		r.admin("PATCH", "ltm/profile/client-ssl/~Common~"+profile, `{"peerCertMode":"require"}`)
+		r.must(r.driver.Verify(t.Context()))
+	}
+	for _, name := range []string{"bank", "shop"} {
+		r.must(r.device.AddTLSProfile(bigipsim.TLSProfile{Path: "/Common/" + name}))
+		r.apply(secure(routed(name, name+".test"), v1alpha1.Path("/Common/"+name)))
+	}
+	demand("bank")
+	r.refused(secure(routed("bank", "bank.test"), "/Common/bank"), v1alpha1.ReasonConflict, "by way of /Common/shop")
+	r.must(r.try("shop").Err)
+	r.answers(map[string]string{"https://bank.test/": "bank bank.crt", "https://shop.test/": "shop shop.crt"})
+	demand("shop")
+	r.atRest()
+}
+
 func TestAUserWhoMayMakeNoProfileKeepsTheDefault(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, quirkSets()["flipped"])
@@ -166,6 +184,51 @@ func TestEachAllowedNetworkGetsAVirtualServer(t *testing.T) {
 		r.refused(from(routed("web"), "2001:db8::/32"), v1alpha1.ReasonInvalidSpec, "other IP version")
 		r.retireAll()
 	})
+}
+
+func TestANetworkKeepsWhatPeopleSetOnItsVirtualServer(t *testing.T) {
+	const a, b, second = "192.0.2.0/24", "198.18.0.0/16", "ltm/virtual/~mesos~web_from_198.18.0.0_16"
+	r := newRig(t, bigipsim.Quirks{})
+	edit := func(url, body string) {
+		r.admin("PATCH", url, body)
+		r.must(r.driver.Verify(t.Context()))
+	}
+	r.must(r.device.AddRule("/Common/waf", "when HTTP_REQUEST {}"))
+	r.apply(from(routed("web"), a, b))
+	edit(second, `{"disabled":true}`)
+	r.refused(from(routed("web"), b), v1alpha1.ReasonConflict, "remove it first: disabled")
+	r.answers(map[string]string{"x/ from 198.18.0.1": turnedAway})
+
+	edit(second, `{"enabled":true,"rules":["/Common/waf"]}`)
+	for _, next := range []*v1alpha1.LoadBalancerService{from(routed("web"), b), routed("web"), from(routed("web", "x"), a, b)} {
+		r.refused(next, v1alpha1.ReasonConflict, "iRule /Common/waf")
+	}
+	r.apply(from(routed("web"), a, b, "203.0.113.0/24"))
+	r.apply(from(routed("web"), a, b))
+	edit("ltm/virtual/~mesos~web", `{"rules":["/Common/waf"]}`)
+	r.apply(from(routed("web"), b))
+	r.equal("iRules", []string{"/Common/waf"}, r.virtual().Rules)
+}
+
+func TestAllowedNetworksDivideTheConnectionLimit(t *testing.T) {
+	r := newRig(t, bigipsim.Quirks{})
+	limited := func(limit int32, networks ...string) *v1alpha1.LoadBalancerService {
+		return changed(from(routed("web"), networks...), func(s *v1alpha1.Settings) { s.Listener.ConnectionLimit = limit })
+	}
+	limits := func() (all []int) {
+		for _, v := range r.device.Virtuals() {
+			all = append(all, int(v.ConnectionLimit))
+		}
+		return all
+	}
+	const a, b, c = "192.0.2.0/24", "198.18.0.0/16", "203.0.113.0/24"
+	r.apply(limited(100, a, b, c))
+	r.equal("limits", []int{34, 33, 33}, limits())
+	r.atRest()
+	r.refused(limited(2, a, b, c), v1alpha1.ReasonUnsupported, "at least 3")
+	r.equal("limits after a refusal", []int{34, 33, 33}, limits())
+	r.apply(limited(100, b))
+	r.equal("the limit of one network", []int{100}, limits())
 }
 
 func TestVLANsAreSetOnlyWhereNamed(t *testing.T) {

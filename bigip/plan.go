@@ -174,8 +174,8 @@ type planner struct {
 	oldPoolMembers map[netip.AddrPort]member
 	heldDrains     map[string]bool
 	routesSettled  bool
-	// redirectRefusal holds nothing else up.
-	redirectRefusal *balancer.Refusal
+	// sideRefusal holds nothing else up.
+	sideRefusal *balancer.Refusal
 }
 
 func (p *planner) add(in phase, s step) {
@@ -236,7 +236,7 @@ func (p *planner) make() *planner {
 	if !p.routesSettled {
 		p.settleRoutes(false)
 	}
-	p.refuse(p.redirectRefusal)
+	p.refuse(p.sideRefusal)
 	p.finishCorrection()
 	if !p.leaving {
 		p.blockUnsafeRedeploy()

@@ -2,6 +2,7 @@ package bigip
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -81,6 +82,29 @@ func (p *planner) checkCertificate(a ask) *balancer.Refusal {
 	case !exists:
 		p.unseen = append(p.unseen, key{icontrol.ClientSSLs, path})
 		return balancer.Refuse(v1alpha1.ReasonRefused, "the client SSL profile %s does not exist", path)
+	}
+	return nil
+}
+
+// checkLaxerProfiles notices that a profile was changed or attached on the device after the service was admitted.
+// A client may name any profile in its handshake, and then ask for any host.
+func (p *planner) checkLaxerProfiles(a ask) *balancer.Refusal {
+	own := routing.Leading(a.entries).Terms.Certificate
+	demanded := p.model.clientAuthentication(own)
+	virtual := lookup[*icontrol.Virtual](p.model, a.virtualKey())
+	if demanded == "" || virtual == nil || !p.unchanged(a) {
+		return nil
+	}
+	for _, path := range paths(virtual.ProfilesReference.Items) {
+		profile := lookup[*icontrol.Profile](p.model, key{icontrol.ClientSSLs, path})
+		if profile == nil || p.model.clientAuthentication(path) == demanded {
+			continue
+		}
+		if (key{icontrol.ClientSSLs, path}).isChild() {
+			path = profile.DefaultsFrom
+		}
+		return conflict("clients can avoid the certificate that %s asks for by way of %s, which is also on %s; "+
+			"make the profiles agree on client certificates, or give this service another address", own, path, a.endpoint)
 	}
 	return nil
 }
@@ -228,8 +252,11 @@ func (p *planner) listensAt(at endpoint) bool {
 // checkKept lets no service move to where it would lack what a person has set. A new listener takes that along.
 func (p *planner) checkKept(a ask) *balancer.Refusal {
 	moves := routing.Leading(a.entries).Pool != "" && routing.Leading(p.table(a.shared).Of(p.Name)).Pool == ""
-	if !moves || p.model.objects[a.virtualKey()] == nil {
+	if !moves {
 		return nil
+	}
+	if p.model.objects[a.virtualKey()] == nil {
+		return p.checkNetworksKept(a.virtualKey(), netip.Prefix{})
 	}
 	lost := slices.DeleteFunc(p.kept(), func(extra string) bool { return slices.Contains(p.upkeep(a.shared).kept, extra) })
 	if len(lost) > 0 {

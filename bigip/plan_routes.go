@@ -87,11 +87,12 @@ func (p *planner) planRoutes() {
 		case refusal == nil:
 			p.admitted = append(p.admitted, a.shared)
 			p.edit(listenerPhase, a)
+			p.sideRefusal = cmp.Or(p.sideRefusal, p.checkLaxerProfiles(a))
 		case i == 0:
 			p.refuse(refusal)
 			return
 		default: // The service is served all the same, so what it had before can go.
-			p.redirectRefusal = balancer.Refuse(refusal.Reason, "cannot redirect from port %d: %s", a.port, refusal.Message)
+			p.sideRefusal = balancer.Refuse(refusal.Reason, "cannot redirect from port %d: %s", a.port, refusal.Message)
 		}
 	}
 }
@@ -118,7 +119,7 @@ func (p *planner) readyForRoutes() *balancer.Refusal {
 
 func cannotMoveNodes() *balancer.Refusal {
 	return conflict("a service with routes cannot take its nodes to another partition; " +
-		"move it while it has an address of its own, or keep nodes in Common with --shared-nodes")
+		"move it while it has an address of its own, or give it a new address and keep nodes in Common with --shared-nodes")
 }
 
 // withSwitch returns a copy of entries, which are off if the service is.
@@ -138,7 +139,7 @@ func (p *planner) withSwitch(entries []routing.Entry) []routing.Entry {
 // the entries that it has. Either way a route that it was refused is closed, so that no other app gets its requests.
 func (p *planner) settleRoutes(mayLeave bool) {
 	p.routesSettled = true
-	refusal := cmp.Or(p.refusal, p.redirectRefusal)
+	refusal := cmp.Or(p.refusal, p.sideRefusal)
 	refused := refusal != nil && refusal.Reason != v1alpha1.ReasonProgressing
 	listeners := p.sharedListeners()
 	if refused {

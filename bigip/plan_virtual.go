@@ -62,7 +62,7 @@ func (p *planner) planVirtual() {
 	}
 	for _, own := range p.desired.own {
 		if blocked == nil {
-			blocked = p.freeSocket(own)
+			blocked = cmp.Or(p.checkNetworksKept(own.virtualKey(), own.virtual.source), p.freeSocket(own))
 		}
 	}
 	if blocked != nil {
