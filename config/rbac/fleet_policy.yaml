@@ -35,6 +35,12 @@ spec:
     - name: question
       expression: variables.subject.?spec.?upcoming.?token.orValue('')
   validations:
+    # A member of an earlier release drops the field. The central pacer then archives what it held.
+    - message: a member of the fleet may not write history
+      reason: Forbidden
+      expression: >-
+        request.operation == 'CREATE' ? !variables.subject.metadata.?annotations[?'pacer.dev/changes'].hasValue() :
+        !variables.after.?changes.hasValue() || variables.before.?changes == variables.after.?changes
     - message: a member of the fleet may change no more of a service's status than its own report
       reason: Forbidden
       expression: >-

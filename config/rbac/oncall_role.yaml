@@ -26,6 +26,10 @@ rules:
   - apiGroups: [pacer.dev]
     resources: [relocations]
     verbs: [get, list, watch]
+  # pacer history reads these.
+  - apiGroups: [pacer.dev]
+    resources: [changearchives]
+    verbs: [get, list]
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [get, list, watch]

@@ -9,10 +9,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/cli/deploy"
 	"github.com/pacer-lb/pacer/internal/cli/find"
 	"github.com/pacer-lb/pacer/internal/core/history"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/store"
+	"github.com/pacer-lb/pacer/internal/store/journals"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
@@ -57,5 +59,5 @@ func newClient(config *rest.Config, namespace string) (*objects.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return objects.New(direct, direct, namespace, history.CLIManager), nil
+	return objects.New(journals.Client{Client: direct, Person: deploy.Requester()}, direct, namespace, history.CLIManager), nil
 }

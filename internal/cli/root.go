@@ -77,7 +77,7 @@ func newRootCommand(embedded store.StartFunc) *cobra.Command {
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
 		newRunCommand(embedded), newHAProxyCommand(), newCRDsCommand(),
-		newStatusCommand(), newExplainCommand(), newDoctorCommand(), newPlanCommand(),
+		newStatusCommand(), newExplainCommand(), newHistoryCommand(), newDoctorCommand(), newPlanCommand(),
 		newRenderCommand(), newCheckCommand(), newImportCommand(), newExportCommand(), newDiffCommand(),
 		newDeployCommand(), newRolloutCommand(), newShiftCommand(), newAgentCommand(),
 		newPauseCommand(), newResumeCommand(), newMemberCommand(), newServiceCommand(),

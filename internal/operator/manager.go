@@ -85,12 +85,14 @@ func (o *Operator) newManager(ctx context.Context, config *rest.Config, endTerm 
 	options.HealthProbeBindAddress = settings.Off // The manager's own probes cannot give detail without failing.
 	loops := trackLoops(&options)
 	o.health.Check("loops", loops.Err)
+	options.NewClient = o.newJournaledClient
 	mgr, err := manager.New(config, options)
 	if err != nil {
 		return nil, err
 	}
 	return mgr, errors.Join(
 		o.addProbes(ctx, mgr),
+		o.archiver.Setup(mgr),
 		mgr.Add(manager.RunnableFunc(reportLeading)),
 		watchdog.Setup(mgr, watchdog.Options{Namespace: s.Namespace, Tracker: loops}))
 }

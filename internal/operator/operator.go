@@ -15,6 +15,7 @@ import (
 
 	"github.com/pacer-lb/pacer/controllers/addresses"
 	"github.com/pacer-lb/pacer/controllers/app"
+	"github.com/pacer-lb/pacer/controllers/archive"
 	"github.com/pacer-lb/pacer/controllers/device"
 	"github.com/pacer-lb/pacer/controllers/endpoints"
 	"github.com/pacer-lb/pacer/controllers/rollout"
@@ -46,6 +47,7 @@ type Operator struct {
 	drivers  []balancer.Driver
 	audit    *audit.Log
 	health   *health.Registry
+	archiver *archive.Archiver
 	// source is set once Marathon is followed, and firstPass too if HAProxy waits for a first sync.
 	source    *marathon.Source
 	firstPass *app.FirstPass
@@ -60,6 +62,7 @@ func New(s *settings.Run, log *zap.Logger) (*Operator, error) {
 			return nil, err
 		}
 	}
+	o.archiver = archive.New(s.Store.Namespace, o.cluster != nil)
 	if o.pods, err = o.newKubernetesSource(); err != nil {
 		return nil, err
 	}
@@ -117,7 +120,7 @@ func (o *Operator) Run(ctx context.Context, startEmbedded store.StartFunc) error
 
 func (o *Operator) runEmbedded(ctx context.Context, start store.StartFunc) error {
 	s := o.settings.Store
-	opts := store.EmbeddedOptions{DataDir: s.DataDir, Namespace: s.Namespace, Log: o.log, Audit: o.audit}
+	opts := store.EmbeddedOptions{DataDir: s.DataDir, Namespace: s.Namespace, Log: o.log, Audit: o.audit, Deleting: o.archiver.Deleting}
 	opts.SharedPorts = o.settings.HAProxy.Layout.SharedPorts()
 	if s.Listen != settings.Off {
 		opts.Listen, opts.Names = s.Listen, s.Names

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/pacer-lb/pacer/internal/audit"
@@ -25,6 +26,8 @@ type EmbeddedOptions struct {
 	SharedPorts []int32
 	// Audit gets the writes that are not pacer's own. It may be nil.
 	Audit *audit.Log
+	// Deleting is told who, other than pacer, is about to delete an object. It may be nil.
+	Deleting func(uid types.UID, who string)
 }
 
 // Embedded is a running embedded store.

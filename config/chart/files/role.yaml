@@ -44,6 +44,15 @@ rules:
 - apiGroups:
   - pacer.dev
   resources:
+  - changearchives
+  verbs:
+  - create
+  - get
+  - list
+  - update
+- apiGroups:
+  - pacer.dev
+  resources:
   - evacuations
   - loadbalancerservices
   - rolloutenvs

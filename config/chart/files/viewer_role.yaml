@@ -7,6 +7,10 @@ rules:
   - apiGroups: [pacer.dev]
     resources: [evacuations, loadbalancers, loadbalancerservices, relocations]
     verbs: [get, list, watch]
+  # pacer history reads these. Of a Rollout they have the names of changed fields, and no env.
+  - apiGroups: [pacer.dev]
+    resources: [changearchives]
+    verbs: [get, list]
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [get, list, watch]

@@ -164,6 +164,9 @@ func metadataOf(obj metav1.Object) Metadata {
 	delete(annotations, v1alpha1.RestoredWeightsAnnotation)
 	delete(annotations, v1alpha1.AskedAnnotation)
 	delete(annotations, v1alpha1.RequestedByAnnotation)
+	for _, key := range v1alpha1.RecordAnnotations {
+		delete(annotations, key)
+	}
 	return Metadata{Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: annotations}
 }
 

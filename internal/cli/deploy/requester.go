@@ -14,13 +14,17 @@ import (
 
 // sign says who is changing the spec. For a named token, the embedded store puts that name in its place.
 func sign(ro *v1alpha1.Rollout) {
+	metav1.SetMetaDataAnnotation(&ro.ObjectMeta, v1alpha1.RequestedByAnnotation, Requester())
+}
+
+// Requester names who runs this command, as USER@HOST.
+func Requester() string {
 	name := "unknown"
 	if account, err := user.Current(); err == nil {
 		name = account.Username
 	}
 	host, _ := os.Hostname()
-	who := cmp.Or(os.Getenv("SUDO_USER"), name) + "@" + cmp.Or(host, "unknown")
-	metav1.SetMetaDataAnnotation(&ro.ObjectMeta, v1alpha1.RequestedByAnnotation, who)
+	return cmp.Or(os.Getenv("SUDO_USER"), name) + "@" + cmp.Or(host, "unknown")
 }
 
 // signedEdit signs a change of the spec. One that changes nothing keeps the name of whoever asked before.

@@ -107,6 +107,7 @@ var rights = []right{
 	{group: "pacer.dev", resource: evacuations + "/status", verbs: "update"},
 	{group: "pacer.dev", resource: relocations, verbs: "create delete get list watch"},
 	{group: "pacer.dev", resource: relocations + "/status", verbs: "update"},
+	{group: "pacer.dev", resource: "changearchives", verbs: "create get list update", optional: true},
 	{group: "coordination.k8s.io", resource: leases, verbs: "create"},
 	{group: "coordination.k8s.io", resource: leases, name: "pacer", verbs: "get update"},
 	{group: "events.k8s.io", resource: "events", verbs: "create patch", optional: true},
@@ -146,6 +147,11 @@ func checkCluster(ctx context.Context, s *settings.Run) []finding.Finding {
 	})
 	if len(missing) > 0 {
 		kinds = finding.Fail("crds", "the cluster lacks %s", strings.Join(missing, " and ")).
+			WithFix("pacer crds | kubectl apply --server-side -f -")
+	}
+	hasArchive := slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == "changearchives" })
+	if len(missing) == 0 && !hasArchive {
+		kinds = finding.Warn("crds", "the cluster lacks changearchives, so pacer history has only recent changes").
 			WithFix("pacer crds | kubectl apply --server-side -f -")
 	}
 	return []finding.Finding{finding.Pass("connection", "%s", config.Host), kinds, checkRights(ctx, cluster, s)}

@@ -71,7 +71,7 @@ func decodeRollout(doc *document.Value, ro *v1alpha1.Rollout) (errs []error) {
 	}
 	// The rest of the metadata belongs to the store.
 	ro.ObjectMeta = metav1.ObjectMeta{Name: ro.Name, Labels: ro.Labels, Annotations: ro.Annotations}
-	for _, key := range TransientAnnotations {
+	for _, key := range slices.Concat(TransientAnnotations, v1alpha1.RecordAnnotations) {
 		delete(ro.Annotations, key)
 	}
 	for _, err := range validation.ValidateObjectMeta(&ro.ObjectMeta, false, validation.NameIsDNSSubdomain, field.NewPath("metadata")) {

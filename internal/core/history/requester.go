@@ -19,9 +19,15 @@ const maxRequester = 100
 // requester names who last wrote one of some fields of the spec. It is empty if nothing tells.
 func requester(ro *v1alpha1.Rollout, fields ...string) string {
 	named := ro.Annotations[v1alpha1.RequestedByAnnotation]
+	signer := ro.Annotations[v1alpha1.DefinitionByAnnotation]
+	if slices.Contains(fields, "request") {
+		signer = ro.Annotations[v1alpha1.RequestByAnnotation]
+	}
 	switch manager := managerOf(ro, fields); {
 	case ro.Labels[v1alpha1.AppFilesLabel] == "true" && !slices.Contains(fields, "request"):
 		named = "file " + ro.Annotations[v1alpha1.FileAnnotation]
+	case signer != "":
+		named = signer
 	case strings.HasPrefix(named, v1alpha1.TokenRequester):
 	case manager != CLIManager || named == "":
 		named = manager // Other clients leave the annotation as the last command set it.

@@ -105,6 +105,12 @@ func Add(part *v1alpha1.ChangeArchive, records []v1alpha1.ChangeRecord) {
 	}
 }
 
+// AddPart is Add for a whole part, which may itself have been cut.
+func AddPart(part, more *v1alpha1.ChangeArchive) {
+	part.CutAt = later(part.CutAt, more.CutAt)
+	Add(part, more.Records)
+}
+
 // makeRoom takes from the app that has most, so that a noisy one pushes out only its own past. It reports whether it had to.
 func makeRoom(part *v1alpha1.ChangeArchive) bool {
 	total, shares := 0, map[string]int{}

@@ -42,6 +42,9 @@ func Loop(manager string) Author {
 	return Author{Name: "pacer", Own: true}
 }
 
+// ClientName is the author for a field manager. A client chooses that name itself, so it must not pass for a person's or a token's.
+func ClientName(manager string) string { return "client " + manager }
+
 // SubjectOf names an object, and reports whether its kind has a history.
 func SubjectOf(obj metav1.Object) (Subject, bool) {
 	switch obj := obj.(type) {

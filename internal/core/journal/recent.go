@@ -57,6 +57,16 @@ func droppedAt(recent string) string {
 	return ""
 }
 
+// Gained reports whether a write added an entry. One from before a given time has only come along in a saved manifest.
+func Gained(before, after string, notBefore time.Time) bool {
+	lines := Lines(after)
+	if len(lines) == 0 {
+		return false
+	}
+	last := lines[len(lines)-1]
+	return last.stamp() >= stamp(notBefore) && !strings.Contains(before, string(last))
+}
+
 // LastAuthor returns who made the latest of the entries that an object carries.
 func LastAuthor(recent string) string {
 	lines := Lines(recent)

@@ -11,8 +11,8 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
-// freeKeys are the keys of pacer's own that pacer deploy writes.
-var freeKeys = []string{v1alpha1.AskedAnnotation, v1alpha1.RequestedByAnnotation}
+// freeKeys are the keys of pacer's own that pacer deploy writes, and those that the store overwrites anyway.
+var freeKeys = append([]string{v1alpha1.AskedAnnotation, v1alpha1.RequestedByAnnotation}, v1alpha1.RecordAnnotations...)
 
 // checkMetadata guards what tells pacer who owns an object, and what would keep it from being deleted.
 func (g Grant) checkMetadata(old, next *metav1.ObjectMeta) error {

@@ -6,6 +6,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/journal"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
@@ -64,4 +65,21 @@ func appsOf(service *v1alpha1.LoadBalancerService) (apps []string) {
 		}
 	}
 	return apps
+}
+
+// CoversRecord reports whether the grant could read the object whose archived changes these are.
+func (g Grant) CoversRecord(record *v1alpha1.ChangeRecord) bool {
+	switch record.Object {
+	case journal.OfDevice:
+		return g.Allows("list", "loadbalancers")
+	case journal.OfAgent:
+		return g.Allows("list", "evacuations")
+	case journal.OfRollout:
+		return g.Allows("list", "rollouts") && g.CoversApp(record.App)
+	}
+	service := &v1alpha1.LoadBalancerService{Spec: v1alpha1.LoadBalancerServiceSpec{Source: &v1alpha1.Source{Group: record.App}}}
+	for _, app := range record.Apps {
+		service.Spec.MemberSets = append(service.Spec.MemberSets, v1alpha1.MemberSet{Name: app})
+	}
+	return g.CoversService(service)
 }

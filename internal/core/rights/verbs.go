@@ -13,20 +13,22 @@ const (
 	edit  = read + " update patch"
 	write = edit + " create delete"
 	scale = "get update patch"
+	// look has no watch, whose events the store does not cut down to a grant's records.
+	look = "get list"
 )
 
 // siteVerbs reach every team, so a grant with a prefix has only appVerbs.
 var (
 	appVerbs = map[Role]verbs{
 		// A Rollout holds its app's env.
-		Viewer: {"loadbalancers": read, "loadbalancerservices": read},
+		Viewer: {"loadbalancers": read, "loadbalancerservices": read, "changearchives": look},
 		Deployer: {
 			"loadbalancers": read, "loadbalancerservices": read, "rollouts": write, "rollouts/scale": scale,
-			"rolloutenvs": "get", "rolloutrevisions": "get",
+			"rolloutenvs": "get", "rolloutrevisions": "get", "changearchives": look,
 		},
 		Operator: {
 			"loadbalancers": read, "loadbalancerservices": edit, "rollouts": write, "rollouts/scale": scale,
-			"rolloutenvs": "get", "rolloutrevisions": "get",
+			"rolloutenvs": "get", "rolloutrevisions": "get", "changearchives": look,
 		},
 	}
 	siteVerbs = map[Role]verbs{

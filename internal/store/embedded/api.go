@@ -42,11 +42,12 @@ type parts struct {
 	client *clientv3.Client
 	access *access
 	// listener is the local one, and remote is nil without --store-listen.
-	listener net.Listener
-	remote   *remote
-	tokens   *tokens
-	guard    *guard
-	trail    trail
+	listener  net.Listener
+	remote    *remote
+	tokens    *tokens
+	guard     *guard
+	trail     trail
+	deletions deletions
 	// ownToken is that of pacer's controllers, whose writes are thus told from a person's. It is never saved.
 	ownToken string
 }
@@ -70,7 +71,7 @@ func startAPI(p parts, log *zap.Logger, fail func(error)) (*api, error) {
 }
 
 func (a *api) serve(listener net.Listener, handler http.Handler, log *zap.Logger, fail func(error)) {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 90 * time.Second}
+	server := &http.Server{Handler: withManager(handler), ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 90 * time.Second}
 	server.ErrorLog = zap.NewStdLog(log)
 	a.http = append(a.http, server)
 	go func() {
@@ -95,7 +96,7 @@ func (p parts) config() *apiserver.Config {
 	}}
 	config.Authentication.Authenticator = bearertoken.New(known)
 	config.Authorization.Authorizer = authorizer.AuthorizerFunc(known.authorize)
-	config.AdmissionControl = admission.NewChainHandler(p.trail, printable{}, p.guard)
+	config.AdmissionControl = admission.NewChainHandler(p.trail, printable{}, p.guard, p.deletions)
 	config.AuditBackend, config.AuditPolicyRuleEvaluator = p.trail, p.trail
 
 	namer := openapinamer.NewDefinitionNamer(apiserver.Scheme)

@@ -28,7 +28,7 @@ func TestUpgradeWritesOnlyTheChangedCRD(t *testing.T) {
 	db := openTestDatabase(t)
 	older, err := loadKinds(db.client)
 	must(t, err)
-	older.wanted[0].Spec.Versions[0].AdditionalPrinterColumns = nil
+	older.wanted[0].Spec.Versions[0].Schema.OpenAPIV3Schema.Description = "older"
 	_, err = older.install(t.Context())
 	must(t, err)
 

@@ -53,7 +53,7 @@ func (s *server) start(ctx context.Context, opts store.EmbeddedOptions) error {
 		return err
 	}
 	p := parts{
-		client: db.client, ownToken: rand.Text(), trail: trail{opts.Audit, opts.Log},
+		client: db.client, ownToken: rand.Text(), trail: trail{opts.Audit, opts.Log}, deletions: opts.Deleting,
 		guard: &guard{client: db.client, namespace: opts.Namespace, sharedPorts: opts.SharedPorts},
 	}
 	if p.tokens, err = openTokens(dir); err != nil {

@@ -27,11 +27,17 @@ func (s guardedStorage) Get(ctx context.Context, key string, opts storage.GetOpt
 	if err := s.Interface.Get(ctx, key, opts, into); err != nil {
 		return err
 	}
+	if s.resource == archives {
+		return hideRecords(ctx, into)
+	}
 	return s.checkReach(ctx, into)
 }
 
 func (s guardedStorage) GetList(ctx context.Context, key string, opts storage.ListOptions, into runtime.Object) error {
-	return s.Interface.GetList(ctx, key, s.narrow(ctx, opts), into)
+	if err := s.Interface.GetList(ctx, key, s.narrow(ctx, opts), into); err != nil || s.resource != archives {
+		return err
+	}
+	return hideRecords(ctx, into)
 }
 
 func (s guardedStorage) Watch(ctx context.Context, key string, opts storage.ListOptions) (watch.Interface, error) {
@@ -114,6 +120,7 @@ func (s guardedStorage) admit(ctx context.Context, old, next runtime.Object) err
 	if s.resource == rollouts {
 		before, _ := old.(*unstructured.Unstructured)
 		stampRequester(ctx, before, next.(*unstructured.Unstructured))
+		signFields(ctx, before, next.(*unstructured.Unstructured))
 	}
-	return nil
+	return noteWrite(ctx, s.resource, old, next.(*unstructured.Unstructured))
 }

@@ -57,7 +57,7 @@ func (d directStorage) open(config *storagebackend.ConfigForResource, resourcePr
 		return nil, nil, err
 	}
 	resource := config.GroupResource
-	guarded := []string{rollouts, rolloutEnvs, revisions, services, balancers}
+	guarded := []string{rollouts, rolloutEnvs, revisions, services, balancers, evacuations, archives}
 	if resource.Group == v1alpha1.GroupVersion.Group && slices.Contains(guarded, resource.Resource) {
 		return guardedStorage{s, d.guard, resource.Resource}, s.Close, nil
 	}

@@ -30,12 +30,15 @@ type Client struct {
 	Namespace string
 
 	live    client.Reader
+	manager string
+	journal Journal  // nil if no history is kept
 	written sync.Map // types.UID to the resource version that this writer last stored
 }
 
 // New returns a Client that writes as manager. cached may lag; live must not.
 func New(cached client.Client, live client.Reader, namespace, manager string) *Client {
-	return &Client{Client: client.WithFieldOwner(cached, manager), live: live, Namespace: namespace}
+	journal, _ := cached.(Journal)
+	return &Client{Client: client.WithFieldOwner(cached, manager), live: live, Namespace: namespace, manager: manager, journal: journal}
 }
 
 // Live returns the reader that bypasses the cache.
@@ -69,7 +72,10 @@ func (c *Client) Edit(ctx context.Context, obj client.Object, change func() erro
 		}
 		return refuseText(obj)
 	}
-	return c.edit(ctx, obj, checked, func(ctx context.Context) error { return c.Update(ctx, obj) })
+	return c.edit(ctx, obj, checked, func(ctx context.Context, before client.Object) error {
+		c.noteSpec(before, obj)
+		return c.Update(ctx, obj)
+	})
 }
 
 // Create refuses text that kubectl could not print.
@@ -77,6 +83,7 @@ func (c *Client) Create(ctx context.Context, obj client.Object, opts ...client.C
 	if err := refuseText(obj); err != nil {
 		return err
 	}
+	c.noteSpec(nil, obj)
 	return c.Client.Create(ctx, obj, opts...)
 }
 
@@ -91,12 +98,16 @@ func refuseText(obj client.Object) error {
 func (c *Client) EditStatus(ctx context.Context, obj client.Object, change func() error) error {
 	cleaned := func() error {
 		defer cleanStatus(obj)
+		defer keepChanges(obj)()
 		return change()
 	}
-	return c.edit(ctx, obj, cleaned, func(ctx context.Context) error { return c.Status().Update(ctx, obj) })
+	return c.edit(ctx, obj, cleaned, func(ctx context.Context, before client.Object) error {
+		c.noteStatus(ctx, before, obj)
+		return c.Status().Update(ctx, obj)
+	})
 }
 
-func (c *Client) edit(ctx context.Context, obj client.Object, change func() error, store func(context.Context) error) error {
+func (c *Client) edit(ctx context.Context, obj client.Object, change func() error, store func(context.Context, client.Object) error) error {
 	stale := false
 	return retry.RetryOnConflict(conflictRetry, func() error {
 		if stale {
@@ -105,14 +116,14 @@ func (c *Client) edit(ctx context.Context, obj client.Object, change func() erro
 			}
 		}
 		stale = true
-		before := obj.DeepCopyObject()
+		before := obj.DeepCopyObject().(client.Object)
 		if err := change(); err != nil {
 			return err
 		}
 		if reflect.DeepEqual(before, obj) || equality.Semantic.DeepEqual(before, obj) {
 			return nil
 		}
-		if err := grace.Run(ctx, store); err != nil {
+		if err := grace.Run(ctx, func(ctx context.Context) error { return store(ctx, before) }); err != nil {
 			return fmt.Errorf("write %s: %w", obj.GetName(), err)
 		}
 		c.written.Store(obj.GetUID(), obj.GetResourceVersion())
