@@ -14,6 +14,8 @@ type estate struct {
 	floor     delays
 	burst     burst
 	verify    verify
+	// restart runs from a start on a full store until a change is on the device.
+	restart time.Duration
 	// peak is the most memory that pacer held, and data the size of its directory at the end.
 	peak, data int
 }
@@ -36,6 +38,8 @@ func (b bench) measureEstate(ctx context.Context, s size) (e *estate, err error)
 		func() (err error) { e.change, err = r.measureChanges(ctx, b.samples); return err },
 		func() (err error) { e.floor, err = r.changeFloor(ctx, min(b.samples, 100)); return err },
 		func() (err error) { e.burst, err = r.measureBurst(ctx); return err },
+		notePeak,
+		func() (err error) { e.restart, err = r.measureRestart(ctx); return err },
 		notePeak,
 		func() (err error) { e.verify, err = r.measureVerifies(ctx); return err },
 		notePeak,
@@ -101,4 +105,27 @@ func (r *rig) changeDuringSync(ctx context.Context, changes *delays) error {
 		*changes = append(*changes, delay)
 	}
 	return nil
+}
+
+// measureRestart replaces a task of the last app while pacer is stopped.
+func (r *rig) measureRestart(ctx context.Context) (time.Duration, error) {
+	r.say("a restart")
+	if err := r.Pacer.Stop(); err != nil {
+		return 0, err
+	}
+	id := appID(r.apps - 1)
+	r.tap.reset()
+	if _, err := r.Marathon.ReplaceTask(r.Marathon.Tasks(id)[0].ID); err != nil {
+		return 0, err
+	}
+	began := time.Now()
+	if err := r.Pacer.Launch(); err != nil {
+		return 0, err
+	}
+	last, _, err := r.tap.await(ctx, 0, 2, changesMember)
+	if err != nil {
+		return 0, err
+	}
+	_, err = r.settle(ctx)
+	return last.Done.Sub(began), errors.Join(err, r.Pacer.WaitReady(ctx), r.InStep(id))
 }

@@ -105,3 +105,23 @@ func (r *rig) changeFloor(ctx context.Context, n int) (floor delays, err error) 
 	}
 	return floor, errors.Join(err, store.Delete(ctx, obj))
 }
+
+// removalFloor times one writer that takes n members out of a spare device.
+func removalFloor(ctx context.Context, n int, latency time.Duration) (time.Duration, error) {
+	device, closeDevice, err := spareDevice(latency)
+	if err != nil {
+		return 0, err
+	}
+	defer closeDevice()
+	var members []string
+	for i := range n {
+		members = append(members, fmt.Sprint("127.1.0.1:", 1000+i))
+	}
+	body := `{"name":"floor","members":[{"name":"` + strings.Join(members, `"},{"name":"`) + `"}]}`
+	err = device.do(ctx, http.MethodPost, "/mgmt/tm/ltm/pool", body)
+	began := time.Now()
+	for i := 0; i < n && err == nil; i++ {
+		err = device.do(ctx, http.MethodDelete, "/mgmt/tm/ltm/pool/~Common~floor/members/~Common~"+members[i], "")
+	}
+	return time.Since(began), err
+}

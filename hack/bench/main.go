@@ -50,7 +50,8 @@ type bench struct {
 
 var scenarios = map[string]func(bench, context.Context) ([]row, error){
 	"agent": bench.loseAgent, "large": bench.largeApp, "churn": bench.longChurn, "haproxy": bench.realHAProxy,
-	"deploy": bench.plainDeploys, "routes": bench.sharedAddress,
+	"noisy": bench.noisyNeighbour, "ports": bench.manyPorts, "hang": bench.hangingWrite,
+	"slow": bench.busyDevice, "deploy": bench.plainDeploys, "routes": bench.sharedAddress,
 }
 
 func main() {
@@ -66,10 +67,11 @@ func main() {
 
 func run(ctx context.Context) error {
 	var b bench
-	sizeList := flag.String("sizes", "100,1000,10000,2000x25", "estates to measure, each APPS or APPSxTASKS; may be empty")
-	scenarioList := flag.String("scenarios", "agent,large,haproxy,deploy,routes,churn", "other scenarios to run; may be empty")
+	sizeList := flag.String("sizes", "1000,10000", "estates to measure, each APPS or APPSxTASKS; may be empty")
+	scenarioList := flag.String("scenarios", "agent,slow,large,noisy,ports,hang,haproxy,deploy,routes,churn",
+		"other scenarios to run; may be empty")
 	flag.IntVar(&b.samples, "samples", 500, "replaced tasks to time in each estate")
-	flag.IntVar(&b.churn, "churn", 50000, "replaced tasks in the churn scenario")
+	flag.IntVar(&b.churn, "churn", 15000, "replaced tasks in the churn scenario")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "Usage: bench [flags] [-- flags for pacer]")
 		flag.PrintDefaults()

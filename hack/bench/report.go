@@ -11,12 +11,16 @@ import (
 
 // The targets at the reference size.
 const (
-	targetMedian    = 40 * time.Millisecond
-	targetP99       = 150 * time.Millisecond
-	targetChangeCPU = 40 * time.Millisecond
-	targetVerifyCPU = 400 * time.Millisecond
-	targetMemory    = 245 << 20
+	targetMedian      = 40 * time.Millisecond
+	targetP99         = 150 * time.Millisecond
+	targetChangeCPU   = 40 * time.Millisecond
+	targetVerifyCPU   = 400 * time.Millisecond
+	targetVerifyBytes = 8e6
+	targetMemory      = 245 << 20
 )
+
+// targetTenfoldMemory is for ten times as many apps.
+const targetTenfoldMemory = 450 << 20
 
 // row is one target with its verdict.
 type row struct {
@@ -45,6 +49,9 @@ func report(out io.Writer, estates []*estate, others []row) {
 		}
 		table(out, lines)
 		others = slices.Concat(growth(base, find(tenfold)), base.overtaking(), others)
+	}
+	if large := find(tenfold); large != nil {
+		others = append(large.coldStart(), others...)
 	}
 	if len(others) > 0 {
 		lines := [][]string{{"Scenario", "Target", "pacer", "Floor", "Result"}}
@@ -78,15 +85,37 @@ func (e *estate) headline() []row {
 		fmt.Sprintf("%d tasks of %d apps: %d reads, %d writes, %d for other apps", burstApps*burstTasks, burstApps, b.reads, b.writes, b.strayReads+b.strayWrites),
 		fmt.Sprintf("%d reads, %d writes", burstApps, 2*burstApps*burstTasks), b.strayReads+b.strayWrites == 0 && b.reads <= 2*burstApps && b.writes == 2*burstApps*burstTasks,
 	}, {
-		"Verify at rest", "29 requests, 14.5 MB, 8 to 9 s CPU", "40 requests in small pages, 0.4 s CPU, no write to device or store",
+		"Verify at rest", "29 requests, 14.5 MB, 8 to 9 s CPU", "8 MB from the device, 0.4 s CPU, no write to device or store",
 		fmt.Sprintf("%d requests, %s, %s CPU, %d writes", v.requests, decimalBytes(v.bytes), duration(v.cpu), v.deviceWrites+v.storeWrites), "",
-		v.requests <= 40 && v.cpu <= targetVerifyCPU && v.deviceWrites+v.storeWrites == 0,
+		v.bytes <= targetVerifyBytes && v.cpu <= targetVerifyCPU && v.deviceWrites+v.storeWrites == 0,
 	}, {
-		"First sync, device at " + duration(f.latency) + " a request", "51 s", "1.2 times the floor of one writer",
-		fmt.Sprintf("%s (%s)", duration(f.took), times(f.took, f.floor)), duration(f.floor), f.took <= f.floor*12/10,
-	}, {
+		"First sync, device at " + duration(f.latency) + " a request", "51 s", "1.1 times the floor of one writer",
+		fmt.Sprintf("%s (%s)", duration(f.took), times(f.took, f.floor)), duration(f.floor), f.took <= f.floor*11/10,
+	}, cpuForEach("app in that first sync", f.cpu/time.Duration(e.apps), c.cpu), {
 		"Peak memory", mebibytes(targetMemory), "less", mebibytes(e.peak), "", e.peak < targetMemory,
 	}}
+}
+
+// coldStart is for the largest estate.
+func (e *estate) coldStart() []row {
+	f, apps := e.firstSync, thousands(e.apps)+" apps"
+	return []row{{
+		name: "First sync of " + apps + ", device at " + duration(f.latency), target: "5 times the floor", met: f.took <= 5*f.floor,
+		got: fmt.Sprintf("%s (%s)", duration(f.took), times(f.took, f.floor)), floor: duration(f.floor),
+	}, cpuForEach("app in that first sync", f.cpu/time.Duration(e.apps), e.change.cpu), {
+		name: "Peak memory at " + apps, target: mebibytes(targetTenfoldMemory), got: mebibytes(e.peak), met: e.peak <= targetTenfoldMemory,
+	}, {
+		name: "Restart on a full store of " + apps + ", until a change lands", target: "sooner than a first sync", met: e.restart < f.took,
+		got: duration(e.restart), floor: duration(e.verify.took) + " to read the device",
+	}}
+}
+
+// cpuForEach compares one share of bulk work with a single change. Both include status writes, however late.
+func cpuForEach(what string, each, single time.Duration) row {
+	return row{
+		name: "CPU for each " + what, target: "a third of a single change", met: each <= single/3,
+		got: fmt.Sprintf("%s (%s)", duration(each), times(each, single)), floor: duration(single) + " for a single change",
+	}
 }
 
 // overtaking holds the slowest change made during long work to the p99 target of any other.
@@ -140,6 +169,7 @@ func bySize(estates []*estate) (lines [][]string) {
 	add("First sync: device's time for a request", func(e *estate) string { return duration(e.firstSync.latency) })
 	add("First sync: time, floor", func(e *estate) string { return pair(e.firstSync.took, e.firstSync.floor) })
 	add("First sync: CPU", func(e *estate) string { return duration(e.firstSync.cpu) })
+	add("Restart, until a change lands", func(e *estate) string { return duration(e.restart) })
 	add("Peak memory", func(e *estate) string { return mebibytes(e.peak) })
 	add("Data directory", func(e *estate) string { return mebibytes(e.data) })
 	return lines
