@@ -9,6 +9,6 @@ import (
 
 // newJournaledClient makes every loop's writes carry their history entries.
 func (o *Operator) newJournaledClient(config *rest.Config, options client.Options) (client.Client, error) {
-	plain, err := client.New(config, options)
+	plain, err := o.newClient(config, options)
 	return journals.Client{Client: plain, Unwritten: o.archiver.Unwritten}, err
 }

@@ -86,7 +86,7 @@ func (o *Operator) newManager(ctx context.Context, config *rest.Config, endTerm 
 	loops := trackLoops(&options)
 	o.health.Check("loops", loops.Err)
 	options.NewClient = o.newJournaledClient
-	mgr, err := manager.New(config, options)
+	mgr, err := managerOn(config, o.direct, options)
 	if err != nil {
 		return nil, err
 	}

@@ -40,6 +40,8 @@ type Operator struct {
 	log      *zap.Logger
 	// cluster is nil for the embedded store.
 	cluster *rest.Config
+	// direct is set once the embedded store runs.
+	direct *store.Direct
 	// pods reads nothing until it is run.
 	pods *kubernetes.Source
 	// marathon is nil when only hand-written objects are served.
@@ -134,6 +136,7 @@ func (o *Operator) runEmbedded(ctx context.Context, start store.StartFunc) error
 		o.log.Info("The store is open to other hosts", zap.String("address", opts.Listen))
 	}
 
+	o.direct = embedded.Direct()
 	managing, stop := context.WithCancel(ctx)
 	defer stop()
 	managed := make(chan error, 1)

@@ -8,6 +8,8 @@ import (
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/internal/audit"
 	"github.com/pacer-lb/pacer/internal/version"
@@ -34,10 +36,22 @@ type EmbeddedOptions struct {
 type Embedded interface {
 	// Config returns credentials with full access.
 	Config() *rest.Config
+	// Direct is for the controllers of this process.
+	Direct() *Direct
 	// Failed delivers the error that stopped the store, should it stop by itself.
 	Failed() <-chan error
 	// Close stops the store and unlocks its directory.
 	Close() error
+}
+
+// Direct reaches the embedded store's services without HTTP and untyped JSON, which are most of what a write costs.
+// What it stores is as valid and as durable.
+type Direct struct {
+	// Client and Reader wrap those of the API, which keep all other requests.
+	Client func(client.Client) client.Client
+	Reader func(client.Reader) client.Reader
+	// Services feeds an informer with those of the store's namespace.
+	Services cache.ListerWatcher
 }
 
 // StartFunc starts the embedded store and returns once it serves pacer's kinds.

@@ -18,6 +18,7 @@ import (
 
 type server struct {
 	config *rest.Config
+	direct *store.Direct
 	failed chan error
 	// closers run last to first.
 	closers []func() error
@@ -76,6 +77,9 @@ func (s *server) start(ctx context.Context, opts store.EmbeddedOptions) error {
 	s.closers = append(s.closers, api.close)
 	if err := api.becomeReady(ctx); err != nil {
 		return fmt.Errorf("start the store's API: %w", err)
+	}
+	if err := s.openDirect(kinds, api, opts.Namespace); err != nil {
+		return err
 	}
 
 	background, stop := context.WithCancel(context.Background())
