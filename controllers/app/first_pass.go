@@ -33,7 +33,7 @@ func (p *FirstPass) follow(r *reconciler) reconcile.TypedReconciler[string] {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		switch {
-		case !synced || p.tries == nil || r.appsFirst.parked[key]:
+		case !synced || p.tries == nil || r.appsFirst.isParked(key):
 		case err != nil:
 			p.tries[key]++
 		default:

@@ -20,6 +20,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/services"
 	"github.com/pacer-lb/pacer/internal/core/summary"
+	"github.com/pacer-lb/pacer/internal/queue"
 )
 
 // visit is one reconcile of one key.
@@ -30,6 +31,8 @@ type visit struct {
 	orphans   map[string]v1alpha1.Orphan
 	// eventTime is zero unless an event caused the visit.
 	eventTime time.Time
+	// firstListing says that an app of the first listing was still waiting for its visit, if only this one.
+	firstListing bool
 }
 
 // Reconcile brings the objects of one group in line with the cache. It never waits on Marathon.
@@ -43,6 +46,7 @@ func (r *reconciler) Reconcile(ctx context.Context, key string) (reconcile.Resul
 	if err != nil {
 		return reconcile.Result{}, err
 	}
+	firstListing := r.appsFirst.awaitsApps()
 	if r.park(key, len(stored) > 0) {
 		return reconcile.Result{}, nil
 	}
@@ -50,7 +54,7 @@ func (r *reconciler) Reconcile(ctx context.Context, key string) (reconcile.Resul
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	v := &visit{Facts: r.facts(), key: key, balancers: balancers, eventTime: eventTime}
+	v := &visit{Facts: r.facts(), key: key, balancers: balancers, eventTime: eventTime, firstListing: firstListing}
 	g := v.Group(key)
 	r.enqueue(priorityRemoval, r.verdicts.approveDisplaced(g, r.opts.Labels.PreferContainerAddress))
 
@@ -69,7 +73,12 @@ func (r *reconciler) Reconcile(ctx context.Context, key string) (reconcile.Resul
 		delete(others, want.Name)
 	}
 	var errs []error
-	for _, name := range append(names, slices.Sorted(maps.Keys(others))...) {
+	names = append(names, slices.Sorted(maps.Keys(others))...)
+	inTurn := v.inTurn(stored, len(names))
+	for i, name := range names {
+		if i == inTurn {
+			queue.PassTurn(ctx)
+		}
 		errs = append(errs, r.reconcileService(ctx, v, name))
 	}
 	return reconcile.Result{}, errors.Join(errs...)

@@ -29,7 +29,7 @@ const (
 
 var checkRetry = backoff.Doubling{First: 2 * eventLag, Max: maxCheckRetry}
 
-// removalCheck reads Marathon again and rules on losses, away from the reconciler's one worker.
+// removalCheck reads Marathon again and rules on losses, away from the reconciler's workers.
 // The manual, the log and the metrics call it the removal guard.
 type removalCheck struct {
 	*reconciler

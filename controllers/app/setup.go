@@ -111,9 +111,9 @@ func Setup(mgr manager.Manager, src Source, opts Options) error {
 	}
 	inNamespace := func(obj client.Object) bool { return obj.GetNamespace() == opts.Namespace }
 	ours := builder.WithPredicates(predicate.NewPredicateFuncs(inNamespace))
-	// One worker creates objects in the order of their groups, which breaks ties between them.
+	turns := queue.NewTurns()
 	watching := queue.Controller(mgr, "app", queue.Options{
-		Log: logger, Key: "app", Workers: 1, Timeout: 30 * time.Second,
+		Log: logger, Key: "app", Workers: workers, Turns: turns, Timeout: 30 * time.Second,
 		Retry: backoff.Doubling{First: 10 * time.Millisecond, Max: 5 * time.Second},
 	})
 	if opts.Rollouts {
@@ -123,7 +123,7 @@ func Setup(mgr manager.Manager, src Source, opts Options) error {
 		WatchesRawSource(source.TypedFunc[string](r.subscribe)).
 		Watches(&v1alpha1.LoadBalancerService{}, r.onService(), ours).
 		Watches(&v1alpha1.LoadBalancer{}, r.onBalancer(), ours).
-		Complete(progress.Tracked("app", opts.FirstPass.follow(r)))
+		Complete(turns.Ordered(progress.Tracked("app", opts.FirstPass.follow(r))))
 	if err != nil {
 		return fmt.Errorf("set up the app reconciler: %w", err)
 	}

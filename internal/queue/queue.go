@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/pacer-lb/pacer/internal/transport/backoff"
@@ -20,6 +21,8 @@ type Options struct {
 	Key string
 	// Workers is 1 by default.
 	Workers int
+	// Turns, if set, keeps the workers in order.
+	Turns Turns
 	// Retry spaces out the reconciles of a key that fails, and Timeout bounds each.
 	Retry   backoff.Doubling
 	Timeout time.Duration
@@ -27,7 +30,7 @@ type Options struct {
 
 // Controller begins a controller.
 func Controller(mgr manager.Manager, name string, o Options) *builder.TypedBuilder[string] {
-	return builder.TypedControllerManagedBy[string](mgr).Named(name).WithOptions(controller.TypedOptions[string]{
+	options := controller.TypedOptions[string]{
 		MaxConcurrentReconciles: o.Workers,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[string](o.Retry.First, o.Retry.Max),
 		ReconciliationTimeout:   o.Timeout,
@@ -37,5 +40,11 @@ func Controller(mgr manager.Manager, name string, o Options) *builder.TypedBuild
 			}
 			return o.Log.WithValues(o.Key, *key)
 		},
-	})
+	}
+	if o.Turns != nil {
+		options.NewQueue = func(name string, retries workqueue.TypedRateLimiter[string]) workqueue.TypedRateLimitingInterface[string] {
+			return inTurns{priorityqueue.New(name, func(q *priorityqueue.Opts[string]) { q.Log, q.RateLimiter = o.Log, retries }), o.Turns}
+		}
+	}
+	return builder.TypedControllerManagedBy[string](mgr).Named(name).WithOptions(options)
 }
