@@ -47,7 +47,8 @@ func (o *Operator) prepareHost() error {
 		o.log.Warn("Some of HAPROXY_SYSCTL_PARAMS were not set", zap.Error(err))
 		return nil
 	}
-	return fmt.Errorf("HAPROXY_SYSCTL_PARAMS: %w\nrun the container privileged, set these on the host, or set HAPROXY_SYSCTL_NONSTRICT", err)
+	return fmt.Errorf("HAPROXY_SYSCTL_PARAMS: %w\n"+
+		"set these on the host, run the container privileged and as root, or set HAPROXY_SYSCTL_NONSTRICT", err)
 }
 
 // setSysctls needs no rights for a setting that has its value already.

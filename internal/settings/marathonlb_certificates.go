@@ -3,7 +3,9 @@ package settings
 import (
 	"bytes"
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,7 +48,7 @@ func (c *certificates) read(given []string) error {
 	c.paths = slices.Clone(given)
 	if os.Getenv("HAPROXY_SSL_CERT") == "" {
 		if len(given) == 0 {
-			c.useDefault()
+			return c.useDefault()
 		}
 		return nil
 	}
@@ -74,11 +76,16 @@ func (c *certificates) read(given []string) error {
 }
 
 // useDefault takes a certificate that is mounted at the usual path. On some systems that file is a list of CAs.
-func (c *certificates) useDefault() {
+func (c *certificates) useDefault() error {
+	// Clients that trust this certificate would refuse a self-signed one in its place.
+	if _, err := textfile.Read(lbCertificate, textfile.SmallLimit); errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("%w: let user %d read it, or run pacer as root", err, os.Geteuid())
+	}
 	c.paths = []string{lbCertificate}
 	if !holdsKeyPair(lbCertificate) {
 		c.kept = []keptCertificate{{path: lbCertificate, file: selfSigned}}
 	}
+	return nil
 }
 
 func holdsKeyPair(path string) bool {
