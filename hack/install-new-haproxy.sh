@@ -22,29 +22,11 @@ if [[ -z $mirror ]]; then
 fi
 
 echo "Installing haproxy from Debian unstable" >&2
-state=$(mktemp -d)
-trap 'rm -rf "$state"' EXIT
-mkdir -p "$state"/{lists/partial,cache/archives/partial,none}
-touch "$state/status"
-echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror sid main" >"$state/sources.list"
-private=(
-	-o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts="$state/none"
-	-o Dir::State::Lists="$state/lists" -o Dir::State::Status="$state/status" -o Dir::Cache="$state/cache"
-	-o APT::Sandbox::User="$(id -un)" -o Acquire::Languages=none
-)
-apt-get "${private[@]}" update -qq --error-on=any
-
-# The libraries that it needs, and theirs.
-packages=haproxy
-for _ in 1 2 3; do
-	# shellcheck disable=SC2086 # One word for each package.
-	packages=$({
-		echo "$packages"
-		apt-cache "${private[@]}" depends --important $packages | awk '$1 == "Depends:" && $2 ~ /^z?lib/ { print $2 }'
-	} | sort -u)
-done
-# shellcheck disable=SC2086
-(cd "$state" && apt-get "${private[@]}" download -qq $packages)
+# shellcheck source=hack/apt.sh
+. "$(dirname "$0")/apt.sh"
+open_archive "$(dpkg --print-architecture)" "$mirror sid"
+# shellcheck disable=SC2046 # One word for each package.
+download "$state" $(with_libraries haproxy)
 rm -rf "$prefix"
 mkdir -p "$prefix" "$(dirname "$wrapper")"
 for package in "$state"/*.deb; do
