@@ -44,6 +44,8 @@ case $tool in
 controller-gen) version=0.23.0 module=sigs.k8s.io/controller-tools/cmd/controller-gen ;;
 golangci-lint) version=2.12.2 conda=golangci-lint module=github.com/golangci/golangci-lint/v2/cmd/golangci-lint ;;
 govulncheck) version=1.10.0 module=golang.org/x/vuln/cmd/govulncheck ;;
+nfpm) version=2.48.0 module=github.com/goreleaser/nfpm/v2/cmd/nfpm ;;
+actionlint) version=1.7.12 conda=actionlint module=github.com/rhysd/actionlint/cmd/actionlint ;;
 etcd) version=3.4.16 conda=etcd ;;
 helm) version=4.2.0 conda=kubernetes-helm ;;
 kubectl) version=1.34.3 conda=kubernetes-client ;;
