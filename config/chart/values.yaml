@@ -3,7 +3,7 @@
 # in the release's namespace. They are mounted as files, so a changed Secret takes effect with no restart.
 
 image:
-  # Where you pushed the image built from the Dockerfile. None is published.
+  # Where `make image-push` put the image pacer. None is published.
   repository: ""
   # The default is the chart's appVersion.
   tag: ""
@@ -114,7 +114,7 @@ fleet:
   # The values of HAPROXY_GROUP to serve, or * for every app.
   groups: []
   replicas: 2
-  # Built with `docker build --target haproxy`.
+  # The image pacer-haproxy.
   image:
     repository: ""
     tag: ""

@@ -105,8 +105,10 @@ func TestTheInstallGuidesValues(t *testing.T) {
 	t.Parallel()
 	_, guide, _ := strings.Cut(read(t, "docs/install.md"), "\n## Helm\n")
 	guide, _, _ = strings.Cut(guide, "\n## ")
+	_, reference, _ := strings.Cut(read(t, "docs/install-reference.md"), "\n## The chart\n")
+	reference, _, _ = strings.Cut(reference, "\n## ")
 	var values string
-	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(guide, -1) {
+	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(guide+reference, -1) {
 		values += block[1]
 	}
 	documents := render(t, values)
