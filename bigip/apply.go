@@ -29,18 +29,29 @@ type job struct {
 	closedWaiting bool
 	// woken names the services whose routes it has written along with its own.
 	woken []string
+	// turn is nil for a job that may not stop short. onDetour says that it holds that lock, and not the writer's.
+	turn            balancer.Turn
+	begun, onDetour bool
 }
 
 func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
-	if err := d.writer.Acquire(ctx, 1); err != nil {
+	return d.ApplyTurn(ctx, name, why, balancer.WholeTurn{})
+}
+
+func (d *driver) ApplyTurn(ctx context.Context, name, why string, turn balancer.Turn) balancer.Report {
+	if err := d.writer.take(ctx, "the service "+name); hangs(err) {
+		return d.passHang(ctx, name, why, err)
+	} else if err != nil {
 		return balancer.Report{Err: err}
 	}
-	defer d.writer.Release(1)
+	defer d.writer.release()
 	d.mu.Lock()
-	j := &job{driver: d, want: d.claims.wants[name], why: why}
+	j := &job{driver: d, want: d.claims.wants[name], why: why, turn: turn}
 	ready := j.want != nil && d.model != nil
+	var tried, deviceRefused bool
 	if ready {
-		j.tried, j.deviceRefused = true, false
+		tried, deviceRefused = j.tried, j.deviceRefused
+		j.tried, j.deviceRefused, j.turnedAway = true, false, false
 	}
 	d.mu.Unlock()
 	if !ready {
@@ -51,6 +62,13 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 	if icontrol.Refused(err) {
 		err = cmp.Or(j.closeRefused(ctx), err)
 	}
+	yielded := errors.Is(err, errYielded)
+	if yielded && len(j.made) == 0 {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		j.tried, j.deviceRefused = tried, deviceRefused
+		return balancer.Report{Yielded: true}
+	}
 	counts, countErr := j.countConnections(ctx, err)
 
 	d.mu.Lock()
@@ -58,8 +76,9 @@ func (d *driver) Apply(ctx context.Context, name, why string) balancer.Report {
 	j.connections = counts
 	p := j.planLocked()
 	report := p.report()
-	report.Made, report.Batched = j.made, errors.Is(err, errBatched)
+	report.Made, report.Batched, report.Yielded = j.made, errors.Is(err, errBatched), yielded
 	switch {
+	case yielded && report.Err != nil: // The plan's own refusal says more.
 	case icontrol.Refused(err):
 		report.Err = balancer.Refuse(v1alpha1.ReasonRefused, "%v", err)
 	case err != nil:
@@ -168,7 +187,11 @@ func (j *job) freshPlan(ctx context.Context) (*planner, error) {
 		keys = union(append(p.listeners(), p.sharedKeys()...), keys)
 	}
 	j.mu.Unlock()
-	if len(keys)+len(p.successorNodes) == 0 && !switched {
+	current := len(keys)+len(p.successorNodes) == 0 && !switched
+	if (!current || !p.empty()) && j.mayYield() && j.turn.Yield(lastRemoval(p.steps[memberPhase]) >= 0) {
+		return nil, errYielded
+	}
+	if current {
 		return p, nil
 	}
 	if err := j.rereadNodes(ctx, p.successorNodes); err != nil {
@@ -182,6 +205,13 @@ func (j *job) freshPlan(ctx context.Context) (*planner, error) {
 	delete(j.stale, j.Name)
 	j.listenersRead = j.listenersRead || switched
 	return j.planLocked(), nil
+}
+
+// mayYield is true once, before the job has asked anything of the device for its service.
+func (j *job) mayYield() bool {
+	may := j.turn != nil && !j.begun
+	j.begun = true
+	return may
 }
 
 // maxCorrectionRounds is more than the stages of the longest correction, which goes by way of an interim monitor.
@@ -228,8 +258,8 @@ func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
 			continue
 		case len(steps) == 0:
 		case in == memberPhase:
-			memberErr = j.runEach(ctx, steps)
-			if !icontrol.Refused(memberErr) {
+			memberErr = j.runMembers(ctx, p)
+			if !icontrol.Refused(memberErr) && !j.goesOn(memberErr) {
 				err, memberErr = memberErr, nil
 			}
 		case in == listenerPhase && len(steps) > 1:
@@ -284,6 +314,8 @@ func (j *job) runEach(ctx context.Context, steps []step) (first error) {
 			return err
 		case first == nil:
 			first = err
+		}
+		if j.refused == nil {
 			j.refused = map[key]bool{}
 		}
 		j.refused[s.key] = true
@@ -294,7 +326,8 @@ func (j *job) runEach(ctx context.Context, steps []step) (first error) {
 // countConnections reads the connections of members that are forced offline. An error leaves them unknown.
 func (j *job) countConnections(ctx context.Context, applyErr error) (map[endpoint]int64, error) {
 	awaitsCount := func(m balancer.Member) bool { return m.Drain == v1alpha1.DrainOffline && len(m.DrainTokens) > 0 }
-	if (applyErr != nil && !icontrol.Refused(applyErr)) || !slices.ContainsFunc(j.Members, awaitsCount) {
+	failed := applyErr != nil && !icontrol.Refused(applyErr) && !j.goesOn(applyErr)
+	if failed || !slices.ContainsFunc(j.Members, awaitsCount) {
 		return nil, nil
 	}
 	counts := map[endpoint]int64{}

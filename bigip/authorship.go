@@ -121,6 +121,8 @@ type memory struct {
 	noRecordYet bool
 	// hadNoRoutes says that this process has seen the service without routes, so that any are a person's new wish.
 	hadNoRoutes bool
+	// refill is how many members must still join before any leaves, as the last turn ended in the middle of that.
+	refill int
 }
 
 // memoryFrom returns what a service's status has on record, or else assumes that pacer set what the settings name.

@@ -60,10 +60,12 @@ func (d *driver) findLeftovers() {
 
 // removeUnused deletes a node, virtual address, profile or draft if it is pacer's to delete and nothing uses it.
 func (d *driver) removeUnused(ctx context.Context, k key) error {
-	if err := d.writer.Acquire(ctx, 1); err != nil {
+	if err := d.writer.take(ctx, "the "+k.String()); hangs(err) {
+		return nil // It stays due.
+	} else if err != nil {
 		return err
 	}
-	defer d.writer.Release(1)
+	defer d.writer.release()
 	if used, _ := d.usage(k); !used {
 		// An address has usually gone by itself, an iApp makes nodes unseen, and someone may just have disabled a node.
 		obj, err := d.client.Get(ctx, k.kind, k.path)

@@ -16,7 +16,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"golang.org/x/sync/semaphore"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -116,11 +115,12 @@ func newDriver(config Config, host string, pair *pair) (*driver, error) {
 	address, _ := HostPort(host)
 	d := &driver{
 		config: config, client: client, pair: pair, claims: newClaims(), roles: maps.Clone(builtInRoles), statusLag: defaultStatusLag,
-		writer: semaphore.NewWeighted(1), marking: map[icontrol.Kind]marking{},
+		writer: newWriterLock(), detour: newWriterLock(), marking: map[icontrol.Kind]marking{},
 		stale: map[string][]icontrol.Kind{}, unusedSince: map[key]time.Time{}, partitionSeen: map[string]time.Time{},
 		bursts: map[shared]burst{}, now: time.Now,
 		facts: balancer.Facts{
-			Name: deviceName(address), Driver: v1alpha1.DriverBigIP,
+			Workers: 3, // The writer, the detour, and one that tells the rest why they wait.
+			Name:    deviceName(address), Driver: v1alpha1.DriverBigIP,
 			Endpoint: "https://" + address, Partitions: slices.Sorted(slices.Values(config.Partitions)),
 		},
 	}

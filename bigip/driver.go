@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 	"github.com/pacer-lb/pacer/internal/balancer"
@@ -26,13 +24,16 @@ type driver struct {
 	pair   *pair
 
 	// writer is the lock of the device's one writer. It is held during I/O, and protects the rest of this group.
-	writer  *semaphore.Weighted
+	writer  *writerLock
 	marking map[icontrol.Kind]marking
 	// administrator is nil until the device has been asked about the user's role.
 	administrator *bool
 	// doubtful are the objects that a write with no clear outcome may have made, or that other services share.
 	// They are read before any service is planned, since the service that wrote them may no longer ask for them.
 	doubtful []key
+
+	// detour is the lock of a second writer, of members alone, which works only while the first hangs.
+	detour *writerLock
 
 	// deferredMu is held during a sync or a save, and protects what the device does for them in the background.
 	deferredMu sync.Mutex

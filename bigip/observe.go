@@ -197,10 +197,12 @@ func (d *driver) reread(ctx context.Context, keys []key, collections []icontrol.
 		if err != nil {
 			return err
 		}
+		d.writer.answered()
 		d.edit(func(m *model) { m.replaceAll(kind, items) })
 	}
 	for _, k := range keys {
 		obj, err := d.get(ctx, k)
+		d.writer.answered()
 		if err != nil {
 			return err
 		}

@@ -66,17 +66,19 @@ func (p *planner) planMembers(pool string) {
 			joining = append(joining, m)
 		}
 	}
+	left := p.KeepMembers || len(kept) == len(p.model.members[pool])
 	leave := func() {
-		if p.KeepMembers || len(kept) == len(p.model.members[pool]) {
+		if left {
 			return
 		}
+		left = true
 		for _, path := range p.model.memberPaths(pool) {
 			if !kept[path] {
 				p.add(memberPhase, removal(pool, path))
 			}
 		}
 	}
-	if len(staying) > 0 {
+	if len(staying) > 0 && (p.refill == 0 || len(joining) == 0) {
 		leave()
 	}
 	// A split's old members get their new ratios first, or newcomers would outweigh them meanwhile.
@@ -88,7 +90,10 @@ func (p *planner) planMembers(pool string) {
 			p.adjust(pool, present[p.endpointOf(m, pool)], m)
 		}
 	}
-	for _, m := range joining {
+	for i, m := range joining {
+		if len(staying) > 0 && i == p.refill {
+			leave()
+		}
 		if body, ok := p.newMember(pool, m); ok {
 			p.add(memberPhase, memberStep(balancer.Create, pool, body.Path(), &body,
 				balancer.Field{Name: "address", After: m.Address.String()}, balancer.Field{Name: "task", After: m.TaskID}))
@@ -102,9 +107,7 @@ func (p *planner) planMembers(pool string) {
 			}
 		}
 	}
-	if len(staying) == 0 {
-		leave()
-	}
+	leave()
 }
 
 func serves(m balancer.Member) bool { return m.Drain == "" && m.Weight > 0 }

@@ -71,10 +71,10 @@ func (d *driver) readForVet(ctx context.Context, svc *balancer.Service) error {
 	if !desiredFrom(svc.Settings, false).needsProfiles() {
 		return nil
 	}
-	if err := d.writer.Acquire(ctx, 1); err != nil {
+	if err := d.writer.take(ctx, "the service "+svc.Name); err != nil {
 		return err
 	}
-	defer d.writer.Release(1)
+	defer d.writer.release()
 	return d.rereadProfiles(ctx)
 }
 

@@ -36,6 +36,8 @@ type want struct {
 	tried, deviceRefused bool
 	// arrived says that its routes have been counted in a burst.
 	arrived bool
+	// turnedAway says that it has reported waiting for a request that hangs.
+	turnedAway bool
 }
 
 // failedReplacement is how and when a try at replacing a listener without a transaction failed.

@@ -113,6 +113,7 @@ func (j *job) sendMarked(ctx context.Context, steps []step, send func([]icontrol
 			}
 		}
 		err := send(writes)
+		j.answered()
 		for _, s := range steps {
 			j.auditWrite(ctx, j.Name, s.why(j.why), s.change(), err)
 		}

@@ -34,14 +34,30 @@ const (
 
 // Reconcile brings one service in line on the device and reports the outcome.
 func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
-	l.repairs.Delete(name)
+	place := l.backlog.begin(name)
+	defer l.backlog.end(name)
+	result, err := l.reconcile(ctx, l.newTurn(name, place))
+	if result.Priority != nil {
+		l.backlog.expect(name, *result.Priority)
+	}
+	return result, err
+}
+
+func (l *loop) reconcile(ctx context.Context, turn *turn) (reconcile.Result, error) {
+	name := turn.service
 	state := l.state()
+	yielded := false
+	defer func() {
+		if !yielded {
+			l.repairs.Delete(name)
+		}
+	}()
 	if !state.verified && state.down == nil {
 		return reconcile.Result{}, nil // The first verify queues every service.
 	}
 	obj := &v1alpha1.LoadBalancerService{}
 	if err := l.store.Fetch(ctx, name, obj); apierrors.IsNotFound(err) {
-		return l.reconcileMissing(ctx, name, state), nil
+		return l.reconcileMissing(ctx, turn, state), nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -54,15 +70,15 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 	acting := state.writable() && !obj.Spec.Paused
 	var report balancer.Report
 	if acting {
-		report = l.apply(ctx, name, l.why(obj))
-		if ctx.Err() != nil {
+		report = l.apply(ctx, turn, l.why(obj))
+		if yielded = report.Yielded; ctx.Err() != nil || (yielded && len(report.Made) == 0) {
 			return reconcile.Result{}, nil
 		}
 		l.observeDelay(name, report)
 	} else {
 		report = l.driver.Check(name)
 	}
-	if err := l.writeStatus(ctx, obj, report, state); err != nil {
+	if err := l.recordStatus(ctx, obj, outcome{report, state}, acting && !turn.overdue); err != nil {
 		if apierrors.IsNotFound(err) || ctx.Err() != nil {
 			return reconcile.Result{}, nil
 		}
@@ -72,11 +88,16 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 	if !acting {
 		return reconcile.Result{}, nil
 	}
-	return l.next(name, report), nil
+	result := l.next(name, report)
+	if report.Blocked { // It keeps its rank among the others that wait.
+		result.Priority = new(turn.priorityOf(removesMember(report)))
+	}
+	return result, nil
 }
 
 // reconcileMissing removes nothing, unless the deletion of a hand-written object was not held, or has been released.
-func (l *loop) reconcileMissing(ctx context.Context, name string, state state) reconcile.Result {
+func (l *loop) reconcileMissing(ctx context.Context, turn *turn, state state) reconcile.Result {
+	name := turn.service
 	svc := l.deletions.approved(name)
 	if svc == nil {
 		l.driver.Forget(name)
@@ -88,16 +109,25 @@ func (l *loop) reconcileMissing(ctx context.Context, name string, state state) r
 	if !state.writable() {
 		return reconcile.Result{RequeueAfter: maxTransientRetry}
 	}
-	report := l.apply(ctx, name, "its hand-written object was deleted")
-	if report.Err == nil {
+	report := l.apply(ctx, turn, "its hand-written object was deleted")
+	if report.Err == nil && !report.Yielded {
 		l.deletions.cancel(name)
 		l.enqueue(priorityChange, name)
 	}
 	return l.next(name, report)
 }
 
-func (l *loop) apply(ctx context.Context, name, why string) balancer.Report {
-	report := l.driver.Apply(ctx, name, why)
+func (l *loop) apply(ctx context.Context, turn *turn, why string) (report balancer.Report) {
+	if driver, ok := l.driver.(balancer.TurnTaker); ok {
+		l.backlog.await(turn.service, turn.place)
+		report = driver.ApplyTurn(ctx, turn.service, why, turn)
+		l.backlog.served(turn.service)
+	} else {
+		report = l.driver.Apply(ctx, turn.service, why)
+	}
+	if report.Yielded {
+		turn.pass()
+	}
 	l.enqueue(priorityChange, report.Wake...)
 	if len(report.Made) > 0 {
 		log.FromContext(ctx).Info("Changed the device", "changes", describe(report.Made, 5), "why", why)
@@ -140,6 +170,8 @@ func (l *loop) next(name string, report balancer.Report) reconcile.Result {
 		return reconcile.Result{RequeueAfter: backoff.Jitter(d, 0.2), Priority: &priority}
 	}
 	switch refusal := refusalOf(report.Err); {
+	case report.Yielded: // It is in the queue already.
+		return reconcile.Result{}
 	case report.Batched: // The services that it waits for go first.
 		return after(batchPoll, prioritySweep)
 	case report.Err != nil && refusal == nil && removesMember(report):
@@ -193,7 +225,7 @@ func (l *loop) writeStatus(ctx context.Context, obj *v1alpha1.LoadBalancerServic
 		return err
 	}
 	newReason := after != nil && (before == nil || before.Reason != after.Reason)
-	if newReason && after.Reason != v1alpha1.ReasonApplied && refusalOf(report.Err) != nil {
+	if newReason && after.Reason != v1alpha1.ReasonApplied && refusalOf(report.Err) != nil && !report.Yielded {
 		log.FromContext(ctx).Info("The service is not applied", "reason", after.Reason, "message", after.Message)
 	}
 	if !gone || l.Fleet {
@@ -210,7 +242,7 @@ func (l *loop) writeStatus(ctx context.Context, obj *v1alpha1.LoadBalancerServic
 
 // observeDelay times the oldest event behind a change, once the change is on the device.
 func (l *loop) observeDelay(name string, report balancer.Report) {
-	if report.Err != nil && refusalOf(report.Err) == nil {
+	if report.Yielded || report.Blocked || (report.Err != nil && refusalOf(report.Err) == nil) {
 		return
 	}
 	l.mu.Lock()

@@ -75,7 +75,10 @@ type loop struct {
 
 	queue priorityqueue.PriorityQueue[string]
 	// queued is closed once queue is set.
-	queued chan struct{}
+	queued  chan struct{}
+	backlog *backlog
+	streaks streaks
+	late    lateStatus
 	// retries paces each service that is not done yet.
 	retries workqueue.TypedRateLimiter[string]
 	// probe and changed wake the loops that watch the device and publish its status.
@@ -107,12 +110,13 @@ func Setup(mgr manager.Manager, drivers []balancer.Driver, opts Options) error {
 	for _, driver := range drivers {
 		facts := driver.Facts()
 		l := &loop{
-			Options: opts, name: facts.Name, driver: driver, eventTimes: map[string]time.Time{},
+			Options: opts, name: facts.Name, driver: driver, eventTimes: map[string]time.Time{}, backlog: newBacklog(),
 			store:   objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-"+facts.Name),
 			log:     mgr.GetLogger().WithName("device").WithValues("device", facts.Name),
 			retries: workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, maxRetry),
 			queued:  make(chan struct{}), probe: make(chan struct{}, 1), changed: make(chan struct{}, 1),
 		}
+		l.late.init()
 		l.deletions.passed = map[string]*balancer.Service{}
 		l.storeCheck.served = map[string]types.UID{}
 		startSeries(l.name)
@@ -226,6 +230,7 @@ func (l *loop) run(ctx context.Context, informers cache.Informers) error {
 	running.Go(func() { l.watchDevice(ctx) })
 	running.Go(func() { l.keepCleaningUp(ctx) })
 	running.Go(func() { l.followAlarms(ctx) })
+	running.Go(func() { l.keepWritingLate(ctx) })
 	err := l.keepPublished(ctx)
 	stop()
 	running.Wait()

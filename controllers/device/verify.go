@@ -200,6 +200,9 @@ func (l *loop) compare(ctx context.Context, all bool) {
 				if urgent <= urgentRepairs {
 					priority = rank
 				}
+				if priority == priorityRemoval {
+					l.enqueueOwed(obj.Name)
+				}
 			} else if removesMember(report) { // It died during an outage, or while pacer was down.
 				priority = priorityRemoval
 			}

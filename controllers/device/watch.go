@@ -8,26 +8,11 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/store/objects"
 )
-
-// The queue's priorities. Requests fail until a dead member leaves, so that comes first.
-const (
-	priorityRemoval = 10
-	priorityChange  = 0
-	prioritySplit   = -1 // Many splits may be watched at once, and must not hold up a change.
-	prioritySweep   = handler.LowPriority
-	priorityPoll    = handler.LowPriority - 1
-)
-
-func (l *loop) enqueue(priority int, names ...string) {
-	l.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, names...)
-}
 
 // watch calls changed for every event of one kind, with nil for the side that is missing, and returns once it has seen all that exist.
 func watch[T any, P interface {
@@ -76,6 +61,7 @@ func (l *loop) serviceChanged(before, after *v1alpha1.LoadBalancerService, initi
 		l.store.Forget(before)
 		l.deletions.noteDeleted(before, l.name)
 		l.driver.Forget(before.Name)
+		l.backlog.setGroup(before.Name, "")
 		if before.Spec.State == v1alpha1.StateAbsent {
 			l.storeCheck.forget(before.Name)
 		}
@@ -87,6 +73,7 @@ func (l *loop) serviceChanged(before, after *v1alpha1.LoadBalancerService, initi
 		return
 	}
 	l.want(after)
+	l.backlog.setGroup(after.Name, objects.GroupOf(after))
 	l.retries.Forget(after.Name)
 	announced := !initial && l.noteEvent(before, after)
 	switch {

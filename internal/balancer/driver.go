@@ -118,6 +118,8 @@ type Report struct {
 	Sample *v1alpha1.SampleStatus
 	// Batched says that the service waits for others, so that one write serves them all. Whichever makes it wakes the rest.
 	Batched bool
+	// Yielded says that the service gave up its Turn with work left. Blocked says that it waits for another's request, which hangs.
+	Yielded, Blocked bool
 	// Wake names services that were waiting for this one's name, address or write, and should be applied now.
 	Wake []string
 }
