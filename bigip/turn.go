@@ -1,6 +1,7 @@
 package bigip
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -27,19 +28,31 @@ func lastRemoval(steps []step) int {
 
 // runMembers runs the member phase for as long as the turn lasts. It returns the first refusal, or else errYielded if it stopped short.
 func (j *job) runMembers(ctx context.Context, p *planner) error {
-	p, err := j.fillEmptyPool(ctx, p)
-	if err != nil {
-		return err
-	}
 	steps := p.steps[memberPhase]
 	if j.turn == nil {
 		return j.runEach(ctx, steps)
 	}
+	pool, fills := j.fillable(steps)
+	if fills {
+		steps = slices.DeleteFunc(slices.Clone(steps), step.adds) // That leaves their nodes.
+	}
+	err := j.runInTurn(ctx, p, steps)
+	if !fills || (err != nil && !icontrol.Refused(err)) {
+		return err
+	}
+	if fillErr := j.fill(ctx, pool); fillErr != nil {
+		return fillErr
+	}
+	p = j.plan()
+	return cmp.Or(j.runInTurn(ctx, p, p.steps[memberPhase]), err)
+}
+
+func (j *job) runInTurn(ctx context.Context, p *planner, steps []step) error {
 	urgent := lastRemoval(steps)
 	var refusal error
 	for i, s := range steps {
 		// A new turn would begin with a refused step again, and half-changed ratios would skew a split.
-		mayStop := i > 0 && refusal == nil && !p.reweighs && !s.trial
+		mayStop := i > 0 && len(j.refused) == 0 && !p.reweighs && !s.trial
 		if mayStop && j.turn.Yield(i <= urgent) {
 			j.noteRefill(steps[i:])
 			return errYielded
@@ -70,47 +83,3 @@ func (j *job) noteRefill(left []step) {
 	}
 }
 
-// minFill is the number of members from which one write is worth the read that must come before it.
-const minFill = 4
-
-// fillEmptyPool gives a pool that has no members all its new ones in one write, and returns the plan that is left.
-// A list replaces a pool's members, and what those that stay would keep of their state is not known. So no other pool gets one.
-func (j *job) fillEmptyPool(ctx context.Context, p *planner) (*planner, error) {
-	fill, ok := j.filling(p)
-	if !ok {
-		return p, nil
-	}
-	if err := j.reread(ctx, []key{fill.key}, nil); err != nil { // Someone may have added a member since the last verify.
-		return nil, err
-	}
-	p = j.plan()
-	if fill, ok = j.filling(p); !ok {
-		return p, nil
-	}
-	// If the device refuses, adding them one by one shows which is at fault.
-	if err := j.write(ctx, fill); err != nil && !icontrol.Refused(err) {
-		return nil, err
-	}
-	return j.plan(), nil
-}
-
-// filling returns one step for a member phase that only adds many members to an empty pool.
-func (j *job) filling(p *planner) (fill step, ok bool) {
-	steps := p.steps[memberPhase]
-	if len(steps) < minFill || slices.ContainsFunc(steps, func(s step) bool { return !s.adds() || s.pool != steps[0].pool }) {
-		return fill, false
-	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if len(j.model.members[steps[0].pool]) > 0 {
-		return fill, false
-	}
-	body := &icontrol.Pool{}
-	var names []string
-	for _, s := range steps {
-		member := s.body.(*icontrol.Member)
-		body.Members, names = append(body.Members, *member), append(names, member.Name)
-	}
-	fields := []balancer.Field{{Name: "members", After: list(names)}}
-	return step{action: balancer.Update, key: key{icontrol.Pools, steps[0].pool}, body: body, fields: fields}, true
-}
