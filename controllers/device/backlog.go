@@ -17,8 +17,9 @@ const (
 	priorityPoll         = handler.LowPriority - 1
 )
 
-// crowd is how many services of one app wait at full priority. An app with thousands of ports is then one among the others.
-const crowd = 16
+// crowd is, by priority, how many services of one app may wait before the next ranks lower.
+// An app with thousands of ports is then one among the others.
+var crowd = map[int]int{priorityRemoval: 8, priorityChange: 2}
 
 // backlog mirrors the queue, which does not tell what waits in it.
 type backlog struct {
@@ -29,7 +30,7 @@ type backlog struct {
 	running map[string]bool
 	// timed has the priority of each service that will come back by itself.
 	timed map[string]int
-	// groups has the app of each service that has one, and inGroup counts an app's services that wait at full priority.
+	// groups has the app of each service that has one, and inGroup counts an app's services that are queued with a change.
 	groups  map[string]string
 	inGroup map[string]int
 	// counts has, by priority, the services that could use the device now.
@@ -80,11 +81,12 @@ func (b *backlog) add(name string, priority int, owed bool) int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	p, known := b.queued[name]
-	if group := b.groups[name]; group != "" && p.group == "" && !owed && inCrowd(priority) != priority {
-		if b.inGroup[group] < crowd {
+	if group := b.groups[name]; group != "" && !owed && priority >= priorityCrowdChange && priority != prioritySplit {
+		if p.group == "" {
 			p.group = group
 			b.inGroup[group]++
-		} else {
+		}
+		if b.inGroup[p.group] > crowd[priority] {
 			priority = inCrowd(priority)
 		}
 	}

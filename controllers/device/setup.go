@@ -78,7 +78,9 @@ type loop struct {
 	queued  chan struct{}
 	backlog *backlog
 	streaks streaks
-	late    lateStatus
+	// overtakes counts the writes since anything below a change had a turn.
+	overtakes atomic.Int32
+	late      lateStatus
 	// retries paces each service that is not done yet.
 	retries workqueue.TypedRateLimiter[string]
 	// probe and changed wake the loops that watch the device and publish its status.

@@ -10,7 +10,7 @@ import (
 const (
 	// turnLength is how long a service keeps the device from its equals. On a slow device that is one write.
 	turnLength = 20 * time.Millisecond
-	// longRun is the number of writes after which a service shares the device with all that waits, however low.
+	// longRun is the number of writes after which changes share the device with all that waits, however low.
 	longRun = 8
 	// overdueAfter is how often a service that never gets through its members sees to its settings and drains.
 	overdueAfter = time.Second
@@ -71,12 +71,15 @@ func (t *turn) Yield(removing bool) bool {
 	}
 	t.next = t.priorityOf(removing)
 	over := !first && time.Since(t.began) >= turnLength
+	if t.priority < priorityChange {
+		t.overtakes.Store(0)
+	} else {
+		t.overtakes.Add(1)
+	}
 	if t.owed && !over {
 		return false
 	}
-	if !first || removing {
-		t.letOthersIn()
-	}
+	t.letOthersIn()
 	return t.backlog.waits(t.next+1) || (over && t.backlog.waits(t.next))
 }
 
@@ -97,7 +100,8 @@ func (t *turn) letOthersIn() {
 		to = priorityRemoval
 	}
 	below := []int{priorityCrowdRemoval, priorityChange}
-	if t.writes >= longRun {
+	if t.overtakes.Load() >= longRun {
+		t.overtakes.Store(0)
 		below = append(below, prioritySplit, priorityCrowdChange, prioritySweep)
 	}
 	for _, from := range below {

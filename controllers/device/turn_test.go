@@ -167,7 +167,7 @@ func TestABusyNeighbourDelaysAChangeByAFewWrites(t *testing.T) {
 				c.before(w)
 				w.wait(15 * time.Second)
 				c.disturb(w)
-				w.wait(2*time.Second + writeTime/2)
+				w.wait(time.Second + writeTime/2)
 				s.takeLog()
 				w.generate("quiet", "/quiet", 2, 2)
 				w.wait(time.Second)
@@ -208,4 +208,20 @@ func TestTheOnlyRecordOfAPlacementIsNeverLate(t *testing.T) {
 			t.Errorf("after %s, the first status waits: %t", action, got)
 		}
 	}
+}
+
+func TestAStreamOfChangesStarvesNoFirstSync(t *testing.T) {
+	scenario(t, func(w *world) {
+		s := w.startSerial()
+		w.generate("noisy", "/noisy", 1, 100)
+		w.wait(writeTime)
+		found := w.service("found")
+		found.Spec = w.service("noisy").Spec // With no event behind it, as in a listing.
+		found.Spec.Source.Group = "/found"
+		w.must(w.store.Create(w.Context(), found))
+		w.wait(2 * longRun * writeTime)
+		if log := s.takeLog(); !slices.Contains(log, "+found") || slices.Index(log, "+found") < longRun/2 {
+			w.Errorf("want the first sync to get a small share: %v", log)
+		}
+	})
 }
