@@ -82,4 +82,3 @@ func (j *job) noteRefill(left []step) {
 		}
 	}
 }
-
