@@ -49,7 +49,7 @@ func TestABadProfileHurtsOnlyItsService(t *testing.T) {
 		r.admin("PATCH", "ltm/profile/client-ssl/~Common~strict", `{"peerCertMode":"require"}`)
 		r.apply(secure(routed("a", "a.test"), "/Common/a"))
 		r.refused(secure(routed("b", "a.test/b"), "/Common/late"), v1alpha1.ReasonRefused, "/Common/late does not exist")
-		r.answers(map[string]string{"https://a.test/b": "reset a.crt", "https://a.test/": "a a.crt"})
+		r.answers(map[string]string{"https://a.test/b": "a a.crt", "https://a.test/": "a a.crt"})
 		r.refused(secure(routed("b", "a.test/b"), "/Common/b"), v1alpha1.ReasonConflict, "has the client SSL profile /Common/a")
 		r.refused(secure(routed("b", "b.test"), "/other/b"), v1alpha1.ReasonRefused, "cannot use")
 		r.refused(secure(routed("b", "b.test"), "/Common/strict"), v1alpha1.ReasonConflict, "client certificates")

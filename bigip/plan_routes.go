@@ -136,7 +136,7 @@ func (p *planner) withSwitch(entries []routing.Entry) []routing.Entry {
 }
 
 // settleRoutes plans the listeners that planRoutes has not. The service leaves them if it may. If not, it keeps
-// the entries that it has. Either way a route that it was refused is closed, so that no other app gets its requests.
+// the entries that it has. Either way a route that it was refused is closed, unless that would take requests from an app.
 func (p *planner) settleRoutes(mayLeave bool) {
 	p.routesSettled = true
 	refusal := cmp.Or(p.refusal, p.sideRefusal)
@@ -174,12 +174,14 @@ func (p *planner) listenersToClose() (found []shared) {
 	return found
 }
 
-// withClosed drops the closed entries that are no longer wanted. With add, it closes each wanted route that nobody holds.
+// withClosed drops the closed entries that are no longer wanted. With add, it closes each wanted route that the service is losing,
+// and each whose requests no app gets now.
 func (p *planner) withClosed(l shared, have []routing.Entry, add bool) []routing.Entry {
 	entries := slices.DeleteFunc(slices.Clone(have), func(e routing.Entry) bool { return !e.Open() })
 	for _, e := range p.model.entriesAsked(p.want, l.endpoint) {
 		had := slices.ContainsFunc(have, func(old routing.Entry) bool { return !old.Open() && old.Route == e.Route })
-		if had || (add && !p.table(l).Held(e.Route)) {
+		losing := routing.Holds(p.table(l).Of(p.Name), e.Route) && !routing.Holds(have, e.Route)
+		if had || (add && (losing || (!p.table(l).Held(e.Route) && !p.model.answers(l, e.Route)))) {
 			entries = append(entries, e.Closed())
 		}
 	}

@@ -52,7 +52,7 @@ func TestTheHolderKeepsItsRouteWithoutTheStore(t *testing.T) {
 		thief.Spec.Generated.Routes[0].PathType = v1alpha1.PathPrefix
 		r.refused(thief, v1alpha1.ReasonConflict, "goes to service zebra")
 		r.apply(routed("new", "new.test"))
-		r.answers(map[string]string{"shop.test/": "shop", "shop.test/cart": "zebra", "shop.test/own": turnedAway, "new.test/": "new"})
+		r.answers(map[string]string{"shop.test/": "shop", "shop.test/cart": "zebra", "shop.test/own": "shop", "new.test/": "new"})
 
 		report := r.apply(with(routed("zebra"), func(s *spec) { s.Generated = nil }))
 		r.equal("addresses with no settings", []string{"10.0.0.9:80"}, report.Addresses)
@@ -99,12 +99,12 @@ func TestConflictingTermsHurtOnlyTheNewcomer(t *testing.T) {
 			"server SSL profile": func(s *v1alpha1.Settings) { s.BigIP.ServerTLSProfile = "/Common/serverssl" },
 		} {
 			r.refused(changed(routed("api", "shop.test/api"), change), v1alpha1.ReasonConflict, "must agree on its "+term+": service shop")
-			r.answers(map[string]string{"shop.test/": "shop", "shop.test/api": turnedAway})
+			r.answers(map[string]string{"shop.test/": "shop", "shop.test/api": "shop"})
 		}
 		r.equal("the virtual server", before, r.device.Dump("ltm/virtual"))
 		r.refused(changed(routed("far", "shop.test/far"), func(s *v1alpha1.Settings) { s.BigIP.Partition = "other" }),
 			v1alpha1.ReasonConflict, "partition")
-		r.answers(map[string]string{"shop.test/far": turnedAway})
+		r.answers(map[string]string{"shop.test/far": "shop"})
 		r.retire("far")
 		r.must(r.try("far").Err)
 		r.refused(from(service("own", front, 80, 1), "192.0.2.0/24"), v1alpha1.ReasonConflict, "is shared")
@@ -119,6 +119,26 @@ func TestConflictingTermsHurtOnlyTheNewcomer(t *testing.T) {
 		r.refused(routed("shop", "shop.test"), v1alpha1.ReasonConflict, "iRules")
 		r.equal("iRules while one asks", []string{"/Common/waf"}, r.virtual().Rules)
 		r.retireAll()
+	})
+}
+
+func TestARefusedNewcomerTakesNoRequestFromALiveApp(t *testing.T) {
+	onEachDevice(t, func(r *rig) {
+		limited := func(routes ...string) *v1alpha1.LoadBalancerService {
+			return changed(routed("new", routes...), func(s *v1alpha1.Settings) { s.Listener.ConnectionLimit = 10 })
+		}
+		r.apply(routed("shop"))
+		r.always([]string{"shop.test/api"}, []string{"shop"}, func() {
+			r.refused(limited("shop.test/api"), v1alpha1.ReasonConflict, "does not share it")
+			r.apply(routed("shop", "shop.test", "*.test/docs"))
+			r.refused(limited("shop.test/api", "a.test", "own.example/api"), v1alpha1.ReasonConflict, "connection limit")
+		})
+		r.apply(routed("late", "own.example"))
+		r.answers(map[string]string{"a.test/docs": "shop", "own.example/": "late", "own.example/api": turnedAway})
+
+		r.apply(routed("new", "shop.test/api"))
+		r.refused(limited("shop.test/api"), v1alpha1.ReasonConflict, "connection limit")
+		r.answers(map[string]string{"shop.test/api": "new"})
 	})
 }
 
@@ -144,7 +164,7 @@ func TestWhatTheDeviceRefusesHurtsOnlyItsService(t *testing.T) {
 
 		r.refused(changed(routed("unmonitored", "s1.test/u"), func(s *v1alpha1.Settings) { s.BigIP.Monitors = []v1alpha1.Path{"/Common/no"} }),
 			v1alpha1.ReasonRefused, "/Common/no")
-		r.answers(map[string]string{"s1.test/u": turnedAway})
+		r.answers(map[string]string{"s1.test/u": "s1"})
 		r.retireAll()
 	})
 }

@@ -248,7 +248,7 @@ func (j *job) closeWaiting(l shared, table *routing.Table) {
 		}
 		var closed []routing.Entry
 		for _, e := range j.model.entriesAsked(w, l.endpoint) {
-			if table.Serves(e.Route) && !table.Held(e.Route) && (!j.model.attached(l) || !j.model.table(l).Serves(e.Route)) {
+			if table.Serves(e.Route) && !table.Held(e.Route) && !j.model.answers(l, e.Route) {
 				closed = append(closed, e.Closed())
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 	"github.com/pacer-lb/pacer/bigip/routing"
 )
@@ -90,6 +91,16 @@ func (m *model) indexAttached(k key, v *icontrol.Virtual, present bool) {
 // attached reports whether a listener's virtual server is there, and has its policy.
 func (m *model) attached(l shared) bool {
 	return slices.Contains(m.users[l.policyKey()], l.virtualKey())
+}
+
+// answers reports whether an app now gets some of the requests for a route, by way of a listener or of what it is to replace.
+func (m *model) answers(l shared, route v1alpha1.Route) bool {
+	if m.attached(l) {
+		return m.table(l).Shadows(route)
+	}
+	return slices.ContainsFunc(m.listeners[l.ip], func(path string) bool {
+		return path != l.path() && m.sockets[path].endpoint == l.endpoint && m.sockets[path].protocol == "tcp"
+	})
 }
 
 // otherOwner returns an object with the listener's name that is not this installation's. A person may have

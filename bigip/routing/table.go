@@ -156,6 +156,22 @@ func (t *Table) Serves(route v1alpha1.Route) bool {
 	return first != nil && first.Pool != "" && !first.Off
 }
 
+// Shadows reports whether a new entry for a route could take requests from an open one.
+func (t *Table) Shadows(route v1alpha1.Route) bool {
+	return t.Has(func(e Entry) bool {
+		return e.Open() && v1alpha1.CompareRoutes(route, e.Route) <= 0 && overlap(route, e.Route)
+	})
+}
+
+// overlap reports whether some request may match both routes, whatever its port.
+func overlap(a, b v1alpha1.Route) bool {
+	a.HostPort, b.HostPort = 0, 0
+	a.IgnoreCase = a.IgnoreCase || b.IgnoreCase
+	b.IgnoreCase = a.IgnoreCase
+	hosts := a.MatchesHost(b.Host) || b.MatchesHost(a.Host)
+	return hosts && (a.MatchesPath(cmp.Or(b.Path, "/")) || b.MatchesPath(cmp.Or(a.Path, "/")))
+}
+
 // Terms returns what the open entries ask of the listener, and whether there are any.
 func (t *Table) Terms() (terms Terms, found bool) {
 	first, found := t.Find(func(e Entry) bool { return e.Open() && e.Redirect == 0 })
