@@ -20,3 +20,6 @@ func (d *DeviceStatus) MembersAtLimit() bool {
 	}
 	return counted >= MaxListedMembers
 }
+
+// MaxListedDrift is how many objects a LoadBalancer's status.drift lists.
+const MaxListedDrift = 20

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	maxDrift = 20
+	maxDrift = v1alpha1.MaxListedDrift
 	// driftMemory is how long an object must be left alone before its drift is forgotten.
 	driftMemory = time.Hour
 )

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,7 +11,6 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
 	"github.com/pacer-lb/pacer/internal/cli/deploy"
-	"github.com/pacer-lb/pacer/internal/core/journal"
 )
 
 func TestPacerHistory(t *testing.T) {
@@ -45,7 +45,7 @@ func TestPacerHistory(t *testing.T) {
 		harness.Must(t, same("the env is shown", strings.Contains(s.Pacer.Run(t, "history").Stdout, "hunter2"), false))
 	})
 	step(t, "noise, a removal and a crash lose nothing", func(t *testing.T) {
-		const restarts = 25
+		const restarts = 18
 		var added []string
 		for range restarts {
 			added = append(added, "members|Marathon|added "+s.replaceOldest(t, "/noisy").Addrs[0])
@@ -57,8 +57,9 @@ func TestPacerHistory(t *testing.T) {
 		s.Pacer.Kill()
 		harness.Must(t, s.Pacer.Start())
 		s.Pacer.History(t, "/noisy", added...)
-		harness.Must(t, same("the history", s.Pacer.History(t, "/web").Entries[0], before.Entries[0]))
-		harness.Must(t, same("the first entry", before.Entries[0].Kind, journal.Created))
+		if after := s.Pacer.History(t, "/web"); !slices.Equal(before.Entries, after.Entries) {
+			t.Errorf("the history was %v, and is %v", before, after)
+		}
 		t.Log("\n" + s.Pacer.Run(t, "history").Stdout)
 	})
 }

@@ -2,6 +2,7 @@
 package fleetrules
 
 import (
+	"strings"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -104,6 +105,14 @@ func Check(t *testing.T, admin, member client.Client, namespace string) {
 		"read Rollouts":             member.List(ctx, &v1alpha1.RolloutList{}, client.InNamespace(namespace)),
 		"create a Rollout":          member.Create(ctx, &v1alpha1.Rollout{ObjectMeta: named("web")}),
 	})
+
+	// A cluster refuses this, and the embedded store drops it.
+	_ = report(func(s *status) { s.Changes = "2026-03-01T03:10:00.000Z\tpause\tann\tforged\n" })
+	stored := &v1alpha1.LoadBalancerService{}
+	must(admin.Get(ctx, client.ObjectKeyFromObject(svc), stored))
+	if strings.Contains(stored.Status.Changes, "forged") {
+		t.Error("a member wrote history")
+	}
 
 	must(admin.Patch(ctx, own, pause))
 	refused(map[string]error{"end a pause by leaving": member.Delete(ctx, own)})

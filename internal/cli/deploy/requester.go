@@ -15,6 +15,9 @@ import (
 // sign says who is changing the spec. For a named token, the embedded store puts that name in its place.
 func sign(ro *v1alpha1.Rollout) {
 	metav1.SetMetaDataAnnotation(&ro.ObjectMeta, v1alpha1.RequestedByAnnotation, Requester())
+	// In a cluster these can only be stale, from a manifest that was saved from an embedded store.
+	delete(ro.Annotations, v1alpha1.DefinitionByAnnotation)
+	delete(ro.Annotations, v1alpha1.RequestByAnnotation)
 }
 
 // Requester names who runs this command, as USER@HOST.

@@ -60,7 +60,7 @@ func (n *notes) deviceStatus(before, after *v1alpha1.LoadBalancerStatus) {
 // drift makes one entry for each service.
 func (n *notes) drift(before, after []v1alpha1.Drift) {
 	var services []string
-	objects := map[string][]string{}
+	objects, fresh := map[string][]string{}, 0
 	for _, is := range after {
 		known := func(was v1alpha1.Drift) bool {
 			return was.Object == is.Object && was.Count == is.Count && was.Last.Equal(&is.Last)
@@ -68,10 +68,14 @@ func (n *notes) drift(before, after []v1alpha1.Drift) {
 		if slices.ContainsFunc(before, known) {
 			continue
 		}
+		fresh++
 		if objects[is.Service] == nil {
 			services = append(services, is.Service)
 		}
 		objects[is.Service] = append(objects[is.Service], is.Object)
+	}
+	if fresh >= v1alpha1.MaxListedDrift {
+		n.add(Drift, fmt.Sprintf("something else changed %d objects or more at once; the log names every service", fresh), "")
 	}
 	for _, service := range services {
 		var what clauses
