@@ -193,13 +193,11 @@ func (c Config) frame() (conf.Frame, error) {
 	if c.Template != "" {
 		text, err := textfile.Read(c.Template, textfile.SmallLimit)
 		frame.Template = string(text)
-		switch { // HAProxy accepts the last two, and would then run with no timeouts.
+		switch { // HAProxy accepts an empty one, and would then run with no timeouts.
 		case err != nil:
 			errs = append(errs, fmt.Errorf("--haproxy-template: %w", err))
 		case strings.TrimSpace(frame.Template) == "":
 			errs = append(errs, fmt.Errorf("--haproxy-template: %s is empty", c.Template))
-		case strings.Contains(frame.Template, "\r"):
-			errs = append(errs, fmt.Errorf("--haproxy-template: %s has lines that end in CR alone; save it with LF or CRLF", c.Template))
 		}
 	}
 	return frame, errors.Join(errs...)

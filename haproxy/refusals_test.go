@@ -188,7 +188,6 @@ func TestWrongSettingsNameTheirFlag(t *testing.T) {
 		"--haproxy-stats-address: another":  func(c *haproxy.Config) { c.HTTPAddress, c.StatsAddress = ":8080", ":8080" },
 		"needs --haproxy-config":            func(c *haproxy.Config) { c.MasterSocket = "master.sock" },
 		"is empty":                          func(c *haproxy.Config) { c.Template = writeFile(t, filepath.Join(dir, "blank"), "\n") },
-		"end in CR alone":                   func(c *haproxy.Config) { c.Template = writeFile(t, filepath.Join(dir, "cr"), "global\rdefaults\r") },
 		"unable to load": func(c *haproxy.Config) {
 			c.HTTPSAddress, c.Certificates = ":8443", []string{writeFile(t, filepath.Join(dir, "empty.pem"), "")}
 		},
