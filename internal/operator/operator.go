@@ -124,6 +124,7 @@ func (o *Operator) runEmbedded(ctx context.Context, start store.StartFunc) error
 	s := o.settings.Store
 	opts := store.EmbeddedOptions{DataDir: s.DataDir, Namespace: s.Namespace, Log: o.log, Audit: o.audit, Deleting: o.archiver.Deleting}
 	opts.SharedPorts = o.settings.HAProxy.Layout.SharedPorts()
+	opts.Templates = o.settings.Labels.Templates
 	if s.Listen != settings.Off {
 		opts.Listen, opts.Names = s.Listen, s.Names
 	}

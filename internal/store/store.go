@@ -26,6 +26,8 @@ type EmbeddedOptions struct {
 	Names  []string
 	// SharedPorts are HAProxy's, which a deployer may not take for itself.
 	SharedPorts []int32
+	// Templates are the site's marathon-lb templates, over which a deployer's labels are judged.
+	Templates map[string]string
 	// Audit gets the writes that are not pacer's own. It may be nil.
 	Audit *audit.Log
 	// Deleting is told who, other than pacer, is about to delete an object. It may be nil.

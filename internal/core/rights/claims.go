@@ -2,6 +2,7 @@ package rights
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
@@ -20,11 +21,29 @@ type claims struct {
 	names     []deviceName
 	listeners []listener
 	routes    []v1alpha1.Route
+	covers    []cover
+	// targets get a service's traffic in place of its tasks.
+	targets []string
 	// iApps has the JSON of each.
 	iApps   []string
 	volumes []string
 	vips    []string
 }
+
+// cover is something of one route on HAProxy that also holds for other services' routes on its host.
+type cover struct {
+	route v1alpha1.Route
+	kind  string
+	// setting tells one of the kind from another.
+	setting string
+}
+
+// The kinds of cover, as a refusal names them.
+const (
+	coverLogin    = "a password"
+	coverRedirect = "a redirect"
+	coverTLS      = "a certificate or TLS options"
+)
 
 type deviceName struct {
 	onBigIP bool
@@ -55,8 +74,8 @@ func (c *claims) add(s *v1alpha1.Settings) {
 		if route.Host == v1alpha1.AnyHost && s.HAProxy == nil {
 			continue // It claims the whole of its listener, and nothing elsewhere.
 		}
-		route.Host, route.RedirectToHTTPS = strings.TrimSuffix(route.Host, "."), false
-		c.routes = append(c.routes, route)
+		c.routes = append(c.routes, claimed(route))
+		c.addCovers(route, s)
 	}
 	if s.BigIP != nil && s.BigIP.IApp != nil {
 		text, _ := json.Marshal(s.BigIP.IApp) // It has no type that can fail.
@@ -65,6 +84,40 @@ func (c *claims) add(s *v1alpha1.Settings) {
 			c.listeners = append(c.listeners, listener{onBigIP: true, address: address})
 		}
 	}
+}
+
+// claimed leaves out what does not change which requests a route takes.
+func claimed(route v1alpha1.Route) v1alpha1.Route {
+	route.Host, route.RedirectToHTTPS = strings.TrimSuffix(route.Host, "."), false
+	return route
+}
+
+func (c *claims) addCovers(route v1alpha1.Route, s *v1alpha1.Settings) {
+	h := s.HAProxy
+	if h == nil {
+		return
+	}
+	if h.Auth != nil {
+		c.covers = append(c.covers, cover{route: claimed(route), kind: coverLogin})
+	}
+	if route.RedirectToHTTPS {
+		c.covers = append(c.covers, cover{route: claimed(route), kind: coverRedirect})
+	}
+	certificate := h.HostCertificateFile
+	if s.Listener != nil && s.Listener.TLS != nil {
+		certificate = s.Listener.TLS.CertificateFile
+	}
+	if options := h.Bind.TLS(); certificate != "" || options != (v1alpha1.BindOptions{}) {
+		c.covers = append(c.covers, cover{claimed(route), coverTLS, fmt.Sprint(certificate, options)})
+	}
+}
+
+// reaches reports whether the cover would hold for another service's route. A host has one handshake, whatever the path.
+func (c cover) reaches(other v1alpha1.Route) bool {
+	if c.kind == coverRedirect && c.route.Prefix() != "" {
+		return false
+	}
+	return sameHost(c.route, other) && (c.kind == coverTLS || (other.Prefix() != "" && c.route.Encloses(other)))
 }
 
 func (c *claims) addOn(bigIP bool, s *v1alpha1.Settings) {
@@ -113,9 +166,14 @@ func (s *Site) appReader() func(*claims, []byte) {
 	_ = kjson.Unmarshal(strategy.NewestDefaults(s.Rollouts).Values, &defaults) // There may be none.
 	unlabelled := slices.ContainsFunc(s.Balancers, func(lb v1alpha1.LoadBalancer) bool { return slices.Contains(lb.Status.Groups, "*") })
 	addApp := func(c *claims, app *workload.App) {
-		for _, settings := range labels.Asked(app, unlabelled) {
+		asked := labels.Asked(app, unlabelled, s.Templates)
+		for _, settings := range asked.Settings {
 			c.add(settings)
 		}
+		for _, route := range asked.Logins {
+			c.covers = append(c.covers, cover{route: claimed(route), kind: coverLogin})
+		}
+		c.targets = append(c.targets, asked.Targets...)
 	}
 	return func(c *claims, definition []byte) {
 		app := readApp(definition)

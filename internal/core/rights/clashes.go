@@ -29,14 +29,11 @@ func (g Grant) checkClaims(own, wanted *claims, site *Site) error {
 	if len(added(own.iApps, wanted.iApps)) > 0 {
 		return g.refusal("add or change an iApp, whose template can configure anything" + askOperator)
 	}
-	for _, route := range wanted.routes {
-		// A route for every host is a last resort, which keeps nobody from naming one.
-		sameHost := func(other v1alpha1.Route) bool {
-			return route.SharesHost(other) && (other.Host != v1alpha1.AnyHost || route.Host == other.Host)
-		}
-		if !slices.Contains(own.routes, route) && slices.ContainsFunc(others.routes, sameHost) {
-			return g.refusal("add a route on the host %s, which another team's service has"+askOperator, route.Host)
-		}
+	if targets := added(own.targets, wanted.targets); len(targets) > 0 {
+		return g.refusal("send traffic to the fixed target %q, which HAProxy would call from its own host"+askOperator, targets[0])
+	}
+	if err := g.checkRoutes(own, wanted, others); err != nil {
+		return err
 	}
 	for _, l := range wanted.listeners {
 		if err := g.checkListener(l, own, others, site.SharedPorts); err != nil {
@@ -56,6 +53,29 @@ func (g Grant) checkClaims(own, wanted *claims, site *Site) error {
 	for _, vip := range added(own.vips, wanted.vips) {
 		if slices.Contains(others.vips, vip) {
 			return g.refusal("join the VIP %.80q, which another team's app has"+askOperator, vip)
+		}
+	}
+	return nil
+}
+
+// sameHost is false of another's route for every host. That is a last resort, which keeps nobody from naming one.
+func sameHost(route, other v1alpha1.Route) bool {
+	return route.SharesHost(other) && (other.Host != v1alpha1.AnyHost || route.Host == other.Host)
+}
+
+func (g Grant) checkRoutes(own, wanted, others *claims) error {
+	for _, route := range wanted.routes {
+		switch {
+		case slices.Contains(own.routes, route):
+		case slices.ContainsFunc(others.routes, func(other v1alpha1.Route) bool { return sameHost(route, other) }):
+			return g.refusal("add a route on the host %s, which another team's service has"+askOperator, route.Host)
+		case route.Host == v1alpha1.AnyHost && g.Limited(): // In the order by weight it would go before the hosts that are named later.
+			return g.refusal("add a route for every host of HAProxy" + askOperator)
+		}
+	}
+	for _, c := range wanted.covers {
+		if !slices.Contains(own.covers, c) && slices.ContainsFunc(others.routes, c.reaches) {
+			return g.refusal("put %s on %s, where it would hold for another team's service too"+askOperator, c.kind, c.route)
 		}
 	}
 	return nil

@@ -26,6 +26,8 @@ type Site struct {
 	Revisions []v1alpha1.RolloutRevision
 	// SharedPorts are the ports on which HAProxy tells services apart by host.
 	SharedPorts []int32
+	// Templates are the site's marathon-lb templates, which can widen the routes that labels name.
+	Templates map[string]string
 }
 
 // CheckRollout says why the grant may not store next in place of old, which is nil for a new Rollout.

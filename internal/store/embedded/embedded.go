@@ -55,7 +55,7 @@ func (s *server) start(ctx context.Context, opts store.EmbeddedOptions) error {
 	}
 	p := parts{
 		client: db.client, ownToken: rand.Text(), trail: trail{opts.Audit, opts.Log}, deletions: opts.Deleting,
-		guard: &guard{client: db.client, namespace: opts.Namespace, sharedPorts: opts.SharedPorts},
+		guard: &guard{client: db.client, namespace: opts.Namespace, sharedPorts: opts.SharedPorts, templates: opts.Templates},
 	}
 	if p.tokens, err = openTokens(dir); err != nil {
 		return err

@@ -36,6 +36,7 @@ type guard struct {
 	client      *clientv3.Client
 	namespace   string
 	sharedPorts []int32
+	templates   map[string]string
 
 	// writing is held from a check to its write, so that two teams cannot both be given one free address.
 	writing sync.Mutex
@@ -150,7 +151,7 @@ func checkService(_ context.Context, grant rights.Grant, old, next runtime.Objec
 }
 
 func (g *guard) readSite(ctx context.Context) (*rights.Site, error) {
-	site := &rights.Site{SharedPorts: g.sharedPorts}
+	site := &rights.Site{SharedPorts: g.sharedPorts, Templates: g.templates}
 	var errs [3]error
 	all := clientv3.WithPrefix()
 	site.Services, errs[0] = readStored[v1alpha1.LoadBalancerService](ctx, g.client, g.keyOf(services), all)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -30,18 +31,39 @@ func (s guardedStorage) Get(ctx context.Context, key string, opts storage.GetOpt
 	if s.resource == archives {
 		return hideRecords(ctx, into)
 	}
+	if s.hides(ctx) {
+		hideCredentials(into)
+	}
 	return s.checkReach(ctx, into)
 }
 
 func (s guardedStorage) GetList(ctx context.Context, key string, opts storage.ListOptions, into runtime.Object) error {
-	if err := s.Interface.GetList(ctx, key, s.narrow(ctx, opts), into); err != nil || s.resource != archives {
+	switch err := s.Interface.GetList(ctx, key, s.narrow(ctx, opts), into); {
+	case err != nil:
 		return err
+	case s.resource == archives:
+		return hideRecords(ctx, into)
+	case !s.hides(ctx):
+		return nil
 	}
-	return hideRecords(ctx, into)
+	return apimeta.EachListItem(into, func(item runtime.Object) error {
+		hideCredentials(item)
+		return nil
+	})
 }
 
 func (s guardedStorage) Watch(ctx context.Context, key string, opts storage.ListOptions) (watch.Interface, error) {
-	return s.Interface.Watch(ctx, key, s.narrow(ctx, opts))
+	w, err := s.Interface.Watch(ctx, key, s.narrow(ctx, opts))
+	if err != nil || !s.hides(ctx) {
+		return w, err
+	}
+	return watchHidden(ctx, w), nil
+}
+
+// hides is true only for a role that cannot write, so that a stand-in is never stored. The fleet's old token feeds HAProxies.
+func (s guardedStorage) hides(ctx context.Context) bool {
+	grant, named := grantOf(ctx)
+	return named && grant.Role == rights.Viewer && grant.Name != sharedTokenName && s.resource == services
 }
 
 func (s guardedStorage) Create(ctx context.Context, key string, obj, out runtime.Object, ttl uint64) error {
