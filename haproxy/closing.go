@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/haproxy/conf"
@@ -13,6 +14,9 @@ import (
 
 // A service whose new settings cannot be applied keeps its old ones. If the new ones were to keep someone out, it is closed
 // meanwhile, and so are other services' paths that its password was to cover.
+
+// objectsReturnWithin is how long after a start a new store is taken to be filling.
+const objectsReturnWithin = 10 * time.Minute
 
 // protectionOf returns what a service asks for to keep clients out, or nil.
 func protectionOf(svc *balancer.Service) *v1alpha1.Protection {
@@ -47,22 +51,44 @@ func (st *state) withClosure(w *want, s *conf.Service) *conf.Service {
 	return &next
 }
 
-func (st *state) locks(s *conf.Service) (locks []conf.Route) {
-	if len(st.logins) == 0 || s.Proxy.AsksLogin() || !slices.ContainsFunc(s.Proxy.Routes, conf.Route.HasPath) {
+func (st *state) locks(s *conf.Service) (locks []conf.Lock) {
+	if len(st.logins)+len(s.Locks) == 0 || s.Proxy.AsksLogin() || !slices.ContainsFunc(s.Proxy.Routes, conf.Route.HasPath) {
 		return nil
+	}
+	for _, lock := range s.Locks {
+		if st.awaited(lock.By) && slices.ContainsFunc(s.Proxy.Routes, lock.Surrounds) {
+			locks = append(locks, lock)
+			st.logins[lock.By] = true // so that its return wakes this service
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(st.logins)) {
 		if name == s.Name {
 			continue
 		}
 		for _, login := range st.missingLogins(name) {
+			lock := conf.Lock{Route: login, By: name}
 			exposed := func(r conf.Route) bool { return login.Surrounds(r) && !st.heldCloser(name, login, r) }
-			if slices.ContainsFunc(s.Proxy.Routes, exposed) && (slices.Contains(s.Locks, login) || st.stuck(st.wants[name])) {
-				locks = append(locks, login)
+			if slices.ContainsFunc(s.Proxy.Routes, exposed) && (slices.Contains(s.Locks, lock) || st.stuck(st.wants[name])) {
+				locks = append(locks, lock)
 			}
 		}
 	}
+	slices.SortStableFunc(locks, func(a, b conf.Lock) int { return cmp.Compare(a.By, b.By) })
 	return locks
+}
+
+// awaited reports whether a service with no object may only have lost it with the store. One that is in the record is
+// retired as an orphan if it is really gone. Nothing would retire one that was never applied, so that wait has an end.
+func (st *state) awaited(name string) bool {
+	return st.wants[name] == nil && (st.applied[name] != nil || time.Since(st.started) < objectsReturnWithin)
+}
+
+func describeLocks(locks []conf.Lock) string {
+	routes := make([]conf.Route, len(locks))
+	for i, lock := range locks {
+		routes[i] = lock.Route
+	}
+	return describeRoutes(routes)
 }
 
 // missingLogins returns the routes on which a service asks this HAProxy for a password that is not in force.
@@ -107,7 +133,7 @@ func (st *state) closureChanges(w *want, have *conf.Service) []balancer.Change {
 	next := st.withClosure(w, have)
 	change := balancer.Change{Action: balancer.Update, Kind: "backend", Name: have.Proxy.Name}
 	change.AddField("closed", fmt.Sprint(have.Closed), fmt.Sprint(next.Closed))
-	change.AddField("closed within", describeRoutes(have.Locks), describeRoutes(next.Locks))
+	change.AddField("closed within", describeLocks(have.Locks), describeLocks(next.Locks))
 	if len(change.Fields) == 0 {
 		return nil
 	}

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"cmp"
 	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
@@ -188,13 +190,30 @@ func selfSigned(t *testing.T, key crypto.Signer, name string, hosts ...string) (
 	return writeFile(t, filepath.Join(t.TempDir(), name+".pem"), string(text)), tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
 }
 
-// revocationList writes the list in which a self-signed certificate revokes itself.
+const revokedSerial = 2
+
+// issuedBy returns a client's certificate. Newer OpenSSL does not look for a self-signed one in a revocation list.
+func issuedBy(t *testing.T, issuer tls.Certificate, serial int64) tls.Certificate {
+	authority, err := x509.ParseCertificate(issuer.Certificate[0])
+	harness.Must(t, err)
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	harness.Must(t, err)
+	template := &x509.Certificate{
+		SerialNumber: big.NewInt(serial), Subject: pkix.Name{CommonName: "client"},
+		NotBefore: authority.NotBefore, NotAfter: authority.NotAfter,
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, authority, key.Public(), issuer.PrivateKey)
+	harness.Must(t, err)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
+}
+
+// revocationList writes the list in which an authority revokes revokedSerial.
 func revocationList(t *testing.T, pair tls.Certificate) string {
 	certificate, err := x509.ParseCertificate(pair.Certificate[0])
 	harness.Must(t, err)
 	der, err := x509.CreateRevocationList(rand.Reader, &x509.RevocationList{
 		Number: big.NewInt(1), ThisUpdate: certificate.NotBefore, NextUpdate: certificate.NotAfter,
-		RevokedCertificateEntries: []x509.RevocationListEntry{{SerialNumber: certificate.SerialNumber, RevocationTime: certificate.NotBefore}},
+		RevokedCertificateEntries: []x509.RevocationListEntry{{SerialNumber: big.NewInt(revokedSerial), RevocationTime: certificate.NotBefore}},
 	}, certificate, pair.PrivateKey.(crypto.Signer))
 	harness.Must(t, err)
 	return writeFile(t, filepath.Join(t.TempDir(), "revoked.crl"), string(pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: der})))

@@ -68,8 +68,9 @@ func TestEachLabelAsAClientSeesIt(t *testing.T) {
 	modern := labelled(t, "modern", "MODE=http", "SSL_CERT="+server, "BIND_OPTIONS=ssl-min-ver TLSv1.3 no-tls-tickets")
 	mutual := labelled(t, "mutual", "VHOST=mutual.test", "SSL_CERT="+server, "BIND_OPTIONS=ca-file "+staffCA+" verify required")
 	proxied := labelled(t, "proxied", "BIND_OPTIONS=accept-proxy", "BACKEND_NETWORK_ALLOWED_ACL=192.0.2.0/24")
-	revokedCA, revoked := selfSigned(t, f.key, "revoked")
-	crl := revocationList(t, revoked)
+	revokedCA, issuer := selfSigned(t, f.key, "issuer")
+	revoked, valid := issuedBy(t, issuer, revokedSerial), issuedBy(t, issuer, revokedSerial+1)
+	crl := revocationList(t, issuer)
 	f.apply(admin, office, modern, mutual, proxied,
 		labelled(t, "strict", "VHOST=strict.test", "BIND_OPTIONS=ca-file "+revokedCA+" crl-file "+crl+" verify required"),
 		labelled(t, "lax", "VHOST=lax.test", "BIND_OPTIONS=ca-file "+revokedCA+" verify required"),
@@ -158,6 +159,7 @@ func TestEachLabelAsAClientSeesIt(t *testing.T) {
 		{f.https("mutual.test/").over("busy.test", staff), "[shared] 403"},
 		{f.https("lax.test/", revoked), "[shared] lax /"},
 		{f.https("strict.test/", revoked), "no answer"},
+		{f.https("strict.test/", valid), "[shared] strict /"},
 		{f.https("guests.test/", guest).resuming(session), "[shared] guests /"},
 		{f.https("mutual.test/").resuming(session), "no answer"},
 		{own(mutual, "any/").over("any").resuming(session), "no answer"},
@@ -280,7 +282,8 @@ func TestAGuardThatCannotBeAppliedCloses(t *testing.T) {
 	change(site)
 	expect(t, "with refused settings", answers(), closed)
 	f.restart()
-	f.want(docs)
+	change(docs)
+	expect(t, "before the holder's object is back", answers(), closed)
 	change(site)
 	expect(t, "after a restart", answers(), closed)
 	site.Settings.Listener.TLS = nil
@@ -294,6 +297,11 @@ func TestAGuardThatCannotBeAppliedCloses(t *testing.T) {
 
 	change(labelled(t, "new", "VHOST=new.test", "AUTH=realm:ann:sesame"))
 	expect(t, "on the host of an app that was never served", f.http("new.test/docs").answer(), "503")
+	f.restart()
+	change(docs)
+	expect(t, "before that app's object is back", f.http("new.test/docs").answer(), "503")
+	change(labelled(t, "new", "VHOST=new.test"))
+	expect(t, "once it is back with no password", f.http("new.test/docs").answer(), "docs /docs")
 }
 
 func TestAClashOverItsOwnPortLeavesAServiceItsRoutes(t *testing.T) {

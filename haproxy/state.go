@@ -39,6 +39,7 @@ type state struct {
 	// logins are the services that ask for a password on their routes, or did before their next Apply.
 	logins  map[string]bool
 	limiter *reloadLimiter
+	started time.Time
 }
 
 // phase says how the record, the file and the worker stand to each other.
@@ -92,7 +93,7 @@ const (
 
 func newState(config Config, frame conf.Frame) *state {
 	return &state{
-		frame: frame, owner: config.Owner, limiter: newReloadLimiter(reloadEvery),
+		frame: frame, owner: config.Owner, limiter: newReloadLimiter(reloadEvery), started: time.Now(),
 		wants: map[string]*want{}, applied: map[string]*conf.Service{}, waiters: map[string]bool{},
 		certificates: map[conf.TLSFiles]certificate{}, problems: map[string]error{}, logins: map[string]bool{},
 		facts: balancer.Facts{

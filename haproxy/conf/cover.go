@@ -52,7 +52,7 @@ func coverRules(rules []rule) []step {
 func (r rule) steps(candidates []rule) (steps []step) {
 	for _, lock := range r.service.Locks {
 		if lock.Surrounds(r.Route) {
-			steps = append(steps, step{rule: rule{r.within(lock), r.service}, locked: true})
+			steps = append(steps, step{rule: rule{r.within(lock.Route), r.service}, locked: true})
 		}
 	}
 	around := slices.DeleteFunc(slices.Clone(candidates), func(other rule) bool { return !other.Surrounds(r.Route) })

@@ -69,11 +69,18 @@ type Service struct {
 	// Closed says that the service asks for a guard that Proxy lacks, and so serves nobody.
 	Closed bool `json:"closed,omitempty"`
 	// Locks are other services' routes whose password is not in force. This service's paths within them serve nobody.
-	Locks []Route `json:"locks,omitempty"`
+	Locks []Lock `json:"locks,omitempty"`
 	// Members are sorted by address.
 	Members []Member `json:"members,omitempty"`
 	// Away are the latest members to leave while a person had them turned off.
 	Away []Member `json:"away,omitempty"`
+}
+
+// Lock is a route whose password is not in force.
+type Lock struct {
+	Route
+	// By names the service that asks for the password.
+	By string `json:"by"`
 }
 
 // Proxy is all of a service that only a reload can change.
