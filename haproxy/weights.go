@@ -62,7 +62,7 @@ func guardsOf(p *conf.Proxy) []v1alpha1.Guard {
 	for i, r := range p.Routes {
 		routes[i] = r.Spec()
 	}
-	own := v1alpha1.HAProxySettings{Bind: &p.Options, HAProxyOptions: p.Tuning}
+	own := v1alpha1.HAProxySettings{Bind: &p.Options, HAProxyOptions: p.Tuning, HSTS: p.Rewrites.HSTS}
 	if p.AsksLogin() {
 		own.Auth = &p.Auth
 	}

@@ -12,6 +12,7 @@ const (
 	GuardRedirect          GuardKind = "RedirectToHTTPS"
 	GuardIRules            GuardKind = "IRules"
 	GuardAuth              GuardKind = "Auth"
+	GuardHSTS              GuardKind = "HSTS"
 	GuardBindOptions       GuardKind = "BindOptions"
 	GuardClientCertificate GuardKind = "ClientCertificate"
 	GuardVLANs             GuardKind = "VLANs"
@@ -23,7 +24,7 @@ const (
 
 // Guard is one protection that a task's definition asks for, or that a listener gives.
 type Guard struct {
-	// Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, Auth, BindOptions, ClientCertificate,
+	// Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, Auth, HSTS, BindOptions, ClientCertificate,
 	// VLANs, Routes, NoListener, NoAppIDRoute, MemberTLS, HTTPSRedirect, ForwardedSources, Headers,
 	// or Unsupported for one that pacer cannot give.
 	Kind GuardKind `json:"kind"`

@@ -143,6 +143,9 @@ func (h *HAProxySettings) Guards() (guards []Guard) {
 	if h.Auth != nil {
 		guards = append(guards, Guard{Kind: GuardAuth})
 	}
+	if h.HSTS {
+		guards = append(guards, Guard{Kind: GuardHSTS})
+	}
 	if h.Bind.TLS() != (BindOptions{}) {
 		guards = append(guards, Guard{Kind: GuardBindOptions})
 	}

@@ -263,6 +263,10 @@ type Member struct {
 	// +optional
 	Successor bool `json:"successor,omitempty"`
 
+	// Shared marks a fixed target that other tasks stand for too, so it goes on serving while this task is drained for a kill.
+	// +optional
+	Shared bool `json:"shared,omitempty"`
+
 	// Endpoint names the Kubernetes pod or node that listens there.
 	// +optional
 	Endpoint string `json:"endpoint,omitempty"`

@@ -2163,7 +2163,7 @@ spec:
                               properties:
                                 kind:
                                   description: |-
-                                    Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, Auth, BindOptions, ClientCertificate,
+                                    Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, Auth, HSTS, BindOptions, ClientCertificate,
                                     VLANs, Routes, NoListener, NoAppIDRoute, MemberTLS, HTTPSRedirect, ForwardedSources, Headers,
                                     or Unsupported for one that pacer cannot give.
                                   type: string
@@ -2237,6 +2237,11 @@ spec:
                             maximum: 65535
                             minimum: 1
                             type: integer
+                          shared:
+                            description: Shared marks a fixed target that other tasks
+                              stand for too, so it goes on serving while this task
+                              is drained for a kill.
+                            type: boolean
                           successor:
                             description: Successor says that the task took the address
                               of one with other guards, so it does not inherit that
@@ -2619,7 +2624,7 @@ spec:
                           properties:
                             kind:
                               description: |-
-                                Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, Auth, BindOptions, ClientCertificate,
+                                Kind is TLS, ServerTLS, AllowedSources, Paths, RedirectToHTTPS, IRules, Auth, HSTS, BindOptions, ClientCertificate,
                                 VLANs, Routes, NoListener, NoAppIDRoute, MemberTLS, HTTPSRedirect, ForwardedSources, Headers,
                                 or Unsupported for one that pacer cannot give.
                               type: string

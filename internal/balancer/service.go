@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/core/strategy"
 )
 
 // MaxWeight is the weight of the heaviest member of a weighted service that has no split.
@@ -89,6 +90,8 @@ type Member struct {
 	Barred []v1alpha1.Guard
 	// Successor says that it took the address of a task with other guards.
 	Successor bool
+	// Shared says that other tasks stand for its address too, so the kill of this one needs no drain.
+	Shared bool
 	// Weight is 1 unless the service is weighted. At 0 the member gets no new traffic.
 	Weight int
 	// Set names its member set, and Pod says that the set is from Kubernetes.
@@ -226,7 +229,7 @@ func members(sets []v1alpha1.MemberSet, weights []int) (all []Member, unusable [
 				Address: netip.AddrPortFrom(addr.Unmap(), uint16(m.Port)),
 				TaskID:  m.TaskID, Unconfirmed: m.Unconfirmed, Weight: weights[i], Set: set.Name, Pod: set.FromKubernetes(),
 				Unhealthy: m.Unhealthy, Asks: guardsOf(m, set), Successor: m.Successor, Host: m.Host, Superseded: m.Superseded,
-				CheckPort: uint16(m.CheckPort),
+				CheckPort: uint16(m.CheckPort), Shared: m.Shared,
 			}
 			if m.Draining {
 				member.Drain = v1alpha1.DrainOffline
@@ -302,7 +305,7 @@ func markDrains(members []Member, drains []v1alpha1.Drain) {
 			address, _ := netip.ParseAddrPort(drain.Member)
 			member = byAddress[address]
 		}
-		if member == nil {
+		if member == nil || (member.Shared && strategy.PrecedesKill(drain)) {
 			continue
 		}
 		if member.Drain != v1alpha1.DrainOffline {

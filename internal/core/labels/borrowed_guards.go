@@ -58,6 +58,8 @@ func copyGuard(kind v1alpha1.GuardKind, to, from *v1alpha1.Settings) {
 		to.BigIP.IRules = from.BigIP.IRules
 	case v1alpha1.GuardAuth:
 		to.HAProxy.Auth, to.Mode = from.HAProxy.Auth, from.Mode
+	case v1alpha1.GuardHSTS:
+		to.HAProxy.HSTS, to.Mode = from.HAProxy.HSTS, from.Mode
 	case v1alpha1.GuardBindOptions, v1alpha1.GuardClientCertificate:
 		to.HAProxy.Bind = from.HAProxy.Bind
 	default:

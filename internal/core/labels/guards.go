@@ -98,10 +98,24 @@ func haproxyGuards(r *reader) (guards []v1alpha1.Guard) {
 	if r.has(labelHAAuth) {
 		guards = append(guards, v1alpha1.Guard{Kind: v1alpha1.GuardAuth})
 	}
+	if asksForHSTS(r) {
+		guards = append(guards, v1alpha1.Guard{Kind: v1alpha1.GuardHSTS})
+	}
 	guards = append(guards, bindGuards(r)...)
 	unsupported := &reader{app: r.app, index: r.index}
 	reportUnsupported(unsupported)
 	return withTemplateGuards(r, append(guards, unsupportedGuard(unsupported.blockingLabels())...))
+}
+
+// asksForHSTS is false in the mode tcp, where the label does nothing.
+func asksForHSTS(r *reader) bool {
+	ports := r.app.ServicePorts()
+	if !r.flag(labelHAHSTS) || r.index >= len(ports) {
+		return false
+	}
+	s := &v1alpha1.Settings{}
+	readPlainHAProxy(&reader{app: r.app, ports: ports, index: r.index, opts: r.opts}, s)
+	return s.HAProxy.HSTS
 }
 
 // bindGuards cannot tell what options that it cannot read would have kept out, so nothing gives those.

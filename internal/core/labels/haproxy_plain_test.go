@@ -78,3 +78,18 @@ func TestProxyPassSetsTheHostOnlyIfThereIsOne(t *testing.T) {
 		}
 	}
 }
+
+func TestHSTSIsAGuardInTheModeHTTP(t *testing.T) {
+	without := onHAProxy(t, `"ports":[1]`, "HAPROXY_0_MODE=http")[0].Settings.Guards()
+	for more, want := range map[string]string{
+		"MODE=http": "HSTS", "VHOST=a.test,not a host": "HSTS", "MODE=tcp": "",
+	} {
+		got := onHAProxy(t, `"ports":[1]`, "HAPROXY_0_USE_HSTS=true", "HAPROXY_0_"+more)[0]
+		if unmet := v1alpha1.DescribeGuards(v1alpha1.Unmet(got.Guards, without)); unmet != want {
+			t.Errorf("%s: settings with no HSTS lack %q, want %q", more, unmet, want)
+		}
+		if got.Settings != nil && len(v1alpha1.Unmet(got.Guards, got.Settings.Guards())) > 0 {
+			t.Errorf("%s: its own settings lack one of %v", more, got.Guards)
+		}
+	}
+}

@@ -39,6 +39,8 @@ type candidate struct {
 	checkPort       int32
 	// unhealthy says that the task fails a check in Marathon, which may not keep it out.
 	unhealthy bool
+	// fixed says that the endpoint is a target in place of the task.
+	fixed bool
 }
 
 // Members returns one set for each app, in the order of their ids, and the tasks that take
@@ -76,9 +78,10 @@ func Members(apps []*workload.App, portIndex int, opts Options) (sets []v1alpha1
 		case i > 0 && c.endpoint == all[i-1].endpoint:
 			c.reason, c.message = ReasonDuplicate, "another task has "+c.endpoint.String()
 		default:
+			shared := c.fixed && i+1 < len(all) && all[i+1].endpoint == c.endpoint && all[i+1].reason == ""
 			set.Members = append(set.Members, v1alpha1.Member{
 				Address: c.endpoint.Addr().String(), Port: int32(c.endpoint.Port()), TaskID: c.taskID, Unconfirmed: c.reason != "",
-				Unhealthy: c.unhealthy, Guards: c.guards, Host: c.host, CheckPort: c.checkPort,
+				Unhealthy: c.unhealthy, Guards: c.guards, Host: c.host, CheckPort: c.checkPort, Shared: shared,
 			})
 		}
 		if c.reason != "" {
@@ -124,7 +127,7 @@ func appendCandidates(all []candidate, index int, set *v1alpha1.MemberSet, app *
 		}
 
 		checked := healthDecides(app, task, opts)
-		c := candidate{set: index, guards: guards[task.Version], taskID: task.ID}
+		c := candidate{set: index, guards: guards[task.Version], taskID: task.ID, fixed: port.fixed()}
 		if opts.onHAProxy && !port.fixed() && task.Host != endpoint.Addr().String() && len(task.Host) <= maxHostNameLength {
 			c.host = task.Host
 		}

@@ -190,15 +190,16 @@ func (v *balancerView) notUp(t *task, ports int, labelled bool) string {
 		if s.port >= ports && s.port > 0 {
 			continue
 		}
-		if member, ok := s.members[t.ID]; !ok && !labelled && s.Spec.Declared == nil {
+		member, ok := s.memberFor(t)
+		if !ok && !labelled && s.Spec.Declared == nil {
 			return "left out of " + s.Name + " as the labels name no partition or HAProxy group of this pacer"
 		} else if !ok || member.Unconfirmed {
 			return "not yet in " + s.Name + s.leftOut(t.ID)
 		}
 		up, cause := 0, ""
 		for _, device := range s.devices {
-			if member := device.listed[t.ID]; member != nil && member.State != v1alpha1.MemberUp {
-				cause = strings.ToLower(string(member.State)) + " on " + device.name
+			if listed := device.listed[member.TaskID]; listed != nil && listed.State != v1alpha1.MemberUp {
+				cause = strings.ToLower(string(listed.State)) + " on " + device.name
 			} else if device.unknown == "" {
 				up++
 			}
@@ -208,6 +209,27 @@ func (v *balancerView) notUp(t *task, ports int, labelled bool) string {
 		}
 	}
 	return ""
+}
+
+// memberFor returns a task's own member, or else the fixed target that it shares with another task.
+func (s *serviceView) memberFor(t *task) (member v1alpha1.Member, ok bool) {
+	if member, ok = s.members[t.ID]; ok || s.Status.Source == nil {
+		return member, ok
+	}
+	repeats := func(left v1alpha1.LeftOutTask) bool {
+		return left.TaskID == t.ID && left.Reason == labels.ReasonDuplicate
+	}
+	if !slices.ContainsFunc(s.Status.Source.LeftOut, repeats) {
+		return member, false
+	}
+	for _, set := range s.Spec.MemberSets {
+		// Versions may name different targets, so that of its own app goes first.
+		i := slices.IndexFunc(set.Members, func(m v1alpha1.Member) bool { return m.Shared })
+		if i >= 0 && (!ok || set.Name == string(t.app.ID)) {
+			member, ok = set.Members[i], true
+		}
+	}
+	return member, ok
 }
 
 func (s *serviceView) leftOut(taskID string) string {
@@ -241,7 +263,7 @@ func (v *balancerView) echo(drain *v1alpha1.DrainingTask) (e echo) {
 			e.online = cmp.Or(e.online, s.Name)
 			continue
 		}
-		_, member := s.members[drain.TaskID]
+		own, member := s.members[drain.TaskID]
 		for _, device := range s.devices {
 			switch listed := device.listed[drain.TaskID]; {
 			case device.unknown != "" && device.reachable && drain.OfflineAt == nil:
@@ -253,6 +275,8 @@ func (v *balancerView) echo(drain *v1alpha1.DrainingTask) (e echo) {
 				e.uncounted = cmp.Or(e.uncounted, device.unknown)
 			case !member && s.incomplete:
 				e.uncounted = cmp.Or(e.uncounted, "the members of "+s.Name+" are not all known")
+			case own.Shared:
+				// Its traffic never reached the task, and goes on after the kill.
 			case !member:
 				// The drain keeps it from serving, should it become one.
 			case listed == nil || !slices.Contains(listed.DrainTokens, drain.Token):
