@@ -177,6 +177,16 @@ func (p *planner) ratioFor(m balancer.Member) int {
 	return 0
 }
 
+// plainlyServes is a quick test for the usual member, which serves as it should and has nothing for adjust to do.
+func (p *planner) plainlyServes(pool string, m balancer.Member, have member) bool {
+	if !serves(m) || have.admin() != enabled || have.description != "" || m.Pod {
+		return false
+	}
+	_, moving := p.memberInOldPool(pool, m)
+	ratio := p.ratioFor(m)
+	return !moving && (ratio == 0 || ratio == have.ratio)
+}
+
 // adjust brings a member that is in the pool to its ratio and state. It never turns on what a person turned off.
 func (p *planner) adjust(pool, path string, m balancer.Member) {
 	have := p.model.members[pool][path]

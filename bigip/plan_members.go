@@ -55,13 +55,16 @@ func (p *planner) membersMatch(pool string) bool {
 // planMembers removes dead members first, since requests fail until they go; but only once others can take their traffic.
 func (p *planner) planMembers(pool string) {
 	present := p.present(pool)
-	var joining, staying []balancer.Member
+	// unsettled are those that stay and may need a write.
+	var joining, unsettled []balancer.Member
 	kept := make(map[string]bool, len(present))
 	members, seen := p.weightedMembers(pool)
 	for _, m := range members {
 		if path, ok := present[p.endpointOf(m, pool)]; ok {
 			kept[path] = true
-			staying = append(staying, m)
+			if !p.plainlyServes(pool, m, p.model.members[pool][path]) {
+				unsettled = append(unsettled, m)
+			}
 		} else if joins(m) {
 			joining = append(joining, m)
 		}
@@ -78,20 +81,20 @@ func (p *planner) planMembers(pool string) {
 			}
 		}
 	}
-	if len(staying) > 0 && (p.refill == 0 || len(joining) == 0) {
+	if len(kept) > 0 && (p.refill == 0 || len(joining) == 0) {
 		leave()
 	}
 	// A split's old members get their new ratios first, or newcomers would outweigh them meanwhile.
 	gains := func(m balancer.Member) bool {
 		return serves(m) && seen[m.Address].Weight > 0 && m.Weight > seen[m.Address].Weight
 	}
-	for _, m := range staying {
+	for _, m := range unsettled {
 		if gains(m) {
 			p.adjust(pool, present[p.endpointOf(m, pool)], m)
 		}
 	}
 	for i, m := range joining {
-		if len(staying) > 0 && i == p.refill {
+		if len(kept) > 0 && i == p.refill {
 			leave()
 		}
 		if body, ok := p.newMember(pool, m); ok {
@@ -101,7 +104,7 @@ func (p *planner) planMembers(pool string) {
 	}
 	// Members are enabled before others are disabled.
 	for _, serving := range []bool{true, false} {
-		for _, m := range staying {
+		for _, m := range unsettled {
 			if serves(m) == serving && !gains(m) {
 				p.adjust(pool, present[p.endpointOf(m, pool)], m)
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pacer-lb/pacer/hack/harness"
 	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
+	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
 )
 
 const (
@@ -27,21 +28,28 @@ var (
 // noisyNeighbour times other apps' changes while one app loses tasks faster than the device can follow.
 func (b bench) noisyNeighbour(ctx context.Context) ([]row, error) {
 	const tasks, perSecond = 500, 50
-	prepare := func(r *rig) error { return r.Marathon.Deploy(harness.WebApp(neighbourID, tasks, neighbourAddress)) }
-	name := fmt.Sprintf("one app of %d replaces %d tasks a second", tasks, perSecond)
-	return b.beside(ctx, name, prepare, func(ctx context.Context, r *rig) error {
+	churn := func(ctx context.Context, r *rig) error {
 		for sleep(ctx, time.Second/perSecond) == nil {
 			if _, err := r.Marathon.ReplaceTask(r.Marathon.Tasks(neighbourID)[0].ID); err != nil {
 				return err
 			}
 		}
 		return nil
+	}
+	return b.beside(ctx, neighbour{
+		name:   fmt.Sprintf("one app of %d replaces %d tasks a second", tasks, perSecond),
+		before: []marathonsim.App{harness.WebApp(neighbourID, tasks, neighbourAddress)}, disturb: churn, served: true,
 	})
 }
 
-// manyPorts times other apps' changes while one app becomes thousands of services.
+// manyPorts times other apps' changes while one app becomes hundreds of services, and while one past the limit on ports is refused.
 func (b bench) manyPorts(ctx context.Context) ([]row, error) {
-	const ports = 3000
+	served, err := b.besidePorts(ctx, 400, true)
+	refused, refusedErr := b.besidePorts(ctx, 3000, false)
+	return append(served, refused...), errors.Join(err, refusedErr)
+}
+
+func (b bench) besidePorts(ctx context.Context, ports int, served bool) ([]row, error) {
 	app := harness.WebApp(neighbourID, 1, neighbourAddress)
 	app.ServicePorts = make([]int, ports)
 	for i := range ports {
@@ -49,20 +57,32 @@ func (b bench) manyPorts(ctx context.Context) ([]row, error) {
 		app.Labels[fmt.Sprintf("F5_%d_PORT", i)] = strconv.Itoa(int(neighbourAddress.Port()) + i)
 	}
 	name := "an app with " + thousands(ports) + " ports is created"
-	return b.beside(ctx, name, func(*rig) error { return nil }, func(_ context.Context, r *rig) error { return r.Marathon.Deploy(app) })
+	if !served {
+		name += " and refused"
+	}
+	deploy := func(_ context.Context, r *rig) error { return r.Marathon.Deploy(app) }
+	return b.beside(ctx, neighbour{name: name, disturb: deploy, served: served})
 }
 
-// beside compares changes in a calm estate with changes while disturb runs.
-func (b bench) beside(ctx context.Context, name string, prepare func(*rig) error, disturb func(context.Context, *rig) error) (
-	rows []row, err error,
-) {
+// neighbour is an app that keeps pacer busy.
+type neighbour struct {
+	name string
+	// before is deployed ahead of the first sync.
+	before  []marathonsim.App
+	disturb func(context.Context, *rig) error
+	// served says that it must reach the device, or else must not.
+	served bool
+}
+
+// beside compares changes in a calm estate with changes while a neighbour disturbs it.
+func (b bench) beside(ctx context.Context, n neighbour) (rows []row, err error) {
 	r, err := b.newRig(ctx, neighbourhood, noVerifies)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, r.Close()) }()
-	r.say(name)
-	if err := prepare(r); err != nil {
+	r.say(n.name)
+	if err := r.Marathon.Deploy(n.before...); err != nil {
 		return nil, err
 	}
 	if err := r.startOnEveryHost(ctx); err != nil {
@@ -77,14 +97,16 @@ func (b bench) beside(ctx context.Context, name string, prepare func(*rig) error
 	disturbing, stop := context.WithCancel(ctx)
 	disturbed := make(chan error, 1)
 	mark := r.tap.mark()
-	go func() { disturbed <- disturb(disturbing, r) }()
+	go func() { disturbed <- n.disturb(disturbing, r) }()
 	busy, err := r.timeEachApp(ctx)
-	if err == nil { // A neighbour that never reached the device would prove nothing.
-		_, _, err = r.tap.await(ctx, mark, 1, func(q bigipsim.Request) bool { return strings.Contains(q.Path+q.Body, neighbourID[1:]) })
+	requests, _ := r.tap.since(mark)
+	writes := filter(requests, func(q bigipsim.Request) bool { return strings.Contains(q.Path+q.Body, neighbourID[1:]) })
+	if err == nil && n.served != (len(writes) > 0) {
+		err = fmt.Errorf("the device got %d requests for the neighbour, so the row would not measure what it says", len(writes))
 	}
 	stop()
 	return []row{{
-		name: "Another app's change while " + name + ", device at " + duration(neighbourLatency), target: "3 times its calm delay",
+		name: "Another app's change while " + n.name + ", device at " + duration(neighbourLatency), target: "3 times its calm delay",
 		got:   fmt.Sprintf("%s median, %s at worst (%s)", duration(busy.median()), duration(busy.slowest()), times(busy.slowest(), calm.median())),
 		floor: duration(calm.median()), met: busy.slowest() <= 3*calm.median(),
 	}}, errors.Join(err, <-disturbed)
@@ -147,27 +169,30 @@ func (b bench) hangingWrite(ctx context.Context) (rows []row, err error) {
 	if _, err := r.Marathon.ReplaceTask(r.Marathon.Tasks(other)[0].ID); err != nil {
 		return nil, err
 	}
-	result := row{name: "Another app's change while one device write hangs", target: "goes on, or status says why not, within 5 s"}
-	for result.got == "" && sleep(hanging, gap) == nil {
-		result.got = r.outcome(other)
+	var explained, made time.Duration
+	for made == 0 && sleep(hanging, gap) == nil {
+		if explained == 0 && r.saysWhy(other) {
+			explained = time.Since(began)
+		}
+		if r.InStep(other) == nil {
+			made = time.Since(began)
+		}
 	}
-	if result.got == "" {
-		result.got = "nothing"
-	}
-	took := time.Since(began)
-	result.got, result.met = result.got+" in "+duration(took), took <= patience
 	release()
-	return []row{result}, harness.Poll(ctx, "both changes", r.allInStep)
+	inTime := func(d time.Duration) bool { return d > 0 && d <= patience }
+	after := func(d time.Duration) string {
+		if d == 0 {
+			return "not seen"
+		}
+		return duration(d)
+	}
+	return []row{{
+		name: "Another app's change while one device write hangs", target: "goes on, or status says why not, within " + duration(patience),
+		got: "on the device: " + after(made) + "; status says why it waits: " + after(explained), met: inTime(made) || inTime(explained),
+	}}, harness.Poll(ctx, "both changes", r.allInStep)
 }
 
-// outcome is empty while an app's change is neither made nor explained.
-func (r *rig) outcome(id string) string {
-	if r.InStep(id) == nil {
-		return "went on"
-	}
+func (r *rig) saysWhy(id string) bool {
 	service, err := r.Pacer.Service(id)
-	if err == nil && len(service.Status.Devices) > 0 && strings.Contains(service.Status.Devices[0].Message, "has not answered") {
-		return "status said why"
-	}
-	return ""
+	return err == nil && len(service.Status.Devices) > 0 && strings.Contains(service.Status.Devices[0].Message, "has not answered")
 }

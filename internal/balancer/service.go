@@ -216,6 +216,7 @@ func byRatio(settings *v1alpha1.Settings, percent int32) *v1alpha1.Settings {
 
 func members(sets []v1alpha1.MemberSet, weights []int) (all []Member, unusable []string) {
 	for i, set := range sets {
+		all = slices.Grow(all, len(set.Members))
 		for _, m := range set.Members {
 			if m.Superseded && m.Draining { // Its deployer has killed it.
 				continue
@@ -237,10 +238,28 @@ func members(sets []v1alpha1.MemberSet, weights []int) (all []Member, unusable [
 			all = append(all, member)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b Member) int {
-		return cmp.Or(a.Address.Compare(b.Address), cmp.Compare(rank(a), rank(b)))
+	return sortedOnce(all), unusable
+}
+
+// sortedOnce returns the members by address, without repeats. It sorts their positions, as a member is large to move.
+func sortedOnce(all []Member) (sorted []Member) {
+	order := make([]int, len(all))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int {
+		if byAddress := all[a].Address.Compare(all[b].Address); byAddress != 0 {
+			return byAddress
+		}
+		return cmp.Or(cmp.Compare(rank(all[a]), rank(all[b])), cmp.Compare(a, b))
 	})
-	return slices.CompactFunc(all, func(a, b Member) bool { return a.Address == b.Address }), unusable
+	sorted = slices.Grow(sorted, len(all))
+	for _, i := range order {
+		if len(sorted) == 0 || sorted[len(sorted)-1].Address != all[i].Address {
+			sorted = append(sorted, all[i])
+		}
+	}
+	return sorted
 }
 
 // rank puts the confirmed, serving copy of a repeated member first.
