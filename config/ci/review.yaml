@@ -8,6 +8,9 @@ on:
   push:
     branches: [main]
     paths: [services/**]
+  # A service whose app outlived its file is deleted by a later run.
+  schedule:
+    - cron: "17 6 * * *"
 
 permissions:
   contents: read
@@ -36,13 +39,15 @@ jobs:
 
   # Leave this job out if Flux or Argo CD applies services/.
   apply:
-    if: github.event_name == 'push'
-    # A runner with kubectl, whose kubeconfig reaches pacer's store and namespace.
+    if: github.event_name != 'pull_request'
+    # A runner with pacer and kubectl, whose kubeconfig reaches pacer's store and namespace.
     runs-on: [self-hosted, pacer-apply]
     concurrency: pacer-apply
     steps:
       - uses: actions/checkout@v4
       - name: Approve the merged files
         run: kubectl apply --server-side --force-conflicts --recursive -f services
+      - name: Delete the services whose files are gone
+        run: pacer prune --dir services --name "$GITHUB_REPOSITORY"
       - name: Wait for the devices
         run: kubectl wait --for=condition=Ready --timeout=2m --recursive -f services

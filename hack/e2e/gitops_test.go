@@ -133,9 +133,12 @@ func TestGitOpsReview(t *testing.T) {
 		})
 		differences(t, gitops.Vanished)
 		s.exits(t, 0, live("export"), "which --prune removes")
+		s.exits(t, 0, live("prune", "--name", "ours"), "ours now has 2 services")
 		s.exits(t, 0, live("export", "--prune"), "removed "+filepath.Join(dir, name+".yaml"))
 		differences(t)
-		kubectl(t, "delete", "lbs", name)
+		s.exits(t, 1, []string{"prune", "--dir", t.TempDir(), "--name", "ours"}, "would delete 2 of the folder's 2 services")
+		s.exits(t, 0, live("prune", "--name", "ours", "--dry-run"), "would delete "+name)
+		s.exits(t, 0, live("prune", "--name", "ours"), "deleted "+name)
 		s.gone(t, path)
 	})
 }

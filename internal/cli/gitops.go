@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/pacer-lb/pacer/internal/cli/find"
 	"github.com/pacer-lb/pacer/internal/cli/gitops"
+	"github.com/pacer-lb/pacer/internal/cli/session"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
@@ -135,4 +137,35 @@ func newDiffCommand() *cobra.Command {
 	}
 	r.bind(cmd)
 	return cmd
+}
+
+func newPruneCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "prune --dir FOLDER --name NAME",
+		Short: "Delete the services whose reviewed files are gone",
+		Long: "Run this after each apply. It marks the services that have a file in the folder, and deletes those with its mark\n" +
+			"that have none any more. It keeps a service that is paused, or that an app still asks for.\n\n" +
+			"It refuses to delete all of the folder's services, or a quarter if that is three or more.",
+		Example: "  pacer prune --dir services --name shop/infra --dry-run",
+		Args:    noArgs,
+	}
+	var opts gitops.PruneOptions
+	dir := cmd.Flags().String("dir", "", "`folder` of the reviewed files")
+	cmd.Flags().StringVar(&opts.Name, "name", "", "`name` that tells this folder from any other, such as its repository's")
+	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "show what would be deleted, and change nothing")
+	cmd.Flags().BoolVar(&opts.Force, "force", false, "delete the services however many they are")
+	checkUsage(cmd, func([]string) error {
+		if *dir == "" || opts.Name == "" {
+			return errors.New("--dir and --name are required")
+		}
+		return nil
+	})
+	s := &session.Session{}
+	return withSession(cmd, s, func(ctx context.Context, _ []string) error {
+		folder, err := gitops.ReadFolder(*dir)
+		if err != nil {
+			return err
+		}
+		return folder.Prune(ctx, s, opts)
+	})
 }

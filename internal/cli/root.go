@@ -78,7 +78,7 @@ func newRootCommand(embedded store.StartFunc) *cobra.Command {
 	root.AddCommand(
 		newRunCommand(embedded), newHAProxyCommand(), newCRDsCommand(),
 		newStatusCommand(), newExplainCommand(), newHistoryCommand(), newDoctorCommand(), newPlanCommand(),
-		newRenderCommand(), newCheckCommand(), newImportCommand(), newExportCommand(), newDiffCommand(),
+		newRenderCommand(), newCheckCommand(), newImportCommand(), newExportCommand(), newDiffCommand(), newPruneCommand(),
 		newDeployCommand(), newRolloutCommand(), newShiftCommand(), newAgentCommand(),
 		newPauseCommand(), newResumeCommand(), newMemberCommand(), newServiceCommand(),
 		newReleaseCommand(), newAcceptCommand(), newFollowCommand(), newForgetCommand(),

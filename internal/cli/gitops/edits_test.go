@@ -58,13 +58,13 @@ func TestExportKeepsHandEditsOrStops(t *testing.T) {
 			relabelled := stateOf("/web", "F5_0_MODE", "http")
 			stops(t, relabelled, false, "edited by hand")
 			stops(t, stateOf("/api"), true, "edited by hand")
-			holds(t, webName+".yaml", edited)
+			fileHolds(t, webName+".yaml", edited)
 
 			overwrite(t, relabelled)
 			editFile(t, "mode: http", "mode: http")
 			edited = editFile(t, edit[0], edit[1])
 			mustExport(t, relabelled)
-			holds(t, webName+".yaml", edited)
+			fileHolds(t, webName+".yaml", edited)
 		})
 	}
 }
@@ -74,9 +74,9 @@ func TestAFileWithNoChecksumGetsOneOnlyIfItIsCurrent(t *testing.T) {
 	old := "# Written by pacer export from the labels of /web.\n" + body
 	inFolder(t, map[string]string{webName + ".yaml": old})
 	stops(t, stateOf("/web", "F5_0_MODE", "http"), false, "no checksum")
-	holds(t, webName+".yaml", old)
+	fileHolds(t, webName+".yaml", old)
 	mustExport(t, stateOf("/web"))
-	holds(t, webName+".yaml", webFile)
+	fileHolds(t, webName+".yaml", webFile)
 }
 
 func TestCommentsOutliveAChange(t *testing.T) {
@@ -112,7 +112,7 @@ func TestAnEditedSplitStaysUntilItIsAppliedAndShifted(t *testing.T) {
 	mustExport(t, splitState(spec))
 	spec.SetSide(side(10), true)
 	stops(t, splitState(spec), false, "edited by hand")
-	holds(t, webName+".yaml", edited)
+	fileHolds(t, webName+".yaml", edited)
 
 	spec.Kubernetes = side(50)
 	spec.SetSide(side(0), true)

@@ -85,7 +85,7 @@ func diff(t *testing.T, state *State) *Report {
 	return report
 }
 
-func holds(t *testing.T, path, want string) {
+func fileHolds(t *testing.T, path, want string) {
 	t.Helper()
 	got, err := os.ReadFile(path)
 	must(t, err)
@@ -109,7 +109,7 @@ func TestExportFormat(t *testing.T) {
 	inFolder(t, nil)
 	_, err := export(t, stateOf("/web"), false)
 	must(t, err)
-	holds(t, webName+".yaml", webFile)
+	fileHolds(t, webName+".yaml", webFile)
 }
 
 func TestOddKeysAndValuesComeBack(t *testing.T) {
@@ -148,7 +148,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			if out, err := export(t, stateOf("/web"), true); out != "" || err != nil {
 				t.Errorf("export: %q, %v", out, err)
 			}
-			holds(t, "team/a.yml", text)
+			fileHolds(t, "team/a.yml", text)
 		})
 	}
 }
@@ -186,13 +186,13 @@ func TestExportTouchesOnlyItsOwnFiles(t *testing.T) {
 	if out, err := export(t, stateOf("/api"), true); err != nil || !strings.Contains(out, "vanished mine.yaml:1") {
 		t.Errorf("a vanished service in someone's file: %q, %v", out, err)
 	}
-	holds(t, "mine.yaml", byHand)
+	fileHolds(t, "mine.yaml", byHand)
 
 	labelled := strings.Replace(webFile, "metadata:\n", "metadata:\n  labels:\n    team: shop\n", 1)
 	inFolder(t, map[string]string{"shop/web.yaml": labelled})
 	_, err := export(t, stateOf("/web", "F5_0_MODE", "http"), false)
 	must(t, err)
-	holds(t, "shop/web.yaml", strings.NewReplacer("mode: tcp", "mode: http", "65e3009d", "06b61987").Replace(labelled))
+	fileHolds(t, "shop/web.yaml", strings.NewReplacer("mode: tcp", "mode: http", "65e3009d", "06b61987").Replace(labelled))
 }
 
 func TestUnknownIsNotVanished(t *testing.T) {
@@ -218,7 +218,7 @@ func TestUnknownIsNotVanished(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inFolder(t, map[string]string{"a.yaml": tc.file})
 			_, _ = export(t, tc.state, true) // Some refuse, and some go on.
-			holds(t, "a.yaml", tc.file)
+			fileHolds(t, "a.yaml", tc.file)
 		})
 	}
 }
@@ -255,7 +255,7 @@ func TestHandWrittenMembers(t *testing.T) {
 	inFolder(t, nil)
 	_, err := export(t, FromStore(estate), false)
 	must(t, err)
-	holds(t, "mixed.yaml", `# Written by pacer export from a hand-written service. Checksum c574cf61
+	fileHolds(t, "mixed.yaml", `# Written by pacer export from a hand-written service. Checksum c574cf61
 apiVersion: pacer.dev/v1alpha1
 kind: LoadBalancerService
 metadata:
