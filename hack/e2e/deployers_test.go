@@ -26,14 +26,14 @@ type deployment struct {
 	at         netip.AddrPort
 }
 
-// firstDeploy returns once the first colour serves.
-func firstDeploy(t *testing.T, s site, stats, group string, style bluegreen.Style, instances int, extra ...string) deployment {
+// firstDeploy returns once the first colour serves at the address ip.
+func firstDeploy(t *testing.T, s site, ip netip.Addr, stats []string, group string, style bluegreen.Style, instances int) deployment {
 	t.Helper()
-	d := deployment{site: s, at: netip.AddrPortFrom(netip.MustParseAddr("127.0.0.1"), harness.Address(t).Port())}
-	d.Client = &bluegreen.Client{Style: style, Marathon: s.Marathon.URL(), Balancers: []string{stats}, StepDelay: 50 * time.Millisecond}
+	d := deployment{site: s, at: netip.AddrPortFrom(ip, harness.Address(t).Port())}
+	d.Client = &bluegreen.Client{Style: style, Marathon: s.Marathon.URL(), Balancers: stats, StepDelay: 50 * time.Millisecond}
 	d.definition = bluegreen.Definition{
 		ID: "/" + group, Group: group, Instances: instances, Port: int(d.at.Port()), AltPort: int(harness.Address(t).Port()),
-		Labels: lbApp(t, "", 0, extra...).Labels,
+		Labels: lbApp(t, "", 0).Labels,
 		Encode: func(id string, instances, port int, labels map[string]string) []byte {
 			return s.Marathon.JSON(marathonsim.App{ID: id, Instances: instances, ServicePorts: []int{port}, Labels: labels, HealthPath: "/"})
 		},
@@ -88,7 +88,7 @@ func TestZDDAndDepconDeployWithNoFailedRequest(t *testing.T) {
 	run := func(name string, style bluegreen.Style, instances int, deploy func(context.Context, *testing.T, deployment)) func() {
 		return func() {
 			t.Run(name, func(t *testing.T) {
-				d := firstDeploy(t, s.site, stats, name, style, instances)
+				d := firstDeploy(t, s.site, netip.MustParseAddr("127.0.0.1"), []string{stats}, name, style, instances)
 				load := harness.Traffic(t, harness.LoadOptions{Address: d.at, Fresh: 1, KeepAlive: 1, Slow: 2, SlowFor: 250 * time.Millisecond})
 				ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 				defer cancel()
@@ -170,4 +170,14 @@ func (s proxySite) drainsOnBothBalancers(t *testing.T) {
 		return errors.Join(err, same("offline", offline, []string{old[0].ID, old[0].ID}))
 	})
 	answers(t, virtual.String(), append(s.Marathon.Tasks("/both-green"), old[1]))
+
+	harness.Must(t, s.Marathon.Scale("/both-green", 2))
+	harness.Eventually(t, "a second new task", func() error { return same("tasks", len(s.Marathon.Tasks("/both-green")), 2) })
+	answers(t, virtual.String(), s.Marathon.Tasks("/both-green"))
+	load := harness.Traffic(t, harness.LoadOptions{Address: virtual, Fresh: 1, KeepAlive: 1, Slow: 1, SlowFor: 250 * time.Millisecond})
+	harness.Must(t, s.Marathon.Delete("/both-blue"))
+	harness.Eventually(t, "the pool to lose the old colour and keep its name", func() error {
+		return harness.HasMembers(s.BigIP, fmt.Sprint("/mesos/both-blue_", virtual.Port()), s.Marathon.Tasks("/both-green"))
+	})
+	harness.Must(t, load.Stop().Err())
 }

@@ -9,11 +9,13 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/hack/bluegreen"
 	"github.com/pacer-lb/pacer/hack/harness"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
 	"github.com/pacer-lb/pacer/haproxy/socket"
@@ -110,6 +112,25 @@ func TestHAProxyFleet(t *testing.T) {
 			_, err := harness.Get("http://" + at + "/")
 			return same("refused", errors.Is(err, syscall.ECONNREFUSED), true)
 		})
+	})
+	step(t, "zdd.py deploys across both with no failed request", func(t *testing.T) {
+		awaitEndpoints(t, two.stats.String())
+		d := firstDeploy(t, s, one.ip, []string{"http://" + one.stats.String(), "http://" + two.stats.String()}, "shop", bluegreen.ZDD, 3)
+		var loads []*harness.Load
+		for _, ip := range []netip.Addr{one.ip, two.ip} {
+			at := netip.AddrPortFrom(ip, d.at.Port())
+			answers(t, at.String(), s.Marathon.Tasks("/shop-blue"))
+			loads = append(loads, harness.Traffic(t, harness.LoadOptions{Address: at, Fresh: 1, Slow: 1, SlowFor: 250 * time.Millisecond}))
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+		defer cancel()
+		harness.Must(t, d.Deploy(ctx, d.definition, 0))
+		d.endsWith(t, map[string]int{"green": 3})
+		for _, load := range loads {
+			harness.Must(t, load.Stop().Err())
+		}
+		harness.Must(t, s.Marathon.Delete("/shop-green"))
+		s.servicesLeft(t, 1)
 	})
 	step(t, "a killed member blocks Ready until it is forgotten", func(t *testing.T) {
 		two.Kill()

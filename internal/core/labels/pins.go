@@ -103,6 +103,11 @@ func (r *reader) stem() string {
 	return flatten(cmp.Or(PinnedGroup(r.app), string(r.app.ID)))
 }
 
+func (r *reader) namedAfterColour() bool {
+	chosen := PinnedGroup(r.app) == "" && pinOf(r.app, labelPinnedName.at(r.index)) != ""
+	return deploymentGroup(r.app) != "" && !chosen
+}
+
 func flatten(id string) string { return strings.ReplaceAll(strings.TrimPrefix(id, "/"), "/", "_") }
 
 func (r *reader) deviceName(stem, port string) string {

@@ -31,6 +31,8 @@ type Service struct {
 	Unreadable bool
 	// Twin is set if another port of the app has the same number on a BIG-IP, for the other of tcp and udp.
 	Twin *Twin
+	// NamedAfterColour says that the name on a BIG-IP has the id of whichever app leads the deployment group.
+	NamedAfterColour bool
 
 	MemberSets []v1alpha1.MemberSet
 	LeftOut    []v1alpha1.LeftOutTask
@@ -170,6 +172,7 @@ func (f family) services(lead *workload.App, group []*workload.App, opts Options
 			}
 		} else {
 			s.Settings = settings
+			s.NamedAfterColour = settings.BigIP != nil && r.namedAfterColour()
 		}
 		services = append(services, s)
 		read = append(read, settings)

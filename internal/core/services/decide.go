@@ -50,6 +50,7 @@ func Decide(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *Facts
 	}
 
 	want = keepTwinName(stored, want.After(stored), f)
+	want = keepGroupName(stored, want)
 	unwanted := false
 	switch {
 	case want != nil:

@@ -13,14 +13,7 @@ func keepTwinName(stored *v1alpha1.LoadBalancerService, want *labels.Service, f 
 	if want == nil || want.Settings == nil {
 		return want
 	}
-	name := twinName(stored, want, f)
-	if name == want.Settings.Name {
-		return want
-	}
-	renamed := *want
-	renamed.Settings = want.Settings.DeepCopy()
-	renamed.Settings.Name = name
-	return &renamed
+	return withName(want, twinName(stored, want, f))
 }
 
 func twinName(stored *v1alpha1.LoadBalancerService, want *labels.Service, f *Facts) string {
