@@ -40,6 +40,7 @@ func (r *reconciler) Reconcile(ctx context.Context, key string) (reconcile.Resul
 	if _, synced := r.source.Group(key); !synced {
 		return reconcile.Result{}, nil // The removal check queues every key again after the first listing.
 	}
+	r.reassignPorts(key)
 	eventTime, _ := r.source.TakeEventTime(key)
 	r.ownWrites.expectCreations(key)
 	stored, err := r.storedServices(ctx, client.MatchingFields{keyIndex: key})

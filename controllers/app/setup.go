@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -63,6 +64,8 @@ type Options struct {
 	Labels    labels.Options
 	// RequireApproval lets only declared settings reach a device.
 	RequireApproval bool
+	// Polled says that the source hears no events.
+	Polled bool
 	// Threshold is the size from which removals are held. The zero value means holds.Default.
 	Threshold holds.Threshold
 	// Rollouts lets a Rollout say which of its group's apps gives the settings.
@@ -83,6 +86,9 @@ type reconciler struct {
 	ownWrites  ownWrites
 	problems   problemCounts
 	appsFirst  appsFirst
+
+	// assignedPorts is nil until the first visit, and where no port is hashed.
+	assignedPorts atomic.Pointer[labels.AssignedPorts]
 
 	// retiredOrphans has the names of the listed orphans that have had their tombstone.
 	retiredOrphans sync.Map
@@ -150,6 +156,6 @@ func (r *reconciler) isRetired(orphan string) bool {
 }
 
 func (r *reconciler) facts() *services.Facts {
-	opts := services.Options{Labels: r.opts.Labels, RequireApproval: r.opts.RequireApproval}
+	opts := services.Options{Labels: r.labelOptions(), RequireApproval: r.opts.RequireApproval, Polled: r.opts.Polled}
 	return services.NewFacts(r.source, opts, r.verdicts.approved, r.leadApps.of)
 }

@@ -57,16 +57,16 @@ func (r *reconciler) decide(ctx context.Context, stored *v1alpha1.Rollout) (*str
 	if err == nil {
 		err = r.recall(ctx, ro, &facts)
 	}
-	if err == nil && strategy.AwaitsDevice(ro, facts, r.Options.Options) {
+	if err == nil && strategy.AwaitsDevice(ro, facts, r.optionsFor(facts)) {
 		err = errNoDeviceRead
 	}
 	var plan *strategy.Plan
 	if err == nil {
-		plan = strategy.Next(ro, facts, r.Options.Options)
+		plan = strategy.Next(ro, facts, r.optionsFor(facts))
 		var changed bool
 		changed, err = r.addWriteFacts(ctx, plan, &facts)
 		if changed {
-			plan = strategy.Next(ro, facts, r.Options.Options)
+			plan = strategy.Next(ro, facts, r.optionsFor(facts))
 		}
 	}
 	if err != nil {
@@ -207,4 +207,13 @@ func (r *reconciler) addWriteFacts(ctx context.Context, plan *strategy.Plan, fac
 	}
 	facts.SharedDeployments, err = r.runner.SharedDeployments(ctx, plan.Writes, facts.Apps)
 	return facts.PartialUpdates || len(facts.SharedDeployments) > 0, err
+}
+
+// optionsFor has a new version ask the devices about the hashed port that its service really gets.
+func (r *reconciler) optionsFor(facts strategy.Facts) strategy.Options {
+	opts := r.Options.Options
+	if slices.ContainsFunc(facts.Apps, (*workload.App).DiscoveryOnly) {
+		opts.Labels.AssignedPorts = opts.Labels.HashedPorts.AssignAmong(r.source)
+	}
+	return opts
 }

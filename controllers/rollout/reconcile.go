@@ -85,7 +85,7 @@ func (r *reconciler) passFromCaches(ctx context.Context, ro *v1alpha1.Rollout) (
 	if err != nil || r.askWatchers(ctx, opened, &facts) != nil {
 		return 0, false, nil //nolint:nilerr // The full pass asks again, and puts the error in the status.
 	}
-	plan := strategy.Next(opened, facts, r.Options.Options)
+	plan := strategy.Next(opened, facts, r.optionsFor(facts))
 	if plan.Status.Phase != ro.Status.Phase || len(plan.Writes)+len(plan.Calls) > 0 || changesTraffic(plan, facts.Services) {
 		return 0, false, nil
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/internal/steps"
 	"github.com/pacer-lb/pacer/internal/audit"
+	"github.com/pacer-lb/pacer/internal/core/labels"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/progress"
@@ -40,7 +41,7 @@ const claimIndex = "claim"
 
 // Source is the cache of Marathon, grouped by labels.Group.
 type Source interface {
-	Group(key string) (apps []*workload.App, synced bool)
+	labels.Estate
 	Keys() source.TypedSource[string]
 }
 

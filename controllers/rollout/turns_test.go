@@ -65,6 +65,8 @@ func (e *estate) Keys() source.TypedSource[string] {
 	return source.TypedFunc[string](func(context.Context, steps.Queue) error { return nil })
 }
 
+func (*estate) Groups() []string { return nil } // Only hashed ports need them.
+
 func (e *estate) Group(key string) (apps []*workload.App, synced bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

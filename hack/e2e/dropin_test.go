@@ -123,7 +123,7 @@ func TestMarathonLBsContainerIsSwappedUnderLoad(t *testing.T) {
 
 func TestPollingLeavesTheEventStreamAlone(t *testing.T) {
 	d := newDropIn(t, marathonsim.Options{})
-	shop := lbApp(t, "/shop", 1)
+	shop := lbApp(t, "/shop", 4) // Enough for a hold, if the restart's losses counted.
 	harness.Must(t, d.Marathon.Deploy(shop))
 	d.Pacer.Env = append(d.Pacer.Env, "POLL_INTERVAL=3600")
 	verdict := d.exec(t, 0, "doctor poll -H --group external").Stdout
@@ -135,6 +135,13 @@ func TestPollingLeavesTheEventStreamAlone(t *testing.T) {
 	_, err := harness.Get("http://" + d.stats.String() + "/_mlb_signal/hup")
 	harness.Must(t, err)
 	answers(t, servicePortOf(shop), d.Marathon.Tasks("/shop"))
+	harness.Eventually(t, "the old tasks to leave", func() error {
+		svc, err := d.Pacer.Service("/shop")
+		if err != nil {
+			return err
+		}
+		return same("members", len(svc.Spec.MemberSets[0].Members), 3)
+	})
 	for _, request := range d.Marathon.Requests() {
 		harness.Must(t, same("a request for events", request.Path == "/v2/events", false))
 	}

@@ -32,7 +32,8 @@ func printConfig(cmd *cobra.Command, s *settings.Run) error {
 		return err
 	}
 	opts := s.Labels.Options()
-	apps, err := source.Read(cmd.Context(), func(app *workload.App) bool { return labels.Labelled(app, opts) })
+	// An app that is not served can still take another's hashed port.
+	apps, err := source.Read(cmd.Context(), func(app *workload.App) bool { return labels.Labelled(app, opts) || app.DiscoveryOnly() })
 	if err != nil {
 		return err
 	}

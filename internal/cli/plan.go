@@ -70,6 +70,7 @@ func makePlan(ctx context.Context, cmd *cobra.Command, s *settings.Run, from str
 	in := &plan.Input{
 		Stored: *cmp.Or(stored, &find.Estate{}), Labels: s.Labels.Options(), NoMarathon: from == "" && !s.Marathon.Followed(),
 		RequireApproval: s.Changes.RequireApproval, Threshold: s.Changes.Threshold, ReuseDelay: s.Labels.Addresses.ReuseDelay,
+		Polled: s.MarathonLB.Polls(),
 	}
 	if !in.NoMarathon {
 		source, err := appSource(cmd, from, &s.MarathonAuth, s.Marathon.URLs...)

@@ -231,7 +231,7 @@ func (o *Operator) followMarathon(ctx context.Context, mgr manager.Manager) erro
 	}
 	if err := app.Setup(mgr, source, app.Options{
 		Namespace: s.Store.Namespace, Labels: s.Labels.Options(), RequireApproval: s.Changes.RequireApproval,
-		Threshold: s.Changes.Threshold, Rollouts: s.Rollouts.Enabled, FirstPass: o.firstPass,
+		Threshold: s.Changes.Threshold, Rollouts: s.Rollouts.Enabled, FirstPass: o.firstPass, Polled: s.MarathonLB.Polls(),
 	}); err != nil {
 		return fmt.Errorf("set up the app reconciler: %w", err)
 	}

@@ -250,7 +250,7 @@ func (c *comparison) failingTasks(app *workload.App, members map[string]bool) (c
 	return count
 }
 
-// otherPorts finds the clashes that marathon-lb settles by the order of all apps, served or not, with groups last.
+// otherPorts finds the clashes that marathon-lb settles by the order of Marathon's listing, where pacer goes by id.
 func (c *comparison) otherPorts() (lines []string) {
 	ports := c.settings.Labels.HashedPorts
 	theirs := map[string][]int{}

@@ -51,8 +51,8 @@ func TestWhatDiffersFromMarathonLB(t *testing.T) {
 		lbApp(t, "/odd", `"ports":[1007]`, `,"HAPROXY_0_STICKY":"true"`, "true"),
 		lbApp(t, "/sick", `"ports":[1008]`+checks, "", "true,true", "true,false", "false,false"),
 		lbApp(t, "/slow", `"ports":[1009],"readinessChecks":[{}]`, "", "true"),
-		lbApp(t, "/elsewhere", discovery, `,"HAPROXY_0_GROUP":"internal"`, "true"),
 		lbApp(t, "/maps", discovery, "", "true"),
+		lbApp(t, "/elsewhere", discovery, `,"HAPROXY_0_GROUP":"internal"`, "true"),
 	}
 	found := func(line string) map[string][]string {
 		var s settings.Run
@@ -96,7 +96,7 @@ func TestWhatDiffersFromMarathonLB(t *testing.T) {
 	want = map[string][]string{
 		"routes": {"a.test/api/v2 goes to /api2 port 0; in marathon-lb to /api port 0", sleeping},
 		"health": {"/sick port 0: pacer leaves out 2 tasks that marathon-lb serves, for failing a health check", readiness},
-		"ports":  {"/maps port 0: 5000 in marathon-lb, but it asks pacer for 5001"},
+		"ports":  {"/maps port 0: 5001 in marathon-lb, but it asks pacer for 5000"},
 	}
 	for check, lines := range want {
 		if diff := cmp.Diff(lines, got[check]); diff != "" {

@@ -38,6 +38,7 @@ type Input struct {
 	Stored          find.Estate
 	Labels          labels.Options
 	RequireApproval bool
+	Polled          bool
 	Threshold       holds.Threshold
 	ReuseDelay      time.Duration
 }
@@ -256,6 +257,7 @@ func (in *Input) ReadApps(ctx context.Context, source find.AppSource) (err error
 	if in.Apps, in.Pods, err = source.List(ctx); err != nil {
 		return err
 	}
+	in.Labels.AssignedPorts = in.Labels.HashedPorts.Assign(in.Apps)
 	wanted := func(app *workload.App) bool { return labels.Labelled(app, in.Labels) || named[labels.Group(app)] }
 	in.Apps, err = source.Choose(ctx, in.Apps, wanted)
 	return err

@@ -22,7 +22,7 @@ type wanted struct {
 func want(in *Input) *wanted {
 	w := &wanted{Input: in, before: map[string]*v1alpha1.LoadBalancerService{}, objects: map[string]*v1alpha1.LoadBalancerService{}}
 	w.snapshot = services.Snapshot{
-		Options: services.Options{Labels: in.Labels, RequireApproval: in.RequireApproval},
+		Options: services.Options{Labels: in.Labels, RequireApproval: in.RequireApproval, Polled: in.Polled},
 		Apps:    in.Apps, Pods: in.Pods, Framework: in.Framework, Guess: in.guess,
 		Services: in.Stored.Services, Balancers: slices.Clone(in.Stored.Balancers), Rollouts: in.Stored.Rollouts,
 	}

@@ -14,6 +14,7 @@ import (
 // servicesOf returns the services of every group. Files, unlike Marathon, can define one id
 // several times. Each definition then counts on its own, in the order of their content.
 func servicesOf(apps []*workload.App, opts labels.Options) []labels.Service {
+	opts.AssignedPorts = opts.HashedPorts.Assign(apps)
 	byID := map[workload.AppID][]*workload.App{}
 	for _, app := range apps {
 		if labels.Labelled(app, opts) {

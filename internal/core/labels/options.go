@@ -30,6 +30,8 @@ type Options struct {
 	AnyCheckSuffices bool
 	// HashedPorts are for the HAProxy services of IP-per-task apps that have no service ports.
 	HashedPorts PortRange
+	// AssignedPorts settle the clashes among those, where all of Marathon's apps are known.
+	AssignedPorts AssignedPorts
 	// IgnoreApp is never published, whatever its labels say.
 	IgnoreApp workload.AppID
 	// Prefixes limit pacer to the groups at or below these ids. None means all.

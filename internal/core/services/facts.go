@@ -33,6 +33,8 @@ type Options struct {
 	Labels labels.Options
 	// RequireApproval lets only declared settings reach a device.
 	RequireApproval bool
+	// Polled says that no event is heard, so that only a listing can tell of a task's end.
+	Polled bool
 }
 
 // Facts is what decisions rest on. Each group is read once, so that one pass sees one state of it.

@@ -236,7 +236,7 @@ func (m *merge) stays(member v1alpha1.Member, id workload.AppID, app *workload.A
 	case m.listed[member.TaskID] && !m.unfitUnannounced(member):
 		// With no apps, the task is listed elsewhere: a slip in membersFrom must not empty the pool.
 		return reason == labels.ReasonHostUnknown || reason == labels.ReasonNoAddress || reason == labels.ReasonTooManyMembers || m.noApps
-	case m.stored.Spec.State == v1alpha1.StateAbsent, m.approved(task), m.cache.TaskEnded(member.TaskID):
+	case m.stored.Spec.State == v1alpha1.StateAbsent, m.approved(task), m.cache.TaskEnded(member.TaskID), m.replaced(member, app):
 		return false
 	case app == nil && !m.fromOtherMarathon(&m.stored.Spec) && m.cache.AppEnded(id):
 		return false
