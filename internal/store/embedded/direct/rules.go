@@ -9,7 +9,6 @@ import (
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
@@ -17,7 +16,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/store/objects"
 )
 
-// rules are the API server's own validators and field managers, for the same schema.
+// rules hold a write to the schema that the API server has.
 type rules struct {
 	spec, status part
 	*owners
@@ -26,7 +25,7 @@ type rules struct {
 // part validates the spec or the status.
 type part struct {
 	schema  *structuralschema.Structural
-	openAPI validation.SchemaValidator
+	openAPI check
 	cel     *cel.Validator
 }
 
@@ -47,7 +46,7 @@ func newPart(published apiextensionsv1.JSONSchemaProps) (p part, err error) {
 		return p, err
 	}
 	p.cel = cel.NewValidator(p.schema, false, celconfig.PerCallLimit)
-	p.openAPI, _, err = validation.NewSchemaValidator(&props)
+	p.openAPI, err = compile(&props)
 	return p, err
 }
 
@@ -64,7 +63,7 @@ func (r *rules) allow(ctx context.Context, c change) bool {
 }
 
 func (p part) allows(ctx context.Context, content map[string]any) bool {
-	if !p.openAPI.Validate(content).IsValid() || len(listtype.ValidateListSetsAndMaps(nil, p.schema, content)) > 0 {
+	if !p.openAPI(content) || len(listtype.ValidateListSetsAndMaps(nil, p.schema, content)) > 0 {
 		return false
 	}
 	broken, _ := p.cel.Validate(ctx, nil, p.schema, content, nil, celconfig.RuntimeCELCostBudget)
