@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"unicode/utf8"
 )
 
 // BasicAuth is HTTP basic authentication for one user.
@@ -28,9 +29,12 @@ const (
 	maxBcryptCost = 10
 )
 
+const maxAuthText = 255
+
 var (
-	realmText = regexp.MustCompile(`^[^\pC"\\]{1,255}$`)
-	userName  = regexp.MustCompile(`^[^\pC\pZ:]{1,255}$`)
+	// These two leave the length to maxAuthText: a counted repeat of a Unicode class compiles to 5 MB.
+	realmText = regexp.MustCompile(`^[^\pC"\\]+$`)
+	userName  = regexp.MustCompile(`^[^\pC\pZ:]+$`)
 	// cryptHash matches DES, MD5, SHA-256 or SHA-512, bcrypt, and yescrypt at its usual cost.
 	cryptHash = regexp.MustCompile(`^(?:[./0-9A-Za-z]{13}` +
 		`|\$1\$[!-#%-~]{0,8}\$[./0-9A-Za-z]{22}` +
@@ -47,9 +51,9 @@ func (a BasicAuth) Validate() error {
 		return n
 	}
 	switch {
-	case !realmText.MatchString(a.Realm):
+	case !realmText.MatchString(a.Realm), utf8.RuneCountInString(a.Realm) > maxAuthText:
 		return errors.New("the realm must be 1 to 255 printable characters, with no double quote or backslash")
-	case !userName.MatchString(a.User):
+	case !userName.MatchString(a.User), utf8.RuneCountInString(a.User) > maxAuthText:
 		return errors.New("the user must be 1 to 255 printable characters, with no space or colon")
 	case hash == nil:
 		return errors.New("the password is not a crypt(3) hash; make one with openssl passwd -6")

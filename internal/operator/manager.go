@@ -85,6 +85,7 @@ func (o *Operator) newManager(ctx context.Context, config *rest.Config, endTerm 
 	options.HealthProbeBindAddress = settings.Off // The manager's own probes cannot give detail without failing.
 	loops := trackLoops(&options)
 	o.health.Check("loops", loops.Err)
+	paceCollector(ctx)
 	options.NewClient = o.newJournaledClient
 	mgr, err := managerOn(config, o.direct, options)
 	if err != nil {

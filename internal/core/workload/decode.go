@@ -140,6 +140,7 @@ func (w *wireApp) app(shapeErr error) *App {
 		app.Err = fmt.Errorf("the value of the label %.255q is not a string: put it in quotes", slices.Min(notText))
 	}
 	app.normalizeTimes()
+	app.compact()
 	app.HealthChecks = present(w.HealthChecks)
 	app.PortDefinitions = present(w.PortDefinitions)
 	if err := app.checkWork(); err != nil {
@@ -167,6 +168,22 @@ func (a *App) normalizeTimes() {
 			if checkedAt != "" && checkedAt < task.StartedAt {
 				task.HealthCheckResults[j] = HealthResult{Inherited: true}
 			}
+		}
+	}
+}
+
+// compact frees the decoder's spare room and the text that tasks repeat, as every app stays in memory.
+func (a *App) compact() {
+	if len(a.Tasks) < cap(a.Tasks) {
+		a.Tasks = slices.Clone(a.Tasks)
+	}
+	for i := range a.Tasks {
+		task := &a.Tasks[i]
+		if task.Version == a.Version {
+			task.Version = a.Version
+		}
+		if task.State == "TASK_RUNNING" {
+			task.State = "TASK_RUNNING"
 		}
 	}
 }

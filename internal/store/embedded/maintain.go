@@ -14,6 +14,8 @@ const (
 	maintainEvery = 5 * time.Second
 	// toleratedWaste is the waste that is not worth any work.
 	toleratedWaste = 4 << 20
+	// cheapToCopy is the size in use up to which a defragmentation takes little memory.
+	cheapToCopy = 16 << 20
 )
 
 // compactor keeps the database in proportion to the objects in it. It goes by size and not by
@@ -58,10 +60,19 @@ func (c *compactor) pass(ctx context.Context) error {
 		return nil
 	}
 	// Defragmenting stalls writes, and while they go on the free pages are reused anyway.
-	if quiet && server.Backend().Size() > 2*used+toleratedWaste {
+	if quiet && worthDefragmenting(server.Backend().Size(), used) {
 		if err := server.Defragment(); err != nil {
 			return fmt.Errorf("defragment: %w", err)
 		}
 	}
 	return nil
+}
+
+// worthDefragmenting is reluctant about a large store, as etcd builds the copy in memory, at several times its size.
+// The room that a first sync leaves is reused by later changes, so only an estate that has shrunk is worth that.
+func worthDefragmenting(size, used int64) bool {
+	if used > cheapToCopy {
+		return size > 5*used
+	}
+	return size > 2*used+toleratedWaste
 }

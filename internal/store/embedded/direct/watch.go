@@ -63,5 +63,9 @@ func (feedDecoder) Decode(data []byte, _ *schema.GroupVersionKind, into runtime.
 	if !ok {
 		svc = &service{}
 	}
-	return svc, &kind, decode(data, 0, svc)
+	var decoded service
+	err := decode(data, 0, &decoded)
+	decoded.ManagedFields = nil // No controller reads them.
+	decoded.DeepCopyInto(svc)   // A copy has no spare room in its lists, and this one is kept.
+	return svc, &kind, err
 }
