@@ -59,5 +59,6 @@ func newClient(config *rest.Config, namespace string) (*objects.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return objects.New(journals.Client{Client: direct, Person: deploy.Requester()}, direct, namespace, history.CLIManager), nil
+	paged := objects.InPages{Client: direct}
+	return objects.New(journals.Client{Client: paged, Person: deploy.Requester()}, paged, namespace, history.CLIManager), nil
 }
