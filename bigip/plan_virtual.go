@@ -88,9 +88,10 @@ func (p *planner) awaitNewPool() *balancer.Refusal {
 	for _, m := range p.model.members[next.path] {
 		states[m.at.addrPort()] = m.status()
 	}
-	wanted := map[netip.AddrPort]bool{}
+	// A barred member can join only after the move, so the move does not wait for it.
+	wanted, barred := map[netip.AddrPort]bool{}, map[netip.AddrPort]bool{}
 	for _, m := range p.guardedService(next.path).Members {
-		wanted[m.Address] = true
+		wanted[m.Address], barred[m.Address] = true, len(m.Barred) > 0
 		if p.model.objects[next] == nil && joins(m) {
 			states[m.Address] = v1alpha1.MemberUp // It is judged again once the pool is made.
 		}
@@ -98,7 +99,7 @@ func (p *planner) awaitNewPool() *balancer.Refusal {
 	up, stillUp := 0, 0
 	for _, pool := range p.ownedOf(icontrol.Pools) {
 		for _, m := range p.model.members[pool.path] {
-			if at := m.at.addrPort(); pool != next && m.status() == v1alpha1.MemberUp && (wanted[at] || p.KeepMembers) {
+			if at := m.at.addrPort(); pool != next && m.status() == v1alpha1.MemberUp && (wanted[at] || p.KeepMembers) && !barred[at] {
 				up++
 				p.awaitsNewPool = p.awaitsNewPool || states[at] == "" || states[at] == v1alpha1.MemberChecking
 				if states[at] == v1alpha1.MemberUp {

@@ -321,6 +321,24 @@ func TestNoMemberJoinsBeforeItsRouteIsGuarded(t *testing.T) {
 	})
 }
 
+func TestMembersThatWaitForAMoveDoNotHoldItUp(t *testing.T) {
+	onEachDevice(t, func(r *rig) {
+		replaced := func(obj *v1alpha1.LoadBalancerService) *v1alpha1.LoadBalancerService {
+			obj.Spec.MemberSets[0].Members[0].Address = "10.1.0.2"
+			return asking(obj, v1alpha1.Guard{Kind: v1alpha1.GuardRoutes})
+		}
+		r.apply(changed(routed("pay"), func(s *v1alpha1.Settings) { s.Listener.Address = "10.0.0.5" }))
+		// A move that cannot finish leaves the new task in a pool that nothing leads to.
+		r.want(replaced(changed(secure(routed("pay", "shop.test/pay"), "/Common/missing"), func(s *v1alpha1.Settings) { s.Name = "pay_443" })))
+		r.try("pay")
+		stranded, _ := r.device.Pool("/mesos/pay_443")
+		r.equal("stranded members", 1, len(stranded.Members))
+
+		r.equal("members", int32(1), r.apply(replaced(routed("pay", "shop.test/pay"))).Total)
+		r.answers(map[string]string{"shop.test/pay": "pay"})
+	})
+}
+
 func TestDriftOnASharedListenerIsRepaired(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, bigipsim.Quirks{})
