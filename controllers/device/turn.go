@@ -70,7 +70,9 @@ func (t *turn) Yield(removing bool) bool {
 		t.writes++
 	}
 	t.next = t.priorityOf(removing)
-	over := !first && time.Since(t.began) >= turnLength
+	// A new service is of no use until it is whole, so a first sync finishes the small ones in their order.
+	whole := t.next == prioritySweep && t.writes < longRun
+	over := !first && !whole && time.Since(t.began) >= turnLength
 	if t.priority < priorityChange {
 		t.overtakes.Store(0)
 	} else {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"regexp"
 	"time"
 )
 
@@ -90,15 +91,20 @@ func (r *rig) measureFirstSync(ctx context.Context) (f firstSync, err error) {
 	return f, err
 }
 
+var appName = regexp.MustCompile(`app-\d+`)
+
 // changeDuringSync replaces a task each time that another twentieth of the estate has reached the device.
 func (r *rig) changeDuringSync(ctx context.Context, changes *delays) error {
 	stride := max(r.apps/20, burstApps)
 	for synced, mark := stride, 0; synced < r.apps; synced += stride {
-		var err error
-		if _, mark, err = r.tap.await(ctx, mark, stride, createsVirtual); err != nil {
+		first, next, err := r.tap.await(ctx, mark, 1, createsVirtual)
+		if err == nil {
+			_, mark, err = r.tap.await(ctx, next, stride-1, createsVirtual)
+		}
+		if err != nil {
 			return err
 		}
-		delay, err := r.timeChange(ctx, appID(synced-stride))
+		delay, err := r.timeChange(ctx, "/team/"+appName.FindString(first.Body))
 		if err != nil {
 			return err
 		}

@@ -107,9 +107,25 @@ func (b bench) beside(ctx context.Context, n neighbour) (rows []row, err error) 
 	stop()
 	return []row{{
 		name: "Another app's change while " + n.name + ", device at " + duration(neighbourLatency), target: "3 times its calm delay",
-		got:   fmt.Sprintf("%s median, %s at worst (%s)", duration(busy.median()), duration(busy.slowest()), times(busy.slowest(), calm.median())),
+		got: fmt.Sprintf("%s median, %s at worst (%s); other writes between its two: %d at most",
+			duration(busy.median()), duration(busy.slowest()), times(busy.slowest(), calm.median()), mostBetween(requests)),
 		floor: duration(calm.median()), met: busy.slowest() <= 3*calm.median(),
 	}}, errors.Join(err, <-disturbed)
+}
+
+// mostBetween counts the writes that came between an app's removal and its addition. Unlike a time, it holds on a busy machine.
+func mostBetween(requests []bigipsim.Request) (most int) {
+	removed := 0
+	for i, write := range filter(requests, changesObject) {
+		switch {
+		case !changesMember(write) || !appName.MatchString(write.Path):
+		case removes(write):
+			removed = i
+		default:
+			most = max(most, i-removed-1)
+		}
+	}
+	return most
 }
 
 // startOnEveryHost adds an app that keeps a node on each host, as a full estate does, so that a change is two writes.
