@@ -57,6 +57,12 @@ func (s *lateStatus) init() {
 	s.writing, s.added, s.outcomes = keymutex.NewHashed(256), make(chan struct{}, 1), map[string]outcome{}
 }
 
+// lock keeps the name, which an object loses when reading it again fails.
+func (s *lateStatus) lock(name string) (unlock func()) {
+	s.writing.LockKey(name)
+	return func() { _ = s.writing.UnlockKey(name) }
+}
+
 // recordStatus writes a status now, or leaves it for keepWritingLate.
 func (l *loop) recordStatus(ctx context.Context, obj *v1alpha1.LoadBalancerService, o outcome, mayWait bool) error {
 	s := &l.late
@@ -64,8 +70,7 @@ func (l *loop) recordStatus(ctx context.Context, obj *v1alpha1.LoadBalancerServi
 	if mayWait && inBurst && !awaited(obj, o.report) && s.put(obj.Name, obj.Status.Device(l.name), l.entry(obj, o.report, o.state), o) {
 		return nil
 	}
-	s.writing.LockKey(obj.Name)
-	defer func() { _ = s.writing.UnlockKey(obj.Name) }()
+	defer s.lock(obj.Name)()
 	s.take(obj.Name)
 	err := l.writeStatus(ctx, obj, o.report, o.state)
 	s.noteWrite(err)
@@ -177,8 +182,7 @@ func (l *loop) keepWritingLate(ctx context.Context) {
 
 func (l *loop) writeLate(ctx context.Context, name string) {
 	s := &l.late
-	s.writing.LockKey(name)
-	defer func() { _ = s.writing.UnlockKey(name) }()
+	defer s.lock(name)()
 	o, ok := s.take(name)
 	if !ok {
 		return

@@ -9,6 +9,11 @@ import (
 	"testing"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/balancer"
 )
@@ -223,5 +228,23 @@ func TestAStreamOfChangesStarvesNoFirstSync(t *testing.T) {
 		if log := s.takeLog(); !slices.Contains(log, "+found") || slices.Index(log, "+found") < longRun/2 {
 			w.Errorf("want the first sync to get a small share: %v", log)
 		}
+	})
+}
+
+func TestAnObjectMayGoWhileItsStatusIsWritten(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.store.WithWatch = interceptor.NewClient(w.store.WithWatch, interceptor.Funcs{
+			SubResourceUpdate: func(ctx context.Context, c client.Client, _ string, obj client.Object, _ ...client.SubResourceUpdateOption) error {
+				if obj.GetName() != "a" {
+					return c.Status().Update(ctx, obj)
+				}
+				return apierrors.NewConflict(schema.GroupResource{}, "a", c.Delete(ctx, obj))
+			},
+		})
+		w.start(newUnit("u", ""))
+		w.set("a", 1)
+		w.set("b", 1)
+		w.is("the deleted object", "", string(w.service("a").UID))
+		w.is("the other's conditions", "Ready=Applied", w.conditions("b"))
 	})
 }
