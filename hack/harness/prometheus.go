@@ -1,8 +1,10 @@
 package harness
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/netip"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,13 +21,32 @@ type Prometheus struct {
 // StartPrometheus starts a server for the length of a test, or skips the test. It scrapes the targets five times a second.
 func StartPrometheus(t testing.TB, targets ...netip.AddrPort) *Prometheus {
 	t.Helper()
-	program, dir := Need(t, "prometheus"), t.TempDir()
-	config := "global: {scrape_interval: 200ms}\nscrape_configs:\n"
+	jobs := map[string]netip.AddrPort{}
 	for i, target := range targets {
+		jobs[fmt.Sprintf("job%d", i)] = target
+	}
+	return startPrometheus(t, jobs, nil)
+}
+
+// StartMonitoring is StartPrometheus with the job names and the alert rules that docs/metrics.md gives.
+func StartMonitoring(t testing.TB, pacer, haproxy netip.AddrPort) *Prometheus {
+	t.Helper()
+	return startPrometheus(t, map[string]netip.AddrPort{"pacer": pacer, "pacer-haproxy": haproxy}, ruleFiles(t))
+}
+
+func startPrometheus(t testing.TB, jobs map[string]netip.AddrPort, rules []string) *Prometheus {
+	t.Helper()
+	program, dir := Need(t, "prometheus"), t.TempDir()
+	config := "global: {scrape_interval: 200ms, evaluation_interval: 1s}\nrule_files:\n"
+	for _, name := range rules {
+		config += fmt.Sprintf("- %q\n", name)
+	}
+	config += "scrape_configs:\n"
+	for job, target := range jobs {
 		if !target.Addr().IsLoopback() {
 			t.Fatalf("scrape %s: not a loopback address", target)
 		}
-		config += fmt.Sprintf("- {job_name: job%d, static_configs: [{targets: [%q]}]}\n", i, target)
+		config += fmt.Sprintf("- {job_name: %s, static_configs: [{targets: [%q]}]}\n", job, target)
 	}
 	file := filepath.Join(dir, "prometheus.yml")
 	Must(t, os.WriteFile(file, []byte(config), 0o600))
@@ -48,6 +69,24 @@ func StartPrometheus(t testing.TB, targets ...netip.AddrPort) *Prometheus {
 		return err
 	})
 	return p
+}
+
+// Sample is one series of a query's answer.
+type Sample struct {
+	Metric map[string]string
+	// Value is the time and the value.
+	Value [2]json.RawMessage
+}
+
+// Query returns the answer to an instant query.
+func (p *Prometheus) Query(query string) ([]Sample, error) {
+	body, err := Get(p.URL + "/api/v1/query?query=" + url.QueryEscape(query))
+	if err != nil {
+		return nil, err
+	}
+	var answer struct{ Data struct{ Result []Sample } }
+	err = json.Unmarshal([]byte(body), &answer)
+	return answer.Data.Result, err
 }
 
 // Kill ends the server at once.
