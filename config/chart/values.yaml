@@ -189,6 +189,16 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+# A ConfigMap for Grafana's dashboard sidecar, which selects it by a label.
+dashboard:
+  enabled: false
+  # Where the sidecar looks. The default is the release's namespace.
+  namespace: ""
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
+# Your copy of docs/runbook.md, for every link to it. The default is the project's.
+runbookURL: ""
 
 resources:
   requests:

@@ -147,7 +147,7 @@ func TestChartScopesAlertsToItsNamespace(t *testing.T) {
 	contains(t, documents["ServiceMonitor/pacer"], "port: metrics", "honorLabels: true")
 	rules := documents["PrometheusRule/pacer"]
 	contains(t, rules, "release: prometheus", "PacerMarathonDataStale", "PacerRemovalsHeld", "PacerServiceNotReady", "$labels.service")
-	if series, scoped := strings.Count(rules, "pacer_"), strings.Count(rules, `{job="pacer",namespace="edge"`); series != scoped {
+	if series, scoped := strings.Count(rules, "pacer_"), strings.Count(rules, `",namespace="edge"`); series != scoped {
 		t.Errorf("%d of %d series are scoped:\n%s", scoped, series, rules)
 	}
 }

@@ -233,6 +233,6 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 {{ include "pacer.fleetMetadata" (dict "root" . "labels" .Values.prometheusRule.labels) }}
 spec:
-  {{- .Files.Get "files/haproxy.rules.yaml" | replace `job="pacer-haproxy"` (printf `job="pacer-haproxy",namespace=%q` .Release.Namespace) | fromYaml | toYaml | nindent 2 }}
+  {{- include "pacer.rules" (dict "root" . "file" "haproxy.rules.yaml") | nindent 2 }}
 {{- end }}
 {{- end }}

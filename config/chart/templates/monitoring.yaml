@@ -31,6 +31,5 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 {{ include "pacer.metadata" (dict "root" . "labels" .Values.prometheusRule.labels) }}
 spec:
-  {{- /* Each installation's rules see only its own series. */}}
-  {{- .Files.Get "files/pacer.rules.yaml" | replace `job="pacer"` (printf `job="pacer",namespace=%q` .Release.Namespace) | fromYaml | toYaml | nindent 2 }}
+  {{- include "pacer.rules" (dict "root" . "file" "pacer.rules.yaml") | nindent 2 }}
 {{- end }}
