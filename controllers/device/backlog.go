@@ -1,6 +1,7 @@
 package device
 
 import (
+	"slices"
 	"sync"
 
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -188,6 +189,12 @@ func (b *backlog) waits(least int) bool {
 		}
 	}
 	return false
+}
+
+func (b *backlog) waitsAt(priorities []int) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.ContainsFunc(priorities, func(priority int) bool { return b.counts[priority] > 0 })
 }
 
 // favour moves the oldest service of one priority up to another, unless the last that it moved still waits.

@@ -78,7 +78,7 @@ type loop struct {
 	queued  chan struct{}
 	backlog *backlog
 	streaks streaks
-	// overtakes counts the writes since anything below a change had a turn.
+	// overtakes counts the writes that have gone ahead of what waits below changes.
 	overtakes atomic.Int32
 	late      lateStatus
 	// retries paces each service that is not done yet.
@@ -122,7 +122,7 @@ func Setup(mgr manager.Manager, drivers []balancer.Driver, opts Options) error {
 		l.deletions.passed = map[string]*balancer.Service{}
 		l.storeCheck.served = map[string]types.UID{}
 		startSeries(l.name)
-		// While one worker writes status, the other keeps the device's one writer busy.
+		// While one worker writes status, another keeps the device's one writer busy.
 		pace := queue.Options{Log: l.log, Key: "service", Workers: cmp.Or(facts.Workers, 2), Retry: storeRetries, Timeout: reconcileTimeout}
 		err := queue.Controller(mgr, facts.Name, pace).
 			WatchesRawSource(source.TypedFunc[string](l.takeQueue)).

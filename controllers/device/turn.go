@@ -16,6 +16,9 @@ const (
 	overdueAfter = time.Second
 )
 
+// belowChanges are the priorities that get a turn after a long run of changes.
+var belowChanges = []int{prioritySplit, priorityCrowdChange, prioritySweep}
+
 func (l *loop) enqueue(priority int, names ...string) {
 	for _, name := range names {
 		l.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(l.backlog.add(name, priority, false))}, name)
@@ -73,7 +76,7 @@ func (t *turn) Yield(removing bool) bool {
 	// A new service is of no use until it is whole, so a first sync finishes the small ones in their order.
 	whole := t.next == prioritySweep && t.writes < longRun
 	over := !first && !whole && time.Since(t.began) >= turnLength
-	if t.priority < priorityChange {
+	if t.priority < priorityChange || !t.backlog.waitsAt(belowChanges) {
 		t.overtakes.Store(0)
 	} else {
 		t.overtakes.Add(1)
@@ -104,7 +107,7 @@ func (t *turn) letOthersIn() {
 	below := []int{priorityCrowdRemoval, priorityChange}
 	if t.overtakes.Load() >= longRun {
 		t.overtakes.Store(0)
-		below = append(below, prioritySplit, priorityCrowdChange, prioritySweep)
+		below = append(below, belowChanges...)
 	}
 	for _, from := range below {
 		if from >= t.next {
