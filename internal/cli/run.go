@@ -13,6 +13,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/store"
 	"github.com/pacer-lb/pacer/internal/version"
+	"github.com/pacer-lb/pacer/internal/web"
 )
 
 func newRunCommand(embedded store.StartFunc) *cobra.Command {
@@ -43,7 +44,7 @@ func newRunCommand(embedded store.StartFunc) *cobra.Command {
 			if s.Logging.PythonFormat() {
 				log.Warn("A Python --log-format is not followed; logging as text. The formats are text and json")
 			}
-			return op.Run(cmd.Context(), embedded)
+			return op.WithPage(web.Setup).Run(cmd.Context(), embedded)
 		},
 	}
 	// Both flags set one value, which is the one that cobra looks at.

@@ -41,7 +41,8 @@ func newTokenCreateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "create NAME",
 		Short: "Make a token, and print its kubeconfig",
-		Long: "Print a kubeconfig for pacer's --store-listen address. pacer keeps only a hash of the token, so it is shown once.\n\n" +
+		Long: "Print a kubeconfig for pacer's --store-listen address. pacer keeps only a hash of the token, so it is shown once.\n" +
+			"With no --store-listen, print a viewer's token alone, for the page.\n\n" +
 			"A viewer reads services and load balancers. A deployer also deploys and steers Rollouts.\n" +
 			"An operator also pauses, drains and switches services and, with no --prefix, may change any object.\n" +
 			"A member is one HAProxy of a fleet, which takes the token's name and writes only its own reports.",
@@ -66,7 +67,7 @@ func newTokenCreateCommand() *cobra.Command {
 		if err := c.Create(cmd.Context(), grant, cmd.OutOrStdout()); err != nil {
 			return err
 		}
-		terminal.New(cmd.ErrOrStderr()).Line("Made %s. Keep the kubeconfig secret: it cannot be shown again.", grant.String())
+		terminal.New(cmd.ErrOrStderr()).Line("Made %s. Keep it secret: it cannot be shown again.", grant.String())
 		return nil
 	})
 }

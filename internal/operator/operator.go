@@ -53,6 +53,9 @@ type Operator struct {
 	// source is set once Marathon is followed, and firstPass too if HAProxy waits for a first sync.
 	source    *marathon.Source
 	firstPass *app.FirstPass
+	// embedded is set once that store runs.
+	embedded store.Embedded
+	page     PageSetup
 }
 
 // New uses no network and starts nothing, so an error from it is a wrong setting.
@@ -125,6 +128,7 @@ func (o *Operator) runEmbedded(ctx context.Context, start store.StartFunc) error
 	opts := store.EmbeddedOptions{DataDir: s.DataDir, Namespace: s.Namespace, Log: o.log, Audit: o.audit, Deleting: o.archiver.Deleting}
 	opts.SharedPorts = o.settings.HAProxy.Layout.SharedPorts()
 	opts.Templates = o.settings.Labels.Templates
+	opts.PageTakesTokens = o.settings.UI.TakesTokens()
 	if s.Listen != settings.Off {
 		opts.Listen, opts.Names = s.Listen, s.Names
 	}
@@ -132,6 +136,7 @@ func (o *Operator) runEmbedded(ctx context.Context, start store.StartFunc) error
 	if err != nil {
 		return err
 	}
+	o.embedded = embedded
 	o.log.Info("The store is ready", zap.String("kubeconfig", store.KubeconfigPath(s.DataDir)))
 	if opts.Listen != "" {
 		o.log.Info("The store is open to other hosts", zap.String("address", opts.Listen))
@@ -164,6 +169,9 @@ func (o *Operator) manage(ctx context.Context, config *rest.Config) error {
 		return err
 	}
 	if err := o.addControllers(ctx, mgr); err != nil {
+		return err
+	}
+	if err := o.addPage(ctx, mgr); err != nil {
 		return err
 	}
 	if err := runManager(ctx, term, mgr); !errors.Is(err, errPassDone) {

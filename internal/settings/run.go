@@ -33,6 +33,7 @@ type Run struct {
 	Autoscaler   Autoscaler
 	Kubernetes   Kubernetes
 	Store        Store
+	UI           UI
 	Endpoints    Endpoints
 	Logging      Logging
 }
@@ -40,7 +41,8 @@ type Run struct {
 func (r *Run) groups() []Group {
 	return []Group{
 		&r.Marathon, &r.MarathonAuth, &r.Labels, &r.BigIP, &r.HAProxy, &r.MarathonLB, &r.Changes, &r.Rollouts, &r.Notify,
-		&r.Prometheus, &r.Maintenance, &r.AppFiles, &r.Defaults, &r.Autoscaler, &r.Kubernetes, &r.Store, &r.Endpoints, &r.Logging,
+		&r.Prometheus, &r.Maintenance, &r.AppFiles, &r.Defaults, &r.Autoscaler, &r.Kubernetes, &r.Store, &r.UI, &r.Endpoints,
+		&r.Logging,
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/pacer-lb/pacer/internal/audit"
+	"github.com/pacer-lb/pacer/internal/core/rights"
 	"github.com/pacer-lb/pacer/internal/version"
 )
 
@@ -24,6 +25,8 @@ type EmbeddedOptions struct {
 	// Listen, if set, is an address for other hosts. Names go in its certificate, and the first in their kubeconfigs.
 	Listen string
 	Names  []string
+	// PageTakesTokens says that named tokens are of use even with no Listen.
+	PageTakesTokens bool
 	// SharedPorts are HAProxy's, which a deployer may not take for itself.
 	SharedPorts []int32
 	// Templates are the site's marathon-lb templates, over which a deployer's labels are judged.
@@ -40,6 +43,8 @@ type Embedded interface {
 	Config() *rest.Config
 	// Direct is for the controllers of this process.
 	Direct() *Direct
+	// Grant returns what the named token with this secret may do, unless it is unknown or revoked.
+	Grant(secret string) (rights.Grant, bool)
 	// Failed delivers the error that stopped the store, should it stop by itself.
 	Failed() <-chan error
 	// Close stops the store and unlocks its directory.

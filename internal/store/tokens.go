@@ -17,5 +17,7 @@ type Token struct {
 
 // IssuedToken is the reply to a POST, and the only place where the secret ever is.
 type IssuedToken struct {
-	Kubeconfig string `json:"kubeconfig"`
+	Kubeconfig string `json:"kubeconfig,omitempty"`
+	// Secret stands in for the kubeconfig if the store is closed to other hosts, so that only the page takes the token.
+	Secret string `json:"secret,omitempty"`
 }

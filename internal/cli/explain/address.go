@@ -10,12 +10,12 @@ func (w *walk) addressPool() []finding.Finding {
 	case pool == "":
 		return nil
 	case spec.AwaitsAddress() && problem != nil:
-		return []finding.Finding{finding.Fail(linkSpec, "%s", problem.Message)}
+		return []finding.Finding{finding.Fail(LinkSpec, "%s", problem.Message)}
 	case spec.AwaitsAddress():
-		f := finding.Fail(linkSpec, "the pool %s has given it no address yet", pool)
+		f := finding.Fail(LinkSpec, "the pool %s has given it no address yet", pool)
 		return []finding.Finding{f.WithFix("every BIG-IP unit must have been read first; see pacer status")}
 	case problem != nil:
-		return []finding.Finding{finding.Warn(linkSpec, "%s", problem.Message)}
+		return []finding.Finding{finding.Warn(LinkSpec, "%s", problem.Message)}
 	}
-	return []finding.Finding{finding.Pass(linkSpec, "the address %s is from the pool %s", spec.Address.Address, pool)}
+	return []finding.Finding{finding.Pass(LinkSpec, "the address %s is from the pool %s", spec.Address.Address, pool)}
 }

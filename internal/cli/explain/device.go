@@ -8,22 +8,25 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/cli/finding"
+	"github.com/pacer-lb/pacer/internal/core/strategy"
 	"github.com/pacer-lb/pacer/internal/core/summary"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 func (w *walk) devices() (found []finding.Finding) {
 	for _, lb := range summary.Expected(w.svc, w.Balancers) {
-		found = append(found, w.device(lb))
+		f := w.device(lb)
+		f.Device = lb.Name
+		found = append(found, f)
 	}
 	switch {
 	case len(found) > 0:
 		return found
 	case w.svc.Spec.Declared == nil && w.svc.Spec.Generated == nil:
-		return []finding.Finding{finding.New(linkDevice, finding.Unknown, "no device has it")}
+		return []finding.Finding{finding.New(LinkDevice, finding.Unknown, "no device has it")}
 	}
 	served := strings.Join(slices.Concat(w.Options.Partitions, w.Options.HAProxyGroups), ", ")
-	return []finding.Finding{finding.Fail(linkDevice, "no device of this installation has the partition or group that the settings name").
+	return []finding.Finding{finding.Fail(LinkDevice, "no device of this installation has the partition or group that the settings name").
 		WithFix("name one that it has (%s), or add this one to pacer's settings", served)}
 }
 
@@ -38,7 +41,7 @@ func (w *walk) device(lb *v1alpha1.LoadBalancer) finding.Finding {
 	case len(report.Addresses) > 0:
 		has = "serves " + strings.Join(report.Addresses, ", ")
 	}
-	f := finding.Pass(linkDevice, "%s %s", lb.Name, has).WithNotes(report.Warnings...)
+	f := finding.Pass(LinkDevice, "%s %s", lb.Name, has).WithNotes(report.Warnings...)
 	if len(report.Kept) > 0 {
 		f = f.WithNotes("beyond the settings, and left alone: " + strings.Join(report.Kept, "; "))
 	}
@@ -63,10 +66,10 @@ func (w *walk) device(lb *v1alpha1.LoadBalancer) finding.Finding {
 		}
 		return f
 	case report.ObservedGeneration != w.svc.Generation:
-		return finding.Warn(linkDevice, "%s has yet to report on generation %d", lb.Name, w.svc.Generation).
+		return finding.Warn(LinkDevice, "%s has yet to report on generation %d", lb.Name, w.svc.Generation).
 			WithNotes("it "+has).WithFix("%s", finding.FixFor(v1alpha1.ReasonProgressing))
 	}
-	f = finding.Fail(linkDevice, "%s: %s: %s", lb.Name, report.Reason, report.Message).WithNotes("it "+has).
+	f = finding.Fail(LinkDevice, "%s: %s: %s", lb.Name, report.Reason, report.Message).WithNotes("it "+has).
 		WithFix("%s", finding.FixFor(report.Reason))
 	for _, change := range report.Pending {
 		f = f.WithNotes("pending: " + change)
@@ -77,10 +80,10 @@ func (w *walk) device(lb *v1alpha1.LoadBalancer) finding.Finding {
 func (w *walk) monitor() []finding.Finding {
 	report := w.svc.ServingReport(w.Balancers)
 	if report == nil || report.Total == 0 {
-		return []finding.Finding{finding.New(linkMonitor, finding.Unknown, "no member is on a device")}
+		return []finding.Finding{finding.New(LinkMonitor, finding.Unknown, "no member is on a device")}
 	}
 	probes := probes(w.svc.Spec.Settings())
-	f := finding.Pass(linkMonitor, "%d of %s up", report.Up, terminal.Count(report.Total, "member"))
+	f := finding.Pass(LinkMonitor, "%d of %s up", report.Up, terminal.Count(report.Total, "member"))
 	if probes != "" {
 		f.Detail += ", by " + probes
 	}
@@ -94,7 +97,7 @@ func (w *walk) monitor() []finding.Finding {
 	case states[v1alpha1.MemberDown] > 0:
 		f.Level = finding.Warning
 		f.Fix = "check that the device can reach these members, and that they answer " + cmp.Or(probes, "its monitor")
-	case len(w.svc.Spec.Drain) > 0 || byHand:
+	case byHand || slices.ContainsFunc(w.svc.Spec.Drain, func(d v1alpha1.Drain) bool { return !strategy.PrecedesKill(d) }):
 		f.Level, f.Fix = finding.Warning, "pacer member enable brings back a member that was disabled by hand"
 	case states[v1alpha1.MemberChecking] > 0:
 		f.Level, f.Fix = finding.Warning, "wait for the monitor's first result"

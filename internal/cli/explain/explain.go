@@ -17,14 +17,14 @@ import (
 
 // The links, in order.
 const (
-	linkRoute     = "route"
-	linkLabels    = "labels"
-	linkTasks     = "tasks"
-	linkEndpoints = "pods"
-	linkSpec      = "spec"
-	linkDevice    = "device"
-	linkMonitor   = "monitor"
-	linkSplit     = "split"
+	LinkRoute     = "route"
+	LinkLabels    = "labels"
+	LinkTasks     = "tasks"
+	LinkEndpoints = "pods"
+	LinkSpec      = "spec"
+	LinkDevice    = "device"
+	LinkMonitor   = "monitor"
+	LinkSplit     = "split"
 )
 
 const maxNotes = 8
@@ -124,7 +124,7 @@ func (r *Report) Print(out *terminal.Printer) {
 // listed reports whether Marathon's apps are known.
 func (f *Facts) listed() bool { return f.Marathon != nil && f.Marathon.Err == nil }
 
-var followsNone = finding.Fail(linkTasks, "pacer follows no Marathon").
+var followsNone = finding.Fail(LinkTasks, "pacer follows no Marathon").
 	WithFix("give pacer --marathon, or write the service and its members by hand")
 
 func (f *Facts) noMarathon() bool {
@@ -151,7 +151,7 @@ func mistyped(apps []*workload.App, known []v1alpha1.Problem) (found []finding.F
 			if slices.ContainsFunc(known, func(p v1alpha1.Problem) bool { return p.Label == problem.Label }) {
 				continue
 			}
-			found = append(found, finding.Warn(linkLabels, "%s", problem.Message).WithFix("rename or remove that label of %s", app.ID))
+			found = append(found, finding.Warn(LinkLabels, "%s", problem.Message).WithFix("rename or remove that label of %s", app.ID))
 		}
 	}
 	return found[:min(len(found), maxNotes)]

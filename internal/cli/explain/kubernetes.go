@@ -54,16 +54,16 @@ func (w *walk) endpoints() []finding.Finding {
 		noun = "ready node"
 	}
 	ready, draining := w.readyEndpoints()
-	f := finding.Pass(linkEndpoints, "%s has %s", side.Reference(), terminal.Count(ready, noun))
+	f := finding.Pass(LinkEndpoints, "%s has %s", side.Reference(), terminal.Count(ready, noun))
 	if draining > 0 {
 		f.Detail += fmt.Sprintf(", and %d draining", draining)
 	}
 	switch {
 	case read == nil:
-		f = finding.Warn(linkEndpoints, "pacer has not read %s yet", side.Reference()).
+		f = finding.Warn(LinkEndpoints, "pacer has not read %s yet", side.Reference()).
 			WithFix("%s", finding.FixFor(v1alpha1.ReasonProgressing))
 	case read.Problem != nil:
-		f = finding.Warn(linkEndpoints, "%s", read.Problem.Message).
+		f = finding.Warn(LinkEndpoints, "%s", read.Problem.Message).
 			WithFix("%s", cmp.Or(endpointFixes[read.Problem.Reason], "change spec.kubernetes or the Service"))
 		if read.Problem.Blocking {
 			f.Level = finding.Failed
@@ -82,10 +82,10 @@ func (w *walk) split() []finding.Finding {
 		return nil
 	}
 	if handover := summary.Handover(side, report); handover != "" {
-		return []finding.Finding{finding.Warn(linkSplit, "%s", handover).
+		return []finding.Finding{finding.Warn(LinkSplit, "%s", handover).
 			WithFix("the share goes back by itself once a member of that side is healthy")}
 	}
-	return []finding.Finding{finding.Pass(linkSplit,
+	return []finding.Finding{finding.Pass(LinkSplit,
 		"Kubernetes gets %d%% and should get %d%%; up are %d of its members and %d of Marathon's",
 		report.Split.Percent, side.Percent, report.Split.KubernetesUp, report.Split.MarathonUp)}
 }

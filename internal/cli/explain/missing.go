@@ -48,7 +48,7 @@ func (f *Facts) unknown(query string) finding.Finding {
 	for i := range f.Services {
 		known = append(known, f.Services[i].Status.App)
 	}
-	found := finding.Fail(linkLabels, "no service has this name, app id or address")
+	found := finding.Fail(LinkLabels, "no service has this name, app id or address")
 	switch {
 	case f.Marathon == nil && f.noMarathon():
 		found.Fix = "apply its object; pacer follows no Marathon, so it serves only hand-written ones"
@@ -92,20 +92,20 @@ func (f *Facts) whyNoObject(app *workload.App) []finding.Finding {
 	case labels.Labelled(app, f.Options):
 		return f.whyNotStored(app)
 	case app.ID == f.Options.IgnoreApp:
-		cause = finding.Fail(linkLabels, "--framework-name tells pacer to ignore this app").
+		cause = finding.Fail(LinkLabels, "--framework-name tells pacer to ignore this app").
 			WithFix("rename the app, or unset --framework-name and FRAMEWORK_NAME")
 	case !f.Options.InScope(labels.Group(app)):
-		cause = finding.Fail(linkLabels, "%s is outside --app-prefix %s", labels.Group(app), strings.Join(f.Options.Prefixes, ", ")).
+		cause = finding.Fail(LinkLabels, "%s is outside --app-prefix %s", labels.Group(app), strings.Join(f.Options.Prefixes, ", ")).
 			WithFix("ask the installation that serves it, or add its prefix to this one")
 	case len(f.Options.HAProxyGroups) > 0 && (len(f.Options.Partitions) == 0 || (partition == "" && len(groupsNamed(app)) > 0)):
 		cause = f.whyNoHAProxy(app)
 	case len(f.Options.Partitions) > 0 && partition == "" && len(groupsNamed(app)) > 0:
-		cause = finding.Fail(linkLabels, "the app asks for HAProxy, and this installation drives none").
+		cause = finding.Fail(LinkLabels, "the app asks for HAProxy, and this installation drives none").
 			WithFix("ask the installation that serves it, or label it F5_PARTITION=%s", served)
 	case partition == "":
-		cause = finding.Fail(linkLabels, "the app has no F5_PARTITION label").WithFix("label it F5_PARTITION=%s", served)
+		cause = finding.Fail(LinkLabels, "the app has no F5_PARTITION label").WithFix("label it F5_PARTITION=%s", served)
 	default:
-		cause = finding.Fail(linkLabels, "F5_PARTITION is %q, and this installation serves %s", partition, served).
+		cause = finding.Fail(LinkLabels, "F5_PARTITION is %q, and this installation serves %s", partition, served).
 			WithFix("correct the label, whose letter case counts, or add --partition %s to pacer", partition)
 	}
 	return append([]finding.Finding{cause}, mistyped([]*workload.App{app}, nil)...)
@@ -128,12 +128,12 @@ func (f *Facts) whyNoHAProxy(app *workload.App) finding.Finding {
 	asked, served := groupsNamed(app), strings.Join(f.Options.HAProxyGroups, " or ")
 	switch {
 	case f.Options.Serves(&v1alpha1.Settings{HAProxy: &v1alpha1.HAProxySettings{Groups: asked}}):
-		return finding.Fail(linkLabels, "no port of the app is enabled for HAProxy").
+		return finding.Fail(LinkLabels, "no port of the app is enabled for HAProxy").
 			WithFix("give it a port, and label it HAPROXY_0_ENABLED=true")
 	case len(asked) == 0:
-		return finding.Fail(linkLabels, "the app has no HAPROXY_GROUP label").WithFix("label it HAPROXY_GROUP=%s", served)
+		return finding.Fail(LinkLabels, "the app has no HAPROXY_GROUP label").WithFix("label it HAPROXY_GROUP=%s", served)
 	}
-	return finding.Fail(linkLabels, "the app asks for the HAProxy groups %q, and this installation serves %s", asked, served).
+	return finding.Fail(LinkLabels, "the app asks for the HAProxy groups %q, and this installation serves %s", asked, served).
 		WithFix("correct HAPROXY_GROUP, whose letter case and spaces count, or add that --haproxy-group to pacer")
 }
 
@@ -147,18 +147,18 @@ func (f *Facts) whyNotStored(app *workload.App) (links []finding.Finding) {
 		if partition := labels.Partition(app); slices.Contains(f.Options.Partitions, partition) {
 			where = "in partition " + partition
 		}
-		links = append(links, finding.Pass(linkLabels, "they ask for a service %s", where))
+		links = append(links, finding.Pass(LinkLabels, "they ask for a service %s", where))
 	}
 	if f.noMarathon() {
 		return append(links, followsNone)
 	}
-	spec := finding.Fail(linkSpec, "pacer has made no object for it").
+	spec := finding.Fail(LinkSpec, "pacer has made no object for it").
 		WithFix("if the app is not brand new, pacer runs with another --marathon, --app-prefix or --framework-name; " +
 			"give explain the same settings")
 	if fresh := finding.OfMarathon(f.Balancers); fresh.Level != finding.OK {
 		spec = spec.WithNotes("pacer's view of Marathon: "+fresh.Detail).WithFix("%s", cmp.Or(fresh.Fix, "wait for pacer's next listing"))
 	}
-	return append(links, finding.Pass(linkTasks, "Marathon has %s", terminal.Count(len(app.Tasks), "task")), spec)
+	return append(links, finding.Pass(LinkTasks, "Marathon has %s", terminal.Count(len(app.Tasks), "task")), spec)
 }
 
 func (f *Facts) orphans(query string) (found []finding.Finding) {
@@ -171,7 +171,7 @@ func (f *Facts) orphans(query string) (found []finding.Finding) {
 				if orphan.Origin == v1alpha1.OriginDeclared {
 					fix = "apply or restore its object; " + fix
 				}
-				left := finding.Warn(linkDevice, "%s still has %s, whose members no longer follow any task", lb.Name, orphan.Object)
+				left := finding.Warn(LinkDevice, "%s still has %s, whose members no longer follow any task", lb.Name, orphan.Object)
 				found = append(found, left.WithFix("%s", fix))
 			}
 		}

@@ -41,9 +41,9 @@ func (f *Facts) routed(query string) (chains []Chain) {
 }
 
 func routeLink(request find.Request, m find.Match, all []find.Match) finding.Finding {
-	link := finding.Pass(linkRoute, "%s sends %s here, by the route %s", m.Front, request, describeRoute(m.Route))
+	link := finding.Pass(LinkRoute, "%s sends %s here, by the route %s", m.Front, request, describeRoute(m.Route))
 	if request.Path == "" {
-		link = finding.Pass(linkRoute, "%s has the route %s", m.Front, describeRoute(m.Route))
+		link = finding.Pass(LinkRoute, "%s has the route %s", m.Front, describeRoute(m.Route))
 	}
 	for _, rival := range all {
 		if rival.Service != m.Service && rival.Front == m.Front && sameRoute(rival.Route, m.Route) {
@@ -84,7 +84,7 @@ func (f *Facts) unrouted(request find.Request) []Chain {
 	if len(others) == 0 || request.Path == "" {
 		return nil
 	}
-	link := finding.Fail(linkRoute, "no route of %s matches %s, so the request reaches no app", request.Host, request.Path).
+	link := finding.Fail(LinkRoute, "no route of %s matches %s, so the request reaches no app", request.Host, request.Path).
 		WithNotes(others...).WithFix("check the path and its letter case, or give an app that path")
 	return []Chain{{App: request.String(), Links: []finding.Finding{link}}}
 }

@@ -49,7 +49,7 @@ func (f *Facts) stored(svc *v1alpha1.LoadBalancerService) Chain {
 
 func problems(list []v1alpha1.Problem, app string, hasSettings bool) (found []finding.Finding) {
 	for _, p := range list {
-		f := finding.Warn(linkLabels, "%s", p.Message)
+		f := finding.Warn(LinkLabels, "%s", p.Message)
 		switch {
 		case p.Label != "":
 			f = f.WithFix("correct %s of %s in Marathon", p.Label, app)
@@ -77,15 +77,15 @@ func (w *walk) labels() []finding.Finding {
 	case len(found) > 0:
 		return found
 	case w.source.Gone && spec.Source != nil:
-		return []finding.Finding{finding.Pass(linkLabels, "none are read, as the app is gone; the last settings stay")}
+		return []finding.Finding{finding.Pass(LinkLabels, "none are read, as the app is gone; the last settings stay")}
 	case spec.Source == nil:
-		return []finding.Finding{finding.Pass(linkLabels, "none are read, as the object is hand-written")}
+		return []finding.Finding{finding.Pass(LinkLabels, "none are read, as the object is hand-written")}
 	}
 	port := "port"
 	if w.ofPod() {
 		port = "the pod's endpoint"
 	}
-	return []finding.Finding{finding.Pass(linkLabels, "pacer found no fault in those of %s %d", port, spec.Source.PortIndex)}
+	return []finding.Finding{finding.Pass(LinkLabels, "pacer found no fault in those of %s %d", port, spec.Source.PortIndex)}
 }
 
 func (w *walk) ofPod() bool { return w.svc.Spec.Source != nil && w.svc.Spec.Source.Pod }
@@ -102,7 +102,7 @@ func (w *walk) tasks() []finding.Finding {
 			known[m.TaskID] = true
 		}
 	}
-	f := finding.Pass(linkTasks, "%s", terminal.Count(members, "member"))
+	f := finding.Pass(LinkTasks, "%s", terminal.Count(members, "member"))
 	for _, task := range w.source.LeftOut {
 		known[task.TaskID] = true
 		f = f.WithNotes(fmt.Sprintf("%s is %s: %s", task.TaskID, task.Reason, task.Message))
@@ -125,7 +125,7 @@ func (w *walk) tasks() []finding.Finding {
 	found := []finding.Finding{f}
 	if w.source.Held {
 		const held = "the app or some of its tasks vanished from Marathon unannounced, or are listed as unfit, and their removal is held"
-		found = append(found, finding.Fail(linkTasks, held).WithFix("if they are meant to go, run pacer release"))
+		found = append(found, finding.Fail(LinkTasks, held).WithFix("if they are meant to go, run pacer release"))
 	}
 	if w.svc.Status.App == "" {
 		return found
@@ -134,7 +134,7 @@ func (w *walk) tasks() []finding.Finding {
 		return append(found, followsNone)
 	}
 	if fresh := finding.OfMarathon(w.Balancers); fresh.Level == finding.Failed {
-		found = append(found, finding.Fail(linkTasks, "pacer cannot follow the tasks: %s", fresh.Detail).WithFix("%s", fresh.Fix))
+		found = append(found, finding.Fail(LinkTasks, "pacer cannot follow the tasks: %s", fresh.Detail).WithFix("%s", fresh.Fix))
 	}
 	return append(found, w.againstMarathon(known)...)
 }
@@ -146,11 +146,11 @@ func (w *walk) againstMarathon(known map[string]bool) []finding.Finding {
 	case w.Marathon == nil || w.source.Held || int(w.source.LeftOutCount) > len(w.source.LeftOut):
 		return nil
 	case w.Marathon.Err != nil:
-		return []finding.Finding{finding.New(linkTasks, finding.Unknown, "Marathon cannot be asked: %v", w.Marathon.Err)}
+		return []finding.Finding{finding.New(LinkTasks, finding.Unknown, "Marathon cannot be asked: %v", w.Marathon.Err)}
 	case len(w.apps) == 0 && w.Marathon.PodsErr != nil && w.ofPod():
-		return []finding.Finding{finding.New(linkTasks, finding.Unknown, "Marathon's pods cannot be listed: %v", w.Marathon.PodsErr)}
+		return []finding.Finding{finding.New(LinkTasks, finding.Unknown, "Marathon's pods cannot be listed: %v", w.Marathon.PodsErr)}
 	case len(w.apps) == 0:
-		return []finding.Finding{finding.Warn(linkTasks, "Marathon does not list %s", w.svc.Status.App).WithFix(fix)}
+		return []finding.Finding{finding.Warn(LinkTasks, "Marathon does not list %s", w.svc.Status.App).WithFix(fix)}
 	}
 	var unseen []string
 	for _, app := range w.apps {
@@ -163,7 +163,7 @@ func (w *walk) againstMarathon(known map[string]bool) []finding.Finding {
 	if len(unseen) == 0 {
 		return nil
 	}
-	f := finding.Warn(linkTasks, "Marathon runs %s that pacer has not stored", terminal.Count(len(unseen), "task"))
+	f := finding.Warn(LinkTasks, "Marathon runs %s that pacer has not stored", terminal.Count(len(unseen), "task"))
 	return []finding.Finding{f.WithNotes(unseen...).WithFix(fix)}
 }
 
@@ -171,7 +171,7 @@ func (w *walk) spec() []finding.Finding {
 	spec := &w.svc.Spec
 	settings := w.svc.Spec.Settings()
 	one := func(level finding.Level, detail, fix string) []finding.Finding {
-		return []finding.Finding{{Check: linkSpec, Level: level, Detail: detail, Fix: fix}}
+		return []finding.Finding{{Check: LinkSpec, Level: level, Detail: detail, Fix: fix}}
 	}
 	switch {
 	case spec.State == v1alpha1.StateAbsent:

@@ -35,6 +35,8 @@ type Finding struct {
 	Detail string   `json:"detail"`
 	Notes  []string `json:"notes,omitempty"`
 	Fix    string   `json:"fix,omitempty"`
+	// Device names the LoadBalancer that a link of pacer explain is about.
+	Device string `json:"device,omitempty"`
 }
 
 // New returns a finding with a formatted detail.

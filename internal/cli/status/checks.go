@@ -139,8 +139,8 @@ func newStore(estate *find.Estate) []finding.Finding {
 	return warnOf("store", names, detail, finding.FixFor(v1alpha1.ReasonNewStore))
 }
 
-// hosts names those that are being cleared. It warns of tasks that will stay until someone acts, and of unknown hosts.
-func hosts(all []v1alpha1.Evacuation, now time.Time) []finding.Finding {
+// Hosts names those that are being cleared. It warns of tasks that will stay until someone acts, and of unknown hosts.
+func Hosts(all []v1alpha1.Evacuation, now time.Time) []finding.Finding {
 	reports := agent.Reports(all, now)
 	if len(reports) == 0 {
 		return nil

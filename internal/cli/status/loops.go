@@ -71,9 +71,9 @@ func isUnanswered(obj metav1.Object, observed int64, now time.Time) bool {
 // leaseSilence is far above the time between renewals, as two clocks are compared.
 const leaseSilence = 2 * time.Minute
 
-// leader reports a cluster in which no pacer leads, where every status stays as it was last written.
+// Leader reports a cluster in which no pacer leads, where every status stays as it was last written.
 // The embedded store has no lease and needs none, so one that cannot be read counts for nothing.
-func leader(ctx context.Context, store *objects.Client, now time.Time) []finding.Finding {
+func Leader(ctx context.Context, store *objects.Client, now time.Time) []finding.Finding {
 	lease := &unstructured.Unstructured{}
 	lease.SetAPIVersion("coordination.k8s.io/v1")
 	lease.SetKind("Lease")

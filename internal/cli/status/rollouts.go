@@ -11,8 +11,8 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/strategy"
 )
 
-// rollouts names those that have not finished, with one finding for each level.
-func rollouts(all []v1alpha1.Rollout) (found []finding.Finding) {
+// Rollouts names those that have not finished, with one finding for each level.
+func Rollouts(all []v1alpha1.Rollout) (found []finding.Finding) {
 	levels := map[v1alpha1.RolloutPhase]finding.Level{
 		v1alpha1.PhaseStalled: finding.Failed, v1alpha1.PhaseProgressing: finding.OK,
 		v1alpha1.PhasePaused: finding.Warning, v1alpha1.PhaseRolledBack: finding.Warning,

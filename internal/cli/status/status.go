@@ -46,7 +46,7 @@ func Read(ctx context.Context, store *objects.Client, now time.Time) (*Report, e
 		return nil, err
 	}
 	all, err := find.Rollouts(ctx, store)
-	more := append(leader(ctx, store, now), rollouts(all)...)
+	more := append(Leader(ctx, store, now), Rollouts(all)...)
 	if apierrors.IsForbidden(err) {
 		more = append(more, finding.New("rollouts", finding.Unknown, "this role may not read them, as they hold apps' env"))
 	} else if err != nil {
@@ -54,7 +54,7 @@ func Read(ctx context.Context, store *objects.Client, now time.Time) (*Report, e
 	}
 	// A role made for on-call work may leave Evacuations out.
 	if evacuations, err := find.Evacuations(ctx, store); err == nil {
-		more = append(more, hosts(evacuations, now)...)
+		more = append(more, Hosts(evacuations, now)...)
 	} else if !apierrors.IsForbidden(err) {
 		more = append(more, finding.New("hosts", finding.Unknown, "%v", err))
 	}

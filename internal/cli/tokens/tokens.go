@@ -2,6 +2,7 @@
 package tokens
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -46,7 +47,7 @@ func (c *Client) Create(ctx context.Context, grant rights.Grant, out io.Writer) 
 	var issued store.IssuedToken
 	err = json.Unmarshal(reply, &issued)
 	if err == nil {
-		_, err = io.WriteString(out, issued.Kubeconfig)
+		_, err = io.WriteString(out, cmp.Or(issued.Kubeconfig, issued.Secret+"\n"))
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("write the kubeconfig: %w", err), c.Revoke(ctx, grant.Name))

@@ -215,7 +215,7 @@ func (st *step) canaryFailure() finding {
 	verdict := st.status.Canary.Judgement
 	switch {
 	case verdict.Verdict == v1alpha1.CanaryFailed:
-		at := fmt.Sprintf("at step %d of %d ", st.status.Step+1, len(canarySteps(&st.rollout.Spec)))
+		at := fmt.Sprintf("at step %d of %d ", st.status.Step+1, len(CanarySteps(&st.rollout.Spec)))
 		return finding{v1alpha1.ReasonCanaryFailed, at + analysis.Describe(verdict)}
 	case st.trial.awaited && st.balancers.known() && st.rollout.Spec.OnDeadline == v1alpha1.DeadlineRollback &&
 		st.status.Progress != nil && st.status.Progress.Happy != progressUnknown && pastDeadline(st.rollout, &st.status, st.Now):

@@ -16,7 +16,8 @@ var defaultCanarySteps = []v1alpha1.CanaryStep{
 	{Weight: 50, Pause: &metav1.Duration{Duration: time.Minute}},
 }
 
-func canarySteps(spec *v1alpha1.RolloutSpec) []v1alpha1.CanaryStep {
+// CanarySteps returns a canary's steps, which are the default ones if the spec has none.
+func CanarySteps(spec *v1alpha1.RolloutSpec) []v1alpha1.CanaryStep {
 	if len(spec.Canary.Steps) == 0 {
 		return defaultCanarySteps
 	}
@@ -53,7 +54,7 @@ func pace(sel *selection, readyToKill []*task) *pacing {
 
 // stepCanary sets the canary's size and weight.
 func (p *pacing) stepCanary() {
-	status, steps, wanted := &p.status, canarySteps(&p.rollout.Spec), int(p.status.Wanted)
+	status, steps, wanted := &p.status, CanarySteps(&p.rollout.Spec), int(p.status.Wanted)
 	index := min(int(status.Step), len(steps)-1)
 	step, done := steps[index], int(status.Step) >= len(steps)
 	// After the steps the last weight holds until the old tasks drain, unless too few are left to carry the rest.

@@ -39,7 +39,7 @@ func (in *intent) perform(action v1alpha1.RolloutAction) (message string, accept
 	}
 	switch action {
 	case v1alpha1.ActionPromote, v1alpha1.ActionPromoteFull:
-		steps := int32(len(canarySteps(&in.rollout.Spec)))
+		steps := int32(len(CanarySteps(&in.rollout.Spec)))
 		if in.askedMethod() != v1alpha1.MethodCanary || !in.replacing() || in.goingBack() || status.Step >= steps {
 			return "no canary step is under way", false
 		}

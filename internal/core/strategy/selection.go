@@ -62,7 +62,7 @@ func (sel *selection) counts() counts {
 		c.marginPercent = percent(sel.rollout.Spec.MarginPercent)
 	}
 	switch {
-	case sel.method == v1alpha1.MethodCanary && int(sel.status.Step) < len(canarySteps(&sel.rollout.Spec)):
+	case sel.method == v1alpha1.MethodCanary && int(sel.status.Step) < len(CanarySteps(&sel.rollout.Spec)):
 		c.happy = 0 // The old version stays whole through the steps, however large they are.
 	case sel.method == v1alpha1.MethodDownThenUp && !slices.ContainsFunc(sel.old, isOld):
 		for _, app := range sel.Apps {

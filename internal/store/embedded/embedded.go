@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/pacer-lb/pacer/internal/core/rights"
 	"github.com/pacer-lb/pacer/internal/logging"
 	"github.com/pacer-lb/pacer/internal/store"
 )
@@ -19,6 +20,7 @@ import (
 type server struct {
 	config *rest.Config
 	direct *store.Direct
+	tokens *tokens
 	failed chan error
 	// closers run last to first.
 	closers []func() error
@@ -60,6 +62,7 @@ func (s *server) start(ctx context.Context, opts store.EmbeddedOptions) error {
 	if p.tokens, err = openTokens(dir); err != nil {
 		return err
 	}
+	s.tokens, p.tokens.forPage = p.tokens, opts.PageTakesTokens
 	if opts.Listen != "" {
 		if p.remote, err = openRemote(dir, opts, p.tokens); err != nil {
 			return err
@@ -109,6 +112,14 @@ func (s *server) fail(err error) {
 }
 
 func (s *server) Config() *rest.Config { return rest.CopyConfig(s.config) }
+
+func (s *server) Grant(secret string) (rights.Grant, bool) {
+	named := s.tokens.find(secret)
+	if named == nil || named.valid.Err() != nil {
+		return rights.Grant{}, false
+	}
+	return named.Grant, true
+}
 
 func (s *server) Failed() <-chan error { return s.failed }
 

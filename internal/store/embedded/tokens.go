@@ -36,6 +36,8 @@ var (
 // a copy of the database brings back none that was revoked.
 type tokens struct {
 	dir *dataDir
+	// forPage says that the page takes them.
+	forPage bool
 
 	mu  sync.RWMutex
 	all []*token

@@ -45,8 +45,9 @@ func (a tokenAPI) create(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		err = grant.Check()
 	}
-	if err == nil && a.remote == nil {
-		err = errors.New("a named token works only at --store-listen, which this pacer was started without")
+	if err == nil && a.remote == nil && (!a.tokens.forPage || grant.Role != rights.Viewer) {
+		err = errors.New("a named token works only at --store-listen, which this pacer was started without; " +
+			"a viewer's also works on a page with --ui-tls-cert")
 	}
 	if err != nil {
 		writeFailure(w, http.StatusBadRequest, err)
@@ -62,6 +63,10 @@ func (a tokenAPI) create(w http.ResponseWriter, r *http.Request) {
 	change.AddField("prefix", "", strings.Join(grant.Prefixes, ","))
 	a.trail.record(audit.Entry{Change: change, Who: adminUser, Why: "pacer token create", Result: audit.Done})
 
+	if a.remote == nil {
+		responsewriters.WriteRawJSON(http.StatusCreated, store.IssuedToken{Secret: secret}, w)
+		return
+	}
 	user := kubeconfigName
 	if grant.Role == rights.Member {
 		user = store.MemberUser + grant.Name
