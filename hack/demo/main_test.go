@@ -1,6 +1,7 @@
 package main
 
 import (
+	"net/netip"
 	"os"
 	"path/filepath"
 	"testing"
@@ -13,7 +14,7 @@ func TestTourLeavesNothingBehind(t *testing.T) {
 	harness.Must(t, err)
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
-	harness.Must(t, run(true))
+	harness.Must(t, run(true, netip.AddrPort{}))
 	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
 		t.Errorf("the temporary directory holds %v: %v", left, err)
 	}

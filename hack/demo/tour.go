@@ -26,22 +26,12 @@ const (
 	web            = "/shop/web"
 )
 
-type demo struct {
-	*harness.Stack
-	*screen
-	// webURL and webPool are the virtual server and the pool of web.
-	webURL, webPool string
-	webAddress      netip.AddrPort
-	// shown is how many lines of the audit log have been printed.
-	shown int
-}
-
 func (d *demo) tour(ctx context.Context) error {
 	for _, step := range []struct {
 		title string
 		run   func(context.Context) error
 	}{
-		{"Start a simulated Marathon, a simulated BIG-IP and pacer", d.start},
+		{"Start a simulated Marathon, a simulated pair of BIG-IPs and pacer", d.start},
 		{"Deploy the apps in config/samples/apps, on local addresses", d.deploy},
 		{"See what pacer stored: kubectl get lbs", d.listServices},
 		{"Fetch " + web + " through its virtual server", d.fetch},
@@ -67,8 +57,9 @@ func (d *demo) start(ctx context.Context) error {
 	}
 	return d.table([][]string{
 		{"Marathon", d.Marathon.URL()},
-		{"BIG-IP", d.BigIP.URL()},
+		{"BIG-IP", d.BigIP.URL() + ", with the standby " + d.standby.URL()},
 		{"pacer", "embedded store in " + d.Pacer.DataDir()},
+		{"The page", d.page},
 	})
 }
 

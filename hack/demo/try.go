@@ -21,19 +21,20 @@ func (d *demo) suggest() {
 	for _, line := range []string{
 		// Without PACER_DATA_DIR, a real pacer's ./pacer-data would win over KUBECONFIG and get the deploy below.
 		"export PACER_DATA_DIR='" + d.Pacer.DataDir() + "' KUBECONFIG='" + store.KubeconfigPath(d.Pacer.DataDir()) + "'",
-		"bin/pacer status",
-		"bin/pacer explain " + web,
+		`export PATH="$PWD/bin:$PATH"`,
+		"pacer status",
+		"pacer explain " + web,
 		"kubectl get lbs,lb",
 		"kubectl describe lbs",
 		"kubectl apply -f config/samples/members-from-app.yaml",
 		"",
 		"# Fetch through the virtual server, scale the app, and read the pool from the BIG-IP",
 		curl + " " + d.webURL,
-		"bin/pacer deploy '" + d.webFile() + "' --instances 6 --wait",
+		"pacer deploy '" + d.webFile() + "' --instances 6 --wait",
 		curl + " -k -u admin:admin " + d.BigIP.URL() + d.poolURL() + "/members",
 		"",
 		"# Go back to the first version",
-		"bin/pacer rollout undo " + web + " --wait",
+		"pacer rollout undo " + web + " --wait",
 		"",
 		"# Metrics and the log",
 		curl + " http://" + d.Pacer.Metrics.String() + "/metrics | grep ^pacer_",
@@ -41,10 +42,23 @@ func (d *demo) suggest() {
 	} {
 		d.say("%s", line)
 	}
+	d.heading("Break it on purpose, or watch a canary")
+	for line := range strings.SplitSeq(orders, "\n") {
+		d.say("%s", line)
+	}
+	d.heading("Open the page: " + d.page)
 	d.heading("pacer's writes to the BIG-IP and Marathon appear here. Ctrl-C ends the demo.")
 }
 
 func (d *demo) follow(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stop, err := d.takeOrders(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { cancel(); stop() }()
+	d.suggest()
 	for {
 		select {
 		case <-ctx.Done():
@@ -66,6 +80,9 @@ func (d *demo) showWrites() error {
 		return err
 	}
 	for _, entry := range entries[d.shown:] {
+		if strings.HasSuffix(entry.Target, d.standby.URL()[strings.LastIndex(d.standby.URL(), ":")+1:]) {
+			continue // The standby gets the same writes.
+		}
 		line := fmt.Sprintf("pacer: %s %s", entry.Action, entry.Object())
 		kill := entry.Action == "kill"
 		if kill {
