@@ -64,6 +64,7 @@ func (d *demo) setStandby(outage bigipsim.Outage) func(context.Context) error {
 		if err := d.standby.SetDown(outage); err != nil {
 			return err
 		}
+		d.standbyIsDown = outage != bigipsim.Reachable
 		return harness.Poll(ctx, "pacer to look at the standby", func() error {
 			var all v1alpha1.LoadBalancerList
 			err := d.Pacer.Client().List(ctx, &all)
@@ -103,6 +104,9 @@ func (d *demo) unstall(ctx context.Context) error {
 	app, made := d.apps[cart]
 	if !made {
 		return nil
+	}
+	if d.standbyIsDown {
+		return errors.New("a drain needs the standby's count of connections, so run `bin/demo mend standby` first")
 	}
 	if err := d.deployVersion(app, nil, "--progress-deadline", "10m"); err != nil {
 		return err

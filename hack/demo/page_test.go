@@ -105,7 +105,7 @@ func (v visit) findsAndMendsTheFaults() {
 	v.order("break", "label")
 	v.await("document.activeElement.innerText", api)
 	v.press(keyEnter)
-	v.shows("From labels to members", "did you mean "+rightLabel, "History")
+	v.shows("From labels to members", "Rename the label to "+rightLabel, "tasks changed")
 	v.inspect("service-broken")
 
 	v.open(v.d.page + "/rollouts/shop-cart")
@@ -120,8 +120,9 @@ func (v visit) findsAndMendsTheFaults() {
 
 	v.paste("with_entries", "")
 	v.paste("rollout abort", "")
-	v.shows("RolledBack")
+	v.shows("waits for a count of connections")
 	v.order("mend", "standby")
+	v.shows("RolledBack")
 	v.order("mend", "rollout")
 	v.shows("All is well")
 }

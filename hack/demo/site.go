@@ -17,7 +17,8 @@ const usualPage = "127.0.0.1:8700"
 type demo struct {
 	*harness.Stack
 	*screen
-	standby *bigipsim.Device
+	standby       *bigipsim.Device
+	standbyIsDown bool
 	// haproxy is nil if none is installed.
 	haproxy *harness.HAProxy
 	// page is the page's URL.

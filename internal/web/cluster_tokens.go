@@ -65,7 +65,8 @@ func (c *clusterTokens) check(ctx context.Context, token string) (grant rights.G
 }
 
 func (c *clusterTokens) review(ctx context.Context, token string) error {
-	api, err := authorization.NewForConfigAndClient(c.config, &http.Client{Transport: transport.NewBearerAuthRoundTripper(token, c.transport)})
+	asViewer := &http.Client{Transport: transport.NewBearerAuthRoundTripper(token, c.transport)}
+	api, err := authorization.NewForConfigAndClient(c.config, asViewer)
 	if err != nil {
 		return err
 	}

@@ -77,7 +77,8 @@ func (s *site) relabel(app *workload.App, p v1alpha1.Problem) command {
 	meant := suggestion.FindStringSubmatch(p.Message)
 	switch {
 	case meant != nil && app.Labels[meant[1]] == "":
-		return command{"Rename the label to " + meant[1] + restarts, edit(`with_entries(if .key == ` + key + ` then .key = "` + meant[1] + `" else . end)`)}
+		rename := `with_entries(if .key == ` + key + ` then .key = "` + meant[1] + `" else . end)`
+		return command{"Rename the label to " + meant[1] + restarts, edit(rename)}
 	case meant != nil, p.Reason == "UnreadLabel":
 		return command{"Remove the label, if nothing else reads it" + restarts, edit("del(.[" + key + "])")}
 	}

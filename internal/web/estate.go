@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/internal/cli/deploy"
 	"github.com/pacer-lb/pacer/internal/cli/finding"
 	"github.com/pacer-lb/pacer/internal/cli/status"
 	"github.com/pacer-lb/pacer/internal/core/strategy"
@@ -51,6 +52,8 @@ type rolloutRow struct {
 	Level         finding.Level
 	Phase         v1alpha1.RolloutPhase
 	Happy, Wanted int32
+	// Waiting is what one that is under way waits for.
+	Waiting string
 }
 
 func serviceLink(name string) string { return "/services/" + url.PathEscape(name) }
@@ -100,7 +103,8 @@ func (v *sight) problems() (all list[problem]) {
 			add(newProblem("pacer", f.Check, "", f, v.checkRemedy(f)))
 		}
 	}
-	devices := first(slices.DeleteFunc(slices.Clone(v.report.Devices), func(f finding.Finding) bool { return !isTrouble(f.Level) }), maxProblems)
+	troubled := slices.DeleteFunc(slices.Clone(v.report.Devices), func(f finding.Finding) bool { return !isTrouble(f.Level) })
+	devices := first(troubled, maxProblems)
 	for _, f := range devices.Items {
 		add(newProblem("Device", f.Check, "", f, v.deviceRemedy(v.balancer(f.Check))))
 	}
@@ -147,7 +151,8 @@ func (v *sight) serviceRow(svc *service) serviceRow {
 	row := serviceRow{
 		Title: titleOf(svc), Name: svc.Name, Link: serviceLink(svc.Name), Level: finding.OK, State: "Ready",
 		Address: strings.Join(terminal.Shorten(addressesOf(svc), 3), ", "), Up: m.Up, Total: m.Total,
-		Members: newBar(part{Class: "ok", size: m.Up}, part{Class: "failed", size: m.Down}, part{Class: "unknown", size: m.Total - m.Up - m.Down}),
+		Members: newBar(
+			part{Class: "ok", size: m.Up}, part{Class: "failed", size: m.Down}, part{Class: "unknown", size: m.Total - m.Up - m.Down}),
 	}
 	if flagged, isFlagged := v.flagged[svc.Name]; isFlagged {
 		row.Level, row.State = flagged.Level, flagged.Reason
@@ -203,6 +208,13 @@ func (v *sight) rolloutRows(query string) list[rolloutRow] {
 }
 
 func newRolloutRow(ro *v1alpha1.Rollout) rolloutRow {
-	phase := strategy.PhaseOf(ro, ro.Generation)
-	return rolloutRow{cmp.Or(ro.Status.App, ro.Name), rolloutLink(ro.Name), rolloutLevel(ro), phase, ro.Status.Happy, ro.Status.Wanted}
+	report := deploy.View(ro)
+	row := rolloutRow{
+		Title: cmp.Or(report.App, ro.Name), Link: rolloutLink(ro.Name), Level: rolloutLevel(ro), Phase: report.Phase,
+		Happy: report.Happy, Wanted: report.Wanted,
+	}
+	if report.Phase == v1alpha1.PhaseProgressing {
+		row.Waiting = clip(report.Message)
+	}
+	return row
 }

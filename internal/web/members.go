@@ -27,7 +27,7 @@ type readings struct {
 	rest v1alpha1.MemberState
 }
 
-func (v *sight) readingsOf(svc *service, report *v1alpha1.DeviceStatus) readings {
+func (v *sight) readingsOf(report *v1alpha1.DeviceStatus) readings {
 	r := readings{listed: map[string]v1alpha1.MemberStatus{}, rest: v1alpha1.MemberUnknown}
 	if report == nil {
 		return r
@@ -43,7 +43,7 @@ func (v *sight) readingsOf(svc *service, report *v1alpha1.DeviceStatus) readings
 			accounted++
 		}
 	}
-	if report.Up > 0 && accounted >= int(report.Total) && report.ObservedGeneration == svc.Generation {
+	if report.Up > 0 && accounted >= int(report.Total) {
 		r.rest = v1alpha1.MemberUp
 	}
 	return r
@@ -63,10 +63,10 @@ var memberLevels = map[v1alpha1.MemberState]finding.Level{
 
 func (v *sight) addMembers(s *serviceView, svc *service) {
 	report := svc.ServingReport(v.Balancers)
-	serving := v.readingsOf(svc, report)
+	serving := v.readingsOf(report)
 	var all []readings
 	for i := range svc.Status.Devices {
-		all = append(all, v.readingsOf(svc, &svc.Status.Devices[i]))
+		all = append(all, v.readingsOf(&svc.Status.Devices[i]))
 	}
 	drains := map[string]v1alpha1.Drain{}
 	for _, drain := range svc.Spec.Drain {
@@ -74,13 +74,11 @@ func (v *sight) addMembers(s *serviceView, svc *service) {
 	}
 
 	var rows []memberRow
-	var sources []source
 	for _, set := range svc.Spec.MemberSets {
-		from := source{name: set.Name, weight: set.Weight, kubernetes: set.FromKubernetes()}
 		for _, m := range set.Members {
 			reading := serving.of(addressOf(m))
-			if reading.State == v1alpha1.MemberUp {
-				from.up++
+			if reading.State == v1alpha1.MemberUp && report.ObservedGeneration != svc.Generation {
+				reading.State = v1alpha1.MemberUnknown // It may be new.
 			}
 			rows = append(rows, memberRow{
 				Address: reading.Member, Host: m.Host, Task: cmp.Or(m.TaskID, m.Endpoint),
@@ -88,7 +86,6 @@ func (v *sight) addMembers(s *serviceView, svc *service) {
 				Note: memberNote(reading, cmp.Or(drains[m.TaskID], drains[reading.Member]), all),
 			})
 		}
-		sources = append(sources, from)
 	}
 	unlisted := 0
 	if source := svc.Status.Source; source != nil {
@@ -101,9 +98,26 @@ func (v *sight) addMembers(s *serviceView, svc *service) {
 	slices.SortStableFunc(rows, func(a, b memberRow) int { return b.Level.Rank() - a.Level.Rank() })
 	s.MemberRows, s.ServedBy = first(rows, maxMembers), serving.device
 	s.MemberRows.More += unlisted
-	if report != nil && !report.Disabled {
-		s.Shares = shares(sources, report.Split)
+}
+
+// sharesOf divides a service's traffic among its member sets.
+func (v *sight) sharesOf(svc *service) bar {
+	report := svc.ServingReport(v.Balancers)
+	if report == nil || report.Disabled {
+		return nil
 	}
+	serving := v.readingsOf(report)
+	var sources []source
+	for _, set := range svc.Spec.MemberSets {
+		from := source{name: set.Name, weight: set.Weight, kubernetes: set.FromKubernetes()}
+		for _, m := range set.Members {
+			if serving.of(addressOf(m)).State == v1alpha1.MemberUp {
+				from.up++
+			}
+		}
+		sources = append(sources, from)
+	}
+	return shares(sources, report.Split)
 }
 
 func memberNote(m v1alpha1.MemberStatus, drain v1alpha1.Drain, devices []readings) string {

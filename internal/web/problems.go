@@ -61,7 +61,7 @@ func (v *sight) chainOf(svc *service) explain.Chain {
 func (v *sight) serviceProblems(svc *service, chain explain.Chain) (problems []problem) {
 	flagged, isFlagged := v.flagged[svc.Name]
 	for _, link := range chain.Links {
-		underWay := !isFlagged && link.Fix == finding.FixFor(v1alpha1.ReasonProgressing)
+		underWay := !isFlagged && strings.HasPrefix(link.Fix, "wait")
 		if isTrouble(link.Level) && !underWay {
 			problems = append(problems, newProblem("Service", titleOf(svc), serviceLink(svc.Name), link, v.linkRemedy(svc, link)))
 		}
@@ -83,6 +83,9 @@ func (v *sight) rolloutProblem(ro *v1alpha1.Rollout) problem {
 	f := finding.New("", rolloutLevel(ro), "%s: %s", report.Phase, report.Message)
 	if report.Warning != "" {
 		f = f.WithNotes(report.Warning)
+	}
+	if history := ro.Status.History; report.Phase == v1alpha1.PhaseStalled && len(history) > 0 && len(history[len(history)-1].Changes) > 0 {
+		f = f.WithNotes("this version changed " + strings.Join(history[len(history)-1].Changes, ", "))
 	}
 	do := func(purpose, verb string) command { return v.pacer(purpose, "rollout", verb, ro.Name) }
 	const alert = "PacerRolloutStalled"

@@ -63,7 +63,8 @@ func (v *sight) marathonRemedy(level finding.Level) remedy {
 			return v.remedy(alert, v.pacer("Follow the other Marathon, if the move is meant", "follow", other))
 		}
 	}
-	return v.remedy(alert, cmp.Or(knock("See whether Marathon answers", v.marathonURL, "/ping"), v.pacer("See all of it", "status", "--all")))
+	ping := knock("See whether Marathon answers", v.marathonURL, "/ping")
+	return v.remedy(alert, cmp.Or(ping, v.pacer("See all of it", "status", "--all")))
 }
 
 func (v *sight) releaseRemedy() remedy {
@@ -145,7 +146,8 @@ func (v *sight) ownRemedy(svc *service, link finding.Finding) remedy {
 		i := slices.IndexFunc(source.Problems, func(p v1alpha1.Problem) bool { return p.Message == link.Detail })
 		if ro := v.rolloutOf(svc); ro != nil {
 			// An edit in Marathon would be lost at the next deploy.
-			return v.remedy("", v.pacer("Find the deploy that set it; then correct the app's file, and deploy that", "rollout", "history", ro.Name))
+			const purpose = "Find the deploy that set it; then correct the app's file, and deploy that"
+			return v.remedy("", v.pacer(purpose, "rollout", "history", ro.Name))
 		} else if i >= 0 {
 			return v.remedy("", v.relabel(v.appOf(svc), source.Problems[i]))
 		}
@@ -164,7 +166,8 @@ func (v *sight) ownRemedy(svc *service, link finding.Finding) remedy {
 		if svc.Spec.Paused {
 			return v.remedy("", v.pacer("End the pause", "resume", svc.Name))
 		}
-		if svc.Status.Reason == v1alpha1.ReasonAwaitingApproval || meta.IsStatusConditionTrue(svc.Status.Conditions, v1alpha1.ConditionOverridden) {
+		overridden := meta.IsStatusConditionTrue(svc.Status.Conditions, v1alpha1.ConditionOverridden)
+		if overridden || svc.Status.Reason == v1alpha1.ReasonAwaitingApproval {
 			return v.remedy("", v.exportCommand())
 		}
 	case explain.LinkDevice:
@@ -173,7 +176,8 @@ func (v *sight) ownRemedy(svc *service, link finding.Finding) remedy {
 		return v.remedy("", append(v.enableCommands(svc), v.dialCommand(svc))...)
 	case explain.LinkEndpoints, explain.LinkSplit:
 		if side := svc.Spec.Side(); side != nil {
-			return v.remedy("", command{"See the Service's pods", shell("kubectl", "-n", side.Namespace, "describe", "service", side.Service)})
+			describe := shell("kubectl", "-n", side.Namespace, "describe", "service", side.Service)
+			return v.remedy("", command{"See the Service's pods", describe})
 		}
 	}
 	return remedy{}

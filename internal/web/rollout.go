@@ -81,6 +81,9 @@ func (v *sight) rolloutView(name string) document {
 	for i := range v.Services {
 		if svc := &v.Services[i]; ro.Status.Group != "" && svc.Status.App == ro.Status.Group {
 			rows = append(rows, v.serviceRow(svc))
+			if r.Shares == nil {
+				r.Shares = v.sharesOf(svc) // Each port has the same weights.
+			}
 		}
 	}
 	r.Services = first(rows, pageSize)
@@ -107,7 +110,6 @@ func steps(ro *v1alpha1.Rollout) (all []step) {
 }
 
 func (r *rolloutView) addVersions() {
-	var sources []source
 	for _, version := range r.Report.Versions {
 		row := versionRow{VersionStatus: version, Role: "old"}
 		if version.App == r.Report.Target {
@@ -117,9 +119,7 @@ func (r *rolloutView) addVersions() {
 			part{Class: "ok", size: int(version.Happy)}, part{Class: "warning", size: int(version.Draining)},
 			part{Class: "unknown", size: int(version.Tasks - version.Happy - version.Draining)})
 		r.Versions = append(r.Versions, row)
-		sources = append(sources, source{name: version.App, weight: version.Weight, up: int(version.Happy)})
 	}
-	r.Shares = shares(sources, nil)
 }
 
 func drainRows(tasks []v1alpha1.DrainingTask) (rows []drainRow) {

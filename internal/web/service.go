@@ -20,6 +20,8 @@ const maxLabels, maxHistory = 16, 50
 
 type serviceView struct {
 	serviceRow
+	// Worst also counts what is no fault of the service, such as a standby that is away.
+	Worst    finding.Level
 	Problems list[problem]
 	Path     []stage
 	Shares   bar
@@ -54,14 +56,23 @@ var stageTitles = map[string]string{
 func (v *sight) serviceView(name string) document {
 	svc := v.service(name)
 	if svc == nil {
-		return notice(http.StatusNotFound, "No such service", "It is gone, or your token does not reach it. pacer history tells of one that is gone.")
+		return notice(http.StatusNotFound, "No such service",
+			"It is gone, or your token does not reach it. pacer history tells of one that is gone.")
 	}
 	chain := v.chainOf(svc)
 	s := &serviceView{serviceRow: v.serviceRow(svc), Problems: first(v.serviceProblems(svc, chain), maxProblems), Path: v.path(svc, chain)}
 	for i := range s.Problems.Items {
 		s.Problems.Items[i].Kind, s.Problems.Items[i].Name = "", "" // The heading has them.
 	}
+	if len(s.Problems.Items) > 0 && s.Problems.Items[0].Level.Rank() > s.Level.Rank() {
+		s.Worst = s.Problems.Items[0].Level
+	} else {
+		s.Worst = s.Level
+	}
 	v.addMembers(s, svc)
+	if len(svc.Spec.MemberSets) > 1 {
+		s.Shares = v.sharesOf(svc)
+	}
 	ro := v.rolloutOf(svc)
 	if ro != nil {
 		s.Rollout = new(newRolloutRow(ro))

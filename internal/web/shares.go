@@ -43,7 +43,7 @@ func newBar(parts ...part) bar {
 	return parts
 }
 
-// source is a member set or a version.
+// source is a member set.
 type source struct {
 	name       string
 	weight     *int32

@@ -103,7 +103,7 @@ func TestAServiceFromLabelsToMembers(t *testing.T) {
 	f.entries = []journal.Entry{{What: "the older change"}, {What: "the newer change", Who: "token:ci"}}
 	report := &f.Services[0].Status.Devices[0]
 	report.Up, report.Members = 2, []v1alpha1.MemberStatus{{Member: "10.0.0.3:31000", State: v1alpha1.MemberDown}}
-	has(t, f.text(t, "/services/shop-web"), "Labels", "F5_PARTITION=<b>mesos", "Tasks", "Settings", "Devices", "2 of 3 members up", "100%",
+	has(t, f.text(t, "/services/shop-web"), "Labels", "F5_PARTITION=<b>mesos", "Tasks", "Settings", "Devices", "2 of 3 members up",
 		`id="members"`, "10.0.0.3:31000", ">Down<", "10.0.0.1:31000", ">Up<", "the newer change", "token:ci", "the older change")
 
 	report.Up, report.Total = 100, 300 // The list of those that are down is cut short.
@@ -118,6 +118,8 @@ func TestARolloutAsItHappens(t *testing.T) {
 	ro := f.addRollout("/shop/web", v1alpha1.PhaseProgressing, v1alpha1.ReasonProgressing)
 	ro.Spec.Method, ro.Status.Step = v1alpha1.MethodCanary, 1
 	ro.Status.Versions = []v1alpha1.VersionStatus{{App: "/shop/web", Tasks: 4, Happy: 3, Draining: 1}, {App: "/shop/web-b", Tasks: 1, Happy: 1, Weight: new(int32(10))}}
+	canary := v1alpha1.MemberSet{Name: "/shop/web-b", Weight: new(int32(10)), Members: []v1alpha1.Member{{Address: "10.0.9.9", Port: 31000}}}
+	f.Services[0].Spec.MemberSets = append(f.Services[0].Spec.MemberSets, canary)
 	ro.Status.Draining = []v1alpha1.DrainingTask{{TaskID: "idle", Connections: new(int64(0))}, {TaskID: "uncounted"}}
 	ro.Status.Canary = &v1alpha1.CanaryStatus{Judgement: v1alpha1.Judgement{Verdict: v1alpha1.CanaryInconclusive}, Services: []v1alpha1.ServiceAnalysis{
 		{Total: &v1alpha1.Comparison{Canary: v1alpha1.RequestCounts{Requests: 40, ServerErrors: 3}}},
