@@ -177,9 +177,21 @@ replicas: 2
 podDisruptionBudget:
   enabled: true
 
+# The read-only page, behind the Service pacer-page. It takes the token of anyone who may list services in the namespace,
+# such as that of the ServiceAccount pacer-page: kubectl create token pacer-page.
+ui:
+  enabled: false
+  tls:
+    # Required: a Secret with tls.crt and tls.key.
+    existingSecret: ""
+  service:
+    type: ClusterIP
+    annotations: {}
+
 ports:
   metrics: 8080
   probes: 8081
+  ui: 8700
 
 # Both need the Prometheus Operator's CRDs. Its Prometheus usually selects them by a label.
 serviceMonitor:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,6 +30,8 @@ import (
 // service account's token is in a kubeconfig.
 type Pod struct {
 	*harness.Pacer
+	// Page is where the page is, if the chart turns it on.
+	Page netip.AddrPort
 
 	cluster *Cluster
 	spec    corev1.PodSpec
@@ -59,6 +62,12 @@ func (c *Cluster) Pod(t testing.TB, namespace, server string) *Pod {
 		flag, at := "--metrics-bind-address=", p.Metrics
 		if port.Name == container.ReadinessProbe.HTTPGet.Port.String() {
 			flag, at = "--health-probe-bind-address=", p.Probes
+		}
+		if port.Name == "ui" {
+			var err error
+			p.Page, err = harness.LocalAddress()
+			harness.Must(t, err)
+			flag, at = "--ui-address=", p.Page
 		}
 		written := fmt.Sprint(flag, ":", port.ContainerPort)
 		if !slices.Contains(container.Args, written) {

@@ -46,6 +46,11 @@ metadata:
   "prometheus-ca-cert" .Values.prometheus.ca }}
   {{- if $secret.existingSecret }}{{ $_ := set $used $flag $secret }}{{ end }}
 {{- end }}
+{{- if .Values.ui.enabled }}
+  {{- range $flag, $key := dict "ui-tls-cert" "tls.crt" "ui-tls-key" "tls.key" }}
+    {{- $_ := set $used $flag (dict "existingSecret" $.Values.ui.tls.existingSecret "key" $key) }}
+  {{- end }}
+{{- end }}
 {{- toJson $used }}
 {{- end }}
 
@@ -76,6 +81,8 @@ metadata:
   "enable-rollouts" $v.rollouts.enabled
   "verify-interval" $v.verifyInterval
   "address-reuse-delay" (and $v.addressPools $v.addressReuseDelay)
+  "ui-address" (and $v.ui.enabled (printf ":%d" (int $v.ports.ui)))
+  "ui-runbook-url" (and $v.ui.enabled $v.runbookURL)
   "log-level" $v.log.level
   "log-format" $v.log.format
   "metrics-bind-address" (printf ":%d" (int $v.ports.metrics))

@@ -26,6 +26,15 @@
   {{- fail "ports.metrics and ports.probes must differ" }}
 {{- end }}
 
+{{- if .Values.ui.enabled }}
+  {{- if not .Values.ui.tls.existingSecret }}
+    {{- fail "ui.enabled needs ui.tls.existingSecret, as the page takes tokens" }}
+  {{- end }}
+  {{- if has (int .Values.ports.ui) (list (int .Values.ports.metrics) (int .Values.ports.probes)) }}
+    {{- fail "ports.ui must differ from ports.metrics and ports.probes" }}
+  {{- end }}
+{{- end }}
+
 {{- $refused := dict
   "password" "a secret would show in the pod's spec; use bigip.password"
   "dcos-auth-token" "a secret would show in the pod's spec; use marathon.dcosToken"

@@ -61,6 +61,10 @@ spec:
               containerPort: {{ int .Values.ports.metrics }}
             - name: probes
               containerPort: {{ int .Values.ports.probes }}
+            {{- if .Values.ui.enabled }}
+            - name: ui
+              containerPort: {{ int .Values.ports.ui }}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: probes}
             periodSeconds: 10
