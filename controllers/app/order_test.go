@@ -79,15 +79,16 @@ func TestOnlyCreationsWaitForEachOther(t *testing.T) {
 		w.equal("writes for a lost agent", len(groups), 20)
 		w.equal("updates at once", most, workers)
 
-		w.src.event("/wide", withPorts("/wide", 100))
+		w.src.event("/wide", withPorts("/wide", widePorts+1))
+		w.src.event("/less-wide", withPorts("/less-wide", widePorts))
 		time.Sleep(writeTime / 2)
 		w.src.event("/app0", web("/app0", 1000), "t5000")
 		w.src.event("/new", web("/new", 6000))
 		w.wait()
 		groups, _ = slow.take()
-		w.equal("writes", len(groups), 102)
+		w.equal("writes", len(groups), 2*widePorts+3)
 		for _, other := range []string{"/app0", "/new"} {
-			if ahead := slices.Index(groups, other); ahead > servicesInTurn+2 {
+			if ahead := slices.Index(groups, other); ahead > 2*(servicesInTurn+2) {
 				t.Errorf("%s waited for %d writes", other, ahead)
 			}
 		}

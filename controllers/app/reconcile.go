@@ -37,7 +37,8 @@ type visit struct {
 
 // Reconcile brings the objects of one group in line with the cache. It never waits on Marathon.
 func (r *reconciler) Reconcile(ctx context.Context, key string) (reconcile.Result, error) {
-	if _, synced := r.source.Group(key); !synced {
+	apps, synced := r.source.Group(key)
+	if !synced {
 		return reconcile.Result{}, nil // The removal check queues every key again after the first listing.
 	}
 	r.reassignPorts(key)
@@ -56,6 +57,9 @@ func (r *reconciler) Reconcile(ctx context.Context, key string) (reconcile.Resul
 		return reconcile.Result{}, err
 	}
 	v := &visit{Facts: r.facts(), key: key, balancers: balancers, eventTime: eventTime, firstListing: firstListing}
+	if v.needsNoTurn(apps, stored) {
+		queue.PassTurn(ctx)
+	}
 	g := v.Group(key)
 	r.enqueue(priorityRemoval, r.verdicts.approveDisplaced(g, r.opts.Labels.PreferContainerAddress))
 
