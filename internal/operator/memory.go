@@ -11,7 +11,7 @@ import (
 // garbageRoom is how much garbage may gather between collections, within the shares of the live heap below.
 // Go's own rule, as much again as is live, collects a small estate's heap many times in a burst and doubles a large one's.
 const (
-	garbageRoom              = 64 << 20
+	garbageRoom              = 48 << 20
 	leastPercent, maxPercent = 40, 200
 )
 
