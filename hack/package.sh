@@ -10,7 +10,8 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 cp "$root"/config/deploy/package/* "$root/CHANGELOG.md" "$stage"
-cp "$binary" "$stage/pacer"
+# nfpm gives the links the mode of this file, which must not depend on the umask.
+install -m 755 "$binary" "$stage/pacer"
 # The sample unit is for a binary that was installed by hand.
 sed 's|/usr/local/bin/pacer|/usr/bin/pacer|' "$root/config/deploy/pacer.service" >"$stage/pacer.service"
 

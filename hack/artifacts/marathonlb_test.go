@@ -156,6 +156,18 @@ func TestImageAsMarathonLBSaysWhatNeedsRoot(t *testing.T) {
 	}
 }
 
+func TestImageAsMarathonLBWithoutItsCapability(t *testing.T) {
+	masterMesos(t)
+	c := newLB(t, false)
+	c.Process.Capabilities = map[string][]string{}
+	harness.Must(t, contains(c.toEnd(t), "Operation not permitted"))
+
+	c = newLB(t, false)
+	c.Process.NoNewPrivileges = true
+	c.start(t)
+	c.await(t, "the port to be named", func() error { return contains(c.output(), ":80: permission denied") })
+}
+
 func TestImageTakesOverFromAnHAProxyOfRoots(t *testing.T) {
 	for name, root := range map[string]bool{"inheriting its ports as the image's user": false, "sharing its ports as root": true} {
 		t.Run(name, func(t *testing.T) {

@@ -110,6 +110,9 @@ func TestPackages(t *testing.T) {
 			h.write(t, "/etc/pacer/bigip-ca.pem", string(s.BigIP.CertPEM()))
 			h.write(t, "/etc/systemd/system/pacer.service.d/override.conf",
 				"[Service]\nCapabilityBoundingSet=CAP_NET_BIND_SERVICE\nAmbientCapabilities=CAP_NET_BIND_SERVICE\n")
+			_, doctor, _ := strings.Cut(sample, "sudo -u pacer ")
+			doctor, _, _ = strings.Cut(doctor, "\n")
+			harness.Must(t, contains(h.run(t, "cd /; setpriv --reuid pacer --regid pacer --init-groups "+doctor), "OK"))
 			h.run(t, "systemctl daemon-reload; systemctl enable --now pacer")
 			serves(t, s.Marathon, "/web", "http://"+at.String())
 			serves(t, s.Marathon, "/shop", "http://localhost")

@@ -20,7 +20,7 @@ contents:
   - {src: CHANGELOG.md, dst: /usr/share/doc/pacer/CHANGELOG.md, file_info: {mode: 0644}}
   - {dst: /etc/pacer, type: dir, file_info: {mode: 0755}}
   - {src: pacer.yaml, dst: /etc/pacer/pacer.yaml, type: config|noreplace, file_info: {mode: 0640, group: pacer}}
-  # /var/lib/pacer is systemd's to make, so that no removal takes it along.
+  # /var/lib/pacer is not listed, so that no removal takes it along.
 scripts:
   preinstall: preinstall.sh
   postinstall: postinstall.sh

@@ -1,7 +1,7 @@
 # pacer's settings. Each key is a flag that `pacer run --help` lists. Upgrades keep this file.
 # Fill it in, check it, and start pacer:
 #
-#   sudo -u pacer pacer doctor --config /etc/pacer/pacer.yaml
+#   cd / && sudo -u pacer pacer doctor --config /etc/pacer/pacer.yaml --data-dir /var/lib/pacer
 #   sudo systemctl enable --now pacer
 
 # marathon: [http://marathon-1.example.com:8080, http://marathon-2.example.com:8080]
