@@ -21,20 +21,20 @@ type Prometheus struct {
 // StartPrometheus starts a server for the length of a test, or skips the test. It scrapes the targets five times a second.
 func StartPrometheus(t testing.TB, targets ...netip.AddrPort) *Prometheus {
 	t.Helper()
-	jobs := map[string]netip.AddrPort{}
+	jobs := map[string][]netip.AddrPort{}
 	for i, target := range targets {
-		jobs[fmt.Sprintf("job%d", i)] = target
+		jobs[fmt.Sprintf("job%d", i)] = []netip.AddrPort{target}
 	}
 	return startPrometheus(t, jobs, nil)
 }
 
 // StartMonitoring is StartPrometheus with the job names and the alert rules that docs/metrics.md gives.
-func StartMonitoring(t testing.TB, pacer, haproxy netip.AddrPort) *Prometheus {
+func StartMonitoring(t testing.TB, pacer netip.AddrPort, fleet ...netip.AddrPort) *Prometheus {
 	t.Helper()
-	return startPrometheus(t, map[string]netip.AddrPort{"pacer": pacer, "pacer-haproxy": haproxy}, ruleFiles(t))
+	return startPrometheus(t, map[string][]netip.AddrPort{"pacer": {pacer}, "pacer-haproxy": fleet}, ruleFiles(t))
 }
 
-func startPrometheus(t testing.TB, jobs map[string]netip.AddrPort, rules []string) *Prometheus {
+func startPrometheus(t testing.TB, jobs map[string][]netip.AddrPort, rules []string) *Prometheus {
 	t.Helper()
 	program, dir := Need(t, "prometheus"), t.TempDir()
 	config := "global: {scrape_interval: 200ms, evaluation_interval: 1s}\nrule_files:\n"
@@ -42,11 +42,14 @@ func startPrometheus(t testing.TB, jobs map[string]netip.AddrPort, rules []strin
 		config += fmt.Sprintf("- %q\n", name)
 	}
 	config += "scrape_configs:\n"
-	for job, target := range jobs {
-		if !target.Addr().IsLoopback() {
-			t.Fatalf("scrape %s: not a loopback address", target)
+	for job, targets := range jobs {
+		config += fmt.Sprintf("- job_name: %s\n  static_configs:\n", job)
+		for _, target := range targets {
+			if !target.Addr().IsLoopback() {
+				t.Fatalf("scrape %s: not a loopback address", target)
+			}
+			config += fmt.Sprintf("  - targets: [%q]\n", target)
 		}
-		config += fmt.Sprintf("- {job_name: %s, static_configs: [{targets: [%q]}]}\n", job, target)
 	}
 	file := filepath.Join(dir, "prometheus.yml")
 	Must(t, os.WriteFile(file, []byte(config), 0o600))
@@ -72,11 +75,7 @@ func startPrometheus(t testing.TB, jobs map[string]netip.AddrPort, rules []strin
 }
 
 // Sample is one series of a query's answer.
-type Sample struct {
-	Metric map[string]string
-	// Value is the time and the value.
-	Value [2]json.RawMessage
-}
+type Sample struct{ Metric map[string]string }
 
 // Query returns the answer to an instant query.
 func (p *Prometheus) Query(query string) ([]Sample, error) {
