@@ -82,7 +82,7 @@ func (v visit) inspect(name string) {
 // paste runs the first command on the page that has this text, as it stands.
 func (v visit) paste(part, typed string) {
 	v.t.Helper()
-	v.shows(part)
+	v.await(`[...document.querySelectorAll("pre")].map(p => p.textContent)`, part)
 	line := v.eval(fmt.Sprintf(`[...document.querySelectorAll("pre")].find(p => p.textContent.includes(%q)).textContent`, part))
 	binary, err := harness.Binary()
 	harness.Must(v.t, err)
