@@ -52,6 +52,7 @@ linters:
             - pkg: github.com/pacer-lb/pacer/internal/audit
             - pkg: github.com/pacer-lb/pacer/internal/balancer
             - pkg: github.com/pacer-lb/pacer/internal/cli
+            - pkg: github.com/pacer-lb/pacer/internal/web
             - pkg: github.com/pacer-lb/pacer/internal/core
             - pkg: github.com/pacer-lb/pacer/internal/marathonwriter
             - pkg: github.com/pacer-lb/pacer/internal/notify
@@ -71,6 +72,7 @@ linters:
             - pkg: github.com/pacer-lb/pacer/internal/audit
             - pkg: github.com/pacer-lb/pacer/internal/balancer
             - pkg: github.com/pacer-lb/pacer/internal/cli
+            - pkg: github.com/pacer-lb/pacer/internal/web
             - pkg: github.com/pacer-lb/pacer/internal/marathonwriter
             - pkg: github.com/pacer-lb/pacer/internal/notify
             - pkg: github.com/pacer-lb/pacer/internal/operator
@@ -92,6 +94,7 @@ linters:
             - pkg: github.com/pacer-lb/pacer/controllers
             - pkg: github.com/pacer-lb/pacer/haproxy
             - pkg: github.com/pacer-lb/pacer/internal/cli
+            - pkg: github.com/pacer-lb/pacer/internal/web
             - pkg: github.com/pacer-lb/pacer/internal/marathonwriter
             - pkg: github.com/pacer-lb/pacer/internal/notify
             - pkg: github.com/pacer-lb/pacer/internal/operator
@@ -110,6 +113,7 @@ linters:
           deny:
             - pkg: github.com/pacer-lb/pacer/controllers
             - pkg: github.com/pacer-lb/pacer/internal/cli
+            - pkg: github.com/pacer-lb/pacer/internal/web
             - pkg: github.com/pacer-lb/pacer/internal/operator
             - pkg: github.com/pacer-lb/pacer/internal/settings
         floor-5-no-controller-imports-another:
@@ -122,6 +126,7 @@ linters:
           deny:
             - pkg: github.com/pacer-lb/pacer/controllers
             - pkg: github.com/pacer-lb/pacer/internal/cli
+            - pkg: github.com/pacer-lb/pacer/internal/web
             - pkg: github.com/pacer-lb/pacer/internal/operator
             - pkg: github.com/pacer-lb/pacer/internal/settings
         floor-6-wiring:
@@ -132,6 +137,7 @@ linters:
             - "!$test"
           deny:
             - pkg: github.com/pacer-lb/pacer/internal/cli
+            - pkg: github.com/pacer-lb/pacer/internal/web
     errcheck:
       exclude-functions:
         # A failed write to a terminal or a log has nowhere to be reported.

@@ -39,7 +39,7 @@ func startBrowser(t *testing.T) *browser {
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
 		"--disable-sync", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--hide-scrollbars",
-		"--user-data-dir=" + t.TempDir(),
+		"--disable-lcd-text", "--user-data-dir=" + t.TempDir(),
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")

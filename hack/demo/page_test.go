@@ -113,7 +113,7 @@ func (v visit) findsAndMendsTheFaults() {
 	v.open(v.d.page)
 	v.shows("PacerServiceNotReady", "PacerDeviceDown", "PacerRolloutStalled")
 	v.inspect("estate-broken")
-	v.photograph(filepath.Join(*screenshots, "readme.png"), 1280, 860)
+	v.photograph(filepath.Join(*screenshots, "readme.png"), 1280, 732)
 	v.eval(`document.querySelector("[data-copy]").focus()`)
 	v.press(keyEnter)
 	v.shows("Copied")

@@ -115,6 +115,9 @@ func (r *rolloutView) addVersions() {
 		if version.App == r.Report.Target {
 			row.Role = "target"
 		}
+		if version.Weight != nil && version.WantedWeight != nil && *version.Weight == *version.WantedWeight {
+			row.WantedWeight = nil
+		}
 		row.Bar = newBar(
 			part{Class: "ok", size: int(version.Happy)}, part{Class: "warning", size: int(version.Draining)},
 			part{Class: "unknown", size: int(version.Tasks - version.Happy - version.Draining)})
