@@ -129,6 +129,7 @@ func (v visit) findsAndMendsTheFaults() {
 
 func (v visit) watchesCanaries() {
 	v.order("canary", "good")
+	v.await("document.getElementById('rollouts').innerText", search)
 	v.open(v.d.page + "/rollouts/shop-search")
 	v.await("document.getElementById('traffic')?.innerText", "75%", "25%")
 	if v.d.haproxy != nil {
