@@ -22,7 +22,7 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
-    # The floors of docs/architecture.md. A package imports from its own floor or a lower one.
+    # The floors of docs/reference/architecture.md. A package imports from its own floor or a lower one.
     depguard:
       rules:
         api-imports-only-apimachinery:

@@ -15,7 +15,7 @@ tests:
             exp_annotations:
               summary: No pacer is leading
               description: The devices keep serving, but no longer follow Marathon. Read pacer's log.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerdown
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdown
       - {alertname: PacerDown, eval_time: 12m, exp_alerts: []}
       - alertname: PacerDown
         eval_time: 20m
@@ -24,7 +24,7 @@ tests:
             exp_annotations:
               summary: No pacer is leading
               description: The devices keep serving, but no longer follow Marathon. Read pacer's log.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerdown
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdown
 
   - name: PacerMarathonDataStale waits for five minutes without a listing
     interval: 1m
@@ -40,7 +40,7 @@ tests:
             exp_annotations:
               summary: pacer cannot list Marathon's apps
               description: The last listing was 8m 0s ago. `pacer status` gives the cause.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacermarathondatastale
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacermarathondatastale
       - {alertname: PacerMarathonDataStale, eval_time: 12m, exp_alerts: []}
 
   - name: PacerMarathonStreamDown waits ten minutes
@@ -57,7 +57,7 @@ tests:
             exp_annotations:
               summary: pacer has no event stream from Marathon
               description: Changes arrive late, with each full listing. Look for a proxy that buffers or cuts /v2/events.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacermarathonstreamdown
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacermarathonstreamdown
       - {alertname: PacerMarathonStreamDown, eval_time: 13m, exp_alerts: []}
 
   - name: PacerRemovalsHeld names what is held
@@ -75,7 +75,7 @@ tests:
             exp_annotations:
               summary: pacer is holding removals from lb1
               description: "Held services: 4 (source marathon). If they are meant to go, run `pacer release`."
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerremovalsheld
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerremovalsheld
       - {alertname: PacerRemovalsHeld, eval_time: 8m, exp_alerts: []}
 
   - name: PacerServiceNotReady leaves out what a person chose
@@ -95,7 +95,7 @@ tests:
             exp_annotations:
               summary: The service web is not Ready
               description: Run `pacer explain web`.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerservicenotready
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerservicenotready
       - {alertname: PacerServiceNotReady, eval_time: 13m, exp_alerts: []}
 
   - name: PacerServiceNoMemberUp pages only for a service that has tasks
@@ -113,7 +113,7 @@ tests:
             exp_annotations:
               summary: The service web has no member up
               description: Its clients get no answer. Run `pacer explain web`.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerservicenomemberup
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerservicenomemberup
       - {alertname: PacerServiceNoMemberUp, eval_time: 9m, exp_alerts: []}
       - alertname: PacerServiceNoMemberUp
         eval_time: 10m
@@ -122,7 +122,7 @@ tests:
             exp_annotations:
               summary: The service idle has had no member up for 10 minutes
               description: Run `pacer explain idle`. If it is meant to be down, run `pacer service disable`.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerservicenomemberup
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerservicenomemberup
       - {alertname: PacerServiceNoMemberUp, eval_time: 13m, exp_alerts: []}
 
   - name: PacerLoopStuck covers the leader and the fleet
@@ -140,7 +140,7 @@ tests:
             exp_annotations:
               summary: pacer's loop app has work and makes no progress
               description: It has been stuck for 3m 0s. `pacer status` and pacer's log give the cause.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerloopstuck
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerloopstuck
       - {alertname: PacerLoopStuck, eval_time: 5m, exp_alerts: []}
       - alertname: PacerLoopStuck
         eval_time: 7m
@@ -149,7 +149,7 @@ tests:
             exp_annotations:
               summary: pacer's loop edge-1 has work and makes no progress
               description: It has been stuck for 3m 0s. `pacer status` and pacer's log give the cause.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerloopstuck
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerloopstuck
 
   - name: PacerLogLinesDropped lasts a quarter of an hour
     interval: 1m
@@ -165,7 +165,7 @@ tests:
             exp_annotations:
               summary: pacer is losing lines of its output (audit)
               description: Its work goes on. Look at whatever reads its standard output, and at the disk of `--audit-log`.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerloglinesdropped
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerloglinesdropped
       - {alertname: PacerLogLinesDropped, eval_time: 20m, exp_alerts: []}
       - alertname: PacerLogLinesDropped
         eval_time: 25m
@@ -174,7 +174,7 @@ tests:
             exp_annotations:
               summary: pacer is losing lines of its output (log)
               description: Its work goes on. Look at whatever reads its standard output, and at the disk of `--audit-log`.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerloglinesdropped
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerloglinesdropped
 
   - name: PacerDeviceDown covers one unit of a pair, and the HAProxy of a member
     interval: 1m
@@ -193,7 +193,7 @@ tests:
             exp_annotations:
               summary: pacer cannot use lb2
               description: It keeps its last members until pacer can reach it. `pacer status` gives the cause.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerdevicedown
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdevicedown
       - {alertname: PacerDeviceDown, eval_time: 8m, exp_alerts: []}
       - alertname: PacerDeviceDown
         eval_time: 15m
@@ -202,7 +202,7 @@ tests:
             exp_annotations:
               summary: pacer cannot use edge-1
               description: It keeps its last members until pacer can reach it. `pacer status` gives the cause.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerdevicedown
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdevicedown
 
   - name: PacerFleetMemberSilent names the member
     interval: 1m
@@ -219,7 +219,7 @@ tests:
             exp_annotations:
               summary: edge-1 of the HAProxy fleet is silent
               description: Its HAProxy may be routing to old tasks, and deploys wait for it. Start it again, or stop its traffic and run `pacer forget edge-1`.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerfleetmembersilent
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerfleetmembersilent
       - {alertname: PacerFleetMemberSilent, eval_time: 5m, exp_alerts: []}
 
   - name: PacerHAProxyIntervention covers the leader and the fleet
@@ -236,7 +236,7 @@ tests:
             exp_annotations:
               summary: pacer had to mend haproxy (hung-worker)
               description: Connections may have been cut. pacer's log names the process, and HAProxy's own log may give the cause.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerhaproxyintervention
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerhaproxyintervention
       - {alertname: PacerHAProxyIntervention, eval_time: 20m, exp_alerts: []}
       - alertname: PacerHAProxyIntervention
         eval_time: 25m
@@ -245,7 +245,7 @@ tests:
             exp_annotations:
               summary: pacer had to mend edge-1 (lost-socket)
               description: Connections may have been cut. pacer's log names the process, and HAProxy's own log may give the cause.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerhaproxyintervention
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerhaproxyintervention
 
   - name: PacerDeviceNotVerified leaves a device that is down to PacerDeviceDown
     interval: 1m
@@ -267,7 +267,7 @@ tests:
             exp_annotations:
               summary: lb1 answers, but pacer has not finished comparing it
               description: Changes made by hand go unrepaired. Read pacer's log.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerdevicenotverified
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdevicenotverified
       - {alertname: PacerDeviceNotVerified, eval_time: 19m, exp_alerts: []}
       - alertname: PacerDeviceNotVerified
         eval_time: 36m
@@ -276,7 +276,7 @@ tests:
             exp_annotations:
               summary: edge-1 answers, but pacer has not finished comparing it
               description: Changes made by hand go unrepaired. Read pacer's log.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerdevicenotverified
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdevicenotverified
 
   - name: PacerRepeatedDrift ignores a few edits by hand
     interval: 1m
@@ -293,12 +293,12 @@ tests:
             exp_annotations:
               summary: Something keeps changing pacer's objects on lb1
               description: Another controller may be managing them. `kubectl describe lb lb1` lists them.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerrepeateddrift
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerrepeateddrift
           - exp_labels: {job: pacer-haproxy, severity: warning, device: edge-1}
             exp_annotations:
               summary: Something keeps changing pacer's objects on edge-1
               description: Another controller may be managing them. `kubectl describe lb edge-1` lists them.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerrepeateddrift
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerrepeateddrift
       - {alertname: PacerRepeatedDrift, eval_time: 95m, exp_alerts: []}
 
   - name: PacerRolloutStalled outlasts a change of reason
@@ -316,7 +316,7 @@ tests:
             exp_annotations:
               summary: The rollout web has stopped short of its spec
               description: "`pacer rollout status web` gives the cause."
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerrolloutstalled
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerrolloutstalled
       - {alertname: PacerRolloutStalled, eval_time: 8m, exp_alerts: []}
 
   - name: PacerSourceDown names the source
@@ -334,7 +334,7 @@ tests:
             exp_annotations:
               summary: pacer cannot read its source mesos
               description: It acts on what it last read. `/readyz/mesos` on the probe port gives the cause.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacersourcedown
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacersourcedown
       - {alertname: PacerSourceDown, eval_time: 13m, exp_alerts: []}
 
   - name: PacerAgentBlocked ignores tasks that are moving
@@ -352,7 +352,7 @@ tests:
             exp_annotations:
               summary: pacer cannot move 2 tasks off an agent that must be cleared
               description: "`pacer agent status` says what holds them."
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#paceragentblocked
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#paceragentblocked
       - {alertname: PacerAgentBlocked, eval_time: 13m, exp_alerts: []}
 
   - name: PacerBackendSlow ignores a quick backend and an idle one
@@ -373,5 +373,5 @@ tests:
             exp_annotations:
               summary: The HAProxy backend slow takes over 2 s to answer
               description: Its members average 3s on at least one HAProxy. `/haproxy?stats` shows which are slow.
-              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerbackendslow
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerbackendslow
       - {alertname: PacerBackendSlow, eval_time: 9m, exp_alerts: []}

@@ -209,7 +209,7 @@ dashboard:
   labels:
     grafana_dashboard: "1"
   annotations: {}
-# Your copy of docs/runbook.md, for every link to it. The default is the project's.
+# Your copy of docs/guides/runbook.md, for every link to it. The default is the project's.
 runbookURL: ""
 
 resources:

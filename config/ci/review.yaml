@@ -1,5 +1,5 @@
 # A GitHub Actions workflow for a repository with Marathon app definitions in apps/ and
-# pacer's exported files in services/. Copy it to .github/workflows/; see docs/gitops.md.
+# pacer's exported files in services/. Copy it to .github/workflows/; see docs/reference/gitops.md.
 name: load balancer review
 
 on:

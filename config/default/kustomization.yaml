@@ -1,4 +1,4 @@
-# A base for overlays; docs/install-reference.md shows one. The CRDs are in ../crd, apart from this,
+# A base for overlays; docs/reference/install-reference.md shows one. The CRDs are in ../crd, apart from this,
 # so that deleting one installation never deletes the objects of all.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization

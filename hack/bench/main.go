@@ -1,5 +1,5 @@
 // Command bench measures the built pacer binary against the simulators and prints Markdown.
-// docs/performance.md explains the method.
+// docs/reference/performance.md explains the method.
 package main
 
 import (

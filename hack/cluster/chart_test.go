@@ -103,9 +103,9 @@ requireApproval: true`)).Spec.Template.Spec.Containers[0].Args
 
 func TestTheInstallGuidesValues(t *testing.T) {
 	t.Parallel()
-	_, guide, _ := strings.Cut(read(t, "docs/install.md"), "\n## Helm\n")
+	_, guide, _ := strings.Cut(read(t, "docs/guides/install.md"), "\n## Helm\n")
 	guide, _, _ = strings.Cut(guide, "\n## ")
-	_, reference, _ := strings.Cut(read(t, "docs/install-reference.md"), "\n## The chart\n")
+	_, reference, _ := strings.Cut(read(t, "docs/reference/install-reference.md"), "\n## The chart\n")
 	reference, _, _ = strings.Cut(reference, "\n## ")
 	var values string
 	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(guide+reference, -1) {

@@ -24,7 +24,7 @@ func TestTheMigrationGuide(t *testing.T) {
 	run := guideShell(t, m)
 
 	var commands []string
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)\n```").FindAllStringSubmatch(read(t, "docs/kubernetes.md"), -1) {
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)\n```").FindAllStringSubmatch(read(t, "docs/reference/kubernetes.md"), -1) {
 		commands = append(commands, strings.Split(block[1], "\n")...)
 	}
 	for _, command := range commands {

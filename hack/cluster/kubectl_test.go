@@ -88,7 +88,7 @@ func TestWhatOperatorsSee(t *testing.T) {
 		absent := []string{"pacer_source_up", "pacer_tasks_at_risk", "pacer_haproxy_interventions_total", "pacer_service_no_member_up"}
 		for _, name := range slices.Compact(names) {
 			if slices.Contains(absent, name) {
-				contains(t, read(t, "docs/metrics.md"), "`"+name+"`")
+				contains(t, read(t, "docs/reference/metrics.md"), "`"+name+"`")
 				continue
 			}
 			harness.Eventually(t, "the metric "+name, func() error {

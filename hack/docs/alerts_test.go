@@ -13,7 +13,7 @@ import (
 	"github.com/pacer-lb/pacer/hack/harness"
 )
 
-const runbookURL = "https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md"
+const runbookURL = "https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md"
 
 func TestTheAlertRulesPassTheirOwnTests(t *testing.T) {
 	cmd := exec.Command(harness.Need(t, "promtool"), "test", "rules", "pacer.rules_test.yaml", "each_alert_test.yaml")
@@ -61,9 +61,9 @@ func TestEachAlertLinksToItsRunbookEntry(t *testing.T) {
 		}
 	}
 	slices.Sort(alerts)
-	runbook := files(t, ".md")["docs/runbook.md"]
+	runbook := files(t, ".md")["docs/guides/runbook.md"]
 	if diff := cmp.Diff(slices.Compact(alerts), captures(`(?m)^## (Pacer\w+)$`, runbook)); diff != "" {
-		t.Errorf("docs/runbook.md (-alerts +entries):\n%s", diff)
+		t.Errorf("docs/guides/runbook.md (-alerts +entries):\n%s", diff)
 	}
 	for _, entry := range strings.Split(runbook, "\n## ")[1:] {
 		name, text, _ := strings.Cut(entry, "\n")

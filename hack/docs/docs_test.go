@@ -49,9 +49,9 @@ func captures(pattern string, texts ...string) (all []string) {
 
 func TestEveryMetricIsDocumented(t *testing.T) {
 	code := captures(`(?:Name: +|\()"(pacer_[a-z_]+)",`, slices.Collect(maps.Values(files(t, ".go")))...)
-	manual := captures("(?m)^\\| `(pacer_[a-z_]+)`", files(t, ".md")["docs/metrics.md"])
+	manual := captures("(?m)^\\| `(pacer_[a-z_]+)`", files(t, ".md")["docs/reference/metrics.md"])
 	if diff := cmp.Diff(code, manual); diff != "" || len(code) == 0 {
-		t.Errorf("docs/metrics.md (-code +manual):\n%s", diff)
+		t.Errorf("docs/reference/metrics.md (-code +manual):\n%s", diff)
 	}
 }
 

@@ -25,7 +25,7 @@ type manualPage string
 
 func readManual(t *testing.T, name string) manualPage {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join("../../docs", name))
+	text, err := os.ReadFile(filepath.Join("../../docs/reference", name))
 	harness.Must(t, err)
 	return manualPage(strings.ReplaceAll(string(text), "\\\n", " "))
 }
@@ -48,7 +48,7 @@ func (s site) shell(t *testing.T, commands string, tools ...string) string {
 	return s.Pacer.Shell(t, commands, tools, "KUBECONFIG="+filepath.Join(s.Pacer.DataDir(), "kubeconfig"))
 }
 
-// TestTheWatchersPage runs the examples of docs/watchers.md, with all four watchers in one pacer.
+// TestTheWatchersPage runs the examples of docs/reference/watchers.md, with all four watchers in one pacer.
 func TestTheWatchersPage(t *testing.T) {
 	const tree = "config/samples/app-files"
 	page := readManual(t, "watchers.md")

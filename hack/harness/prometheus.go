@@ -28,7 +28,7 @@ func StartPrometheus(t testing.TB, targets ...netip.AddrPort) *Prometheus {
 	return startPrometheus(t, jobs, nil)
 }
 
-// StartMonitoring is StartPrometheus with the job names and the alert rules that docs/metrics.md gives.
+// StartMonitoring is StartPrometheus with the job names and the alert rules that docs/reference/metrics.md gives.
 func StartMonitoring(t testing.TB, pacer netip.AddrPort, fleet ...netip.AddrPort) *Prometheus {
 	t.Helper()
 	return startPrometheus(t, map[string][]netip.AddrPort{"pacer": {pacer}, "pacer-haproxy": fleet}, ruleFiles(t))

@@ -11,6 +11,9 @@ import (
 func TestTheManualNamesRealCommandsAndFlags(t *testing.T) {
 	pages, err := filepath.Glob("../../docs/*.md")
 	must(t, err)
+	parts, err := filepath.Glob("../../docs/*/*.md")
+	must(t, err)
+	pages = append(pages, parts...)
 	var (
 		fenced  = regexp.MustCompile("(?s)```(?:sh|console)\n.*?```")
 		inBlock = regexp.MustCompile(`(?m)^ *(?:\$ )?pacer ([^#|>\n]+)`)

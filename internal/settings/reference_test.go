@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/flags.md")
+var update = flag.Bool("update", false, "rewrite docs/reference/flags.md")
 
 const introduction = `# Flags
 
@@ -61,7 +61,7 @@ kubectl's usual rules.
 `
 
 func TestFlagReference(t *testing.T) {
-	const path = "../../docs/flags.md"
+	const path = "../../docs/reference/flags.md"
 	backticks := strings.NewReplacer("´", "`")
 	client, _, _ := strings.Cut(reference(&Client{}), "\n### Settings file")
 	member, _, _ := strings.Cut(reference(&FleetMember{}), "\n### HAProxy")
@@ -76,7 +76,7 @@ func TestFlagReference(t *testing.T) {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(string(got), want); diff != "" {
-		t.Errorf("docs/flags.md is out of date; run make generate:\n%s", diff)
+		t.Errorf("docs/reference/flags.md is out of date; run make generate:\n%s", diff)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-const defaultRunbook = "https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md"
+const defaultRunbook = "https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md"
 
 // UI says where the page is served.
 type UI struct {

@@ -15,4 +15,4 @@ groups:
         annotations:
           summary: The HAProxy backend {{ $labels.proxy }} takes over 2 s to answer
           description: Its members average {{ $value | humanizeDuration }} on at least one HAProxy. `/haproxy?stats` shows which are slow.
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerbackendslow
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerbackendslow

@@ -13,7 +13,7 @@ groups:
         annotations:
           summary: No pacer is leading
           description: The devices keep serving, but no longer follow Marathon. Read pacer's log.
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerdown
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdown
       - alert: PacerMarathonDataStale
         expr: |
           max without (instance, pod) (
@@ -25,7 +25,7 @@ groups:
         annotations:
           summary: pacer cannot list Marathon's apps
           description: The last listing was {{ $value | humanizeDuration }} ago. `pacer status` gives the cause.
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacermarathondatastale
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacermarathondatastale
       - alert: PacerMarathonStreamDown
         expr: |
           max without (instance, pod) (
@@ -37,7 +37,7 @@ groups:
         annotations:
           summary: pacer has no event stream from Marathon
           description: Changes arrive late, with each full listing. Look for a proxy that buffers or cuts /v2/events.
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacermarathonstreamdown
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacermarathonstreamdown
       - alert: PacerRemovalsHeld
         expr: |
           max without (instance, pod) (
@@ -49,7 +49,7 @@ groups:
         annotations:
           summary: pacer is holding removals from {{ $labels.device }}
           description: "Held {{ $labels.kind }}: {{ $value }} (source {{ $labels.source }}). If they are meant to go, run `pacer release`."
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerremovalsheld
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerremovalsheld
       - alert: PacerServiceNotReady
         # The reason is dropped too, or each change of reason would start the wait again.
         expr: |
@@ -62,7 +62,7 @@ groups:
         annotations:
           summary: The service {{ $labels.service }} is not Ready
           description: Run `pacer explain {{ $labels.service }}`.
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerservicenotready
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerservicenotready
       - alert: PacerServiceNoMemberUp
         expr: |
           max without (instance, pod, reason) (
@@ -74,7 +74,7 @@ groups:
         annotations:
           summary: The service {{ $labels.service }} has no member up
           description: Its clients get no answer. Run `pacer explain {{ $labels.service }}`.
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerservicenomemberup
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerservicenomemberup
       - alert: PacerServiceNoMemberUp
         # This one also covers a service that has no task, all the time or between crashes.
         expr: |
@@ -87,7 +87,7 @@ groups:
         annotations:
           summary: The service {{ $labels.service }} has had no member up for 10 minutes
           description: Run `pacer explain {{ $labels.service }}`. If it is meant to be down, run `pacer service disable`.
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerservicenomemberup
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerservicenomemberup
       - alert: PacerLoopStuck
         # A standby has no such series.
         expr: pacer_loop_stuck_seconds{job=~"pacer|pacer-haproxy"} > 0
@@ -97,7 +97,7 @@ groups:
         annotations:
           summary: pacer's loop {{ $labels.loop }} has work and makes no progress
           description: It has been stuck for {{ $value | humanizeDuration }}. `pacer status` and pacer's log give the cause.
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerloopstuck
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerloopstuck
       - alert: PacerLogLinesDropped
         expr: increase(pacer_log_lines_dropped_total{job=~"pacer|pacer-haproxy"}[15m]) > 0
         labels:
@@ -105,7 +105,7 @@ groups:
         annotations:
           summary: pacer is losing lines of its output ({{ $labels.log }})
           description: Its work goes on. Look at whatever reads its standard output, and at the disk of `--audit-log`.
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerloglinesdropped
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerloglinesdropped
       - alert: PacerDeviceDown
         expr: |
           max without (instance, pod) (
@@ -117,7 +117,7 @@ groups:
         annotations:
           summary: pacer cannot use {{ $labels.device }}
           description: It keeps its last members until pacer can reach it. `pacer status` gives the cause.
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerdevicedown
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdevicedown
       - alert: PacerFleetMemberSilent
         expr: |
           max without (instance, pod) (
@@ -129,7 +129,7 @@ groups:
         annotations:
           summary: "{{ $labels.device }} of the HAProxy fleet is silent"
           description: Its HAProxy may be routing to old tasks, and deploys wait for it. Start it again, or stop its traffic and run `pacer forget {{ $labels.device }}`.
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerfleetmembersilent
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerfleetmembersilent
       - alert: PacerHAProxyIntervention
         expr: |
           sum without (instance, pod) (increase(pacer_haproxy_interventions_total{job=~"pacer|pacer-haproxy"}[15m])) > 0
@@ -138,7 +138,7 @@ groups:
         annotations:
           summary: pacer had to mend {{ $labels.device }} ({{ $labels.cause }})
           description: Connections may have been cut. pacer's log names the process, and HAProxy's own log may give the cause.
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerhaproxyintervention
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerhaproxyintervention
       - alert: PacerDeviceNotVerified
         expr: |
           time() - max without (instance, pod) (
@@ -152,7 +152,7 @@ groups:
         annotations:
           summary: "{{ $labels.device }} answers, but pacer has not finished comparing it"
           description: Changes made by hand go unrepaired. Read pacer's log.
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerdevicenotverified
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdevicenotverified
       - alert: PacerRepeatedDrift
         expr: sum without (instance, pod) (increase(pacer_drift_total{job=~"pacer|pacer-haproxy"}[1h])) > 10
         for: 15m
@@ -161,7 +161,7 @@ groups:
         annotations:
           summary: Something keeps changing pacer's objects on {{ $labels.device }}
           description: Another controller may be managing them. `kubectl describe lb {{ $labels.device }}` lists them.
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerrepeateddrift
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerrepeateddrift
       - alert: PacerRolloutStalled
         expr: |
           max without (instance, pod, reason) (
@@ -173,7 +173,7 @@ groups:
         annotations:
           summary: The rollout {{ $labels.rollout }} has stopped short of its spec
           description: "`pacer rollout status {{ $labels.rollout }}` gives the cause."
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacerrolloutstalled
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerrolloutstalled
       - alert: PacerSourceDown
         expr: |
           max without (instance, pod) (
@@ -185,7 +185,7 @@ groups:
         annotations:
           summary: pacer cannot read its source {{ $labels.source }}
           description: It acts on what it last read. `/readyz/{{ $labels.source }}` on the probe port gives the cause.
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#pacersourcedown
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacersourcedown
       - alert: PacerAgentBlocked
         expr: |
           max without (instance, pod) (
@@ -197,4 +197,4 @@ groups:
         annotations:
           summary: pacer cannot move {{ $value }} tasks off an agent that must be cleared
           description: "`pacer agent status` says what holds them."
-          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md#paceragentblocked
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#paceragentblocked

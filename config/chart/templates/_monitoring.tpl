@@ -1,6 +1,6 @@
 {{/* Takes root and file. Prints that file with its links pointed at runbookURL. */}}
 {{- define "pacer.linkedFile" -}}
-{{- $usual := "https://github.com/pacer-lb/pacer/blob/main/docs/runbook.md" }}
+{{- $usual := "https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md" }}
 {{- .root.Files.Get (print "files/" .file) | replace $usual (.root.Values.runbookURL | default $usual) }}
 {{- end }}
 

@@ -58,7 +58,7 @@ var differences = []difference{
 	{"auth", "these are guarded on every port", "make sure that their clients can meet that", (*comparison).stricterAuth},
 	{"routes", "these requests would reach another service", "set HAPROXY_n_BACKEND_WEIGHT, or remove the route", (*comparison).otherRoutes},
 	{"hosts", "these hosts work where marathon-lb's do not", "make sure that this is meant", (*comparison).widerHosts},
-	{"health", "these have other tasks in service", "see docs/marathon-lb.md for the rules", (*comparison).otherTasks},
+	{"health", "these have other tasks in service", "see docs/reference/marathon-lb.md for the rules", (*comparison).otherTasks},
 	{"pods", "pacer would serve these, and marathon-lb serves no pod", "remove the labels of any that it should not", (*comparison).otherPods},
 	{"ports", "these IP-per-task apps get another port than from marathon-lb", "set HAPROXY_n_PORT", (*comparison).otherPorts},
 }

@@ -33,7 +33,7 @@ const (
 // label is a label's name as the manual writes it: _n_ stands for the port index, and a final _key for any text.
 type label string
 
-// catalog lists every label that pacer reads. A test holds docs/labels.md to it.
+// catalog lists every label that pacer reads. A test holds docs/reference/labels.md to it.
 var catalog []label
 
 func define(name label) label {

@@ -215,7 +215,7 @@ func TestObjectName(t *testing.T) {
 }
 
 func TestTheManualListsEveryLabel(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/labels.md")
+	manual, err := os.ReadFile("../../../docs/reference/labels.md")
 	if err != nil {
 		t.Fatal(err)
 	}

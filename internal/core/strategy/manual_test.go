@@ -10,7 +10,7 @@ import (
 
 // The first example is a whole Rollout, and the others add to its spec.
 func TestTheManualsExamplesAreValid(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/rollouts.md")
+	page, err := os.ReadFile("../../../docs/reference/rollouts.md")
 	if err != nil {
 		t.Fatal(err)
 	}
