@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 
 	"github.com/pacer-lb/pacer/hack/harness"
@@ -57,9 +58,7 @@ func newDemo(out *screen) (*demo, error) {
 	}
 	d.Pacer.Args[slices.Index(d.Pacer.Args, "--bigip-cert-fingerprint")+1] += "," + d.standby.Fingerprint()
 	d.Pacer.Args = append(d.Pacer.Args, "--hostname", d.standby.URL())
-	if d.haproxy, _ = d.Pacer.UseHAProxy(); d.haproxy != nil { // The demo needs only Go.
-		d.Pacer.Args = append(d.Pacer.Args, "--haproxy-stop-on-exit")
-	}
+	d.haproxy, _ = d.Pacer.UseHAProxy() // The demo needs only Go.
 	return d, nil
 }
 
@@ -75,7 +74,9 @@ func (d *demo) close() (err error) {
 	d.stopLoad()
 	d.Pacer.Kill()
 	if d.haproxy != nil {
-		err = d.haproxy.Stop()
+		if _, missing := os.Stat(d.haproxy.Socket); missing == nil { // An early Ctrl-C comes before its start.
+			err = d.haproxy.Stop()
+		}
 	}
 	if d.standby != nil {
 		d.standby.Close()
