@@ -22,6 +22,9 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    misspell:
+      # Wrong labels that the demo and the tests give on purpose.
+      ignore-rules: [balanse, requried]
     # The floors of docs/reference/architecture.md. A package imports from its own floor or a lower one.
     depguard:
       rules:

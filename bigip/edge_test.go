@@ -217,7 +217,7 @@ func TestAllowedNetworksDivideTheConnectionLimit(t *testing.T) {
 	}
 	limits := func() (all []int) {
 		for _, v := range r.device.Virtuals() {
-			all = append(all, int(v.ConnectionLimit))
+			all = append(all, v.ConnectionLimit)
 		}
 		return all
 	}

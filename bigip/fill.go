@@ -39,7 +39,8 @@ func (j *job) fill(ctx context.Context, pool key) error {
 		body.Members = append(body.Members, *member)
 		names = append(names, member.Name)
 	}
-	err := j.write(ctx, step{action: balancer.Update, key: pool, body: body, fields: []balancer.Field{{Name: "members", After: list(names)}}})
+	fields := []balancer.Field{{Name: "members", After: list(names)}}
+	err := j.write(ctx, step{action: balancer.Update, key: pool, body: body, fields: fields})
 	if icontrol.Refused(err) {
 		return nil
 	}

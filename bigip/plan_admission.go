@@ -151,7 +151,7 @@ func (p *planner) givesWay(a ask, name string, theirs []routing.Entry) bool {
 	// A holder whose new routes are refused keeps its old ones, unless the two are swapping.
 	takesRoute := slices.ContainsFunc(a.entries, func(e routing.Entry) bool { return routing.Holds(theirs, e.Route) })
 	keepsRoutes := holder.refused && holder.waitsOn != p.Name
-	return !(takesRoute && keepsRoutes) && (routing.Leading(next).Pool == "") == (routing.Leading(theirs).Pool == "")
+	return (!takesRoute || !keepsRoutes) && (routing.Leading(next).Pool == "") == (routing.Leading(theirs).Pool == "")
 }
 
 // objection returns why another service's entries cannot stand beside those that are asked for, if they cannot.

@@ -163,7 +163,7 @@ func (p *planner) reportRoutes(report *balancer.Report) (off []bool) {
 		if !lead.Open() || !p.model.attached(l) {
 			continue
 		}
-		report.Addresses = append(report.Addresses, l.endpoint.String())
+		report.Addresses = append(report.Addresses, l.String())
 		for _, path := range p.model.listeners[l.ip] {
 			if at := p.model.sockets[path]; at.endpoint == l.endpoint && at.protocol == "tcp" && path != l.path() {
 				report.Warn("clients from %s go to the virtual server %s, and not to the routes", at.source, path)

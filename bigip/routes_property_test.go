@@ -3,6 +3,7 @@ package bigip
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -111,7 +112,7 @@ func TestSharingIsSafeInAnyOrder(t *testing.T) {
 			}
 		}
 		for _, req := range r.device.Writes() {
-			if req.Status == 200 && !strings.Contains(req.Path, "transaction") && !strings.Contains(req.Body, "missing") && req.Method != "DELETE" {
+			if req.Status == 200 && !strings.Contains(req.Path, "transaction") && !strings.Contains(req.Body, "missing") && req.Method != http.MethodDelete {
 				t.Fatalf("not at rest: %v\n%v", r.writes(), reports)
 			}
 		}

@@ -27,8 +27,8 @@ func (t *shortTurn) Yield(removing bool) bool {
 }
 
 // withNodes has another service keep nodes 1 to 9, so that a member is one write.
-func withNodes(t *testing.T, quirks bigipsim.Quirks) *rig {
-	r := newRig(t, quirks)
+func withNodes(t *testing.T) *rig {
+	r := newRig(t, bigipsim.Quirks{})
 	r.apply(service("nodes", "10.9.0.9", 80, 1, 2, 3, 4, 5, 6, 7, 8, 9))
 	return r
 }
@@ -51,7 +51,7 @@ func TestTurnsKeepTheOrderOfMembers(t *testing.T) {
 		"none stays": {[]int{4, 5, 6}, "POST POST POST DELETE DELETE DELETE", []bool{true, true, true, true, true, true}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := withNodes(t, bigipsim.Quirks{})
+			r := withNodes(t)
 			r.apply(service("a", "10.9.0.1", 80, 1, 2, 3))
 			r.device.ResetRequests()
 			r.want(service("a", "10.9.0.1", 80, c.hosts...))
@@ -72,7 +72,7 @@ func TestTurnsKeepTheOrderOfMembers(t *testing.T) {
 }
 
 func TestAnOverdueTurnSeesToSettingsAndDrains(t *testing.T) {
-	r := withNodes(t, bigipsim.Quirks{})
+	r := withNodes(t)
 	draining := func(s *v1alpha1.LoadBalancerServiceSpec) { s.Drain = []v1alpha1.Drain{{TaskID: "a.1", Token: "t"}} }
 	r.apply(service("a", "10.9.0.1", 80, 1, 2, 3, 4, 5))
 	r.apply(with(service("a", "10.9.0.1", 80, 1, 2, 3, 4, 5), draining))
@@ -101,7 +101,7 @@ func TestAnEmptyPoolIsFilledInOneWrite(t *testing.T) {
 }
 
 func TestFillingAPoolKeepsAMemberThatAPersonJustDisabled(t *testing.T) {
-	r := withNodes(t, bigipsim.Quirks{})
+	r := withNodes(t)
 	r.apply(service("a", "10.9.0.1", 80))
 	r.admin(http.MethodPost, "ltm/pool/~mesos~a_80/members", `{"name":"10.1.0.1%0:31000","partition":"mesos","session":"user-disabled"}`)
 	r.apply(service("a", "10.9.0.1", 80, 1, 2, 3, 4, 5))
@@ -109,7 +109,7 @@ func TestFillingAPoolKeepsAMemberThatAPersonJustDisabled(t *testing.T) {
 }
 
 func TestARefusedFillAddsMembersOneByOne(t *testing.T) {
-	r := withNodes(t, bigipsim.Quirks{})
+	r := withNodes(t)
 	r.apply(service("a", "10.9.0.1", 80))
 	r.device.SetFault(func(q bigipsim.Request) bigipsim.Fault {
 		if q.Method == http.MethodPatch {
@@ -122,7 +122,7 @@ func TestARefusedFillAddsMembersOneByOne(t *testing.T) {
 }
 
 func TestMembersPassAWriteThatHangs(t *testing.T) {
-	r := withNodes(t, bigipsim.Quirks{})
+	r := withNodes(t)
 	r.apply(service("a", "10.9.0.1", 80, 1, 2))
 	r.apply(service("b", "10.9.0.2", 80, 1, 2))
 	r.driver.writer.hangsAfter = 10 * time.Millisecond
@@ -160,7 +160,7 @@ func TestMembersPassAWriteThatHangs(t *testing.T) {
 }
 
 func TestAFillWhoseReplyIsLostIsNotRepeated(t *testing.T) {
-	r := withNodes(t, bigipsim.Quirks{})
+	r := withNodes(t)
 	r.apply(service("a", "10.9.0.1", 80))
 	r.device.ResetRequests()
 	r.device.SetFault(func(q bigipsim.Request) bigipsim.Fault {

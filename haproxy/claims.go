@@ -112,7 +112,8 @@ func tlsClaims(host, service string, p *conf.Proxy) []claim {
 		clients.setting = "required"
 	}
 	setting := fmt.Sprint(p.TLS, p.Options.TLS())
-	return []claim{clients, {key: "the host " + host + ", with another certificate or other TLS options", setting: setting, service: service}}
+	key := "the host " + host + ", with another certificate or other TLS options"
+	return []claim{clients, {key: key, setting: setting, service: service}}
 }
 
 // goal is the proxy that a service should have: its new one, the one it has, or none.

@@ -52,7 +52,8 @@ func (d *desired) login(auth *v1alpha1.BasicAuth) {
 
 func (d *desired) rewrite(h *v1alpha1.HAProxySettings) {
 	r := conf.Rewrites{
-		HSTS: h.HSTS, StripPrefix: h.StripPrefix, HostHeader: h.HostHeader, ReplaceLocation: h.ReplaceLocation, RootRedirect: h.RootRedirect,
+		HSTS: h.HSTS, StripPrefix: h.StripPrefix, HostHeader: h.HostHeader,
+		ReplaceLocation: h.ReplaceLocation, RootRedirect: h.RootRedirect,
 	}
 	check := func(field, value string, valid func(string) bool, what string) {
 		if value != "" && !valid(value) {
@@ -94,7 +95,8 @@ func (d *desired) placeTLS(frame conf.Frame) {
 	case p.TLSByHost && anyHost:
 		d.unsupported("a route for every host has no name to choose its TLS by; use --haproxy-certificate for it")
 	case p.TLSByHost && p.TLS == "" && !conf.Listable(frame.Certificates[0]):
-		d.unsupported("TLS options for a host need a certificate of the service's own, or an --haproxy-certificate whose path has no spaces")
+		d.unsupported("TLS options for a host need a certificate of the service's own, " +
+			"or an --haproxy-certificate whose path has no spaces")
 	case p.TLSByHost || p.TLS != "" || !hasOptions:
 	case p.NeedsClientCertificate():
 		d.unsupported("client certificates need TLS, and the service has none; it is not served without them")

@@ -34,9 +34,9 @@ func (d *driver) endpoints() http.Handler {
 			}
 			return fmt.Appendf(nil, "%d %d", reading.procs.Master, reading.procs.Worker), nil
 		},
-		conf.PathHostMap: func(context.Context) ([]byte, error) { return mapText(hostMap(d.state.file())), nil },
-		conf.PathAppMap:  func(context.Context) ([]byte, error) { return mapText(appMap(d.state.file())), nil },
-		conf.PathConfig:  func(context.Context) ([]byte, error) { return configWithoutSecrets(d.state.file()), nil },
+		conf.PathHostMap: always(func() []byte { return mapText(hostMap(d.state.file())) }),
+		conf.PathAppMap:  always(func() []byte { return mapText(appMap(d.state.file())) }),
+		conf.PathConfig:  always(func() []byte { return configWithoutSecrets(d.state.file()) }),
 		conf.PathReread:  signalSelf(syscall.SIGHUP, "SIGHUP"),
 		conf.PathReload:  signalSelf(syscall.SIGUSR1, "SIGUSR1"),
 	}
@@ -110,4 +110,9 @@ func configWithoutSecrets(file conf.File) []byte {
 	file.Owner = ""
 	text, _ := file.Render()
 	return secretWord.ReplaceAll(conf.WithoutPasswords(text), []byte("$1 (hidden)"))
+}
+
+// always is an endpoint that cannot fail.
+func always(text func() []byte) func(context.Context) ([]byte, error) {
+	return func(context.Context) ([]byte, error) { return text(), nil }
 }

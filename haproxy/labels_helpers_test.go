@@ -110,6 +110,7 @@ func (v visit) answer() string {
 	if err != nil {
 		return "no answer"
 	}
+	defer func() { _ = reply.Body.Close() }()
 	body, _ := io.ReadAll(reply.Body)
 	words := []string{string(body)}
 	if reply.StatusCode != http.StatusOK {

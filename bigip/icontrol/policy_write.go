@@ -11,9 +11,10 @@ import (
 	"github.com/pacer-lb/pacer/internal/transport/grace"
 )
 
+const folders Kind = "sys/folder"
+
 const (
-	folders      Kind = "sys/folder"
-	draftsFolder      = "Drafts"
+	draftsFolder = "Drafts"
 	// statusPublished is that of a policy that changes only by way of a draft.
 	statusPublished = "published"
 )

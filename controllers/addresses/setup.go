@@ -77,7 +77,8 @@ func Setup(mgr manager.Manager, drivers []balancer.Driver, opts Options) error {
 	if len(r.devices) == 0 {
 		return nil
 	}
-	ours := builder.WithPredicates(predicate.NewPredicateFuncs(func(obj client.Object) bool { return obj.GetNamespace() == opts.Namespace }))
+	inNamespace := func(obj client.Object) bool { return obj.GetNamespace() == opts.Namespace }
+	ours := builder.WithPredicates(predicate.NewPredicateFuncs(inNamespace))
 	err := queue.Controller(mgr, "addresses", queue.Options{
 		Log: mgr.GetLogger().WithName("addresses"), Retry: backoff.Doubling{First: 100 * time.Millisecond, Max: 5 * time.Second},
 	}).

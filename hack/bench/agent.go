@@ -88,7 +88,7 @@ func (r *rig) startWithDoomedAgent(ctx context.Context) (doomed string, err erro
 		err = errors.Join(err, r.Marathon.Pin(r.spread(i), others[i:]...), r.Marathon.PlaceNext(r.spread(i), doomed))
 	}
 	if err == nil {
-		_, err = r.start(ctx)
+		err = r.start(ctx)
 	}
 	return doomed, err
 }

@@ -24,7 +24,7 @@ func (b bench) longChurn(ctx context.Context) (rows []row, err error) {
 	}
 	defer func() { err = errors.Join(err, r.Close()) }()
 	r.say("first sync")
-	if _, err := r.start(ctx); err != nil {
+	if err := r.start(ctx); err != nil {
 		return nil, err
 	}
 	r.say("churn")

@@ -28,7 +28,7 @@ func (b bench) changesOfOneApp(ctx context.Context, tasks int) (c change, used u
 		return c, used, err
 	}
 	defer func() { err = errors.Join(err, r.Close()) }()
-	if _, err := r.start(ctx); err != nil {
+	if err := r.start(ctx); err != nil {
 		return c, used, err
 	}
 	c, err = r.measureChanges(ctx, min(b.samples, 20))

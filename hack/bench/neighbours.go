@@ -133,7 +133,7 @@ func (r *rig) startOnEveryHost(ctx context.Context) error {
 	if err := r.Marathon.Deploy(harness.WebApp("/everywhere", hosts, netip.MustParseAddrPort("127.202.0.1:80"))); err != nil {
 		return err
 	}
-	_, err := r.start(ctx)
+	err := r.start(ctx)
 	return err
 }
 

@@ -78,14 +78,14 @@ func (r *rig) sync(ctx context.Context) (time.Duration, error) {
 }
 
 // start deploys the estate and has pacer bring it to rest.
-func (r *rig) start(ctx context.Context) (synced time.Duration, err error) {
+func (r *rig) start(ctx context.Context) (err error) {
 	if err = r.deploy(); err == nil {
-		synced, err = r.sync(ctx)
+		_, err = r.sync(ctx)
 	}
 	if err == nil {
 		_, err = r.settle(ctx)
 	}
-	return synced, err
+	return err
 }
 
 // settle waits until pacer has done all that follows from earlier changes.

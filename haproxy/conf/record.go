@@ -45,7 +45,8 @@ func (f File) version() int {
 	narrowed := func(r Route) bool { return r.Segments || r.HostPort != 0 }
 	for _, s := range f.Services {
 		p := s.Proxy
-		if s.Closed || len(s.Locks) > 0 || p.AsksLogin() || p.Options != (v1alpha1.BindOptions{}) || slices.ContainsFunc(p.Routes, narrowed) {
+		if s.Closed || len(s.Locks) > 0 || p.AsksLogin() || p.Options != (v1alpha1.BindOptions{}) ||
+			slices.ContainsFunc(p.Routes, narrowed) {
 			return formatVersion
 		}
 	}

@@ -23,7 +23,8 @@ func newHistoryCommand() *cobra.Command {
 		Long: "List changes, oldest first: members, settings, drains, holds, pauses, rollouts, drift, and services that came and went.\n" +
 			"APP is an app id, a folder of apps, or the name of a service, Rollout, device or agent. It need not exist any more.\n" +
 			"Times are in UTC. A note says where the history is cut.",
-		Example:           "  pacer history --since 1h\n  pacer history /shop/web\n  pacer history /shop --since 2026-03-01T03:00:00Z -o json",
+		Example: "  pacer history --since 1h\n  pacer history /shop/web\n" +
+			"  pacer history /shop --since 2026-03-01T03:00:00Z -o json",
 		Args:              takes(0, 1),
 		ValidArgsFunction: completeFirst(serviceNames, deviceNames),
 	}

@@ -122,7 +122,7 @@ func (c *certificates) save(dir string) error {
 			if err != nil {
 				return err
 			}
-			kept.pem = append(certificate, key...)
+			kept.pem = slices.Concat(certificate, key)
 		}
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err

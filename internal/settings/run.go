@@ -88,7 +88,8 @@ func (r *Run) unmetNeeds() (err error) {
 	need(r.Prometheus.Given(), r.Rollouts.Enabled, "--prometheus needs --enable-rollouts")
 	need(r.Autoscaler.ZooKeeper != "", r.Rollouts.Enabled, "--zookeeper needs --enable-rollouts")
 	need(r.MarathonLB.Mode == ModeOnce, !r.HAProxy.StopOnExit && !r.Changes.DryRun,
-		"a single pass is of no use with --haproxy-stop-on-exit or --dry-run: add --sse to keep running, or --dry to print the configuration")
+		"a single pass is of no use with --haproxy-stop-on-exit or --dry-run: "+
+			"add --sse to keep running, or --dry to print the configuration")
 	need(r.MarathonLB.Mode == ModeDry, followed, "--dry needs a Marathon: set --marathon")
 	need(len(r.Kubernetes.Namespaces) > 0, inCluster || r.Kubernetes.Kubeconfig != "",
 		"--endpoints-namespace needs --endpoints-kubeconfig or --store kubernetes")

@@ -11,13 +11,14 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
-func podJSON(id string, instances int, endpoint string) string {
-	return fmt.Sprintf(`{"id":%q,"scaling":{"instances":%d},"containers":[
-		{"name":"web","endpoints":[{"name":%q}],"healthCheck":{"tcp":{"endpoint":%[3]q}}},{"name":"log"}]}`, id, instances, endpoint)
+func podJSON(instances int, endpoint string) string {
+	return fmt.Sprintf(`{"id":"/p","scaling":{"instances":%d},"containers":[
+		{"name":"web","endpoints":[{"name":%q}],"healthCheck":{"tcp":{"endpoint":%[2]q}}},{"name":"log"}]}`, instances, endpoint)
 }
 
-func (r *rig) awaitPod(id workload.AppID, healthy int) *workload.App {
+func (r *rig) awaitPod(healthy int) *workload.App {
 	r.t.Helper()
+	const id = "/p"
 	var pod *workload.App
 	eventually(r.t, fmt.Sprint(id, " has healthy instances: ", healthy), func() bool {
 		pod = r.cached(id)
@@ -37,19 +38,19 @@ func TestPodsFollowEvents(t *testing.T) {
 			t.Parallel()
 			cluster := startCluster(t, sim.Options{Version: version})
 			r := follow(t, cluster, SourceOptions{})
-			noError(t, cluster.DeployPod(podJSON("/p", 2, "http")))
-			first := r.awaitPod("/p", 2).Tasks[0].ID
+			noError(t, cluster.DeployPod(podJSON(2, "http")))
+			first := r.awaitPod(2).Tasks[0].ID
 			instance := workload.PodInstanceOf(first)
 
 			noError(t, cluster.SetPodHealth(instance, "web", new(false)))
-			r.awaitPod("/p", 1)
+			r.awaitPod(1)
 			eventually(t, "the failure is announced", func() bool { return r.TaskFailing(first) })
 			noError(t, cluster.SetPodState(instance, sim.Failed))
-			r.awaitPod("/p", 2)
+			r.awaitPod(2)
 			eventually(t, "the end is announced", func() bool { return r.TaskEnded(first) })
 
-			noError(t, cluster.BeginPodUpgrade(podJSON("/p", 1, "renamed")))
-			pod := r.awaitPod("/p", 3)
+			noError(t, cluster.BeginPodUpgrade(podJSON(1, "renamed")))
+			pod := r.awaitPod(3)
 			for _, task := range pod.Tasks {
 				port, _ := pod.PortIn(task.Version, 0)
 				if _, err := port.Endpoint(&task, false); err != nil {
@@ -65,8 +66,8 @@ func TestPodsFollowEvents(t *testing.T) {
 			noError(t, cluster.Deploy(sim.App{ID: "/p", Instances: 1}))
 			r.awaitInStep(cluster, "/p")
 			noError(t, cluster.Delete("/p"))
-			noError(t, cluster.DeployPod(podJSON("/p", 1, "http")))
-			r.awaitPod("/p", 1)
+			noError(t, cluster.DeployPod(podJSON(1, "http")))
+			r.awaitPod(1)
 		})
 	}
 }
@@ -100,7 +101,7 @@ func TestOldMarathonIsNotAskedForPods(t *testing.T) {
 func TestUnreadPodsStayAndAppsGoOn(t *testing.T) {
 	t.Parallel()
 	cluster := startCluster(t, sim.Options{}, "/web")
-	noError(t, cluster.DeployPod(podJSON("/p", 2, "http")))
+	noError(t, cluster.DeployPod(podJSON(2, "http")))
 	r := follow(t, cluster, SourceOptions{})
 	for i, c := range []struct {
 		fault sim.Fault
@@ -131,13 +132,13 @@ func TestUnreadPodsStayAndAppsGoOn(t *testing.T) {
 		t.Error("a pod that a listing lacks counts as ended")
 	}
 	noError(t, r.Refresh(t.Context(), "/p"))
-	r.awaitPod("/p", 2)
+	r.awaitPod(2)
 }
 
 func TestHungPodListingHoldsUpNoApp(t *testing.T) {
 	t.Parallel()
 	cluster := startCluster(t, sim.Options{}, "/web")
-	noError(t, cluster.DeployPod(podJSON("/p", 1, "http")))
+	noError(t, cluster.DeployPod(podJSON(1, "http")))
 	answer := make(chan struct{})
 	cluster.SetFault(func(r sim.Request) sim.Fault {
 		if strings.HasPrefix(r.Path, "/v2/pods") {

@@ -32,7 +32,8 @@ func ParseSince(text string, now time.Time) (time.Time, error) {
 		age = time.Duration(days) * 24 * time.Hour
 	}
 	if err != nil || age <= 0 {
-		return time.Time{}, fmt.Errorf("--since: %.80q must be an age such as 90m or 2d, or a time with its zone such as %s", text, format(now))
+		return time.Time{}, fmt.Errorf("--since: %.80q must be an age such as 90m or 2d, or a time with its zone such as %s",
+			text, format(now))
 	}
 	return now.Add(-age), nil
 }

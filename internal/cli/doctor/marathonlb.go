@@ -56,10 +56,12 @@ var differences = []difference{
 	{"refused", "pacer would not serve these", "correct the labels, or declare the service's settings", (*comparison).refused},
 	{"labels", "these are served, but not as every label says", "change the labels, or do without", (*comparison).partlyServed},
 	{"auth", "these are guarded on every port", "make sure that their clients can meet that", (*comparison).stricterAuth},
-	{"routes", "these requests would reach another service", "set HAPROXY_n_BACKEND_WEIGHT, or remove the route", (*comparison).otherRoutes},
+	{"routes", "these requests would reach another service", "set HAPROXY_n_BACKEND_WEIGHT, or remove the route",
+		(*comparison).otherRoutes},
 	{"hosts", "these hosts work where marathon-lb's do not", "make sure that this is meant", (*comparison).widerHosts},
 	{"health", "these have other tasks in service", "see docs/reference/marathon-lb.md for the rules", (*comparison).otherTasks},
-	{"pods", "pacer would serve these, and marathon-lb serves no pod", "remove the labels of any that it should not", (*comparison).otherPods},
+	{"pods", "pacer would serve these, and marathon-lb serves no pod", "remove the labels of any that it should not",
+		(*comparison).otherPods},
 	{"ports", "these IP-per-task apps get another port than from marathon-lb", "set HAPROXY_n_PORT", (*comparison).otherPorts},
 }
 
@@ -200,7 +202,7 @@ func (c *comparison) otherRoutes() (lines []string) {
 		slices.SortStableFunc(own, func(a, b routed) int { return v1alpha1.CompareRoutes(a.Route, b.Route) })
 	}
 	for _, asked := range own {
-		host, _, _ := strings.Cut(asked.Route.String(), "/")
+		host, _, _ := strings.Cut(asked.String(), "/")
 		matches := func(r routed) bool { return r.Matches(host, cmp.Or(asked.Path, "/")) }
 		now, before := slices.IndexFunc(own, matches), slices.IndexFunc(theirs, matches)
 		if now < 0 || before < 0 || own[now].service.Settings == theirs[before].service.Settings {
@@ -210,7 +212,8 @@ func (c *comparison) otherRoutes() (lines []string) {
 		if own[now].service.empty() {
 			why = ", which has no task and so answers 503"
 		}
-		lines = append(lines, fmt.Sprintf("%s goes to %s%s; in marathon-lb to %s", asked.Route, own[now].service, why, theirs[before].service))
+		lines = append(lines, fmt.Sprintf("%s goes to %s%s; in marathon-lb to %s",
+			asked.Route, own[now].service, why, theirs[before].service))
 	}
 	return lines
 }
@@ -294,7 +297,8 @@ func (c *comparison) siteWide() finding.Finding {
 	note(hasRoutes, "a Host header with a port matches a VHOST without one")
 	note(func(s served) bool { return len(s.Monitors) > 0 && s.Monitors[0].Type != v1alpha1.MonitorTCP },
 		"HTTP health checks are sent in HTTP/1.1, with a Host header")
-	note(func(s served) bool { return hasRoutes(s) && s.Routes[0].Path != "" }, "a path with a .. segment gets a 400 on a route with a PATH")
+	note(func(s served) bool { return hasRoutes(s) && s.Routes[0].Path != "" },
+		"a path with a .. segment gets a 400 on a route with a PATH")
 	note(served.empty, "a service with no task keeps its port open")
 	return f.WithNotes("clients need TLS 1.2 or newer", "/_haproxy_getconfig and /_mlb_signal/ are not open to other hosts")
 }

@@ -100,7 +100,8 @@ func (im *importer) secure(l *listener) (served bool) {
 	case im.InstanceCA == "" && !onBigIP:
 		return leaveOut("its instances speak TLS; give --instance-ca FILE to verify them, or --instance-ca " + NoCA)
 	case im.InstanceCA != NoCA && onBigIP:
-		return leaveOut("its instances speak TLS, and " + serverProfile + " does not verify them; to accept that, give --instance-ca " + NoCA)
+		return leaveOut("its instances speak TLS, and " + serverProfile + " does not verify them; " +
+			"to accept that, give --instance-ca " + NoCA)
 	}
 	if onBigIP {
 		l.settings.BigIP.ServerTLSProfile = serverProfile
@@ -143,7 +144,8 @@ func (im *importer) unusedCertificates() (notes []string, err error) {
 			case key == "":
 				notes = append(notes, quote(given[key])+" is not used, as no listener is HTTPS or SSL")
 			default:
-				return nil, fmt.Errorf("no HTTPS or SSL listener has the port or SSLCertificateId %s, for %s", quote(key), quote(given[key]))
+				return nil, fmt.Errorf("no HTTPS or SSL listener has the port or SSLCertificateId %s, for %s",
+					quote(key), quote(given[key]))
 			}
 		}
 	}

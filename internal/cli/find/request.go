@@ -93,7 +93,8 @@ func (m Match) compare(other Match) int {
 	if !m.Front.byWeight {
 		return closest
 	}
-	return cmp.Or(cmp.Compare(other.Route.Priority, m.Route.Priority), cmp.Compare(m.appID(), other.appID()), m.port()-other.port(), closest)
+	return cmp.Or(cmp.Compare(other.Route.Priority, m.Route.Priority),
+		cmp.Compare(m.appID(), other.appID()), m.port()-other.port(), closest)
 }
 
 func (m Match) appID() string {

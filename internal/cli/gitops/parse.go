@@ -90,7 +90,8 @@ func check(root *document.Value, obj *v1alpha1.LoadBalancerService) error {
 	case obj.Spec.Source != nil:
 		return root.Nearest("spec.source").Errorf("spec.source is pacer's to write; remove it")
 	case obj.Spec.Address != nil:
-		return root.Nearest("spec.address").Errorf("spec.address is pacer's to write; to choose an address, set spec.declared.listener.address")
+		return root.Nearest("spec.address").Errorf(
+			"spec.address is pacer's to write; to choose an address, set spec.declared.listener.address")
 	case obj.Spec.Shift != nil:
 		return root.Nearest("spec.shift").Errorf("spec.shift is for pacer shift to write; a file's split goes in spec.kubernetes")
 	case len(staticSets(&obj.Spec)) < len(obj.Spec.MemberSets):

@@ -103,7 +103,8 @@ func parseNetwork(address, length string) (Range, error) {
 	}
 	network, err := netip.ParsePrefix(first.IP.String() + "/" + length)
 	if err != nil {
-		return Range{}, fmt.Errorf("%.64q is not a prefix length from 0 to %d; a route domain goes before the slash", length, first.IP.BitLen())
+		return Range{}, fmt.Errorf("%.64q is not a prefix length from 0 to %d; a route domain goes before the slash",
+			length, first.IP.BitLen())
 	}
 	if network != network.Masked() {
 		return Range{}, fmt.Errorf("the network begins at %s; for a part of it, write FIRST-LAST", network.Masked().Addr())

@@ -180,7 +180,8 @@ func (a *allocation) place(s *Service) {
 	case a.Used == nil:
 		a.result.NeedsUsed = true
 		if a.Unread != nil {
-			a.problems[s.name] = blocking(v1alpha1.ReasonUnreachable, "no address is given out until every unit has been read: %v", a.Unread)
+			a.problems[s.name] = blocking(v1alpha1.ReasonUnreachable,
+				"no address is given out until every unit has been read: %v", a.Unread)
 		}
 		return
 	default:
@@ -278,7 +279,8 @@ func (a *allocation) warning(s *Service) *v1alpha1.Problem {
 	}
 	address, _ := s.address()
 	if _, inPool := a.Pools[s.pool].spell(address); !inPool {
-		message := fmt.Sprintf("the service keeps %s, which --address-pool no longer gives to %s; to move it, name another pool", address, s.pool)
+		message := fmt.Sprintf("the service keeps %s, which --address-pool no longer gives to %s; to move it, name another pool",
+			address, s.pool)
 		return &v1alpha1.Problem{Reason: v1alpha1.ReasonOutsidePool, Message: message}
 	}
 	for _, host := range s.hosts {

@@ -149,7 +149,8 @@ func (b *Book) Report(subjects []Subject, since time.Time) Report {
 			}
 		}
 		if at := b.gap(subject, p); !at.IsZero() && !at.Before(since) {
-			note := fmt.Sprintf("the history of the %s %s is cut: some changes up to %s are missing", subject.Object, subject.Name, stamp(at))
+			note := fmt.Sprintf("the history of the %s %s is cut: some changes up to %s are missing",
+				subject.Object, subject.Name, stamp(at))
 			report.Notes = append(report.Notes, note)
 		}
 	}

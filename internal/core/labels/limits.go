@@ -16,7 +16,8 @@ func (o Options) LimitOf(app *workload.App) *limits.Limit {
 		return nil
 	}
 	ids := []string{string(app.ID)}
-	for _, original := range []string{app.Labels[GroupLabel], app.Labels[CopyLabel], app.Labels["HAPROXY_APP_ID"], string(namedAfter(app))} {
+	originals := []string{app.Labels[GroupLabel], app.Labels[CopyLabel], app.Labels["HAPROXY_APP_ID"], string(namedAfter(app))}
+	for _, original := range originals {
 		original = string(workload.ParseAppID(original))
 		if suffix, ok := strings.CutPrefix(string(app.ID), original+"-"); ok && !strings.Contains(suffix, "/") {
 			ids = append(ids, original)

@@ -43,7 +43,8 @@ func reportOutranked(services []Service, group []*workload.App) {
 		for i := range services {
 			if app.IsPod() && !services[i].Pod {
 				r := reader{problems: services[i].Problems}
-				r.warn(reasonPodOutranked, "the pod %s has this group's id, so it gets no service; give it another id", quote(string(app.ID)))
+				r.warn(reasonPodOutranked, "the pod %s has this group's id, so it gets no service; give it another id",
+					quote(string(app.ID)))
 				services[i].Problems = r.problems
 			}
 		}

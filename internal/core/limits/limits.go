@@ -129,7 +129,8 @@ func (l *Limit) Check(s *v1alpha1.Settings) error {
 		return l.refusal("address", s.Listener.Address, allowed)
 	}
 	if l.takesSharedPort(s) && !slices.Contains(l.hosts, anything) {
-		return fmt.Errorf("with no host, a service on HAProxy's shared port %d would get every host, which --app-limit does not allow under %s",
+		return fmt.Errorf("with no host, a service on HAProxy's shared port %d would get every host, "+
+			"which --app-limit does not allow under %s",
 			s.Listener.Port, l.Prefix)
 	}
 	for _, route := range s.Routes {

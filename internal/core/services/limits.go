@@ -16,7 +16,9 @@ func (d *Decision) barOutsideLimit(m *merge) {
 	}
 	settings := d.Spec.Settings()
 	guests := opts.Guests(m.Group(m.key).apps)
-	refused := slices.ContainsFunc(d.Problems, func(p v1alpha1.Problem) bool { return p.Reason == v1alpha1.ReasonOutsideLimit && p.Blocking })
+	refused := slices.ContainsFunc(d.Problems, func(p v1alpha1.Problem) bool {
+		return p.Reason == v1alpha1.ReasonOutsideLimit && p.Blocking
+	})
 	for _, set := range appSets(m.sets) {
 		app := m.app(m.key, workload.AppID(set.Name))
 		// Declared settings are the operator's own word, for the apps whose group it is.

@@ -104,7 +104,8 @@ func (r *remote) requireToken(next http.Handler) http.Handler {
 		secret, _ := strings.CutPrefix(request.Header.Get("Authorization"), "Bearer ")
 		named := r.tokens.find(secret)
 		if named == nil || named.valid.Err() != nil {
-			writeFailure(w, http.StatusUnauthorized, errors.New("the token is unknown or revoked; this address takes those of pacer token create"))
+			writeFailure(w, http.StatusUnauthorized,
+				errors.New("the token is unknown or revoked; this address takes those of pacer token create"))
 			return
 		}
 		// A revocation ends the requests that are open, watches included.

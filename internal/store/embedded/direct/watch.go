@@ -50,7 +50,8 @@ func (s *Services) NewFeed(namespace string) (*Feed, error) {
 		return list, storageerrors.InterpretListError(stored.GetList(ctx, key, opts, list), resource)
 	}
 	feed.WatchFuncWithContext = func(ctx context.Context, asked metav1.ListOptions) (watch.Interface, error) {
-		return stored.Watch(ctx, key, storage.ListOptions{Recursive: true, Predicate: storage.Everything, ResourceVersion: asked.ResourceVersion})
+		all := storage.ListOptions{Recursive: true, Predicate: storage.Everything, ResourceVersion: asked.ResourceVersion}
+		return stored.Watch(ctx, key, all)
 	}
 	return feed, nil
 }
