@@ -259,7 +259,8 @@ func (j *job) runPhases(ctx context.Context, p *planner, end phase) error {
 		case len(steps) == 0:
 		case in == memberPhase:
 			memberErr = j.runMembers(ctx, p)
-			if !icontrol.Refused(memberErr) && !j.goesOn(memberErr) {
+			goesOn := j.goesOn(memberErr) && !j.plan().awaitsNodes()
+			if !icontrol.Refused(memberErr) && !goesOn {
 				err, memberErr = memberErr, nil
 			}
 		case in == listenerPhase && len(steps) > 1:

@@ -70,6 +70,14 @@ func (j *job) runInTurn(ctx context.Context, p *planner, steps []step) error {
 // goesOn reports whether a job that has left its members unfinished sees to the rest all the same.
 func (j *job) goesOn(err error) bool { return errors.Is(err, errYielded) && j.turn.Overdue() }
 
+// awaitsNodes reports whether a new pool's members still lack nodes. The device would make those itself, unmarked.
+func (p *plan) awaitsNodes() bool {
+	creates := func(kind icontrol.Kind) func(step) bool {
+		return func(s step) bool { return s.kind == kind && s.action == balancer.Create }
+	}
+	return slices.ContainsFunc(p.steps[memberPhase], creates(icontrol.Nodes)) && slices.ContainsFunc(p.allSteps(), creates(icontrol.Pools))
+}
+
 // noteRefill keeps the order of a plan in which members join before others leave.
 // The next would see one that stays, and leave it with all the traffic.
 func (j *job) noteRefill(left []step) {

@@ -174,3 +174,15 @@ func TestAFillWhoseReplyIsLostIsNotRepeated(t *testing.T) {
 	r.must(r.try("a").Err)
 	r.equal("writes", "PATCH", r.methods())
 }
+
+func TestAnOverdueTurnLeavesNoNodeForTheDeviceToMake(t *testing.T) {
+	r := newRig(t, bigipsim.Quirks{}, func(c *Config) { c.SharedNodes = true })
+	r.want(service("a", "10.9.0.1", 80, 1, 2, 3, 4, 5))
+	for range 5 {
+		r.driver.ApplyTurn(t.Context(), "a", "test", &shortTurn{writes: 1, overdue: true})
+	}
+	r.equal("served", []int{1, 2, 3, 4, 5}, r.served()["10.9.0.1:80"])
+	r.retire("a")
+	r.applyAll()
+	r.equal("nodes left behind", 0, len(r.device.Nodes()))
+}
