@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -246,5 +247,42 @@ func TestAnObjectMayGoWhileItsStatusIsWritten(t *testing.T) {
 		w.set("b", 1)
 		w.is("the deleted object", "", string(w.service("a").UID))
 		w.is("the other's conditions", "Ready=Applied", w.conditions("b"))
+	})
+}
+
+// repairing is a device whose next repair takes a short turn and then a long one.
+type repairing struct {
+	*unit
+	turnsLeft atomic.Int32
+}
+
+func (r *repairing) Apply(ctx context.Context, name, why string) balancer.Report {
+	report := r.unit.Apply(ctx, name, why)
+	switch r.turnsLeft.Add(-1) {
+	case 1:
+		report.Made = []balancer.Change{{Action: balancer.Create, Member: true}}
+		report.Yielded, report.Err = true, balancer.Refuse(v1alpha1.ReasonProgressing, "yielded")
+	case 0:
+		time.Sleep(2 * maxLate)
+	}
+	return report
+}
+
+func TestALateStatusDoesNotOutliveTheNext(t *testing.T) {
+	scenario(t, func(w *world) {
+		r := &repairing{unit: newUnit("u", "")}
+		r.wants = map[string]*balancer.Service{}
+		w.startDrivers(r)
+		w.generate("a", "/a", 1, 2)
+		w.wait(time.Second)
+		r.turnsLeft.Store(2)
+		r.with(func() { r.holds["a"] = 0 })
+		for end := time.Now().Add(2 * testInterval); r.turnsLeft.Load() > 0 && time.Now().Before(end); {
+			w.wait(time.Second)
+		}
+		w.wait(time.Second)
+		w.is("during the repair", v1alpha1.ReasonProgressing, w.service("a").Status.Devices[0].Reason)
+		w.wait(2 * maxLate)
+		w.is("after it", v1alpha1.ReasonApplied, w.service("a").Status.Devices[0].Reason)
 	})
 }

@@ -51,12 +51,22 @@ func (c *Client) Fetch(ctx context.Context, name string, obj client.Object) erro
 		return err
 	}
 	if version, ok := c.written.Load(obj.GetUID()); ok {
-		if order, _ := resourceversion.CompareResourceVersion(obj.GetResourceVersion(), version.(string)); order < 0 {
+		if predates(obj, version.(string)) {
 			return c.reread(ctx, obj)
 		}
 		c.written.CompareAndDelete(obj.GetUID(), version)
 	}
 	return nil
+}
+
+func (c *Client) predatesOwnWrite(obj client.Object) bool {
+	version, ok := c.written.Load(obj.GetUID())
+	return ok && predates(obj, version.(string))
+}
+
+func predates(obj client.Object, version string) bool {
+	order, _ := resourceversion.CompareResourceVersion(obj.GetResourceVersion(), version)
+	return order < 0
 }
 
 // Forget drops what is remembered of a deleted object.
@@ -108,7 +118,7 @@ func (c *Client) EditStatus(ctx context.Context, obj client.Object, change func(
 }
 
 func (c *Client) edit(ctx context.Context, obj client.Object, change func() error, store func(context.Context, client.Object) error) error {
-	stale := false
+	stale := c.predatesOwnWrite(obj) // Otherwise a change back to what obj says would pass for no change.
 	return retry.RetryOnConflict(conflictRetry, func() error {
 		if stale {
 			if err := c.reread(ctx, obj); err != nil {
