@@ -124,6 +124,9 @@ func (s *Services) admit(ctx context.Context, next *record, c change) error {
 func (s *Services) read(ctx context.Context, name client.ObjectKey) (data []byte, revision int64, err error) {
 	// The only member answers a write after applying it, so a read need not go through raft to see it.
 	found, err := s.opts.Etcd.Get(ctx, s.key(name), clientv3.WithSerializable())
+	if err == nil && len(found.Kvs) == 0 { // A watch hears of a new key a moment before such a read can find it.
+		found, err = s.opts.Etcd.Get(ctx, s.key(name))
+	}
 	if err != nil {
 		return nil, 0, err
 	}
