@@ -45,6 +45,9 @@ jobs:
     concurrency: pacer-apply
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The branch's latest commit: with its own, a rerun of an old job would delete the services added since.
+          ref: ${{ github.ref }}
       - name: Approve the merged files
         run: kubectl apply --server-side --force-conflicts --recursive -f services
       - name: Delete the services whose files are gone

@@ -144,7 +144,8 @@ func newPruneCommand() *cobra.Command {
 		Use:   "prune --dir FOLDER --name NAME",
 		Short: "Delete the services whose reviewed files are gone",
 		Long: "Run this after each apply. It marks the services that have a file in the folder, and deletes those with its mark\n" +
-			"that have none any more. It keeps a service that is paused, or that an app still asks for.\n\n" +
+			"that have none any more. It keeps a service that is paused, that an app still asks for, or that pacer shift\n" +
+			"has moved since its file was written.\n\n" +
 			"It refuses to delete all of the folder's services, or a quarter if that is three or more.",
 		Example: "  pacer prune --dir services --name shop/infra --dry-run",
 		Args:    noArgs,

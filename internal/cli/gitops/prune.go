@@ -18,6 +18,9 @@ import (
 // folderAnnotation names the folder in which pacer prune last found a service's file. It is a stored format.
 const folderAnnotation = "pacer.dev/folder"
 
+// markOf names the service too, so that a copy of its manifest under another name is not the folder's.
+func markOf(folder, service string) string { return service + " in " + folder }
+
 // PruneOptions say whose services Prune may delete.
 type PruneOptions struct {
 	// Name tells the folder from any other whose files go to the same store.
@@ -40,7 +43,7 @@ func (d *Folder) planPruning(estate *find.Estate, name string) (p pruning) {
 	stale := FromStore(estate).Stale
 	for i := range estate.Services {
 		obj := &estate.Services[i]
-		owned, filed := obj.Annotations[folderAnnotation] == name, d.files[obj.Name] != nil
+		owned, filed := obj.Annotations[folderAnnotation] == markOf(name, obj.Name), d.files[obj.Name] != nil
 		if owned {
 			p.owned++
 		}
@@ -70,6 +73,10 @@ func whyKept(obj *v1alpha1.LoadBalancerService, stale bool) string {
 		return "the devices are removing it"
 	case s != nil && s.handWritten:
 		return ""
+	case obj.Spec.Side() != nil && obj.Spec.ShiftStands(): // Its file knew nothing of the move, and so went with the app's.
+		return "pacer shift has given it a Kubernetes side; write its file with pacer export, or delete it by hand"
+	case obj.Status.Source != nil && obj.Status.Source.Held:
+		return "its removal is held; see pacer release"
 	case stale:
 		return "pacer cannot read Marathon now"
 	case s != nil && !outlived: // It would come back, without the guards that only its file had.
@@ -110,7 +117,7 @@ func (d *Folder) Prune(ctx context.Context, s *session.Session, opts PruneOption
 	var errs []error
 	for _, obj := range p.unmarked {
 		errs = append(errs, s.Store.Edit(ctx, obj, func() error {
-			metav1.SetMetaDataAnnotation(&obj.ObjectMeta, folderAnnotation, opts.Name)
+			metav1.SetMetaDataAnnotation(&obj.ObjectMeta, folderAnnotation, markOf(opts.Name, obj.Name))
 			return nil
 		}))
 	}
