@@ -18,16 +18,17 @@ import (
 const noImage = "replace-with-your-image"
 
 var (
-	secretName    = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|credential|private|auth`)
-	passwordInURL = regexp.MustCompile(`://[^/@\s]*:[^/@\s]+@|(?i)(password|secret|token)=`)
-	setByMesos    = regexp.MustCompile(`\$\{?((MARATHON|MESOS)_\w+|HOST\b|PORTS\b)`)
+	secretName = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|credential|private|auth|dsn|webhook`)
+	// secretText finds a URL's user, an option such as -Ddb.pass=x or --token x, and a PEM key.
+	secretText = regexp.MustCompile(`(?i)://[^/@\s]+@|(pass(word|wd)?|pwd|secret|token|key)("?\s*[=:])|-(password|secret|token) |PRIVATE KEY`)
+	variable   = regexp.MustCompile(`\$\{?((?:MARATHON|MESOS)_\w+|HOST\b|PORT(?:S|\d+|_\w+)?\b)`)
 	// literal keeps Kubernetes from reading $(NAME) and $$ as its own.
 	literal = strings.NewReplacer("$$", "$$$$", "$(", "$$(")
 )
 
 func (t *translation) container() corev1.Container {
 	docker := t.Container.Docker
-	c := corev1.Container{Name: "app", Image: cmp.Or(docker.Image, noImage), Ports: t.ports, Env: t.env(), Resources: t.resources()}
+	c := corev1.Container{Name: "app", Image: cmp.Or(docker.Image, noImage), Ports: t.distinctPorts(), Env: t.env(), Resources: t.resources()}
 	if docker.Image == "" {
 		t.note("the app has no Docker image: put one in place of %s", noImage)
 	}
@@ -43,11 +44,31 @@ func (t *translation) container() corev1.Container {
 	for _, arg := range t.Args {
 		c.Args = append(c.Args, literal.Replace(arg))
 	}
-	for _, found := range setByMesos.FindAllStringSubmatch(t.Cmd, -1) {
-		t.note("cmd reads $%s, which Kubernetes does not set", found[1])
+	t.supply(&c, "cmd", t.Cmd)
+	t.supply(&c, "args", strings.Join(t.Args, " "))
+	if len(t.HealthChecks) > 0 {
+		t.supply(&c, "the health check", t.HealthChecks[0].Command.Value)
 	}
 	c.StartupProbe, c.LivenessProbe, c.ReadinessProbe = t.probes()
 	return c
+}
+
+// supply gives a command the $HOST at which its $PORT0 answers, and names the other variables of Marathon's that it would miss.
+func (t *translation) supply(c *corev1.Container, what, command string) {
+	for _, found := range variable.FindAllStringSubmatch(command, -1) {
+		switch name := found[1]; {
+		case slices.ContainsFunc(c.Env, func(set corev1.EnvVar) bool { return set.Name == name }):
+		case name == "HOST":
+			podIP := &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.podIP"}}
+			c.Env = append(c.Env, corev1.EnvVar{Name: name, ValueFrom: podIP})
+			t.note("%s reads $HOST, which is now the pod's address and not its node's name", what)
+		default:
+			t.note("%s reads $%s, which Kubernetes does not set", what, name)
+		}
+	}
+	if secretText.MatchString(command) {
+		t.note("%s may hold a secret: move it to a Secret before you commit this file", what)
+	}
 }
 
 // resources limits only the memory, as Mesos does by default.
@@ -74,7 +95,7 @@ func (t *translation) env() []corev1.EnvVar {
 	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
 		var value string
 		isText := json.Unmarshal(t.Env[name], &value) == nil
-		if isText && !secretName.MatchString(name) && !passwordInURL.MatchString(value) {
+		if isText && !secretName.MatchString(name) && !secretText.MatchString(value) {
 			env = append(env, corev1.EnvVar{Name: name, Value: literal.Replace(value)})
 			continue
 		}
@@ -91,7 +112,7 @@ func (t *translation) env() []corev1.EnvVar {
 // portVariables are those that Marathon sets, unless the app has its own.
 func (t *translation) portVariables() (env []corev1.EnvVar) {
 	set := func(name string, port corev1.ContainerPort) {
-		if t.Env[name] == nil {
+		if t.Env[name] == nil && !slices.ContainsFunc(env, func(set corev1.EnvVar) bool { return set.Name == name }) {
 			env = append(env, corev1.EnvVar{Name: name, Value: fmt.Sprint(port.ContainerPort)})
 		}
 	}
@@ -100,6 +121,9 @@ func (t *translation) portVariables() (env []corev1.EnvVar) {
 			set("PORT", t.ports[i])
 		}
 		set(fmt.Sprintf("PORT%d", i), t.ports[i])
+		if declared := cmp.Or(port.Container, port.Service); declared != 0 {
+			set(fmt.Sprintf("PORT_%d", declared), t.ports[i])
+		}
 		if port.Name != "" {
 			set("PORT_"+strings.ToUpper(port.Name), t.ports[i])
 		}

@@ -44,11 +44,14 @@ type definition struct {
 	Args                       []string
 	Env                        map[string]json.RawMessage
 	Ports, PortDefinitions     json.RawMessage
+	RequirePorts               bool
 	Instances                  *float64
 	CPUs, Mem, Disk            *float64
 	TaskKillGracePeriodSeconds *int64
 	Container                  struct {
-		Docker struct {
+		PortMappings []json.RawMessage
+		Docker       struct {
+			PortMappings               []json.RawMessage
 			Image                      string
 			ForcePullImage, Privileged bool
 		}
@@ -87,7 +90,9 @@ func Translate(text []byte, opts Options) (*Result, error) {
 }
 
 func (t *translation) note(format string, args ...any) {
-	t.notes = append(t.notes, fmt.Sprintf(format, args...))
+	if note := fmt.Sprintf(format, args...); !slices.Contains(t.notes, note) {
+		t.notes = append(t.notes, note)
+	}
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -108,6 +113,11 @@ func (t *translation) selector() map[string]string {
 // readPorts keeps the order in which labels and checks count the ports.
 func (t *translation) readPorts() {
 	ports := t.app.ServicePorts()
+	if t.RequirePorts && len(t.Container.PortMappings)+len(t.Container.Docker.PortMappings) == 0 {
+		for i := range ports {
+			ports[i].Container = cmp.Or(ports[i].Container, ports[i].Service) // The app listens on the very port that it names.
+		}
+	}
 	free := firstFreePort
 	for i, port := range ports {
 		number := port.Container
@@ -129,6 +139,13 @@ func (t *translation) readPorts() {
 		if port.Host != 0 {
 			t.note("port %d: the host port %d is left out, as clients come through the Service", i, port.Host)
 		}
+		same := func(p corev1.ContainerPort) bool {
+			return p.ContainerPort == next.ContainerPort && p.Protocol == next.Protocol
+		}
+		if at := slices.IndexFunc(t.ports, same); at >= 0 { // Kubernetes takes each port once.
+			next = t.ports[at]
+			t.note("port %d is the same as port %d, so both are now the port %s", i, at, next.Name)
+		}
 		t.ports = append(t.ports, next)
 	}
 }
@@ -143,15 +160,21 @@ func (t *translation) service(meta metav1.ObjectMeta, nodePorts bool) *corev1.Se
 	if nodePorts {
 		service.Spec.Type = corev1.ServiceTypeNodePort
 	}
-	for _, port := range t.ports {
-		same := func(p corev1.ServicePort) bool { return p.Port == port.ContainerPort && p.Protocol == port.Protocol }
-		if !slices.ContainsFunc(service.Spec.Ports, same) {
-			service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{
-				Name: port.Name, Protocol: port.Protocol, Port: port.ContainerPort, TargetPort: intstr.FromString(port.Name),
-			})
-		}
+	for _, port := range t.distinctPorts() {
+		service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{
+			Name: port.Name, Protocol: port.Protocol, Port: port.ContainerPort, TargetPort: intstr.FromString(port.Name),
+		})
 	}
 	return service
+}
+
+func (t *translation) distinctPorts() (ports []corev1.ContainerPort) {
+	for _, port := range t.ports {
+		if !slices.Contains(ports, port) {
+			ports = append(ports, port)
+		}
+	}
+	return ports
 }
 
 func (t *translation) deployment(meta metav1.ObjectMeta) appsv1.Deployment {
@@ -183,8 +206,9 @@ func (t *translation) strategy() appsv1.DeploymentStrategy {
 		return appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}
 	}
 	unavailable, surge := percent(1-least), percent(over)
-	if unavailable == percent(0) && surge == percent(0) {
-		surge = intstr.FromInt32(1) // As in Marathon, or nothing could ever move.
+	mayStop, _ := intstr.GetScaledValueFromIntOrPercent(&unavailable, int(ptr.Deref(t.Instances, 1)), false) // It is a percentage.
+	if mayStop == 0 && surge == percent(0) {
+		surge = intstr.FromInt32(1) // With no room either way Marathon starts one more, where Kubernetes would stop one.
 	}
 	return appsv1.DeploymentStrategy{RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: &unavailable, MaxSurge: &surge}}
 }

@@ -23,7 +23,7 @@ func TestTranslate(t *testing.T) {
 				"healthChecks":[{"protocol":"MESOS_HTTP","path":"/up","gracePeriodSeconds":30}],"labels":{"F5_PARTITION":"mesos","team":"a"},"novel":1}`,
 			has: []string{
 				`"name":"shop-web"`, `"replicas":3`, `"cpu":"250m"`, `"limits":{"memory":"256Mi"}`, `"serve $$(date) $$$$ $MESOS_TASK_ID"`,
-				`{"name":"MODE","value":"live"}`, `{"name":"shop-web","key":"DB"}`, `"maxUnavailable":"30%","maxSurge":"0%"`, `"podAntiAffinity"`,
+				`{"name":"MODE","value":"live"}`, `{"name":"shop-web","key":"DB"}`, `"maxUnavailable":"30%","maxSurge":1`, `"podAntiAffinity"`,
 				`"startupProbe":{"httpGet":{"path":"/up","port":"http"},"timeoutSeconds":20,"periodSeconds":5,"failureThreshold":9}`,
 				`{"name":"http","protocol":"TCP","port":80,"targetPort":"http"}`,
 			},
@@ -41,6 +41,26 @@ func TestTranslate(t *testing.T) {
 			},
 			lacks:       []string{"livenessProbe"},
 			notesBegins: []string{"port 0: Mesos chose", "port 1: Mesos chose", "the app has no Docker image"},
+		},
+		"commands that read Marathon's variables, and secrets under plain names": {
+			app: `{"id":"/a","cmd":"run $PORT_80 $PORT7 --password=x","networks":[{"mode":"container/bridge"}],"instances":4,
+				"env":{"REPORT_TO":"https://hunter2@example.com/1","JAVA_OPTS":"-Ddb.pass=hunter2","HEAP":"-Xmx1g"},
+				"container":{"docker":{"image":"a"},"portMappings":[{"containerPort":80,"name":"web"},{"containerPort":80,"name":"admin"}]},
+				"upgradeStrategy":{"minimumHealthCapacity":0.5,"maximumOverCapacity":0},"readinessChecks":[{"portName":"admin"}],
+				"healthChecks":[{"protocol":"COMMAND","command":{"value":"curl $HOST:$PORT0/$MESOS_TASK_ID"}}]}`,
+			has: []string{
+				`{"name":"HOST","valueFrom":{"fieldRef":{"fieldPath":"status.podIP"}}}`, `{"name":"PORT_80","value":"80"}`, `"-Xmx1g"`,
+				`"ports":[{"name":"web","containerPort":80,"protocol":"TCP"}]`, `"maxUnavailable":"50%","maxSurge":"0%"`,
+			},
+			lacks: []string{"hunter2", `"admin"`},
+			notesBegins: []string{
+				"port 1 is the same as port 0", "these variables may be secret", "cmd reads $PORT7", "cmd may hold a secret",
+				"the health check reads $HOST", "the health check reads $MESOS_TASK_ID", "the readiness check now decides",
+			},
+		},
+		"an app that listens on the port it names": {
+			app: `{"id":"/db","container":{"docker":{"image":"db"}},"portDefinitions":[{"port":9200}],"requirePorts":true}`,
+			has: []string{`"containerPort":9200`, `{"name":"PORT0","value":"9200"}`}, lacks: []string{"8080"},
 		},
 		"a single worker": {
 			app: `{"id":"/job","portDefinitions":[],"container":{"docker":{"image":"job"}},"labels":{"MARATHON_SINGLE_INSTANCE_APP":"true"}}`,

@@ -45,7 +45,14 @@ func (t *translation) probes() (startup, liveness, readiness *corev1.Probe) {
 		}
 	}
 	if len(t.ReadinessChecks) > 0 {
-		readiness = cmp.Or(t.readinessProbe(t.ReadinessChecks[0]), readiness)
+		ready := t.readinessProbe(t.ReadinessChecks[0])
+		if ready != nil {
+			t.note("the readiness check now decides traffic for a pod's whole life; Marathon asked it only during a deploy")
+		}
+		if ready != nil && readiness != nil && liveness == nil {
+			t.note("the health check is not translated, as it restarts nothing and the readiness check has its probe")
+		}
+		readiness = cmp.Or(ready, readiness)
 	}
 	return startup, liveness, readiness
 }

@@ -12,7 +12,7 @@ import (
 // settled are the fields that are translated, have a note of their own, or are Marathon's account of a running app.
 // A path has no list indexes, and covers all that is below it.
 var settled = strings.Fields(`
-	id cmd args env instances cpus mem disk taskKillGracePeriodSeconds constraints upgradeStrategy ports ipAddress.discovery
+	id cmd args env instances cpus mem disk taskKillGracePeriodSeconds constraints upgradeStrategy ports requirePorts ipAddress.discovery
 	portDefinitions.port portDefinitions.name portDefinitions.protocol networks.mode labels.MARATHON_SINGLE_INSTANCE_APP
 	container.type container.docker.image container.docker.forcePullImage container.docker.privileged container.docker.network
 	container.portMappings.containerPort container.portMappings.hostPort container.portMappings.servicePort
