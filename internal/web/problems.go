@@ -88,22 +88,14 @@ func (v *sight) rolloutProblem(ro *v1alpha1.Rollout) problem {
 		f = f.WithNotes("this version changed " + strings.Join(history[len(history)-1].Changes, ", "))
 	}
 	do := func(purpose, verb string) command { return v.pacer(purpose, "rollout", verb, ro.Name) }
-	const alert = "PacerRolloutStalled"
+	advice := deploy.Advise(ro)
 	var r remedy
 	switch degraded := meta.FindStatusCondition(ro.Status.Conditions, v1alpha1.ConditionDegraded); {
-	case report.Reason == v1alpha1.ReasonNewStore:
-		r = v.remedy(alert, v.acceptCommands(ro.Name)...)
-	case report.Reason == v1alpha1.ReasonRestored:
-		r = v.remedy(alert, do("Roll out the restored definition", "retry"))
-	case report.Phase == v1alpha1.PhaseStalled && canAbort(ro):
-		f.Fix = "go back now, and deploy a mended version later"
-		r = v.remedy(alert, do("Go back to the stable version", "abort"), do("Or try again, if the cause has passed", "retry"))
-	case report.Phase == v1alpha1.PhaseStalled:
-		f.Fix = "mend what it names, or deploy a mended version"
-		r = v.remedy(alert, do("Try again, once the cause has passed", "retry"))
-	case report.Phase == v1alpha1.PhaseRolledBack:
-		f.Fix = "the earlier version serves; deploy a mended one"
-		r = v.remedy(alert, do("See what the version changed", "history"), do("Try the same version again", "retry"))
+	case advice.Fix != "":
+		f.Fix, r = advice.Fix, v.remedy("PacerRolloutStalled")
+		for _, step := range advice.Steps {
+			r.Commands = append(r.Commands, v.pacer(step.Purpose, step.Args...))
+		}
 	case ro.Spec.Paused:
 		r = v.remedy("", do("Let it go on", "resume"))
 	case report.Reason == v1alpha1.ReasonAwaitingPromotion:
@@ -114,9 +106,4 @@ func (v *sight) rolloutProblem(ro *v1alpha1.Rollout) problem {
 		r = v.remedy("", do("See where it stands", "status"))
 	}
 	return newProblem("Rollout", cmp.Or(ro.Status.App, ro.Name), rolloutLink(ro.Name), f, r)
-}
-
-func canAbort(ro *v1alpha1.Rollout) bool {
-	stable, target := ro.Status.Stable, ro.Status.Target
-	return stable != nil && target != nil && stable.Name != target.Name
 }

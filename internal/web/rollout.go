@@ -72,7 +72,7 @@ func (v *sight) rolloutView(name string) document {
 		p.Kind, p.Name = "", "" // The heading has them.
 		r.Problems.Items = []problem{p}
 	}
-	if ro.Spec.Method == v1alpha1.MethodCanary && !strategy.AtRest(r.Phase) && canAbort(ro) {
+	if ro.Spec.Method == v1alpha1.MethodCanary && !strategy.AtRest(r.Phase) && deploy.CanAbort(ro) {
 		r.Steps = steps(ro)
 	}
 	r.addVersions()

@@ -32,6 +32,7 @@ func (c *Client) Show(ctx context.Context, ro *v1alpha1.Rollout) error {
 	}
 	report := View(ro)
 	report.Print(c.Out)
+	Advise(ro).print(c.Out)
 	return errors.Join(report.Failure(), c.Out.Err())
 }
 
@@ -81,6 +82,9 @@ func (c *Client) follow(ctx context.Context, ro, asked *v1alpha1.Rollout, allowR
 			screen.show(report)
 		}
 		done, err := report.outcome(allowRollback)
+		if err != nil && c.Wait {
+			Advise(ro).print(c.Out)
+		}
 		return done || !c.Wait, err
 	})
 	if err == nil && !c.Wait {
