@@ -34,6 +34,9 @@ type Driver interface {
 	Open(ctx context.Context, generations map[string]int64) (open bool, err error)
 	// RequestReload reads the certificates again, and has the next CleanUp reload HAProxy.
 	RequestReload(ctx context.Context) error
+	// StopEarlier stops the HAProxy of an earlier run, which Close knows only once this driver has written.
+	// The caller must know that no other pacer drives it.
+	StopEarlier(ctx context.Context) error
 }
 
 var _ Driver = (*driver)(nil)

@@ -120,6 +120,21 @@ func (d *driver) Close(ctx context.Context, _ bool) error {
 	})
 }
 
+// StopEarlier may follow Close.
+func (d *driver) StopEarlier(ctx context.Context) error {
+	if err := d.writer.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer d.writer.Release(1)
+	if !d.process.managed || !d.process.alive() {
+		return nil
+	}
+	if _, err := d.file.load(&d.ports); err != nil { // Another installation's is refused here.
+		return err
+	}
+	return d.process.stop(ctx)
+}
+
 // write runs f as the one writer.
 func (d *driver) write(ctx context.Context, f func(context.Context) error) error {
 	if err := d.writer.Acquire(ctx, 1); err != nil {

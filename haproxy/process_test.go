@@ -262,3 +262,21 @@ func TestAWrongConfigPathIsPutBack(t *testing.T) {
 	}
 	expect(t, "the file", readText(t, r.path), "")
 }
+
+func TestAnEarlierHAProxyStopsThoughNothingWasWritten(t *testing.T) {
+	r := newRig(t)
+	svc := web(t, "shop", newTask(t, "a"))
+	r.apply(svc)
+	harness.Must(t, r.Close(t.Context(), true))
+
+	stranger := r.settings
+	stranger.Owner = "other"
+	d, err := haproxy.New(stranger)
+	harness.Must(t, err)
+	expect(t, "another installation is refused", d.(haproxy.Driver).StopEarlier(t.Context()) != nil, true)
+	expect(t, "the answer", get(t, urlOf(svc)), "a")
+
+	r.open()
+	harness.Must(t, errors.Join(r.Close(t.Context(), true), r.Driver.(haproxy.Driver).StopEarlier(t.Context())))
+	expect(t, "the answer at the end", get(t, urlOf(svc)), "no answer")
+}

@@ -47,9 +47,8 @@ type FleetMember struct {
 	driver   haproxy.Driver
 	audit    *audit.Log
 
-	// attached says that the driver has found any HAProxy of an earlier run, and so can stop it.
-	// serving says that HAProxy has been given its services. Neither is ever unset.
-	attached, serving atomic.Bool
+	// serving says that HAProxy has been given its services. It is never unset.
+	serving atomic.Bool
 	// newcomer says that no drain counts this member yet, so what it last served may be stale.
 	newcomer bool
 }
@@ -93,7 +92,6 @@ func (m *FleetMember) Run(ctx context.Context) (err error) {
 	var background sync.WaitGroup
 	background.Go(func() {
 		if attached, resumed := resume(running, m.driver, m.log); attached {
-			m.attached.Store(true)
 			m.serving.CompareAndSwap(false, resumed && !m.newcomer)
 		}
 	})
@@ -216,8 +214,8 @@ func (m *FleetMember) close(ctx context.Context) {
 }
 
 func (m *FleetMember) leave(ctx context.Context) error {
-	if !m.attached.Load() {
-		return errors.New("an HAProxy of an earlier run may still be running")
+	if err := m.driver.StopEarlier(ctx); err != nil {
+		return fmt.Errorf("stop the HAProxy of an earlier run: %w", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
 	defer cancel()

@@ -56,6 +56,8 @@ type Operator struct {
 	// embedded is set once that store runs.
 	embedded store.Embedded
 	page     PageSetup
+	// elected is closed once this process leads.
+	elected <-chan struct{}
 }
 
 // New uses no network and starts nothing, so an error from it is a wrong setting.
@@ -112,11 +114,17 @@ func (o *Operator) Run(ctx context.Context, startEmbedded store.StartFunc) error
 	default:
 		err = o.runEmbedded(ctx, startEmbedded)
 	}
+	if ctx.Err() != nil {
+		if errors.Is(err, context.Canceled) {
+			err = nil
+		}
+		err = errors.Join(err, o.stopEarlierHAProxy(context.WithoutCancel(ctx)))
+	}
 	err = errors.Join(err, o.audit.Close())
 	if ctx.Err() == nil {
 		return err
 	}
-	if err != nil && !errors.Is(err, context.Canceled) {
+	if err != nil {
 		o.log.Warn("Did not stop cleanly", zap.Error(err))
 	}
 	o.log.Info("Stopped")
@@ -168,6 +176,7 @@ func (o *Operator) manage(ctx context.Context, config *rest.Config) error {
 	if err != nil {
 		return err
 	}
+	o.elected = mgr.Elected()
 	if err := o.addControllers(ctx, mgr); err != nil {
 		return err
 	}
