@@ -20,15 +20,18 @@ const noImage = "replace-with-your-image"
 var (
 	secretName = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|credential|private|auth|dsn|webhook`)
 	// secretText finds a URL's user, an option such as -Ddb.pass=x or --token x, and a PEM key.
-	secretText = regexp.MustCompile(`(?i)://[^/@\s]+@|(pass(word|wd)?|pwd|secret|token|key)("?\s*[=:])|-(password|secret|token) |PRIVATE KEY`)
-	variable   = regexp.MustCompile(`\$\{?((?:MARATHON|MESOS)_\w+|HOST\b|PORT(?:S|\d+|_\w+)?\b)`)
+	secretText = regexp.MustCompile(`(?i)://[^/@\s]+@|(pass(word|wd)?|pwd|secret|token|key)"?\s*[=:]|` +
+		`-(password|secret|token) |PRIVATE KEY`)
+	variable = regexp.MustCompile(`\$\{?((?:MARATHON|MESOS)_\w+|HOST\b|PORT(?:S|\d+|_\w+)?\b)`)
 	// literal keeps Kubernetes from reading $(NAME) and $$ as its own.
 	literal = strings.NewReplacer("$$", "$$$$", "$(", "$$(")
 )
 
 func (t *translation) container() corev1.Container {
 	docker := t.Container.Docker
-	c := corev1.Container{Name: "app", Image: cmp.Or(docker.Image, noImage), Ports: t.distinctPorts(), Env: t.env(), Resources: t.resources()}
+	c := corev1.Container{
+		Name: "app", Image: cmp.Or(docker.Image, noImage), Ports: t.distinctPorts(), Env: t.env(), Resources: t.resources(),
+	}
 	if docker.Image == "" {
 		t.note("the app has no Docker image: put one in place of %s", noImage)
 	}
