@@ -55,6 +55,9 @@ func (j *job) runInTurn(ctx context.Context, p *planner, steps []step) error {
 		mayStop := i > 0 && len(j.refused) == 0 && !p.reweighs && !s.trial
 		if mayStop && j.turn.Yield(i <= urgent) {
 			j.noteRefill(steps[i:])
+			if err := j.runOverdueDrains(ctx, p, steps[i:]); err != nil && !icontrol.Refused(err) {
+				return err
+			}
 			return errYielded
 		}
 		if err := j.runEach(ctx, steps[i:i+1]); err != nil && !icontrol.Refused(err) {
@@ -65,6 +68,41 @@ func (j *job) runInTurn(ctx context.Context, p *planner, steps []step) error {
 	}
 	j.noteRefill(nil)
 	return refusal
+}
+
+// runOverdueDrains takes drains ahead of the members that have yet to join, of which there may always be more.
+func (j *job) runOverdueDrains(ctx context.Context, p *planner, left []step) error {
+	if !j.turn.Overdue() {
+		return nil
+	}
+	j.mu.Lock()
+	drains := map[key]bool{}
+	for _, pool := range p.ownedOf(icontrol.Pools) {
+		for _, path := range p.dispensable(pool.path) {
+			drains[key{icontrol.Members(pool.path), path}] = true
+		}
+	}
+	j.mu.Unlock()
+	return j.runEach(ctx, slices.DeleteFunc(slices.Clone(left), func(s step) bool { return s.trial || !drains[s.key] }))
+}
+
+// dispensable returns the paths of the members that someone asked to drain, if the pool has another that is up.
+func (p *planner) dispensable(pool string) (paths []string) {
+	present := p.present(pool)
+	anotherIsUp := false
+	for _, m := range p.Members {
+		switch path, ok := present[p.endpointOf(m, pool)]; {
+		case !ok:
+		case len(m.DrainTokens) > 0 || m.ByOperator:
+			paths = append(paths, path)
+		case serves(m) && p.model.members[pool][path].status() == v1alpha1.MemberUp:
+			anotherIsUp = true
+		}
+	}
+	if !anotherIsUp {
+		return nil
+	}
+	return paths
 }
 
 // goesOn reports whether a job that has left its members unfinished sees to the rest all the same.

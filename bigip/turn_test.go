@@ -186,3 +186,23 @@ func TestAnOverdueTurnLeavesNoNodeForTheDeviceToMake(t *testing.T) {
 	r.applyAll()
 	r.equal("nodes left behind", 0, len(r.device.Nodes()))
 }
+
+func TestAnOverdueTurnBeginsADrainIfAnotherMemberServes(t *testing.T) {
+	for name, c := range map[string]struct {
+		before, served []int
+	}{
+		"another serves": {[]int{1, 2}, []int{2}},
+		"none does yet":  {[]int{1}, []int{1}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, bigipsim.Quirks{}) // The one write makes a node, so no member joins.
+			r.apply(service("a", "10.9.0.1", 80, c.before...))
+			r.must(r.driver.Verify(t.Context()))
+			r.want(with(service("a", "10.9.0.1", 80, 1, 2, 3, 4, 5), func(s *v1alpha1.LoadBalancerServiceSpec) {
+				s.Drain = []v1alpha1.Drain{{TaskID: "a.1", Token: "t"}}
+			}))
+			r.equal("yielded", true, r.driver.ApplyTurn(t.Context(), "a", "test", &shortTurn{writes: 1, overdue: true}).Yielded)
+			r.equal("served", c.served, r.served()["10.9.0.1:80"])
+		})
+	}
+}
