@@ -71,9 +71,10 @@ verify: ## Regenerate, and fail if that changed a file
 ##@ Generated files
 
 .PHONY: generate
-generate: controller-gen ## Write the deep-copy code and the flag reference
+generate: controller-gen ## Write the deep-copy code, and the references of flags and commands
 	'$(CONTROLLER_GEN)' object paths=./api/...
 	go test -vet=off ./internal/settings -run '^TestFlagReference$$' -update
+	go test -vet=off ./internal/cli -run '^TestCommandReference$$' -update
 
 .PHONY: manifests
 manifests: controller-gen ## Write the CRDs, the operator's role and the chart's copies

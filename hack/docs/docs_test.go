@@ -80,3 +80,11 @@ func anchors(page string) (all []string) {
 	}
 	return all
 }
+
+func TestEveryKindIsDocumented(t *testing.T) {
+	code := captures(`(?m)^    listKind: (\w+)List$`, slices.Collect(maps.Values(files(t, ".yaml")))...)
+	table, _, _ := strings.Cut(files(t, ".md")["docs/reference/kinds.md"], "\n## ")
+	if diff := cmp.Diff(code, firstColumn(table)); diff != "" || len(code) == 0 {
+		t.Errorf("docs/reference/kinds.md (-code +manual):\n%s", diff)
+	}
+}
