@@ -24,11 +24,19 @@ func TestTheMigrationGuide(t *testing.T) {
 	run := guideShell(t, m)
 
 	var commands []string
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)\n```").FindAllStringSubmatch(read(t, "docs/reference/kubernetes.md"), -1) {
+	guide := regexp.MustCompile(`(?m)^ +`).ReplaceAllString(read(t, "docs/guides/move-to-kubernetes.md"), "")
+	guide = regexp.MustCompile(`https?://[^/\s]+`).ReplaceAllLiteralString(guide, "$MARATHON")
+	// The guide says only in words to deploy the app again.
+	const redeploy = "```sh\ncurl -fsS -X POST -H 'Content-Type: application/json' -d @web.json $MARATHON/v2/apps\n```\n"
+	forth, back, found := strings.Cut(guide, "\n## Go back\n")
+	if !found {
+		t.Fatal("the guide has no way back")
+	}
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)\n```").FindAllStringSubmatch(forth+redeploy+back, -1) {
 		commands = append(commands, strings.Split(block[1], "\n")...)
 	}
 	for _, command := range commands {
-		if flags, ok := strings.CutPrefix(command, "pacer run ... "); ok {
+		if flags, ok := strings.CutPrefix(command, "pacer run --config pacer.yaml "); ok {
 			m.pacer.Args = append(m.pacer.Args, strings.Fields(flags)...)
 			for _, resource := range []string{"services", "nodes"} {
 				harness.Eventually(t, "the new rights to take effect", func() error {
@@ -64,10 +72,12 @@ func TestTheMigrationGuide(t *testing.T) {
 					t.Errorf("a pod was enabled on its way out: %v", write)
 				}
 			}
+		case strings.Contains(command, "--manifests"):
+			contains(t, run("cat web.yaml"), "kind: Deployment", "kind: Service")
 		case strings.Contains(command, "--service"):
 			m.columns(t, "5/5") // --wait needs only one of the pods up.
 		case strings.Contains(command, "--kubernetes 25"):
-			contains(t, out, "25% goes to shop/web:http", "Kubernetes     25%     25%     3")
+			contains(t, out, "25% goes to shop/web", "Kubernetes     25%     25%     3")
 		case strings.Contains(command, "DELETE"):
 			m.await(t, "the app to be gone", func(svc *v1alpha1.LoadBalancerService) bool { return svc.Status.App == "" })
 			m.columns(t, "3/3")
@@ -91,7 +101,7 @@ func (m *migration) survivesTheLossOfTheStore(t *testing.T, run func(string) str
 	harness.Must(t, m.pacer.WaitVerifies(3))
 	m.gets(t, 100)
 	run(`kubectl --kubeconfig "$PACER_DATA_DIR/kubeconfig" apply -f services`)
-	contains(t, run("pacer shift "+m.at.String()+" --wait"), "100% goes to shop/web:http")
+	contains(t, run("pacer shift "+m.at.String()+" --wait"), "100% goes to shop/web")
 }
 
 // guideShell prepares the files and programs that the guide names, and returns a function that runs one command.

@@ -16,12 +16,12 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
-// tableRow is what docs/reference/marathon-lb-reference.md says of one name.
+// tableRow is what docs/reference/marathon-lb.md says of one name.
 type tableRow struct{ name, verdict, notes string }
 
 func tableRows(t *testing.T, kind string) (rows []tableRow) {
 	t.Helper()
-	page, err := os.ReadFile("../../docs/reference/marathon-lb-reference.md")
+	page, err := os.ReadFile("../../docs/reference/marathon-lb.md")
 	equal(t, err, nil)
 	for _, cells := range regexp.MustCompile(`(?m)^\| `+kind+` \| (.+?) \| (\w+) \|(.*)\|$`).FindAllStringSubmatch(string(page), -1) {
 		for name := range strings.SplitSeq(strings.ReplaceAll(cells[1], "`", ""), ", ") {

@@ -41,7 +41,7 @@ health-check: true
 The flags and variables of F5's marathon-bigip-ctlr work as they did, including ´-m URL1 URL2´ and shortened
 flags such as ´--part´. Two things differ: certificates are verified unless you say otherwise, and a Python
 ´--log-format´ gives pacer's own text format. A ´PACER_´ variable wins over the older name beside it.
-marathon-lb's flags and variables have [a table of their own](marathon-lb-reference.md).
+marathon-lb's flags and variables have [a table of their own](marathon-lb.md#labels-flags-variables-and-endpoints).
 
 ## ´pacer run´
 `
@@ -49,7 +49,7 @@ marathon-lb's flags and variables have [a table of their own](marathon-lb-refere
 const memberIntroduction = `
 ## ´pacer haproxy´
 
-A member of a [fleet](fleet.md) also takes the flags above under HAProxy, Monitoring and Changes, except ´--dry-run´
+A member of a [fleet](haproxy.md#a-fleet) also takes the flags above under HAProxy, Monitoring and Changes, except ´--dry-run´
 and ´--require-approval´. It too exits with code 2 for a wrong setting.
 `
 
