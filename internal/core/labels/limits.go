@@ -1,6 +1,7 @@
 package labels
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -9,6 +10,9 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
+// versionSuffix is what a Rollout or zdd.py adds to an id: a colour, or a revision, which a restart lengthens.
+var versionSuffix = regexp.MustCompile(`^(blue|green|[0-9a-f]{8}(-[0-9a-f]+)?)$`)
+
 // LimitOf returns the limit that binds an app, or nil. It goes by the id, since labels can name any group.
 // A version or a colour is also bound as the app whose id it adds a suffix to.
 func (o Options) LimitOf(app *workload.App) *limits.Limit {
@@ -16,10 +20,13 @@ func (o Options) LimitOf(app *workload.App) *limits.Limit {
 		return nil
 	}
 	ids := []string{string(app.ID)}
+	// An app with no limit of its own can gain nothing by its labels.
+	unlimited := o.Limits.Of(ids...) == nil
 	originals := []string{app.Labels[GroupLabel], app.Labels[CopyLabel], app.Labels["HAPROXY_APP_ID"], string(namedAfter(app))}
 	for _, original := range originals {
 		original = string(workload.ParseAppID(original))
-		if suffix, ok := strings.CutPrefix(string(app.ID), original+"-"); ok && !strings.Contains(suffix, "/") {
+		suffix, ok := strings.CutPrefix(string(app.ID), original+"-")
+		if ok && !strings.Contains(suffix, "/") && (unlimited || versionSuffix.MatchString(suffix)) {
 			ids = append(ids, original)
 		}
 	}

@@ -54,6 +54,19 @@ func TestLimitsHaveNoWayRound(t *testing.T) {
 		"a claim to be another team's version": {
 			now: apps{appOnHost(t, "/blog/x", "shop.example", "PACER_GROUP=/shop/web", "HAPROXY_APP_ID=/shop/web")}, want: " [] refused",
 		},
+		"a neighbour's claim to be a version": {
+			now: apps{appOnHost(t, "/blog/pay-ads", "pay.example", "PACER_GROUP=/blog/pay", "PACER_REVISION=ads")}, want: " [] refused",
+		},
+		"a neighbour's claim to be a colour or a copy": {
+			now: apps{appOnHost(t, "/blog/pay-ads", "pay.example", "HAPROXY_APP_ID=/blog/pay", "PACER_COPY_OF=/blog/pay")}, want: " [] refused",
+		},
+		"a restarted version has its app's grants": {
+			now:  apps{appOnHost(t, "/blog/pay-dcb2b7f6-0a1b", "pay.example", "PACER_GROUP=/blog/pay", "PACER_REVISION=dcb2b7f6-0a1b")},
+			want: "pay.example [/blog/pay-dcb2b7f6-0a1b]",
+		},
+		"and so has a colour": {
+			now: apps{appOnHost(t, "/blog/pay-green", "pay.example", web, "HAPROXY_APP_ID=/blog/pay")}, want: "pay.example [/blog/pay-green]",
+		},
 		"an older guest of an app with no limit": {
 			now:  apps{appOnHost(t, "/blog/x", "blog.example", web), appOnHost(t, "/free", "bank.example", web, later)},
 			want: "bank.example [/free]",
@@ -90,7 +103,7 @@ func TestLimitsHaveNoWayRound(t *testing.T) {
 			}
 			in.Services = append(in.Services, *out.Object)
 		}
-		in.Labels.Limits, _ = limits.Parse([]string{"/shop=host:shop.example", "/blog=host:blog.example", "/one=none"})
+		in.Labels.Limits, _ = limits.Parse([]string{"/shop=host:shop.example", "/blog=host:blog.example", "/one=none", "/blog/pay=host:pay.example"})
 		in.Apps = test.now
 		if outcomes := in.Preview(); len(outcomes) != 1 {
 			t.Errorf("%s: got %d services", name, len(outcomes))
