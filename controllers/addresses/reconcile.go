@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
-	"github.com/pacer-lb/pacer/internal/balancer"
 	core "github.com/pacer-lb/pacer/internal/core/addresses"
 	"github.com/pacer-lb/pacer/internal/core/summary"
 )
@@ -30,7 +28,7 @@ const (
 
 // Reconcile is one pass. It stores the leases before the addresses, so that a crash between them frees nothing early.
 func (r *reconciler) Reconcile(ctx context.Context, _ string) (reconcile.Result, error) {
-	in := &core.Input{Pools: r.Pools, ReuseDelay: r.ReuseDelay, Devices: slices.Sorted(maps.Keys(r.devices))}
+	in := &core.Input{Pools: r.Pools, ReuseDelay: r.ReuseDelay}
 	stored, err := r.load(ctx, in)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -39,13 +37,13 @@ func (r *reconciler) Reconcile(ctx context.Context, _ string) (reconcile.Result,
 	if wait := r.untilCalm(result.NeedsUsed); wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
-	if result.NeedsUsed || (r.foreign == nil && len(r.Pools) > 0) {
-		in.Used, in.Unread = r.readDevices(ctx)
+	if result.NeedsUsed || (len(r.Pools) > 0 && r.lacksReading(in.Devices)) {
+		in.Used, in.Unread = r.readDevices(ctx, in.Devices)
 		// The reading takes a while, in which a service may have named an address.
 		if stored, err = r.load(ctx, in); err != nil {
 			return reconcile.Result{}, err
 		}
-		if !result.NeedsUsed { // It was for the metrics, and what has come since has yet to wait.
+		if !result.NeedsUsed { // It was only to have a reading, and what has come since has yet to wait.
 			in.Used = nil
 		}
 		result = core.Allocate(in)
@@ -66,13 +64,14 @@ func (r *reconciler) Reconcile(ctx context.Context, _ string) (reconcile.Result,
 
 // load fills in what is stored, and returns the services that bear on pools. They must not be changed.
 func (r *reconciler) load(ctx context.Context, in *core.Input) (stored []*v1alpha1.LoadBalancerService, err error) {
+	balancers, err := r.store.Balancers(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if !r.loaded {
-		balancers, err := r.store.Balancers(ctx)
-		if err != nil {
-			return nil, err
-		}
 		r.leases, r.loaded = core.StoredLeases(balancers), true
 	}
+	in.Devices = r.awaitedUnits(balancers)
 	var list v1alpha1.LoadBalancerServiceList
 	if err := r.store.ListShared(ctx, &list); err != nil {
 		return nil, fmt.Errorf("list services: %w", err)
@@ -111,22 +110,6 @@ func (r *reconciler) untilCalm(wanted bool) time.Duration {
 	}
 	r.waitingSince = time.Time{}
 	return 0
-}
-
-func (r *reconciler) readDevices(ctx context.Context) (core.Set, error) {
-	if r.foreign == nil {
-		r.foreign = core.Set{}
-	}
-	used, err := balancer.UsedAddresses(ctx, r.devices)
-	if err != nil {
-		return nil, err
-	}
-	r.foreign = maps.Clone(used)
-	for _, lease := range r.leases {
-		address, _ := core.Parse(lease.Address)
-		delete(r.foreign, address.IP)
-	}
-	return used, nil
 }
 
 func (r *reconciler) writeLeases(ctx context.Context, leases []v1alpha1.Lease) error {

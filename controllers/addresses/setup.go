@@ -1,7 +1,7 @@
 // Package addresses gives services their addresses from the address pools.
 //
 // One pass decides for all services, since any two may want one address. Only a change that bears on a pool starts
-// a pass, and the devices are read only when an address is to be given out.
+// a pass, and the devices are read once and then only when an address is to be given out.
 package addresses
 
 import (
@@ -64,6 +64,8 @@ type reconciler struct {
 	written map[string]bool
 	// waitingSince is when a pass first put off giving out an address.
 	waitingSince time.Time
+	// readings has what each device used when it last answered.
+	readings map[string][]core.Address
 	// foreign holds what the devices used at the last reading, beyond the leases. It is for the metrics.
 	foreign core.Set
 }
@@ -72,7 +74,7 @@ type reconciler struct {
 func Setup(mgr manager.Manager, drivers []balancer.Driver, opts Options) error {
 	r := &reconciler{
 		Options: opts, store: objects.New(mgr.GetClient(), mgr.GetAPIReader(), opts.Namespace, "pacer-addresses"),
-		devices: balancer.AddressListers(drivers), written: map[string]bool{},
+		devices: balancer.AddressListers(drivers), written: map[string]bool{}, readings: map[string][]core.Address{},
 	}
 	if len(r.devices) == 0 {
 		return nil
@@ -118,11 +120,17 @@ func (r *reconciler) onService() handler.TypedEventHandler[client.Object, string
 	}
 }
 
-// onBalancer gives a new LoadBalancer its copy of the leases.
+// onBalancer gives a new LoadBalancer its copy of the leases, and follows which units are away.
 func (r *reconciler) onBalancer() handler.TypedEventHandler[client.Object, string] {
 	return handler.TypedFuncs[client.Object, string]{
 		CreateFunc: func(_ context.Context, e event.CreateEvent, q keyQueue) {
 			if len(r.Pools) > 0 || len(e.Object.(*v1alpha1.LoadBalancer).Status.Leases) > 0 {
+				q.AddAfter(allPools, gather)
+			}
+		},
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q keyQueue) {
+			old, now := &e.ObjectOld.(*v1alpha1.LoadBalancer).Status, &e.ObjectNew.(*v1alpha1.LoadBalancer).Status
+			if len(r.Pools) > 0 && (old.Reachable != now.Reachable || old.Role != now.Role) {
 				q.AddAfter(allPools, gather)
 			}
 		},

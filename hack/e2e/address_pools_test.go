@@ -11,6 +11,7 @@ import (
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
+	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
 	marathonsim "github.com/pacer-lb/pacer/hack/sim/marathon"
 )
 
@@ -134,4 +135,44 @@ func TestAddressPools(t *testing.T) {
 		has(t, "/shop/web", given["/shop/web"])
 		answers(t, listener(given["/shop/web"]), r.runs(t, "2", 1))
 	})
+}
+
+func TestAddressPoolsOnAPair(t *testing.T) {
+	if !harness.WideLoopback() {
+		t.Skip("a pool needs several loopback addresses")
+	}
+	for name, args := range map[string][]string{"each unit written": nil, "a sync group": {"--bigip-sync-group", "ha"}} {
+		t.Run(name, func(t *testing.T) {
+			at := harness.Address(t)
+			host := func(n int) string { return strings.TrimSuffix(at.Addr().String(), "1") + fmt.Sprint(n) }
+			s, standby := newPair(t, false, append(args, "--address-pool", "public="+host(1)+"-"+host(3))...)
+			deploy := func(id string) {
+				app := harness.WebApp(id, 1, at)
+				delete(app.Labels, "F5_0_BIND_ADDR")
+				app.Labels["F5_0_ADDRESS_POOL"] = "public"
+				harness.Must(t, s.Marathon.Deploy(app))
+			}
+			withSelfIP := site{Stack: &harness.Stack{BigIP: standby}}
+			if len(args) > 0 {
+				withSelfIP = s // The simulator syncs every self IP, as if it floated.
+			}
+			withSelfIP.byHand(t, http.MethodPost, "net/self", "", `{"name":"self","address":"`+host(2)+`/8","vlan":"/Common/external"}`)
+			deploy("/web")
+			harness.Must(t, s.Pacer.Start())
+			s.follows(t, "/web")
+			s.unitFollows(t, standby)
+
+			// The standby's absence holds nothing up, and its self IP stays taken.
+			harness.Must(t, standby.SetDown(bigipsim.Refusing))
+			deploy("/second")
+			s.follows(t, "/second")
+			deploy("/third")
+			s.becomes(t, "/third", v1alpha1.ReasonPoolFull, "1 otherwise used")
+
+			harness.Must(t, s.Pacer.Restart())
+			s.becomes(t, "/third", v1alpha1.ReasonUnreachable, "self IPs are unknown")
+			harness.Must(t, standby.SetDown(bigipsim.Reachable))
+			s.becomes(t, "/third", v1alpha1.ReasonPoolFull, "1 otherwise used")
+		})
+	}
 }
