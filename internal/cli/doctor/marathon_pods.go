@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -28,8 +29,8 @@ func (e *endpoint) checkPods(ctx context.Context, client *marathon.Client, opts 
 	e.add(finding.Pass("pods", "may list pods, and sees %d with %s", len(e.pods), terminal.Count(len(asked), "service")).
 		WithNotes(describeAsked(asked)...))
 	if lines := routesInside(asked, validServices(e.apps, opts)); len(lines) > 0 {
-		e.add(finding.Warn("pods", "these get requests that an app's wider route would have:").WithNotes(lines...).
-			WithFix("if that is not meant, take the route off the pod"))
+		e.add(finding.Warn("pods", "these get requests that an app would have:").WithNotes(lines...).
+			WithFix("if that is not meant, take the labels off the pod"))
 	}
 }
 
@@ -60,12 +61,16 @@ func describeAsked(services []labels.Service) (lines []string) {
 	return lines
 }
 
-// routesInside finds the pods' routes that lie within an app's. One that equals an app's is a clash, which the pod loses.
+// routesInside finds the pods' routes and sources that lie within an app's. One that equals an app's is a clash, which the pod loses.
 func routesInside(pods, apps []labels.Service) (lines []string) {
 	for _, pod := range pods {
 		for _, app := range apps {
 			if !shareRoutes(pod.Settings, app.Settings) {
 				continue
+			}
+			if source := sourceInside(pod.Settings, app.Settings); source != "" {
+				lines = append(lines, fmt.Sprintf("%s has the clients in %s, on the address and port of %s",
+					labels.Printable(pod.Group), source, labels.Printable(app.Group)))
 			}
 			for _, inner := range pod.Settings.Routes {
 				wider := func(outer v1alpha1.Route) bool {
@@ -80,6 +85,24 @@ func routesInside(pods, apps []labels.Service) (lines []string) {
 	}
 	slices.Sort(lines)
 	return slices.Compact(lines)
+}
+
+// sourceInside returns a source of the pod's virtual server that lies within one of the app's. A BIG-IP prefers the narrower.
+func sourceInside(pod, app *v1alpha1.Settings) string {
+	if pod.BigIP == nil || pod.Listener.Address == "" || len(pod.Routes) > 0 {
+		return ""
+	}
+	for _, source := range pod.Listener.AllowedSources {
+		inner, _ := netip.ParsePrefix(source)
+		wider := func(text string) bool {
+			outer, _ := netip.ParsePrefix(text)
+			return outer.Bits() < inner.Bits() && outer.Overlaps(inner)
+		}
+		if len(app.Listener.AllowedSources) == 0 || slices.ContainsFunc(app.Listener.AllowedSources, wider) {
+			return source
+		}
+	}
+	return ""
 }
 
 func shareRoutes(a, b *v1alpha1.Settings) bool {

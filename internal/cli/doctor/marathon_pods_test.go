@@ -19,3 +19,15 @@ func TestPodRoutesInsideAnApps(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestPodSourcesInsideAnApps(t *testing.T) {
+	on := func(group string, port int32, sources ...string) labels.Service {
+		listener := &v1alpha1.Listener{Address: "192.0.2.1", Port: port, AllowedSources: sources}
+		return labels.Service{Group: group, Settings: &v1alpha1.Settings{BigIP: &v1alpha1.BigIPSettings{}, Listener: listener}}
+	}
+	pods := []labels.Service{on("/in", 80, "198.51.100.0/25"), on("/beside", 80, "203.0.113.0/24"), on("/apart", 81, "198.51.100.0/25")}
+	got := fmt.Sprint(routesInside(pods, []labels.Service{on("/web", 80, "198.51.100.0/24")}))
+	if want := "[/in has the clients in 198.51.100.0/25, on the address and port of /web]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
