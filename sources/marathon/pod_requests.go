@@ -32,11 +32,8 @@ func (c *Client) ListPods(ctx context.Context) ([]*workload.App, error) {
 
 // SightAfter says what a result of ListPods tells of the pods.
 func SightAfter(err error) workload.PodSight {
-	switch {
-	case err == nil:
+	if err == nil {
 		return workload.PodsListed
-	case lastingRefusal(err):
-		return workload.PodsRefused
 	}
 	return workload.PodsUnread
 }

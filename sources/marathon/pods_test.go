@@ -103,25 +103,19 @@ func TestUnreadPodsStayAndAppsGoOn(t *testing.T) {
 	cluster := startCluster(t, sim.Options{}, "/web")
 	noError(t, cluster.DeployPod(podJSON(2, "http")))
 	r := follow(t, cluster, SourceOptions{})
-	for i, c := range []struct {
-		fault sim.Fault
-		want  workload.PodSight
-	}{
-		{sim.Fault{Status: http.StatusForbidden}, workload.PodsRefused},
-		{sim.ProxyNotFound, workload.PodsRefused},
-		{sim.Fault{Status: http.StatusInternalServerError}, workload.PodsUnread},
-		{sim.Fault{Truncate: true}, workload.PodsUnread},
-		{sim.Fault{Status: http.StatusOK, Body: "{}"}, workload.PodsUnread},
+	for i, fault := range []sim.Fault{
+		{Status: http.StatusForbidden}, sim.ProxyNotFound, {Status: http.StatusInternalServerError},
+		{Truncate: true}, {Status: http.StatusOK, Body: "{}"},
 	} {
-		cluster.SetFault(failing("/v2/pods", c.fault))
+		cluster.SetFault(failing("/v2/pods", fault))
 		noError(t, cluster.Silently(func() error { return cluster.Scale("/web", 3+i) }))
 		noError(t, r.Relist(t.Context()))
 		noError(t, r.Refresh(t.Context(), "/unknown"))
 		if r.Refresh(t.Context(), "/p") == nil || !r.inStep(cluster, "/web") || r.cached("/p") == nil {
-			t.Errorf("%+v: the app is %+v and the pod %+v", c.fault, r.cached("/web"), r.cached("/p"))
+			t.Errorf("%+v: the app is %+v and the pod %+v", fault, r.cached("/web"), r.cached("/p"))
 		}
-		if h := r.Health(); !h.Fresh || !strings.Contains(h.Message, "pods cannot be listed") || r.PodSight() != c.want {
-			t.Errorf("%+v: sight %v, health %+v", c.fault, r.PodSight(), h)
+		if h := r.Health(); !h.Fresh || !strings.Contains(h.Message, "pods cannot be listed") || r.PodSight() != workload.PodsUnread {
+			t.Errorf("%+v: sight %v, health %+v", fault, r.PodSight(), h)
 		}
 	}
 

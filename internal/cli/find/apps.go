@@ -36,7 +36,7 @@ func (s AppSource) List(ctx context.Context) ([]*workload.App, workload.PodSight
 	if s.Marathon == nil {
 		apps, err := files.Load(s.Path, s.Stdin)
 		if !slices.ContainsFunc(apps, (*workload.App).IsPod) {
-			return apps, workload.PodsRefused, err
+			return apps, workload.PodsUnasked, err
 		}
 		return apps, workload.PodsListed, err
 	}

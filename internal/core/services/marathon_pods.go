@@ -24,7 +24,7 @@ func (f *Facts) podUnknown(spec *v1alpha1.LoadBalancerServiceSpec) bool {
 	return from != nil && unseen(from.App) && slices.ContainsFunc(appMembers(spec.MemberSets), ofPod)
 }
 
-// mayBeUnreadPod is for an orphan, whose mark does not say if it was a pod's. A lasting refusal must not keep apps' orphans for good.
+// mayBeUnreadPod is for an orphan, whose mark does not say if it was a pod's. If pods stay unread, pacer release retires it.
 func (f *Facts) mayBeUnreadPod(key string) bool {
 	return f.cache.PodSight() == workload.PodsUnread && len(f.Group(key).apps) == 0 && !f.cache.GroupEnded(key)
 }

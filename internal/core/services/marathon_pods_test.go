@@ -24,7 +24,7 @@ func TestOnlyAListingOfPodsCanLoseOne(t *testing.T) {
 		"a service that names one":  {v1alpha1.LoadBalancerServiceSpec{Declared: named, MemberSets: sets("web.1")}, true},
 		"an app, which is not held": {v1alpha1.LoadBalancerServiceSpec{Source: source(false), Generated: settings, MemberSets: sets("_app.1")}, false},
 	} {
-		for _, sight := range []workload.PodSight{workload.PodsListed, workload.PodsUnread, workload.PodsRefused} {
+		for _, sight := range []workload.PodSight{workload.PodsListed, workload.PodsUnread, workload.PodsUnasked} {
 			f, _ := Snapshot{Options: testOptions, Framework: framework, Pods: sight}.facts(true)
 			d := Decide(&v1alpha1.LoadBalancerService{Spec: c.spec}, nil, f)
 			stays := d.Spec.State != v1alpha1.StateAbsent && members(&d.Spec) == members(&c.spec)
@@ -35,8 +35,8 @@ func TestOnlyAListingOfPodsCanLoseOne(t *testing.T) {
 	}
 }
 
-func TestOrphansWaitForAListingOfPodsUnlessItIsRefused(t *testing.T) {
-	for sight, retired := range map[workload.PodSight]bool{workload.PodsListed: true, workload.PodsUnread: false, workload.PodsRefused: true} {
+func TestOrphansWaitForAListingOfPods(t *testing.T) {
+	for sight, retired := range map[workload.PodSight]bool{workload.PodsListed: true, workload.PodsUnread: false, workload.PodsUnasked: true} {
 		f, _ := Snapshot{Options: testOptions, Framework: framework, Pods: sight}.facts(true)
 		if tombstone, _ := DecideOrphan(v1alpha1.Orphan{Service: "p", Group: "/p", Origin: framework}, f); (tombstone != nil) != retired {
 			t.Errorf("with the sight %d the tombstone is %v", sight, tombstone)

@@ -28,8 +28,8 @@ type PodSight int
 const (
 	PodsListed PodSight = iota
 	PodsUnread
-	// PodsRefused is a failure that waiting will not cure.
-	PodsRefused
+	// PodsUnasked is for app files with no pod in them. A plan from those shows every orphan that might go.
+	PodsUnasked
 )
 
 // IsPod is false of nil too.
