@@ -80,7 +80,15 @@ func TestMarathonPods(t *testing.T) {
 		})
 		s.Pacer.Run(t, "agent", "undrain", host)
 	})
+	exported := t.TempDir()
+	keepsFiles := func(t *testing.T, args ...string) {
+		t.Helper()
+		s.Pacer.Run(t, append([]string{"export", "--dir", exported, "--prune"}, args...)...)
+		files, err := filepath.Glob(filepath.Join(exported, "api-*"))
+		harness.Must(t, errors.Join(err, same("the pod's files", len(files), 2)))
+	}
 	step(t, "a restart that may not read pods keeps them, and follows apps", func(t *testing.T) {
+		s.Pacer.Run(t, "export", "--dir", exported)
 		s.Marathon.SetFault(func(r marathonsim.Request) (fault marathonsim.Fault) {
 			if strings.HasPrefix(r.Path, "/v2/pods") {
 				fault.Status = http.StatusForbidden
@@ -95,6 +103,17 @@ func TestMarathonPods(t *testing.T) {
 		harness.Must(t, s.Pacer.WaitVerifies(1))
 		s.servicesLeft(t, 5)
 		servedBy(t, s.Marathon.PodInstances("/api"))
+		keepsFiles(t, "--from", s.Marathon.URLs()[0], "--partition", "mesos")
+	})
+	step(t, "and so does a lost store", func(t *testing.T) {
+		s.loseStore(t)
+		harness.Must(t, s.Pacer.WaitVerifies(2))
+		s.servicesLeft(t, 1)
+		servedBy(t, s.Marathon.PodInstances("/api"))
+		keepsFiles(t)
+		s.Marathon.SetFault(nil)
+		s.servicesLeft(t, 5)
+		s.Pacer.Run(t, "accept")
 	})
 	step(t, "a listing that lacks a pod removes nothing, and a deletion does", func(t *testing.T) {
 		s.Marathon.Hide("/api")

@@ -36,12 +36,19 @@ func appSource(cmd *cobra.Command, from string, auth *settings.MarathonAuth, url
 }
 
 // loadApps returns the apps that --from names, if their labels ask for a service or look meant to.
-func loadApps(cmd *cobra.Command, from string, auth *settings.MarathonAuth, opts labels.Options) ([]*workload.App, error) {
+func loadApps(
+	cmd *cobra.Command, from string, auth *settings.MarathonAuth, opts labels.Options,
+) ([]*workload.App, workload.PodSight, error) {
 	source, err := appSource(cmd, from, auth)
 	if err != nil {
-		return nil, err
+		return nil, workload.PodsUnread, err
 	}
-	return source.Read(cmd.Context(), func(app *workload.App) bool {
+	apps, pods, err := source.List(cmd.Context())
+	if err != nil {
+		return nil, pods, err
+	}
+	apps, err = source.Choose(cmd.Context(), apps, func(app *workload.App) bool {
 		return labels.Labelled(app, opts) || len(labels.WrongValues(app, opts)) > 0
 	})
+	return apps, pods, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/pacer-lb/pacer/internal/cli/find"
 	"github.com/pacer-lb/pacer/internal/cli/gitops"
 	"github.com/pacer-lb/pacer/internal/cli/session"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 	"github.com/pacer-lb/pacer/internal/settings"
 	"github.com/pacer-lb/pacer/internal/terminal"
 )
@@ -44,8 +45,10 @@ func (r *review) Validate() error {
 
 func (r *review) state(cmd *cobra.Command) (*gitops.State, error) {
 	if r.from != "" {
-		apps, err := loadApps(cmd, r.from, &r.auth, r.Options())
-		return gitops.FromApps(apps, r.Options()), err
+		apps, pods, err := loadApps(cmd, r.from, &r.auth, r.Options())
+		state := gitops.FromApps(apps, r.Options())
+		state.PodsUnread = pods == workload.PodsUnread
+		return state, err
 	}
 	objs, err := connect(cmd.Context(), r.where)
 	if err != nil {

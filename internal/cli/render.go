@@ -36,7 +36,7 @@ func newRenderCommand() *cobra.Command {
 				return usageError{errors.New("-o haproxy needs --haproxy-group")}
 			}
 			opts := scope.Options()
-			apps, err := loadApps(cmd, from, &auth, opts)
+			apps, _, err := loadApps(cmd, from, &auth, opts)
 			if err != nil {
 				return err
 			}

@@ -133,9 +133,17 @@ func (f *File) update(s *service, overwrite bool, out, notes *terminal.Printer) 
 	return true, nil
 }
 
+// podHeader begins the file of a Marathon pod's service.
+const podHeader = header + " from the labels of the pod "
+
+func (f *File) ofPod() bool { return strings.HasPrefix(f.text, podHeader) }
+
 func (s *service) heading(sums checksums) string {
 	if s.handWritten {
 		return header + " from a hand-written service. " + sums.String()
+	}
+	if s.ofPod {
+		return podHeader + terminal.Escape(s.app) + ". " + sums.String()
 	}
 	return header + " from the labels of " + terminal.Escape(s.app) + ". " + sums.String()
 }

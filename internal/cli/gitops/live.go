@@ -33,6 +33,10 @@ type State struct {
 	unreadable []string
 	// Stale says that pacer cannot read Marathon, so a service that seems to have vanished may not have.
 	Stale bool
+	// PodsUnread says that Marathon's pods could not be listed, so no pod's service has vanished.
+	PodsUnread bool
+	// orphans name the services that a device has and the store lacks. pacer has yet to rule on them.
+	orphans []string
 }
 
 // service is what one service's file should hold.
@@ -41,6 +45,7 @@ type service struct {
 	// settings are nil if the labels cannot be used.
 	settings    *v1alpha1.Settings
 	handWritten bool
+	ofPod       bool
 	static      []v1alpha1.MemberSet
 	// kubernetes is the split that is in force. Labels have none.
 	kubernetes *v1alpha1.KubernetesSide
@@ -58,7 +63,7 @@ func FromApps(apps []*workload.App, opts labels.Options) *State {
 	state := &State{services: map[string]*service{}, scope: opts}
 	for _, group := range groups {
 		for _, asked := range labels.Services(group, opts) {
-			s := &service{name: asked.Name, app: asked.Group, settings: asked.Settings, problems: asked.Problems}
+			s := &service{name: asked.Name, app: asked.Group, settings: asked.Settings, problems: asked.Problems, ofPod: asked.Pod}
 			if asked.Unreadable {
 				state.unreadable = append(state.unreadable, asked.Group)
 			}
@@ -77,6 +82,9 @@ func FromStore(estate *find.Estate) *State {
 			return meta.IsStatusConditionTrue(lb.Status.Conditions, v1alpha1.ConditionMarathonFresh)
 		})
 	}
+	for _, orphan := range estate.Orphans() {
+		state.orphans = append(state.orphans, orphan.Service)
+	}
 	for i := range estate.Services {
 		obj := &estate.Services[i]
 		state.stored[obj.Name] = &obj.Spec
@@ -92,6 +100,7 @@ func serviceOf(obj *v1alpha1.LoadBalancerService) *service {
 	spec := &obj.Spec
 	problems := cmp.Or(obj.Status.Source, &v1alpha1.SourceStatus{}).Problems
 	s := &service{name: obj.Name, app: objects.GroupOf(obj), settings: spec.Generated, kubernetes: spec.Side(), problems: problems}
+	s.ofPod = spec.Source != nil && spec.Source.Pod
 	if spec.Shifted() {
 		s.overridden = spec.Kubernetes
 	}
@@ -124,6 +133,9 @@ func (s *State) sorted() []*service {
 func (s *State) lacks(f *File) bool {
 	name, spec := f.object.Name, &f.object.Spec
 	if s.services[name] != nil || spec.State == v1alpha1.StateAbsent || f.handWritten() || spec.Kubernetes != nil {
+		return false
+	}
+	if f.ofPod() && (s.PodsUnread || slices.Contains(s.orphans, name)) {
 		return false
 	}
 	port, _ := strconv.Atoi(generatedName.FindStringSubmatch(name)[1]) // Too many digits give a port that no app has.

@@ -58,7 +58,8 @@ func TestLimitsHaveNoWayRound(t *testing.T) {
 			now: apps{appOnHost(t, "/blog/pay-ads", "pay.example", "PACER_GROUP=/blog/pay", "PACER_REVISION=ads")}, want: " [] refused",
 		},
 		"a neighbour's claim to be a colour or a copy": {
-			now: apps{appOnHost(t, "/blog/pay-ads", "pay.example", "HAPROXY_APP_ID=/blog/pay", "PACER_COPY_OF=/blog/pay")}, want: " [] refused",
+			now:  apps{appOnHost(t, "/blog/pay-ads", "pay.example", "HAPROXY_APP_ID=/blog/pay", "PACER_COPY_OF=/blog/pay")},
+			want: " [] refused",
 		},
 		"a restarted version has its app's grants": {
 			now:  apps{appOnHost(t, "/blog/pay-dcb2b7f6-0a1b", "pay.example", "PACER_GROUP=/blog/pay", "PACER_REVISION=dcb2b7f6-0a1b")},
@@ -103,7 +104,9 @@ func TestLimitsHaveNoWayRound(t *testing.T) {
 			}
 			in.Services = append(in.Services, *out.Object)
 		}
-		in.Labels.Limits, _ = limits.Parse([]string{"/shop=host:shop.example", "/blog=host:blog.example", "/one=none", "/blog/pay=host:pay.example"})
+		in.Labels.Limits, _ = limits.Parse([]string{
+			"/shop=host:shop.example", "/blog=host:blog.example", "/one=none", "/blog/pay=host:pay.example",
+		})
 		in.Apps = test.now
 		if outcomes := in.Preview(); len(outcomes) != 1 {
 			t.Errorf("%s: got %d services", name, len(outcomes))
