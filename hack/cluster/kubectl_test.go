@@ -84,8 +84,9 @@ func TestWhatOperatorsSee(t *testing.T) {
 		harness.Must(t, err)
 		names := regexp.MustCompile(`pacer_[a-z_]+`).FindAllString(read(t, "config/alerts/pacer.rules.yaml"), -1)
 		slices.Sort(names)
-		// These have series only with a watcher, with an HAProxy, or in an outage.
-		absent := []string{"pacer_source_up", "pacer_tasks_at_risk", "pacer_haproxy_interventions_total", "pacer_service_no_member_up"}
+		// These have series only with a watcher, with an HAProxy or a fleet, or in an outage.
+		absent := []string{"pacer_source_up", "pacer_tasks_at_risk", "pacer_haproxy_interventions_total", "pacer_service_no_member_up",
+			"pacer_fleet_member_silent"}
 		for _, name := range slices.Compact(names) {
 			if slices.Contains(absent, name) {
 				contains(t, read(t, "docs/reference/metrics.md"), "`"+name+"`")
