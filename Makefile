@@ -47,10 +47,12 @@ test: build ## Run the tests; needs only Go (PACKAGES and TESTFLAGS narrow it)
 .PHONY: vet
 vet: ## Run go vet
 	go vet $(PACKAGES)
+	go vet -C hack/image ./...
 
 .PHONY: lint
 lint: golangci-lint ## Run golangci-lint
 	GOLANGCI_LINT_CACHE='$(LINT_CACHE)' '$(GOLANGCI_LINT)' run $(PACKAGES)
+	cd hack/image && GOLANGCI_LINT_CACHE='$(LINT_CACHE)' '$(GOLANGCI_LINT)' run ./...
 
 .PHONY: race
 race: ## Run every test under the race detector; needs a C compiler

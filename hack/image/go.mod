@@ -1,4 +1,4 @@
-// A module of its own, so that pacer's builds and checks never compile these dependencies.
+// A module of its own, so that pacer's builds and tests never compile these dependencies.
 module github.com/pacer-lb/pacer/hack/image
 
 go 1.26.0
