@@ -378,3 +378,22 @@ func TestKeepAlwaysEndsWithTheUsersApp(t *testing.T) {
 		w.expectOwn(version, int(*spec.Instances))
 	})
 }
+
+func TestAPromotedCanaryGetsNoWeightBackWhileTheDevicesCatchUp(t *testing.T) {
+	w := keeping(t, "canary", 4)
+	w.ro.Spec.Canary.Steps = quickSteps
+	w.define(2)
+	var weights []int32
+	for range 40 {
+		w.round()
+		w.step(allEffects) // The devices have yet to apply what the round stored.
+		for _, set := range w.service.Spec.MemberSets {
+			if set.Weight != nil {
+				weights = append(weights, *set.Weight)
+			}
+		}
+	}
+	if weights = slices.Compact(weights); !slices.IsSorted(weights) || !slices.Contains(weights, 70) {
+		t.Errorf("the canary's weights were %v", weights)
+	}
+}

@@ -58,7 +58,8 @@ func (p *pacing) stepCanary() {
 	index := min(int(status.Step), len(steps)-1)
 	step, done := steps[index], int(status.Step) >= len(steps)
 	// After the steps the last weight holds until the old tasks drain, unless too few are left to carry the rest.
-	if done && (len(p.kept) == 0 || len(p.old) < wanted) {
+	// While no task is known to be happy, the weight stays as it is stored, even if it has gone.
+	if done && (len(p.kept) == 0 || len(p.old) < wanted || !p.balancers.known()) {
 		return
 	}
 	weight := int32(canaryWeight(int(step.Weight), p.happy, wanted))
