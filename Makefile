@@ -59,7 +59,7 @@ race: ## Run every test under the race detector; needs a C compiler
 	CGO_ENABLED=1 go test -race -vet=off -timeout 40m $(TESTFLAGS) $(PACKAGES)
 
 .PHONY: race-light
-race-light: ## The same, without the embedded store, the cores and the tests of size
+race-light: ## The same, for the loops, drivers and sources, without the tests of size
 	packages=$$(hack/light-packages.sh); CGO_ENABLED=1 go test -race -short -vet=off -timeout 20m $(TESTFLAGS) $$packages
 
 .PHONY: vuln

@@ -89,7 +89,11 @@ func (d *demo) showWrites() error {
 			line = "pacer: kill tasks of " + entry.Object()
 		}
 		for _, field := range entry.Fields {
-			if entry.Action == balancer.Update || (kill && field.Name == "instances") {
+			switch {
+			case entry.Action != balancer.Update && (!kill || field.Name != "instances"):
+			case field.Before+field.After == "": // The log leaves out what may be secret.
+				line += ", " + field.Name
+			default:
 				line += fmt.Sprintf(", %s from %s to %s", field.Name, field.Before, field.After)
 			}
 		}

@@ -118,7 +118,7 @@ func (v *sight) deviceRemedy(lb *v1alpha1.LoadBalancer) remedy {
 	case ready.Reason == v1alpha1.ReasonVerified:
 		return v.remedy("PacerRepeatedDrift", history)
 	case ready.Reason == v1alpha1.ReasonUnreachable:
-		const purpose = "See whether it answers; once it does, pacer needs no command"
+		const purpose = "Mend this first, as drains wait for it. Any answer, even 401, means that it is back; pacer then needs no command"
 		return v.remedy("PacerDeviceDown", cmp.Or(knock(purpose, lb.Status.Endpoint, "/mgmt/tm/sys/version"), history))
 	}
 	return v.remedy("PacerDeviceDown", history)

@@ -37,7 +37,7 @@ func Advise(ro *v1alpha1.Rollout) Advice {
 	case report.Phase == v1alpha1.PhaseStalled:
 		return Advice{"mend what it names, or deploy a mended version", []Step{do("Try again, once the cause has passed", "retry")}}
 	case report.Phase == v1alpha1.PhaseRolledBack:
-		return Advice{"the earlier version serves; deploy a mended one", []Step{
+		return Advice{"the earlier version serves; correct the app's file, and run pacer deploy FILE", []Step{
 			do("See what the version changed", "history"), do("Try the same version again", "retry"),
 		}}
 	}
