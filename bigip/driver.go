@@ -137,17 +137,23 @@ func (d *driver) edit(change func(*model)) {
 func (d *driver) Close(ctx context.Context, save bool) error {
 	var err error
 	if save {
-		// A write under way has yet to note that it needs saving.
-		err = d.writer.Acquire(ctx, 1)
-		if err == nil {
-			defer d.writer.Release(1)
-			err = d.syncAndSave(ctx, true)
-		}
+		err = d.saveAtStop(ctx)
 	}
 	// A slow save must not use up the time for this.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), logoutTimeout)
 	defer cancel()
 	return errors.Join(err, d.client.Logout(ctx))
+}
+
+// saveAtStop waits for both writers, as a write under way has yet to note that it needs saving.
+func (d *driver) saveAtStop(ctx context.Context) error {
+	for _, lock := range []*writerLock{d.writer, d.detour} {
+		if err := lock.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer lock.Release(1)
+	}
+	return d.syncAndSave(ctx, true)
 }
 
 // classify names the cause of an error that concerns the whole device.

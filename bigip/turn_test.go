@@ -159,6 +159,30 @@ func TestMembersPassAWriteThatHangs(t *testing.T) {
 	r.atRest()
 }
 
+func TestAWriteThatPassesAHangAtAStopIsSaved(t *testing.T) {
+	r := withNodes(t)
+	r.apply(service("a", "10.9.0.1", 80, 1, 2))
+	r.restart(func(c *Config) { c.Save = true })
+	r.driver.writer.hangsAfter = 0
+	r.must(r.driver.writer.Acquire(t.Context(), 1))
+	r.driver.writer.holder.Store(&holder{name: "another"})
+	r.want(service("a", "10.9.0.1", 80, 1))
+	r.equal("blocked", true, r.try("a").Blocked)
+
+	closed := make(chan error, 1)
+	r.device.SetFault(func(q bigipsim.Request) bigipsim.Fault {
+		if q.Method == http.MethodDelete && strings.Contains(q.Path, "/members/") {
+			r.driver.writer.release()
+			go func() { closed <- r.driver.Close(t.Context(), true) }()
+			time.Sleep(50 * time.Millisecond) // Enough for a Close that does not wait to get ahead.
+		}
+		return bigipsim.NoFault
+	})
+	r.equal("changes made", 1, len(r.try("a").Made))
+	r.must(<-closed)
+	r.equal("unsaved", false, r.device.Unsaved())
+}
+
 func TestAFillWhoseReplyIsLostIsNotRepeated(t *testing.T) {
 	r := withNodes(t)
 	r.apply(service("a", "10.9.0.1", 80))
