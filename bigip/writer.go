@@ -10,13 +10,19 @@ import (
 )
 
 // hangsAfter is how long a request may go unanswered before others stop waiting for it.
-const hangsAfter = 2 * time.Second
+// A device that is slow with every request gets longer, up to hangsAtLatest, so that its services keep their order.
+const (
+	hangsAfter    = 2 * time.Second
+	hangsAtLatest = 10 * time.Second
+)
 
 // writerLock is a lock that is held during I/O, and that knows when its holder hangs.
 type writerLock struct {
 	*semaphore.Weighted
 	hangsAfter time.Duration
 	holder     atomic.Pointer[holder]
+	// last is how long the latest request took, and usual is the shorter of the latest two.
+	last, usual atomic.Int64
 }
 
 // holder is whose request the device has, and when it last answered one.
@@ -39,7 +45,7 @@ func newWriterLock() *writerLock {
 // take waits for the lock, but returns a *hangError rather than wait for a holder that hangs.
 func (l *writerLock) take(ctx context.Context, name string) error {
 	for {
-		patience := l.hangsAfter
+		patience := min(l.hangsAfter+2*time.Duration(l.usual.Load()), hangsAtLatest)
 		if h := l.holder.Load(); h != nil {
 			if patience -= time.Since(h.answered); patience <= 0 {
 				return &hangError{h.name}
@@ -61,6 +67,8 @@ func (l *writerLock) take(ctx context.Context, name string) error {
 // answered is for the holder to call.
 func (l *writerLock) answered() {
 	if h := l.holder.Load(); h != nil {
+		took := int64(time.Since(h.answered))
+		l.usual.Store(min(took, l.last.Swap(took)))
 		l.holder.CompareAndSwap(h, &holder{h.name, time.Now()})
 	}
 }
