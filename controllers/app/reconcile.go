@@ -41,6 +41,9 @@ func (r *reconciler) Reconcile(ctx context.Context, key string) (reconcile.Resul
 	if !synced {
 		return reconcile.Result{}, nil // The removal check queues every key again after the first listing.
 	}
+	if err := r.awaitDevices(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
 	r.reassignPorts(key)
 	eventTime, _ := r.source.TakeEventTime(key)
 	r.ownWrites.expectCreations(key)

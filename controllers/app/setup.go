@@ -70,6 +70,8 @@ type Options struct {
 	Threshold holds.Threshold
 	// Rollouts lets a Rollout say which of its group's apps gives the settings.
 	Rollouts bool
+	// Devices names the LoadBalancers that this process registers at its start.
+	Devices []string
 	// FirstPass, if set, follows the reconciler until it has caught up with the first listing.
 	FirstPass *FirstPass
 }
@@ -86,6 +88,9 @@ type reconciler struct {
 	ownWrites  ownWrites
 	problems   problemCounts
 	appsFirst  appsFirst
+
+	// registered says that every device of this process has been seen in the store.
+	registered atomic.Bool
 
 	// assignedPorts is nil until the first visit, and where no port is hashed.
 	assignedPorts atomic.Pointer[labels.AssignedPorts]

@@ -246,8 +246,12 @@ func (o *Operator) followMarathon(ctx context.Context, mgr manager.Manager) erro
 	if err := errors.Join(mgr.Add(source), addSignal(mgr, syscall.SIGHUP, "listing Marathon's apps", source.Relist, o.log)); err != nil {
 		return err
 	}
+	var devices []string
+	for _, driver := range o.drivers {
+		devices = append(devices, driver.Facts().Name)
+	}
 	if err := app.Setup(mgr, source, app.Options{
-		Namespace: s.Store.Namespace, Labels: s.Labels.Options(), RequireApproval: s.Changes.RequireApproval,
+		Namespace: s.Store.Namespace, Labels: s.Labels.Options(), RequireApproval: s.Changes.RequireApproval, Devices: devices,
 		Threshold: s.Changes.Threshold, Rollouts: s.Rollouts.Enabled, FirstPass: o.firstPass, Polled: s.MarathonLB.Polls(),
 	}); err != nil {
 		return fmt.Errorf("set up the app reconciler: %w", err)
