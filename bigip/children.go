@@ -174,37 +174,35 @@ func (m *model) usesProfiles() bool {
 }
 
 // loadProfiles replaces all HTTP and client SSL profiles.
-func (m *model) loadProfiles(reads []collection) {
+func (m *model) loadProfiles(profiles map[key]icontrol.Object) {
 	for k := range m.objects {
 		if k.isProfile() {
 			m.drop(k)
 		}
 	}
-	for _, read := range reads {
-		for _, obj := range read.items {
-			m.put(key{read.kind, obj.Common().Path()}, obj)
-		}
+	for k, obj := range profiles {
+		m.put(k, obj)
 	}
 	m.profilesRead = true
 }
 
 // listProfiles reads the profiles that pacer has to know more of than their names.
-func (d *driver) listProfiles(ctx context.Context) (reads []collection, err error) {
+func (d *driver) listProfiles(ctx context.Context) (map[key]icontrol.Object, error) {
+	profiles := map[key]icontrol.Object{}
 	for _, kind := range childKinds {
-		items, err := d.client.List(ctx, kind, "")
+		err := d.client.Each(ctx, kind, "", func(obj icontrol.Object) { profiles[key{kind, obj.Common().Path()}] = obj })
 		if err != nil {
 			return nil, err
 		}
-		reads = append(reads, collection{kind: kind, items: items})
 	}
-	return reads, nil
+	return profiles, nil
 }
 
 // rereadProfiles needs the writer's lock, or it could miss a child that is being made.
 func (d *driver) rereadProfiles(ctx context.Context) error {
-	reads, err := d.listProfiles(ctx)
+	profiles, err := d.listProfiles(ctx)
 	if err == nil {
-		d.edit(func(m *model) { m.loadProfiles(reads) })
+		d.edit(func(m *model) { m.loadProfiles(profiles) })
 	}
 	return err
 }

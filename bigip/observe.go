@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -35,7 +37,6 @@ func (d *driver) Probe(ctx context.Context) error {
 type collection struct {
 	kind      icontrol.Kind
 	partition string
-	items     []icontrol.Object
 }
 
 // Verify reads without holding up writes, then replays on the result what was written meanwhile.
@@ -73,32 +74,23 @@ func (d *driver) readAll(ctx context.Context) (*model, []string, error) {
 	if err := d.readPair(ctx); err != nil {
 		return nil, nil, err
 	}
-	// An address has one node and one virtual address on the whole device. They come first, as the rest refer to them.
-	reads := []collection{{kind: icontrol.Nodes}, {kind: icontrol.VirtualAddresses}}
+	fresh := newModel(domains)
+	var inPartitions []collection
 	for _, partition := range d.config.Partitions {
-		if _, ok := domains[partition]; ok {
-			for _, kind := range partitionKinds {
-				reads = append(reads, collection{kind: kind, partition: partition})
-			}
+		if _, ok := domains[partition]; !ok {
+			fresh.unread = append(fresh.unread, partition)
+			continue
+		}
+		for _, kind := range partitionKinds {
+			inPartitions = append(inPartitions, collection{kind, partition})
 		}
 	}
-	group, reading := errgroup.WithContext(ctx)
-	group.SetLimit(verifyReaders)
-	for i := range reads {
-		group.Go(func() (err error) {
-			reads[i].items, err = d.client.List(reading, reads[i].kind, reads[i].partition)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	// An address has one node and one virtual address on the whole device. They come first, as the rest refer to them.
+	if err := d.readInto(ctx, fresh, []collection{{kind: icontrol.Nodes}, {kind: icontrol.VirtualAddresses}}); err != nil {
 		return nil, nil, err
 	}
-	fresh := newModel(domains)
-	fresh.unread = slices.DeleteFunc(slices.Clone(d.config.Partitions), func(name string) bool { _, ok := domains[name]; return ok })
-	for _, read := range reads {
-		for _, obj := range read.items {
-			fresh.load(key{read.kind, obj.Common().FullPath}, obj)
-		}
+	if err := d.readInto(ctx, fresh, inPartitions); err != nil {
+		return nil, nil, err
 	}
 	if err := d.readPolicies(ctx, fresh); err != nil {
 		return nil, nil, err
@@ -107,6 +99,35 @@ func (d *driver) readAll(ctx context.Context) (*model, []string, error) {
 		return nil, nil, err
 	}
 	return fresh, problems, d.readRoles(ctx, slices.Collect(maps.Values(fresh.objects)))
+}
+
+// readInto loads each page as it comes, so that a verify holds little besides the two models.
+func (d *driver) readInto(ctx context.Context, fresh *model, reads []collection) error {
+	var loading sync.Mutex
+	group, reading := errgroup.WithContext(ctx)
+	group.SetLimit(verifyReaders)
+	for _, read := range reads {
+		group.Go(func() error {
+			return d.client.Each(reading, read.kind, read.partition, func(obj icontrol.Object) {
+				k, obj := d.knownTwin(key{read.kind, obj.Common().FullPath}, obj)
+				loading.Lock()
+				defer loading.Unlock()
+				fresh.load(k, obj)
+			})
+		})
+	}
+	return group.Wait()
+}
+
+// knownTwin returns the model's object if it equals obj, so that the two models share it.
+func (d *driver) knownTwin(k key, obj icontrol.Object) (key, icontrol.Object) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.model == nil || k.kind == icontrol.Pools || !reflect.DeepEqual(d.model.objects[k], obj) { // A pool is stored without its members.
+		return k, obj
+	}
+	twin := d.model.objects[k]
+	return key{k.kind, twin.Common().FullPath}, twin
 }
 
 // readPolicies spares a device that has none the request, after the first verify.

@@ -30,8 +30,13 @@ func (p *planner) own(k key) {
 	}
 }
 
-func (p *planner) ownedOf(kind icontrol.Kind) []key {
-	return slices.DeleteFunc(slices.Clone(p.owned), func(k key) bool { return k.kind != kind })
+func (p *planner) ownedOf(kind icontrol.Kind) (keys []key) {
+	for _, k := range p.owned {
+		if k.kind == kind {
+			keys = append(keys, k)
+		}
+	}
+	return keys
 }
 
 // findOwned collects what is the service's own, claiming the names it wants. It returns the first name that it cannot have.

@@ -66,8 +66,16 @@ func (s *pageSizes) halve(kind Kind, size int) {
 }
 
 // List reads a collection: of one partition, or of all that the user may see if partition is empty.
-func (c *Client) List(ctx context.Context, kind Kind, partition string) ([]Object, error) {
-	l := listing{seen: map[string]bool{}}
+func (c *Client) List(ctx context.Context, kind Kind, partition string) (items []Object, err error) {
+	if err := c.Each(ctx, kind, partition, func(item Object) { items = append(items, item) }); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+// Each is List for a caller that need not hold the whole collection. After an error, found has seen only a part.
+func (c *Client) Each(ctx context.Context, kind Kind, partition string, found func(Object)) error {
+	l := newListing(found)
 	timeouts := 0
 	for !l.done {
 		size := c.pageSizes.of(kind)
@@ -84,10 +92,10 @@ func (c *Client) List(ctx context.Context, kind Kind, partition string) ([]Objec
 			err = l.take(next, size)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("list %s: %w", kind, err)
+			return fmt.Errorf("list %s: %w", kind, err)
 		}
 	}
-	return l.items, nil
+	return nil
 }
 
 func (c *Client) readPage(ctx context.Context, kind Kind, partition string, skip, size int) (next page, err error) {
@@ -119,29 +127,35 @@ func timedOut(err error) bool {
 // listing puts pages together. A deletion moves later objects onto pages that have been read, so
 // each page must begin with an object that is known already. If it does not, the listing steps back.
 type listing struct {
-	items []Object
+	found func(Object)
 	seen  map[string]bool
 	skip  int
-	idle  int
-	done  bool
+	// overlap is how many objects a page repeats. It grows with each step back, so a device at rest sends the least.
+	overlap int
+	idle    int
+	done    bool
+}
+
+func newListing(found func(Object)) *listing {
+	return &listing{found: found, seen: map[string]bool{}, overlap: 1}
 }
 
 func (l *listing) take(next page, size int) error {
-	known := len(l.items)
+	known := len(l.seen)
 	if l.skip > 0 && (len(next.items) == 0 || !l.seen[next.items[0].Common().Path()]) {
 		l.skip = max(l.skip-size, 0)
+		l.overlap = min(8*l.overlap, size)
 	} else {
 		l.add(next.items)
-		overlap := max(size/20, 1)
-		l.skip += max(len(next.items)-overlap, 1)
+		l.skip += max(len(next.items)-min(l.overlap, max(size/2, 1)), 1)
 		l.done = !next.more || len(next.items) == 0
 	}
 	l.idle++
-	if len(l.items) > known {
+	if len(l.seen) > known {
 		l.idle = 0
 	}
 	switch {
-	case len(l.items) > maxObjects:
+	case len(l.seen) > maxObjects:
 		return fmt.Errorf("more than the limit of %d objects", maxObjects)
 	case l.idle > maxIdlePages:
 		return errors.New("the device's pages do not fit together")
@@ -153,7 +167,7 @@ func (l *listing) add(items []Object) {
 	for _, item := range items {
 		if path := item.Common().Path(); !l.seen[path] {
 			l.seen[path] = true
-			l.items = append(l.items, item)
+			l.found(item)
 		}
 	}
 }
@@ -174,8 +188,7 @@ func (p *page) decode(r io.Reader, kind Kind) error {
 		*item = kind.New()
 		return jsonv2.UnmarshalDecode(in, *item)
 	})
-	err := jsonv2.UnmarshalRead(r, &reply, jsonv2.WithUnmarshalers(item),
-		jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	err := jsonv2.UnmarshalRead(r, &reply, jsonv2.WithUnmarshalers(item), lenient)
 	if err == nil && reply.Kind == "" {
 		err = errors.New("not a collection")
 	}

@@ -86,11 +86,33 @@ func TestADeletionBetweenPagesHidesNothing(t *testing.T) {
 }
 
 func TestAListingThatNeverAdvancesEnds(t *testing.T) {
-	l, same := listing{seen: map[string]bool{}}, page{items: []Object{&Pool{Meta: Meta{FullPath: "/mesos/a"}}}, more: true}
+	l, same := newListing(func(Object) {}), page{items: []Object{&Pool{Meta: Meta{FullPath: "/mesos/a"}}}, more: true}
 	for range maxIdlePages + 2 {
 		if l.take(same, expandedPageSize) != nil {
 			return
 		}
 	}
 	t.Error("it goes on")
+}
+
+func TestPagesOverlapByOneUntilObjectsAreDeleted(t *testing.T) {
+	for deletedEachPage, mostRead := range map[int]int{0: 1010, 5: 1400} {
+		var device []Object
+		for i := range 1000 {
+			device = append(device, &Pool{Meta: Meta{FullPath: fmt.Sprint("/mesos/", i)}})
+		}
+		l, read := newListing(func(Object) {}), 0
+		for !l.done {
+			start := min(l.skip, len(device))
+			end := min(start+expandedPageSize, len(device))
+			if err := l.take(page{items: device[start:end], more: end < len(device)}, expandedPageSize); err != nil {
+				t.Fatal(err)
+			}
+			read += end - start
+			device = device[deletedEachPage:]
+		}
+		if len(l.seen) != 1000 || read > mostRead {
+			t.Errorf("with %d deleted after each page, found %d by reading %d", deletedEachPage, len(l.seen), read)
+		}
+	}
 }

@@ -10,6 +10,9 @@ import (
 	"net/url"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/pacer-lb/pacer/internal/transport/backoff"
 	"github.com/pacer-lb/pacer/internal/transport/grace"
 )
@@ -49,10 +52,13 @@ func (k Kind) query() url.Values {
 	return url.Values{}
 }
 
+// lenient takes whatever text people have put on the device.
+var lenient = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
 func object(kind Kind, reply *Object) decoder {
 	return func(r io.Reader) error {
 		*reply = kind.New()
-		return json.NewDecoder(r).Decode(*reply)
+		return jsonv2.UnmarshalRead(r, *reply, lenient)
 	}
 }
 
