@@ -37,7 +37,7 @@ func (b bench) loseAgentAt(ctx context.Context, latency time.Duration) (rows []r
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, r.Close()) }()
-	r.say("losing an agent, device at " + duration(latency))
+	r.say("an agent to lose")
 	doomed, err := r.startWithDoomedAgent(ctx)
 	if err != nil {
 		return nil, err
@@ -100,6 +100,7 @@ type loss struct {
 }
 
 func (r *rig) measureLoss(ctx context.Context, agent string, latency time.Duration) (l loss, err error) {
+	r.say("losing it, device at " + duration(latency))
 	r.tap.reset()
 	r.Marathon.ClearLogs()
 	r.BigIP.SetLatency(latency)

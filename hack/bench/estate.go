@@ -3,8 +3,11 @@ package main
 import (
 	"context"
 	"errors"
+	"net/http"
 	"regexp"
 	"time"
+
+	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
 )
 
 // estate is everything measured at one size.
@@ -60,6 +63,8 @@ type firstSync struct {
 	latency     time.Duration
 	took, floor time.Duration
 	cpu         time.Duration
+	// nodes is how many nodes pacer made, which the floor leaves to the device.
+	nodes int
 	// changes were made meanwhile, to apps that were already on the device.
 	changes delays
 }
@@ -87,6 +92,7 @@ func (r *rig) measureFirstSync(ctx context.Context) (f firstSync, err error) {
 	}
 	f.cpu = used.cpu
 	requests, _ := r.tap.since(0)
+	f.nodes = len(filter(requests, func(q bigipsim.Request) bool { return q.Method == http.MethodPost && concernsNode(q) }))
 	f.floor, err = r.syncFloor(ctx, requests, f.latency)
 	return f, err
 }

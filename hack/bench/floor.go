@@ -15,9 +15,10 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/hack/harness"
 	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
+	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
-// bare makes requests on one connection, and does nothing with the replies.
+// bare makes requests on one connection.
 type bare struct {
 	client *http.Client
 	url    string
@@ -25,9 +26,14 @@ type bare struct {
 }
 
 func (b bare) do(ctx context.Context, method, path, body string) error {
+	_, err := b.fetch(ctx, method, path, body)
+	return err
+}
+
+func (b bare) fetch(ctx context.Context, method, path, body string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, b.url+path, strings.NewReader(body))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if b.admin {
 		request.Header.Set("Content-Type", "application/json")
@@ -35,13 +41,13 @@ func (b bare) do(ctx context.Context, method, path, body string) error {
 	}
 	reply, err := b.client.Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	text, err := io.ReadAll(reply.Body)
 	if reply.StatusCode != http.StatusOK {
 		err = fmt.Errorf("%s %s: %s: %s", method, path, reply.Status, text)
 	}
-	return errors.Join(err, reply.Body.Close())
+	return text, errors.Join(err, reply.Body.Close())
 }
 
 func spareDevice(latency time.Duration) (bare, func(), error) {
@@ -104,6 +110,24 @@ func (r *rig) changeFloor(ctx context.Context, n int) (floor delays, err error) 
 		err = errors.Join(err, sleep(ctx, gap))
 	}
 	return floor, errors.Join(err, store.Delete(ctx, obj))
+}
+
+// readFloor times fetching and decoding the first app, and nothing else.
+func (r *rig) readFloor(ctx context.Context, n int) (floor delays, err error) {
+	r.say("the floor of a read")
+	marathon := bare{client: r.Marathon.Client(), url: r.Marathon.URL()}
+	for range n {
+		began := time.Now()
+		text, err := marathon.fetch(ctx, http.MethodGet, "/v2/apps"+appID(0)+"?embed=app.tasks", "")
+		if err == nil {
+			_, err = workload.DecodeApp(text)
+		}
+		if err != nil {
+			return nil, err
+		}
+		floor = append(floor, time.Since(began))
+	}
+	return floor, nil
 }
 
 // removalFloor times one writer that takes n members out of a spare device.

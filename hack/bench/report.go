@@ -90,7 +90,7 @@ func (e *estate) headline() []row {
 		v.bytes <= targetVerifyBytes && v.cpu <= targetVerifyCPU && v.deviceWrites+v.storeWrites == 0,
 	}, {
 		"First sync, device at " + duration(f.latency) + " a request", "51 s", "1.1 times the floor of one writer",
-		fmt.Sprintf("%s (%s)", duration(f.took), times(f.took, f.floor)), duration(f.floor), f.took <= f.floor*11/10,
+		fmt.Sprintf("%s (%s), with %d nodes", duration(f.took), times(f.took, f.floor), f.nodes), duration(f.floor), f.took <= f.floor*11/10,
 	}, cpuForEach("app in that first sync", f.cpu/time.Duration(e.apps), c.cpu), {
 		"Peak memory", mebibytes(targetMemory), "less", mebibytes(e.peak), "", e.peak < targetMemory,
 	}}
