@@ -165,13 +165,25 @@ func (s *lateStatus) due(idle bool) (names []string, calm, left bool) {
 }
 
 func (l *loop) keepWritingLate(ctx context.Context) {
+	// The writers last, as a new goroutine spends a tenth of a write on growing its stack.
+	work := make(chan string)
+	defer close(work)
+	var writing sync.WaitGroup
+	for range lateWriters {
+		go func() {
+			for name := range work {
+				l.writeLate(ctx, name)
+				writing.Done()
+			}
+		}()
+	}
 	for ctx.Err() == nil {
 		names, calm, left := l.late.due(!l.backlog.waits(priorityPoll))
-		var writers sync.WaitGroup
+		writing.Add(len(names))
 		for _, name := range names {
-			writers.Go(func() { l.writeLate(ctx, name) })
+			work <- name
 		}
-		writers.Wait()
+		writing.Wait()
 		if !left {
 			pause(ctx, time.Hour, l.late.added)
 		} else if !calm {

@@ -44,7 +44,10 @@ var chatter = regexp.MustCompile(`^(Starting (EventSource|Controller|workers|met
 
 type quiet struct{ zapcore.Core }
 
-func (q quiet) With(fields []zapcore.Field) zapcore.Core { return quiet{q.Core.With(fields)} }
+// With encodes the fields only once a line needs them: every reconcile has some, and few log anything.
+func (q quiet) With(fields []zapcore.Field) zapcore.Core {
+	return quiet{zapcore.NewLazyWith(q.Core, fields)}
+}
 
 func (q quiet) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
 	if entry.Level == zapcore.InfoLevel && chatter.MatchString(entry.Message) {

@@ -134,7 +134,8 @@ func explanation(body []byte) string {
 			Errors []string
 		}
 	}
-	if err := json.Unmarshal(body, &refusal); (err != nil && !workload.WrongShape(err)) || refusal.Message == "" {
+	_ = json.Unmarshal(body, &refusal) // Other text leaves no message, and details of another shape leave the rest.
+	if refusal.Message == "" {
 		return ""
 	}
 	text := ": " + refusal.Message

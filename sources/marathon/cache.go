@@ -112,7 +112,7 @@ func (s *Source) prepare(ctx context.Context, apps ...*workload.App) []entry {
 	entries := make([]entry, len(apps))
 	for i, app := range apps {
 		// Marathon keeps both in no particular order.
-		slices.SortStableFunc(app.Tasks, func(a, b workload.Task) int { return cmp.Compare(a.ID, b.ID) })
+		slices.SortFunc(app.Tasks, func(a, b workload.Task) int { return cmp.Compare(a.ID, b.ID) })
 		slices.SortStableFunc(app.ReadinessCheckResults, func(a, b workload.ReadinessResult) int { return cmp.Compare(a.TaskID, b.TaskID) })
 		if twin := s.cached(app.ID); reflect.DeepEqual(twin, app) {
 			app = twin

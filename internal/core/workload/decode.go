@@ -1,14 +1,16 @@
 package workload
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1" // As encoding/json, in half the time.
 )
 
 // TimeLayout is the one form that versions and times are decoded into.
@@ -30,7 +32,7 @@ func DecodeApp(data []byte) (*App, error) {
 		Wrapped *wireApp `json:"app"`
 	}
 	err := json.Unmarshal(data, &reply)
-	if err != nil && !WrongShape(err) {
+	if err != nil && !wrongShape(err) {
 		return nil, fmt.Errorf("decode app: %w", err)
 	}
 	wire := &reply.wireApp
@@ -94,7 +96,7 @@ func decodeList(dec *json.Decoder) ([]*App, error) {
 	for dec.More() {
 		var wire wireApp
 		err := dec.Decode(&wire)
-		if err != nil && !WrongShape(err) {
+		if err != nil && !wrongShape(err) {
 			return nil, err
 		}
 		if err := tasks.Add(&wire.App); err != nil {
@@ -115,11 +117,14 @@ func expect(dec *json.Decoder, want json.Delim, otherwise string) error {
 	return err
 }
 
-// WrongShape reports an error after which encoding/json has still read the whole value.
-func WrongShape(err error) bool {
+// wrongShape reports an error after which encoding/json has still read the whole value.
+func wrongShape(err error) bool {
 	_, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	return ok
 }
+
+// listIndex is left out of errors: Marathon lists tasks in any order, and a status must not change with it.
+var listIndex = regexp.MustCompile(`\.\d+\b`)
 
 func (w *wireApp) app(shapeErr error) *App {
 	app := w.App
@@ -147,8 +152,8 @@ func (w *wireApp) app(shapeErr error) *App {
 		app.Err = err
 	}
 	if e, ok := errors.AsType[*json.UnmarshalTypeError](shapeErr); ok {
-		field := strings.NewReplacer("wireApp.", "", "App.", "", "app.", "").Replace(e.Field)
-		app.Err = fmt.Errorf("%s: found a JSON %.40s where %s belongs", field, e.Value, jsonKind(e.Type))
+		field := listIndex.ReplaceAllString(strings.TrimPrefix(e.Field, "app."), "")
+		app.Err = fmt.Errorf("%.255s: found a JSON %.40s where %s belongs", field, e.Value, jsonKind(e.Type))
 	}
 	return &app
 }

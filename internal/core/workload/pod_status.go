@@ -2,12 +2,13 @@ package workload
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // podDocument is a pod's definition, or its status, which has the definition in Spec.
@@ -46,7 +47,7 @@ type podContainer struct {
 func DecodePod(data []byte) (*App, error) {
 	var doc podDocument
 	err := json.Unmarshal(data, &doc)
-	if err != nil && !WrongShape(err) {
+	if err != nil && !wrongShape(err) {
 		return nil, fmt.Errorf("decode pod: %w", err)
 	}
 	if doc.ID == "" {
@@ -75,7 +76,7 @@ func decodePodList(dec *json.Decoder) (pods []*App, err error) {
 	for dec.More() {
 		var doc podDocument
 		err := dec.Decode(&doc)
-		if err != nil && !WrongShape(err) {
+		if err != nil && !wrongShape(err) {
 			return nil, err
 		}
 		if doc.ID == "" {
@@ -104,9 +105,6 @@ func (d *podDocument) app(shapeErr error) *App {
 	}
 	if definition.Containers == nil {
 		invalid = errors.New("the pod's definition has no containers")
-	}
-	if e, ok := errors.AsType[*json.UnmarshalTypeError](shapeErr); ok {
-		e.Field = strings.TrimPrefix(e.Field, "podDefinition.")
 	}
 	pod := w.app(shapeErr)
 	pod.Err = cmp.Or(pod.Err, invalid)

@@ -75,8 +75,14 @@ func (j *JSON) Read(p []byte) (n int, err error) {
 
 // Count adds text that is already in memory to what has been read.
 func (j *JSON) Count(text []byte) error {
-	for _, b := range text {
-		j.scan(b)
+	for rest := text; len(rest) > 0; {
+		n := j.plainText(rest)
+		j.entry.bytes += n
+		if n < len(rest) {
+			j.scan(rest[n])
+			n++
+		}
+		rest = rest[n:]
 	}
 	j.whole.bytes += len(text)
 	err := j.whole.check(j.Whole)
@@ -91,6 +97,17 @@ func (j *JSON) Count(text []byte) error {
 		return broken("%s lists more than the limit of %d %s", j.Whole.Name, j.Entries.Count, j.Entries.Name)
 	}
 	return j.entry.check(j.Entries.Each)
+}
+
+// plainText returns how many of the next bytes only continue a string, as most bytes do.
+func (j *JSON) plainText(rest []byte) (n int) {
+	if !j.inString || j.escaped {
+		return 0
+	}
+	for n < len(rest) && rest[n] != '"' && rest[n] != '\\' {
+		n++
+	}
+	return n
 }
 
 func (j *JSON) scan(b byte) {

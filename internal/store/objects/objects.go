@@ -82,7 +82,7 @@ func (c *Client) Edit(ctx context.Context, obj client.Object, change func() erro
 		}
 		return refuseText(obj)
 	}
-	return c.edit(ctx, obj, checked, func(ctx context.Context, before client.Object) error {
+	return c.edit(ctx, obj, whole, checked, func(ctx context.Context, before client.Object) error {
 		c.noteSpec(before, obj)
 		return c.Update(ctx, obj)
 	})
@@ -111,13 +111,26 @@ func (c *Client) EditStatus(ctx context.Context, obj client.Object, change func(
 		defer keepChanges(obj)()
 		return change()
 	}
-	return c.edit(ctx, obj, cleaned, func(ctx context.Context, before client.Object) error {
+	return c.edit(ctx, obj, statusOf, cleaned, func(ctx context.Context, before client.Object) error {
 		c.noteStatus(ctx, before, obj)
 		return c.Status().Update(ctx, obj)
 	})
 }
 
-func (c *Client) edit(ctx context.Context, obj client.Object, change func() error, store func(context.Context, client.Object) error) error {
+// part picks what a write stores of an object.
+type part func(client.Object) reflect.Value
+
+func whole(obj client.Object) reflect.Value    { return reflect.ValueOf(obj).Elem() }
+func statusOf(obj client.Object) reflect.Value { return whole(obj).FieldByName("Status") }
+
+func (p part) same(a, b client.Object) bool {
+	x, y := p(a).Addr().Interface(), p(b).Addr().Interface()
+	return reflect.DeepEqual(x, y) || equality.Semantic.DeepEqual(x, y)
+}
+
+func (c *Client) edit(
+	ctx context.Context, obj client.Object, written part, change func() error, store func(context.Context, client.Object) error,
+) error {
 	stale := c.predatesOwnWrite(obj) // Otherwise a change back to what obj says would pass for no change.
 	return retry.RetryOnConflict(conflictRetry, func() error {
 		if stale {
@@ -130,7 +143,7 @@ func (c *Client) edit(ctx context.Context, obj client.Object, change func() erro
 		if err := change(); err != nil {
 			return err
 		}
-		if reflect.DeepEqual(before, obj) || equality.Semantic.DeepEqual(before, obj) {
+		if written.same(before, obj) {
 			return nil
 		}
 		if err := grace.Run(ctx, func(ctx context.Context) error { return store(ctx, before) }); err != nil {
@@ -144,7 +157,7 @@ func (c *Client) edit(ctx context.Context, obj client.Object, change func() erro
 func (c *Client) reread(ctx context.Context, obj client.Object) error {
 	key := client.ObjectKeyFromObject(obj)
 	// Decoding into a used object would keep fields that the store no longer has.
-	reflect.ValueOf(obj).Elem().SetZero()
+	whole(obj).SetZero()
 	return c.live.Get(ctx, key, obj)
 }
 

@@ -25,7 +25,7 @@ func (c *Client) Restoring() client.Client { return client.WithFieldOwner(c.Clie
 // cleanStatus replaces control characters, as a status quotes labels, files and devices, and kubectl prints it as it is.
 // One character stands for one, so that no field outgrows its limit.
 func cleanStatus(obj client.Object) {
-	rewrite(reflect.ValueOf(obj).Elem().FieldByName("Status"), func(text string) string {
+	rewrite(statusOf(obj), func(text string) string {
 		return strings.Map(func(r rune) rune {
 			if terminal.IsControl(r) || r == '\r' {
 				return unicode.ReplacementChar

@@ -30,7 +30,7 @@ func (s *Services) create(ctx context.Context, svc *service, manager string) (er
 	}
 	next := record{Meta: metav1.ObjectMeta{
 		Namespace: svc.Namespace, Name: svc.Name, Labels: svc.Labels, Annotations: svc.Annotations,
-		UID: uuid.NewUUID(), CreationTimestamp: metav1.Now(), Generation: 1,
+		UID: uuid.NewUUID(), CreationTimestamp: metav1.Now().Rfc3339Copy(), Generation: 1,
 	}}
 	if next.Spec, err = json.Marshal(&svc.Spec); err != nil {
 		return err
@@ -91,7 +91,11 @@ func (s *Services) updateStatus(ctx context.Context, svc *service, manager strin
 	if err := s.admit(ctx, &next, c); err != nil {
 		return err
 	}
-	return s.put(ctx, &next, revision, svc)
+	if err := s.put(ctx, &next, revision, svc); err != nil {
+		return err
+	}
+	svc.Spec = v1alpha1.LoadBalancerServiceSpec{}
+	return jsonv2.Unmarshal(next.Spec, &svc.Spec, lenient)
 }
 
 // isPlain is false of metadata for which the API server has rules of its own.
@@ -155,7 +159,8 @@ func (s *Services) current(ctx context.Context, svc *service) (*record, int64, e
 	return stored, revision, nil
 }
 
-// put stores next if its key is still at revision, which is 0 for a new one. It leaves the result in svc.
+// put stores next if its key is still at revision, which is 0 for a new one. It leaves the new metadata and status in svc.
+// The spec may be large, and its writer has it already.
 func (s *Services) put(ctx context.Context, next *record, revision int64, svc *service) error {
 	data, err := next.encode()
 	if err != nil || len(data) > maxBytes {
@@ -168,7 +173,10 @@ func (s *Services) put(ctx context.Context, next *record, revision int64, svc *s
 	case err != nil:
 		return err
 	case result.Succeeded:
-		return decode(data, result.Header.Revision, svc)
+		svc.ObjectMeta = next.Meta
+		svc.ResourceVersion = strconv.FormatInt(result.Header.Revision, 10)
+		svc.Status, err = next.status()
+		return err
 	case revision == 0:
 		return apierrors.NewAlreadyExists(resource, svc.Name)
 	}
