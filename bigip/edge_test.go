@@ -120,6 +120,18 @@ func TestPort80RedirectsTheRoutesThatAsk(t *testing.T) {
 	})
 }
 
+// A path that only port 80 has must not be redirected: over HTTPS, the host's own app would get its requests.
+func TestAHostsRedirectCoversAPathOnceThatHasTLS(t *testing.T) {
+	onEachDevice(t, func(r *rig) {
+		r.apply(redirecting(secure(routed("shop", "shop.test"), "/Common/clientssl")))
+		r.apply(routed("cart", "shop.test/cart"))
+		r.answers(map[string]string{"shop.test/cart": "cart", "https://shop.test/cart": "shop default.crt"})
+		r.apply(secure(routed("cart", "shop.test/cart"), "/Common/clientssl"))
+		r.answers(map[string]string{"shop.test/cart": "https://shop.test/cart", "https://shop.test/cart": "cart default.crt"})
+		r.atRest()
+	})
+}
+
 func TestARedirectIsPermanentWhereTheDeviceCan(t *testing.T) {
 	t.Parallel()
 	for quirks, want := range map[bigipsim.Quirks]int{{RedirectTakesCode: true}: 301, {RedirectCodeDropped: true}: 302, {}: 302} {

@@ -38,6 +38,7 @@ var frontDoorApps = map[string][]string{
 	"/wild":   {"VHOST", "*.shop.test"},
 	"/api":    {"VHOST", "api.test", "PATH", "/v1 /v2", "X_FORWARDED_FOR", "true"},
 	"/moved":  {"VHOST", "moved.test", "REDIRECT_TO_HTTPS", "true"},
+	"/docs":   {"VHOST", "moved.test", "PATH", "/docs", "SSL_PROFILE", "Common/moved.test"},
 	"/bank":   {"VHOST", "bank.test", "SSL_PROFILE", "Common/bank.test"},
 	"/vault":  {"VHOST", "bank.test", "PATH", "/vault", "SSL_PROFILE", "Common/bank.test", "ALLOWED_SOURCES", insider},
 	"/secret": {"VHOST", "secret.test", "SSL_PROFILE", "Common/secret.test"},
@@ -65,9 +66,12 @@ var frontDoorRequests = []struct{ sni, host, path, from, want string }{
 	{"", "api.test", "/v10", outsider, noApp},
 	{"", "api.test", "/v1/../admin", outsider, noApp},
 	{"", "api.test", "/v1/%2E%2e/admin", outsider, noApp},
+	{"", "api.test", "/v1/%5C..%5Cadmin", outsider, noApp},
 	{"", "api.test", "/v1/a..b", outsider, "/api"},
 	{"", "api.test", "/", outsider, noApp},
 	{"", "moved.test", "/a?b=c", outsider, "301 to https://moved.test/a?b=c"},
+	{"", "moved.test", "/docs/a", outsider, "301 to https://moved.test/docs/a"},
+	{"moved.test", "moved.test", "/docs/a", outsider, "/docs with moved.test"},
 	{"bank.test", "bank.test", "/", outsider, "/bank with bank.test"},
 	{"bank.test", "bank.test", "/vault", insider, "/vault with bank.test"},
 	{"bank.test", "bank.test", "/vault", outsider, noApp},
@@ -145,7 +149,7 @@ func TestRoutesMeanTheSameOnBothBalancers(t *testing.T) {
 			"--haproxy-http-address", proxy.plain.String(), "--haproxy-https-address", proxy.secure.String(),
 		},
 	})
-	for _, host := range []string{"bank.test", "secret.test"} {
+	for _, host := range []string{"bank.test", "moved.test", "secret.test"} {
 		certificate, key, err := cert.GenerateSelfSignedCertKey(host, nil, nil)
 		harness.Must(t, errors.Join(err, os.WriteFile(filepath.Join(certificates, host+".pem"), append(certificate, key...), 0o600)))
 		harness.Must(t, s.BigIP.AddTLSProfile(bigipsim.TLSProfile{Path: host, Names: []string{host}}))
