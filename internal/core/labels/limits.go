@@ -10,27 +10,46 @@ import (
 	"github.com/pacer-lb/pacer/internal/core/workload"
 )
 
-// versionSuffix is what a Rollout or zdd.py adds to an id: a colour, or a revision, which a restart lengthens.
-var versionSuffix = regexp.MustCompile(`^(blue|green|[0-9a-f]{8}(-[0-9a-f]+)?)$`)
+// versionID is an id with what a Rollout or zdd.py adds to it: a colour, or a revision, which a restart lengthens.
+var versionID = regexp.MustCompile(`^(.+)-(?:blue|green|[0-9a-f]{8}(?:-[0-9a-f]{4})?)$`)
 
-// LimitOf returns the limit that binds an app, or nil. It goes by the id, since labels can name any group.
-// A version or a colour is also bound as the app whose id it adds a suffix to.
-func (o Options) LimitOf(app *workload.App) *limits.Limit {
+// LimitOf returns the limits that bind an app. It goes by the id, since labels can name any group.
+// A version lies beside its app, and so outside a prefix that names just that app. It is bound by that one too.
+func (o Options) LimitOf(app *workload.App) limits.Binding {
 	if len(o.Limits) == 0 {
+		return limits.Binding{}
+	}
+	own, original := o.Limits.Of(string(app.ID)), o.limitOfOriginal(app.ID)
+	if original == nil {
+		return limits.Binding{own}
+	}
+	claims := claimsVersionOf(app, workload.AppID(original.Prefix))
+	named := own != nil && own.Prefix == string(app.ID)
+	switch {
+	case named && !claims: // The operator has set this id apart.
+		return limits.Binding{own}
+	case own == nil, claims && !named: // A prefix that is left behind here covers the original too.
+		return limits.Binding{original}
+	}
+	return limits.Binding{own, original}
+}
+
+// limitOfOriginal returns the limit whose prefix is the very app that an id would be a version of, or nil.
+func (o Options) limitOfOriginal(id workload.AppID) *limits.Limit {
+	parts := versionID.FindStringSubmatch(string(id))
+	if parts == nil {
 		return nil
 	}
-	ids := []string{string(app.ID)}
-	// An app with no limit of its own can gain nothing by its labels.
-	unlimited := o.Limits.Of(ids...) == nil
-	originals := []string{app.Labels[GroupLabel], app.Labels[CopyLabel], app.Labels["HAPROXY_APP_ID"], string(namedAfter(app))}
-	for _, original := range originals {
-		original = string(workload.ParseAppID(original))
-		suffix, ok := strings.CutPrefix(string(app.ID), original+"-")
-		if ok && !strings.Contains(suffix, "/") && (unlimited || versionSuffix.MatchString(suffix)) {
-			ids = append(ids, original)
-		}
+	if limit := o.Limits.Of(parts[1]); limit != nil && limit.Prefix == parts[1] {
+		return limit
 	}
-	return o.Limits.Of(ids...)
+	return nil
+}
+
+// claimsVersionOf reports whether an app's labels say that it is a version, a colour or a copy of another.
+func claimsVersionOf(app *workload.App, original workload.AppID) bool {
+	names := func(label string) bool { return workload.ParseAppID(app.Labels[label]) == original }
+	return namedAfter(app) == original || slices.ContainsFunc([]string{GroupLabel, CopyLabel, "HAPROXY_APP_ID"}, names)
 }
 
 // Guests returns the apps of a group that are under another limit than those whose group it is: the apps with no limit, or
@@ -39,17 +58,17 @@ func (o Options) Guests(apps []*workload.App) []*workload.App {
 	if len(o.Limits) == 0 || len(apps) < 2 {
 		return nil
 	}
-	without := func(limit *limits.Limit) []*workload.App {
+	without := func(limit limits.Binding) []*workload.App {
 		return slices.DeleteFunc(slices.Clone(apps), func(app *workload.App) bool { return o.LimitOf(app) == limit })
 	}
-	if guests := without(nil); len(guests) < len(apps) {
+	if guests := without(limits.Binding{}); len(guests) < len(apps) {
 		return guests
 	}
 	if len(without(o.LimitOf(apps[0]))) == 0 {
 		return nil
 	}
 	if group := Group(apps[0]); strings.HasPrefix(group, "/") {
-		return without(o.Limits.Of(group))
+		return without(o.LimitOf(&workload.App{ID: workload.AppID(group)}))
 	}
 	return apps
 }

@@ -2,6 +2,7 @@
 package limits
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -99,16 +100,21 @@ func (ls Limits) CheckPools(pools addresses.Pools) error {
 	return nil
 }
 
-// Of returns the limit with the longest prefix that covers one of the ids, or nil. /shop covers /shop/cart but not /shopping.
-func (ls Limits) Of(ids ...string) *Limit {
+// Of returns the limit with the longest prefix that covers an id, or nil. /shop covers /shop/cart but not /shopping.
+func (ls Limits) Of(id string) *Limit {
 	for _, l := range ls {
-		folder := strings.TrimSuffix(l.Prefix, "/") + "/"
-		if slices.ContainsFunc(ids, func(id string) bool { return strings.HasPrefix(id+"/", folder) }) {
+		if strings.HasPrefix(id+"/", strings.TrimSuffix(l.Prefix, "/")+"/") {
 			return l
 		}
 	}
 	return nil
 }
+
+// Binding is the limits that one app must keep to. The zero value allows everything.
+type Binding [2]*Limit
+
+// Check says what the settings have that either limit does not allow.
+func (b Binding) Check(s *v1alpha1.Settings) error { return cmp.Or(b[0].Check(s), b[1].Check(s)) }
 
 // Check says what the settings have that the limit does not allow. They may be nil.
 func (l *Limit) Check(s *v1alpha1.Settings) error {

@@ -48,7 +48,7 @@ func TestLimitsHaveNoWayRound(t *testing.T) {
 		"outside":           {now: apps{appOnHost(t, "/shop/web", "bank.example")}, want: " [] refused"},
 		"a group elsewhere": {now: apps{appOnHost(t, "/shop/web", "bank.example", "PACER_GROUP=/free")}, want: " [] refused"},
 		"a version": {
-			now: apps{appOnHost(t, "/one-1a2b", "bank.example", "PACER_GROUP=/one", "PACER_REVISION=1a2b")}, want: " [] refused",
+			now: apps{appOnHost(t, "/one-1a2b3c4d", "bank.example", "PACER_GROUP=/one", "PACER_REVISION=1a2b3c4d")}, want: " [] refused",
 		},
 		"a colour": {now: apps{appOnHost(t, "/one-blue", "bank.example", web, "HAPROXY_APP_ID=/one")}, want: " [] refused"},
 		"a claim to be another team's version": {
@@ -67,6 +67,21 @@ func TestLimitsHaveNoWayRound(t *testing.T) {
 		},
 		"and so has a colour": {
 			now: apps{appOnHost(t, "/blog/pay-green", "pay.example", web, "HAPROXY_APP_ID=/blog/pay")}, want: "pay.example [/blog/pay-green]",
+		},
+		"a colour cannot shed its limit with its labels": {now: apps{appOnHost(t, "/one-blue", "bank.example")}, want: " [] refused"},
+		"nor take the grants of the folder around its app": {
+			now: apps{appOnHost(t, "/blog/pay-dcb2b7f6", "blog.example")}, want: " [] refused",
+		},
+		"a name alone gives no grants": {now: apps{appOnHost(t, "/blog/pay-green", "pay.example")}, want: " [] refused"},
+		"a colour gets no grants of a team that has its id": {
+			now: apps{appOnHost(t, "/blog/pay-blue", "blue.example", web, "HAPROXY_APP_ID=/blog/pay")}, want: " [] refused",
+		},
+		"that team has its own": {now: apps{appOnHost(t, "/blog/pay-blue", "blue.example")}, want: "blue.example [/blog/pay-blue]"},
+		"and cannot claim the neighbour's": {
+			now: apps{appOnHost(t, "/blog/pay-blue", "pay.example", web, "HAPROXY_APP_ID=/blog/pay")}, want: " [] refused",
+		},
+		"a neighbour's version is no restarted one": {
+			now: apps{appOnHost(t, "/blog/pay-20300101-dcb2b7f6", "pay.example", "PACER_GROUP=/blog/pay")}, want: " [] refused",
 		},
 		"an older guest of an app with no limit": {
 			now:  apps{appOnHost(t, "/blog/x", "blog.example", web), appOnHost(t, "/free", "bank.example", web, later)},
@@ -106,6 +121,7 @@ func TestLimitsHaveNoWayRound(t *testing.T) {
 		}
 		in.Labels.Limits, _ = limits.Parse([]string{
 			"/shop=host:shop.example", "/blog=host:blog.example", "/one=none", "/blog/pay=host:pay.example",
+			"/blog/pay-blue=host:blue.example", "/blog/pay-20300101=none",
 		})
 		in.Apps = test.now
 		if outcomes := in.Preview(); len(outcomes) != 1 {
