@@ -111,6 +111,7 @@ func TestMarathonPods(t *testing.T) {
 		s.servicesLeft(t, 1)
 		servedBy(t, s.Marathon.PodInstances("/api"))
 		keepsFiles(t)
+		s.exits(t, 0, []string{"release", "--orphans"}, "No orphan to retire.", "(/api), as pacer cannot list pods")
 		s.Marathon.SetFault(nil)
 		s.servicesLeft(t, 5)
 		s.Pacer.Run(t, "accept")

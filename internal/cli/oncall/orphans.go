@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/cli/find"
@@ -75,24 +78,41 @@ func (c *Client) chooseOrphans(estate *find.Estate, names []string) (chosen []v1
 	if len(names) > 0 {
 		return chosen, nil
 	}
-	// pacer retires its own Marathon's orphans or holds them. The rest are outside its prefixes, or another Marathon's.
+	// pacer retires or holds the orphans that it knows to be its own and unused. The rest may be in use.
 	var held []string
 	for _, hold := range holdsOf(estate.Balancers) {
 		held = append(held, hold.Examples...)
 	}
 	for _, orphan := range listed {
-		switch {
-		case orphan.Origin == v1alpha1.OriginDeclared || slices.Contains(held, orphan.Service):
+		if orphan.Origin == v1alpha1.OriginDeclared || slices.Contains(held, orphan.Service) {
 			chosen = append(chosen, orphan)
-		case orphan.Group == "": // The drivers leave it out for a pool that holds pods.
-			c.Notes.Line("note: Kubernetes may still serve %s, which can outlive its app; restore it, or to retire it, name it",
-				orphan.Service)
-		default:
-			c.Notes.Line("note: another installation may still serve %s (%s of the Marathon %s); to retire it, name it",
-				orphan.Service, orphan.Group, orphan.Origin)
+		} else {
+			c.Notes.Line("note: %s to retire it, name it", whyKept(orphan, estate.Balancers))
 		}
 	}
 	return chosen, nil
+}
+
+// podsUnread is how the MarathonFresh condition says so. Its status and reason are about apps alone.
+const podsUnread = "pods cannot be listed"
+
+// whyKept says who may still need an orphan, and what else can be done about it.
+func whyKept(orphan v1alpha1.Orphan, balancers []v1alpha1.LoadBalancer) string {
+	if orphan.Group == "" { // The drivers leave it out for a pool that holds Kubernetes pods.
+		return fmt.Sprintf("Kubernetes may still serve %s, which can outlive its app; restore it, or", orphan.Service)
+	}
+	i := slices.IndexFunc(balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Status.FrameworkID == orphan.Origin })
+	if i < 0 {
+		return fmt.Sprintf("another installation may still serve %s (%s of the Marathon %s);", orphan.Service, orphan.Group, orphan.Origin)
+	}
+	name := fmt.Sprintf("%s (%s)", orphan.Service, orphan.Group)
+	switch fresh := meta.FindStatusCondition(balancers[i].Status.Conditions, v1alpha1.ConditionMarathonFresh); {
+	case fresh == nil || fresh.Status != metav1.ConditionTrue:
+		return "an app or pod may still serve " + name + ", as pacer cannot read Marathon; mend that, or"
+	case strings.Contains(fresh.Message, podsUnread):
+		return "a Marathon pod may still serve " + name + ", as pacer cannot list pods; mend that, or"
+	}
+	return "a running app, or an installation with another --app-prefix, may still serve " + name + ";"
 }
 
 // pendingRemoval says why a tombstone is still there.
