@@ -92,6 +92,10 @@ func (d *driver) readAll(ctx context.Context) (*model, []string, error) {
 	if err := d.readInto(ctx, fresh, inPartitions); err != nil {
 		return nil, nil, err
 	}
+	// Either partition may have answered first, and a status that names virtual servers must not change with that.
+	for _, paths := range fresh.listeners {
+		slices.Sort(paths)
+	}
 	if err := d.readPolicies(ctx, fresh); err != nil {
 		return nil, nil, err
 	}
