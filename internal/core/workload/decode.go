@@ -11,6 +11,8 @@ import (
 	"time"
 
 	json "github.com/go-json-experiment/json/v1" // As encoding/json, in half the time.
+
+	"github.com/pacer-lb/pacer/internal/terminal"
 )
 
 // TimeLayout is the one form that versions and times are decoded into.
@@ -153,7 +155,7 @@ func (w *wireApp) app(shapeErr error) *App {
 	}
 	if e, ok := errors.AsType[*json.UnmarshalTypeError](shapeErr); ok {
 		field := listIndex.ReplaceAllString(strings.TrimPrefix(e.Field, "app."), "")
-		app.Err = fmt.Errorf("%.255s: found a JSON %.40s where %s belongs", field, e.Value, jsonKind(e.Type))
+		app.Err = fmt.Errorf("%.255s: found a JSON %.40s where %s belongs", terminal.Escape(field), e.Value, jsonKind(e.Type))
 	}
 	return &app
 }

@@ -135,3 +135,13 @@ func FuzzDecodeApp(f *testing.F) {
 		}
 	})
 }
+
+func TestANameInAShapeErrorStaysText(t *testing.T) {
+	app, err := DecodeApp([]byte(`{"id":"/a","secrets":{"db\n\u001b[2J":{"source":["hunter2"]}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := `secrets.db\n\x1b[2J.source: found a JSON array where a string belongs`; app.Err == nil || app.Err.Error() != want {
+		t.Errorf("got %q, want %q", app.Err, want)
+	}
+}
