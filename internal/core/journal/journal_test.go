@@ -61,8 +61,8 @@ func TestWhatASpecChangeSays(t *testing.T) {
 			s.Generated.HAProxy = &v1alpha1.HAProxySettings{Auth: &v1alpha1.BasicAuth{Realm: "r", User: "u", PasswordHash: "$6$secret"}}
 			s.Generated.BigIP = &v1alpha1.BigIPSettings{IApp: &v1alpha1.IApp{Variables: map[string]string{"secret": "secret"}}}
 			s.Generated.Monitors = []v1alpha1.Monitor{{Path: "/up?key=secret"}}
-		}, []string{"settings|ann@desk|bigip.iapp changed; haproxy.auth changed; monitors.0.intervalSeconds unset → 0; " +
-			"monitors.0.path unset → /up?…; monitors.0.timeoutSeconds unset → 0"}},
+		}, []string{"settings|ann@desk|bigip.iapp set; haproxy.auth set; " +
+			"monitors gained {intervalSeconds=0 path=/up?… timeoutSeconds=0 type=unset}"}},
 		"a rollout's drain":     {Loop("pacer-rollout"), drain, []string{`drain|rollout/web|draining 10.0.0.1:80|old\tversion\n\x1b[2J`}},
 		"a person's false name": {ann, drain, []string{`drain|ann@desk|draining 10.0.0.1:80|old\tversion\n\x1b[2J`}},
 		"a drain ends":          {ann, func(s *serviceSpec) { s.Drain = nil }, []string{"drain|ann@desk|no longer draining 10.0.0.2:80"}},
@@ -85,7 +85,7 @@ func TestARolloutsEntriesHoldNoDefinition(t *testing.T) {
 	after := before.DeepCopy()
 	after.Spec.App.Raw, after.Spec.Instances = []byte(`{"id":"/a","env":{"K":"secret"}}`), new(int32(3))
 	after.Spec.Drain.PreKill = &v1alpha1.HTTPCall{URL: "https://hooks.example.com/secret"}
-	want := []string{"rollout|token:ci|gave a new definition", "settings|token:ci|drain.preKill changed; instances unset → 3"}
+	want := []string{"rollout|token:ci|gave a new definition", "settings|token:ci|drain.preKill set; instances unset → 3"}
 	if diff := cmp.Diff(want, told(SpecChanges(before, after, Author{Name: "token:ci"}, night))); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
