@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/internal/core/workload"
@@ -151,10 +152,18 @@ func monitorPath(r *reader, check int) string {
 	}
 	path := controlCharacter.ReplaceAllStringFunc(*written, url.PathEscape)
 	if len(path) > maxPathLength {
-		r.fail(ReasonInvalidHealthCheck, "healthChecks[%d].path=%s is longer than %d characters", check, quote(*written), maxPathLength)
+		r.fail(ReasonInvalidHealthCheck, "healthChecks[%d].path=%s is longer than %d characters", check, quotePath(*written), maxPathLength)
 	} else if path != *written {
 		r.warn(ReasonInvalidHealthCheck, "healthChecks[%d].path=%s has a line break or another control character, "+
-			"so the monitor asks for %s", check, quote(*written), quote(path))
+			"so the monitor asks for %s", check, quotePath(*written), quotePath(path))
 	}
 	return path
+}
+
+// quotePath leaves out the query, where a health check may have its key.
+func quotePath(path string) string {
+	if before, _, hasQuery := strings.Cut(path, "?"); hasQuery {
+		path = before + "?…"
+	}
+	return quote(path)
 }

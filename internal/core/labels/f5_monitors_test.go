@@ -1,6 +1,7 @@
 package labels
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -41,6 +42,15 @@ func TestAMonitorThatCannotBeSentMakesTheServiceInvalid(t *testing.T) {
 	} {
 		if got := servicesOf(newApp(t, "/a", `"ports":[80],"healthChecks":[{`+check+`}]`, label))[0]; got.Settings != nil {
 			t.Errorf("%s with %s gives %+v", check, label, got.Settings.Monitors)
+		}
+	}
+}
+
+func TestAProblemWithAPathLeavesOutItsQuery(t *testing.T) {
+	for _, path := range []string{`/up?key=secret\n`, "/up?key=secret" + strings.Repeat("x", maxPathLength)} {
+		problems := servicesOf(newApp(t, "/a", `"ports":[80],"healthChecks":[{"path":"`+path+`"}]`))[0].Problems
+		if len(problems) != 1 || strings.Contains(problems[0].Message, "secret") || !strings.Contains(problems[0].Message, `"/up?…"`) {
+			t.Errorf("%.20s gives %+v", path, problems)
 		}
 	}
 }
