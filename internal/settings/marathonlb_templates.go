@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/pacer-lb/pacer/internal/core/templates"
 	"github.com/pacer-lb/pacer/internal/document/textfile"
 )
@@ -57,6 +59,9 @@ func (m *MarathonLB) readTemplateDir(dir string, texts map[string]string) error 
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
+	if err != nil {
+		return unreadableTemplateDir(dir, err)
+	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		name, prefixed := strings.CutPrefix(entry.Name(), templatePrefix)
@@ -70,5 +75,20 @@ func (m *MarathonLB) readTemplateDir(dir string, texts map[string]string) error 
 			m.Warnings = append(m.Warnings, fmt.Sprintf("%q is not read, as no template has that name", path))
 		}
 	}
-	return err
+	return nil
+}
+
+// unreadableTemplateDir names the folder in full, as the user may not know that pacer looks in the working directory.
+func unreadableTemplateDir(dir string, err error) error {
+	const why = "a template there may be a guard"
+	if cause := errors.Unwrap(err); cause != nil {
+		err = cause
+	}
+	if filepath.IsAbs(dir) {
+		return fmt.Errorf("user %d cannot list %s (%w), and %s: make it a folder that this user can read", os.Geteuid(), dir, err, why)
+	}
+	// Unlike os.Getwd, this needs no right to the directory.
+	working, _ := unix.Getwd()
+	return fmt.Errorf("user %d cannot look for %s/ in the working directory %s (%w), and %s: "+
+		"let this user read both, or start pacer in another directory", os.Geteuid(), dir, working, err, why)
 }

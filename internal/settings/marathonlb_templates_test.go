@@ -44,3 +44,19 @@ func TestAVariableWinsOverTheSandboxAndThatOverTheFolder(t *testing.T) {
 		t.Errorf("a guard that cannot be translated gives %v", err)
 	}
 }
+
+func TestAFolderOfTemplatesThatCannotBeListedIsNamedInFull(t *testing.T) {
+	// Root may read any folder, so a file stands in for one that is closed.
+	dir := t.TempDir()
+	equal(t, os.WriteFile(filepath.Join(dir, "templates"), nil, 0o600), nil)
+	fails := func(want string) {
+		t.Helper()
+		if err := read(t, &Run{}, "sse --group a", nil, ""); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	inContainer(t, variables{"MESOS_SANDBOX": dir})
+	fails("cannot list " + filepath.Join(dir, "templates") + " (not a directory)")
+	t.Chdir(dir)
+	fails(dir + " (not a directory), and a template there may be a guard: let this user read both, or start pacer in another directory")
+}
