@@ -32,6 +32,8 @@ type Driver interface {
 	Loaded(generations map[string]int64) bool
 	// Open ends the wait for a first sync, if these services are loaded. It must be called until it reports true.
 	Open(ctx context.Context, generations map[string]int64) (open bool, err error)
+	// MissingPorts says why each port that HAProxy should have is closed, in a steady order. Open does not wait for those.
+	MissingPorts() []string
 	// RequestReload reads the certificates again, and has the next CleanUp reload HAProxy.
 	RequestReload(ctx context.Context) error
 	// StopEarlier stops the HAProxy of an earlier run, which Close knows only once this driver has written.
@@ -67,6 +69,9 @@ func (d *driver) closeUntilSynced(ctx context.Context) {
 	}
 	if err := d.findInheritance(ctx); err != nil {
 		ctrllog.Log.Error(err, "Cannot inherit the other HAProxy's listeners", "device", d.audit.device)
+	} else if d.config.InheritFrom != "" && len(d.ports.offered) == 0 {
+		ctrllog.Log.Info("No HAProxy offers its listeners at --haproxy-inherit-from; if one still runs, correct the path",
+			"device", d.audit.device, "socket", d.config.InheritFrom)
 	}
 }
 
@@ -107,6 +112,22 @@ func (d *driver) Open(ctx context.Context, generations map[string]int64) (open b
 		return nil
 	})
 	return open, err
+}
+
+func (d *driver) MissingPorts() []string {
+	st := d.state.lock()
+	defer d.state.unlock()
+	reasons := slices.Collect(maps.Values(st.withheld))
+	for _, w := range st.wants {
+		if w.portBusy != "" {
+			reasons = append(reasons, w.portBusy)
+		}
+		if w.portRefusal != nil {
+			reasons = append(reasons, w.portRefusal.Error())
+		}
+	}
+	slices.Sort(reasons)
+	return slices.Compact(reasons)
 }
 
 func (d *driver) readyToOpen(generations map[string]int64) bool {

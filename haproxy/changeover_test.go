@@ -79,6 +79,7 @@ func TestAChangeoverRefusesNoConnection(t *testing.T) {
 			expect(t, "answers while closed", spread(t, 10, urlOf(shop)), map[string]int{"old": 10})
 			r.loadClosed(cart)
 			r.openPorts(shop, cart)
+			expect(t, "missing ports", len(r.Driver.(haproxy.Driver).MissingPorts()), 0)
 			awaitAnswers(t, load, "new")
 			old.StopSoftly(t)
 			expect(t, "answers", spread(t, 10, urlOf(cart)), map[string]int{"new": 10})
@@ -123,6 +124,8 @@ func TestAPortIsSharedOnlyOnRequest(t *testing.T) {
 	r.loadClosed(free)
 	expect(t, "the answer while closed", get(t, urlOf(free)), "no answer")
 	r.openPorts(taken, free)
+	expect(t, "missing ports", r.Driver.(haproxy.Driver).MissingPorts(),
+		[]string{fmt.Sprintf("cannot listen on %s: address already in use", addressOf(taken))})
 	expect(t, "answers", []map[string]int{spread(t, 10, urlOf(taken)), spread(t, 1, urlOf(free))}, []map[string]int{{"old": 10}, {"a": 1}})
 
 	// What has served before does not wait for Marathon after a reboot.

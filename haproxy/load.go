@@ -80,7 +80,7 @@ func (st *state) commit(b *batch) {
 	st.unsaved, st.outdated = false, false
 	for _, w := range b.wants {
 		latest := cmp.Or(st.wants[w.Name], w)
-		latest.attempts = attempts{refused: latest.refused, trial: latest.trial, portBusy: latest.portBusy}
+		latest.attempts = attempts{refused: latest.refused, trial: latest.trial, portBusy: latest.portBusy, portRefusal: latest.portRefusal}
 		latest.made = append(latest.made, b.changes[w.Name]...)
 	}
 }

@@ -126,7 +126,9 @@ func (d *driver) refuseUnfit(wants []*want) (found bool) {
 		if goal == nil {
 			continue
 		}
-		if refusal := cmp.Or(d.ports.testBinds(frame.Binds(goal)), d.testCertificate(w.Name, goal)); refusal != nil {
+		portRefusal := d.ports.testBinds(frame.Binds(goal))
+		d.state.with(func(st *state) { st.latest(w).portRefusal = portRefusal })
+		if refusal := cmp.Or(portRefusal, d.testCertificate(w.Name, goal)); refusal != nil {
 			found = true
 			d.refuse(refusal, w)
 		}

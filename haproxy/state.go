@@ -80,6 +80,8 @@ type attempts struct {
 	alone bool
 	// portBusy says why their own port cannot be bound, if they can do without it.
 	portBusy string
+	// portRefusal is from the latest test of the ports that they cannot do without. Unlike refused, it lasts through a retry.
+	portRefusal *balancer.Refusal
 	// trial is the latest trial of their check.
 	trial trial
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 	"strings"
@@ -45,6 +46,11 @@ func (d dropIn) args(line string) []string {
 
 func (d dropIn) start(t *testing.T, line string) {
 	t.Helper()
+	d.startUntil(t, line, "its ports are open")
+}
+
+func (d dropIn) startUntil(t *testing.T, line, logged string) {
+	t.Helper()
 	d.Pacer.Args = d.args(line)
 	t.Cleanup(func() {
 		if d.Pacer.Running() { // The harness would kill pacer, which leaves HAProxy running.
@@ -52,7 +58,7 @@ func (d dropIn) start(t *testing.T, line string) {
 		}
 	})
 	harness.Must(t, d.Pacer.Start())
-	harness.Eventually(t, "the ports to open", func() error { return contains(d.Pacer.Output(), "its ports are open") })
+	harness.Eventually(t, "the first sync to end", func() error { return contains(d.Pacer.Output(), logged) })
 }
 
 // exec runs pacer to its end.
@@ -119,6 +125,24 @@ func TestMarathonLBsContainerIsSwappedUnderLoad(t *testing.T) {
 	if _, err := harness.Get("http://" + servicePortOf(shop)); err == nil {
 		t.Error("HAProxy outlived the container's pacer")
 	}
+}
+
+func TestAChangeoverThatGetsNoPortDoesNotSayThatTheyAreOpen(t *testing.T) {
+	d := newDropIn(t, marathonsim.Options{})
+	shop := lbApp(t, "/shop", 1, "HAPROXY_0_VHOST", "shop.test")
+	harness.Must(t, d.Marathon.Deploy(shop))
+	// A listener that shares no port stands for another user's HAProxy.
+	for _, address := range []string{d.stats.String(), servicePortOf(shop)} {
+		other, err := net.Listen("tcp", address)
+		harness.Must(t, err)
+		t.Cleanup(func() { _ = other.Close() })
+	}
+	d.startUntil(t, "sse --group external --haproxy-inherit-from "+d.Pacer.DataDir()+"/mistyped", "could not open every port")
+	output := d.Pacer.Output()
+	_, warning, _ := strings.Cut(output, "could not open every port")
+	warning, _, _ = strings.Cut(warning, "\n")
+	harness.Must(t, errors.Join(contains(warning, d.stats.String()), contains(warning, servicePortOf(shop)),
+		contains(output, "No HAProxy offers its listeners"), same("the all-clear", strings.Contains(output, "its ports are open"), false)))
 }
 
 func TestPollingLeavesTheEventStreamAlone(t *testing.T) {

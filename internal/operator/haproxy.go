@@ -18,6 +18,7 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 	"github.com/pacer-lb/pacer/controllers/app"
 	"github.com/pacer-lb/pacer/haproxy"
+	"github.com/pacer-lb/pacer/internal/terminal"
 	"github.com/pacer-lb/pacer/internal/transport/backoff"
 )
 
@@ -25,6 +26,8 @@ const (
 	firstSyncPoll = 250 * time.Millisecond
 	// firstSyncRetry follows a failure, such as a try to open the ports.
 	firstSyncRetry = 2 * time.Second
+	// maxMissingPorts is how many ports a line of the log names.
+	maxMissingPorts = 10
 )
 
 // firstSync follows one HAProxy until it has every service of the store.
@@ -40,9 +43,19 @@ type firstSync struct {
 // openPorts ends the driver's wait for a first sync. It returns nil when ctx ends, as a manager.Runnable must.
 func (f firstSync) openPorts(ctx context.Context) error {
 	if f.await(ctx, func(generations map[string]int64) (bool, error) { return f.driver.Open(ctx, generations) }) == nil {
-		f.log.Info("HAProxy has every service, and its ports are open")
+		f.announce()
 	}
 	return nil
+}
+
+// announce gives the word on which people stop their old HAProxy, so it must not come while that one alone has a port.
+func (f firstSync) announce() {
+	if missing := f.driver.MissingPorts(); len(missing) > 0 {
+		f.log.Warn("HAProxy could not open every port; do not stop an HAProxy that has them",
+			zap.Strings("reasons", terminal.Shorten(missing, maxMissingPorts)))
+		return
+	}
+	f.log.Info("HAProxy has every service, and its ports are open")
 }
 
 // await polls done with the stored services, once those stand for all of Marathon's apps.
