@@ -210,7 +210,9 @@ func (m *FleetMember) close(ctx context.Context) {
 	if err != nil {
 		m.log.Warn("Did not leave the fleet; services wait for this member until it returns or you run pacer forget",
 			zap.String("device", name), zap.Error(err))
+		return
 	}
+	m.log.Info("HAProxy is stopped, and this member has left the fleet", zap.String("device", name))
 }
 
 func (m *FleetMember) leave(ctx context.Context) error {
