@@ -31,6 +31,8 @@ tests:
     input_series:
       - {series: 'pacer_leader{job="pacer",instance="a"}', values: 1x90}
       - {series: 'pacer_marathon_data_age_seconds{job="pacer",instance="a"}', values: 0+60x10 5x5}
+      - {series: 'pacer_marathon_requests_total{job="pacer",instance="a",kind="list",result="success"}', values: 0x15}
+      - {series: 'pacer_marathon_requests_total{job="pacer",instance="a",kind="list",result="error"}', values: 1+1x15}
     alert_rule_test:
       - {alertname: PacerMarathonDataStale, eval_time: 7m, exp_alerts: []}
       - alertname: PacerMarathonDataStale
@@ -48,6 +50,8 @@ tests:
     input_series:
       - {series: 'pacer_leader{job="pacer",instance="a"}', values: 1x90}
       - {series: 'pacer_marathon_stream_up{job="pacer",instance="a"}', values: 0x11 1x5}
+      - {series: 'pacer_marathon_requests_total{job="pacer",instance="a",kind="events",result="success"}', values: 0x15}
+      - {series: 'pacer_marathon_requests_total{job="pacer",instance="a",kind="events",result="error"}', values: 1+1x15}
     alert_rule_test:
       - {alertname: PacerMarathonStreamDown, eval_time: 9m, exp_alerts: []}
       - alertname: PacerMarathonStreamDown
@@ -59,6 +63,21 @@ tests:
               description: Changes arrive late, with each full listing. Look for a proxy that buffers or cuts /v2/events.
               runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacermarathonstreamdown
       - {alertname: PacerMarathonStreamDown, eval_time: 13m, exp_alerts: []}
+
+  - name: a pacer with no Marathon and one that polls raise neither alert about Marathon
+    interval: 1m
+    input_series:
+      - {series: 'pacer_leader{job="pacer",instance="none"}', values: 1x20}
+      - {series: 'pacer_marathon_data_age_seconds{job="pacer",instance="none"}', values: 0+60x20}
+      - {series: 'pacer_marathon_stream_up{job="pacer",instance="none"}', values: 0x20}
+      - {series: 'pacer_marathon_requests_total{job="pacer",instance="none",kind="events",result="error"}', values: 0x20}
+      - {series: 'pacer_leader{job="pacer",instance="polls"}', values: 1x20}
+      - {series: 'pacer_marathon_stream_up{job="pacer",instance="polls"}', values: 0x20}
+      - {series: 'pacer_marathon_requests_total{job="pacer",instance="polls",kind="events",result="error"}', values: 0x20}
+      - {series: 'pacer_marathon_requests_total{job="pacer",instance="polls",kind="list",result="success"}', values: 1+1x20}
+    alert_rule_test:
+      - {alertname: PacerMarathonDataStale, eval_time: 20m, exp_alerts: []}
+      - {alertname: PacerMarathonStreamDown, eval_time: 20m, exp_alerts: []}
 
   - name: PacerRemovalsHeld names what is held
     interval: 1m
@@ -292,12 +311,12 @@ tests:
           - exp_labels: {job: pacer, severity: warning, device: lb1}
             exp_annotations:
               summary: Something keeps changing pacer's objects on lb1
-              description: Another controller may be managing them. `kubectl describe lb lb1` lists them.
+              description: Another controller may be managing them. `pacer history lb1 --since 1h` lists them.
               runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerrepeateddrift
           - exp_labels: {job: pacer-haproxy, severity: warning, device: edge-1}
             exp_annotations:
               summary: Something keeps changing pacer's objects on edge-1
-              description: Another controller may be managing them. `kubectl describe lb edge-1` lists them.
+              description: Another controller may be managing them. `pacer history edge-1 --since 1h` lists them.
               runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerrepeateddrift
       - {alertname: PacerRepeatedDrift, eval_time: 95m, exp_alerts: []}
 

@@ -15,9 +15,11 @@ groups:
           description: The devices keep serving, but no longer follow Marathon. Read pacer's log.
           runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdown
       - alert: PacerMarathonDataStale
+        # With --marathon none the age grows for ever, and no request is made.
         expr: |
           max without (instance, pod) (
             pacer_marathon_data_age_seconds{job="pacer"} and on (instance) pacer_leader{job="pacer"} == 1
+              unless on (instance) sum by (instance) (pacer_marathon_requests_total{job="pacer"}) == 0
           ) > 300
         for: 2m
         labels:
@@ -27,9 +29,11 @@ groups:
           description: The last listing was {{ $value | humanizeDuration }} ago. `pacer status` gives the cause.
           runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacermarathondatastale
       - alert: PacerMarathonStreamDown
+        # A pacer that polls, or has no Marathon, never asks for the stream.
         expr: |
           max without (instance, pod) (
             pacer_marathon_stream_up{job="pacer"} and on (instance) pacer_leader{job="pacer"} == 1
+              unless on (instance) sum by (instance) (pacer_marathon_requests_total{job="pacer",kind="events"}) == 0
           ) == 0
         for: 10m
         labels:
@@ -160,7 +164,7 @@ groups:
           severity: warning
         annotations:
           summary: Something keeps changing pacer's objects on {{ $labels.device }}
-          description: Another controller may be managing them. `kubectl describe lb {{ $labels.device }}` lists them.
+          description: Another controller may be managing them. `pacer history {{ $labels.device }} --since 1h` lists them.
           runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerrepeateddrift
       - alert: PacerRolloutStalled
         expr: |
