@@ -223,6 +223,37 @@ tests:
               description: It keeps its last members until pacer can reach it. `pacer status` gives the cause.
               runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdevicedown
 
+  - name: PacerDeviceDown is only a warning until the active unit goes too
+    interval: 1m
+    input_series:
+      - {series: 'pacer_leader{job="pacer",instance="a"}', values: 1x20}
+      - {series: 'pacer_device_up{job="pacer",instance="a",device="lb1"}', values: 1x9 0x10}
+      - {series: 'pacer_device_covered{job="pacer",instance="a",device="lb1"}', values: 0x20}
+      - {series: 'pacer_device_up{job="pacer",instance="a",device="lb2"}', values: 0x20}
+      - {series: 'pacer_device_covered{job="pacer",instance="a",device="lb2"}', values: 1x9 0x10}
+    alert_rule_test:
+      - alertname: PacerDeviceDown
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {job: pacer, severity: warning, device: lb2}
+            exp_annotations:
+              summary: pacer cannot use lb2, but its peer is active
+              description: No traffic is lost, but a failover is not safe. `pacer status` gives the cause.
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdevicedown
+      - alertname: PacerDeviceDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {job: pacer, severity: critical, device: lb1}
+            exp_annotations:
+              summary: pacer cannot use lb1
+              description: It keeps its last members until pacer can reach it. `pacer status` gives the cause.
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdevicedown
+          - exp_labels: {job: pacer, severity: critical, device: lb2}
+            exp_annotations:
+              summary: pacer cannot use lb2
+              description: It keeps its last members until pacer can reach it. `pacer status` gives the cause.
+              runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdevicedown
+
   - name: PacerFleetMemberSilent names the member
     interval: 1m
     input_series:

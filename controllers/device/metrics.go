@@ -3,6 +3,7 @@ package device
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -59,13 +60,15 @@ var (
 		"1 for each service whose address has no member to answer it.", []string{"service", "reason"}, nil)
 	silentDesc = prometheus.NewDesc("pacer_fleet_member_silent",
 		"1 for each member of the fleet whose heartbeat has stopped, and 0 for the others.", []string{"device"}, nil)
+	coveredDesc = prometheus.NewDesc("pacer_device_covered",
+		"1 for a unit of a pair that is down while its peer is active, and 0 for other devices.", []string{"device"}, nil)
 	heldDesc = prometheus.NewDesc("pacer_removals_held",
 		"Services or members whose removal is held.", []string{"device", "source", "kind"}, nil)
 )
 
 var holdLabels = map[string]string{v1alpha1.HoldMarathon: "marathon", v1alpha1.HoldDeleted: "deleted", v1alpha1.HoldAppFiles: "app-files"}
 
-var collector = objects.NewCollector(collect, servicesDesc, notReadyDesc, outageDesc, silentDesc, heldDesc)
+var collector = objects.NewCollector(collect, servicesDesc, notReadyDesc, outageDesc, silentDesc, coveredDesc, heldDesc)
 
 func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 	balancers, _ := store.Balancers(ctx)
@@ -92,6 +95,11 @@ func collect(ctx context.Context, store *objects.Client, send objects.Gauge) {
 		} else if lb.InFleet() {
 			send(silentDesc, 0, lb.Name)
 		}
+		var covered int32
+		if slices.ContainsFunc(balancers, func(peer v1alpha1.LoadBalancer) bool { return balancers[i].CoveredBy(&peer) }) {
+			covered = 1
+		}
+		send(coveredDesc, covered, balancers[i].Name)
 		for source, label := range holdLabels {
 			hold := cmp.Or(balancers[i].Status.Hold(source), &v1alpha1.Hold{})
 			send(heldDesc, hold.Services, balancers[i].Name, label, "services")

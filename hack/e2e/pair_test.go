@@ -53,10 +53,14 @@ func TestF19FailoverWithoutSync(t *testing.T) {
 			strings.TrimPrefix(standby.URL(), "https://127.0.0.1:"))
 	}
 	harness.Eventually(t, "the standby to show as behind", behind)
+	away, err := s.balancerOf(standby)
+	harness.Must(t, err)
+	s.metricIs(t, 1, "pacer_device_covered", "device", away.Name)
 
 	harness.Must(t, standby.SetDown(bigipsim.Reachable))
 	s.unitFollows(t, standby)
 	harness.Eventually(t, "the standby to show as current", func() error { return same("behind", behind() == nil, false) })
+	s.metricIs(t, 0, "pacer_device_covered", "device", away.Name)
 
 	s.BigIP.Failover()
 	s.serves(t, "/web")

@@ -114,6 +114,7 @@ groups:
         expr: |
           max without (instance, pod) (
             pacer_device_up{job=~"pacer|pacer-haproxy"} unless on (instance) pacer_leader{job="pacer"} == 0
+              unless on (instance, device) pacer_device_covered{job="pacer"} == 1
           ) == 0
         for: 5m
         labels:
@@ -121,6 +122,19 @@ groups:
         annotations:
           summary: pacer cannot use {{ $labels.device }}
           description: It keeps its last members until pacer can reach it. `pacer status` gives the cause.
+          runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdevicedown
+      - alert: PacerDeviceDown
+        # The active unit serves and follows Marathon, so nobody need be woken.
+        expr: |
+          max without (instance, pod) (
+            pacer_device_covered{job="pacer"} and on (instance) pacer_leader{job="pacer"} == 1
+          ) == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: pacer cannot use {{ $labels.device }}, but its peer is active
+          description: No traffic is lost, but a failover is not safe. `pacer status` gives the cause.
           runbook_url: https://github.com/pacer-lb/pacer/blob/main/docs/guides/runbook.md#pacerdevicedown
       - alert: PacerFleetMemberSilent
         expr: |
