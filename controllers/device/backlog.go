@@ -18,7 +18,7 @@ const (
 	priorityPoll         = handler.LowPriority - 1
 )
 
-// crowd is, by priority, how many services of one app may wait before the next ranks lower.
+// crowd is, by priority, how many services of one app may have a change under way before the next ranks lower.
 // An app with thousands of ports is then one among the others.
 var crowd = map[int]int{priorityRemoval: 8, priorityChange: 2}
 
@@ -31,8 +31,9 @@ type backlog struct {
 	running map[string]bool
 	// timed has the priority of each service that will come back by itself.
 	timed map[string]int
-	// groups has the app of each service that has one, and inGroup counts an app's services that are queued with a change.
-	groups  map[string]string
+	// groups has the app of each service that has one. counted has it for those that have a change, queued or with a worker.
+	groups, counted map[string]string
+	// inGroup is how many of each app's services are counted.
 	inGroup map[string]int
 	// counts has, by priority, the services that could use the device now.
 	counts map[int]int
@@ -46,8 +47,8 @@ type places map[string]place
 // place is one service's claim on the device.
 type place struct {
 	priority, arrival int
-	// group is set if the place counts towards its app's crowd.
-	group string
+	// changes says that the place counts towards its app's crowd.
+	changes bool
 	// owed says that the service gets its turn, whatever it has to write.
 	owed bool
 }
@@ -55,7 +56,8 @@ type place struct {
 func newBacklog() *backlog {
 	return &backlog{
 		queued: places{}, ready: places{}, running: map[string]bool{}, timed: map[string]int{},
-		groups: map[string]string{}, inGroup: map[string]int{}, counts: map[int]int{}, favoured: map[int]string{},
+		groups: map[string]string{}, counted: map[string]string{}, inGroup: map[string]int{},
+		counts: map[int]int{}, favoured: map[int]string{},
 	}
 }
 
@@ -83,11 +85,12 @@ func (b *backlog) add(name string, priority int, owed bool) int {
 	defer b.mu.Unlock()
 	p, known := b.queued[name]
 	if group := b.groups[name]; group != "" && !owed && priority >= priorityCrowdChange && priority != prioritySplit {
-		if p.group == "" {
-			p.group = group
+		p.changes = true
+		if b.counted[name] == "" {
+			b.counted[name] = group
 			b.inGroup[group]++
 		}
-		if b.inGroup[p.group] > crowd[priority] {
+		if b.inGroup[b.counted[name]] > crowd[priority] {
 			priority = inCrowd(priority)
 		}
 	}
@@ -136,11 +139,6 @@ func (b *backlog) begin(name string) place {
 	if priority, timed := b.timed[name]; timed && (!known || priority > p.priority) {
 		p.priority = priority
 	}
-	if p.group != "" {
-		if b.inGroup[p.group]--; b.inGroup[p.group] == 0 {
-			delete(b.inGroup, p.group)
-		}
-	}
 	delete(b.timed, name)
 	b.edit(name, func() {
 		delete(b.queued, name)
@@ -156,6 +154,12 @@ func (b *backlog) end(name string) {
 		delete(b.running, name)
 		delete(b.ready, name)
 	})
+	if group := b.counted[name]; group != "" && !b.queued[name].changes {
+		delete(b.counted, name)
+		if b.inGroup[group]--; b.inGroup[group] == 0 {
+			delete(b.inGroup, group)
+		}
+	}
 	for priority, favoured := range b.favoured {
 		if favoured == name && !b.queued[name].owed {
 			delete(b.favoured, priority)
