@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -11,21 +10,20 @@ import (
 	"github.com/pacer-lb/pacer/api/v1alpha1"
 )
 
+// registerPatience keeps a device that cannot register from holding up the services of the others.
+const registerPatience = 15 * time.Second
+
 // awaitDevices holds the first visit back while the devices register, or the first services would be said to have none.
-func (r *reconciler) awaitDevices(ctx context.Context) error {
-	if r.registered.Load() {
-		return nil
-	}
-	err := wait.PollUntilContextCancel(ctx, 2*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		balancers, err := r.store.Balancers(ctx)
-		missing := func(name string) bool {
-			return !slices.ContainsFunc(balancers, func(lb v1alpha1.LoadBalancer) bool { return lb.Name == name && lb.Status.Driver != "" })
-		}
-		return !slices.ContainsFunc(r.opts.Devices, missing), err
+func (r *reconciler) awaitDevices(ctx context.Context) {
+	r.awaitedDevices.Do(func() {
+		// The device reconciler logs why one is late.
+		_ = wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, registerPatience, true, func(ctx context.Context) (bool, error) {
+			balancers, err := r.store.Balancers(ctx)
+			missing := func(name string) bool {
+				registered := func(lb v1alpha1.LoadBalancer) bool { return lb.Name == name && lb.Status.Driver != "" }
+				return !slices.ContainsFunc(balancers, registered)
+			}
+			return !slices.ContainsFunc(r.opts.Devices, missing), err
+		})
 	})
-	if err != nil {
-		return fmt.Errorf("wait for the devices to be registered: %w", err)
-	}
-	r.registered.Store(true)
-	return nil
 }

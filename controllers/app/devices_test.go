@@ -3,6 +3,7 @@ package app
 import (
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -10,7 +11,8 @@ import (
 	"github.com/pacer-lb/pacer/hack/fakestore"
 )
 
-func TestNoServiceLacksADeviceThatIsStillRegistering(t *testing.T) {
+// beforeTheDevice has pacer list an app while its one device is not in the store.
+func beforeTheDevice(t *testing.T, run func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		app := web("/shop", 1)
 		w := &world{T: t, store: fakestore.New(t, refusePort), src: newSource(app)}
@@ -20,9 +22,22 @@ func TestNoServiceLacksADeviceThatIsStillRegistering(t *testing.T) {
 		w.wait()
 		w.src.become(app)
 		w.expectStored(0)
+		run(w)
+	})
+}
+
+func TestNoServiceLacksADeviceThatIsStillRegistering(t *testing.T) {
+	beforeTheDevice(t, func(w *world) {
 		w.addBalancer("unit-1")
 		w.expectStored(1)
 		w.equal("reason", w.service("/shop").Status.Reason, "")
+	})
+}
+
+func TestADeviceThatNeverRegistersHoldsNoServiceUpForGood(t *testing.T) {
+	beforeTheDevice(t, func(w *world) {
+		time.Sleep(registerPatience)
+		w.expectStored(1)
 	})
 }
 

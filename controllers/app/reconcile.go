@@ -41,9 +41,7 @@ func (r *reconciler) Reconcile(ctx context.Context, key string) (reconcile.Resul
 	if !synced {
 		return reconcile.Result{}, nil // The removal check queues every key again after the first listing.
 	}
-	if err := r.awaitDevices(ctx); err != nil {
-		return reconcile.Result{}, err
-	}
+	r.awaitDevices(ctx)
 	r.reassignPorts(key)
 	eventTime, _ := r.source.TakeEventTime(key)
 	r.ownWrites.expectCreations(key)

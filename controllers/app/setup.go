@@ -89,8 +89,7 @@ type reconciler struct {
 	problems   problemCounts
 	appsFirst  appsFirst
 
-	// registered says that every device of this process has been seen in the store.
-	registered atomic.Bool
+	awaitedDevices sync.Once
 
 	// assignedPorts is nil until the first visit, and where no port is hashed.
 	assignedPorts atomic.Pointer[labels.AssignedPorts]
