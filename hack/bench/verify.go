@@ -21,9 +21,11 @@ type verify struct {
 // measureVerifies restarts pacer with an interval that is short, but well above the time of a verify.
 func (r *rig) measureVerifies(ctx context.Context) (v verify, err error) {
 	r.say("verifies")
-	interval, rounds := 2*time.Second, 5
+	// With fewer rounds, one listing of Marathon that falls just outside them would double the figure.
+	const rounds = 5
+	interval := 2 * time.Second
 	if tasks := r.apps * r.tasks; tasks > 10000 {
-		interval, rounds = time.Duration(tasks/5)*time.Millisecond, 2
+		interval = time.Duration(tasks/5) * time.Millisecond
 	}
 	r.Pacer.Args[slices.Index(r.Pacer.Args, "--verify-interval")+1] = interval.String()
 	if err := r.Pacer.Stop(); err != nil {
