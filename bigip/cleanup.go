@@ -37,8 +37,8 @@ func (d *driver) CleanUp(ctx context.Context) error {
 	return classify(errors.Join(err, d.syncAndSave(ctx, false)))
 }
 
-// findLeftovers picks up the addresses that a crash left pinned, and the marked nodes, profiles and drafts that it left unused.
-// Nodes in Common are passed over, as partitions that pacer cannot see may use them. It needs mu.
+// findLeftovers picks up deserted listeners, the addresses that a crash left pinned, and the marked nodes, profiles and drafts that it
+// left unused. Nodes in Common are passed over, as partitions that pacer cannot see may use them. It needs mu.
 func (d *driver) findLeftovers() {
 	for k, obj := range d.model.objects {
 		leftover := false
@@ -48,7 +48,9 @@ func (d *driver) findLeftovers() {
 		case *icontrol.Profile:
 			leftover = d.mayDeleteChild(k) && len(d.model.users[k]) == 0
 		case *icontrol.Policy:
-			leftover = d.model.isOwnDraft(k, d.config.Owner)
+			leftover = d.model.isOwnDraft(k, d.config.Owner) || d.deserted(k)
+		case *icontrol.Virtual:
+			leftover = d.deserted(k)
 		case *icontrol.Node:
 			leftover = d.model.manages(k.path) && d.model.nodeUse[k.path] == 0 && isMarked(obj) && d.mayDeleteNode(k)
 		}
@@ -58,7 +60,7 @@ func (d *driver) findLeftovers() {
 	}
 }
 
-// removeUnused deletes a node, virtual address, profile or draft if it is pacer's to delete and nothing uses it.
+// removeUnused deletes a node, virtual address, profile, draft or part of a shared listener if it is pacer's to delete and nothing uses it.
 func (d *driver) removeUnused(ctx context.Context, k key) error {
 	if err := d.writer.take(ctx, "the "+k.String()); hangs(err) {
 		return nil // It stays due.
@@ -66,7 +68,12 @@ func (d *driver) removeUnused(ctx context.Context, k key) error {
 		return err
 	}
 	defer d.writer.release()
-	if used, _ := d.usage(k); !used {
+	if l, ok := sharedAt(k.path); ok && slices.Contains(l.keys(), k) {
+		// Someone may just have put the rules back.
+		if err := d.reread(ctx, l.keys(), nil); err != nil {
+			return err
+		}
+	} else if used, _ := d.usage(k); !used {
 		// An address has usually gone by itself, an iApp makes nodes unseen, and someone may just have disabled a node.
 		obj, err := d.client.Get(ctx, k.kind, k.path)
 		if err != nil && !icontrol.Refused(err) {
@@ -91,14 +98,28 @@ func (d *driver) removeUnused(ctx context.Context, k key) error {
 				return readErr
 			}
 		} else {
-			d.edit(func(m *model) { m.drop(k) })
-			d.noteChange()
+			d.noteRemoved(k)
 		}
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.unusedSince, k)
 	return nil
+}
+
+// noteRemoved also makes due what the object was using.
+func (d *driver) noteRemoved(k key) {
+	d.mu.Lock()
+	released := d.model.releasedBy(step{action: balancer.Delete, key: k})
+	if l, ok := sharedAt(k.path); ok && k == l.virtualKey() {
+		released = append(released, l.policyKey())
+	}
+	for _, next := range released {
+		d.unusedSince[next] = time.Now()
+	}
+	d.mu.Unlock()
+	d.edit(func(m *model) { m.drop(k) })
+	d.noteChange()
 }
 
 func (d *driver) usage(k key) (used, known bool) {
@@ -124,7 +145,7 @@ func (d *driver) removable(k key) bool {
 		// People who make an address to last turn autoDelete off.
 		return d.model.manages(k.path) && address.AutoDelete == "true" && !whitelisted(address) && !inFolder(k.path)
 	}
-	return d.mayDeleteNode(k) || d.mayDeleteChild(k) || d.model.isOwnDraft(k, d.config.Owner)
+	return d.mayDeleteNode(k) || d.mayDeleteChild(k) || d.model.isOwnDraft(k, d.config.Owner) || d.deserted(k)
 }
 
 // mayDeleteChild needs mu.

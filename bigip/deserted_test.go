@@ -1,0 +1,88 @@
+package bigip
+
+import (
+	"testing"
+
+	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
+)
+
+const (
+	sharedURL = "ltm/virtual/~mesos~routes_10.0.0.9_80"
+	noRules   = `{"rules":[]}`
+)
+
+// verifyAndCleanUp cleans up twice, as a policy is due only once its virtual server has gone.
+func (r *rig) verifyAndCleanUp() {
+	r.t.Helper()
+	r.must(r.driver.Verify(r.t.Context()))
+	r.cleanUp()
+	r.cleanUp()
+}
+
+// desert has the last service leave a listener whose rules a person has removed.
+func (r *rig) desert() {
+	r.t.Helper()
+	r.apply(routed("shop", "shop.test"))
+	r.admin("PATCH", policyURL, noRules)
+	r.restart()
+	r.retire("shop")
+	r.must(r.try("shop").Err)
+}
+
+func (r *rig) virtualsAndPolicies() []int {
+	return []int{len(r.device.Virtuals()), len(r.device.Policies())}
+}
+
+func TestADesertedListenerIsRemoved(t *testing.T) {
+	for name, edit := range map[string]func(*rig){
+		"as it is":           func(*rig) {},
+		"without its server": func(r *rig) { r.admin("DELETE", sharedURL, "") },
+		"without its policy": func(r *rig) {
+			r.admin("PATCH", sharedURL, `{"policies":[]}`)
+			r.admin("DELETE", policyURL, "")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, bigipsim.Quirks{})
+			r.desert()
+			edit(r)
+			r.verifyAndCleanUp()
+			r.equal("virtuals and policies", []int{0, 0}, r.virtualsAndPolicies())
+		})
+	}
+}
+
+func TestAListenerWithNoRoutesStaysWhileItMayHaveAUse(t *testing.T) {
+	const byHand = `{"rules":[{"name":"mine","ordinal":0,"actions":[{"name":"0","forward":true,"reset":true}]}]}`
+	for name, change := range map[string]func(*rig){
+		"a service asks for it": func(r *rig) { r.want(routed("cart", "shop.test/cart")) },
+		"the store was lost": func(r *rig) {
+			r.apply(routed("cart", "shop.test/cart"))
+			r.admin("PATCH", policyURL, noRules)
+			r.loseStore()
+		},
+		"it is another installation's": func(r *rig) { r.restart(func(c *Config) { c.Owner = "second" }) },
+		"it has a person's rule":       func(r *rig) { r.admin("PATCH", policyURL, byHand) },
+		"it has a person's limit":      func(r *rig) { r.admin("PATCH", sharedURL, `{"connectionLimit":5}`) },
+		"it is disabled":               func(r *rig) { r.admin("PATCH", sharedURL, `{"disabled":true}`) },
+		"it has a person's pool": func(r *rig) {
+			r.admin("POST", "ltm/pool", `{"name":"sorry","partition":"Common"}`)
+			r.admin("PATCH", sharedURL, `{"pool":"/Common/sorry"}`)
+		},
+		"a rule came after the verify": func(r *rig) {
+			r.must(r.driver.Verify(r.t.Context()))
+			r.admin("PATCH", policyURL, byHand)
+			r.cleanUp()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, bigipsim.Quirks{})
+			r.desert()
+			change(r)
+			r.verifyAndCleanUp()
+			r.equal("virtuals and policies", []int{1, 1}, r.virtualsAndPolicies())
+		})
+	}
+}
