@@ -70,7 +70,10 @@ func (d *driver) removeUnused(ctx context.Context, k key) error {
 	defer d.writer.release()
 	if l, ok := sharedAt(k.path); ok && slices.Contains(l.keys(), k) {
 		// Someone may just have put the rules back.
-		if err := d.reread(ctx, l.keys(), nil); err != nil {
+		if err := d.reread(ctx, l.keys(), nil); icontrol.Refused(err) {
+			d.dropUnused(k) // The next verify finds it again.
+			return nil
+		} else if err != nil {
 			return err
 		}
 	} else if used, _ := d.usage(k); !used {
@@ -92,6 +95,9 @@ func (d *driver) removeUnused(ctx context.Context, k key) error {
 	if d.removable(k) {
 		_, err := d.client.Do(ctx, icontrol.Write{Method: http.MethodDelete, Kind: k.kind, FullPath: k.path})
 		d.auditWrite(ctx, "", "pacer left it unused", balancer.Change{Action: balancer.Delete, Kind: k.noun(), Name: k.path}, err)
+		if !icontrol.Refused(err) { // It may have landed even if no reply came.
+			d.noteChange()
+		}
 		if err != nil {
 			// A refusal is final only if the object is still there and something else uses it.
 			if readErr := d.reread(ctx, []key{k}, nil); readErr != nil || !icontrol.Refused(err) || icontrol.NotFound(err) {
@@ -101,10 +107,14 @@ func (d *driver) removeUnused(ctx context.Context, k key) error {
 			d.noteRemoved(k)
 		}
 	}
+	d.dropUnused(k)
+	return nil
+}
+
+func (d *driver) dropUnused(k key) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.unusedSince, k)
-	return nil
 }
 
 // noteRemoved also makes due what the object was using.
@@ -119,7 +129,6 @@ func (d *driver) noteRemoved(k key) {
 	}
 	d.mu.Unlock()
 	d.edit(func(m *model) { m.drop(k) })
-	d.noteChange()
 }
 
 func (d *driver) usage(k key) (used, known bool) {

@@ -33,7 +33,7 @@ func (m *model) routesNothing(l shared) bool {
 	return len(policy.RulesReference.Items) == 0 || (table.Damage == "" && !table.Has(func(routing.Entry) bool { return true }))
 }
 
-// putToOtherUse reports whether a person has set anything on the virtual server, which may then serve without routes.
+// putToOtherUse reports whether the virtual server may serve without routes, or shows that a person cares about it.
 func (d *driver) putToOtherUse(l shared) bool {
 	k := l.virtualKey()
 	v := lookup[*icontrol.Virtual](d.model, k)
@@ -41,10 +41,15 @@ func (d *driver) putToOtherUse(l shared) bool {
 		return false
 	}
 	p := d.planner(newWant(&balancer.Service{Absent: true}, nil))
-	return v.Pool != "" || v.Disabled || whitelisted(v) || len(p.extrasOn(k, append(p.authored(k), entryPolicy+l.path()))) > 0
+	extras := p.extrasOn(k, append(p.authored(k), entryPolicy+l.path()))
+	description, _ := splitDescription(&v.Meta)
+	moved := d.model.sockets[k.path].endpoint != l.endpoint
+	mayServe := v.Pool != "" || len(v.Rules) > 0
+	return mayServe || moved || v.Disabled || whitelisted(v) || description != "" || len(extras) > 0
 }
 
-// knowsWhatAllWant is false while a service with a pool in the partition may yet ask for the listener, as after a lost store.
+// knowsWhatAllWant is false while a service with a pool in the partition may yet ask for the listener:
+// one that is unknown, as after a lost store, or paused, or that keeps the settings it has.
 func (d *driver) knowsWhatAllWant(partition string) bool {
 	ownPool := func(k key) bool {
 		if k.kind != icontrol.Pools || partitionOf(k.path) != partition {
@@ -54,7 +59,9 @@ func (d *driver) knowsWhatAllWant(partition string) bool {
 		return m.owner == d.config.Owner
 	}
 	for service, keys := range d.model.marked {
-		if d.claims.wants[service] == nil && slices.ContainsFunc(keys, ownPool) {
+		w := d.claims.wants[service]
+		inDoubt := w == nil || w.Paused || (w.desired == nil && !w.leaving)
+		if inDoubt && slices.ContainsFunc(keys, ownPool) {
 			return false
 		}
 	}

@@ -3,6 +3,8 @@ package bigip
 import (
 	"testing"
 
+	"github.com/pacer-lb/pacer/api/v1alpha1"
+	"github.com/pacer-lb/pacer/bigip/icontrol"
 	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
 )
 
@@ -27,6 +29,14 @@ func (r *rig) desert() {
 	r.restart()
 	r.retire("shop")
 	r.must(r.try("shop").Err)
+}
+
+// joinAndLoseRules puts a service on the listener, whose rules a person then removes.
+func (r *rig) joinAndLoseRules() *v1alpha1.LoadBalancerService {
+	r.t.Helper()
+	r.apply(routed("cart", "shop.test/cart"))
+	r.admin("PATCH", policyURL, noRules)
+	return r.objects["cart"].DeepCopy()
 }
 
 func (r *rig) virtualsAndPolicies() []int {
@@ -58,10 +68,17 @@ func TestAListenerWithNoRoutesStaysWhileItMayHaveAUse(t *testing.T) {
 	for name, change := range map[string]func(*rig){
 		"a service asks for it": func(r *rig) { r.want(routed("cart", "shop.test/cart")) },
 		"the store was lost": func(r *rig) {
-			r.apply(routed("cart", "shop.test/cart"))
-			r.admin("PATCH", policyURL, noRules)
+			r.joinAndLoseRules()
 			r.loseStore()
 		},
+		"a service has no settings": func(r *rig) {
+			r.want(with(r.joinAndLoseRules(), func(s *spec) { s.Generated = nil }))
+		},
+		"a paused service is retired": func(r *rig) {
+			r.want(with(r.joinAndLoseRules(), func(s *spec) { s.Paused, s.State = true, v1alpha1.StateAbsent }))
+		},
+		"it has a description":         func(r *rig) { r.admin("PATCH", sharedURL, `{"description":"keep"}`) },
+		"it was moved":                 func(r *rig) { r.admin("PATCH", sharedURL, `{"destination":"/mesos/10.0.0.77:8080"}`) },
 		"it is another installation's": func(r *rig) { r.restart(func(c *Config) { c.Owner = "second" }) },
 		"it has a person's rule":       func(r *rig) { r.admin("PATCH", policyURL, byHand) },
 		"it has a person's limit":      func(r *rig) { r.admin("PATCH", sharedURL, `{"connectionLimit":5}`) },
@@ -85,4 +102,21 @@ func TestAListenerWithNoRoutesStaysWhileItMayHaveAUse(t *testing.T) {
 			r.equal("virtuals and policies", []int{1, 1}, r.virtualsAndPolicies())
 		})
 	}
+}
+
+func TestACleanUpWhoseReplyIsLostIsSaved(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, bigipsim.Quirks{})
+	r.desert()
+	r.restart(func(c *Config) { c.Save = true })
+	r.equal("a save is due before", false, r.driver.save.pending())
+	r.device.SetFault(func(req bigipsim.Request) bigipsim.Fault {
+		if req.IsWrite() {
+			return bigipsim.FaultLoseReply
+		}
+		return bigipsim.NoFault
+	})
+	r.must(r.driver.removeUnused(t.Context(), key{icontrol.Virtuals, "/mesos/routes_10.0.0.9_80"}))
+	r.equal("virtuals and policies", []int{0, 1}, r.virtualsAndPolicies())
+	r.equal("a save is due", true, r.driver.save.pending())
 }
