@@ -23,6 +23,8 @@ type task struct {
 	stale bool
 	// unhappy says why the task does not count as serving.
 	unhappy string
+	// carries says that a load balancer sends it traffic.
+	carries bool
 	// dying says that it is being killed, by pacer or by anyone else.
 	dying bool
 	// unready says that a deployment has yet to find it ready, and going that the rollout has no use for it.
@@ -100,6 +102,7 @@ func (o *observation) judgeTasks() (tasks []*task) {
 			t.drain = drains[t.ID]
 			t.dying = beingKilled[t.ID] || t.State == "TASK_KILLING"
 			t.unready = unready[t.ID]
+			t.carries = o.balancers.carries(t)
 			o.judgeHost(t)
 			started, _ := time.Parse(time.RFC3339, t.StartedAt)
 			t.unhappy = unhealthyReason(t.Task, app)
@@ -126,8 +129,9 @@ func (o *observation) judgeTasks() (tasks []*task) {
 func (o *observation) sortBestFirst(tasks []*task) {
 	stable := o.appOf(o.status.Stable)
 	rank := func(t *task) (r int) {
+		failed, couldReturn := t.cannotServe(), isDraining(t) && !t.drain.WasDown
 		flaws := []bool{
-			t.cannotServe(), t.undrainedAt == nil, !isHappy(t), isDraining(t),
+			failed && !t.carries, failed || t.undrainedAt == nil, !isHappy(t), !t.carries && !couldReturn, failed, isDraining(t),
 			t.atRisk, o.misplaced(t), !t.ofGoal, t.app != stable,
 		}
 		for _, flawed := range flaws {
@@ -138,7 +142,8 @@ func (o *observation) sortBestFirst(tasks []*task) {
 		}
 		return r
 	}
-	// Best first. A drained task outranks one that has failed in Marathon, and so gets its traffic back.
+	// Best first. A task that was serving until its drain outranks one that has failed or is down, and so gets its traffic back.
+	// One that has traffic outranks one that has none, as a single read of Marathon may be wrong about their health.
 	// Ties go by id, so that every pass and every replica chooses alike; the lowest id goes first.
 	slices.SortFunc(tasks, func(a, b *task) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.ID, a.ID)) })
 }
