@@ -8,7 +8,7 @@ import (
 // ReasonNewStore says that a change waits because the store is new, and may lack a decision that the change would undo.
 const ReasonNewStore = "NewStore"
 
-// AskedAnnotation marks a Rollout that pacer deploy or pacer restore --overwrite made, which a new store therefore does not hold back.
+// AskedAnnotation marks a Rollout that pacer deploy or pacer restore --overwrite started, which is therefore not held back.
 // On a service it has the percent that a person last asked for with pacer shift or pacer restore --overwrite.
 const AskedAnnotation = "pacer.dev/asked"
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -130,7 +131,6 @@ func (c *Client) rolloutFor(ctx context.Context, all []v1alpha1.Rollout, app *ap
 		return nil, explainMissingKind(err)
 	}
 	ro := &v1alpha1.Rollout{}
-	ro.Annotations = map[string]string{v1alpha1.AskedAnnotation: "true"}
 	ro.Namespace = c.Store.Namespace
 	ro.Name = strings.ReplaceAll(string(app.ID[1:]), "/", "-")
 	if c.nameIsTaken(ctx, all, ro.Name) { // As /a/b and /a-b.
@@ -153,6 +153,9 @@ func (o Order) applyTo(ro *v1alpha1.Rollout) error {
 	}
 	spec.App = runtime.RawExtension{Raw: o.App.JSON}
 	spec.Request = nil
+	if status.Target == nil { // It may come from a backup, which this deploy must not be taken for.
+		metav1.SetMetaDataAnnotation(&ro.ObjectMeta, v1alpha1.AskedAnnotation, "true")
+	}
 	if o.App.Instances != nil {
 		spec.Instances = nil // The file's size wins over an earlier scale, as in Marathon.
 	}

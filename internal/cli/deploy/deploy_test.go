@@ -78,3 +78,16 @@ func TestAPreviewWarnsOfLabelsThatNoLoadBalancerServes(t *testing.T) {
 		}
 	}
 }
+
+func TestADeployMarksARolloutThatPacerHasYetToStart(t *testing.T) {
+	app, err := ReadApp("-", strings.NewReader(`{"id":"/web","cmd":"new"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	ro := &v1alpha1.Rollout{}
+	ro.Annotations = map[string]string{v1alpha1.RestoredAnnotation: "true"}
+	err = Order{App: app, Tune: func(*v1alpha1.RolloutSpec) error { return nil }}.applyTo(ro)
+	if err != nil || ro.Annotations[v1alpha1.AskedAnnotation] == "" {
+		t.Errorf("got the annotations %v, and the error %v", ro.Annotations, err)
+	}
+}

@@ -132,3 +132,14 @@ func TestADefinitionCopiedFromAStatusIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestADeployThatFollowsARestoreAtOnceGoesAhead(t *testing.T) {
+	w := deployed(t, v1alpha1.MethodCrossover, 3)
+	w.ro.Annotations = map[string]string{v1alpha1.RestoredAnnotation: "true", v1alpha1.AskedAnnotation: "true"}
+	w.ro.Status = v1alpha1.RolloutStatus{}
+	w.define(2)
+	w.finish()
+	if w.expectOnly(w.ro.Status.Target.App, 3); len(w.killed) != 3 {
+		t.Errorf("killed %v, want the three old tasks", w.killed)
+	}
+}

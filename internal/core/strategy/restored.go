@@ -38,7 +38,7 @@ func (in *intent) restoredReason() string {
 	switch firstPass := in.rollout.Status.Target == nil; {
 	case in.status.Setback.Unconfirmed():
 		return in.status.Setback.Reason
-	case firstPass && restored:
+	case firstPass && restored && !askedByPerson(in.rollout):
 		return v1alpha1.ReasonRestored
 	case firstPass && in.mayHaveLostHistory():
 		return v1alpha1.ReasonNewStore
