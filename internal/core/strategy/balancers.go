@@ -211,20 +211,6 @@ func (v *balancerView) notUp(t *task, ports int, labelled bool) string {
 	return ""
 }
 
-// carries reports whether a task gets traffic as far as is known, whatever Marathon says of its health.
-func (v *balancerView) carries(t *task) bool {
-	if t.drain != nil && v.hasDrain(t.drain) {
-		return false
-	}
-	return slices.ContainsFunc(v.services, func(s *serviceView) bool {
-		member, ok := s.memberFor(t)
-		return ok && slices.ContainsFunc(s.devices, func(device deviceView) bool {
-			listed := device.listed[member.TaskID]
-			return listed == nil || listed.State == v1alpha1.MemberUp
-		})
-	})
-}
-
 // memberFor returns a task's own member, or else the fixed target that it shares with another task.
 func (s *serviceView) memberFor(t *task) (member v1alpha1.Member, ok bool) {
 	if member, ok = s.members[t.ID]; ok || s.Status.Source == nil {

@@ -23,8 +23,8 @@ type task struct {
 	stale bool
 	// unhappy says why the task does not count as serving.
 	unhappy string
-	// carries says that a load balancer sends it traffic.
-	carries bool
+	// up says that the load balancers have it up, whatever Marathon says of it.
+	up bool
 	// dying says that it is being killed, by pacer or by anyone else.
 	dying bool
 	// unready says that a deployment has yet to find it ready, and going that the rollout has no use for it.
@@ -102,9 +102,10 @@ func (o *observation) judgeTasks() (tasks []*task) {
 			t.drain = drains[t.ID]
 			t.dying = beingKilled[t.ID] || t.State == "TASK_KILLING"
 			t.unready = unready[t.ID]
-			t.carries = o.balancers.carries(t)
 			o.judgeHost(t)
 			started, _ := time.Parse(time.RFC3339, t.StartedAt)
+			notUp := o.balancers.notUp(t, ports, labelled)
+			t.up = notUp == ""
 			t.unhappy = unhealthyReason(t.Task, app)
 			switch {
 			case t.dying:
@@ -117,7 +118,7 @@ func (o *observation) judgeTasks() (tasks []*task) {
 			case t.ofGoal && minUptime > 0 && o.Now.Sub(started) < minUptime:
 				t.unhappy = fmt.Sprintf("younger than %s", minUptime)
 			default:
-				t.unhappy = o.balancers.notUp(t, ports, labelled)
+				t.unhappy = notUp
 			}
 			tasks = append(tasks, t)
 		}
@@ -128,10 +129,15 @@ func (o *observation) judgeTasks() (tasks []*task) {
 
 func (o *observation) sortBestFirst(tasks []*task) {
 	stable := o.appOf(o.status.Stable)
+	partlyWell := map[*workload.App]bool{}
+	for _, t := range tasks {
+		partlyWell[t.app] = partlyWell[t.app] || !t.cannotServe()
+	}
 	rank := func(t *task) (r int) {
-		failed, couldReturn := t.cannotServe(), isDraining(t) && !t.drain.WasDown
+		// A read in which a whole old version has failed may be wrong, so the load balancers have the last word on that.
+		doubted := t.up && !t.ofGoal && !partlyWell[t.app]
 		flaws := []bool{
-			failed && !t.carries, failed || t.undrainedAt == nil, !isHappy(t), !t.carries && !couldReturn, failed, isDraining(t),
+			t.cannotServe() && !doubted, t.undrainedAt == nil, !isHappy(t), isDraining(t), !t.up,
 			t.atRisk, o.misplaced(t), !t.ofGoal, t.app != stable,
 		}
 		for _, flawed := range flaws {
@@ -142,8 +148,7 @@ func (o *observation) sortBestFirst(tasks []*task) {
 		}
 		return r
 	}
-	// Best first. A task that was serving until its drain outranks one that has failed or is down, and so gets its traffic back.
-	// One that has traffic outranks one that has none, as a single read of Marathon may be wrong about their health.
+	// Best first. A drained task outranks one that has failed in Marathon, and so gets its traffic back.
 	// Ties go by id, so that every pass and every replica chooses alike; the lowest id goes first.
 	slices.SortFunc(tasks, func(a, b *task) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.ID, a.ID)) })
 }
