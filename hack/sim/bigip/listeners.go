@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"syscall"
 	"time"
 )
 
@@ -108,7 +109,7 @@ func (d *Device) bind(l *listener) {
 	}
 	if len(l.virtuals) == 0 || d.standby.Load() || d.ctx.Err() != nil {
 		if l.socket != nil {
-			shut(l.socket)
+			stopListening(l.socket)
 		}
 		l.socket = nil
 		return
@@ -122,6 +123,16 @@ func (d *Device) bind(l *listener) {
 		l.retrying = true
 		d.jobs.Go(func() { d.retry(l) })
 	}
+}
+
+// stopListening frees the port at once. A child process that has yet to exec holds a copy of the socket, which Close would leave listening.
+func stopListening(socket io.Closer) {
+	if tcp, ok := socket.(*net.TCPListener); ok {
+		if raw, err := tcp.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RDWR) }) // Close follows either way.
+		}
+	}
+	shut(socket)
 }
 
 func (d *Device) retry(l *listener) {

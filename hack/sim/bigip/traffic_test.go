@@ -186,6 +186,11 @@ func TestOnlyTheActiveUnitListens(t *testing.T) {
 	total := func(d *session) int { return d.Pools()[0].Members[0].TotalConnections }
 	s.spread("before", 4, 4)
 	equal(t, "through the standby", total(peer), 0)
+	for _, l := range s.listeners {
+		held, err := l.socket.(*net.TCPListener).File() // as by a child process that has yet to exec
+		must(t, err)
+		t.Cleanup(func() { shut(held) })
+	}
 	s.Failover()
 	s.spread("after", 4, 4)
 	equal(t, "through each unit", [2]int{total(s.session), total(peer)}, [2]int{4, 4})
