@@ -171,6 +171,7 @@ func (r *reconciler) freshFacts(ctx context.Context, ro *v1alpha1.Rollout, group
 			}
 		}
 	}
+	facts.Cached, _ = r.source.Group(group)
 	facts.Now = r.now()
 	return facts, nil
 }

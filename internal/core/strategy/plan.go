@@ -40,6 +40,8 @@ type Facts struct {
 	// Apps are the group's apps. Others are ids, such as the target's, that apps of other groups hold.
 	Apps   []*workload.App
 	Others []workload.AppID
+	// Cached are the group's apps as the listings and events last showed them, which is where the services' members come from.
+	Cached []*workload.App
 	// Definitions has each app's whole JSON. NeedsDefinition says for which apps.
 	Definitions map[workload.AppID][]byte
 	// Recalled is the version in the history that a waiting undo names, unless its definition is lost.

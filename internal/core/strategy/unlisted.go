@@ -54,6 +54,13 @@ func (s *serviceView) mayUse(member v1alpha1.Member) bool {
 	})
 }
 
+// cacheHasRunning reports whether an app has tasks that may be about to become members, whatever the latest read says.
+func (in *input) cacheHasRunning(id workload.AppID) bool {
+	return slices.ContainsFunc(in.Cached, func(app *workload.App) bool {
+		return app.ID == id && slices.ContainsFunc(app.Tasks, func(t workload.Task) bool { return running(&t) })
+	})
+}
+
 // unlistedOld counts the unlisted tasks of other versions than the goal.
 func (o *observation) unlistedOld() (n int) {
 	for id, tasks := range o.unlisted {

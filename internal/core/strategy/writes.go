@@ -73,6 +73,8 @@ func (wr *writer) dropWaitingInstances(app *workload.App, floor int) {
 	tasks := wr.tasksOf(app)
 	switch waiting := app.Instances - max(tasks, floor); {
 	case waiting <= 0 || wr.unlisted[app.ID] > 0:
+	case tasks == 0 && wr.cacheHasRunning(app.ID):
+		wr.wait("Marathon's replies differ on whether %s has tasks", app.ID)
 	case tasks == 0:
 		wr.write(app, Write{Verb: Scale, To: floor, Why: "it should launch no more tasks"})
 	case app == wr.goal:

@@ -1,6 +1,7 @@
 package strategy
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/pacer-lb/pacer/api/v1alpha1"
@@ -46,5 +47,27 @@ func misreadStable(t *testing.T, w *world) {
 	}
 	if len(w.service.Spec.Drain) != 3 {
 		t.Errorf("got the drains %v, want those of version 2", w.service.Spec.Drain)
+	}
+}
+
+func TestAnAppIsNotScaledDownOnOneReadThatLacksItsTasks(t *testing.T) {
+	w := deployed(t, v1alpha1.MethodCrossover, 2)
+	w.full = true
+	w.define(2)
+	w.rounds(3)
+	abandoned := w.apps[1].ID
+	w.define(3)
+	scalesDown := func(facts Facts) bool {
+		return slices.ContainsFunc(Next(&w.ro, facts, w.opts).Writes, func(write Write) bool {
+			return write.Verb == Scale && write.App == abandoned
+		})
+	}
+	facts := w.facts()
+	if !scalesDown(facts) {
+		t.Fatal("an app with no tasks keeps its waiting instances")
+	}
+	facts.Cached = []*workload.App{{ID: abandoned, Tasks: w.apps[0].Tasks}}
+	if scalesDown(facts) {
+		t.Error("it is scaled down while a listing shows its tasks")
 	}
 }
