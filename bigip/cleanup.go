@@ -68,7 +68,7 @@ func (d *driver) removeUnused(ctx context.Context, k key) error {
 		return err
 	}
 	defer d.writer.release()
-	if l, ok := sharedAt(k.path); ok && slices.Contains(l.keys(), k) {
+	if l, ok := sharedOf(k); ok {
 		// Someone may just have put the rules back.
 		if err := d.reread(ctx, l.keys(), nil); icontrol.Refused(err) {
 			d.dropUnused(k) // The next verify finds it again.
@@ -111,6 +111,13 @@ func (d *driver) removeUnused(ctx context.Context, k key) error {
 	return nil
 }
 
+// noteUnused starts the objects' grace. It needs mu.
+func (d *driver) noteUnused(keys []key) {
+	for _, k := range keys {
+		d.unusedSince[k] = time.Now()
+	}
+}
+
 func (d *driver) dropUnused(k key) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -124,9 +131,7 @@ func (d *driver) noteRemoved(k key) {
 	if l, ok := sharedAt(k.path); ok && k == l.virtualKey() {
 		released = append(released, l.policyKey())
 	}
-	for _, next := range released {
-		d.unusedSince[next] = time.Now()
-	}
+	d.noteUnused(released)
 	d.mu.Unlock()
 	d.edit(func(m *model) { m.drop(k) })
 }

@@ -13,8 +13,8 @@ import (
 
 // deserted reports whether an object is part of a shared listener of this installation that nobody has a use for. It needs mu.
 func (d *driver) deserted(k key) bool {
-	l, ok := sharedAt(k.path)
-	if !ok || !slices.Contains(l.keys(), k) || !d.model.manages(k.path) || len(d.claims.byAddress[l.addrPort()]) > 0 {
+	l, ok := sharedOf(k)
+	if !ok || !d.model.manages(k.path) || len(d.claims.byAddress[l.addrPort()]) > 0 {
 		return false
 	}
 	if _, foreign := d.model.otherOwner(l, d.config.Owner); foreign {
@@ -41,7 +41,7 @@ func (d *driver) putToOtherUse(l shared) bool {
 		return false
 	}
 	p := d.planner(newWant(&balancer.Service{Absent: true}, nil))
-	extras := p.extrasOn(k, append(p.authored(k), entryPolicy+l.path()))
+	extras := p.extrasOnShared(l)
 	description, _ := splitDescription(&v.Meta)
 	moved := d.model.sockets[k.path].endpoint != l.endpoint
 	mayServe := v.Pool != "" || len(v.Rules) > 0

@@ -8,18 +8,7 @@ import (
 	bigipsim "github.com/pacer-lb/pacer/hack/sim/bigip"
 )
 
-const (
-	sharedURL = "ltm/virtual/~mesos~routes_10.0.0.9_80"
-	noRules   = `{"rules":[]}`
-)
-
-// verifyAndCleanUp cleans up twice, as a policy is due only once its virtual server has gone.
-func (r *rig) verifyAndCleanUp() {
-	r.t.Helper()
-	r.must(r.driver.Verify(r.t.Context()))
-	r.cleanUp()
-	r.cleanUp()
-}
+const noRules = `{"rules":[]}`
 
 // desert has the last service leave a listener whose rules a person has removed.
 func (r *rig) desert() {
@@ -43,23 +32,29 @@ func (r *rig) virtualsAndPolicies() []int {
 	return []int{len(r.device.Virtuals()), len(r.device.Policies())}
 }
 
+// expectAfterCleanUp changes a deserted listener, and counts the virtual servers and policies that a verify and clean-up leave.
+func expectAfterCleanUp(t *testing.T, change func(*rig), want []int) {
+	t.Helper()
+	t.Parallel()
+	r := newRig(t, bigipsim.Quirks{})
+	r.desert()
+	change(r)
+	r.must(r.driver.Verify(t.Context()))
+	r.cleanUp()
+	r.cleanUp() // A policy is due only once its virtual server has gone.
+	r.equal("virtuals and policies", want, r.virtualsAndPolicies())
+}
+
 func TestADesertedListenerIsRemoved(t *testing.T) {
 	for name, edit := range map[string]func(*rig){
 		"as it is":           func(*rig) {},
-		"without its server": func(r *rig) { r.admin("DELETE", sharedURL, "") },
+		"without its server": func(r *rig) { r.admin("DELETE", frontURL, "") },
 		"without its policy": func(r *rig) {
-			r.admin("PATCH", sharedURL, `{"policies":[]}`)
+			r.admin("PATCH", frontURL, `{"policies":[]}`)
 			r.admin("DELETE", policyURL, "")
 		},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			r := newRig(t, bigipsim.Quirks{})
-			r.desert()
-			edit(r)
-			r.verifyAndCleanUp()
-			r.equal("virtuals and policies", []int{0, 0}, r.virtualsAndPolicies())
-		})
+		t.Run(name, func(t *testing.T) { expectAfterCleanUp(t, edit, []int{0, 0}) })
 	}
 }
 
@@ -77,15 +72,15 @@ func TestAListenerWithNoRoutesStaysWhileItMayHaveAUse(t *testing.T) {
 		"a paused service is retired": func(r *rig) {
 			r.want(with(r.joinAndLoseRules(), func(s *spec) { s.Paused, s.State = true, v1alpha1.StateAbsent }))
 		},
-		"it has a description":         func(r *rig) { r.admin("PATCH", sharedURL, `{"description":"keep"}`) },
-		"it was moved":                 func(r *rig) { r.admin("PATCH", sharedURL, `{"destination":"/mesos/10.0.0.77:8080"}`) },
+		"it has a description":         func(r *rig) { r.admin("PATCH", frontURL, `{"description":"keep"}`) },
+		"it was moved":                 func(r *rig) { r.admin("PATCH", frontURL, `{"destination":"/mesos/10.0.0.77:8080"}`) },
 		"it is another installation's": func(r *rig) { r.restart(func(c *Config) { c.Owner = "second" }) },
 		"it has a person's rule":       func(r *rig) { r.admin("PATCH", policyURL, byHand) },
-		"it has a person's limit":      func(r *rig) { r.admin("PATCH", sharedURL, `{"connectionLimit":5}`) },
-		"it is disabled":               func(r *rig) { r.admin("PATCH", sharedURL, `{"disabled":true}`) },
+		"it has a person's limit":      func(r *rig) { r.admin("PATCH", frontURL, `{"connectionLimit":5}`) },
+		"it is disabled":               func(r *rig) { r.admin("PATCH", frontURL, `{"disabled":true}`) },
 		"it has a person's pool": func(r *rig) {
 			r.admin("POST", "ltm/pool", `{"name":"sorry","partition":"Common"}`)
-			r.admin("PATCH", sharedURL, `{"pool":"/Common/sorry"}`)
+			r.admin("PATCH", frontURL, `{"pool":"/Common/sorry"}`)
 		},
 		"a rule came after the verify": func(r *rig) {
 			r.must(r.driver.Verify(r.t.Context()))
@@ -93,14 +88,7 @@ func TestAListenerWithNoRoutesStaysWhileItMayHaveAUse(t *testing.T) {
 			r.cleanUp()
 		},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			r := newRig(t, bigipsim.Quirks{})
-			r.desert()
-			change(r)
-			r.verifyAndCleanUp()
-			r.equal("virtuals and policies", []int{1, 1}, r.virtualsAndPolicies())
-		})
+		t.Run(name, func(t *testing.T) { expectAfterCleanUp(t, change, []int{1, 1}) })
 	}
 }
 

@@ -149,11 +149,17 @@ func (p *planner) upkeep(l shared) upkeep {
 	for i := range u.steps {
 		u.steps[i].repairs = true
 	}
-	if k := l.virtualKey(); p.model.objects[k] != nil {
-		u.kept = p.extrasOn(k, append(p.authored(k), entryPolicy+l.path()))
+	if p.model.objects[l.virtualKey()] != nil {
+		u.kept = p.extrasOnShared(l)
 		p.model.upkeep[l] = u // A virtual server that has to be made again depends on who makes it.
 	}
 	return u
+}
+
+// extrasOnShared names what people have set on a listener's virtual server, which must exist.
+func (p *planner) extrasOnShared(l shared) []string {
+	k := l.virtualKey()
+	return p.extrasOn(k, append(p.authored(k), entryPolicy+l.path()))
 }
 
 // reportRoutes adds the shared listeners that serve the service, and returns whether each turns its requests away.

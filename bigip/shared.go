@@ -46,6 +46,12 @@ func sharedAt(path string) (l shared, ok bool) {
 	return l, ok && l.path() == path
 }
 
+// sharedOf returns the listener whose policy or virtual server an object is.
+func sharedOf(k key) (l shared, ok bool) {
+	l, ok = sharedAt(k.path)
+	return l, ok && slices.Contains(l.keys(), k)
+}
+
 // table returns the routes that a listener has on the device. It must not be changed.
 func (m *model) table(l shared) *routing.Table {
 	if table := m.tables[l]; table != nil {

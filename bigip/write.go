@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/pacer-lb/pacer/bigip/icontrol"
 	"github.com/pacer-lb/pacer/internal/audit"
@@ -237,9 +236,7 @@ func (j *job) noteStep(s step) {
 	j.noteChange()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for _, k := range j.model.releasedBy(s) {
-		j.unusedSince[k] = time.Now()
-	}
+	j.noteUnused(j.model.releasedBy(s))
 }
 
 // releasedBy returns the nodes, virtual addresses and child profiles that a step may leave unused. It is asked before the step is recorded.
